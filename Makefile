@@ -1,0 +1,36 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV ?= .venv
+BIN = $(VENV)/bin
+READY = $(VENV)/.ready
+
+# A models folder beside the checkout saves the download.
+ifneq ($(wildcard ../shared/models),)
+export DOORPOST_MODELS_DIR ?= $(abspath ../shared/models)
+endif
+
+.PHONY: install demo test lint constraints
+
+install: $(READY)
+
+demo: $(READY)
+	$(BIN)/doorpost demo
+
+test: $(READY)
+	$(BIN)/python -m pytest -n 3 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear .cache/constraints
+	.cache/constraints/bin/pip install --quiet ".[demo,dev]"
+	.cache/constraints/bin/pip freeze --exclude doorpost > constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Pixels to vectors: model packs, detection, alignment, quality, embedding and calibration."""

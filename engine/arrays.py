@@ -1,0 +1,16 @@
+"""Names for the arrays that pass between stages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Pixels = NDArray[Any]
+"""uint8, (height, width) or (height, width, 3). OpenCV's stubs do not preserve the dtype."""
+
+
+def normalised(vectors: Floats) -> Floats:
+    """Scales the last axis to unit length, so that a dot product is a cosine."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

@@ -1,0 +1,27 @@
+"""Aligned faces to unit vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Floats, Pixels, normalised
+from engine.manifest import EmbedderWeights
+from engine.session import Session
+
+
+class Embedder:
+    def __init__(self, session: Session, weights: EmbedderWeights) -> None:
+        self._session = session
+        self._dimensions = weights.dimensions
+        steps = weights.preprocessing
+        self._channels = [2, 1, 0] if steps.channels == "rgb" else [0, 1, 2]
+        self._mean = np.array(steps.mean, np.float32).reshape(3, 1, 1)
+        self._std = np.array(steps.std, np.float32).reshape(3, 1, 1)
+
+    def embed(self, aligned_bgr: Sequence[Pixels]) -> Floats:
+        """(len(aligned_bgr), dimensions), from faces of (112, 112, 3)."""
+        if not aligned_bgr:
+            return np.empty((0, self._dimensions), np.float32)
+        planes = np.stack(aligned_bgr).transpose(0, 3, 1, 2)[:, self._channels]
+        batch = (planes.astype(np.float32, order="C") - self._mean) / self._std
+        return normalised(self._session.run(batch)[0].reshape(len(batch), -1))

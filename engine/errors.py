@@ -1,0 +1,9 @@
+"""Failures that an operator can cure. Each message gives the cause and the cure."""
+
+
+class EngineError(Exception):
+    """A model, a pack, a device or a data set cannot be used."""
+
+
+class PhotoError(EngineError):
+    """One photo cannot be used. The others in its batch can."""
