@@ -1,0 +1,58 @@
+"""Keeping a worker's replica in step with Redis, off the cameras' thread."""
+
+import logging
+import threading
+import time
+
+from redis import RedisError
+
+from gallery.replica import Replica, State
+
+POLL_S = 0.2
+
+ALARMS = {
+    State.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
+    "restore Redis's data, or enrol again.",
+    State.OTHER_MODEL: "The gallery has moved to another model.",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._stopping = threading.Event()
+        self._synced_s = time.monotonic()
+
+    @property
+    def lag_s(self) -> float:
+        """Since the replica was last known to equal Redis."""
+        return time.monotonic() - self._synced_s
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="gallery", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _run(self) -> None:
+        trouble = None
+        while not self._stopping.is_set():
+            before, trouble = trouble, self._sync()
+            if trouble and trouble != before:
+                log.error("%s", trouble)
+            elif before and not trouble:
+                log.info("The gallery is in step again.")
+            self._stopping.wait(POLL_S)
+
+    def _sync(self) -> str | None:
+        try:
+            if self._replica.sync():
+                self._synced_s = time.monotonic()
+        except RedisError:
+            return "Redis cannot be reached; recognition goes on with the gallery as it was."
+        except Exception as error:  # noqa: BLE001
+            # A thread that died here would leave erased people recognisable for ever.
+            return f"The gallery cannot be read: {error!r}"
+        return ALARMS.get(self._replica.state)

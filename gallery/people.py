@@ -1,0 +1,30 @@
+"""The record of one person, and the rules for ids."""
+
+import unicodedata
+from dataclasses import dataclass
+
+DEFAULT_SITE = "default"
+SITE_NAME = r"^[\w][\w.-]{0,63}$"
+MAX_ID_LENGTH = 128
+MAX_PHOTOS = 50
+
+
+class GalleryError(Exception):
+    """The gallery cannot do what was asked. The message gives the cause and the cure."""
+
+
+@dataclass(frozen=True)
+class Person:
+    person_id: str
+    name: str | None = None
+    sites: tuple[str, ...] = (DEFAULT_SITE,)
+    photo_ids: tuple[str, ...] = ()
+    """In the order of the person's templates. Empty once the person is retired."""
+
+
+def clean_id(text: str) -> str:
+    """One spelling for an id, since macOS and Linux store accents in file names differently."""
+    person_id = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(person_id) <= MAX_ID_LENGTH or not person_id.isprintable():
+        raise GalleryError(f"A person's id must be 1 to {MAX_ID_LENGTH} printable characters.")
+    return person_id

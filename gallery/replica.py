@@ -1,0 +1,86 @@
+"""A disposable copy of the gallery in Faiss, which loads a snapshot and follows the change log."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from enum import StrEnum
+
+from gallery.index import SiteIndex
+from gallery.store import GalleryStore, Head, Model
+
+CHANGES_AT_ONCE = 2000
+
+
+class State(StrEnum):
+    LOADING = "loading"
+    CURRENT = "current"
+    VANISHED = "vanished"
+    """Redis holds no gallery. The copy stays as it was."""
+    OTHER_MODEL = "other_model"
+    """The gallery has moved to another model, whose vectors this copy must never meet."""
+
+
+class Replica:
+    """One thread calls `sync`. Any thread may search the indexes."""
+
+    def __init__(self, store: GalleryStore, model: Model, sites: Collection[str] | None) -> None:
+        """With `sites` None, it holds every site."""
+        self._store = store
+        self._model = model
+        self._sites = sites
+        self._applied: Head | None = None
+        self._furthest_serial = 0
+        self._empty = SiteIndex([], model.dimensions)
+        self.indexes: dict[str, SiteIndex] = {}
+        self.state = State.LOADING
+
+    @property
+    def serial(self) -> int:
+        return self._applied.serial if self._applied else 0
+
+    def index(self, site: str) -> SiteIndex:
+        return self.indexes.get(site, self._empty)
+
+    def sync(self) -> Head | None:
+        """Catches up with Redis. Returns the version that the copy now equals, if any."""
+        while True:
+            head = self._store.head()
+            if head is None or head.model != self._model:
+                self.state = State.VANISHED if head is None else State.OTHER_MODEL
+                return None
+            # Templates are read after the log, so the copy may hold what a rewound Redis has lost.
+            rewound = head.serial < self._furthest_serial
+            self._furthest_serial = head.serial
+            if head == self._applied and not rewound:
+                self.state = State.CURRENT
+                return head
+            if rewound or not self._follow():
+                self._reload(head)
+
+    def _follow(self) -> bool:
+        """False if the log does not continue our history: it was trimmed, rewound or replaced."""
+        if self._applied is None:
+            return False
+        changes = self._store.changes_after(self._applied.serial, CHANGES_AT_ONCE)
+        if not changes or changes[0].previous_token != self._applied.token:
+            return False
+        person_ids = list({change.person_id for change in changes})
+        for site in self._wanted_sites():
+            if site not in self.indexes:
+                self.indexes = {**self.indexes, site: self._load(site)}
+            templates = self._store.templates(self._model, site, person_ids)
+            self.indexes[site].update(dict(zip(person_ids, templates, strict=True)))
+        self._applied = replace(self._applied, serial=changes[-1].serial, token=changes[-1].token)
+        return True
+
+    def _reload(self, head: Head) -> None:
+        # The scan is not atomic. Whatever changes during it is in the log after `head`.
+        self.indexes = {site: self._load(site) for site in self._wanted_sites()}
+        self._applied = head
+
+    def _load(self, site: str) -> SiteIndex:
+        templates = self._store.scan_templates(self._model, site)
+        rows = self._store.count_templates().get(site, 0)
+        return SiteIndex(templates, self._model.dimensions, rows)
+
+    def _wanted_sites(self) -> Collection[str]:
+        return self._store.sites() if self._sites is None else self._sites
