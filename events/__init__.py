@@ -1,0 +1,1 @@
+"""What happened: the event schema, the outbox on disk, and publishing to Redis."""

@@ -1,0 +1,109 @@
+-- Applies a run of outbox messages exactly once, and merges the passages that they repeat.
+--
+-- ARGV: the outbox run's id, the position that the sender believes Redis to be at, and then a
+-- position and a body for each message. Returns the position that Redis is at afterwards.
+-- The position is stored with the events, so a retry finds it advanced, and a Redis that has
+-- lost history shows by how much.
+
+local stream, positions, erased = KEYS[1], KEYS[2], KEYS[3]
+local run, expected = ARGV[1], ARGV[2]
+
+local COVERAGE = 'doorpost:coverage:'
+local PASSAGES = 'doorpost:passages:'
+local PASSAGES_KEPT_MS = 7 * 24 * 3600 * 1000
+-- A face that is there within this time of the first frame may have been there before.
+local AT_START_MS = 2000
+local LONGEST_OUTAGE_MS = 60000
+-- Strangers are compared by position alone, which says little after a longer absence.
+local STRANGER_GAP_MS = 2000
+
+local function whole(number)
+  return string.format('%d', number)
+end
+
+-- Time in which nobody watched is no absence: a face that was there when this watch began counts
+-- as present since the watch before ended.
+local function present_since(face)
+  if face.first_ms - face.watch_start_ms > AT_START_MS then
+    return face.first_ms
+  end
+  local before = redis.call(
+    'ZREVRANGEBYSCORE', COVERAGE .. face.camera, '(' .. whole(face.watch_start_ms),
+    whole(face.watch_start_ms - LONGEST_OUTAGE_MS), 'WITHSCORES', 'LIMIT', 0, 1)
+  return math.min(tonumber(before[2]) or face.first_ms, face.first_ms)
+end
+
+local function same_place(a, b)
+  local width = math.max(a[3] - a[1], b[3] - b[1])
+  local across, down = a[1] + a[3] - b[1] - b[3], a[2] + a[4] - b[2] - b[4]
+  return math.sqrt(across * across + down * down) / 2 < width
+end
+
+local function continues(passage, face, since_ms)
+  local gap_ms = face.who == 'unknown' and STRANGER_GAP_MS or face.gap_ms
+  if passage.first_ms - face.last_ms > gap_ms or since_ms - passage.last_ms > gap_ms then
+    return false
+  end
+  -- One watch tells its own strangers apart by their faces.
+  return face.who ~= 'unknown'
+    or (not passage.watches[face.watch_id] and same_place(passage.box_xyxy, face.box_xyxy))
+end
+
+-- Records the presence. Returns true if it begins a passage.
+local function record(face)
+  local key = PASSAGES .. face.who .. ':' .. face.camera
+  local since_ms = present_since(face)
+  local passage, stored
+  local nearby = redis.call('ZRANGEBYSCORE', key, whole(since_ms - face.gap_ms), '+inf',
+    'LIMIT', 0, 200)
+  for _, member in ipairs(nearby) do
+    local candidate = cjson.decode(member)
+    local own = candidate.watches[face.watch_id] == face.passage_id
+    if own or (not passage and continues(candidate, face, since_ms)) then
+      passage, stored = candidate, member
+    end
+  end
+
+  if stored then
+    redis.call('ZREM', key, stored)
+  else
+    passage = {first_ms = face.first_ms, last_ms = face.last_ms, watches = {}}
+  end
+  if face.last_ms >= passage.last_ms then
+    passage.last_ms, passage.box_xyxy = face.last_ms, face.box_xyxy
+  end
+  passage.first_ms = math.min(passage.first_ms, face.first_ms)
+  passage.watches[face.watch_id] = face.passage_id
+  redis.call('ZADD', key, whole(passage.last_ms), cjson.encode(passage))
+  redis.call('ZREMRANGEBYSCORE', key, '-inf', whole(face.last_ms - PASSAGES_KEPT_MS))
+  redis.call('PEXPIRE', key, PASSAGES_KEPT_MS)
+  return not stored
+end
+
+local function apply(message)
+  local covered, face = message.coverage, message.presence
+  if covered then
+    local member = whole(covered.start_ms) .. ':' .. covered.watch_id
+    redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
+    return
+  end
+  if face then
+    local erased_ms = tonumber(redis.call('HGET', erased, face.who))
+    if (erased_ms and face.first_ms <= erased_ms) or not record(face) then
+      return
+    end
+  end
+  if message.json then
+    redis.call('XADD', stream, '*', 'type', message.type, 'json', message.json)
+  end
+end
+
+local position = redis.call('HGET', positions, run) or '0'
+if position == expected then
+  for i = 3, #ARGV, 2 do
+    apply(cjson.decode(ARGV[i + 1]))
+    position = ARGV[i]
+    redis.call('HSET', positions, run, position)
+  end
+end
+return tonumber(position)

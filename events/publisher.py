@@ -1,0 +1,120 @@
+"""Carrying outboxes to Redis. Redis keeps each one's position, and that is the only truth."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from redis import Redis, RedisError
+
+from events.messages import Message
+from events.outbox import Outbox, OutboxError
+from events.schema import STREAM
+
+POSITIONS = "doorpost:outbox-positions"
+ERASED = "doorpost:erased"
+
+KEEP_S = 7 * 24 * 3600
+"""How long a published message stays on disk, to be replayed if Redis loses it."""
+
+BATCH = 200
+POLL_S = 0.5
+SWEEP_S = 30
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
+
+    def __init__(self, redis: Redis, outbox: Outbox) -> None:
+        self._redis = redis
+        self._outbox = outbox
+        self._script = redis.register_script(Path(__file__).with_name("publish.lua").read_text())
+        self._unsaved: dict[str, Message] = {}
+        self._positions: dict[str, int] = {}
+        self._wake = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
+        self.failing = False
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def send(self, messages: Sequence[Message]) -> None:
+        """Writes to the outbox. What a full disk refuses is held for the next call."""
+        was_refused = bool(self._unsaved)
+        self._unsaved.update((message.key, message) for message in messages)
+        if not self._unsaved:
+            return
+        try:
+            self._outbox.add(list(self._unsaved.values()))
+        except sqlite3.OperationalError as error:
+            if not was_refused:
+                log.error("Events wait in memory: cannot write %s: %s", self._outbox.path, error)
+            return
+        self._unsaved.clear()
+        self._wake.set()
+
+    def backlog(self) -> int:
+        """Events that Redis has not confirmed."""
+        unsaved = sum(key.startswith("event") for key in self._unsaved)
+        return unsaved + sum(
+            self._outbox.count_events_after(run, self._positions.get(run, 0))
+            for run in self._outbox.ends()
+        )
+
+    def close(self, timeout_s: float) -> None:
+        """Publishes what it can in that time. The rest goes out after the next start."""
+        self._closing = True
+        self._wake.set()
+        self._thread.join(timeout_s)
+
+    def drain(self, outbox: Outbox) -> dict[str, int]:
+        """Publishes all that Redis lacks. Returns the position of each run."""
+        ends = outbox.ends()
+        stored: Any = self._redis.hmget(POSITIONS, list(ends)) if ends else []
+        positions = {run: int(value or 0) for run, value in zip(ends, stored, strict=True)}
+        for run, end in ends.items():
+            while positions[run] < end and (rows := outbox.after(run, positions[run], BATCH)):
+                arguments = [run, positions[run], *(field for row in rows for field in row)]
+                positions[run] = self._script([STREAM, POSITIONS, ERASED], arguments)
+        return positions
+
+    def sweep(self) -> None:
+        """Publishes for workers that are gone, and drops what is published and old."""
+        for orphan in self._outbox.orphans():
+            self._prune(orphan)
+        self._prune(self._outbox)
+
+    def _prune(self, outbox: Outbox) -> None:
+        positions = self.drain(outbox)
+        for run, position in positions.items():
+            outbox.prune(run, position, time.time() - KEEP_S)
+        if finished := positions.keys() - outbox.ends().keys():
+            self._redis.hdel(POSITIONS, *finished)
+
+    def _run(self) -> None:
+        sweep_due_s = 0.0
+        while True:
+            last_round = self._closing
+            self._wake.clear()
+            try:
+                self._positions = self.drain(self._outbox)
+                if time.monotonic() >= sweep_due_s:
+                    sweep_due_s = time.monotonic() + SWEEP_S
+                    self.sweep()
+            except (RedisError, sqlite3.Error, OutboxError) as error:
+                if not self.failing:
+                    log.warning("Events wait in the outbox: %s", error)
+                self.failing = True
+            else:
+                if self.failing:
+                    log.info("Events are being published again.")
+                self.failing = False
+            if last_round:
+                return
+            self._wake.wait(POLL_S)

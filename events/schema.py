@@ -1,0 +1,74 @@
+"""The events that consumers read. Fields and types may be added, never changed."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+from uuid import UUID, uuid4
+
+from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, TypeAdapter, WithJsonSchema
+
+STREAM = "doorpost:events"
+ACTIONABLE_FOR = timedelta(seconds=5)
+
+
+def iso_utc(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+Time = Annotated[
+    AwareDatetime,
+    PlainSerializer(iso_utc, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+class BaseEvent(BaseModel, frozen=True, use_attribute_docstrings=True):
+    id: UUID = Field(default_factory=uuid4)
+    """The same through every retry and replay."""
+    type: str
+    time: Time
+    """When the frame was captured, or when the camera came or went."""
+    camera: str
+    site: str
+
+
+class CameraEvent(BaseEvent, frozen=True):
+    """A camera began to deliver frames, or stopped."""
+
+    type: Literal["camera_up", "camera_down"]
+    reason: str
+
+
+class FaceEvent(BaseEvent, frozen=True):
+    """One passage of one face."""
+
+    type: Literal["recognized", "unknown"]
+    actionable_until: Time
+    """Open a door or sound an alarm only before this. Record the event however late it is."""
+    scene: str
+    direction: Literal["in", "out"] | None
+    """The camera's setting; null for a door used both ways."""
+    person_id: str | None
+    """Null for an unknown face."""
+    score: float
+    """The cosine to the most similar person, in the frame of `time`."""
+    threshold: float
+    votes: int
+    """How many views agreed on the name; 0 for an unknown face."""
+    box: tuple[int, int, int, int]
+    """Left, top, right and bottom of the face, in pixels of the frame as the camera sent it."""
+    model: str
+    liveness: Literal["unchecked"] = "unchecked"
+    """A photo held up to the camera is recognised like the person."""
+    offset_s: float | None = Field(None, exclude_if=lambda value: value is None)
+    """From `scan` only: the frame's position in the file."""
+
+
+Event = Annotated[FaceEvent | CameraEvent, Field(discriminator="type")]
+
+
+def json_schema() -> dict[str, Any]:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Doorpost event",
+        **TypeAdapter(Event).json_schema(mode="serialization"),
+    }
