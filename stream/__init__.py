@@ -1,0 +1,1 @@
+"""Cameras to decisions: reading, motion, tracking, voting and the worker loop."""

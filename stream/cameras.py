@@ -1,0 +1,80 @@
+"""A camera: its `[cameras.NAME]` table, and what that comes to once it is resolved."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr
+
+from gallery.people import DEFAULT_SITE, SITE_NAME
+from stream.address import Address
+from stream.scenes import DEFAULT_SCENE, Scene
+
+CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Polygon = tuple[tuple[float, float], ...]
+
+
+def _ratio(value: object) -> object:
+    if isinstance(value, str) and (
+        sides := re.fullmatch(r"\s*(\d+)\s*[:/x]\s*([1-9]\d*)\s*", value)
+    ):
+        return int(sides[1]) / int(sides[2])
+    return value
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+@dataclass(frozen=True)
+class Camera:
+    name: str
+    address: Address
+    scene: Scene
+    site: str = DEFAULT_SITE
+    direction: Literal["in", "out"] | None = None
+    zone: Polygon | None = None
+    """Corners as fractions of the upright picture. Faces whose centre is outside are ignored."""
+    rotation: int | None = None
+    """Degrees clockwise that make the picture upright. None follows the stream's own flag."""
+    aspect: float | None = None
+    """Width over height as the frame should be shown. None follows the stream's own flag."""
+
+
+class CameraSettings(BaseModel, frozen=True, extra="forbid"):
+    url: SecretStr
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: Path | None = None
+    scene: str = DEFAULT_SCENE
+    site: str = Field(DEFAULT_SITE, pattern=SITE_NAME)
+    direction: Literal["in", "out"] | None = None
+    zone: Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)] | None = None
+    rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_whole)] | None = None
+    aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=0.2, le=5)] | None = None
+
+    def resolve(self, name: str, scene: Scene) -> Camera:
+        """Raises ValueError."""
+        if not re.fullmatch(CAMERA_NAME, name):
+            raise ValueError(
+                "a camera's name is up to 64 letters, digits, spaces, '.', '_' and '-'"
+            )
+        address = Address.parse(self.url.get_secret_value(), self.username, self._password())
+        return Camera(
+            name, address, scene, self.site, self.direction, self.zone, self.rotation, self.aspect
+        )
+
+    def _password(self) -> str | None:
+        if self.password_file is None:
+            return None if self.password is None else self.password.get_secret_value()
+        if self.password is not None:
+            raise ValueError("set password or password_file, not both")
+        try:
+            return self.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
+        except OSError as error:
+            raise ValueError(f"cannot read {self.password_file}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ValueError(f"{self.password_file} is not UTF-8 text") from None

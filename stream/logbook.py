@@ -1,0 +1,112 @@
+"""What a live camera tells the outbox: events, who is still in view, and when it was watched."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from events import messages
+from events.messages import Coverage, Message, Presence
+from events.schema import CameraEvent, FaceEvent
+from stream.judge import Passage, Verdict
+from stream.picture import Picture
+from stream.pipeline import Pipeline
+from stream.reader import Change
+from stream.watch import Watch
+
+MAX_BLIND_S = 2
+"""Someone could pass unseen between two analysed frames that are further apart."""
+
+MAX_CLOCK_STEP_S = 1
+
+
+@dataclass
+class Stretch:
+    """Analysis without a break, on a steady clock, and with or without a valid gallery."""
+
+    first_s: float
+    last_s: float
+    unix_offset_s: float
+    gallery_valid: bool
+    watch_id: str = field(default_factory=lambda: uuid4().hex)
+
+    def continued_by(self, picture: Picture, gallery_valid: bool) -> bool:
+        clock_step_s = abs(picture.captured_s - picture.time_s - self.unix_offset_s)
+        unbroken = picture.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
+        return unbroken and gallery_valid == self.gallery_valid
+
+    def unix_ms(self, time_s: float) -> int:
+        return round((time_s + self.unix_offset_s) * 1000)
+
+
+class Logbook:
+    def __init__(self, watch: Watch, pipeline: Pipeline) -> None:
+        self._watch = watch
+        self._camera = watch.camera
+        self._pipeline = pipeline
+        self._stretch: Stretch | None = None
+        self._told_s: dict[Passage | str, float] = {}
+
+    def frame(self, picture: Picture, gallery_valid: bool) -> list[Message]:
+        """Notes that a picture was analysed."""
+        if self._stretch and self._stretch.continued_by(picture, gallery_valid):
+            self._stretch.last_s = picture.time_s
+            return []
+        closing = self.progress()
+        offset_s = picture.captured_s - picture.time_s
+        self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, gallery_valid)
+        return closing
+
+    def verdicts(self, verdicts: list[Verdict]) -> list[Message]:
+        if (stretch := self._stretch) is None:
+            return []
+        return [
+            self._event(self._pipeline.event(self._camera, v), self._presence(v.passage, stretch))
+            for v in verdicts
+            # Without a gallery everyone looks unknown, and that would read as a quiet day.
+            if v.passage.person_id or stretch.gallery_valid
+        ]
+
+    def change(self, change: Change) -> Message:
+        event = CameraEvent(
+            type="camera_up" if change.up else "camera_down",
+            time=datetime.fromtimestamp(change.time_s, UTC),
+            camera=self._camera.name,
+            site=self._camera.site,
+            reason=change.reason,
+        )
+        return self._event(event)
+
+    def progress(self) -> list[Message]:
+        """The coverage and the presences that have grown since the last call."""
+        if (stretch := self._stretch) is None:
+            return []
+        passages = self._watch.judge.passages
+        news = [
+            messages.of_presence(self._presence(passage, stretch))
+            for passage in passages
+            if passage.last_s != self._told_s.get(passage)
+        ]
+        if stretch.gallery_valid and stretch.last_s != self._told_s.get(stretch.watch_id):
+            span_ms = stretch.unix_ms(stretch.first_s), stretch.unix_ms(stretch.last_s)
+            news.append(
+                messages.of_coverage(Coverage(self._camera.name, stretch.watch_id, *span_ms))
+            )
+        self._told_s = {stretch.watch_id: stretch.last_s, **{p: p.last_s for p in passages}}
+        return news
+
+    def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:
+        self._watch.metrics.events[event.type].inc()
+        return messages.of_event(event, presence)
+
+    def _presence(self, passage: Passage, stretch: Stretch) -> Presence:
+        return Presence(
+            camera=self._camera.name,
+            passage_id=passage.passage_id,
+            person_id=passage.person_id,
+            first_ms=stretch.unix_ms(passage.first_s),
+            last_ms=stretch.unix_ms(passage.last_s),
+            box_xyxy=passage.source_box,
+            gap_ms=round(self._camera.scene.passage_gap_s * 1000),
+            watch_id=stretch.watch_id,
+            watch_start_ms=stretch.unix_ms(stretch.first_s),
+        )

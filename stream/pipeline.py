@@ -1,0 +1,96 @@
+"""The path of a frame, which `scan` and the workers share: views, vectors, matches, verdicts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from uuid import UUID, uuid5
+
+from engine.networks import Engine
+from events.schema import ACTIONABLE_FOR, FaceEvent
+from gallery.replica import Replica
+from stream.cameras import Camera
+from stream.judge import Ending, Verdict
+from stream.metrics import Metrics
+from stream.picture import Picture
+from stream.voting import Evidence
+from stream.watch import Watch
+
+EVENT_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570001")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    watch: Watch
+    picture: Picture
+    verdicts: list[Verdict]
+    endings: list[Ending]
+
+
+class Pipeline:
+    def __init__(self, engine: Engine, gallery: Replica, metrics: Metrics) -> None:
+        self._engine = engine
+        self._gallery = gallery
+        self._metrics = metrics
+
+    def watch(self, camera: Camera) -> Watch:
+        return Watch(camera, self._engine, self._metrics)
+
+    def analyse(self, frames: Iterable[tuple[Watch, Picture]]) -> list[Analysis]:
+        """Takes frames, at most one of each camera, until their faces make a batch."""
+        taken = []
+        for watch, picture in frames:
+            taken.append((watch, picture, watch.views(picture)))
+            if any(views for _, _, views in taken):
+                break
+        faces = [view.aligned_bgr for _, _, views in taken for view in views.values()]
+        if faces:
+            self._metrics.batch_size.observe(len(faces))
+            with self._metrics.stage["embed"].time():
+                vectors = iter(self._engine.embedder.embed(faces))
+
+        analyses = []
+        for watch, picture, views in taken:
+            index = self._gallery.index(watch.camera.site)
+            for track, view in views.items():
+                vector = next(vectors)
+                with self._metrics.stage["search"].time():
+                    [match] = index.search(vector[None])
+                round_number = watch.judge.ballots[track].round_number
+                evidence = Evidence(
+                    picture.time_s,
+                    picture.captured_s,
+                    picture.source_box(view.box_xyxy),
+                    track.width_px,
+                    vector,
+                    match,
+                    self.threshold(watch.camera, round_number),
+                )
+                watch.judge.weigh(track, evidence, index)
+            watch.metrics.analysed.inc()
+            analyses.append(Analysis(watch, picture, *watch.conclude(picture.time_s)))
+        return analyses
+
+    def threshold(self, camera: Camera, round_number: int = 1) -> float:
+        templates = len(self._gallery.index(camera.site))
+        return camera.scene.threshold_for(self._engine.pack.curve, templates, round_number)
+
+    def event(self, camera: Camera, verdict: Verdict) -> FaceEvent:
+        view, person_id = verdict.view, verdict.passage.person_id
+        captured = datetime.fromtimestamp(round(view.captured_s, 3), UTC)
+        return FaceEvent(
+            # Made from the frame, so that scanning a file again gives the same events.
+            id=uuid5(EVENT_IDS, repr((camera.name, view.captured_s, view.source_box, person_id))),
+            type="recognized" if person_id else "unknown",
+            time=captured,
+            actionable_until=captured + ACTIONABLE_FOR,
+            camera=camera.name,
+            site=camera.site,
+            scene=camera.scene.name,
+            direction=camera.direction,
+            person_id=person_id,
+            score=round(view.match.score, 3),
+            threshold=round(view.threshold, 3),
+            votes=verdict.votes,
+            box=view.source_box,
+            model=self._engine.model_id,
+        )

@@ -1,0 +1,22 @@
+"""Which frames get analysed."""
+
+CALM_INTERVAL_S = 0.2
+EAGER_INTERVAL_S = 0.1
+EARLY_S = 0.025
+"""Frames come at their own rate, so one that is a little early will do."""
+
+
+class Sampler:
+    """Five frames a second follow a walker. Ten gather the votes for a name that is at hand."""
+
+    def __init__(self) -> None:
+        self.eager = False
+        self._last_s = float("-inf")
+
+    def due(self, time_s: float) -> bool:
+        """Call it once for every frame, in order."""
+        interval_s = EAGER_INTERVAL_S if self.eager else CALM_INTERVAL_S
+        if time_s - self._last_s < interval_s - EARLY_S:
+            return False
+        self._last_s = time_s
+        return True

@@ -1,0 +1,130 @@
+"""The analysis of one camera, up to the faces that are worth embedding."""
+
+import cv2
+import numpy as np
+
+from engine.arrays import Floats, normalised
+from engine.detection import Detector
+from engine.faces import Faces
+from engine.networks import Engine
+from engine.quality import Flaw
+from engine.views import View, look
+from stream.cameras import Camera
+from stream.judge import Ending, Judge, Verdict
+from stream.metrics import Metrics
+from stream.motion import Attention
+from stream.picture import Picture
+from stream.sampling import Sampler
+from stream.tracking import Track, Tracker
+from stream.voting import AT_ONCE, SOON
+
+DETECTABLE_PX = 12
+"""The picture is scaled so that the scene's smallest face has this width for the detector."""
+
+MIN_SCALE = 0.25
+MAX_VIEWS_PER_FRAME = 16
+"""A crowd takes its turns, so that it cannot hold up the other cameras."""
+
+SKETCH_PX = 8
+SAME_SKETCH = 0.7
+"""A track is in doubt when tiny grey copies of its face in two frames correlate less."""
+
+
+class Watch:
+    def __init__(self, camera: Camera, engine: Engine, metrics: Metrics) -> None:
+        self.camera = camera
+        self.sampler = Sampler()
+        self.judge = Judge(camera.scene, engine.pack.curve)
+        self.metrics = metrics.camera(camera.name)
+        self._stage = metrics.stage
+        self._detector: Detector = engine.detector
+        self._tracker = Tracker()
+        self._scale = max(DETECTABLE_PX / camera.scene.min_face_px, MIN_SCALE)
+        self._attention: dict[tuple[int, int], Attention] = {}
+        self._sketches: dict[Track, Floats] = {}
+
+    def views(self, picture: Picture) -> dict[Track, View]:
+        """Moves the tracks on to this picture, and returns the good views that are due."""
+        faces = self._detect(picture)
+        time_s = picture.time_s
+        tracks = self._tracker.update(faces.boxes_xyxy, time_s)
+        self._compare_sketches(picture, tracks)
+        boxes = {track: picture.source_box(track.box_xyxy) for track in tracks}
+        self.judge.observe(boxes, self._tracker.tracks, time_s)
+
+        ballots = self.judge.ballots
+        due = [t for t in tracks if ballots[t].wants_view(t.width_px, time_s, t.in_doubt)]
+        due.sort(key=lambda track: (ballots[track].settled, -track.width_px))
+        views = {}
+        for track in due[:MAX_VIEWS_PER_FRAME]:
+            found = self._view(picture, track)
+            if isinstance(found, Flaw):
+                ballots[track].flaws[found] += 1
+            else:
+                views[track] = found
+        return views
+
+    def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
+        in_view = [b for b in self.judge.ballots.values() if b.last_s == time_s and b.views]
+        self.sampler.eager = any(b.pace in (AT_ONCE, SOON) and not b.settled for b in in_view)
+        return self._counted(*self.judge.conclude(time_s))
+
+    def finish(self) -> tuple[list[Verdict], list[Ending]]:
+        """For the end of a stream. The watch can go on when frames come again."""
+        self._tracker.reset()
+        self._attention = {}
+        return self._counted(*self.judge.finish())
+
+    def _counted(
+        self, verdicts: list[Verdict], endings: list[Ending]
+    ) -> tuple[list[Verdict], list[Ending]]:
+        for ending in endings:
+            if ending.skipped:
+                self.metrics.skipped[ending.skipped].inc()
+        return verdicts, endings
+
+    def _detect(self, picture: Picture) -> Faces:
+        size_wh = picture.size_wh
+        if size_wh not in self._attention:
+            # Boxes of another resolution mean nothing here.
+            self._tracker.reset()
+            cell_px = self.camera.scene.min_face_px / 2
+            self._attention = {size_wh: Attention(size_wh, cell_px, self.camera.zone)}
+        attention = self._attention[size_wh]
+
+        with self._stage["motion"].time():
+            expected = [_with_margin(track, picture.time_s) for track in self._tracker.tracks]
+            regions = attention.regions(picture, expected)
+        found = []
+        for region in regions:
+            with self._stage["detect"].time():
+                source_wh = np.subtract(region[2:], region[:2])
+                small_wh = np.maximum(np.round(source_wh * self._scale), 1).astype(int)
+                small = picture.crop_bgr(region, tuple(small_wh.tolist()), rough=True)
+                found.append(self._detector.detect(small).moved(source_wh / small_wh, region[:2]))
+        faces = Faces.joined(found)
+        return faces[attention.in_zone(faces.centres_xy)]
+
+    def _view(self, picture: Picture, track: Track) -> View | Flaw:
+        limits = self.camera.scene.limits
+        if track.width_px < limits.min_width_px:
+            return Flaw.TOO_SMALL
+        with self._stage["align"].time():
+            view = look(self._detector, picture, track.box_xyxy)
+        return Flaw.UNCLEAR if view is None else limits.flaw(view.quality) or view
+
+    def _compare_sketches(self, picture: Picture, tracks: list[Track]) -> None:
+        """Catches one face taking another's place, which position cannot show."""
+        sketches = {}
+        for track in tracks:
+            grey = picture.crop_grey(track.box_xyxy, (2 * SKETCH_PX, 2 * SKETCH_PX))
+            sketch = cv2.resize(grey, (SKETCH_PX, SKETCH_PX), interpolation=cv2.INTER_AREA).ravel()
+            sketches[track] = normalised((sketch - sketch.mean()).astype(np.float32))
+            if track in self._sketches and sketches[track] @ self._sketches[track] < SAME_SKETCH:
+                track.in_doubt = True
+        self._sketches = sketches
+
+
+def _with_margin(track: Track, time_s: float) -> Floats:
+    margin_px = track.width_px / 4
+    return track.expected_xyxy(time_s) + np.array([-1, -1, 1, 1], np.float32) * margin_px
