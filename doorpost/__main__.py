@@ -1,0 +1,3 @@
+from doorpost.cli.main import main
+
+main()

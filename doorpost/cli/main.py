@@ -1,0 +1,68 @@
+"""The entry point: the list of commands, and the turning of errors into exit statuses."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from doorpost.cli import enroll, events, measure, models, people, run, scan, status
+from doorpost.cli.terminal import Config
+from doorpost.errors import ServiceError, UsageError
+from doorpost.logs import log_to_stderr
+
+# Typer's own tracebacks would print local variables, passwords among them.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run.demo)
+app.command()(enroll.enroll)
+app.command()(run.run)
+app.command()(scan.scan)
+app.command()(events.events)
+app.command()(status.status)
+app.command("eval")(measure.evaluate)
+app.command()(measure.calibrate)
+app.add_typer(people.app, name="people")
+app.add_typer(models.app, name="models")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"doorpost {version('doorpost')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    config: Config = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tells which enrolled people pass your cameras, and when."""
+    if config:
+        os.environ["DOORPOST_CONFIG"] = str(config)
+
+
+def main() -> None:
+    # Our matrices are small. Idle BLAS threads would spin on cores that cameras need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    log_to_stderr()
+    try:
+        app()
+    except Exception as error:
+        if not isinstance(error, _expected()):
+            raise
+        if isinstance(error, OSError) and error.filename:
+            print(f"Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
+        else:
+            print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _expected() -> tuple[type[Exception], ...]:
+    from engine.errors import EngineError
+    from gallery.people import GalleryError
+
+    return UsageError, ServiceError, EngineError, GalleryError, OSError

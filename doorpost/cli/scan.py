@@ -1,0 +1,91 @@
+"""`doorpost scan`."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doorpost.cli.terminal import Config, note, opened, progress_bar
+from doorpost.errors import ServiceError, UsageError
+
+if TYPE_CHECKING:
+    from doorpost.settings import Settings
+    from stream.cameras import Camera
+
+
+def scan(
+    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A recording.")],
+    scene: Annotated[str | None, typer.Option(help="attendance, access, or your own.")] = None,
+    camera: Annotated[
+        str | None, typer.Option(help="Use this camera's site, scene, zone and rotation.")
+    ] = None,
+    annotate: Annotated[
+        Path | None, typer.Option(help="Write an MP4 with boxes and names.", dir_okay=False)
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Tell on stderr why each track ended as it did.")
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Print a recording's events as JSON Lines. Nothing is published."""
+    from gallery.replica import Replica
+    from gallery.store import Model
+    from stream import scan as scanning
+    from stream.annotation import AnnotatedVideo
+    from stream.metrics import Metrics
+    from stream.pipeline import Pipeline
+    from stream.source import Source, SourceError
+
+    if annotate and annotate.exists() and annotate.samefile(video):
+        raise UsageError("--annotate would overwrite the recording. Name another file.")
+    with opened(config) as host:
+        filmed_by = _camera(host.settings, video, camera, scene)
+        engine = host.engine()
+        gallery = Replica(host.store, Model.of(engine.pack.manifest), [filmed_by.site])
+        gallery.sync()
+        if not len(gallery.index(filmed_by.site)):
+            note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
+
+    pipeline = Pipeline(engine, gallery, Metrics())
+    try:
+        with Source(filmed_by) as source, ExitStack() as stack:
+            bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
+            copy = annotate and stack.enter_context(
+                closing(AnnotatedVideo(annotate, filmed_by.zone))
+            )
+            start_s = scanning.start_of(source, video)
+            for step in scanning.scan(pipeline, filmed_by, source, start_s, every_frame=bool(copy)):
+                for event in step.events:
+                    print(event.model_dump_json(), flush=True)
+                for ending in step.endings if explain else ():
+                    note(scanning.explanation(ending))
+                if copy:
+                    copy.add(step)
+                bar.update(bar.task_ids[0], completed=step.picture.time_s)
+            if source.damaged_packets:
+                raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
+    except SourceError as error:
+        raise ServiceError(f"{video}: {error}.") from None
+
+
+def _camera(settings: "Settings", video: Path, name: str | None, scene: str | None) -> "Camera":
+    from pydantic import SecretStr
+
+    from doorpost.settings import suggestion
+    from stream.address import Address
+    from stream.cameras import Camera
+    from stream.scenes import DEFAULT_SCENE
+
+    address = Address("file", str(video), f"file:{video}")
+    if name is None:
+        return Camera(video.stem, address, settings.scene(scene or DEFAULT_SCENE))
+    if name not in settings.cameras:
+        raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
+    # The camera is not contacted, so its password need not be at hand.
+    offline = {"url": SecretStr("video"), "password": None, "password_file": None}
+    configured = settings.camera(name, settings.cameras[name].model_copy(update=offline))
+    return replace(
+        configured, address=address, scene=settings.scene(scene) if scene else configured.scene
+    )

@@ -1,0 +1,99 @@
+"""`doorpost status`."""
+
+from typing import TYPE_CHECKING, Any
+
+from doorpost.cli.terminal import Config, Json, opened, print_json, print_table
+
+if TYPE_CHECKING:
+    from doorpost.installation import Installation
+
+EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
+
+
+def status(as_json: Json = False, config: Config = None) -> None:
+    """Show the gallery, the thresholds, the workers and their cameras."""
+    with opened(config) as host:
+        state = _gather(host)
+    if as_json:
+        print_json(state)
+    else:
+        _print(state)
+
+
+def _gather(host: "Installation") -> dict[str, Any]:
+    from doorpost.connection import without_password
+    from events.schema import STREAM
+    from stream.status import workers
+
+    head = host.store.head()
+    manifest = host.shelf.manifest(host.active_pack_name())
+    templates = host.store.count_templates()
+    largest = max(templates.values(), default=0)
+    curve = manifest.calibration
+    running = workers(host.redis)
+    alarms = [f"Worker {w.name}: gallery {w.gallery}." for w in running if not w.ready]
+    if host.gallery_vanished():
+        alarms.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
+    return {
+        "redis_url": without_password(host.redis_url),
+        "embedded": host.embedded is not None,
+        "data_dir": str(host.settings.data_dir),
+        "model": head.model.model_id if head else manifest.model_id,
+        "people": host.store.count_people(),
+        "templates": templates,
+        "events": host.redis.xlen(STREAM),
+        "scenes": [
+            {
+                "name": name,
+                "threshold": round(scene.threshold_for(curve, largest), 3),
+                "extrapolated": scene.extrapolated(curve, largest),
+            }
+            for name, scene in host.settings.all_scenes().items()
+            if curve
+        ],
+        "workers": [worker.model_dump(mode="json") for worker in running],
+        "alarms": alarms,
+    }
+
+
+def _print(state: dict[str, Any]) -> None:
+    embedded = " (embedded: it runs while any doorpost command does)" if state["embedded"] else ""
+    templates = ", ".join(f"{count} at {site}" for site, count in state["templates"].items())
+    scenes = ", ".join(f"{scene['name']} {_threshold(scene)}" for scene in state["scenes"])
+    print(f"Redis    {state['redis_url']}{embedded}")
+    print(f"Data     {state['data_dir']}")
+    print(f"Model    {state['model']}")
+    print(f"Gallery  {state['people']} people; templates: {templates or 'none'}")
+    print(f"Scenes   {scenes}")
+    print(f"Events   {state['events']} in the stream\n")
+
+    workers = state["workers"]
+    cameras = [camera | {"worker": w["name"]} for w in workers for camera in w["cameras"]]
+    if workers:
+        keys = ("name", "pid", "provider", "gallery", "outbox_backlog")
+        print_table(("worker", *keys[1:]), ([worker[key] for key in keys] for worker in workers))
+        print()
+        print_table(
+            ("camera", "state", "scene", "threshold", "worker", "detail"),
+            (
+                (
+                    c["name"],
+                    "up" if c["up"] else "down",
+                    c["scene"],
+                    _threshold(c),
+                    c["worker"],
+                    c["reason"],
+                )
+                for c in cameras
+            ),
+        )
+    else:
+        print("No worker is running.")
+    if any(each["extrapolated"] for each in state["scenes"] + cameras):
+        print(f"\n{EXTRAPOLATED}")
+    for alarm in state["alarms"]:
+        print(f"\nALARM: {alarm}")
+
+
+def _threshold(row: dict[str, Any]) -> str:
+    return f"{row['threshold']:.3f}{'*' if row['extrapolated'] else ''}"

@@ -1,0 +1,84 @@
+"""What the commands share: options, and ways to print. Users' text is never taken as markup."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from doorpost.installation import Installation
+
+LOG_PROGRESS_S = 5
+
+Item = TypeVar("Item")
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", envvar="DOORPOST_CONFIG", help="Settings file, if not ./doorpost.toml."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+
+def opened(config: Path | None) -> "AbstractContextManager[Installation]":
+    from doorpost.installation import Installation
+    from doorpost.settings import load_settings
+
+    return Installation(load_settings(config)).opened()
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(record: Any) -> None:
+    print(json.dumps(record), flush=True)
+
+
+def printable(text: str) -> str:
+    """A file name may hold control codes, or bytes that are no text at all."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
+    for column in table.columns:
+        column.overflow = "fold"
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def progress_bar(description: str, total: float | None) -> Progress:
+    """On stderr, if that is a terminal. Results printed meanwhile stay on stdout."""
+    bar = Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    )
+    bar.add_task(description, total=total)
+    return bar
+
+
+def tracked(items: Sequence[Item], description: str) -> Iterator[Item]:
+    """With a bar in a terminal, and a line now and then in a log."""
+    logged_s = time.monotonic()
+    with progress_bar(description, len(items)) as bar:
+        for done, item in enumerate(items, 1):
+            yield item
+            bar.advance(bar.task_ids[0])
+            if bar.disable and time.monotonic() - logged_s >= LOG_PROGRESS_S:
+                logged_s = time.monotonic()
+                note(f"{description}: {done} of {len(items)}")

@@ -1,0 +1,118 @@
+"""The demo from start to end: enrol, play the camera, run the service, read the events back."""
+
+import json
+import shutil
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from doorpost import service
+from doorpost.demo.footage import FPS, hallway, orl_photo, procession
+from doorpost.demo.rtsp import SimulatedCamera
+from doorpost.errors import ServiceError
+from doorpost.installation import Installation
+from doorpost.settings import HttpSettings, Settings
+from doorpost.signals import stop_signals
+from engine.arrays import Pixels
+from engine.packs import DEFAULT_PACK
+from events.history import EventReader
+from gallery.enrolment import Enroller, Options
+from stream.address import Address
+from stream.cameras import Camera
+from stream.scenes import BUILT_IN, DEFAULT_SCENE
+
+PASSERS = (1, 2, 31, 3, 4, 32, 5, 6, 33, 7, 34, 10)
+STRANGERS = (31, 32, 33, 34)
+ENROLLED = tuple(subject for subject in PASSERS if subject not in STRANGERS)
+ENROLMENT_PHOTOS = (1, 2, 3)
+PASSING_PHOTO = 5
+AFTERMATH_S = 4
+"""The empty hallway is shown for this long, so that the last stranger is reported."""
+
+
+def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
+    """Returns whether a pass that was played to its end came out as it should."""
+    photos = [orl_photo(subject, PASSING_PHOTO) for subject in PASSERS]
+    played = threading.Event()
+
+    def film() -> Iterator[Pixels]:
+        while True:
+            yield from procession(photos) if loop or not played.is_set() else ()
+            yield from [hallway()] * (AFTERMATH_S * FPS)
+            played.set()
+
+    seen: Counter[str | None] = Counter()
+    with (
+        TemporaryDirectory(prefix="doorpost-demo-") as folder,
+        Installation(_throwaway(settings, Path(folder))).opened() as host,
+        closing(SimulatedCamera(film, FPS)) as simulated,
+    ):
+        _enrol(host)
+        _tell(
+            f"Enrolled {len(ENROLLED)} people from the ORL photos (Olivetti Research Laboratory)."
+        )
+        _tell(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
+        _tell(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
+        camera = Camera("hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE])
+        reader = EventReader(host.redis)
+        with stop_signals() as stopped, service.running(host, [camera], workers=1) as running:
+            while not stopped() and (loop or not played.is_set()):
+                running.tick()
+                if any(child.restarts for child in running.supervisor.children):
+                    raise ServiceError("The demo's worker failed.")
+                for _, event in reader:
+                    print(json.dumps(event) if as_json else _line(event), flush=True)
+                    if "person_id" in event:
+                        seen[event["person_id"]] += 1
+    return loop or not played.is_set() or _summarise(seen, as_json)
+
+
+def _throwaway(settings: Settings, folder: Path) -> Settings:
+    """Only the models come from the real data folder, so that they are downloaded once."""
+    pack = Installation(settings).shelf.open(DEFAULT_PACK)
+    for path in (pack.detector_path, pack.embedder_path):
+        shutil.copy(path, folder)
+    http = settings.http if "http" in settings.model_fields_set else HttpSettings(port=0)
+    own = {"data_dir": folder, "models_dir": folder, "redis_url": None, "http": http}
+    return settings.model_copy(update=own)
+
+
+def _enrol(host: Installation) -> None:
+    enroller = Enroller(host.store, host.engine(), Options())
+    for subject in ENROLLED:
+        for number in ENROLMENT_PHOTOS:
+            outcome = enroller.enrol(orl_photo(subject, number), _person_id(subject))
+            if outcome.reason:
+                _tell(f"Refused {outcome.photo}: {outcome.reason}.")
+
+
+def _person_id(subject: int) -> str:
+    return f"orl-{subject:02}"
+
+
+def _line(event: dict[str, Any]) -> str:
+    start = f"{event['time']}  {event['camera']}  {event['type']:11}"
+    if "reason" in event:
+        return f"{start} {event['reason']}"
+    who = event["person_id"] or "-"
+    return f"{start} {who:7} score {event['score']:.2f}, threshold {event['threshold']:.2f}"
+
+
+def _summarise(seen: Counter[str | None], as_json: bool) -> bool:
+    named = [person_id for person_id in seen if person_id]
+    repeats = sum(seen[person_id] - 1 for person_id in named)
+    print(
+        f"Recognised {len(named)} of {len(ENROLLED)} enrolled people, with {repeats} repeats. "
+        f"{seen[None]} unknown, of {len(STRANGERS)} strangers.",
+        file=sys.stderr if as_json else sys.stdout,
+    )
+    return (len(named), repeats, seen[None]) == (len(ENROLLED), 0, len(STRANGERS))
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,156 @@
+"""All settings, composed once: `doorpost.toml`, overridden by `DOORPOST_*` variables."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
+
+from doorpost.errors import UsageError
+from engine.settings import EngineSettings
+from stream.cameras import Camera, CameraSettings
+from stream.scenes import BUILT_IN, Scene, SceneSettings
+
+PREFIX = "DOORPOST_"
+DEFAULT_FILE = Path("doorpost.toml")
+MAX_FILE_BYTES = 5_000_000
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class HttpSettings(BaseModel, frozen=True, extra="forbid"):
+    host: str = "127.0.0.1"
+    port: int = Field(8350, ge=0, le=65535)
+
+
+class Settings(
+    BaseSettings, frozen=True, env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+):
+    data_dir: Folder = Field(default_factory=lambda: user_data_path("doorpost"))
+    models_dir: Folder | None = None
+    redis_url: SecretStr | None = None
+    timezone: ZoneInfo | None = None
+    """For times that are typed without an offset. None is the host's."""
+    workers: int | None = Field(None, ge=1, le=256)
+    http: HttpSettings = HttpSettings()
+    engine: EngineSettings = EngineSettings()
+    cameras: dict[str, CameraSettings] = {}
+    scenes: dict[str, SceneSettings] = {}
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The file's values arrive as arguments, and the environment overrides them."""
+        return env_settings, init_settings
+
+    def all_scenes(self) -> dict[str, Scene]:
+        return BUILT_IN | {name: scene.resolve(name) for name, scene in self.scenes.items()}
+
+    def scene(self, name: str) -> Scene:
+        scenes = self.all_scenes()
+        if name not in scenes:
+            raise UsageError(f"There is no scene {name!r}. {suggestion(name, scenes)}")
+        return scenes[name]
+
+    def camera(self, name: str, table: CameraSettings) -> Camera:
+        try:
+            return table.resolve(name, self.scene(table.scene))
+        except (ValueError, UsageError) as error:
+            raise UsageError(f"Camera {name}: {error}") from None
+
+    def all_cameras(self) -> list[Camera]:
+        return [self.camera(name, table) for name, table in self.cameras.items()]
+
+
+def load_settings(path: Path | None) -> Settings:
+    """With no path, `doorpost.toml` is read if the working folder has one."""
+    if path is None and DEFAULT_FILE.exists():
+        path = DEFAULT_FILE
+    _check_variables()
+    try:
+        return Settings(**(_read(path) if path else {}))
+    except SettingsError as error:
+        raise UsageError(f"A {PREFIX}* variable that sets a list must hold JSON: {error}") from None
+    except ValidationError as error:
+        # Pydantic's own text would repeat the values, passwords included.
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
+        where = f"{path} or the environment" if path else "the environment"
+        raise UsageError(f"Bad settings in {where}:{faults}") from None
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    known = sorted(choices)
+    if close := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Known: {', '.join(known) or 'none'}."
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    # BaseSettings would take these for its own options.
+    if private := [key for key in values if key.startswith("_")]:
+        raise UsageError(f"{path}: {private[0]} is not a setting.")
+    _anchor_paths(values, path.absolute().parent)
+    return values
+
+
+def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
+    """A path in the file starts at the file, so it means the same from any working folder."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _anchor_paths(value, folder)
+        elif isinstance(value, str) and key.endswith(("_dir", "_file")):
+            table[key] = folder / Path(value).expanduser()
+
+
+def _check_variables() -> None:
+    """Only near misses are errors, since Kubernetes sets DOORPOST_* variables of its own."""
+    tables: dict[str, type[BaseModel]] = {"http": HttpSettings, "engine": EngineSettings}
+    known = [*Settings.model_fields, "config"]
+    known += [f"{name}__{key}" for name, model in tables.items() for key in model.model_fields]
+    for variable in os.environ:
+        name = variable.removeprefix(PREFIX).lower()
+        if not variable.startswith(PREFIX) or name.partition("__")[0] in known:
+            continue
+        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+            raise UsageError(
+                f"{variable} is not a setting. Did you mean {PREFIX}{close[0].upper()}?"
+            )
+
+
+def _describe(fault: ErrorDetails) -> str:
+    *parents, key = fault["loc"]
+    where = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"{where} is not a setting. {suggestion(str(key), _keys_at(parents))}"
+    return f"{where}: {fault['msg'].removeprefix('Value error, ')}"
+
+
+def _keys_at(parents: list[int | str]) -> Iterable[str]:
+    model: Any = Settings
+    for key in parents:
+        named_tables = get_origin(model) is dict
+        model = get_args(model)[1] if named_tables else model.model_fields[key].annotation
+    return list(model.model_fields)
