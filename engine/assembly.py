@@ -10,9 +10,8 @@ from engine.detection import ARCHITECTURES
 from engine.errors import EngineError
 from engine.manifest import DetectorWeights, EmbedderWeights, Manifest, Preprocessing
 from engine.packs import DEFAULT_PACK, PackShelf
-from engine.preparation import prepared
-from engine.session import RUNTIME_ERRORS, Session
-from engine.settings import EngineSettings
+from engine.preparation import Graphs
+from engine.session import RUNTIME_ERRORS, cpu_session
 from engine.weights import sha256_of
 
 PREPROCESSING = {
@@ -50,7 +49,7 @@ def _describe_embedder(
     path: Path, preprocessing: Preprocessing, licence: str, cache_dir: Path
 ) -> EmbedderWeights:
     sha256 = sha256_of(path)
-    outputs = _try_out(prepared(path, sha256, cache_dir, detector=False), SIDE_PX, SIDE_PX)
+    outputs = _try_out(Graphs(path, sha256, cache_dir).path("cpu"), SIDE_PX, SIDE_PX)
     if len(outputs) != 1:
         raise EngineError(
             f"{path} is not an embedder: it must turn 112x112 pixels into one vector."
@@ -66,7 +65,7 @@ def _describe_embedder(
 
 def _describe_detector(path: Path, licence: str, cache_dir: Path) -> DetectorWeights:
     sha256 = sha256_of(path)
-    outputs = _try_out(prepared(path, sha256, cache_dir, detector=True), 96, 160)
+    outputs = _try_out(Graphs(path, sha256, cache_dir).path("detector"), 96, 160)
     for kind, architecture in ARCHITECTURES.items():
         if len(outputs) == architecture.outputs:
             return DetectorWeights(file="detector.onnx", sha256=sha256, licence=licence, kind=kind)
@@ -77,7 +76,8 @@ def _describe_detector(path: Path, licence: str, cache_dir: Path) -> DetectorWei
 
 def _try_out(graph: Path, height: int, width: int) -> list[Floats]:
     try:
-        session = Session(graph, EngineSettings(device="cpu"))
-        return session.run(np.zeros((1, 3, height, width), np.float32))
+        session = cpu_session(graph)
+        image = np.zeros((1, 3, height, width), np.float32)
+        return list(session.run(None, {session.get_inputs()[0].name: image}))
     except RUNTIME_ERRORS:
         return []

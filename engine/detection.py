@@ -2,50 +2,56 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from engine.arrays import Floats, Pixels
 from engine.faces import Faces
 from engine.manifest import DetectorKind
-from engine.session import Session
 
 STRIDES = (8, 16, 32)
 MAX_CANDIDATES = 1000
-"""For each stride. Bounds the quadratic search for overlaps on a picture full of faces."""
+"""Bounds the quadratic search for overlaps on a picture full of faces."""
 
 
-def _confident(scores: Floats, min_score: float) -> list[int]:
+@lru_cache(maxsize=256)
+def _anchors(height: int, width: int, per_cell: int) -> Floats:
+    """(anchors, 3): x, y and stride in pixels, in the order of the networks' outputs."""
+    levels = []
+    for stride in STRIDES:
+        ys, xs = np.mgrid[0:height:stride, 0:width:stride].reshape(2, -1)
+        levels.append(np.column_stack([xs, ys, np.full_like(xs, stride)]).repeat(per_cell, axis=0))
+    return np.concatenate(levels).astype(np.float32)
+
+
+def _confident(scores: Floats, min_score: float) -> NDArray[np.intp]:
     rows = np.flatnonzero(scores >= min_score)
-    if len(rows) > MAX_CANDIDATES:
-        rows = rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]]
-    return list(rows)
+    return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
 
 
-def _cells_xy(cells: list[int], columns: int) -> Floats:
-    return np.array([(cell % columns, cell // columns) for cell in cells], np.float32)
-
-
-def _decode_yunet(outputs: list[Floats], level: int, columns: int, min_score: float) -> Faces:
-    classes, objects, boxes, points = (output[0] for output in outputs[level::3])
+def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+    classes, objects, boxes, points = heads
     scores = np.sqrt(classes[:, 0] * objects[:, 0])
-    if not (rows := _confident(scores, min_score)):
-        return NOBODY
-    cells = _cells_xy(rows, columns)
-    centres = cells + boxes[rows, :2]
-    halves = np.exp(boxes[rows, 2:]) / 2
-    landmarks = cells[:, None] + points[rows].reshape(-1, 5, 2)
+    rows = _confident(scores, min_score)
+    anchors, boxes = _anchors(*shape_hw, 1)[rows], boxes[rows]
+    cells_xy, strides = anchors[:, :2], anchors[:, 2:]
+    centres = cells_xy + boxes[:, :2] * strides
+    halves = np.exp(boxes[:, 2:]) * strides / 2
+    landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
     return Faces(np.hstack([centres - halves, centres + halves]), landmarks, scores[rows])
 
 
-def _decode_scrfd(outputs: list[Floats], level: int, columns: int, min_score: float) -> Faces:
-    # Some exports have a batch axis and some do not.
-    scores, boxes, points = (output.reshape(-1, output.shape[-1]) for output in outputs[level::3])
-    if not (rows := _confident(scores[:, 0], min_score)):
-        return NOBODY
-    cells = _cells_xy([row // 2 for row in rows], columns)  # two anchors a cell
-    corners = np.hstack([cells - boxes[rows, :2], cells + boxes[rows, 2:]])
-    landmarks = cells[:, None] + points[rows].reshape(-1, 5, 2)
+def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+    scores, boxes, points = heads
+    rows = _confident(scores[:, 0], min_score)
+    anchors = _anchors(*shape_hw, 2)[rows]
+    cells_xy, strides = anchors[:, :2], anchors[:, 2:]
+    distances = boxes[rows] * strides
+    corners = np.hstack([cells_xy - distances[:, :2], cells_xy + distances[:, 2:]])
+    landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
     return Faces(corners, landmarks, scores[rows, 0])
 
 
@@ -54,19 +60,24 @@ class Architecture:
     outputs: int
     preprocess: Callable[[Floats], Floats]
     """From (3, height, width) of BGR, 0-255."""
-    decode: Callable[[list[Floats], int, int, float], Faces]
-    """One stride's faces, in units of that stride."""
+    decode: Callable[[list[Floats], tuple[int, int], float], Faces]
     likely: float
     """A score from which a box is worth following."""
     certain: float
     """A score from which a box is a face, and its landmarks can be trusted."""
+    heavy: bool = False
+    """Worth a trip to the GPU. A light one finishes a region sooner than a GPU could start."""
 
 
-NOBODY = Faces.joined([])
 ARCHITECTURES: dict[DetectorKind, Architecture] = {
     "yunet": Architecture(12, lambda bgr: bgr, _decode_yunet, likely=0.5, certain=0.75),
     "scrfd": Architecture(
-        9, lambda bgr: (bgr[::-1] - 127.5) / 128, _decode_scrfd, likely=0.35, certain=0.55
+        9,
+        lambda bgr: (bgr[::-1] - 127.5) / 128,
+        _decode_scrfd,
+        likely=0.35,
+        certain=0.55,
+        heavy=True,
     ),
 }
 
@@ -74,8 +85,9 @@ ARCHITECTURES: dict[DetectorKind, Architecture] = {
 class Detector:
     """Finds faces of about 10 to 300 pixels. Callers scale the image to suit."""
 
-    def __init__(self, session: Session, kind: DetectorKind) -> None:
+    def __init__(self, session: InferenceSession, kind: DetectorKind) -> None:
         self._session = session
+        self._input = session.get_inputs()[0].name
         self._architecture = ARCHITECTURES[kind]
         self.certain = self._architecture.certain
 
@@ -84,12 +96,14 @@ class Detector:
         step = STRIDES[-1]
         padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)
         padded[:, :height, :width] = image_bgr.transpose(2, 0, 1)
-        outputs = self._session.run(self._architecture.preprocess(padded)[None])
+        outputs = self._session.run(
+            None, {self._input: self._architecture.preprocess(padded)[None]}
+        )
 
-        found = []
-        for level, stride in enumerate(STRIDES):
-            columns = padded.shape[2] // stride
-            faces = self._architecture.decode(outputs, level, columns, self._architecture.likely)
-            if len(faces):
-                found.append(faces.moved(stride))
-        return Faces.joined(found).distinct() if found else NOBODY
+        # Each head has an output for each stride. Some exports add a batch axis and some do not.
+        rows = [output.reshape(-1, output.shape[-1]) for output in outputs]
+        heads = [
+            np.concatenate(rows[i : i + len(STRIDES)]) for i in range(0, len(rows), len(STRIDES))
+        ]
+        shape_hw = padded.shape[1], padded.shape[2]
+        return self._architecture.decode(heads, shape_hw, self._architecture.likely).distinct()

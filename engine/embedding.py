@@ -6,12 +6,12 @@ import numpy as np
 
 from engine.arrays import Floats, Pixels, normalised
 from engine.manifest import EmbedderWeights
-from engine.session import Session
+from engine.session import Runner
 
 
 class Embedder:
-    def __init__(self, session: Session, weights: EmbedderWeights) -> None:
-        self._session = session
+    def __init__(self, run: Runner, weights: EmbedderWeights) -> None:
+        self._run = run
         self._dimensions = weights.dimensions
         steps = weights.preprocessing
         self._channels = [2, 1, 0] if steps.channels == "rgb" else [0, 1, 2]
@@ -23,5 +23,6 @@ class Embedder:
         if not aligned_bgr:
             return np.empty((0, self._dimensions), np.float32)
         planes = np.stack(aligned_bgr).transpose(0, 3, 1, 2)[:, self._channels]
-        batch = (planes.astype(np.float32, order="C") - self._mean) / self._std
-        return normalised(self._session.run(batch)[0].reshape(len(batch), -1))
+        return normalised(
+            self._run((planes.astype(np.float32, order="C") - self._mean) / self._std)
+        )

@@ -49,7 +49,7 @@ class Faces:
 
     def distinct(self) -> Self:
         """Keeps the most confident of boxes that show one face, most confident first."""
-        return self[distinct_rows(self.boxes_xyxy, self.scores)]
+        return self[distinct_rows(self.boxes_xyxy, self.scores)] if len(self) > 1 else self
 
 
 def distinct_rows(boxes_xyxy: Floats, merits: Floats) -> list[int]:

@@ -10,14 +10,11 @@ from onnx import helper, numpy_helper
 
 Weights = dict[str, NDArray[Any]]
 
-# Dividing by (1 - slope) loses float32 precision as the slope nears 1.
-MIN_PRELU_GAIN = 1e-3
-
 
 def make_runnable(model: onnx.ModelProto) -> None:
     """Turns block-quantised weights into floats, which ONNX Runtime needs to load them."""
     graph = model.graph
-    weights = _weights(graph)
+    weights = weights_of(graph)
     # Some files still list their weights as inputs, even weights that nothing reads any more.
     fed = {name for node in graph.node for name in node.input} - weights.keys()
     inputs = [value for value in graph.input if value.name in fed]
@@ -27,7 +24,7 @@ def make_runnable(model: onnx.ModelProto) -> None:
     nodes = []
     for node in graph.node:
         constant = all(name in weights for name in node.input)
-        attributes = _attributes(node)
+        attributes = attributes_of(node)
         if node.op_type == "Constant" and "value" in attributes:
             weights[node.output[0]] = numpy_helper.to_array(attributes["value"])
         elif node.op_type == "DequantizeLinear" and constant and attributes.get("block_size"):
@@ -36,7 +33,7 @@ def make_runnable(model: onnx.ModelProto) -> None:
             weights[node.output[0]] = weights[node.input[0]].reshape(weights[node.input[1]])
         else:
             nodes.append(node)
-    _rebuild(graph, nodes, weights)
+    rebuild(graph, nodes, weights)
 
 
 def free_axes(model: onnx.ModelProto, *, image_size: bool) -> None:
@@ -50,7 +47,7 @@ def free_axes(model: onnx.ModelProto, *, image_size: bool) -> None:
     for output in graph.output:
         output.type.tensor_type.ClearField("shape")
 
-    weights = _weights(graph)
+    weights = weights_of(graph)
     for node in graph.node:
         shape = weights.get(node.input[1]) if node.op_type == "Reshape" else None
         if shape is not None and shape[0] == 1 and node.input[0] not in weights:
@@ -58,18 +55,19 @@ def free_axes(model: onnx.ModelProto, *, image_size: bool) -> None:
             node.input[1] = f"{node.output[0]}/shape"
             weights[node.input[1]] = np.array([0, *shape[1:]], np.int64)
             del node.attribute[:]
-    _rebuild(graph, list(graph.node), weights)
+    rebuild(graph, list(graph.node), weights)
 
 
 def replace_prelu(model: onnx.ModelProto) -> None:
     """Halves the CPU time of networks whose PRelu nodes sit between convolutions.
 
-    PRelu makes ONNX Runtime leave its blocked memory layout and enter it again. But
-    PRelu(x) = (1 - a) (Relu(x) + x a / (1 - a)), where the product is a depthwise convolution
-    and the factor (1 - a) moves into the weights of the convolution that follows.
+    PRelu makes ONNX Runtime leave its blocked memory layout and enter it again. But with s the
+    sign of 1 - a, PRelu(x) = s (Relu(|1 - a| x) + s a x), where both products are depthwise
+    convolutions, and s moves into the weights of the convolutions that follow. Values keep their
+    size, so the result can still be quantised.
     """
     graph = model.graph
-    weights = _weights(graph)
+    weights = weights_of(graph)
     outputs = {output.name for output in graph.output}
     readers = defaultdict(list)
     for node in graph.node:
@@ -83,37 +81,43 @@ def replace_prelu(model: onnx.ModelProto) -> None:
         if slope is None or result in outputs or not _can_fold(slope, readers[result], weights):
             nodes.append(node)
             continue
-        gain = 1 - slope.ravel()
+        slope = slope.ravel()
+        sign = np.where(slope > 1, -1, 1).astype(slope.dtype)
         for conv in readers[result]:
-            _scale_input_channels(conv, gain, weights)
-        source, leak = node.input[0], f"{result}/leak"
-        weights[f"{leak}/weight"] = (slope.ravel() / gain).reshape(-1, 1, 1, 1)
+            _scale_input_channels(conv, sign, weights)
+        source, steep, leak = node.input[0], f"{result}/steep", f"{result}/leak"
         nodes += [
-            helper.make_node("Relu", [source], [f"{result}/relu"]),
-            helper.make_node(
-                "Conv", [source, f"{leak}/weight"], [leak], group=gain.size, kernel_shape=[1, 1]
-            ),
+            channel_scaling(source, steep, np.abs(1 - slope), weights),
+            helper.make_node("Relu", [steep], [f"{result}/relu"]),
+            channel_scaling(source, leak, sign * slope, weights),
             helper.make_node("Add", [leak, f"{result}/relu"], [result]),
         ]
-    _rebuild(graph, nodes, weights)
+    rebuild(graph, nodes, weights)
+
+
+def channel_scaling(
+    source: str, result: str, factors: NDArray[Any], weights: Weights
+) -> onnx.NodeProto:
+    weights[f"{result}/factors"] = factors.reshape(-1, 1, 1, 1)
+    inputs = [source, f"{result}/factors"]
+    return helper.make_node("Conv", inputs, [result], group=factors.size, kernel_shape=[1, 1])
 
 
 def _can_fold(slope: NDArray[Any], readers: list[onnx.NodeProto], weights: Weights) -> bool:
     per_channel = slope.size > 1 and slope.shape[-3:] == (slope.size, 1, 1)
-    into_convs = all(node.op_type == "Conv" and node.input[1] in weights for node in readers)
-    return per_channel and into_convs and bool(np.abs(1 - slope).min() > MIN_PRELU_GAIN)
+    return per_channel and all(n.op_type == "Conv" and n.input[1] in weights for n in readers)
 
 
 def _scale_input_channels(conv: onnx.NodeProto, gain: NDArray[Any], weights: Weights) -> None:
     kernel = weights[conv.input[1]]
-    groups = _attributes(conv).get("group", 1)
+    groups = attributes_of(conv).get("group", 1)
     grouped = kernel.reshape(groups, -1, *kernel.shape[1:])
     conv.input[1] = f"{conv.output[0]}/weight"
     weights[conv.input[1]] = (grouped * gain.reshape(groups, 1, -1, 1, 1)).reshape(kernel.shape)
 
 
 def _dequantised(node: onnx.NodeProto, weights: Weights) -> NDArray[Any]:
-    attributes = _attributes(node)
+    attributes = attributes_of(node)
     axis = attributes.get("axis", 1)
     values, scale, *zero_point = (weights[name] for name in node.input)
     block = np.arange(values.shape[axis]) // attributes["block_size"]
@@ -123,15 +127,15 @@ def _dequantised(node: onnx.NodeProto, weights: Weights) -> NDArray[Any]:
     return np.asarray(centred * scale.take(block, axis))
 
 
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
     return {item.name: helper.get_attribute_value(item) for item in node.attribute}
 
 
-def _weights(graph: onnx.GraphProto) -> Weights:
+def weights_of(graph: onnx.GraphProto) -> Weights:
     return {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
 
 
-def _rebuild(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], weights: Weights) -> None:
+def rebuild(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], weights: Weights) -> None:
     used = {name for node in nodes for name in node.input}
     del graph.node[:]
     graph.node.extend(nodes)

@@ -4,8 +4,18 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+Precision = Literal["float32", "float16", "int8"]
+
 
 class EngineSettings(BaseModel, frozen=True, extra="forbid"):
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Precision | Literal["auto"] = "auto"
+    """`auto` is int8 on a CPU where that gives the same vectors, and otherwise float32."""
     threads: int = Field(1, ge=1, le=256)
     """For each network. More shorten one face's wait and carry fewer cameras a core."""
+    tensorrt: bool = False
+    gpus: tuple[int, ...] = Field((0,), min_length=1)
+    """CUDA device numbers. A host's workers take them in turn."""
+    batch_size: int = Field(32, ge=1, le=256)
+    batch_wait_ms: float = Field(10, ge=0, le=200)
+    """On a GPU, faces wait at most this long for other cameras' faces."""

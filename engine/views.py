@@ -21,7 +21,7 @@ Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in whole pixels."""
 
 CUTOUT_PX = 256
-LOOK_PX = 128
+LOOK_PX = 160
 CUTOUT_SPAN = 1.8
 """The side of a cut-out, in lengths of the face's box."""
 

@@ -50,7 +50,7 @@ class FaceEvent(BaseEvent, frozen=True):
     person_id: str | None
     """Null for an unknown face."""
     score: float
-    """The cosine to the most similar person, in the frame of `time`."""
+    """The cosine to the most similar person: of the votes' mean, or of an unknown's last view."""
     threshold: float
     votes: int
     """How many views agreed on the name; 0 for an unknown face."""

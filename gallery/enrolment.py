@@ -124,7 +124,7 @@ class Enroller:
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
         indexes = [*self._replica.indexes.values(), self._rehearsed_index]
-        matches = [index.search(template[None])[0] for index in indexes]
+        matches = [index.match(template) for index in indexes]
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
         searched = max(sum(map(len, indexes)), LOOKALIKE_MIN_GALLERY)
         too_alike = other.score >= self._curve.score_at(LOOKALIKE_RATE / searched)

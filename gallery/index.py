@@ -78,11 +78,9 @@ class Shard:
             return self
         return Shard(self.modulus, self.remainder, self.built, {**self.changed, **changes})
 
-    def search(self, queries: Floats) -> list[list[tuple[str, float]]]:
-        found = zip(
-            self.built.search(queries, self._struck_rows), self._recent.search(queries), strict=True
-        )
-        return [[hit for hit in old if hit[0] not in self.changed] + new for old, new in found]
+    def search(self, vector: Floats) -> list[tuple[str, float]]:
+        old = self.built.search(vector, self._struck_rows)
+        return [hit for hit in old if hit[0] not in self.changed] + self._recent.search(vector)
 
     def rebuilt(self) -> list["Shard"]:
         """The same people with the changes built in: as one shard, or two if it has outgrown."""
@@ -142,12 +140,8 @@ class SiteIndex:
                 return True
         return False
 
-    def search(self, queries: Floats) -> list[Match]:
-        by_shard = [shard.search(queries) for shard in self.shards]
-        return [
-            Match.best_of(hit for hits in by_query for hit in hits)
-            for by_query in zip(*by_shard, strict=True)
-        ]
+    def match(self, vector: Floats) -> Match:
+        return Match.best_of(hit for shard in self.shards for hit in shard.search(vector))
 
     def update(self, changes: Mapping[str, Floats]) -> None:
         """Replaces each person's templates, at once. No rows removes the person."""

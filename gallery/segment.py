@@ -1,7 +1,7 @@
 """A fixed set of templates in a Faiss index. Nothing of Faiss shows outside this file."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import faiss
@@ -38,22 +38,20 @@ class Segment:
         vectors = np.concatenate([np.empty((0, dimensions), np.float32), *templates.values()])
         return cls(vectors, [owner for owner, rows in templates.items() for _ in range(len(rows))])
 
-    def search(self, queries: Floats, spare_rows: int = 0) -> Iterator[list[tuple[str, float]]]:
-        """For each query, enough of the best rows to hold the two best people, as (owner, score).
+    def search(self, vector: Floats, spare_rows: int = 0) -> list[tuple[str, float]]:
+        """Enough of the best rows to hold the two best people, as (owner, score).
 
         That stays true after the caller has struck out any `spare_rows` rows.
         """
         if not self.owners:
-            yield from ([] for _ in queries)
-            return
+            return []
         faiss.omp_set_num_threads(1)
         # In a large segment the rows that are struck out are too few to fill a shortlist.
         depth = self._most_rows + (1 + spare_rows if self._exact else SHORTLIST)
-        _, shortlists = self._index.search(queries, min(depth, len(self.owners)))
-        for query, shortlist in zip(queries, shortlists, strict=True):
-            rows = shortlist[shortlist >= 0]
-            scores = (self.vectors[rows] @ query).tolist()
-            yield list(zip((self.owners[row] for row in rows.tolist()), scores, strict=True))
+        _, [shortlist] = self._index.search(vector[None], min(depth, len(self.owners)))
+        rows = shortlist[shortlist >= 0]
+        scores = (self.vectors[rows] @ vector).tolist()
+        return list(zip((self.owners[row] for row in rows.tolist()), scores, strict=True))
 
 
 def _exact_index(vectors: Floats) -> faiss.Index:

@@ -10,10 +10,11 @@ from uuid import uuid4
 
 from engine.curve import ImpostorCurve
 from engine.quality import Flaw
+from gallery.index import SiteIndex
 from stream.picture import Box
 from stream.scenes import Scene
 from stream.tracking import Track
-from stream.voting import NEAR, SEEN_WELL, Ballot, Evidence
+from stream.voting import AT_ONCE, NEAR, SEEN_WELL, Ballot, Evidence
 
 HOLD_S = 2.5
 """How long an unmatched face may stay hidden, to come back and be named, before it is unknown."""
@@ -27,8 +28,9 @@ MIN_SIGHTINGS = 3
 # Likeness is stated as the rate at which two different people reach it, so it suits any model.
 CHANGED_RATE = 3e-2
 SAME_RATE = 1e-4
-REFLECTION_RATE = 1e-6
-"""Two faces in view at once are two people, unless one is the other's reflection."""
+SURELY_SAME_RATE = 1e-6
+"""For faces in view at once, which are two people unless one is a reflection; and for two means
+of many views, since averaging makes different people on one camera more alike as well."""
 
 TOO_BRIEF = "too_brief"
 SKIP_REASONS = (*Flaw, TOO_BRIEF)
@@ -65,7 +67,7 @@ class Judge:
         self._scene = scene
         self._changed_below = curve.score_at(CHANGED_RATE)
         self._same_from = curve.score_at(SAME_RATE)
-        self._reflection_from = curve.score_at(REFLECTION_RATE)
+        self._surely_same_from = curve.score_at(SURELY_SAME_RATE)
         self.ballots: dict[Track, Ballot] = {}
         self._held: list[Ballot] = []
         self._passage_of: dict[Ballot, Passage] = {}
@@ -91,9 +93,9 @@ class Judge:
             if passage := self._passage_of.get(ballot):
                 passage.last_s, passage.source_box = time_s, box
 
-    def weigh(self, track: Track, view: Evidence, enrolled: Container[str]) -> None:
+    def weigh(self, track: Track, view: Evidence, gallery: SiteIndex) -> None:
         ballot = self.ballots[track]
-        erased = ballot.person_id is not None and ballot.person_id not in enrolled
+        erased = ballot.person_id is not None and ballot.person_id not in gallery
         if erased or self._is_another_face(ballot, view):
             self._held.append(ballot)
             ballot.last_s = ballot.views[-1].time_s
@@ -101,26 +103,25 @@ class Judge:
             self.ballots[track] = ballot
         track.in_doubt = False
 
-        votes = ballot.add(view)
-        if ballot.person_id or not votes:
+        ballot.add(view)
+        if ballot.person_id or not (person_id := ballot.vote(view)):
             return
-        person_id = view.match.person_id
         theirs = (p for p in self._continuable(ballot).values() if p.person_id == person_id)
-        passage = next(theirs, None)
-        if passage:
-            # They have their event, so one vote is enough to stop spending on them.
+        if passage := next(theirs, None):
+            # They have their event, so one good view is enough to stop spending on them.
+            if view.passes:
+                ballot.person_id = person_id
+                self._join(ballot, passage)
+        elif deciding := ballot.tally(gallery.match):
             ballot.person_id = person_id
-            self._join(ballot, passage)
-        elif votes >= self._scene.votes:
-            ballot.person_id = person_id
-            self._announce(ballot, votes)
+            self._announce(ballot, deciding, self._scene.votes)
 
     def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
         """Ends a frame, and hands over all that has been decided since the last call."""
         for ballot in self.ballots.values():
             lingers = len(ballot.views) > SEEN_WELL and time_s - ballot.grown_s >= LINGER_S
-            if lingers and ballot not in self._passage_of and not ballot.vote(ballot.views[-1]):
-                self._settle_unnamed(ballot)
+            if lingers and ballot not in self._passage_of and ballot.pace is not AT_ONCE:
+                self._settle_unnamed(ballot, ballot.views[-1])
         for ballot in [ballot for ballot in self._held if time_s - ballot.last_s >= HOLD_S]:
             self._held.remove(ballot)
             self._endings.append(self._end(ballot))
@@ -151,7 +152,7 @@ class Judge:
         if ballot.views and (heir := self._look_alike(ballot, self._undecided(ballot))):
             heir.inherit(ballot)
             return Ending(ballot, f"the same face as track {heir.track_number}")
-        if ballot.views and (outcome := self._settle_unnamed(ballot)):
+        if ballot.largest and (outcome := self._settle_unnamed(ballot, ballot.largest)):
             return Ending(ballot, outcome)
         if ballot.sightings < MIN_SIGHTINGS:
             return Ending(ballot, "a glimpse")
@@ -160,13 +161,13 @@ class Judge:
         reason = flaws[0] if flaws else TOO_BRIEF if ballot.views else Flaw.TOO_SMALL
         return Ending(ballot, f"never seen well: {reason.replace('_', ' ')}", reason)
 
-    def _settle_unnamed(self, ballot: Ballot) -> str | None:
+    def _settle_unnamed(self, ballot: Ballot, view: Evidence) -> str | None:
         """Returns the outcome, or None if the face was not seen well enough for one."""
         if known := self._look_alike(ballot, self._continuable(ballot)):
             self._join(ballot, self._passage_of[known])
             outcome = f"the same face as track {known.track_number}"
         elif ballot.good_views >= SEEN_WELL:
-            self._announce(ballot, votes=0)
+            self._announce(ballot, view, votes=0)
             outcome = "unknown"
         else:
             return None
@@ -188,16 +189,17 @@ class Judge:
     def _look_alike(self, ballot: Ballot, others: Iterable[Ballot]) -> Ballot | None:
         def excess(other: Ballot) -> float:
             together = min(ballot.last_s, other.last_s) > max(ballot.first_s, other.first_s)
-            needed = self._reflection_from if together else self._same_from
+            both_clear = min(ballot.good_views, other.good_views) > SEEN_WELL
+            needed = self._surely_same_from if together or both_clear else self._same_from
             return ballot.likeness(other.appearance) - needed
 
         best = max(others, key=excess, default=None)
         return best if best and excess(best) >= 0 else None
 
-    def _announce(self, ballot: Ballot, votes: int) -> None:
+    def _announce(self, ballot: Ballot, view: Evidence, votes: int) -> None:
         passage = Passage(ballot.person_id, ballot.first_s, ballot.last_s, ballot.source_box)
         self._passage_of[ballot] = passage
-        self._verdicts.append(Verdict(passage, ballot.views[-1], votes))
+        self._verdicts.append(Verdict(passage, view, votes))
 
     def _join(self, ballot: Ballot, passage: Passage) -> None:
         self._passage_of[ballot] = passage

@@ -1,5 +1,7 @@
 """The path of a frame, which `scan` and the workers share: views, vectors, matches, verdicts."""
 
+import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -37,12 +39,15 @@ class Pipeline:
 
     def analyse(self, frames: Iterable[tuple[Watch, Picture]]) -> list[Analysis]:
         """Takes frames, at most one of each camera, until their faces make a batch."""
-        taken = []
+        taken, faces, full_at_s = [], [], math.inf
         for watch, picture in frames:
-            taken.append((watch, picture, watch.views(picture)))
-            if any(views for _, _, views in taken):
+            views = watch.views(picture)
+            taken.append((watch, picture, views))
+            faces += [view.aligned_bgr for view in views.values()]
+            if faces:
+                full_at_s = min(full_at_s, time.monotonic() + self._engine.batch_wait_s)
+            if len(faces) >= self._engine.batch_size or time.monotonic() >= full_at_s:
                 break
-        faces = [view.aligned_bgr for _, _, views in taken for view in views.values()]
         if faces:
             self._metrics.batch_size.observe(len(faces))
             with self._metrics.stage["embed"].time():
@@ -54,7 +59,7 @@ class Pipeline:
             for track, view in views.items():
                 vector = next(vectors)
                 with self._metrics.stage["search"].time():
-                    [match] = index.search(vector[None])
+                    match = index.match(vector)
                 round_number = watch.judge.ballots[track].round_number
                 evidence = Evidence(
                     picture.time_s,

@@ -40,7 +40,7 @@ class Track:
     def expected_xyxy(self, time_s: float) -> Floats:
         # People do not walk straight on for long.
         shift_xy = self.velocity_xy * min(time_s - self.last_s, 0.5)
-        return np.asarray(self.box_xyxy + np.tile(shift_xy, 2), np.float32)
+        return np.asarray(self.box_xyxy.reshape(2, 2) + shift_xy, np.float32).ravel()
 
     def reach_px(self, time_s: float) -> float:
         speed = REACH_PER_S if self.sightings > 1 else UNKNOWN_SPEED_PER_S

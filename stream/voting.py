@@ -1,7 +1,8 @@
 """The views of one face: when the next is worth its cost, and when they add up to a name."""
 
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,7 +18,14 @@ ATTEMPTS_PER_ROUND = 12
 SEEN_WELL = 2
 """Good views that make an unmatched face an `unknown`. One alone may be a fluke."""
 
-NEAR = 0.07
+SUPPORT = 0.04
+"""Noise takes about this much off a single view's score, so a vote may lie this far under the
+threshold. It also bounds what averaging can add to a stranger's score."""
+
+CLOSE = 2
+"""In widths of the scene's smallest face."""
+
+NEAR = 0.08
 """A score this close under the threshold may well pass it in a slightly better view."""
 
 
@@ -48,6 +56,10 @@ class Evidence:
     match: Match
     threshold: float
 
+    @property
+    def passes(self) -> bool:
+        return self.match.score >= self.threshold
+
 
 @dataclass(eq=False)
 class Ballot:
@@ -68,6 +80,7 @@ class Ballot:
     person_id: str | None = None
     accounted_for: bool = False
     """It has no name, but an event stands for it."""
+    largest: Evidence | None = None
     grown_s: float = 0
     """When a view last showed the face clearly larger than before."""
     _grown_px: float = 0
@@ -93,12 +106,21 @@ class Ballot:
         if self.person_id:
             return NOW_AND_THEN
         last = self.views[-1]
-        if self.vote(last):
+        # A face that first shows when it is close will be gone in a moment.
+        leaving = self.good_views < SEEN_WELL and last.width_px >= CLOSE * self.scene.min_face_px
+        if leaving or (last.passes and self.vote(last)):
             return AT_ONCE
         if self.round_number > 1 and self.accounted_for:
             return NOW_AND_THEN
         near = last.match.score >= last.threshold - NEAR
         return SOON if near or self.good_views < SEEN_WELL else LATER
+
+    @property
+    def urgent(self) -> bool:
+        """More frames a second would help to decide it."""
+        if self.person_id or not self.views:
+            return False
+        return self.pace is AT_ONCE or self.vote(self.views[-1]) is not None
 
     def wants_view(self, width_px: float, time_s: float, in_doubt: bool) -> bool:
         if not self.views:
@@ -108,32 +130,48 @@ class Ballot:
         return time_s - last.time_s >= wait_s or width_px >= last.width_px * pace.growth
 
     def vote(self, view: Evidence) -> str | None:
-        """Whom a view speaks for: it must pass the threshold and be clear of the runner-up."""
-        passes = view.match.score >= view.threshold and view.match.lead >= self.scene.margin
-        return view.match.person_id if passes else None
+        """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
+        return self._clear_winner(view.match, view.threshold - SUPPORT)
 
-    def add(self, view: Evidence) -> int:
-        """Returns how many votes the view's person has in the window; 0 if any disagree."""
+    def add(self, view: Evidence) -> None:
         self.views.append(view)
-        self._absorb(view.vector, 1)
+        self._absorb(view.vector, 1, view)
         if view.width_px > self._grown_px * SOON.growth:
             self.grown_s, self._grown_px = view.time_s, view.width_px
         if self.person_id is None:
             self.attempts += 1
-        if self.vote(view) is None:
-            return 0
-        recent = [old for old in self.views if view.time_s - old.time_s <= self.scene.window_s]
-        votes = [vote for old in recent if (vote := self.vote(old))]
-        return len(votes) if len(set(votes)) == 1 else 0
+
+    def tally(self, search: Callable[[Floats], Match]) -> Evidence | None:
+        """The latest view with the match of the votes together, if that earns a name.
+
+        The window must hold enough votes and none for anyone else. Their mean, which is about as
+        clean as the photos that the impostor curve was measured on, must pass the threshold.
+        """
+        latest = self.views[-1]
+        recent = [view for view in self.views if latest.time_s - view.time_s <= self.scene.window_s]
+        votes = [view for view in recent if self.vote(view)]
+        person_id = self.vote(latest)
+        if len(votes) < self.scene.votes or any(self.vote(view) != person_id for view in votes):
+            return None
+        mean = normalised(np.sum([view.vector for view in votes[-self.scene.votes :]], axis=0))
+        match = search(mean)
+        earned = self._clear_winner(match, latest.threshold) == person_id
+        return replace(latest, match=match) if earned else None
+
+    def _clear_winner(self, match: Match, min_score: float) -> str | None:
+        passes = match.score >= min_score and match.lead >= self.scene.margin
+        return match.person_id if passes else None
 
     def inherit(self, earlier: "Ballot") -> None:
         """Takes over what an unnamed track saw of this face, except its votes."""
-        if earlier._sum is not None:
-            self._absorb(earlier._sum, earlier.good_views)
+        if earlier._sum is not None and earlier.largest:
+            self._absorb(earlier._sum, earlier.good_views, earlier.largest)
 
-    def _absorb(self, vector_sum: Floats, views: int) -> None:
+    def _absorb(self, vector_sum: Floats, views: int, largest: Evidence) -> None:
         self._sum = vector_sum if self._sum is None else self._sum + vector_sum
         self.good_views += views
+        if self.largest is None or largest.width_px >= self.largest.width_px:
+            self.largest = largest
 
     def likeness(self, vector: Floats | None) -> float:
         mine = self.appearance

@@ -16,7 +16,6 @@ from stream.motion import Attention
 from stream.picture import Picture
 from stream.sampling import Sampler
 from stream.tracking import Track, Tracker
-from stream.voting import AT_ONCE, SOON
 
 DETECTABLE_PX = 12
 """The picture is scaled so that the scene's smallest face has this width for the detector."""
@@ -65,8 +64,8 @@ class Watch:
         return views
 
     def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
-        in_view = [b for b in self.judge.ballots.values() if b.last_s == time_s and b.views]
-        self.sampler.eager = any(b.pace in (AT_ONCE, SOON) and not b.settled for b in in_view)
+        ballots = self.judge.ballots.values()
+        self.sampler.eager = any(ballot.urgent for ballot in ballots if ballot.last_s == time_s)
         return self._counted(*self.judge.conclude(time_s))
 
     def finish(self) -> tuple[list[Verdict], list[Ending]]:
