@@ -1,0 +1,1 @@
+"""Measurements of speed and accuracy, each beside its baseline. See docs/figures.md."""

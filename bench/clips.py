@@ -1,0 +1,88 @@
+"""Labelled clips, and the scoring of events against them."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+NEAR_S = 0.5
+AROUND_S = 1
+
+
+@dataclass(frozen=True)
+class Score:
+    enrolled: int
+    named: int
+    wrong: int
+    repeats: int
+    strangers: int
+    reported: int
+    surplus_unknown: int
+
+    def __str__(self) -> str:
+        return (
+            f"named {self.named}/{self.enrolled}, wrong {self.wrong}, repeats {self.repeats}, "
+            f"strangers reported {self.reported}/{self.strangers}, "
+            f"surplus unknown {self.surplus_unknown}"
+        )
+
+
+class Truth:
+    """A `truth.csv`, with the columns time_s, person, x, y, w and h."""
+
+    def __init__(self, path: Path) -> None:
+        self._boxes: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+        with path.open(newline="") as file:
+            for row in csv.DictReader(file):
+                numbers = tuple(float(row[key]) for key in ("time_s", "x", "y", "w", "h"))
+                self._boxes[row["person"]].append(numbers)
+
+    @property
+    def people(self) -> set[str]:
+        return set(self._boxes)
+
+    def score(self, events: Iterable[dict[str, Any]], gallery: Collection[str]) -> Score:
+        """Each event needs `offset_s`, its position in the clip."""
+        names: Counter[str] = Counter()
+        unknowns: Counter[str | None] = Counter()
+        wrong = 0
+        for event in events:
+            if event["type"] not in ("recognized", "unknown"):
+                continue
+            face, said = self._face_of(event), event["person_id"]
+            if said is None:
+                unknowns[face] += 1
+            # Not every visible face is labelled. There, a name stands if that person was about.
+            elif face == said or (face is None and self._was_about(said, event["offset_s"])):
+                names[said] += 1
+            else:
+                wrong += 1
+        strangers = self.people.difference(gallery)
+        reported = len(strangers.intersection(unknowns))
+        return Score(
+            enrolled=len(self.people) - len(strangers),
+            named=len(names),
+            wrong=wrong,
+            repeats=names.total() - len(names),
+            strangers=len(strangers),
+            reported=reported,
+            surplus_unknown=unknowns.total() - reported,
+        )
+
+    def _face_of(self, event: dict[str, Any]) -> str | None:
+        left, top, right, bottom = event["box"]
+        across, down = (left + right) / 2, (top + bottom) / 2
+        under = [
+            (gap_s, person)
+            for person, boxes in self._boxes.items()
+            for time_s, x, y, w, h in boxes
+            if (gap_s := abs(time_s - event["offset_s"])) <= NEAR_S
+            if x <= across <= x + w and y <= down <= y + h
+        ]
+        return min(under)[1] if under else None
+
+    def _was_about(self, person: str, offset_s: float) -> bool:
+        boxes = self._boxes.get(person)
+        return boxes is not None and boxes[0][0] - AROUND_S <= offset_s <= boxes[-1][0] + AROUND_S

@@ -1,0 +1,74 @@
+"""A throwaway installation for the benchmarks to enrol into and scan with."""
+
+import argparse
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from doorpost.installation import Installation
+from doorpost.settings import load_settings
+from engine.folders import labelled_photos
+from engine.networks import Engine
+from gallery.enrolment import Enroller, Options
+from gallery.replica import Replica
+from gallery.store import Model
+from stream.address import Address
+from stream.cameras import Camera
+from stream.metrics import Metrics
+from stream.pipeline import Pipeline
+from stream.scan import scan
+from stream.scenes import BUILT_IN, DEFAULT_SCENE
+from stream.source import Source
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder that holds door/ and lobby/")
+    return arguments
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    return f"{len(models)} cores of {models[0]}" if models else platform.machine()
+
+
+class Rig:
+    def __init__(self, host: Installation) -> None:
+        self.host = host
+        self.folder = host.settings.data_dir
+        self.engine: Engine = host.engine()
+        self._gallery = Replica(host.store, Model.of(self.engine.pack.manifest), sites=None)
+
+    def enrol(self, *folders: Path) -> set[str]:
+        """Makes these the gallery. Returns the ids, also of those whose photo was refused."""
+        photos = dict(photo for folder in folders for photo in labelled_photos(folder))
+        for person in self.host.store.people():
+            if person.person_id not in photos.values():
+                self.host.store.erase(person.person_id)
+        enroller = Enroller(self.host.store, self.engine, Options())
+        for path, person_id in photos.items():
+            enroller.enrol(path, person_id)
+        self._gallery.sync()
+        return set(photos.values())
+
+    def scan(self, video: Path) -> list[dict[str, Any]]:
+        """What `doorpost scan` does after its start-up."""
+        camera = Camera(video.stem, Address.parse(str(video)), BUILT_IN[DEFAULT_SCENE])
+        with Source(camera) as source:
+            steps = scan(Pipeline(self.engine, self._gallery, Metrics()), camera, source, start_s=0)
+            return [event.model_dump(mode="json") for step in steps for event in step.events]
+
+
+@contextmanager
+def rig() -> Iterator[Rig]:
+    with TemporaryDirectory(prefix="doorpost-bench-") as folder:
+        settings = load_settings(None).model_copy(
+            update={"data_dir": Path(folder), "redis_url": None}
+        )
+        with Installation(settings).opened() as host:
+            yield Rig(host)
