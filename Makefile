@@ -7,6 +7,10 @@ READY = $(VENV)/.ready
 ifneq ($(wildcard ../shared/models),)
 export DOORPOST_MODELS_DIR ?= $(abspath ../shared/models)
 endif
+# The tests that need real footage run only where it is at hand. See docs/figures.md.
+ifneq ($(wildcard ../shared/data),)
+export TEST_DATA_DIR ?= $(abspath ../shared/data)
+endif
 
 .PHONY: install demo test lint constraints
 

@@ -21,6 +21,10 @@ the true rate is then within 30% at 90% confidence. Photos of one pair are not i
 RATES = (0.5, 0.2, *(10 ** (-half / 2) for half in range(2, 19)))
 BINS = 4000
 BLOCK_ROWS = 512
+ALL_ALIKE = (
+    "This model scores all of these people alike. Check the pack's preprocessing, "
+    "and that each folder holds a different person."
+)
 
 Ints = NDArray[np.int64]
 
@@ -61,6 +65,8 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
     suspect_codes, suspect_scores = pairs.best_above(_beyond_strangers(impostor))
     _, impostor = pairs.histograms(without=suspect_codes)
     total = int(impostor.sum())
+    if total < MIN_EVIDENCE:
+        raise EngineError(ALL_ALIKE)
 
     # The strongest pairs of people lie within the top pairs of photos, however many each has.
     reach = MIN_EVIDENCE * int(np.bincount(labels).max()) ** 2
@@ -74,10 +80,7 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
         for rate in rates
     ]
     if len(points) < 2 or len({point.score for point in points}) < len(points):
-        raise EngineError(
-            "This model scores all of these people alike. Check the pack's preprocessing, "
-            "and that each folder holds a different person."
-        )
+        raise EngineError(ALL_ALIKE)
     suspects = [
         Suspects((str(names[code // len(labels)]), str(names[code % len(labels)])), float(score))
         for code, score in zip(suspect_codes, suspect_scores, strict=True)

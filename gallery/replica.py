@@ -57,11 +57,12 @@ class Replica:
                 self._reload(head)
 
     def _follow(self) -> bool:
-        """False if the log does not continue our history: it was trimmed, rewound or replaced."""
+        """False if the log does not continue our history: it has a gap, or is another one."""
         if self._applied is None:
             return False
         changes = self._store.changes_after(self._applied.serial, CHANGES_AT_ONCE)
-        if not changes or changes[0].previous_token != self._applied.token:
+        tokens = [self._applied.token, *(change.token for change in changes)]
+        if not changes or [change.previous_token for change in changes] != tokens[:-1]:
             return False
         person_ids = list({change.person_id for change in changes})
         for site in self._wanted_sites():

@@ -181,6 +181,12 @@ class GalleryStore:
 
         return self._change(person_id, attempt)
 
+    def strike_from_log(self, person_id: str) -> None:
+        """Deletes the entries that name someone. A copy that still needs them reloads."""
+        changes = self.changes_after(0, limit=2 * LOG_LENGTH)
+        if theirs := [f"{each.serial}-0" for each in changes if each.person_id == person_id]:
+            self._redis.xdel(LOG, *theirs)
+
     def start_on(self, model: Model) -> None:
         """Chooses the model of a gallery that holds no face."""
         while (head := self.create(model)).model != model:

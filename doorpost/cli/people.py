@@ -54,8 +54,7 @@ def erase(
     config: Config = None,
 ) -> None:
     """Delete a person's photos, templates, record and events, for good."""
-    from events import outbox
-    from events.history import erase_events
+    from doorpost import erasure
     from gallery.people import clean_id
 
     with opened(config) as host:
@@ -64,14 +63,8 @@ def erase(
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
         if not yes:
             typer.confirm(f"Erase {person.person_id} and their events?", abort=True, err=True)
-        # The face goes first, so that no new event follows. The record goes last, so that an
-        # erasure that was cut short can be repeated.
-        host.store.retire(person.person_id)
-        erased_events = erase_events(host.redis, person.person_id)
-        outbox.forget(host.outbox_dir, person.person_id)
-        host.store.erase(person.person_id)
-        host.scrub()
-    note(f"Erased {person.person_id}. Photos: {len(person.photo_ids)}. Events: {erased_events}.")
+        receipt = erasure.erase(host, person.person_id)
+    note(f"Erased {person.person_id}. Photos: {receipt.photos}. Events: {receipt.events}.")
 
 
 def _print(people: list["Person"], as_json: bool) -> None:

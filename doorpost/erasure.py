@@ -1,0 +1,40 @@
+"""Erasing a person from every place that holds something of them."""
+
+import time
+from dataclasses import dataclass
+
+from doorpost.installation import Installation
+from events import outbox
+from events.history import erase_events
+from stream.status import workers
+
+WORKERS_WAIT_S = 3
+
+
+@dataclass(frozen=True)
+class Receipt:
+    person_id: str
+    photos: int
+    events: int
+
+
+def erase(host: Installation, person_id: str) -> Receipt:
+    # The face goes first, so that no new event follows. The record goes after the events, so
+    # that an erasure that was cut short can be repeated.
+    person = host.store.retire(person_id)
+    events = erase_events(host.redis, person_id)
+    outbox.forget(host.outbox_dir, person_id)
+    host.store.erase(person_id)
+    _await_workers(host)
+    host.store.strike_from_log(person_id)
+    host.scrub()
+    return Receipt(person_id, len(person.photo_ids), events)
+
+
+def _await_workers(host: Installation) -> None:
+    """One that has yet to read the entries that we strike must load the whole gallery again."""
+    head, deadline_s = host.store.head(), time.monotonic() + WORKERS_WAIT_S
+    while head and time.monotonic() < deadline_s:
+        if all(worker.gallery_serial >= head.serial for worker in workers(host.redis)):
+            return
+        time.sleep(0.05)

@@ -1,0 +1,107 @@
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from doorpost.demo.footage import FPS
+from doorpost.demo.rtsp import SimulatedCamera
+from engine.networks import Engine
+from engine.packs import DEFAULT_PACK, PackShelf
+from engine.settings import EngineSettings
+from gallery.store import GalleryStore
+from tests.support import weights
+from tests.support.command import Host
+from tests.support.films import Stage
+from tests.support.servers import RedisServer
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def models_dir():
+    folder = ROOT / ".cache" / "test-models"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        weights.fetch(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shelf(tmp_path_factory, models_dir):
+    """Its prepared graphs serve all the tests of one run."""
+    own = tmp_path_factory.getbasetemp()
+    folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    shelf = PackShelf(folder / "shelf", models_dir)
+    shelf.cache_dir.mkdir(parents=True, exist_ok=True)
+    return shelf
+
+
+@pytest.fixture(scope="session")
+def engine(shelf):
+    return Engine.load(shelf.open(DEFAULT_PACK), EngineSettings(device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def curve(shelf):
+    return shelf.manifest(DEFAULT_PACK).calibration
+
+
+@pytest.fixture(scope="session")
+def outside():
+    """Finds evaluation data or weights that may not be passed on with the project."""
+
+    def find(variable, name):
+        path = Path(os.environ.get(variable, "/nonexistent"), name)
+        if not path.exists():
+            pytest.skip(f"{variable} does not hold {name}")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def server(tmp_path):
+    with closing(RedisServer(tmp_path / "redis")) as running:
+        yield running
+
+
+@pytest.fixture
+def redis(server):
+    with closing(server.client()) as client:
+        yield client
+
+
+@pytest.fixture
+def store(redis):
+    return GalleryStore(redis)
+
+
+@pytest.fixture
+def make_host(tmp_path, models_dir, shelf):
+    return lambda name: Host(tmp_path / name, models_dir, shelf.cache_dir)
+
+
+@pytest.fixture
+def doorpost(make_host):
+    """With the embedded Redis."""
+    return make_host("host")
+
+
+@pytest.fixture
+def host(doorpost, server):
+    """With the Redis of the fixtures `server` and `redis`."""
+    doorpost.env["DOORPOST_REDIS_URL"] = server.url
+    return doorpost
+
+
+@pytest.fixture
+def stage():
+    return Stage()
+
+
+@pytest.fixture
+def camera(stage):
+    with closing(SimulatedCamera(stage, FPS)) as simulated:
+        yield simulated

@@ -1,0 +1,130 @@
+import shutil
+import subprocess
+import sys
+
+import av
+import pytest
+
+from doorpost.demo.footage import orl_photo
+from tests.support.films import passing, write_video
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", passing(2, 31))
+
+
+@pytest.fixture
+def orl(tmp_path):
+    for subject in range(1, 41):
+        (tmp_path / "orl" / f"s{subject}").mkdir(parents=True)
+        for number in (1, 2):
+            name = f"s{subject}/s{subject}_{number:04}.pgm"
+            shutil.copy(orl_photo(subject, number), tmp_path / "orl" / name)
+    return tmp_path / "orl"
+
+
+def test_help_loads_no_model_library():
+    command = [sys.executable, "-X", "importtime", "-m", "doorpost", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"onnxruntime", "faiss", "av", "cv2", "numpy", "torch"}
+
+
+def test_a_refused_photo_does_not_stop_the_others(doorpost, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    (photos / "a.jpg").write_text("not a photo")
+    (photos / ".DS_Store").touch()
+    shutil.copy(orl_photo(1, 1), photos / "[bold]张伟.pgm")
+    shutil.copy(orl_photo(2, 1), photos / "0042.pgm")
+
+    rows = doorpost.json("enroll", photos, "--json", status=1)
+    assert [(row["person_id"], row["status"], bool(row["reason"])) for row in rows] == [
+        ("0042", "enrolled", False),
+        ("[bold]张伟", "enrolled", False),
+        ("a", "refused", True),
+    ]
+    assert "[bold]张伟" in doorpost("people", "list").stdout
+    [person] = doorpost.json("people", "show", "0042", "--json")
+    assert (person["name"], person["photos"]) == (None, 1)
+
+
+def test_scan_explains_annotates_and_publishes_nothing(doorpost, clip, tmp_path):
+    doorpost.enrol(2)
+    plain = doorpost.json("scan", clip)
+    assert [(e["type"], e["person_id"]) for e in plain] == [("recognized", "s2"), ("unknown", None)]
+
+    done = doorpost("scan", clip, "--explain", "--annotate", tmp_path / "out.mp4")
+    assert len(done.stdout.splitlines()) == 2
+    assert "recognized as s2" in done.stderr
+    with av.open(str(tmp_path / "out.mp4")) as copy, av.open(str(clip)) as original:
+        assert copy.streams.video[0].frames == original.streams.video[0].frames
+    assert doorpost.json("events") == []
+
+
+def test_bad_usage_exits_with_2_and_failed_work_with_1(doorpost, clip, tmp_path):
+    (tmp_path / "notes.mp4").write_text("not a video")
+    assert "not a video" in doorpost("scan", tmp_path / "notes.mp4", status=1).stderr
+    assert "Nobody has the id" in doorpost("people", "show", "ana", status=1).stderr
+    assert "overwrite" in doorpost("scan", clip, "--annotate", clip, status=2).stderr
+    assert "no camera" in doorpost("run", status=2).stderr
+    assert "not a time" in doorpost("events", "--since", "03/02/2026", status=2).stderr
+
+
+def test_an_unreachable_redis_is_named_without_its_password(host, server):
+    host.env["DOORPOST_REDIS_URL"] = server.url.replace("//", "//:hunter2@")
+    with server.away():
+        message = host("status", status=1).stderr
+    assert str(server.port) in message
+    assert "hunter2" not in message
+
+
+def test_erasure_leaves_nothing_in_the_data_folder(doorpost):
+    def traces():
+        files = [path for path in doorpost.data_dir.rglob("*") if path.is_file()]
+        return [path for path in files if b"ana-0042" in path.read_bytes()]
+
+    doorpost("enroll", orl_photo(1, 1), "--person", "ana-0042", "--name", "Ana")
+    assert "--yes" in doorpost("people", "erase", "ana-0042", status=2).stderr
+    assert traces()
+    doorpost("people", "erase", "ana-0042", "--yes")
+    assert traces() == []
+
+
+def test_eval_gives_accuracy_as_a_fraction(doorpost, orl):
+    lines = [line for n in range(1, 21) for line in (f"s{n} 1 2", f"s{n} 1 s{n + 20} 2")]
+    (orl.parent / "pairs.txt").write_text("\n".join(lines))
+    [result] = doorpost.json("eval", orl.parent / "pairs.txt", "--images", orl, "--json")
+    assert result["pairs"] == 40
+    assert 0.9 <= result["accuracy"] <= 1
+
+
+@pytest.mark.parametrize("files", ["own copy of the default", "mobilefacenet and scrfd"])
+def test_an_empty_gallery_starts_on_an_added_pack(doorpost, engine, outside, orl, clip, files):
+    options = ["--embedder", engine.pack.embedder_path, "--preprocessing", "raw", "--bgr"]
+    if files == "mobilefacenet and scrfd":
+        options = ["--embedder", outside("DOORPOST_MODELS_DIR", "mobilefacenet.onnx")]
+        options += ["--detector", outside("DOORPOST_MODELS_DIR", "scrfd_2.5g_bnkps.onnx")]
+        options += ["--preprocessing", "imagenet"]
+    model_id = doorpost("models", "add", "mine", *options).stdout.strip()
+    assert "no calibration" in doorpost("models", "swap", "mine", status=1).stderr
+
+    [report] = doorpost.json("calibrate", orl, "--pack", "mine", "--json")
+    assert report["table"][-1]["extrapolated"]
+    doorpost("models", "swap", "mine")
+    doorpost.enrol(2)
+    events = doorpost.json("scan", clip)
+    assert [(e["person_id"], e["model"]) for e in events] == [("s2", model_id), (None, model_id)]
+
+
+def test_a_file_that_is_no_embedder_makes_no_pack(doorpost, engine, clip):
+    for path in (clip, engine.pack.detector_path):
+        doorpost("models", "add", "bad", "--embedder", path, "--preprocessing", "raw", status=1)
+    assert "bad" not in doorpost("models", "list").stdout
+
+
+def test_the_demo_ends_after_one_pass_and_leaves_nothing(doorpost):
+    summary = doorpost("demo").stdout.splitlines()[-1]
+    assert summary.startswith("Recognised 8 of 8 enrolled people, with 0 repeats. 4 unknown")
+    assert doorpost.processes() == []

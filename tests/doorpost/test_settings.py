@@ -1,0 +1,73 @@
+import os
+
+import pytest
+
+from doorpost.errors import UsageError
+from doorpost.settings import load_settings
+
+FRONT = '[cameras.front]\nurl = "rtsp://cam.example/1"\n'
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("DOORPOST_")]:
+        monkeypatch.delenv(name)
+
+    def load(text):
+        (tmp_path / "doorpost.toml").write_bytes(text.encode())
+        return load_settings(tmp_path / "doorpost.toml")
+
+    return load
+
+
+def test_the_environment_overrides_single_keys_of_the_file(load, monkeypatch):
+    monkeypatch.setenv("DOORPOST_HTTP__PORT", "9000")
+    http = load('[http]\nhost = "::1"\nport = 1').http
+    assert (http.host, http.port) == ("::1", 9000)
+
+
+def test_by_default_nothing_listens_beyond_loopback(load):
+    assert load("").http.host == "127.0.0.1"
+
+
+def test_files_from_notepad_and_paths_beside_the_settings(load, tmp_path):
+    (tmp_path / "secret").write_bytes(b"p#ss \r\n")
+    text = f'\ufeff{FRONT}username = "viewer"\npassword_file = "secret"\naspect = "16:9"\n'
+    [camera] = load(text.replace("\n", "\r\n")).all_cameras()
+    assert camera.address.target == "rtsp://viewer:p%23ss%20@cam.example/1"
+    assert camera.aspect == 16 / 9
+
+
+def test_a_scene_takes_what_it_leaves_out_from_its_base(load):
+    scene = load('[scenes.vault]\nbase = "access"\nfalse_match_rate = 1e-5').scene("vault")
+    assert (scene.false_match_rate, scene.window_s) == (1e-5, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('timezon = "UTC"', "Did you mean timezone"),
+        ('timezone = "Mars/Olympus"', "timezone"),
+        (f'{FRONT}pasword = "hunter2"', "Did you mean password"),
+        (f'{FRONT}scene = "acess"', "Did you mean access"),
+        (f'{FRONT}password = "hunter2"', "needs a username"),
+        (f'{FRONT}password = "hunter2', "not valid TOML"),
+        (f"{FRONT}zone = [[0, 0], [640, 0], [640, 480]]", "zone"),
+        ("[scenes.a]\nthreshold = 0.5\nfalse_match_rate = 1e-3", "not both"),
+        ("a = " + "[" * 100_000, "not valid TOML"),
+    ],
+    ids=range(9),
+)
+def test_a_fault_is_named_and_no_password_is(load, text, cause):
+    with pytest.raises(UsageError, match=cause) as caught:
+        load(text).all_cameras()
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_mistyped_variable_is_an_error_but_those_of_kubernetes_are_not(load, monkeypatch):
+    monkeypatch.setenv("DOORPOST_SERVICE_HOST", "10.0.0.1")
+    monkeypatch.setenv("DOORPOST_PORT_8350_TCP", "tcp://10.0.0.1:8350")
+    load("")
+    monkeypatch.setenv("DOORPOST_HTTP_PORT", "1")
+    with pytest.raises(UsageError, match="DOORPOST_HTTP__PORT"):
+        load("")

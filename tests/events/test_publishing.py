@@ -1,0 +1,204 @@
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+import jsonschema
+import pytest
+from redis import RedisError
+
+from events import messages, publisher
+from events.history import coverage, erase_events
+from events.messages import Coverage, Presence
+from events.outbox import Outbox, OutboxError, forget
+from events.publisher import Publisher
+from events.schema import FaceEvent, json_schema
+from tests.support.command import names, published
+from tests.support.servers import RedisServer, program
+from tests.support.waiting import wait_until
+
+NOON_MS = 1_700_000_000_000
+HERE, THERE = (0, 0, 50, 50), (400, 0, 450, 50)
+
+
+@pytest.fixture(params=["valkey", "redis"])
+def server(request, tmp_path):
+    binary = program("redis-server") if request.param == "redis" else None
+    with closing(RedisServer(tmp_path / "redis", binary=binary)) as running:
+        yield running
+
+
+@pytest.fixture
+def outbox(tmp_path):
+    with closing(Outbox.claim(tmp_path / "outbox")) as claimed:
+        yield claimed
+
+
+@pytest.fixture
+def publish(redis, outbox):
+    def publish(*news):
+        outbox.add(news)
+        Publisher(redis, outbox).drain(outbox)
+
+    return publish
+
+
+def ms(seconds):
+    return NOON_MS + round(seconds * 1000)
+
+
+def passage(who, first_s, last_s, watch="a", watch_start_s=-100, box=HERE, camera="front"):
+    span = ms(first_s), ms(last_s)
+    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch, ms(watch_start_s))
+    moment = datetime.fromtimestamp(ms(first_s) / 1000, UTC)
+    event = FaceEvent(
+        type="recognized" if who else "unknown",
+        time=moment,
+        actionable_until=moment,
+        camera=camera,
+        site="default",
+        scene="attendance",
+        direction=None,
+        person_id=who,
+        score=0.7,
+        threshold=0.5,
+        votes=3,
+        box=box,
+        model="test",
+    )
+    return messages.of_event(event, presence)
+
+
+def test_an_entry_fits_the_schema_in_the_docs(redis, publish):
+    publish(passage("张伟", 0, 1))
+    [(_, fields)] = redis.xrange("doorpost:events")
+    event = json.loads(fields[b"json"])
+    documented = json.loads((Path(__file__).parents[2] / "docs/event.schema.json").read_text())
+    assert documented == json_schema()
+    jsonschema.validate(event, documented)
+    assert fields[b"type"] == b"recognized"
+    assert (event["person_id"], event["time"]) == ("张伟", "2023-11-14T22:13:20.000Z")
+
+
+def test_a_write_that_timed_out_but_was_applied_is_not_repeated(server, redis, outbox, publish):
+    publish(passage("ana", 0, 1))
+    outbox.add([passage("bo", 0, 1)])
+    impatient = server.client(timeout_s=0.3)
+    sender = Publisher(impatient, outbox)
+    script = sender._script
+
+    def into_a_freeze(*arguments):
+        with server.frozen():
+            return script(*arguments)
+
+    sender._script = into_a_freeze
+    with pytest.raises(RedisError):
+        sender.drain(outbox)
+    wait_until(lambda: names(redis) == ["ana", "bo"])
+    publish()
+    assert names(redis) == ["ana", "bo"]
+
+
+def test_events_wait_for_redis_and_arrive_once_in_order(server, outbox):
+    sender = Publisher(server.client(), outbox)
+    people = [f"p{number}" for number in range(2 * publisher.BATCH + 1)]
+    with server.away():
+        sender.start()
+        sender.send([passage(who, 0, 1) for who in people])
+        wait_until(lambda: sender.failing)
+        assert sender.backlog() == len(people)
+    wait_until(lambda: sender.backlog() == 0)
+    sender.close(10)
+    assert names(server.client()) == people
+
+
+def test_what_redis_has_lost_is_replayed_with_the_same_ids(redis, publish):
+    publish(passage("ana", 0, 1), passage("bo", 0, 1))
+    before = published(redis)
+    redis.flushall()
+    publish()
+    assert published(redis) == before
+
+
+def test_a_dead_workers_outbox_is_published_by_a_neighbour(redis, outbox):
+    with closing(Outbox.claim(outbox.path.parent)) as other:
+        other.add([passage("ana", 0, 1)])
+        Publisher(redis, outbox).sweep()
+        assert names(redis) == []
+    Publisher(redis, outbox).sweep()
+    assert names(redis) == ["ana"]
+
+
+def test_age_drops_only_what_is_published(redis, outbox, publish):
+    publish(passage("ana", 0, 1))
+    [position] = outbox.ends().values()
+    outbox.add([passage("bo", 0, 1)])
+    outbox.prune(outbox.run, position, written_before_s=float("inf"))
+    redis.flushall()
+    publish()
+    assert names(redis) == ["bo"]
+
+
+def test_a_full_disk_loses_nothing(redis, outbox):
+    sender = Publisher(redis, outbox)
+    outbox._db.execute("PRAGMA max_page_count = 1")
+    sender.send([passage(f"p{number}", 0, 1) for number in range(50)])
+    assert (outbox.ends(), sender.backlog()) == ({}, 50)
+    outbox._db.execute("PRAGMA max_page_count = 100000")
+    sender.send([])
+    sender.drain(outbox)
+    assert len(names(redis)) == 50
+
+
+@pytest.mark.parametrize(
+    ("second", "events"),
+    [
+        ({"first_s": 1, "last_s": 3, "watch": "b"}, 1),
+        ({"first_s": 9, "last_s": 11}, 1),
+        ({"first_s": -4, "last_s": -3, "watch": "b"}, 1),
+        ({"first_s": 13, "last_s": 14}, 2),
+        ({"first_s": 1, "last_s": 3, "camera": "back"}, 2),
+    ],
+)
+def test_one_person_on_one_camera_gives_one_event_a_passage(redis, publish, second, events):
+    publish(passage("ana", 0, 2), passage("ana", **second))
+    assert names(redis) == ["ana"] * events
+
+
+@pytest.mark.parametrize(("back_at_s", "events"), [(30.5, 1), (45, 2)])
+def test_time_in_which_nobody_watched_is_no_absence(redis, publish, back_at_s, events):
+    publish(passage("ana", 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
+    publish(passage("ana", back_at_s, back_at_s + 1, watch="b", watch_start_s=30))
+    assert names(redis) == ["ana"] * events
+
+
+@pytest.mark.parametrize(
+    ("watch", "box", "events"), [("b", HERE, 1), ("b", THERE, 2), ("a", HERE, 2)]
+)
+def test_strangers_merge_only_between_workers_and_by_place(redis, publish, watch, box, events):
+    publish(passage(None, 0, 2), passage(None, 1, 2, watch=watch, box=box))
+    assert names(redis) == [None] * events
+
+
+def test_coverage_grows_and_never_shrinks(redis, publish):
+    for end_s in (5, 9, 7):
+        publish(messages.of_coverage(Coverage("front", "a", ms(0), ms(end_s))))
+    assert coverage(redis, "front") == [Coverage("front", "a", ms(0), ms(9))]
+
+
+def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publish):
+    publish(passage("ana-0042", 0, 1), passage("bo", 0, 1))
+    assert erase_events(redis, "ana-0042") == 1
+    publish(passage("ana-0042", 60, 61))
+    assert names(redis) == ["bo"]
+    forget(outbox.path.parent, "ana-0042")
+    assert not any(b"ana-0042" in path.read_bytes() for path in outbox.path.parent.iterdir())
+
+
+def test_an_outbox_of_a_newer_format_is_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "0.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(OutboxError, match="newer Doorpost"):
+        Outbox.claim(tmp_path)

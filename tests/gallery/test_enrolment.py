@@ -1,0 +1,88 @@
+import cv2
+import numpy as np
+import pytest
+
+from doorpost.demo.footage import Figure, hallway, orl_photo
+from engine.alignment import align
+from gallery.enrolment import Enroller, Options
+
+
+@pytest.fixture
+def enrol(store, engine):
+    return lambda path, person_id, **options: Enroller(store, engine, Options(**options)).enrol(
+        path, person_id
+    )
+
+
+def scene(*heads_px):
+    places = [(170, 200), (470, 200)]
+    return hallway([Figure(orl_photo(n + 1, 1), places[n], px) for n, px in enumerate(heads_px)])
+
+
+def test_a_second_run_changes_nothing(enrol, store):
+    assert enrol(orl_photo(1, 1), "ana").status == "enrolled"
+    head = store.head()
+    assert enrol(orl_photo(1, 1), "ana").status == "unchanged"
+    assert store.head() == head
+
+
+def test_the_stored_photo_gives_the_template_again(enrol, store, engine):
+    enrol(orl_photo(1, 1), "ana")
+    [photo] = store.photos(store.require("ana"))
+    cutout = cv2.imdecode(np.frombuffer(photo.cutout_jpeg, np.uint8), cv2.IMREAD_COLOR)
+    [[template]] = store.templates(store.head().model, "default", ["ana"])
+    assert engine.embedder.embed([align(cutout, photo.landmarks_xy)])[0] @ template > 0.98
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (scene, "no face"),
+        (lambda: scene(120, 110), "two faces"),
+        (lambda: scene(28), "too small"),
+        (lambda: cv2.GaussianBlur(scene(200), (0, 0), 9), "blurred"),
+        (lambda: scene(200) // 12, "dark"),
+    ],
+)
+def test_a_poor_photo_is_refused_with_its_reason(enrol, store, tmp_path, make, reason):
+    cv2.imwrite(str(tmp_path / "a.png"), make())
+    outcome = enrol(tmp_path / "a.png", "ana")
+    assert outcome.status == "refused"
+    assert reason in outcome.reason
+    assert store.people() == []
+
+
+def test_someone_in_the_background_does_no_harm(enrol, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), scene(160, 60))
+    assert enrol(tmp_path / "a.png", "ana").status == "enrolled"
+    assert "enrolled as ana" in enrol(orl_photo(1, 1), "bo").reason
+
+
+def test_one_face_under_two_ids_is_refused_unless_they_are_twins(enrol):
+    enrol(orl_photo(2, 1), "ana", sites=("north",))
+    assert "already enrolled as ana" in enrol(orl_photo(2, 3), "bo").reason
+    assert enrol(orl_photo(2, 3), "bo", allow_lookalike=True).status == "enrolled"
+
+
+def test_a_second_run_over_twins_changes_nothing_without_the_option(enrol):
+    enrol(orl_photo(2, 1), "ana")
+    enrol(orl_photo(2, 3), "bo", allow_lookalike=True)
+    assert enrol(orl_photo(2, 3), "bo").status == "unchanged"
+
+
+def test_two_faces_under_one_id_are_refused(enrol):
+    enrol(orl_photo(2, 1), "ana")
+    assert "does not look like" in enrol(orl_photo(10, 1), "ana").reason
+
+
+def test_a_dry_run_refuses_what_a_real_one_would_and_stores_nothing(store, redis, engine):
+    enroller = Enroller(store, engine, Options(dry_run=True))
+    outcomes = [enroller.enrol(orl_photo(2, n), who) for n, who in ((1, "ana"), (3, "bo"))]
+    assert [outcome.status for outcome in outcomes] == ["enrolled", "refused"]
+    assert redis.keys() == []
+
+
+def test_an_id_has_one_spelling(enrol):
+    enrol(orl_photo(1, 1), "Pe\u00f1a")
+    assert enrol(orl_photo(1, 1), "Pen\u0303a ").status == "unchanged"
+    assert enrol(orl_photo(3, 1), "line\nbreak").status == "refused"

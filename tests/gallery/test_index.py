@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from engine.arrays import normalised
+from gallery import index as sharding
+from gallery.index import SiteIndex
+from gallery.segment import EXACT_MAX_ROWS
+
+
+def unit(random, rows, dimensions=32):
+    return normalised(random.normal(size=(rows, dimensions)).astype(np.float32))
+
+
+def built(people, dimensions=32):
+    packed = ((key, rows.tobytes()) for key, rows in people.items())
+    return SiteIndex(packed, dimensions, sum(map(len, people.values())))
+
+
+def brute_force(people, probe):
+    best = {key: float((rows @ probe).max()) for key, rows in people.items() if len(rows)}
+    return sorted(best, key=best.get, reverse=True)[:2]
+
+
+def test_an_empty_index_matches_nobody():
+    assert built({}).match(np.ones(32, np.float32)).person_id is None
+
+
+def test_the_runner_up_is_another_person_however_many_photos_the_best_has():
+    random = np.random.default_rng(0)
+    probe = unit(random, 1)[0]
+    people = {"many": normalised(probe + 0.1 * unit(random, 50)), "other": unit(random, 1)}
+    assert [hit[0] for hit in built(people).match(probe).hits] == ["many", "other"]
+
+
+def test_it_equals_brute_force_through_changes_rebuilds_and_splits(monkeypatch):
+    monkeypatch.setattr(sharding, "SHARD_ROWS", 150)
+    random = np.random.default_rng(1)
+    people = {f"p{number}": unit(random, 2) for number in range(100)}
+    index = built(people)
+    shards_at_first = len(index.shards)
+    for _ in range(300):
+        changes = {f"p{n}": unit(random, random.integers(4)) for n in random.integers(400, size=3)}
+        former = [people[key][0] for key in changes if len(people.get(key, ()))]
+        people |= changes
+        index.update(changes)
+        for probe in (*former, *unit(random, 1)):
+            assert [hit[0] for hit in index.match(probe).hits] == brute_force(people, probe)
+        assert len(index) == sum(map(len, people.values()))
+        assert all((key in index) == bool(len(rows)) for key, rows in changes.items())
+    index.settle()
+    assert len(index.shards) > shards_at_first
+
+
+@pytest.mark.parametrize("dimensions", [128, 200, 512])
+def test_a_compressed_shard_finds_mates_and_forgets_the_erased_at_once(dimensions):
+    random = np.random.default_rng(2)
+    vectors = unit(random, EXACT_MAX_ROWS + 1000, dimensions)
+    index = built({f"p{row}": vector[None] for row, vector in enumerate(vectors)}, dimensions)
+    probes = normalised(0.55 * vectors[:200] + 0.835 * unit(random, 200, dimensions))
+    exact = probes @ vectors.T
+    matches = [index.match(probe) for probe in probes]
+    assert [match.person_id for match in matches] == [f"p{row}" for row in exact.argmax(axis=1)]
+    np.testing.assert_allclose([match.score for match in matches], exact.max(axis=1), atol=1e-5)
+
+    index.update({"p0": vectors[:0], "new": vectors[:1]})
+    assert [hit[0] for hit in index.match(vectors[0]).hits if hit[1] > 0.9] == ["new"]

@@ -1,0 +1,145 @@
+"""Scenes stepped frame by frame, with vectors whose scores are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.arrays import normalised
+from engine.quality import Flaw
+from gallery.index import SiteIndex
+from stream.judge import Judge
+from stream.scenes import BUILT_IN
+from stream.tracking import Tracker
+from stream.voting import Evidence
+
+AXES = np.eye(16, dtype=np.float32)
+ANA, BO, STRANGER, OTHER_STRANGER = AXES[:4]
+FRAME_S = 0.1
+
+
+def like(person, score, rest=STRANGER):
+    return score * person + np.float32(np.sqrt(1 - score**2)) * rest
+
+
+class Door:
+    def __init__(self, curve, scene=BUILT_IN["attendance"]):
+        self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
+        self.threshold = scene.threshold_for(curve, 2)
+        self._scene, self._curve = scene, curve
+        self._judge, self._tracker = Judge(scene, curve), Tracker()
+        self._time_s = 0
+        self.verdicts, self.endings, self.views = [], [], 0
+
+    def show(self, seconds, *faces):
+        """Each face is a vector or a flaw. They stand side by side; None leaves a place empty."""
+        places = {200 * place: face for place, face in enumerate(faces) if face is not None}
+        boxes = np.array([(x, 0, x + 50, 50) for x in places], np.float32).reshape(-1, 4)
+        for _ in range(round(seconds / FRAME_S)):
+            self._time_s += FRAME_S
+            tracks = self._tracker.update(boxes, self._time_s)
+            seen = {track: tuple(track.box_xyxy) for track in tracks}
+            self._judge.observe(seen, self._tracker.tracks, self._time_s)
+            for track, face in zip(tracks, places.values(), strict=True):
+                self._look(track, face)
+            verdicts, endings = self._judge.conclude(self._time_s)
+            self.verdicts += verdicts
+            self.endings += endings
+        return self
+
+    def outcome(self):
+        return [verdict.passage.person_id for verdict in self.show(5).verdicts]
+
+    def _look(self, track, face):
+        ballot, now_s = self._judge.ballots[track], self._time_s
+        if isinstance(face, Flaw):
+            ballot.flaws[face] += 1
+        elif ballot.wants_view(50, now_s, track.in_doubt):
+            self.views += 1
+            threshold = self._scene.threshold_for(self._curve, 2, ballot.round_number)
+            match = self.gallery.match(face)
+            view = Evidence(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
+            self._judge.weigh(track, view, self.gallery)
+
+
+@pytest.fixture
+def door(curve):
+    return Door(curve)
+
+
+def test_someone_who_stays_gives_one_event_and_costs_little(door):
+    assert door.show(60, ANA).outcome() == ["ana"]
+    assert door.views < 40
+
+
+def test_two_votes_are_no_name(door):
+    assert "ana" not in door.show(2 * FRAME_S, ANA).outcome()
+
+
+def test_votes_must_fall_inside_the_window(door):
+    for _ in range(5):
+        door.show(FRAME_S, ANA).show(1.2, Flaw.BLURRED)
+    assert "ana" not in door.outcome()
+
+
+@pytest.mark.parametrize(("excess", "expected"), [(0.01, "ana"), (-0.01, None)])
+def test_the_threshold_divides(door, excess, expected):
+    assert door.show(3, like(ANA, door.threshold + excess)).outcome() == [expected]
+
+
+def test_a_face_between_two_people_gets_neither_name(door):
+    assert door.show(3, normalised(ANA + 0.97 * BO)).outcome() == [None]
+
+
+def test_standing_there_for_long_wins_no_name(door):
+    door.show(30, like(ANA, door.threshold - 0.05))
+    assert door.show(5, like(ANA, door.threshold + 0.01)).outcome() == [None]
+
+
+@pytest.mark.parametrize(("away_s", "events"), [(0.5, 1), (6, 1), (12, 2)])
+@pytest.mark.parametrize(("face", "name"), [(ANA, "ana"), (STRANGER, None)])
+def test_a_short_absence_does_not_end_a_passage(door, face, name, away_s, events):
+    assert door.show(2, face).show(away_s).show(2, None, face).outcome() == [name] * events
+
+
+def test_a_track_that_jumps_to_another_face_is_split(door):
+    assert door.show(1, ANA).show(3, BO).show(3, STRANGER).outcome() == ["ana", "bo", None]
+
+
+def test_votes_do_not_pass_to_the_next_face_on_a_track(door):
+    assert door.show(2 * FRAME_S, ANA).show(2, STRANGER).outcome().count("ana") == 0
+
+
+def test_a_poor_view_before_the_name_gives_no_unknown(door):
+    assert door.show(1.5, like(ANA, 0.35)).show(1.5).show(1, like(ANA, 0.7)).outcome() == ["ana"]
+
+
+def test_two_strangers_are_two_events(door):
+    assert door.show(2, STRANGER, OTHER_STRANGER).outcome() == [None, None]
+
+
+def test_a_stranger_who_lingers_is_reported_while_in_view_and_once(door):
+    assert len(door.show(6, STRANGER).verdicts) == 1
+    assert door.show(60, STRANGER).outcome() == [None]
+
+
+def test_a_face_never_seen_well_is_counted_by_its_reason(door):
+    assert door.show(2, Flaw.TOO_SMALL).show(1, Flaw.DARK).outcome() == []
+    assert [ending.skipped for ending in door.endings] == [Flaw.DARK]
+
+
+def test_someone_erased_while_in_view_becomes_unknown(door):
+    door.show(1, ANA).gallery.update({"ana": AXES[:0]})
+    assert door.show(8, ANA).outcome()[0] == "ana"
+    assert door.endings[-1].ballot.person_id is None
+
+
+def test_thresholds_follow_the_gallery_from_a_floor(curve):
+    attendance, access = BUILT_IN["attendance"], BUILT_IN["access"]
+    assert attendance.threshold_for(curve, 1) == attendance.threshold_for(curve, 200)
+    assert attendance.threshold_for(curve, 1) == pytest.approx(0.48, abs=0.015)
+    assert access.threshold_for(curve, 1) == pytest.approx(0.55, abs=0.015)
+    assert attendance.threshold_for(curve, 10_000) == access.threshold_for(curve, 1000)
+    assert not attendance.extrapolated(curve, 200)
+    assert attendance.extrapolated(curve, 10_000)
+    assert replace(access, threshold=0.4).threshold_for(curve, 10**6) == 0.4

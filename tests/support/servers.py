@@ -1,0 +1,61 @@
+"""Real Redis servers on loopback, which a test may stop, freeze and start again."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from bench.mediamtx import free_port, is_listening
+from doorpost.connection import connect
+from doorpost.keeper import server_binary
+from tests.support.waiting import wait_until
+
+
+def program(name):
+    """A user's machine may lack it. CI may not."""
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+class RedisServer:
+    def __init__(self, folder, *options, binary=None):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self._command = [binary or server_binary(), "--bind", "127.0.0.1", "--port", self.port]
+        self._command += ["--dir", folder, "--logfile", "server.log", "--save", ""]
+        self._command += ["--appendonly", "yes", *options]
+        self.start()
+
+    def client(self, timeout_s=10):
+        return connect(self.url, timeout_s)
+
+    def start(self):
+        self.process = subprocess.Popen([str(word) for word in self._command])
+        wait_until(lambda: is_listening(self.port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def away(self):
+        self.close()
+        try:
+            yield
+        finally:
+            self.start()
