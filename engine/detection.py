@@ -1,6 +1,6 @@
 """Face detection with YuNet or SCRFD, at the scale of the image that it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,6 +13,7 @@ from engine.faces import Faces
 from engine.manifest import DetectorKind
 
 STRIDES = (8, 16, 32)
+GAP_PX = 4
 MAX_CANDIDATES = 1000
 """Bounds the quadratic search for overlaps on a picture full of faces."""
 
@@ -82,6 +83,20 @@ ARCHITECTURES: dict[DetectorKind, Architecture] = {
 }
 
 
+def _laid_out(sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+    """A box for each size, tallest first, in columns as high as the tallest."""
+    boxes_xyxy = np.zeros((len(sizes_wh), 4), np.int64)
+    tallest = max(height for _, height in sizes_wh)
+    limit = tallest + -tallest % STRIDES[-1]
+    left = top = next_left = 0
+    for row, (width, height) in sorted(enumerate(sizes_wh), key=lambda item: -item[1][1]):
+        if top + height > limit:
+            left, top = next_left, 0
+        boxes_xyxy[row] = left, top, left + width, top + height
+        top, next_left = top + height + GAP_PX, max(next_left, left + width + GAP_PX)
+    return boxes_xyxy
+
+
 class Detector:
     """Finds faces of about 10 to 300 pixels. Callers scale the image to suit."""
 
@@ -90,6 +105,21 @@ class Detector:
         self._input = session.get_inputs()[0].name
         self._architecture = ARCHITECTURES[kind]
         self.certain = self._architecture.certain
+
+    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Faces]:
+        """In one run, side by side. For small images a run costs more than their pixels do."""
+        if len(images_bgr) < 2:
+            return [self.detect(image) for image in images_bgr]
+        places = _laid_out([(image.shape[1], image.shape[0]) for image in images_bgr])
+        sheet = np.zeros((places[:, 3].max(), places[:, 2].max(), 3), np.uint8)
+        for image, (left, top, right, bottom) in zip(images_bgr, places.tolist(), strict=True):
+            sheet[top:bottom, left:right] = image
+        faces = self.detect(sheet)
+        centres_xy = faces.centres_xy
+        return [
+            faces[((box[:2] <= centres_xy) & (centres_xy < box[2:])).all(axis=1)].moved(1, -box[:2])
+            for box in places
+        ]
 
     def detect(self, image_bgr: Pixels) -> Faces:
         height, width = image_bgr.shape[:2]

@@ -26,3 +26,7 @@ class Embedder:
         return normalised(
             self._run((planes.astype(np.float32, order="C") - self._mean) / self._std)
         )
+
+    def template(self, aligned_bgr: Pixels) -> Floats:
+        """What a photo is enrolled and calibrated as: the mean of the face and its mirror image."""
+        return normalised(self.embed([aligned_bgr, aligned_bgr[:, ::-1]]).sum(axis=0))

@@ -1,9 +1,15 @@
 """Folders of labelled photos: `<id>.jpg`, or `<id>/*.jpg`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
+NO_ID = re.compile(
+    r"(img|dsc[fn]?|pxl|win)[-_ ]?\d{3}.*|(screenshot|whatsapp image) .+|(front|left|right)\W?\d*",
+    re.IGNORECASE,
+)
+"""Names that cameras and people give to one of a person's photos."""
 
 
 def is_litter(path: Path) -> bool:

@@ -48,6 +48,10 @@ class Engine:
         return loader.on_cpu()
 
     @property
+    def on_gpu(self) -> bool:
+        return self.provider != session.CPU
+
+    @property
     def model_id(self) -> str:
         return self.pack.manifest.model_id
 

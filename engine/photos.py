@@ -14,7 +14,7 @@ from engine.arrays import Pixels
 from engine.detection import Detector
 from engine.errors import PhotoError
 from engine.faces import Faces, distinct_rows
-from engine.views import Region, View, look
+from engine.views import Region, View, look, steadied
 
 FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 MAX_BYTES = 100_000_000
@@ -99,7 +99,8 @@ def central_view(detector: Detector, photo: Photo) -> View:
     if not views:
         raise PhotoError("no face was found")
     doubled_middle = np.array(photo.size_wh)
-    return min(views, key=lambda v: np.hypot(*(v.box_xyxy[:2] + v.box_xyxy[2:] - doubled_middle)))
+    views.sort(key=lambda view: np.hypot(*(view.box_xyxy[:2] + view.box_xyxy[2:] - doubled_middle)))
+    return steadied(detector, views[0])
 
 
 def _detect(detector: Detector, photo: Photo, side_px: int) -> Faces:

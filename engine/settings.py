@@ -1,6 +1,6 @@
 """The `[engine]` table."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -14,8 +14,15 @@ class EngineSettings(BaseModel, frozen=True, extra="forbid"):
     threads: int = Field(1, ge=1, le=256)
     """For each network. More shorten one face's wait and carry fewer cameras a core."""
     tensorrt: bool = False
+    nvdec: bool = False
+    """Decode video on the GPU."""
     gpus: tuple[int, ...] = Field((0,), min_length=1)
     """CUDA device numbers. A host's workers take them in turn."""
     batch_size: int = Field(32, ge=1, le=256)
     batch_wait_ms: float = Field(10, ge=0, le=200)
     """On a GPU, faces wait at most this long for other cameras' faces."""
+
+    def for_worker(self, number: int) -> Self:
+        """The same, with that worker's own GPU first."""
+        first = number % len(self.gpus)
+        return self.model_copy(update={"gpus": self.gpus[first:] + self.gpus[:first]})

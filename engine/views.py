@@ -5,7 +5,7 @@ A second pass on a cut-out of fixed size corrects them for a thirtieth of the co
 and gives photos and video frames the same alignment whatever their resolution.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import cv2
@@ -24,6 +24,9 @@ CUTOUT_PX = 256
 LOOK_PX = 160
 CUTOUT_SPAN = 1.8
 """The side of a cut-out, in lengths of the face's box."""
+
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+SAME_FACE_PX = CUTOUT_PX / 16
 
 
 class Image(Protocol):
@@ -66,6 +69,26 @@ def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
     aligned = align(cutout, landmarks_xy)
     quality = measure(aligned, landmarks_xy, float(in_image.widths_px[row]))
     return View(cutout, landmarks_xy, aligned, in_image.boxes_xyxy[row], quality)
+
+
+def steadied(detector: Detector, view: View) -> View:
+    """With the mean landmarks of four looks: at two sizes, and in a mirror.
+
+    A photo is matched against for years, so its alignment is worth thrice the time of a frame's.
+    """
+    found_xy = [view.landmarks_xy]
+    for side_px, mirrored in ((LOOK_PX, True), (CUTOUT_PX, False), (CUTOUT_PX, True)):
+        image = cv2.resize(view.cutout_bgr, (side_px, side_px), interpolation=cv2.INTER_AREA)
+        faces = detector.detect(image[:, ::-1] if mirrored else image).moved(CUTOUT_PX / side_px)
+        for points_xy in faces.landmarks_xy:
+            if mirrored:
+                points_xy = (points_xy * (-1, 1) + (CUTOUT_PX, 0))[MIRRORED_LANDMARKS]
+            if np.abs(points_xy - view.landmarks_xy).mean() < SAME_FACE_PX:
+                found_xy.append(points_xy)
+    landmarks_xy = np.asarray(np.mean(found_xy, axis=0), np.float32)
+    return replace(
+        view, landmarks_xy=landmarks_xy, aligned_bgr=align(view.cutout_bgr, landmarks_xy)
+    )
 
 
 def _cut_out(image: Image, left: int, top: int, side: int) -> Pixels:

@@ -33,6 +33,7 @@ def locate(wanted: Sequence[Weights], folders: Sequence[Path], downloads: Path) 
         files = "".join(f"  {weights.file}\n    {_origin(weights)}\n" for weights in missing)
         raise EngineError(
             f"These model files are not on this machine and could not be downloaded:\n{files}"
+            f"Looked in: {', '.join(map(str, folders))}\n"
             "Put them in a folder, and name it in DOORPOST_MODELS_DIR or the setting models_dir."
         )
     return paths
@@ -50,9 +51,11 @@ def _from_hub(hub: HubFile | None, downloads: Path) -> Path | None:
         return folder / hub.path
 
     from httpx2 import HTTPError
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        # The download would try for half a minute to reach a hub that is not there.
+        get_hf_file_metadata(hf_hub_url(hub.repository, hub.path, revision=hub.revision))
         path = hf_hub_download(
             hub.repository,
             hub.path,

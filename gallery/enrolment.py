@@ -14,7 +14,7 @@ from engine.errors import PhotoError
 from engine.networks import Engine
 from engine.photos import photo_bytes, read_photo, views_in
 from engine.quality import Flaw, Limits
-from engine.views import View
+from engine.views import View, steadied
 from gallery.index import Match, SiteIndex
 from gallery.people import MAX_PHOTOS, GalleryError, Person, clean_id
 from gallery.replica import Replica
@@ -159,12 +159,11 @@ class _Candidate:
             raise PhotoError("it shows two faces of like size; crop it to one")
         if flaw := LIMITS.flaw(views[0].quality):
             raise PhotoError(ADVICE[flaw])
-        return views[0]
+        return steadied(self._engine.detector, views[0])
 
     @cached_property
     def template(self) -> Floats:
-        vector: Floats = self._engine.embedder.embed([self.view.aligned_bgr])[0]
-        return vector
+        return self._engine.embedder.template(self.view.aligned_bgr)
 
     def stored(self) -> StoredPhoto:
         _, jpeg = cv2.imencode(".jpg", self.view.cutout_bgr, [cv2.IMWRITE_JPEG_QUALITY, 95])

@@ -120,7 +120,7 @@ def _embed(engine: "Engine", photos: Sequence[Path]) -> dict[Path, "Floats"]:
         except PhotoError as error:
             note(f"Cannot use {path}: {error}.")
         else:
-            vectors[path] = engine.embedder.embed([view.aligned_bgr])[0]
+            vectors[path] = engine.embedder.template(view.aligned_bgr)
     return vectors
 
 

@@ -54,3 +54,11 @@ def test_the_alignment_is_the_least_squares_similarity():
     rows = [row for x, y in landmarks for row in ([x, -y, 1, 0], [y, x, 0, 1])]
     a, b, across, down = np.linalg.lstsq(np.array(rows), TEMPLATE_XY.ravel())[0]
     np.testing.assert_allclose(similarity(landmarks), [[a, -b, across], [b, a, down]], atol=1e-3)
+
+
+def test_images_side_by_side_give_what_each_gives_alone(engine, crowd):
+    parts = [crowd[60:180, 70:170], crowd[:40, :300], crowd[100:340, 200:440], crowd[80:220, 480:]]
+    for part, found in zip(parts, engine.detector.detect_each(parts), strict=True):
+        alone = engine.detector.detect(part)
+        assert len(found) == len(alone) == (part is not parts[1])
+        assert (overlaps(found.boxes_xyxy, alone.boxes_xyxy) > 0.85).all()
