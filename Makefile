@@ -12,7 +12,7 @@ ifneq ($(wildcard ../shared/data),)
 export TEST_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: install demo test lint constraints
+.PHONY: gpu install demo test lint constraints
 
 install: $(READY)
 
@@ -27,6 +27,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The CPU and GPU wheels own the same files, so all must go before either can come.
+gpu: $(READY)
+	$(BIN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu faiss-cpu faiss-gpu faiss-gpu-cuvs
+	$(BIN)/pip install --quiet --constraint constraints.txt --requirement requirements-gpu.txt
+	DOORPOST_ENGINE__DEVICE=cuda $(BIN)/doorpost doctor
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

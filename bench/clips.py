@@ -7,6 +7,8 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 NEAR_S = 0.5
 AROUND_S = 1
 
@@ -45,6 +47,15 @@ class Truth:
     @property
     def people(self) -> set[str]:
         return set(self._boxes)
+
+    def boxes_at(self, time_s: float) -> list[list[float]]:
+        """Everyone's x, y, w and h, between their labels."""
+        tracks = [np.array(boxes).T for boxes in self._boxes.values()]
+        return [
+            [float(np.interp(time_s, times_s, values)) for values in columns]
+            for times_s, *columns in tracks
+            if times_s[0] - NEAR_S <= time_s <= times_s[-1] + NEAR_S
+        ]
 
     def score(self, events: Iterable[dict[str, Any]], gallery: Collection[str]) -> Score:
         """Each event needs `offset_s`, its position in the clip."""

@@ -24,7 +24,7 @@ from events.schema import STREAM
 STAGGER_S = 0.137
 """Between the cameras' starts, so that no two show the same frame at once."""
 
-AFTERMATH_S = 5
+SETTLING_S = AFTERMATH_S = 5
 Totals = dict[tuple[str, str, str], float]
 """By metric, camera and histogram bucket."""
 
@@ -54,17 +54,19 @@ class Running:
 
 
 @contextmanager
-def doorpost_run(ours: Rig, urls: list[str]) -> Iterator[Running]:
+def doorpost_run(ours: Rig, urls: list[str], workers: int | None = None) -> Iterator[Running]:
     port = free_port()
     env = os.environ | {"DOORPOST_DATA_DIR": str(ours.folder), "DOORPOST_HTTP__PORT": str(port)}
     env.pop("DOORPOST_REDIS_URL", None)
     with (ours.folder / "run.log").open("w") as log:
         command = [sys.executable, "-m", "doorpost", "run", *urls]
+        command += [f"--workers={workers}"] if workers else []
         with psutil.Popen(command, env=env, stderr=log) as process:
             try:
                 yield Running(process, port)
             finally:
-                process.terminate()
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
 
 
 def trial(ours: Rig, video: Path, count: int, truth: Truth | None, gallery: set[str]) -> None:
@@ -77,6 +79,7 @@ def trial(ours: Rig, video: Path, count: int, truth: Truth | None, gallery: set[
         running = stack.enter_context(doorpost_run(ours, [f"{n}={u}" for n, u in urls.items()]))
         while running.total("camera_up") < count:
             time.sleep(0.2)
+        time.sleep(SETTLING_S)
         before, cpu_s, started_s = running.totals(), running.cpu_s(), time.monotonic()
         for number, player in enumerate(players.values()):
             player.play([number * STAGGER_S % 2] + [0] * (0 if truth else 2))

@@ -22,6 +22,7 @@ def erase(host: Installation, person_id: str) -> Receipt:
     # The face goes first, so that no new event follows. The record goes after the events, so
     # that an erasure that was cut short can be repeated.
     person = host.store.retire(person_id)
+    _await_workers(host)
     events = erase_events(host.redis, person_id)
     outbox.forget(host.outbox_dir, person_id)
     host.store.erase(person_id)
@@ -32,7 +33,7 @@ def erase(host: Installation, person_id: str) -> Receipt:
 
 
 def _await_workers(host: Installation) -> None:
-    """One that has yet to read the entries that we strike must load the whole gallery again."""
+    """One that is behind goes on naming the person, and must reload once their entries are gone."""
     head, deadline_s = host.store.head(), time.monotonic() + WORKERS_WAIT_S
     while head and time.monotonic() < deadline_s:
         if all(worker.gallery_serial >= head.serial for worker in workers(host.redis)):

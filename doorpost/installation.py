@@ -1,7 +1,7 @@
 """What a command works on: the settings, the packs on this host, and Redis."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +11,14 @@ from redis import Redis, RedisError
 
 from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.embedded import EmbeddedRedis
-from doorpost.errors import ServiceError
+from doorpost.errors import ServiceError, UsageError
 from doorpost.settings import Settings
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, Pack, PackShelf
+from gallery import gpu
+from gallery.replica import Replica
 from gallery.store import GalleryStore, Model
+from stream.cameras import read_secret
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,12 @@ class Installation:
 
     @cached_property
     def redis(self) -> Redis:
-        return connect(self.redis_url, self.timeout_s)
+        path = self.settings.redis_password_file
+        try:
+            password = read_secret(path) if path and not self.embedded else None
+        except ValueError as error:
+            raise UsageError(f"redis_password_file: {error}.") from None
+        return connect(self.redis_url, self.timeout_s, password)
 
     @property
     def store(self) -> GalleryStore:
@@ -87,6 +95,11 @@ class Installation:
     def engine(self, pack_name: str | None = None) -> Engine:
         pack = self.shelf.open(pack_name) if pack_name else self.active_pack()
         return Engine.load(pack, self.settings.engine)
+
+    def replica(self, engine: Engine, sites: Collection[str] | None) -> Replica:
+        """Large shards go to the GPUs if the engine has, and Faiss can."""
+        gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
+        return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)
 
     def scrub(self) -> None:
         """Rewrites the embedded Redis's file, in which deleted data would otherwise stay."""

@@ -3,21 +3,28 @@
 import logging
 import math
 import os
+import secrets
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
+from redis import RedisError
+
+from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.monitoring import MonitoringServer
+from doorpost.settings import Settings
 from doorpost.supervisor import Supervisor
 from doorpost.worker_process import Orders
 from gallery.store import Model
 from stream.cameras import Camera
+from stream.source import nvdec_fault
 
 CAMERAS_PER_WORKER = 4
 TICK_S = 0.1
 KEEPER_CHECK_S = 2
+READ_AT_START = ("data_dir", "models_dir", "redis_url", "redis_password_file", "http", "engine")
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +32,35 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, host: Installation, supervisor: Supervisor, url: str) -> None:
         self._host = host
+        # Containers may share a host name, and even a process id.
+        self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
         self._keeper_checked_s = time.monotonic()
         self.supervisor = supervisor
         self.url = url
+
+    def apply(self, settings: Settings, cameras: list[Camera]) -> None:
+        """Cameras whose settings are the same as before are not disturbed."""
+        kept = {key: getattr(self._host.settings, key) for key in READ_AT_START}
+        if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
+            log.warning("The change to %s takes effect at the next start.", ", ".join(changed))
+        settings = settings.model_copy(update=kept)
+
+        with suppress(RedisError):
+            staffed = {site for site, count in self._host.store.count_templates().items() if count}
+            for site in sorted({camera.site for camera in cameras} - staffed):
+                log.warning(
+                    "Nobody is enrolled at the site %s yet, so every face is unknown.", site
+                )
+
+        enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), _cores())
+        count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.children))
+        self.supervisor.order(
+            [
+                Orders(self._name, n, count, settings, _open_to(n, count, cameras))
+                for n in range(count)
+            ]
+        )
+        log.info("Cameras: %d. Workers: %d. Metrics: %s/metrics", len(cameras), count, self.url)
 
     def tick(self) -> None:
         self.supervisor.tend()
@@ -39,25 +72,33 @@ class Service:
 
 def prepare(host: Installation) -> None:
     """Fails here, once and clearly, for what would fail in every worker."""
-    pack = host.engine().pack
-    pack.require_calibration()
+    engine, wanted = host.engine(), host.settings.engine
+    engine.pack.require_calibration()
+    if wanted.nvdec and (fault := nvdec_fault(wanted.gpus[0])):
+        raise ServiceError(f"engine.nvdec is set, but {fault}. See `doorpost doctor`.")
+    log.info("Model %s runs on %s in %s.", engine.model_id, engine.provider, engine.precision)
     if not host.gallery_vanished():
-        host.store.create(Model.of(pack.manifest))
+        host.store.create(Model.of(engine.pack.manifest))
         host.witness_gallery()
-        if not host.store.count_people():
-            log.warning("Nobody is enrolled yet. `doorpost enroll` works while this runs.")
 
 
 @contextmanager
-def running(host: Installation, cameras: list[Camera], workers: int | None) -> Iterator[Service]:
+def running(host: Installation, cameras: list[Camera]) -> Iterator[Service]:
     """The caller keeps it going with `tick`."""
-    enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), os.cpu_count() or 1)
-    count = min(workers or enough, len(cameras))
-    name = f"{socket.gethostname()}-{os.getpid()}"
-    orders = [Orders(f"{name}-{n}", host.settings, cameras[n::count]) for n in range(count)]
     with (
-        closing(Supervisor(orders)) as supervisor,
+        closing(Supervisor()) as supervisor,
         closing(MonitoringServer(host.settings.http, supervisor)) as server,
     ):
-        log.info("Cameras: %d. Workers: %d. Metrics: %s/metrics", len(cameras), count, server.url)
-        yield Service(host, supervisor, server.url)
+        service = Service(host, supervisor, server.url)
+        service.apply(host.settings, cameras)
+        yield service
+
+
+def _open_to(number: int, count: int, cameras: list[Camera]) -> list[Camera]:
+    """A file or a webcam cannot be handed from one worker to another, so only one may have it."""
+    local = [camera for camera in cameras if camera.address.is_local]
+    return [camera for camera in cameras if not camera.address.is_local] + local[number::count]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

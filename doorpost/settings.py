@@ -1,7 +1,9 @@
 """All settings, composed once: `doorpost.toml`, overridden by `DOORPOST_*` variables."""
 
 import difflib
+import hashlib
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Annotated, Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 
@@ -36,6 +38,7 @@ class Settings(
     data_dir: Folder = Field(default_factory=lambda: user_data_path("doorpost"))
     models_dir: Folder | None = None
     redis_url: SecretStr | None = None
+    redis_password_file: Folder | None = None
     timezone: ZoneInfo | None = None
     """For times that are typed without an offset. None is the host's."""
     workers: int | None = Field(None, ge=1, le=256)
@@ -56,6 +59,13 @@ class Settings(
         """The file's values arrive as arguments, and the environment overrides them."""
         return env_settings, init_settings
 
+    @field_validator("scenes")
+    @classmethod
+    def _scenes_can_be_met(cls, scenes: dict[str, SceneSettings]) -> dict[str, SceneSettings]:
+        for name, scene in scenes.items():
+            scene.resolve(name)
+        return scenes
+
     def all_scenes(self) -> dict[str, Scene]:
         return BUILT_IN | {name: scene.resolve(name) for name, scene in self.scenes.items()}
 
@@ -70,6 +80,18 @@ class Settings(
             return table.resolve(name, self.scene(table.scene))
         except (ValueError, UsageError) as error:
             raise UsageError(f"Camera {name}: {error}") from None
+
+    def digests(self) -> dict[str, str]:
+        """Of the settings that all hosts should share. Logins are each host's own affair."""
+        shared: dict[str, object] = {"timezone": self.timezone}
+        shared |= {f"scenes.{name}": scene for name, scene in self.all_scenes().items()}
+        for name, table in self.cameras.items():
+            rest = table.model_dump(exclude={"url", "username", "password", "password_file"})
+            shared[f"cameras.{name}"] = rest, re.sub("//.*@", "//", table.url.get_secret_value())
+        return {
+            key: hashlib.sha256(repr(value).encode()).hexdigest()[:4]
+            for key, value in shared.items()
+        }
 
     def all_cameras(self) -> list[Camera]:
         return [self.camera(name, table) for name, table in self.cameras.items()]
@@ -145,6 +167,8 @@ def _describe(fault: ErrorDetails) -> str:
     where = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         return f"{where} is not a setting. {suggestion(str(key), _keys_at(parents))}"
+    if fault["type"] == "string_type":
+        return f"{where} must be text. Put it in quotes."
     return f"{where}: {fault['msg'].removeprefix('Value error, ')}"
 
 

@@ -1,28 +1,33 @@
-"""SIGTERM and Ctrl-C as ordinary ways to end."""
+"""Signals as ordinary input."""
 
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+STOP = (signal.SIGTERM, signal.SIGINT)
+
 
 @contextmanager
 def ending_quietly() -> Iterator[None]:
-    """Either signal interrupts the block, which cleans up and ends without an error."""
+    """SIGTERM or Ctrl-C interrupts the block, which cleans up and ends without an error."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
 
 
 @contextmanager
-def stop_signals() -> Iterator[Callable[[], bool]]:
-    """Neither signal interrupts the block. Yields a function that tells whether one has come."""
+def noted(*numbers: int) -> Iterator[Callable[[], bool]]:
+    """These signals do not interrupt the block. The function tells whether a new one has come."""
     received: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGTERM, signal.SIGINT)
-    }
+
+    def came() -> bool:
+        count = len(received)
+        del received[:count]
+        return count > 0
+
+    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
     try:
-        yield lambda: bool(received)
+        yield came
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

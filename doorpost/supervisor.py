@@ -86,16 +86,24 @@ class Child:
 
     def _listen(self, worker: Connection) -> None:
         with worker, suppress(EOFError, OSError):
-            worker.send(self.orders)
+            sent = None
             while True:
+                if sent is not self.orders:
+                    worker.send(sent := self.orders)
                 self.report = report = worker.recv()
                 self._hung_at_s = time.monotonic() - report.stalled_s + HUNG_S
         self.report = None
 
 
 class Supervisor:
-    def __init__(self, orders: Sequence[Orders]) -> None:
-        self.children = [Child(each) for each in orders]
+    def __init__(self) -> None:
+        self.children: list[Child] = []
+
+    def order(self, orders: Sequence[Orders]) -> None:
+        """Gives each worker its orders, and adds workers for those that are left over."""
+        for child, new in zip(self.children, orders, strict=False):
+            child.orders = new
+        self.children = [*self.children, *map(Child, orders[len(self.children) :])]
 
     def tend(self) -> None:
         """Call it several times a second."""

@@ -6,12 +6,13 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from prometheus_client import Metric, disable_created_metrics
-from redis import Redis, RedisError
+from redis import RedisError
 
 from doorpost.connection import WORKER_TIMEOUT_S
 from doorpost.errors import ServiceError
@@ -22,22 +23,30 @@ from engine.errors import EngineError
 from events.outbox import Outbox, OutboxError
 from events.publisher import Publisher
 from gallery.people import GalleryError
-from gallery.replica import Replica
-from gallery.store import Model
 from stream import status
 from stream.cameras import Camera
+from stream.leases import BEAT_S, Leases
 from stream.worker import Worker
 
 REPORT_S = 0.5
+GIL_TURN_S = 0.001
+"""A frame needs the GIL back dozens of times, and waits this long each time during a reload."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Orders:
-    name: str
+    host: str
+    number: int
+    siblings: int
     settings: Settings
     cameras: list[Camera]
+    """Those that it may watch. The leases say which of them it does."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.host}-{self.number}"
 
 
 @dataclass(frozen=True)
@@ -48,53 +57,86 @@ class Report:
     """Since the worker's loop last came round."""
 
 
-def serve(supervisor: Connection) -> None:
-    orders: Orders = supervisor.recv()
-    host = Installation(orders.settings, WORKER_TIMEOUT_S)
-    engine = host.engine()
-    sites = {camera.site for camera in orders.cameras}
-    gallery = Replica(host.store, Model.of(engine.pack.manifest), sites)
-    publisher = Publisher(host.redis, Outbox.claim(host.outbox_dir))
-    worker = Worker(orders.name, engine, gallery, publisher, host.logins_dir)
-    worker.assign(orders.cameras)
+class WorkerProcess:
+    def __init__(self, supervisor: Connection) -> None:
+        self._supervisor = supervisor
+        self._orders: Orders = supervisor.recv()
+        settings = self._orders.settings
+        own_engine = settings.engine.for_worker(self._orders.number)
+        self._host = Installation(
+            settings.model_copy(update={"engine": own_engine}), WORKER_TIMEOUT_S
+        )
+        engine = self._host.engine()
+        self._worker = Worker(
+            self._orders.name,
+            engine,
+            self._host.replica(engine, sites=()),
+            Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir)),
+            self._host.logins_dir,
+            own_engine.gpus[0] if own_engine.nvdec else None,
+        )
+        self._obey(self._orders)
+        self._ended = threading.Event()
 
-    signal.signal(signal.SIGTERM, lambda *_: worker.stop())
-    ended = threading.Event()
-    announcer = threading.Thread(target=_announce, args=(worker, host.redis, ended), daemon=True)
-    announcer.start()
-    threading.Thread(target=_report, args=(worker, supervisor), daemon=True).start()
-    try:
-        worker.run()
-    finally:
-        ended.set()
-        announcer.join(REPORT_S)
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._worker.stop())
+        self._in_background(self._report)
+        beating = self._in_background(self._beat)
+        try:
+            self._worker.run()
+        finally:
+            self._ended.set()
+            beating.join(REPORT_S)
 
+    def _in_background(self, job: Callable[[], None]) -> threading.Thread:
+        def run() -> None:
+            try:
+                job()
+            finally:
+                self._worker.stop()
 
-def _report(worker: Worker, supervisor: Connection) -> None:
-    with suppress(OSError):
-        while True:
-            now, stalled_s = worker.status(), time.monotonic() - worker.looped_s
-            supervisor.send(Report(now, list(worker.metrics.registry.collect()), stalled_s))
-            if supervisor.poll(REPORT_S):  # it has hung up
-                break
-    worker.stop()
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
 
+    def _obey(self, orders: Orders) -> None:
+        self._orders, self._digests = orders, orders.settings.digests()
+        self._worker.configure(orders.cameras)
 
-def _announce(worker: Worker, redis: Redis, ended: threading.Event) -> None:
-    while not ended.is_set():
+    def _report(self) -> None:
+        worker = self._worker
+        with suppress(OSError, EOFError):
+            while True:
+                metrics = list(worker.metrics.registry.collect())
+                self._supervisor.send(Report(worker.status(), metrics, worker.stalled_s))
+                if self._supervisor.poll(REPORT_S):
+                    self._obey(self._supervisor.recv())
+
+    def _beat(self) -> None:
+        redis, worker = self._host.redis, self._worker
+        leases = Leases(redis, worker.name, self._orders.siblings)
+        while not self._ended.is_set():
+            started_s = time.monotonic()
+            with suppress(RedisError):
+                about_host = {
+                    "host": self._orders.host,
+                    "settings": self._digests,
+                    "clock_ahead_s": status.clock_ahead_s(redis),
+                }
+                now = worker.status().model_copy(update=about_host)
+                worker.assign(leases.beat(now, self._orders.cameras))
+            self._ended.wait(started_s + BEAT_S - time.monotonic())
         with suppress(RedisError):
-            status.announce(redis, worker.status())
-        ended.wait(REPORT_S)
-    with suppress(RedisError):
-        status.withdraw(redis, worker.name)
+            status.withdraw(redis, worker.name)
 
 
 def main() -> None:
     log_to_stderr()
     disable_created_metrics()  # type: ignore[no-untyped-call]
+    sys.setswitchinterval(GIL_TURN_S)
     exit_status = 1
     try:
-        serve(Connection(int(sys.argv[1])))
+        WorkerProcess(Connection(int(sys.argv[1]))).run()
         exit_status = 0
     except (EngineError, GalleryError, OutboxError, RedisError, ServiceError) as error:
         log.error("A worker cannot start: %s", error)

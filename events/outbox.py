@@ -1,11 +1,12 @@
 """Messages on disk, from before they are published until well after."""
 
 import itertools
+import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -28,6 +29,9 @@ CREATE TABLE IF NOT EXISTS messages (
 CREATE INDEX IF NOT EXISTS by_run ON messages (run, position);
 PRAGMA user_version = {FORMAT};
 """
+DAMAGED = ".damaged"
+
+log = logging.getLogger(__name__)
 
 
 class OutboxError(Exception):
@@ -41,18 +45,17 @@ class Outbox:
     copied or restored therefore never writes at positions that Redis has already passed.
     """
 
-    def __init__(self, path: Path) -> None:
-        """Raises filelock.Timeout if another process holds the file."""
+    def __init__(self, path: Path | None) -> None:
+        """With no path it lives in memory. Raises filelock.Timeout if another process holds it."""
         self.path = path
         self.run = uuid4().hex
-        self._holding = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
-        self._holding.acquire()
         self._turn = threading.Lock()
-        try:
-            self._db = _connect(path)
-        except sqlite3.DatabaseError as error:
-            self._holding.release()
-            raise OutboxError(f"The outbox {path} cannot be opened: {error}.") from None
+        with ExitStack() as stack:
+            if path:
+                lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
+                stack.enter_context(lock)
+            self._db = stack.enter_context(closing(_connect(path)))
+            self._held = stack.pop_all()
 
     @classmethod
     def claim(cls, folder: Path) -> Self:
@@ -60,13 +63,24 @@ class Outbox:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for number in itertools.count():
             with suppress(Timeout):
-                return cls(folder / f"{number}.sqlite")
+                return cls._checked(folder / f"{number}.sqlite")
         raise AssertionError
+
+    @classmethod
+    def _checked(cls, path: Path) -> Self:
+        with FileLock(path.with_suffix(".lock"), blocking=False):
+            if not _is_sound(path):
+                kept = path.with_suffix(f".{uuid4().hex[:8]}{DAMAGED}")
+                log.error("The outbox %s is damaged. It is kept as %s.", path, kept.name)
+                for suffix in ("", "-wal", "-shm"):
+                    with suppress(FileNotFoundError):
+                        Path(f"{path}{suffix}").rename(f"{kept}{suffix}")
+        return cls(path)
 
     def orphans(self) -> Iterator["Outbox"]:
         """The neighbours that no worker holds, each held for one turn of the loop."""
-        for path in sorted(self.path.parent.glob("*.sqlite")):
-            with suppress(Timeout), closing(Outbox(path)) as orphan:
+        for path in sorted(self.path.parent.glob("*.sqlite")) if self.path else ():
+            with suppress(Timeout, OutboxError), closing(Outbox(path)) as orphan:
                 yield orphan
 
     def add(self, messages: Sequence[Message]) -> None:
@@ -118,8 +132,7 @@ class Outbox:
 
     def close(self) -> None:
         with self._turn:
-            self._db.close()
-        self._holding.release()
+            self._held.close()
 
 
 def forget(folder: Path, person_id: str) -> None:
@@ -131,13 +144,24 @@ def forget(folder: Path, person_id: str) -> None:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, check_same_thread=False)
-    db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
-    [version] = db.execute("PRAGMA user_version").fetchone()
-    if version == 0:
-        db.executescript(SCHEMA)
-    elif version != FORMAT:
+def _is_sound(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            return bool(db.execute("PRAGMA quick_check").fetchall() == [("ok",)])
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    try:
+        db = sqlite3.connect(path or ":memory:", check_same_thread=False)
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        [version] = db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            db.executescript(SCHEMA)
+    except sqlite3.DatabaseError as error:
+        raise OutboxError(f"The outbox {path} cannot be opened: {error}.") from None
+    if version > FORMAT:
         db.close()
-        raise sqlite3.DatabaseError(f"it has format {version}, which needs a newer Doorpost")
+        raise OutboxError(f"The outbox {path} has format {version}, which needs a newer Doorpost.")
     return db

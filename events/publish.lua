@@ -72,7 +72,7 @@ local function record(face)
   if face.last_ms >= passage.last_ms then
     passage.last_ms, passage.box_xyxy = face.last_ms, face.box_xyxy
   end
-  passage.first_ms = math.min(passage.first_ms, face.first_ms)
+  passage.first_ms = math.min(passage.first_ms, since_ms)
   passage.watches[face.watch_id] = face.passage_id
   redis.call('ZADD', key, whole(passage.last_ms), cjson.encode(passage))
   redis.call('ZREMRANGEBYSCORE', key, '-inf', whole(face.last_ms - PASSAGES_KEPT_MS))

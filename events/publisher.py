@@ -34,7 +34,8 @@ class Publisher:
         self._redis = redis
         self._outbox = outbox
         self._script = redis.register_script(Path(__file__).with_name("publish.lua").read_text())
-        self._unsaved: dict[str, Message] = {}
+        self._overflow = Outbox(None)
+        self._disk_refuses = False
         self._positions: dict[str, int] = {}
         self._wake = threading.Event()
         self._closing = False
@@ -45,26 +46,23 @@ class Publisher:
         self._thread.start()
 
     def send(self, messages: Sequence[Message]) -> None:
-        """Writes to the outbox. What a full disk refuses is held for the next call."""
-        was_refused = bool(self._unsaved)
-        self._unsaved.update((message.key, message) for message in messages)
-        if not self._unsaved:
-            return
+        """Writes to the outbox. What a full disk refuses is published from memory."""
         try:
-            self._outbox.add(list(self._unsaved.values()))
+            self._outbox.add(messages)
+            self._disk_refuses = False
         except sqlite3.OperationalError as error:
-            if not was_refused:
-                log.error("Events wait in memory: cannot write %s: %s", self._outbox.path, error)
-            return
-        self._unsaved.clear()
+            if not self._disk_refuses:
+                log.error("Events stay in memory: cannot write %s: %s", self._outbox.path, error)
+            self._disk_refuses = True
+            self._overflow.add(messages)
         self._wake.set()
 
     def backlog(self) -> int:
         """Events that Redis has not confirmed."""
-        unsaved = sum(key.startswith("event") for key in self._unsaved)
-        return unsaved + sum(
-            self._outbox.count_events_after(run, self._positions.get(run, 0))
-            for run in self._outbox.ends()
+        return sum(
+            outbox.count_events_after(run, self._positions.get(run, 0))
+            for outbox in (self._outbox, self._overflow)
+            for run in outbox.ends()
         )
 
     def close(self, timeout_s: float) -> None:
@@ -88,6 +86,7 @@ class Publisher:
         """Publishes for workers that are gone, and drops what is published and old."""
         for orphan in self._outbox.orphans():
             self._prune(orphan)
+        self._prune(self._overflow)
         self._prune(self._outbox)
 
     def _prune(self, outbox: Outbox) -> None:
@@ -103,7 +102,7 @@ class Publisher:
             last_round = self._closing
             self._wake.clear()
             try:
-                self._positions = self.drain(self._outbox)
+                self._positions = self.drain(self._overflow) | self.drain(self._outbox)
                 if time.monotonic() >= sweep_due_s:
                     sweep_due_s = time.monotonic() + SWEEP_S
                     self.sweep()

@@ -3,7 +3,7 @@
 import math
 import threading
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Self
@@ -82,7 +82,7 @@ class Shard:
         old = self.built.search(vector, self._struck_rows)
         return [hit for hit in old if hit[0] not in self.changed] + self._recent.search(vector)
 
-    def rebuilt(self) -> list["Shard"]:
+    def rebuilt(self, gpus: Sequence[int]) -> list["Shard"]:
         """The same people with the changes built in: as one shard, or two if it has outgrown."""
         modulus = self.modulus * (2 if self.rows > SHARD_ROWS else 1)
         shards = []
@@ -98,15 +98,26 @@ class Shard:
             # Without "clip", numpy would fill a buffer of the same size first.
             self.built.vectors.take(kept, axis=0, out=vectors[: len(kept)], mode="clip")
             vectors[len(kept) :] = self._recent.vectors[np.flatnonzero(new)]
-            shards.append(Shard(modulus, remainder, Segment(vectors, owners), {}))
+            shards.append(_fresh_shard(modulus, remainder, vectors, owners, gpus))
         return shards
+
+
+def _fresh_shard(
+    modulus: int, remainder: int, vectors: Floats, owners: list[str], gpus: Sequence[int]
+) -> Shard:
+    gpu = gpus[remainder % len(gpus)] if gpus else None
+    return Shard(modulus, remainder, Segment(vectors, owners, gpu), {})
 
 
 class SiteIndex:
     """Searches take no lock: they read whichever tuple of shards is current."""
 
     def __init__(
-        self, templates: Iterable[tuple[str, bytes]], dimensions: int, expected_rows: int = 0
+        self,
+        templates: Iterable[tuple[str, bytes]],
+        dimensions: int,
+        expected_rows: int = 0,
+        gpus: Sequence[int] = (),
     ) -> None:
         """`templates` gives each person's rows as packed float32. A repeated person is skipped."""
         modulus = max(1, math.ceil(expected_rows / (0.9 * SHARD_ROWS)))
@@ -122,9 +133,10 @@ class SiteIndex:
         del seen
         vectors = [np.frombuffer(rows, "<f4").reshape(-1, dimensions) for rows in packed]
         self.shards = tuple(
-            Shard(modulus, remainder, Segment(vectors[remainder], owners[remainder]), {})
+            _fresh_shard(modulus, remainder, vectors[remainder], owners[remainder], gpus)
             for remainder in range(modulus)
         )
+        self._gpus = gpus
         self._writing = threading.Lock()
         self._rebuilder: threading.Thread | None = None
 
@@ -163,7 +175,7 @@ class SiteIndex:
                 if old is None:
                     self._rebuilder = None
                     return
-            fresh = old.rebuilt()
+            fresh = old.rebuilt(self._gpus)
             with self._writing:
                 [now] = [shard for shard in self.shards if shard.built is old.built]
                 since = {

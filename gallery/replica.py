@@ -1,6 +1,6 @@
 """A disposable copy of the gallery in Faiss, which loads a snapshot and follows the change log."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
@@ -22,11 +22,18 @@ class State(StrEnum):
 class Replica:
     """One thread calls `sync`. Any thread may search the indexes."""
 
-    def __init__(self, store: GalleryStore, model: Model, sites: Collection[str] | None) -> None:
-        """With `sites` None, it holds every site."""
+    def __init__(
+        self,
+        store: GalleryStore,
+        model: Model,
+        sites: Collection[str] | None,
+        gpus: Sequence[int] = (),
+    ) -> None:
         self._store = store
         self._model = model
-        self._sites = sites
+        self._gpus = gpus
+        self.sites = sites
+        """None is every site. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
         self._empty = SiteIndex([], model.dimensions)
@@ -50,11 +57,11 @@ class Replica:
             # Templates are read after the log, so the copy may hold what a rewound Redis has lost.
             rewound = head.serial < self._furthest_serial
             self._furthest_serial = head.serial
-            if head == self._applied and not rewound:
+            if rewound or (head != self._applied and not self._follow()):
+                self._reload(head)
+            elif self._match_sites() and head == self._applied:
                 self.state = State.CURRENT
                 return head
-            if rewound or not self._follow():
-                self._reload(head)
 
     def _follow(self) -> bool:
         """False if the log does not continue our history: it has a gap, or is another one."""
@@ -65,13 +72,18 @@ class Replica:
         if not changes or [change.previous_token for change in changes] != tokens[:-1]:
             return False
         person_ids = list({change.person_id for change in changes})
-        for site in self._wanted_sites():
-            if site not in self.indexes:
-                self.indexes = {**self.indexes, site: self._load(site)}
+        for site, index in self.indexes.items():
             templates = self._store.templates(self._model, site, person_ids)
-            self.indexes[site].update(dict(zip(person_ids, templates, strict=True)))
+            index.update(dict(zip(person_ids, templates, strict=True)))
         self._applied = replace(self._applied, serial=changes[-1].serial, token=changes[-1].token)
         return True
+
+    def _match_sites(self) -> bool:
+        """Loads the sites that are new and drops those not wanted. True if there were none."""
+        wanted, held = set(self._wanted_sites()), self.indexes
+        if wanted != held.keys():
+            self.indexes = {s: held[s] if s in held else self._load(s) for s in wanted}
+        return self.indexes is held
 
     def _reload(self, head: Head) -> None:
         # The scan is not atomic. Whatever changes during it is in the log after `head`.
@@ -81,7 +93,7 @@ class Replica:
     def _load(self, site: str) -> SiteIndex:
         templates = self._store.scan_templates(self._model, site)
         rows = self._store.count_templates().get(site, 0)
-        return SiteIndex(templates, self._model.dimensions, rows)
+        return SiteIndex(templates, self._model.dimensions, rows, self._gpus)
 
     def _wanted_sites(self) -> Collection[str]:
-        return self._store.sites() if self._sites is None else self._sites
+        return self._store.sites() if self.sites is None else self.sites

@@ -1,4 +1,4 @@
-"""A fixed set of templates in a Faiss index. Nothing of Faiss shows outside this file."""
+"""A fixed set of templates in a Faiss index. Nothing of Faiss shows outside it and `gpu`."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ import faiss
 import numpy as np
 
 from engine.arrays import Floats
+from gallery.gpu import GpuIndex
 
 EXACT_MAX_ROWS = 20_000
 """Up to here an exact scan costs a small part of one embedding."""
@@ -22,7 +23,7 @@ ENCODING_ROWS = 16_384
 class Segment:
     """Never changes once built, so any thread may search it."""
 
-    def __init__(self, vectors: Floats, owners: list[str]) -> None:
+    def __init__(self, vectors: Floats, owners: list[str], gpu: int | None = None) -> None:
         """`vectors` is (rows, dimensions), and `owners` names the person of each row."""
         self.vectors = vectors
         self.owners = owners
@@ -31,7 +32,11 @@ class Segment:
         self._exact = len(owners) <= EXACT_MAX_ROWS
         # The setting is per thread. A search must not wake a pool on the decoders' cores.
         faiss.omp_set_num_threads(1)
-        self._index = _exact_index(vectors) if self._exact else _compressed_index(vectors)
+        self._index: faiss.Index | GpuIndex
+        if self._exact:
+            self._index = _exact_index(vectors)
+        else:
+            self._index = _compressed_index(vectors) if gpu is None else GpuIndex(vectors, gpu)
 
     @classmethod
     def of(cls, templates: Mapping[str, Floats], dimensions: int) -> Self:

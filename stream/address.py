@@ -1,11 +1,14 @@
 """Where a camera is. The password leaves this file only on its way to FFmpeg."""
 
+import hashlib
+import os
 import re
+import socket
 from dataclasses import dataclass, field
 from typing import Literal, Self
 from urllib.parse import quote, unquote, urlsplit
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,29 @@ class Address:
     target: str = field(repr=False)
     """What FFmpeg opens."""
     login: str | None = field(default=None, repr=False)
+
+    @property
+    def is_local(self) -> bool:
+        return self.kind in ("file", "webcam")
+
+    @property
+    def device(self) -> str:
+        """The host and port, in one spelling."""
+        parts = urlsplit(self.label)
+        return f"{parts.hostname}:{parts.port or PORTS[parts.scheme]}"
+
+    @property
+    def credentials(self) -> str | None:
+        """What the device could refuse: the login, or a password in the path."""
+        in_path = re.search(r"(?:pwd|pass(?:word)?)=([^&]*)", self.target, re.IGNORECASE)
+        return self.login or (in_path[1] if in_path and not self.is_local else None)
+
+    @property
+    def digest(self) -> str:
+        """The same for any login, and too short to give away a password in the path."""
+        host = socket.gethostname() if self.is_local else ""
+        place = self.target.replace(f"{self.login}@", "")
+        return hashlib.sha256(os.fsencode(f"{host} {place}")).hexdigest()[:4]
 
     @classmethod
     def parse(cls, url: str, username: str | None = None, password: str | None = None) -> Self:
@@ -30,18 +56,25 @@ class Address:
         if not separator or scheme == "file":
             path = rest if separator else url
             return cls("file", path, f"file:{path}")
-        if scheme not in SCHEMES:
-            raise ValueError(f"the URL must begin with one of {', '.join(SCHEMES)}, and ://")
+        if scheme not in PORTS:
+            raise ValueError(f"the URL must begin with one of {', '.join(PORTS)}, and ://")
 
         # People paste passwords with a raw #, / or @, so only the last @ ends the login.
         login, _, location = rest.rpartition("@")
+        if re.match(r"[^:@]*[/?]", login):
+            login, location = "", rest  # that @ is in the path
+        elif re.search(r"^[^:]*:\d+[/?]|[/?].*=", login):
+            raise ValueError(
+                "it is unclear whether an @ in the URL ends the login or belongs to the path; "
+                "use the keys username and password, and write an @ in the path as %40"
+            )
         try:
             parts = urlsplit(f"//{location}")
             valid = parts.hostname and parts.port != 0
         except ValueError:
             valid = False
         if not valid:
-            raise ValueError("the URL has no valid host and port; write an @ in its path as %40")
+            raise ValueError("the URL has no valid host and port")
 
         own_name, _, own_password = map(unquote, login.partition(":"))
         name, secret = username or own_name, own_password if password is None else password

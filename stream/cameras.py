@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
 from gallery.people import DEFAULT_SITE, SITE_NAME
 from stream.address import Address
@@ -13,7 +14,6 @@ from stream.scenes import DEFAULT_SCENE, Scene
 
 CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Polygon = tuple[tuple[float, float], ...]
 
 
@@ -23,6 +23,12 @@ def _ratio(value: object) -> object:
     ):
         return int(sides[1]) / int(sides[2])
     return value
+
+
+def _fractions(corners: Polygon) -> Polygon:
+    if len(corners) < 3 or not all(0 <= value <= 1 for corner in corners for value in corner):
+        raise ValueError("needs 3 or more corners, as fractions of the picture from 0 to 1")
+    return corners
 
 
 def _whole(value: object) -> object:
@@ -43,6 +49,11 @@ class Camera:
     aspect: float | None = None
     """Width over height as the frame should be shown. None follows the stream's own flag."""
 
+    @cached_property
+    def lease(self) -> str:
+        """What workers claim. Two hosts may use one name for two cameras, and both must be seen."""
+        return f"{self.name}@{self.address.digest}"
+
 
 class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     url: SecretStr
@@ -52,7 +63,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     scene: str = DEFAULT_SCENE
     site: str = Field(DEFAULT_SITE, pattern=SITE_NAME)
     direction: Literal["in", "out"] | None = None
-    zone: Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)] | None = None
+    zone: Annotated[Polygon, AfterValidator(_fractions)] | None = None
     rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_whole)] | None = None
     aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=0.2, le=5)] | None = None
 
@@ -72,9 +83,14 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             return None if self.password is None else self.password.get_secret_value()
         if self.password is not None:
             raise ValueError("set password or password_file, not both")
-        try:
-            return self.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
-        except OSError as error:
-            raise ValueError(f"cannot read {self.password_file}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise ValueError(f"{self.password_file} is not UTF-8 text") from None
+        return read_secret(self.password_file)
+
+
+def read_secret(path: Path) -> str:
+    """Raises ValueError."""
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\n")
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text") from None

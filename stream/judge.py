@@ -93,7 +93,19 @@ class Judge:
             if passage := self._passage_of.get(ballot):
                 passage.last_s, passage.source_box = time_s, box
 
+    def forget_erased(self, gallery: Container[str]) -> None:
+        """Nothing more may be told of someone who has left the gallery."""
+        self._passage_of = {
+            ballot: passage
+            for ballot, passage in self._passage_of.items()
+            if passage.person_id is None or passage.person_id in gallery
+        }
+
     def weigh(self, track: Track, view: Evidence, gallery: SiteIndex) -> None:
+        """Adds a view to the track's ballot, or to a new one if the face has changed.
+
+        That may earn a name, which is announced unless it continues that person's passage.
+        """
         ballot = self.ballots[track]
         erased = ballot.person_id is not None and ballot.person_id not in gallery
         if erased or self._is_another_face(ballot, view):
@@ -104,6 +116,8 @@ class Judge:
         track.in_doubt = False
 
         ballot.add(view)
+        if len(ballot.views) == 1:
+            self._resume_attempts(ballot)
         if ballot.person_id or not (person_id := ballot.vote(view)):
             return
         theirs = (p for p in self._continuable(ballot).values() if p.person_id == person_id)
@@ -144,6 +158,12 @@ class Judge:
             return False
         return ballot.likeness(view.vector) < self._changed_below
 
+    def _resume_attempts(self, ballot: Ballot) -> None:
+        """Turning away for a moment must not win a stranger a first round again."""
+        unnamed = [b for b in (*self._held, *self._continuable(ballot)) if b.person_id is None]
+        if earlier := self._look_alike(ballot, unnamed):
+            ballot.attempts += earlier.attempts
+
     def _end(self, ballot: Ballot) -> Ending:
         if ballot.person_id:
             return Ending(ballot, f"recognized as {ballot.person_id}")
@@ -166,7 +186,7 @@ class Judge:
         if known := self._look_alike(ballot, self._continuable(ballot)):
             self._join(ballot, self._passage_of[known])
             outcome = f"the same face as track {known.track_number}"
-        elif ballot.good_views >= SEEN_WELL:
+        elif ballot.good_views >= SEEN_WELL and not ballot.was_winning:
             self._announce(ballot, view, votes=0)
             outcome = "unknown"
         else:

@@ -55,10 +55,10 @@ class LoginGate:
         self, folder: Path, address: Address, clock: Callable[[], float] = time.time
     ) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        device = hashlib.sha256(address.label.encode()).hexdigest()[:16]
+        device = hashlib.sha256(address.device.encode()).hexdigest()[:16]
         self._path = folder / f"{device}.json"
         # Two bytes tell one site's logins apart, and cannot give a password away.
-        self._login = hashlib.sha256(f"{address.login}@{device}".encode()).hexdigest()[:4]
+        self._login = hashlib.sha256(f"{address.credentials}@{device}".encode()).hexdigest()[:4]
         self._clock = clock
 
     def take_turn(self) -> float:

@@ -10,7 +10,7 @@ from events.schema import CameraEvent, FaceEvent
 from stream.judge import Passage, Verdict
 from stream.picture import Picture
 from stream.pipeline import Pipeline
-from stream.reader import Change
+from stream.reader import Condition
 from stream.watch import Watch
 
 MAX_BLIND_S = 2
@@ -27,6 +27,7 @@ class Stretch:
     last_s: float
     unix_offset_s: float
     gallery_valid: bool
+    told_s: float | None = None
     watch_id: str = field(default_factory=lambda: uuid4().hex)
 
     def continued_by(self, picture: Picture, gallery_valid: bool) -> bool:
@@ -44,7 +45,7 @@ class Logbook:
         self._camera = watch.camera
         self._pipeline = pipeline
         self._stretch: Stretch | None = None
-        self._told_s: dict[Passage | str, float] = {}
+        self._told_s: dict[Passage, float] = {}
 
     def frame(self, picture: Picture, gallery_valid: bool) -> list[Message]:
         """Notes that a picture was analysed."""
@@ -66,7 +67,7 @@ class Logbook:
             if v.passage.person_id or stretch.gallery_valid
         ]
 
-    def change(self, change: Change) -> Message:
+    def change(self, change: Condition) -> Message:
         event = CameraEvent(
             type="camera_up" if change.up else "camera_down",
             time=datetime.fromtimestamp(change.time_s, UTC),
@@ -86,12 +87,13 @@ class Logbook:
             for passage in passages
             if passage.last_s != self._told_s.get(passage)
         ]
-        if stretch.gallery_valid and stretch.last_s != self._told_s.get(stretch.watch_id):
+        if stretch.gallery_valid and stretch.last_s != stretch.told_s:
             span_ms = stretch.unix_ms(stretch.first_s), stretch.unix_ms(stretch.last_s)
             news.append(
                 messages.of_coverage(Coverage(self._camera.name, stretch.watch_id, *span_ms))
             )
-        self._told_s = {stretch.watch_id: stretch.last_s, **{p: p.last_s for p in passages}}
+        stretch.told_s = stretch.last_s
+        self._told_s = {passage: passage.last_s for passage in passages}
         return news
 
     def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:

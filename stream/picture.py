@@ -11,6 +11,7 @@ from engine.arrays import Floats, Pixels
 from engine.views import Region
 
 PLANAR_YUV = {f"yuv{range_}{chroma}p" for range_ in ("", "j") for chroma in (420, 422, 444)}
+READ_IN_PLACE = {*PLANAR_YUV, "nv12"}
 BT709 = 1
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -73,16 +74,22 @@ class Picture:
 
     @cached_property
     def _yuv(self) -> av.VideoFrame:
-        if self._frame.format.name in PLANAR_YUV:
+        if self._frame.format.name in READ_IN_PLACE:
             return self._frame
+        if self._frame.format.name == "cuda":
+            return self._frame.reformat(format="nv12")
         return self._frame.reformat(format="yuv420p", dst_color_range=ColorRange.JPEG, threads=1)
 
     @cached_property
     def _planes(self) -> list[Pixels]:
-        return [
-            np.asarray(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-            for plane in self._yuv.planes
-        ]
+        """Y, U and V; or Y and the pairs of U and V, as NVDEC gives them."""
+        luma, *chroma = self._yuv.planes
+        return [_pixels(luma, 1), *(_pixels(plane, 2 // len(chroma)) for plane in chroma)]
+
+
+def _pixels(plane: av.video.plane.VideoPlane, channels: int) -> Pixels:
+    rows = np.asarray(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width * channels]
+    return rows if channels == 1 else rows.reshape(plane.height, -1, channels)
 
 
 def _span(start: float, end: float, pixels: int) -> tuple[int, int]:

@@ -56,6 +56,7 @@ class Pipeline:
         analyses = []
         for watch, picture, views in taken:
             index = self._gallery.index(watch.camera.site)
+            watch.judge.forget_erased(index)
             for track, view in views.items():
                 vector = next(vectors)
                 with self._metrics.stage["search"].time():

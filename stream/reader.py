@@ -1,17 +1,20 @@
-"""One thread for each camera: connect, decode every frame, keep only the newest, reconnect."""
+"""One camera's connection: take every packet as it comes, and reconnect for ever."""
 
 import logging
 import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import av
 
 from stream.cameras import Camera
+from stream.decoding import Decoding
 from stream.lockout import LoginGate
 from stream.metrics import CameraMetrics
 from stream.picture import Picture
@@ -29,48 +32,51 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Change:
+class Condition:
     up: bool
     reason: str
-    time_s: float
-    """Unix time."""
+    time_s: float = field(default_factory=time.time)
+    monotonic_s: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What all of a worker's readers have in common."""
+
+    logins_dir: Path
+    wake: Callable[[], None]
+    """Called whenever there is a new picture or a change."""
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    nvdec_gpu: int | None = None
 
 
 class Reader:
     def __init__(
-        self,
-        camera: Camera,
-        sampler: Sampler,
-        metrics: CameraMetrics,
-        logins_dir: Path,
-        wake: Callable[[], None],
-        timeouts: Timeouts | None = None,
+        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, reading: Reading
     ) -> None:
-        """`wake` is called whenever there is a new picture or a change."""
         self._camera = camera
         self._sampler = sampler
         self._metrics = metrics
-        self._gate = LoginGate(logins_dir, camera.address) if camera.address.login else None
-        self._wake = wake
-        self._timeouts = timeouts
+        self._reading = reading
+        address = camera.address
+        self._gate = LoginGate(reading.logins_dir, address) if address.credentials else None
         self._slot: deque[Picture] = deque(maxlen=1)
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=camera.name, daemon=True)
-        self.changes: deque[Change] = deque()
-        self.state: Change | None = None
+        self.changes: deque[Condition] = deque()
+        self.state: Condition | None = None
 
     def start(self) -> None:
-        self._thread.start()
+        threading.Thread(target=self._run, name=self._camera.name, daemon=True).start()
 
     def stop(self) -> None:
         """Returns at once. A thread that waits on a silent camera ends at its timeout."""
         self._stopping.set()
 
-    def join(self, timeout_s: float) -> None:
-        self._thread.join(timeout_s)
-
     def take(self) -> Picture | None:
-        return self._slot.pop() if self._slot else None
+        try:
+            return self._slot.pop()
+        except IndexError:
+            return None
 
     def _run(self) -> None:
         retry_s = FIRST_RETRY_S
@@ -98,10 +104,13 @@ class Reader:
 
     def _read_until_failure(self) -> str:
         try:
-            with Source(self._camera, self._timeouts) as source:
+            with Source(self._camera, self._reading.timeouts, self._reading.nvdec_gpu) as source:
                 if self._gate:
                     self._gate.accepted()
-                self._read(source)
+                if self._camera.address.kind == "file":
+                    self._play(source)
+                else:
+                    self._receive(source)
         except SourceError as error:
             if self._gate and isinstance(error, LoginRefusedError):
                 self._gate.refused()
@@ -111,28 +120,34 @@ class Reader:
             return f"internal error ({type(error).__name__})"
         return "the stream ended"
 
-    def _read(self, source: Source) -> None:
-        is_file = self._camera.address.kind == "file"
-        for frame in self._paced(source) if is_file else source.frames():
-            if self._stopping.is_set():
-                return
-            if not (self.state and self.state.up):
-                self._report(True, f"receiving {frame.width}x{frame.height}")
-            self._metrics.decoded.inc()
-            if self._sampler.due(now_s := time.monotonic()):
-                if self._slot:
-                    self._metrics.dropped.inc()
-                self._slot.append(source.picture(frame, now_s, time.time()))
-                self._wake()
+    def _receive(self, source: Source) -> None:
+        show = partial(self._show, source)
+        with closing(Decoding(source, self._sampler, self._metrics, show)) as decoding:
+            for packet in source.packets():
+                if self._stopping.is_set():
+                    return
+                decoding.put(packet)
 
-    def _paced(self, source: Source) -> Iterator[av.VideoFrame]:
+    def _play(self, source: Source) -> None:
         started_s = time.monotonic()
         for position_s, frame in source.timed_frames():
-            self._stopping.wait(started_s + position_s - time.monotonic())
-            yield frame
+            if self._stopping.wait(started_s + position_s - time.monotonic()):
+                return
+            self._metrics.decoded.inc()
+            if self._sampler.due(now_s := time.monotonic()):
+                self._show(source, frame, now_s)
+
+    def _show(self, source: Source, frame: av.VideoFrame, arrived_s: float) -> None:
+        if not (self.state and self.state.up):
+            self._report(True, f"receiving {frame.width}x{frame.height}")
+        if self._slot:
+            self._metrics.dropped.inc()
+        captured_s = time.time() - (time.monotonic() - arrived_s)
+        self._slot.append(source.picture(frame, arrived_s, captured_s))
+        self._reading.wake()
 
     def _report(self, up: bool, reason: str) -> None:
-        before, self.state = self.state, Change(up, reason, time.time())
+        before, self.state = self.state, Condition(up, reason)
         if before is None or (before.up, before.reason) != (up, reason):
             level, word = (logging.INFO, "up") if up else (logging.WARNING, "down")
             name, label = self._camera.name, self._camera.address.label
@@ -140,4 +155,4 @@ class Reader:
         if before is None or before.up != up:
             self._metrics.up.set(up)
             self.changes.append(self.state)
-            self._wake()
+            self._reading.wake()

@@ -59,6 +59,8 @@ def scan(
         failure = error
     if picture is None:
         raise failure or SourceError("it has no frame that can be decoded")
+    if position_s == 0:
+        raise failure or SourceError("it is a single picture, and a name takes several frames")
     yield step(picture, *watch.finish())
     if failure:
         raise failure

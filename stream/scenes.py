@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from engine.curve import ImpostorCurve
 from engine.quality import Limits
+from stream.sampling import CALM_INTERVAL_S
 
 DEFAULT_SCENE = "attendance"
 
@@ -79,4 +80,7 @@ class SceneSettings(BaseModel, frozen=True, extra="forbid"):
 
     def resolve(self, name: str) -> Scene:
         base = BUILT_IN[self.base or (name if name in BUILT_IN else DEFAULT_SCENE)]
-        return replace(base, name=name, **self.model_dump(exclude={"base"}, exclude_none=True))
+        scene = replace(base, name=name, **self.model_dump(exclude={"base"}, exclude_none=True))
+        if (needed_s := round((scene.votes - 1) * CALM_INTERVAL_S, 1)) > scene.window_s:
+            raise ValueError(f"{scene.votes} votes need a window_s of {needed_s} or more")
+        return scene

@@ -1,20 +1,27 @@
 """Opening and decoding video with PyAV. Its errors, which hold the password, end here."""
 
+import re
 import sys
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import av
+from av.codec.hwaccel import HWAccel
 
 from stream.cameras import Camera
 from stream.picture import Picture
 
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
+H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 class SourceError(Exception):
@@ -30,20 +37,28 @@ class Timeouts:
     open_s: float = 10
     read_s: float = 4
     """FFmpeg gives up on a silent camera after twice this."""
+    held_s: float = 3
+    """Video that was held up for longer, by the network or because we were paused, would be dated
+    as new. We connect afresh instead."""
     frame_s: float = 30
     """For packets that yield no frame. Smart codecs leave ten seconds between keyframes."""
 
 
 class Source:
-    """Use it from one thread only: closing a container from another one crashes FFmpeg."""
+    """Only the thread that reads it may close it: doing so from another one crashes FFmpeg."""
 
-    def __init__(self, camera: Camera, timeouts: Timeouts | None = None) -> None:
+    def __init__(
+        self, camera: Camera, timeouts: Timeouts | None = None, nvdec_gpu: int | None = None
+    ) -> None:
         self._camera = camera
         self._timeouts = timeouts or Timeouts()
         self.damaged_packets = 0
+        self._last_frame_s = time.monotonic()
+        hwaccel = None if nvdec_gpu is None else _nvdec(nvdec_gpu)
         failure = None
         try:
-            self._container = av.open(**self._open_arguments(), metadata_errors="replace")
+            arguments = self._open_arguments()
+            self._container = av.open(**arguments, metadata_errors="replace", hwaccel=hwaccel)
         except av.FFmpegError as error:
             failure = _translated(error, camera)
         # Raised out here so that no traceback can chain the original.
@@ -82,28 +97,56 @@ class Source:
         except (KeyError, ValueError):
             return None
 
-    def frames(self) -> Iterator[av.VideoFrame]:
+    def packets(self) -> Iterator[Packet]:
         """Until the end, which is also how a killed server shows."""
+        live = self._camera.address.kind != "file"
         failure = None
-        last_frame_s = time.monotonic()
+        recent: deque[tuple[float, float]] = deque(maxlen=3)
         try:
             for packet in self._container.demux(self._stream):
-                for frame in self._decode(packet):
-                    yield frame
-                    last_frame_s = time.monotonic()
-                if time.monotonic() - last_frame_s > self._timeouts.frame_s:
-                    raise SourceError(f"no frame could be decoded for {self._timeouts.frame_s:g} s")
+                if packet.pts is not None and packet.time_base:
+                    recent.append((time.monotonic(), float(packet.pts * packet.time_base)))
+                if live and (held_s := _held_up_s(recent)) > self._timeouts.held_s:
+                    raise SourceError(f"its video was held up for {held_s:.0f} s")
+                yield packet
         except av.FFmpegError as error:
             failure = _translated(error, self._camera)
         if failure:
             raise failure
+
+    def decode(self, packet: Packet) -> list[av.VideoFrame]:
+        """One other thread may call this, as long as it ends before the source is closed."""
+        try:
+            frames = list(self._stream.decode(packet))
+        except av.InvalidDataError:
+            self.damaged_packets += 1
+            return []
+        except av.FFmpegError as error:
+            raise SourceError(f"it cannot be decoded: {str(error.strerror).lower()}") from None
+        if frames:
+            self._last_frame_s = time.monotonic()
+        return frames
+
+    def needs_no_past(self, packet: Packet) -> bool:
+        """Whether it and all later packets decode without the earlier ones."""
+        codec = self._stream.codec_context
+        # With B-frames a keyframe's neighbours may refer past it. A stream of intra refreshes
+        # flags keyframes that are none, so H.264 must show a slice of the type IDR.
+        if not packet.is_keyframe or codec.has_b_frames:
+            return False
+        return codec.name != "h264" or H264_IDR.search(memoryview(packet)) is not None
+
+    def check_alive(self) -> None:
+        """After a lost H.265 frame, packets go on coming and silently give nothing."""
+        if time.monotonic() - self._last_frame_s > self._timeouts.frame_s:
+            raise SourceError(f"no frame could be decoded for {self._timeouts.frame_s:g} s")
 
     def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """With each frame's position in seconds, which only rises, whatever its timestamp does."""
         rate = self._stream.average_rate
         step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
         position_s, last_stamp_s = -step_s, None
-        for frame in self.frames():
+        for frame in chain.from_iterable(map(self.decode, self.packets())):
             stamp_s = None if frame.pts is None else frame.time
             if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
                 position_s += stamp_s - last_stamp_s
@@ -119,13 +162,6 @@ class Source:
         flagged = float(self._stream.sample_aspect_ratio or 1)
         stretch = aspect * frame.height / frame.width if aspect else min(max(flagged, 0.25), 4)
         return Picture(frame, time_s, captured_s, rotation, stretch)
-
-    def _decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
-        try:
-            return list(self._stream.decode(packet))
-        except av.InvalidDataError:
-            self.damaged_packets += 1
-            return []
 
     def _open_arguments(self) -> dict[str, Any]:
         address = self._camera.address
@@ -145,16 +181,41 @@ class Source:
         return {"file": address.target, "container_options": options, "timeout": timeout}
 
 
+def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
+    """The part of a silence that the camera's timestamps do not account for.
+
+    It takes the arrival and timestamp of three packets, since FFmpeg hands over the last frame
+    before a silence only when the next one begins.
+    """
+    if len(recent) < 3:
+        return 0
+    (before_s, stamp_before_s), (after_s, _), (_, stamp_after_s) = recent
+    return after_s - before_s - max(stamp_after_s - stamp_before_s, 0)
+
+
+def nvdec_fault(gpu: int) -> str | None:
+    try:
+        _nvdec(gpu).create(av.Codec("h264", "r"))
+    except (av.FFmpegError, RuntimeError, ValueError) as error:
+        return f"FFmpeg cannot decode on GPU {gpu}: {error}"
+    return None
+
+
+def _nvdec(gpu: int) -> HWAccel:
+    # Frames stay on the GPU, so that only the sampled ones are ever copied from it.
+    return HWAccel("cuda", gpu, allow_software_fallback=True, is_hw_owned=True)
+
+
 def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-        if camera.address.login:
+        if camera.address.credentials:
             return LoginRefusedError("the username or password was refused")
         return LoginRefusedError("it asks for a username and password")
     if isinstance(error, av.HTTPNotFoundError):
         return SourceError("it has no stream at that path")
     if isinstance(error, av.ExitError | TimeoutError):
         return SourceError("it has stopped answering")
-    if isinstance(error, av.InvalidDataError):
+    if isinstance(error, av.InvalidDataError | av.EOFError):
         live = camera.address.kind != "file"
         return SourceError("it sent no video that we can read" if live else "it is not a video")
     return SourceError(str(error.strerror).lower())

@@ -1,5 +1,6 @@
-"""What each worker says of itself, to its supervisor and, through Redis, to `doorpost status`."""
+"""What each worker says of itself, to its supervisor and, through Redis, to everyone else."""
 
+import time
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,17 +9,20 @@ from redis import Redis
 from gallery.replica import State
 
 WORKERS = "doorpost:workers"
-SILENT_MS = 5000
-"""A worker that has not been heard from for this long no longer counts."""
+SILENT_MS = 4000
+"""A worker that has not been heard from for this long no longer counts, and loses its leases."""
 
 
 class CameraStatus(BaseModel, frozen=True):
     name: str
+    lease: str
     address: str
     site: str
     scene: str
     up: bool
+    up_s: float
     reason: str
+    templates: int
     threshold: float
     extrapolated: bool
     """The threshold lies past the measured end of the pack's impostor curve."""
@@ -29,15 +33,31 @@ class WorkerStatus(BaseModel, frozen=True):
     pid: int
     model: str
     provider: str
+    precision: str
     gallery: State
     gallery_serial: int
     gallery_lag_s: float
     outbox_backlog: int
     cameras: list[CameraStatus]
+    offers: list[str]
+    """The leases of the cameras that it could watch."""
+    host: str = ""
+    settings: dict[str, str] = {}
+    """A digest of each setting that all hosts should share."""
+    clock_ahead_s: float = 0
+    """Of Redis's clock."""
 
     @property
     def ready(self) -> bool:
         return self.gallery is State.CURRENT
+
+
+def clock_ahead_s(redis: Redis) -> float:
+    """How far our clock is certainly off Redis's. A slow answer proves nothing."""
+    before_s = time.time()
+    seconds, microseconds = redis.time()
+    theirs_s = seconds + microseconds / 1e6
+    return round(min(max(theirs_s, before_s), time.time()) - theirs_s, 2)
 
 
 def announce(redis: Redis, status: WorkerStatus) -> None:

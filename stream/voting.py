@@ -25,6 +25,9 @@ threshold. It also bounds what averaging can add to a stranger's score."""
 CLOSE = 2
 """In widths of the scene's smallest face."""
 
+FULL_DETAIL_PX = 72
+"""An aligned face is about this wide, so a larger one shows the embedder nothing more."""
+
 NEAR = 0.08
 """A score this close under the threshold may well pass it in a slightly better view."""
 
@@ -95,6 +98,12 @@ class Ballot:
         return self.person_id is not None or self.accounted_for
 
     @property
+    def was_winning(self) -> bool:
+        """Every view matched, and only their number fell short. That is no stranger."""
+        few = self.good_views == len(self.views) < self.scene.votes
+        return few and all(view.passes and self.vote(view) for view in self.views)
+
+    @property
     def appearance(self) -> Floats | None:
         """The mean of the views, which says more about the face than any one of them."""
         return None if self._sum is None else normalised(self._sum)
@@ -104,7 +113,8 @@ class Ballot:
         if not self.views:
             return AT_ONCE
         if self.person_id:
-            return NOW_AND_THEN
+            # One view may continue a passage, but not vouch for the track for long.
+            return NOW_AND_THEN if len(self.views) > 1 else AT_ONCE
         last = self.views[-1]
         # A face that first shows when it is close will be gone in a moment.
         leaving = self.good_views < SEEN_WELL and last.width_px >= CLOSE * self.scene.min_face_px
@@ -127,7 +137,8 @@ class Ballot:
             return True
         last, pace = self.views[-1], self.pace
         wait_s = min(pace.wait_s, DOUBT_WAIT_S) if in_doubt else pace.wait_s
-        return time_s - last.time_s >= wait_s or width_px >= last.width_px * pace.growth
+        grown = width_px >= last.width_px * pace.growth and last.width_px < FULL_DETAIL_PX
+        return grown or time_s - last.time_s >= wait_s
 
     def vote(self, view: Evidence) -> str | None:
         """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
@@ -142,10 +153,11 @@ class Ballot:
             self.attempts += 1
 
     def tally(self, search: Callable[[Floats], Match]) -> Evidence | None:
-        """The latest view with the match of the votes together, if that earns a name.
+        """The latest view with the match of the window as a whole, if that earns a name.
 
-        The window must hold enough votes and none for anyone else. Their mean, which is about as
-        clean as the photos that the impostor curve was measured on, must pass the threshold.
+        The window must hold enough votes and none for anyone else. The mean of its views, which is
+        about as clean as the photos that the impostor curve was measured on, must pass the
+        threshold. To take only the votes would let a stranger pick their luckiest views.
         """
         latest = self.views[-1]
         recent = [view for view in self.views if latest.time_s - view.time_s <= self.scene.window_s]
@@ -153,7 +165,7 @@ class Ballot:
         person_id = self.vote(latest)
         if len(votes) < self.scene.votes or any(self.vote(view) != person_id for view in votes):
             return None
-        mean = normalised(np.sum([view.vector for view in votes[-self.scene.votes :]], axis=0))
+        mean = normalised(np.sum([view.vector for view in recent], axis=0))
         match = search(mean)
         earned = self._clear_winner(match, latest.threshold) == person_id
         return replace(latest, match=match) if earned else None

@@ -1,5 +1,7 @@
 """The analysis of one camera, up to the faces that are worth embedding."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -59,6 +61,9 @@ class Watch:
             found = self._view(picture, track)
             if isinstance(found, Flaw):
                 ballots[track].flaws[found] += 1
+            elif len(ballots[track].views) % 2:
+                # Their mean then holds both sides, as a template does, and at no cost.
+                views[track] = replace(found, aligned_bgr=found.aligned_bgr[:, ::-1])
             else:
                 views[track] = found
         return views
@@ -94,14 +99,19 @@ class Watch:
         with self._stage["motion"].time():
             expected = [_with_margin(track, picture.time_s) for track in self._tracker.tracks]
             regions = attention.regions(picture, expected)
-        found = []
-        for region in regions:
-            with self._stage["detect"].time():
-                source_wh = np.subtract(region[2:], region[:2])
-                small_wh = np.maximum(np.round(source_wh * self._scale), 1).astype(int)
-                small = picture.crop_bgr(region, tuple(small_wh.tolist()), rough=True)
-                found.append(self._detector.detect(small).moved(source_wh / small_wh, region[:2]))
-        faces = Faces.joined(found)
+        if not regions:
+            return Faces.joined([])
+        with self._stage["detect"].time():
+            sizes_wh = np.diff(np.reshape(regions, (-1, 2, 2)), axis=1)[:, 0]
+            smaller_wh = np.maximum(np.round(sizes_wh * self._scale), 1).astype(int)
+            found = self._detector.detect_each(
+                [
+                    picture.crop_bgr(region, (width, height), rough=True)
+                    for region, (width, height) in zip(regions, smaller_wh.tolist(), strict=True)
+                ]
+            )
+        places = zip(found, sizes_wh / smaller_wh, regions, strict=True)
+        faces = Faces.joined([each.moved(scale, region[:2]) for each, scale, region in places])
         return faces[attention.in_zone(faces.centres_xy)]
 
     def _view(self, picture: Picture, track: Track) -> View | Flaw:

@@ -33,7 +33,7 @@ def enroll(
     config: Config = None,
 ) -> None:
     """Add people from photos. Running it again changes nothing."""
-    from engine.folders import labelled_photos
+    from engine.folders import NO_ID, labelled_photos
     from gallery.enrolment import Enroller, Options
     from gallery.people import SITE_NAME
 
@@ -44,6 +44,12 @@ def enroll(
     photos = [photo for path in paths for photo in labelled_photos(path)]
     if not photos:
         raise UsageError(f"There are no photos in {', '.join(map(str, paths))}.")
+    unnamed = [path for path, label in photos if label == path.stem and NO_ID.fullmatch(label)]
+    if unnamed and person is None:
+        raise UsageError(
+            f"{unnamed[0]} would be enrolled with the id {unnamed[0].stem!r}. For one person's "
+            "photos, add --person ID. For a folder for each person, name the folder above them."
+        )
 
     sites = tuple(sorted(set(site or ())))
     options = Options(name, sites, allow_lookalike, allow_mismatch, dry_run)

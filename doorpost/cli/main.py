@@ -17,9 +17,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(run.demo)
 app.command()(enroll.enroll)
 app.command()(run.run)
+app.command()(run.worker)
 app.command()(scan.scan)
 app.command()(events.events)
 app.command()(status.status)
+app.command()(status.doctor)
 app.command("eval")(measure.evaluate)
 app.command()(measure.calibrate)
 app.add_typer(people.app, name="people")
@@ -63,6 +65,7 @@ def main() -> None:
 
 def _expected() -> tuple[type[Exception], ...]:
     from engine.errors import EngineError
+    from events.outbox import OutboxError
     from gallery.people import GalleryError
 
-    return UsageError, ServiceError, EngineError, GalleryError, OSError
+    return UsageError, ServiceError, EngineError, GalleryError, OutboxError, OSError

@@ -1,7 +1,10 @@
-"""`doorpost run` and `doorpost demo`."""
+"""`doorpost run`, `doorpost worker` and `doorpost demo`."""
 
+import logging
 import re
+import signal
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,31 +19,72 @@ if TYPE_CHECKING:
     from stream.cameras import Camera
 
 
+Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Worker processes.")]
+
+log = logging.getLogger(__name__)
+
+
 def run(
     urls: Annotated[
         list[str] | None,
         typer.Argument(metavar="[URL | NAME=URL]...", help="In place of the configured cameras."),
     ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene of every camera.")] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Worker processes.")] = None,
+    workers: Workers = None,
     config: Config = None,
 ) -> None:
-    """Watch the cameras and publish events, until SIGTERM or Ctrl-C."""
-    from doorpost.signals import ending_quietly, stop_signals
+    """Watch the cameras and publish events, until SIGTERM or Ctrl-C. SIGHUP rereads settings."""
+    _watch(config, workers, lambda settings: _cameras(settings, urls or [], scene))
 
-    with ending_quietly():
+
+def worker(
+    site: Annotated[
+        list[str] | None, typer.Option(help="Only this site's cameras. May be repeated.")
+    ] = None,
+    workers: Workers = None,
+    config: Config = None,
+) -> None:
+    """Watch this host's share of the cameras, among all hosts that use the same Redis."""
+
+    def choose(settings: "Settings") -> list["Camera"]:
+        from doorpost.settings import suggestion
+
+        sites = {table.site for table in settings.cameras.values()}
+        for name in set(site or ()) - sites:
+            raise UsageError(f"No camera is at the site {name!r}. {suggestion(name, sites)}")
+        # Another site's password files need not be on this host.
+        tables = {n: t for n, t in settings.cameras.items() if not site or t.site in site}
+        return _cameras(settings.model_copy(update={"cameras": tables}), [], None)
+
+    _watch(config, workers, choose)
+
+
+def _watch(
+    config: Path | None, workers: int | None, choose: Callable[["Settings"], list["Camera"]]
+) -> None:
+    from doorpost.signals import STOP, ending_quietly, noted
+
+    with ending_quietly(), noted(signal.SIGHUP) as hung_up:
         from doorpost import service
         from doorpost.installation import Installation
         from doorpost.settings import load_settings
 
-        settings = load_settings(config)
-        cameras = _cameras(settings, urls or [], scene)
+        def read() -> tuple["Settings", list["Camera"]]:
+            settings = load_settings(config)
+            settings = settings.model_copy(update={"workers": workers or settings.workers})
+            return settings, choose(settings)
+
+        settings, cameras = read()
         with Installation(settings).opened() as host:
             service.prepare(host)
-            count = workers or settings.workers
-            with stop_signals() as stopped, service.running(host, cameras, count) as running:
+            with noted(*STOP) as stopped, service.running(host, cameras) as running:
                 while not stopped():
                     running.tick()
+                    try:
+                        if hung_up():
+                            running.apply(*read())
+                    except UsageError as error:
+                        log.error("The settings stay as they were. %s", error)
 
 
 def demo(as_json: Json = False, config: Config = None) -> None:
@@ -59,6 +103,7 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
     from pydantic import SecretStr
 
     from stream.cameras import CameraSettings
+    from stream.source import Source, SourceError
 
     tables = {}
     for number, text in enumerate(urls, 1):
@@ -73,7 +118,12 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
             "There is no camera. Give its URL, as in `doorpost run rtsp://camera.example/stream1`, "
             "or add a [cameras.NAME] table to doorpost.toml."
         )
-    for camera in cameras:
-        if camera.address.kind == "file" and not Path(camera.address.label).exists():
+    for camera in [camera for camera in cameras if camera.address.kind == "file"]:
+        if not Path(camera.address.label).is_file():
             raise UsageError(f"Camera {camera.name}: not a file, and not a URL such as rtsp://...")
+        try:
+            with Source(camera):
+                pass
+        except SourceError as error:
+            raise UsageError(f"Camera {camera.name}: {error}.") from None
     return [replace(each, scene=settings.scene(scene)) for each in cameras] if scene else cameras

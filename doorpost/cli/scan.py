@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def scan(
-    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A recording.")],
+    video: Annotated[Path, typer.Argument(help="A recording.")],
     scene: Annotated[str | None, typer.Option(help="attendance, access, or your own.")] = None,
     camera: Annotated[
         str | None, typer.Option(help="Use this camera's site, scene, zone and rotation.")
@@ -30,20 +30,22 @@ def scan(
     config: Config = None,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
-    from gallery.replica import Replica
-    from gallery.store import Model
     from stream import scan as scanning
     from stream.annotation import AnnotatedVideo
     from stream.metrics import Metrics
     from stream.pipeline import Pipeline
     from stream.source import Source, SourceError
 
+    if ":/" in str(video) and not video.exists():
+        raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")
+    if not video.is_file():
+        raise UsageError(f"{video} is not a file.")
     if annotate and annotate.exists() and annotate.samefile(video):
         raise UsageError("--annotate would overwrite the recording. Name another file.")
     with opened(config) as host:
         filmed_by = _camera(host.settings, video, camera, scene)
         engine = host.engine()
-        gallery = Replica(host.store, Model.of(engine.pack.manifest), [filmed_by.site])
+        gallery = host.replica(engine, [filmed_by.site])
         gallery.sync()
         if not len(gallery.index(filmed_by.site)):
             note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")

@@ -1,8 +1,11 @@
-"""`doorpost status`."""
+"""`doorpost status` and `doorpost doctor`."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from doorpost.cli.terminal import Config, Json, opened, print_json, print_table
+import typer
+
+from doorpost.cli.terminal import Config, Json, opened, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -20,8 +23,27 @@ def status(as_json: Json = False, config: Config = None) -> None:
         _print(state)
 
 
+def doctor(as_json: Json = False, config: Config = None) -> None:
+    """Check this host and its models, and give the cure for each fault."""
+    from doorpost.doctor import examine
+    from doorpost.settings import load_settings
+
+    faults = 0
+    for finding in examine(load_settings(config)):
+        faults += finding.cure is not None
+        if as_json:
+            print_json(asdict(finding) | {"ok": finding.cure is None})
+        else:
+            verdict, cure = ("FAULT", f" {finding.cure}") if finding.cure else ("ok", "")
+            print(printable(f"{verdict:5}  {finding.subject}: {finding.detail}{cure}"), flush=True)
+    if faults:
+        raise typer.Exit(1)
+
+
 def _gather(host: "Installation") -> dict[str, Any]:
+    from doorpost import fleet
     from doorpost.connection import without_password
+    from events.outbox import DAMAGED
     from events.schema import STREAM
     from stream.status import workers
 
@@ -31,9 +53,13 @@ def _gather(host: "Installation") -> dict[str, Any]:
     largest = max(templates.values(), default=0)
     curve = manifest.calibration
     running = workers(host.redis)
-    alarms = [f"Worker {w.name}: gallery {w.gallery}." for w in running if not w.ready]
+    alarms = fleet.alarms(running, host.settings.cameras)
     if host.gallery_vanished():
         alarms.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
+    for path in host.outbox_dir.glob(f"*{DAMAGED}"):
+        alarms.append(
+            f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
+        )
     return {
         "redis_url": without_password(host.redis_url),
         "embedded": host.embedded is not None,
@@ -51,7 +77,9 @@ def _gather(host: "Installation") -> dict[str, Any]:
             for name, scene in host.settings.all_scenes().items()
             if curve
         ],
-        "workers": [worker.model_dump(mode="json") for worker in running],
+        "workers": [
+            worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
+        ],
         "alarms": alarms,
     }
 
@@ -70,7 +98,7 @@ def _print(state: dict[str, Any]) -> None:
     workers = state["workers"]
     cameras = [camera | {"worker": w["name"]} for w in workers for camera in w["cameras"]]
     if workers:
-        keys = ("name", "pid", "provider", "gallery", "outbox_backlog")
+        keys = ("name", "pid", "provider", "precision", "gallery", "outbox_backlog")
         print_table(("worker", *keys[1:]), ([worker[key] for key in keys] for worker in workers))
         print()
         print_table(

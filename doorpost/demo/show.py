@@ -17,7 +17,7 @@ from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.settings import HttpSettings, Settings
-from doorpost.signals import stop_signals
+from doorpost.signals import STOP, noted
 from engine.arrays import Pixels
 from engine.packs import DEFAULT_PACK
 from events.history import EventReader
@@ -60,7 +60,7 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         _tell(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
         camera = Camera("hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE])
         reader = EventReader(host.redis)
-        with stop_signals() as stopped, service.running(host, [camera], workers=1) as running:
+        with noted(*STOP) as stopped, service.running(host, [camera]) as running:
             while not stopped() and (loop or not played.is_set()):
                 running.tick()
                 if any(child.restarts for child in running.supervisor.children):

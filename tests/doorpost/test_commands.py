@@ -68,6 +68,10 @@ def test_bad_usage_exits_with_2_and_failed_work_with_1(doorpost, clip, tmp_path)
     assert "not a video" in doorpost("scan", tmp_path / "notes.mp4", status=1).stderr
     assert "Nobody has the id" in doorpost("people", "show", "ana", status=1).stderr
     assert "overwrite" in doorpost("scan", clip, "--annotate", clip, status=2).stderr
+    assert "secret" not in doorpost("scan", "rtsp://a:secret@cam.example/1", status=2).stderr
+    assert "not a video" in doorpost("run", tmp_path / "notes.mp4", status=2).stderr
+    shutil.copy(orl_photo(1, 1), tmp_path / "IMG_0001.pgm")
+    assert "--person" in doorpost("enroll", tmp_path / "IMG_0001.pgm", status=2).stderr
     assert "no camera" in doorpost("run", status=2).stderr
     assert "not a time" in doorpost("events", "--since", "03/02/2026", status=2).stderr
 

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -39,7 +40,7 @@ def test_from_mediamtx_through_redis_to_the_consumer_in_the_docs(doorpost, tmp_p
             player.play()
             wait_until(lambda: len(names(server.client())) == 3)
             shown = service.log + service.get("/metrics")[1] + doorpost("status", "--json").stdout
-        command = [sys.executable, "-u", tmp_path / "consumer.py", server.url]
+        command = [sys.executable, tmp_path / "consumer.py", server.url]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as consumer:
             lines = [consumer.stdout.readline() for _ in range(2)]
             consumer.terminate()
@@ -75,10 +76,10 @@ def test_enrolment_and_erasure_reach_a_running_worker(host, redis, camera, stage
         host.enrol(2, 3)
         stage.show(2)
         wait_until(lambda: names(redis) == ["s2"])
-        host("people", "erase", "s3", "--yes")
-        wait_until(lambda: service.metric("gallery_templates") == 3)
-        stage.show(3)
-        wait_until(lambda: names(redis) == ["s2", None])
+        host("people", "erase", "s2", "--yes")
+        wait_until(lambda: names(redis) == [None])
+    with closing(sqlite3.connect(host.data_dir / "outbox/0.sqlite")) as outbox:
+        assert outbox.execute("SELECT DISTINCT person_id FROM messages").fetchall() == [(None,)]
 
 
 def test_a_killed_worker_is_replaced_and_gives_no_second_event(host, redis, camera, stage):

@@ -52,11 +52,13 @@ def test_a_scene_takes_what_it_leaves_out_from_its_base(load):
         (f'{FRONT}scene = "acess"', "Did you mean access"),
         (f'{FRONT}password = "hunter2"', "needs a username"),
         (f'{FRONT}password = "hunter2', "not valid TOML"),
-        (f"{FRONT}zone = [[0, 0], [640, 0], [640, 480]]", "zone"),
+        (f"{FRONT}zone = [[0, 0], [640, 0], [640, 480]]", "fractions"),
+        (f"{FRONT}password = 123", "in quotes"),
+        ("[scenes.a]\nvotes = 10\nwindow_s = 1", "10 votes need"),
         ("[scenes.a]\nthreshold = 0.5\nfalse_match_rate = 1e-3", "not both"),
         ("a = " + "[" * 100_000, "not valid TOML"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_fault_is_named_and_no_password_is(load, text, cause):
     with pytest.raises(UsageError, match=cause) as caught:

@@ -146,10 +146,17 @@ def test_a_full_disk_loses_nothing(redis, outbox):
     outbox._db.execute("PRAGMA max_page_count = 1")
     sender.send([passage(f"p{number}", 0, 1) for number in range(50)])
     assert (outbox.ends(), sender.backlog()) == ({}, 50)
-    outbox._db.execute("PRAGMA max_page_count = 100000")
-    sender.send([])
-    sender.drain(outbox)
+    sender.start()
+    sender.close(30)
     assert len(names(redis)) == 50
+
+
+def test_a_damaged_outbox_is_set_aside_and_stops_nothing(tmp_path):
+    (tmp_path / "0.sqlite").write_text("junk" * 1000)
+    with closing(Outbox.claim(tmp_path)) as fresh:
+        fresh.add([passage("ana", 0, 1)])
+    [kept] = tmp_path.glob("*.damaged")
+    assert kept.read_text() == "junk" * 1000
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_the_stored_photo_gives_the_template_again(enrol, store, engine):
     [photo] = store.photos(store.require("ana"))
     cutout = cv2.imdecode(np.frombuffer(photo.cutout_jpeg, np.uint8), cv2.IMREAD_COLOR)
     [[template]] = store.templates(store.head().model, "default", ["ana"])
-    assert engine.embedder.embed([align(cutout, photo.landmarks_xy)])[0] @ template > 0.98
+    assert engine.embedder.template(align(cutout, photo.landmarks_xy)) @ template > 0.98
 
 
 @pytest.mark.parametrize(

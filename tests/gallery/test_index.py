@@ -1,7 +1,9 @@
+import faiss
 import numpy as np
 import pytest
 
 from engine.arrays import normalised
+from gallery import gpu, segment
 from gallery import index as sharding
 from gallery.index import SiteIndex
 from gallery.segment import EXACT_MAX_ROWS
@@ -64,3 +66,24 @@ def test_a_compressed_shard_finds_mates_and_forgets_the_erased_at_once(dimension
 
     index.update({"p0": vectors[:0], "new": vectors[:1]})
     assert [hit[0] for hit in index.match(vectors[0]).hits if hit[1] > 0.9] == ["new"]
+
+
+def test_shards_spread_over_the_gpus_and_erasure_needs_no_removal(monkeypatch):
+    """Only the device is a stand-in: Faiss's own half-precision index, on the CPU."""
+    devices = []
+
+    def on_the_cpu(dimensions, device):
+        devices.append(device)
+        half = faiss.ScalarQuantizer.QT_fp16
+        return faiss.IndexScalarQuantizer(dimensions, half, faiss.METRIC_INNER_PRODUCT)
+
+    monkeypatch.setattr(gpu, "_empty_index", on_the_cpu)
+    monkeypatch.setattr(sharding, "SHARD_ROWS", 300)
+    monkeypatch.setattr(segment, "EXACT_MAX_ROWS", 100)
+    vectors = unit(np.random.default_rng(3), 1000)
+    rows = ((f"p{row}", vector.tobytes()) for row, vector in enumerate(vectors))
+    index = SiteIndex(rows, 32, len(vectors), gpus=(2, 5))
+    assert devices == [2, 5, 2, 5]
+    assert index.match(vectors[7]).person_id == "p7"
+    index.update({"p7": vectors[:0]})
+    assert index.match(vectors[7]).person_id != "p7"

@@ -53,6 +53,15 @@ def test_people_are_found_only_at_their_sites(store, put):
     assert (known(everywhere, "east"), known(north, "north")) == ({"p0"}, set())
 
 
+def test_the_sites_can_change_while_it_runs(store, put):
+    put(0, ("north",))
+    replica = Replica(store, MODEL, ["south"])
+    replica.sync()
+    replica.sites = ["north"]
+    assert known(replica, "north") == {"p0"}
+    assert list(replica.indexes) == ["north"]
+
+
 def test_a_trimmed_log_forces_a_reload(store, redis, put):
     put(0)
     replica = Replica(store, MODEL, None)

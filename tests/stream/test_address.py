@@ -21,11 +21,20 @@ def test_a_password_reaches_ffmpeg_encoded_and_shows_nowhere(arguments):
 
 
 def test_a_password_in_the_path_does_not_show():
-    assert "secret" not in repr(Address.parse("rtsp://cam.example/user=a&password=secret"))
+    address = Address.parse("rtsp://cam.example/user=a&password=top@secret&channel=1")
+    assert (address.label, address.credentials) == ("rtsp://cam.example", "top@secret")
+    assert address.device == Address.parse("rtsp://CAM.example:554/").device
 
 
 @pytest.mark.parametrize(
-    "url", ["admin:secret@cam.example/live", "ftp://a:secret@cam.example", "rtsp://a:secret@:x/"]
+    "url",
+    [
+        "admin:secret@cam.example/live",
+        "ftp://a:secret@cam.example",
+        "rtsp://a:secret@:x/",
+        "http://cam.example:81/video?pwd=top@secret",
+        "rtsp://a:b@cam.example/pwd=top@secret",
+    ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(ValueError, match="URL") as caught:

@@ -72,8 +72,8 @@ def test_someone_who_stays_gives_one_event_and_costs_little(door):
     assert door.views < 40
 
 
-def test_two_votes_are_no_name(door):
-    assert "ana" not in door.show(2 * FRAME_S, ANA).outcome()
+def test_two_votes_are_no_name_and_no_stranger(door):
+    assert door.show(2 * FRAME_S, ANA).outcome() == []
 
 
 def test_votes_must_fall_inside_the_window(door):
@@ -91,8 +91,9 @@ def test_a_face_between_two_people_gets_neither_name(door):
     assert door.show(3, normalised(ANA + 0.97 * BO)).outcome() == [None]
 
 
-def test_standing_there_for_long_wins_no_name(door):
-    door.show(30, like(ANA, door.threshold - 0.05))
+@pytest.mark.parametrize("turned_away_s", [0, 1.5, 5])
+def test_standing_there_for_long_wins_no_name(door, turned_away_s):
+    door.show(30, like(ANA, door.threshold - 0.05)).show(turned_away_s)
     assert door.show(5, like(ANA, door.threshold + 0.01)).outcome() == [None]
 
 
@@ -104,6 +105,11 @@ def test_a_short_absence_does_not_end_a_passage(door, face, name, away_s, events
 
 def test_a_track_that_jumps_to_another_face_is_split(door):
     assert door.show(1, ANA).show(3, BO).show(3, STRANGER).outcome() == ["ana", "bo", None]
+
+
+def test_one_view_like_the_last_passer_does_not_hide_the_next(door):
+    door.show(2, ANA).show(2).show(FRAME_S, like(ANA, door.threshold + 0.01))
+    assert door.show(1.5, BO).outcome() == ["ana", "bo"]
 
 
 def test_votes_do_not_pass_to_the_next_face_on_a_track(door):
@@ -138,7 +144,7 @@ def test_thresholds_follow_the_gallery_from_a_floor(curve):
     attendance, access = BUILT_IN["attendance"], BUILT_IN["access"]
     assert attendance.threshold_for(curve, 1) == attendance.threshold_for(curve, 200)
     assert attendance.threshold_for(curve, 1) == pytest.approx(0.48, abs=0.015)
-    assert access.threshold_for(curve, 1) == pytest.approx(0.55, abs=0.015)
+    assert access.threshold_for(curve, 1) == curve.score_at(1e-7) > 0.55
     assert attendance.threshold_for(curve, 10_000) == access.threshold_for(curve, 1000)
     assert not attendance.extrapolated(curve, 200)
     assert attendance.extrapolated(curve, 10_000)

@@ -13,7 +13,7 @@ from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
 from stream.metrics import Metrics
-from stream.reader import Reader
+from stream.reader import Reader, Reading
 from stream.sampling import Sampler
 from stream.scenes import BUILT_IN
 from stream.source import Timeouts
@@ -44,7 +44,9 @@ def read(stack, tmp_path):
         address = Address.parse(url, password and "admin", password)
         camera = Camera("front", address, BUILT_IN["attendance"])
         metrics = Metrics().camera("front")
-        reader = Reader(camera, Sampler(), metrics, tmp_path, lambda: None, timeouts)
+        reader = Reader(
+            camera, Sampler(), metrics, Reading(tmp_path, lambda: None, timeouts or Timeouts())
+        )
         reader.start()
         stack.callback(reader.stop)
         return reader
@@ -83,6 +85,21 @@ def test_a_frozen_stream_is_given_up_and_opened_again(serve, read):
     reader = read(url, timeouts=Timeouts(read_s=1))
     assert states(reader, 3) == [True, False, True]
     assert reader.changes[1].reason == "it has stopped answering"
+
+
+@pytest.mark.parametrize("held_up", [True, False])
+def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, held_up):
+    class Pausing(Session):
+        def send(self, muxer, packet):
+            self.number = getattr(self, "number", 0) + 1
+            if held_up and self.number == 2 * FPS:
+                self.server.closed.wait(4)
+            if held_up or not 2 * FPS < self.number <= 6 * FPS:
+                super().send(muxer, packet)
+
+    reader = read(serve(lambda: [hallway()] * 8 * FPS, session=Pausing))
+    assert states(reader, 2) == [True, False]
+    assert ("held up" if held_up else "ended") in reader.changes[1].reason
 
 
 def test_packets_that_never_give_a_frame_count_as_down(serve, read):

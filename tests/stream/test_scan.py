@@ -1,6 +1,7 @@
 """Recordings through the whole pipeline, with the real networks."""
 
 import itertools
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -33,9 +34,9 @@ def events_of(store, engine, metrics, tmp_path):
     gallery = Replica(store, Model.of(engine.pack.manifest), None)
     gallery.sync()
 
-    def events_of(film, scene="attendance", **options):
+    def events_of(film, scene=BUILT_IN["attendance"], **options):
         path = film if hasattr(film, "suffix") else write_video(tmp_path / "a.mp4", film)
-        camera = Camera("front", Address.parse(str(path)), BUILT_IN[scene], **options)
+        camera = Camera("front", Address.parse(str(path)), scene, **options)
         with Source(camera) as source:
             steps = scan(Pipeline(engine, gallery, metrics), camera, source, start_s=0)
             return [event for step in steps for event in step.events]
@@ -51,7 +52,7 @@ def calls(metrics, stage):
     return metrics.registry.get_sample_value("doorpost_stage_seconds_count", {"stage": stage})
 
 
-@pytest.mark.parametrize("scene", BUILT_IN)
+@pytest.mark.parametrize("scene", BUILT_IN.values(), ids=BUILT_IN)
 def test_each_passer_gives_one_event(events_of, scene):
     found = who(events_of(passing(1, 31, 2, 3, 32, 4), scene))
     assert [name for name in found if name] == ["s1", "s2", "s3", "s4"]
@@ -119,6 +120,6 @@ def test_joined_recordings_that_restart_their_clock_and_change_size(events_of, t
 
 
 def test_faces_that_stay_too_small_are_counted_and_give_no_event(events_of, metrics):
-    assert events_of(standing(2, 2, head_px=36)) == []
+    assert events_of(standing(2, 2), replace(BUILT_IN["access"], min_face_px=120)) == []
     labels = {"camera": "front", "reason": "too_small"}
     assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1

@@ -13,6 +13,8 @@ from doorpost.connection import connect
 from doorpost.keeper import server_binary
 from tests.support.waiting import wait_until
 
+DURABLE = ('save ""', "appendonly yes")
+
 
 def program(name):
     """A user's machine may lack it. CI may not."""
@@ -23,14 +25,16 @@ def program(name):
 
 
 class RedisServer:
-    def __init__(self, folder, *options, binary=None):
+    def __init__(self, folder, *lines, binary=None, sentinel=False):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        self._command = [binary or server_binary(), "--bind", "127.0.0.1", "--port", self.port]
-        self._command += ["--dir", folder, "--logfile", "server.log", "--save", ""]
-        self._command += ["--appendonly", "yes", *options]
+        common = ["bind 127.0.0.1", f"port {self.port}", f'dir "{folder}"', "logfile server.log"]
+        lines = [*common, *(line.format(port=self.port) for line in lines or DURABLE)]
+        (folder / "server.conf").write_text("\n".join(lines))
+        self._command = [binary or server_binary(), folder / "server.conf"]
+        self._command += ["--sentinel"] if sentinel else []
         self.start()
 
     def client(self, timeout_s=10):

@@ -1,0 +1,46 @@
+"""What is amiss among the workers that share one Redis."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from stream.status import WorkerStatus
+
+MAX_CLOCK_SKEW_S = 1
+MAX_NAMED = 5
+
+
+def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str]) -> list[str]:
+    """`cameras` names those that should be watched."""
+    found = [f"Worker {each.name}: gallery {each.gallery}." for each in workers if not each.ready]
+    watched = {camera.name for worker in workers for camera in worker.cameras}
+    if workers and (unwatched := set(cameras) - watched):
+        found.append(f"No worker watches {_some(unwatched)}.")
+    if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
+        found.append(f"Nobody is enrolled at the site {_some(empty)}, so every face is unknown.")
+
+    hosts = {worker.host: worker for worker in workers}.values()
+    for host in hosts:
+        if abs(host.clock_ahead_s) > MAX_CLOCK_SKEW_S:
+            side = "ahead of" if host.clock_ahead_s > 0 else "behind"
+            found.append(
+                f"The clock of {host.host} is {abs(host.clock_ahead_s):.1f} s {side} Redis's, "
+                "so its events have wrong times and may repeat. Set up NTP."
+            )
+
+    camps: dict[frozenset[tuple[str, str]], list[str]] = defaultdict(list)
+    for host in hosts:
+        camps[frozenset(host.settings.items())].append(host.host)
+    usual = max(camps, key=lambda settings: len(camps[settings]), default=frozenset())
+    for settings, names in camps.items():
+        if keys := {key for key, _ in settings ^ usual}:
+            found.append(
+                f"The settings of {_some(names)} differ from those of {_some(camps[usual])} "
+                f"in {_some(keys)}."
+            )
+    return found
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
+    return ", ".join(ordered[:MAX_NAMED]) + more

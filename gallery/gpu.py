@@ -1,0 +1,57 @@
+"""Exact search of a large segment on a GPU."""
+
+import threading
+from functools import cache
+from typing import Any
+
+import faiss
+import numpy as np
+
+from engine.arrays import Floats
+
+SCRATCH_BYTES = 256 << 20
+ADDING_ROWS = 16_384
+
+# Faiss's GPU indexes are not safe to use from two threads, even for searches, nor are any two
+# that share a device's resources.
+_turn = threading.RLock()
+
+
+def usable() -> bool:
+    return bool(faiss.get_num_gpus())
+
+
+class GpuIndex:
+    """In half precision. It cannot remove a row, and a segment never asks it to."""
+
+    def __init__(self, vectors: Floats, gpu: int) -> None:
+        with _turn:
+            self._index = _empty_index(vectors.shape[1], gpu)
+        # In pieces, so that searches of other shards get their turns in between.
+        for start in range(0, len(vectors), ADDING_ROWS):
+            with _turn:
+                self._index.add(vectors[start : start + ADDING_ROWS])
+
+    def search(self, queries: Floats, depth: int) -> tuple[Floats, Any]:
+        with _turn:
+            scores, rows = self._index.search(queries, depth)
+        return np.asarray(scores), rows
+
+    def __del__(self) -> None:
+        with _turn:
+            self._index = None
+
+
+def _empty_index(dimensions: int, gpu: int) -> Any:
+    api: Any = faiss
+    config = api.GpuIndexFlatConfig()
+    config.device, config.useFloat16, config.use_cuvs = gpu, True, False
+    return api.GpuIndexFlatIP(_resources(gpu), dimensions, config)
+
+
+@cache
+def _resources(gpu: int) -> Any:
+    api: Any = faiss
+    resources = api.StandardGpuResources()
+    resources.setTempMemory(SCRATCH_BYTES)
+    return resources

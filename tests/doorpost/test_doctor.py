@@ -1,0 +1,37 @@
+import pytest
+
+from doorpost.doctor.wheels import Wheel, check
+
+CPU = {name: Wheel("1") for name in ("onnxruntime", "faiss-cpu", "opencv-python-headless")}
+# As these wheels' metadata spell it.
+RUNTIME = {"onnxruntime-gpu": Wheel("1.32.0", ('nvidia-cuda-runtime~=13.0; extra == "cuda"',))}
+FAISS_12 = {"faiss-gpu": Wheel("1.15.1", ("nvidia-cuda-runtime-cu12<13,>=12.6",))}
+FAISS_13 = {"faiss-gpu-cuvs": Wheel("1.15.1", ("nvidia-cuda-runtime<14,>=13.2",))}
+GPU = {"opencv-python-headless": Wheel("1"), **RUNTIME}
+
+
+@pytest.mark.parametrize(
+    ("wheels", "driver", "wants_gpu", "fault"),
+    [
+        (CPU, None, False, None),
+        (CPU, 13, False, None),
+        (GPU | FAISS_13, 13, True, None),
+        (CPU, 13, True, "ONNX Runtime is for the CPU"),
+        (CPU | RUNTIME, 13, True, "onnxruntime 1 and onnxruntime-gpu 1.32.0 overwrite"),
+        (GPU | FAISS_12, 13, True, "faiss-gpu needs CUDA 12"),
+        (GPU | FAISS_13, 12, True, "the driver runs 12"),
+        (GPU | FAISS_13, None, True, "no NVIDIA driver"),
+    ],
+)
+def test_clashing_wheels_and_versions_are_found(wheels, driver, wants_gpu, fault):
+    faults = [finding.detail for finding in check(wheels, driver, wants_gpu) if finding.cure]
+    assert [fault in detail for detail in faults] == ([True] if fault else [])
+
+
+def test_a_gpu_that_cannot_be_had_stops_the_service_with_the_cause(doorpost, camera):
+    assert all(finding["ok"] for finding in doorpost.json("doctor", "--json"))
+    doorpost.configure("[engine]\nnvdec = true\ngpus = [99]\ndevice = 'cpu'")
+    assert "cannot decode on GPU 99" in doorpost("run", camera.url, status=1).stderr
+    doorpost.configure("[engine]\ngpus = [99]\ndevice = 'cuda'")
+    assert "GPU cannot be used" in doorpost("run", camera.url, status=1).stderr
+    assert "FAULT  Models" in doorpost("doctor", status=1).stdout
