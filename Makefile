@@ -1,7 +1,9 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
+INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 READY = $(VENV)/.ready
+TOOLS = $(VENV)/.tools
 
 # A models folder beside the checkout saves the download.
 ifneq ($(wildcard ../shared/models),)
@@ -12,17 +14,17 @@ ifneq ($(wildcard ../shared/data),)
 export TEST_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: gpu install demo test lint constraints
+.PHONY: install demo test lint gpu constraints
 
 install: $(READY)
 
 demo: $(READY)
 	$(BIN)/doorpost demo
 
-test: $(READY)
-	$(BIN)/python -m pytest -n 3 --dist worksteal
+test: $(TOOLS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal
 
-lint: $(READY)
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -31,16 +33,20 @@ lint: $(READY)
 # The CPU and GPU wheels own the same files, so all must go before either can come.
 gpu: $(READY)
 	$(BIN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu faiss-cpu faiss-gpu faiss-gpu-cuvs
-	$(BIN)/pip install --quiet --constraint constraints.txt --requirement requirements-gpu.txt
+	$(INSTALL) --requirement requirements-gpu.txt
 	DOORPOST_ENGINE__DEVICE=cuda $(BIN)/doorpost doctor
 
-# Pins the newest versions that pyproject.toml allows.
+# Pins the newest versions that pyproject.toml allows, whatever their build.
 constraints:
 	$(PYTHON) -m venv --clear .cache/constraints
-	.cache/constraints/bin/pip install --quiet ".[demo,dev]"
-	.cache/constraints/bin/pip freeze --exclude doorpost > constraints.txt
+	.cache/constraints/bin/pip install --quiet ".[demo,dev,train]"
+	.cache/constraints/bin/pip freeze --exclude doorpost | sed 's/+.*//' > constraints.txt
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	$(INSTALL) --editable ".[demo]"
+	touch $@
+
+$(TOOLS): $(READY)
+	$(INSTALL) --editable ".[demo,dev,train]"
 	touch $@

@@ -21,9 +21,10 @@ from engine.folders import labelled_photos
 from engine.networks import Engine
 from engine.photos import central_view, read_photo
 from gallery import store as keys
+from gallery.head import Model
 from gallery.index import SiteIndex
 from gallery.replica import Replica
-from gallery.store import GalleryStore, Model
+from gallery.store import GalleryStore
 
 PROBES = 1000
 TIMED = 50

@@ -1,4 +1,4 @@
-"""Each way of running the embedder and the search, checked against the CPU and timed beside it."""
+"""Each way of embedding, decoding and searching, checked against the CPU and timed beside it."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from bench import nvdec
 from bench.gallery import mates, unit
 from bench.iresnet import write_iresnet50
 from bench.rig import hardware, rig
@@ -80,6 +81,7 @@ def main() -> None:
         add_pack(ours.host.shelf, "iresnet50", path, PREPROCESSING["arcface"], None, "random")
         for pack in (ours.engine.pack, ours.host.shelf.open("iresnet50")):
             embedders(pack, faces)
+        nvdec.compare(ours.folder)
     search()
 
 

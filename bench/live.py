@@ -117,6 +117,10 @@ def _print_events(ours: Rig, players: dict[str, Player], truth: Truth, gallery: 
         if event["type"] == "recognized":
             delays_s.append(int(entry_id.partition(b"-")[0]) / 1000 - captured_s)
     scores = [truth.score(events[camera], gallery) for camera in players]
+    for camera, score in zip(players, scores, strict=True):
+        for event in events[camera] if score.wrong else ():
+            if truth.score([event], gallery).wrong:
+                print(f"  wrong: {event}")
     print(f"  {sum(scores[1:], scores[0])}")
     print(f"  capture to XADD, 95th percentile: {np.percentile(delays_s, 95) * 1000:.0f} ms")
 

@@ -12,9 +12,9 @@ from doorpost.installation import Installation
 from doorpost.settings import load_settings
 from engine.folders import labelled_photos
 from engine.networks import Engine
-from gallery.enrolment import Enroller, Options
+from gallery.enrolment import Options
+from gallery.head import Model
 from gallery.replica import Replica
-from gallery.store import Model
 from stream.address import Address
 from stream.cameras import Camera
 from stream.metrics import Metrics
@@ -50,7 +50,7 @@ class Rig:
         for person in self.host.store.people():
             if person.person_id not in photos.values():
                 self.host.store.erase(person.person_id)
-        enroller = Enroller(self.host.store, self.engine, Options())
+        enroller = self.host.enroller(Options())
         for path, person_id in photos.items():
             enroller.enrol(path, person_id)
         self._gallery.sync()
@@ -60,7 +60,8 @@ class Rig:
         """What `doorpost scan` does after its start-up."""
         camera = Camera(video.stem, Address.parse(str(video)), BUILT_IN[DEFAULT_SCENE])
         with Source(camera) as source:
-            steps = scan(Pipeline(self.engine, self._gallery, Metrics()), camera, source, start_s=0)
+            pipeline = Pipeline(self.engine, self._gallery, Metrics())
+            steps = scan(pipeline, pipeline.watch(camera), source, start_s=0)
             return [event.model_dump(mode="json") for step in steps for event in step.events]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from doorpost.installation import Installation
 from events import outbox
 from events.history import erase_events
+from gallery.people import Person
 from stream.status import workers
 
 WORKERS_WAIT_S = 3
@@ -18,10 +19,16 @@ class Receipt:
     events: int
 
 
+def retire(host: Installation, person_id: str) -> Person:
+    """Deletes all of the face. Returns the person as they were."""
+    host.collection.withdraw(person_id)
+    return host.store.retire(person_id)
+
+
 def erase(host: Installation, person_id: str) -> Receipt:
     # The face goes first, so that no new event follows. The record goes after the events, so
     # that an erasure that was cut short can be repeated.
-    person = host.store.retire(person_id)
+    person = retire(host, person_id)
     _await_workers(host)
     events = erase_events(host.redis, person_id)
     outbox.forget(host.outbox_dir, person_id)

@@ -9,12 +9,16 @@ MAX_CLOCK_SKEW_S = 1
 MAX_NAMED = 5
 
 
-def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str]) -> list[str]:
+def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str) -> list[str]:
     """`cameras` names those that should be watched."""
     found = [f"Worker {each.name}: gallery {each.gallery}." for each in workers if not each.ready]
+    if behind := [worker.name for worker in workers if worker.model != model_id]:
+        found.append(f"Not yet on the model {model_id}: {_some(behind)}. See their logs.")
     watched = {camera.name for worker in workers for camera in worker.cameras}
     if workers and (unwatched := set(cameras) - watched):
         found.append(f"No worker watches {_some(unwatched)}.")
+    if slow := {c.name for worker in workers for c in worker.cameras if not c.keeping_up}:
+        found.append(f"Overload: {_some(slow)} lose frames, and passers. Add cores or hosts.")
     if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
         found.append(f"Nobody is enrolled at the site {_some(empty)}, so every face is unknown.")
 

@@ -1,8 +1,8 @@
 """What a command works on: the settings, the packs on this host, and Redis."""
 
 import time
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Set
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +13,19 @@ from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.embedded import EmbeddedRedis
 from doorpost.errors import ServiceError, UsageError
 from doorpost.settings import Settings
+from engine.manifest import Manifest
 from engine.networks import Engine
-from engine.packs import DEFAULT_PACK, Pack, PackShelf
+from engine.packs import DEFAULT_PACK, PackShelf
 from gallery import gpu
+from gallery.collection import Collection
+from gallery.enrolment import Enroller, Options
+from gallery.head import Model
+from gallery.library import Library
+from gallery.people import Person
+from gallery.photos import StoredPhoto
 from gallery.replica import Replica
-from gallery.store import GalleryStore, Model
+from gallery.store import GalleryStore, Outdated
+from gallery.swap import Swap
 from stream.cameras import read_secret
 
 
@@ -77,26 +85,53 @@ class Installation:
     def logins_dir(self) -> Path:
         return self.settings.data_dir / "logins"
 
-    def active_pack_name(self) -> str:
-        head = self.store.head()
-        return head.model.pack if head else DEFAULT_PACK
+    @property
+    def library(self) -> Library:
+        return Library(self.redis, self.shelf)
 
-    def active_pack(self) -> Pack:
-        """The pack that the gallery's templates were made with."""
-        head = self.store.head()
-        pack = self.shelf.open(head.model.pack if head else DEFAULT_PACK)
-        if head and head.model != Model.of(pack.manifest):
-            raise ServiceError(
-                f"The gallery holds templates of {head.model.model_id}, but this host's pack "
-                f"{head.model.pack} is {pack.manifest.model_id}. Add it from the same files."
-            )
-        return pack
+    @property
+    def collection(self) -> Collection:
+        return Collection(self.redis)
 
-    def engine(self, pack_name: str | None = None) -> Engine:
-        pack = self.shelf.open(pack_name) if pack_name else self.active_pack()
+    @property
+    def swap(self) -> Swap:
+        return Swap(self.store, self.library, self.collection)
+
+    def active_manifest(self) -> Manifest:
+        head = self.store.head()
+        return self.library.manifest(head.active) if head else self.shelf.manifest(DEFAULT_PACK)
+
+    def engine(self, pack: str | None = None) -> Engine:
+        """Of a pack's name or folder, or else the gallery's."""
+        head = self.store.head()
+        if pack is None:
+            return self.engine_of(head.active if head else None)
+        on_this_host = pack in self.shelf.names() or Path(pack).is_dir()
+        for model in head.models if head and not on_this_host else ():
+            if pack == model.pack:
+                return self.engine_of(model)
+        return Engine.load(self.shelf.open(pack), self.settings.engine)
+
+    def engine_of(self, model: Model | None) -> Engine:
+        """For None, that of a new gallery."""
+        pack = self.library.open(model) if model else self.shelf.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
-    def replica(self, engine: Engine, sites: Collection[str] | None) -> Replica:
+    def enroller(self, options: Options) -> Enroller:
+        enroller = Enroller(self.store, self.engine_of, options)
+        if not options.dry_run:
+            self.witness_gallery()
+        return enroller
+
+    def stored_faces(self, people: Iterable[Person]) -> Iterator[tuple[StoredPhoto, str]]:
+        """These people's enrolment photos and collected views, each with the person's id."""
+        for person in people:
+            with suppress(Outdated):
+                views = [view.photo for view in self.collection.views(person.person_id)]
+                photos = {each.photo_id: each for each in self.store.photos(person) + views}
+                yield from ((photo, person.person_id) for photo in photos.values())
+
+    def replica(self, engine: Engine, sites: Set[str] | None) -> Replica:
         """Large shards go to the GPUs if the engine has, and Faiss can."""
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
         return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)

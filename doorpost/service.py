@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import secrets
 import socket
 import time
@@ -16,8 +15,8 @@ from doorpost.installation import Installation
 from doorpost.monitoring import MonitoringServer
 from doorpost.settings import Settings
 from doorpost.supervisor import Supervisor
-from doorpost.worker_process import Orders
-from gallery.store import Model
+from doorpost.worker_process import Orders, cores
+from gallery.head import Model
 from stream.cameras import Camera
 from stream.source import nvdec_fault
 
@@ -52,7 +51,7 @@ class Service:
                     "Nobody is enrolled at the site %s yet, so every face is unknown.", site
                 )
 
-        enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), _cores())
+        enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), cores())
         count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.children))
         self.supervisor.order(
             [
@@ -98,7 +97,3 @@ def _open_to(number: int, count: int, cameras: list[Camera]) -> list[Camera]:
     """A file or a webcam cannot be handed from one worker to another, so only one may have it."""
     local = [camera for camera in cameras if camera.address.is_local]
     return [camera for camera in cameras if not camera.address.is_local] + local[number::count]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

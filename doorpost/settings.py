@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
@@ -17,6 +17,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from doorpost.errors import UsageError
 from engine.settings import EngineSettings
+from gallery.collection import CollectionSettings
 from stream.cameras import Camera, CameraSettings
 from stream.scenes import BUILT_IN, Scene, SceneSettings
 
@@ -24,6 +25,7 @@ PREFIX = "DOORPOST_"
 DEFAULT_FILE = Path("doorpost.toml")
 MAX_FILE_BYTES = 5_000_000
 
+Table = TypeVar("Table", bound=BaseModel)
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
@@ -44,6 +46,7 @@ class Settings(
     workers: int | None = Field(None, ge=1, le=256)
     http: HttpSettings = HttpSettings()
     engine: EngineSettings = EngineSettings()
+    collection: CollectionSettings = CollectionSettings()
     cameras: dict[str, CameraSettings] = {}
     scenes: dict[str, SceneSettings] = {}
 
@@ -83,7 +86,7 @@ class Settings(
 
     def digests(self) -> dict[str, str]:
         """Of the settings that all hosts should share. Logins are each host's own affair."""
-        shared: dict[str, object] = {"timezone": self.timezone}
+        shared: dict[str, object] = {"timezone": self.timezone, "collection": self.collection}
         shared |= {f"scenes.{name}": scene for name, scene in self.all_scenes().items()}
         for name, table in self.cameras.items():
             rest = table.model_dump(exclude={"url", "username", "password", "password_file"})
@@ -107,10 +110,16 @@ def load_settings(path: Path | None) -> Settings:
     except SettingsError as error:
         raise UsageError(f"A {PREFIX}* variable that sets a list must hold JSON: {error}") from None
     except ValidationError as error:
-        # Pydantic's own text would repeat the values, passwords included.
-        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
         where = f"{path} or the environment" if path else "the environment"
-        raise UsageError(f"Bad settings in {where}:{faults}") from None
+        raise _refusal(Settings, error, where) from None
+
+
+def load_table(model: type[Table], path: Path) -> Table:
+    """Any other TOML file, with the same messages."""
+    try:
+        return model.model_validate(_read(path))
+    except ValidationError as error:
+        raise _refusal(model, error, str(path)) from None
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -162,18 +171,25 @@ def _check_variables() -> None:
             )
 
 
-def _describe(fault: ErrorDetails) -> str:
+def _refusal(model: type[BaseModel], error: ValidationError, where: str) -> UsageError:
+    # Pydantic's own text would repeat the values, passwords included.
+    faults = "".join(f"\n  {_describe(model, fault)}" for fault in error.errors())
+    return UsageError(f"Bad settings in {where}:{faults}")
+
+
+def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
+    if not fault["loc"]:
+        return fault["msg"].removeprefix("Value error, ")
     *parents, key = fault["loc"]
     where = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        return f"{where} is not a setting. {suggestion(str(key), _keys_at(parents))}"
+        return f"{where} is not a setting. {suggestion(str(key), _keys_at(model, parents))}"
     if fault["type"] == "string_type":
         return f"{where} must be text. Put it in quotes."
     return f"{where}: {fault['msg'].removeprefix('Value error, ')}"
 
 
-def _keys_at(parents: list[int | str]) -> Iterable[str]:
-    model: Any = Settings
+def _keys_at(model: Any, parents: list[int | str]) -> Iterable[str]:
     for key in parents:
         named_tables = get_origin(model) is dict
         model = get_args(model)[1] if named_tables else model.model_fields[key].annotation

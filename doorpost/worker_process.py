@@ -1,6 +1,7 @@
 """One worker process. It takes its orders from the supervisor, and ends if that does."""
 
 import logging
+import math
 import os
 import signal
 import sys
@@ -19,16 +20,22 @@ from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.logs import log_to_stderr
 from doorpost.settings import Settings
+from doorpost.switching import Switcher
 from engine.errors import EngineError
 from events.outbox import Outbox, OutboxError
 from events.publisher import Publisher
+from gallery.collection import Collector
 from gallery.people import GalleryError
 from stream import status
 from stream.cameras import Camera
+from stream.crowd import Crowd
 from stream.leases import BEAT_S, Leases
+from stream.metrics import Metrics
 from stream.worker import Worker
 
 REPORT_S = 0.5
+CROWDS_S = 5
+CROWDS_POLL_S = 0.1
 GIL_TURN_S = 0.001
 """A frame needs the GIL back dozens of times, and waits this long each time during a reload."""
 
@@ -66,14 +73,16 @@ class WorkerProcess:
         self._host = Installation(
             settings.model_copy(update={"engine": own_engine}), WORKER_TIMEOUT_S
         )
-        engine = self._host.engine()
+        self._switcher = Switcher(self._host, Metrics())
+        self._collector = Collector(self._host.collection)
         self._worker = Worker(
             self._orders.name,
-            engine,
-            self._host.replica(engine, sites=()),
+            self._switcher.pipeline,
             Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir)),
+            self._collector,
             self._host.logins_dir,
             own_engine.gpus[0] if own_engine.nvdec else None,
+            math.ceil(cores() / self._orders.siblings),
         )
         self._obey(self._orders)
         self._ended = threading.Event()
@@ -81,6 +90,8 @@ class WorkerProcess:
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._worker.stop())
         self._in_background(self._report)
+        self._in_background(lambda: self._switcher.run(self._worker.switch))
+        self._in_background(self._share_crowds)
         beating = self._in_background(self._beat)
         try:
             self._worker.run()
@@ -101,6 +112,8 @@ class WorkerProcess:
 
     def _obey(self, orders: Orders) -> None:
         self._orders, self._digests = orders, orders.settings.digests()
+        self._collector.settings = orders.settings.collection
+        self._switcher.serve({camera.site for camera in orders.cameras})
         self._worker.configure(orders.cameras)
 
     def _report(self) -> None:
@@ -111,6 +124,16 @@ class WorkerProcess:
                 self._supervisor.send(Report(worker.status(), metrics, worker.stalled_s))
                 if self._supervisor.poll(REPORT_S):
                     self._obey(self._supervisor.recv())
+
+    def _share_crowds(self) -> None:
+        synced_s: dict[Crowd, float] = {}
+        while not self._ended.wait(CROWDS_POLL_S):
+            synced_s = {crowd: synced_s.get(crowd, 0) for crowd in self._worker.crowds}
+            with suppress(RedisError):
+                for crowd in synced_s:
+                    if time.monotonic() - synced_s[crowd] > CROWDS_S:
+                        crowd.sync(self._host.redis)
+                        synced_s[crowd] = time.monotonic()
 
     def _beat(self) -> None:
         redis, worker = self._host.redis, self._worker
@@ -128,6 +151,10 @@ class WorkerProcess:
             self._ended.wait(started_s + BEAT_S - time.monotonic())
         with suppress(RedisError):
             status.withdraw(redis, worker.name)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def main() -> None:

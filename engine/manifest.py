@@ -50,6 +50,12 @@ class Manifest(BaseModel, frozen=True, extra="forbid"):
     detector: DetectorWeights
     embedder: EmbedderWeights
     calibration: ImpostorCurve | None = None
+    restriction: str | None = None
+    """Terms that an operator must accept before the pack is used."""
+
+    @property
+    def edition(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
     @property
     def model_id(self) -> str:

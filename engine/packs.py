@@ -1,17 +1,18 @@
 """The packs on this host: the named ones that ship as manifests, and the operator's own."""
 
+import hashlib
 import re
 import shutil
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
 from engine.curve import ImpostorCurve
 from engine.errors import EngineError
-from engine.manifest import PACK_NAME, Manifest
-from engine.weights import locate
+from engine.manifest import PACK_NAME, Manifest, Weights
+from engine.weights import locate, sha256_of, write_whole
 
 DEFAULT_PACK = "sface"
 NAMED_PACKS = Path(__file__).parent / "named"
@@ -26,6 +27,11 @@ class Pack:
     detector_path: Path
     embedder_path: Path
     cache_dir: Path
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether it has been loaded on this host before."""
+        return any(self.cache_dir.glob(f"*{self.manifest.model_id}.probes"))
 
     @property
     def curve(self) -> ImpostorCurve:
@@ -50,17 +56,14 @@ class PackShelf:
         own = {path.parent.name for path in self._own.glob(f"[!.]*/{MANIFEST}")}
         return sorted(own | {path.stem for path in NAMED_PACKS.glob("*.json")})
 
-    def is_named(self, name: str) -> bool:
-        return (NAMED_PACKS / f"{name}.json").exists()
+    def is_own(self, name: str) -> bool:
+        return name in self.names() and (self._own / name).exists()
 
     def manifest(self, name: str) -> Manifest:
-        if name not in self.names():
-            raise EngineError(
-                f"There is no pack {name!r} on this host. It has: {', '.join(self.names())}. "
-                "`doorpost models add` makes one from ONNX files."
-            )
-        own = self._own / name / MANIFEST
-        path = own if own.exists() else NAMED_PACKS / f"{name}.json"
+        """`name` may also be the path of a pack's folder."""
+        path = self._folder(name) / MANIFEST
+        if not path.exists():
+            path = NAMED_PACKS / f"{name}.json"
         try:
             return Manifest.model_validate_json(path.read_bytes())
         except ValidationError as error:
@@ -70,13 +73,28 @@ class PackShelf:
 
     def open(self, name: str) -> Pack:
         """Downloads the files if they are not on this host."""
-        return self.locate(self.manifest(name), [self._own / name])
-
-    def locate(self, manifest: Manifest, folders: list[Path]) -> Pack:
-        shared = [self.models_dir] if self.models_dir else []
+        manifest = self.manifest(name)
+        if manifest.restriction and not self._acceptance(manifest.restriction).exists():
+            raise EngineError(
+                f"The pack {manifest.name} is for {manifest.restriction}. To accept that, run "
+                f"`doorpost models add {name} --accept-licence`."
+            )
+        folders = [self._folder(name), *([self.models_dir] if self.models_dir else [])]
         wanted = [manifest.detector, manifest.embedder]
-        detector, embedder = locate(wanted, folders + shared, self.data_dir / "models")
+        detector, embedder = locate(wanted, folders, self.data_dir / "models")
         return Pack(manifest, detector, embedder, self.cache_dir)
+
+    def accept(self, restriction: str) -> None:
+        write_whole(self._acceptance(restriction), [restriction.encode()])
+
+    def fetched(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
+        """A file that comes from elsewhere, kept by its checksum."""
+        path = self.data_dir / "models" / f"{weights.sha256}.onnx"
+        if not path.exists() or sha256_of(path) != weights.sha256:
+            write_whole(path, chunks())
+            if sha256_of(path) != weights.sha256:
+                raise EngineError(f"{weights.file} came damaged. Swap to its pack again.")
+        return path
 
     def check_free(self, name: str) -> None:
         if not re.fullmatch(PACK_NAME, name):
@@ -84,19 +102,14 @@ class PackShelf:
         if name in self.names():
             raise EngineError(f"There is a pack {name} already. Choose another name.")
 
-    def save(self, manifest: Manifest, files: dict[str, Path] | None = None) -> None:
-        """Stores a manifest, after copies of `files` under the names given."""
-        folder = self._own / manifest.name
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, source in (files or {}).items():
-            shutil.copyfile(source, folder / name)
-        with TemporaryDirectory(dir=folder) as scratch:
-            draft = Path(scratch, MANIFEST)
-            draft.write_text(manifest.model_dump_json(indent=2, exclude_none=True) + "\n")
-            draft.replace(folder / MANIFEST)
+    def save(
+        self, manifest: Manifest, files: dict[str, Path] | None = None, over: str = ""
+    ) -> None:
+        """As a new pack on the shelf, or `over` the one of that name or path."""
+        write_pack(self._folder(over) if over else self._own / manifest.name, manifest, files or {})
 
     def remove(self, name: str) -> None:
-        if name not in self.names() or not (self._own / name).exists():
+        if not self.is_own(name):
             raise EngineError(f"{name!r} is not a pack that was added or calibrated on this host.")
         shutil.rmtree(self._own / name)
 
@@ -107,3 +120,25 @@ class PackShelf:
     @property
     def _own(self) -> Path:
         return self.data_dir / "packs"
+
+    def _folder(self, name: str) -> Path:
+        if name in self.names():
+            return self._own / name
+        if Path(name, MANIFEST).is_file():
+            return Path(name)
+        raise EngineError(
+            f"{name!r} is no pack's folder, and no pack on this host: {', '.join(self.names())}. "
+            "`doorpost models add` makes one from ONNX files."
+        )
+
+    def _acceptance(self, restriction: str) -> Path:
+        return self.data_dir / "accepted" / hashlib.sha256(restriction.encode()).hexdigest()[:16]
+
+
+def write_pack(folder: Path, manifest: Manifest, files: dict[str, Path]) -> None:
+    """Copies of `files` under the names given, and then the manifest that makes them a pack."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in files.items():
+        shutil.copyfile(source, folder / name)
+    text = manifest.model_dump_json(indent=2, exclude_none=True) + "\n"
+    write_whole(folder / MANIFEST, [text.encode()])

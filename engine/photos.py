@@ -55,10 +55,14 @@ def photo_bytes(path: Path) -> bytes:
 
 
 def read_photo(path: Path) -> Photo:
+    return decode_photo(photo_bytes(path))
+
+
+def decode_photo(content: bytes) -> Photo:
     """Upright and in 8-bit colour. The content decides the format, whatever the file's name."""
     pillow_heif.register_heif_opener()
     too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
-    file = io.BytesIO(photo_bytes(path))
+    file = io.BytesIO(content)
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:

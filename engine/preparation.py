@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import cv2
@@ -13,6 +12,7 @@ from engine.alignment import SIDE_PX
 from engine.arrays import Floats, Pixels
 from engine.errors import EngineError
 from engine.session import RUNTIME_ERRORS, cpu_session
+from engine.weights import write_whole
 
 RECIPE_VERSION = 1
 """Part of the cache key. Raise it when a rewrite or the probes change."""
@@ -43,12 +43,7 @@ class Graphs:
     def cached(self, name: str, make: Callable[[], bytes]) -> Path:
         target = self.cache_dir / f"{self.sha256[:16]}-v{RECIPE_VERSION}-{name}"
         if not target.exists():
-            content = make()
-            self.cache_dir.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=self.cache_dir) as scratch:
-                draft = Path(scratch, name)
-                draft.write_bytes(content)
-                draft.replace(target)
+            write_whole(target, [make()])
         return target
 
     def _prepare(self, form: Form) -> bytes:

@@ -1,24 +1,28 @@
 """Turning a photo into a template, or saying why that would be unsafe."""
 
 import hashlib
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from engine.arrays import Floats
+from engine.curve import ImpostorCurve
 from engine.errors import PhotoError
 from engine.networks import Engine
-from engine.photos import photo_bytes, read_photo, views_in
+from engine.photos import decode_photo, photo_bytes, views_in
 from engine.quality import Flaw, Limits
-from engine.views import View, steadied
+from engine.views import steadied
+from gallery.head import Head, Model
 from gallery.index import Match, SiteIndex
 from gallery.people import MAX_PHOTOS, GalleryError, Person, clean_id
+from gallery.photos import StoredPhoto
 from gallery.replica import Replica
-from gallery.store import GalleryStore, Head, Model, Outdated, StoredPhoto
+from gallery.store import GalleryStore, Outdated
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
 ADVICE = {
@@ -30,11 +34,13 @@ ADVICE = {
 LIKE_SIZE = 0.7
 """A second face of this share of the first one's width could be the subject as well."""
 
-# The default scene's figures: a photo is refused if a door would give it another's name.
-LOOKALIKE_RATE = 1e-3
-LOOKALIKE_MIN_GALLERY = 200
 MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""
+
+
+def door_threshold(curve: ImpostorCurve, templates: int) -> float:
+    """That of the default scene."""
+    return curve.score_at(1e-3 / max(templates, 200))
 
 
 @dataclass(frozen=True)
@@ -56,56 +62,86 @@ class Outcome:
 
 
 class Enroller:
-    def __init__(self, store: GalleryStore, engine: Engine, options: Options) -> None:
+    def __init__(
+        self, store: GalleryStore, engine_of: Callable[[Model | None], Engine], options: Options
+    ) -> None:
+        """`engine_of` gives a model's engine, or for None that of a new gallery."""
         self._store = store
-        self._engine = engine
-        self._curve = engine.pack.curve
+        self._engine_of = cache(engine_of)
         self._options = options
-        self._model = Model.of(engine.pack.manifest)
-        self._replica = Replica(store, self._model, sites=None)
-        # A dry run keeps what it would have stored, so that it refuses what a real run would.
-        self._rehearsed: dict[str, tuple[Person, Floats]] = {}
-        self._rehearsed_index = SiteIndex([], self._model.dimensions)
-        if not options.dry_run:
-            store.create(self._model)
+        head = store.head()
+        model = head.active if head else Model.of(engine_of(None).pack.manifest)
+        self._adopt(model if options.dry_run else store.create(model).active)
 
     def enrol(self, path: Path, person_id: str) -> Outcome:
         try:
-            person_id = clean_id(person_id)
-        except GalleryError as error:
-            return Outcome(str(path), person_id, "refused", str(error))
-        try:
-            photo = _Candidate(path, self._engine)
-            while True:
-                try:
-                    changed = self._attempt(photo, person_id)
-                except Outdated:
-                    continue
-                return Outcome(str(path), person_id, "enrolled" if changed else "unchanged")
+            return self.enrol_bytes(photo_bytes(path), str(path), person_id)
         except PhotoError as error:
             return Outcome(str(path), person_id, "refused", str(error))
 
-    def _attempt(self, photo: "_Candidate", person_id: str) -> bool:
-        head = self._replica.sync()
-        if head is None and not self._options.dry_run:
-            raise GalleryError("The gallery was emptied or changed its model. Enrol again.")
+    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> Outcome:
+        photo_id = hashlib.sha256(content).hexdigest()[:16]
+        return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
+
+    def promote(self, photo: StoredPhoto, person_id: str) -> Outcome:
+        return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
+
+    def _adopt(self, model: Model) -> None:
+        self._model, self._engine = model, self._engine_of(model)
+        self._replica = Replica(self._store, model, sites=None)
+        # A dry run keeps what it would have stored, so that it refuses what a real run would.
+        self._rehearsed: dict[str, tuple[Person, Floats]] = {}
+        self._rehearsed_index = SiteIndex([], model.dimensions)
+
+    def _enrol(
+        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
+    ) -> Outcome:
+        """`photo` is called only if it proves to be new."""
+        try:
+            person_id = clean_id(person_id)
+        except GalleryError as error:
+            return Outcome(label, person_id, "refused", str(error))
+        try:
+            while True:
+                with suppress(Outdated):
+                    changed = self._attempt(person_id, photo_id, photo)
+                    return Outcome(label, person_id, "enrolled" if changed else "unchanged")
+        except PhotoError as error:
+            return Outcome(label, person_id, "refused", str(error))
+
+    def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
+        head = self._synced()
         before, templates = self._current(person_id)
+        options = self._options
         person = replace(
-            before,
-            name=self._options.name or before.name,
-            sites=self._options.sites or before.sites,
+            before, name=options.name or before.name, sites=options.sites or before.sites
         )
         added = []
-        if photo.photo_id not in before.photo_ids:
+        if photo_id not in before.photo_ids:
             if len(before.photo_ids) >= MAX_PHOTOS:
                 raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
-            self._check_identity(photo.template, person_id, templates)
-            person = replace(person, photo_ids=(*person.photo_ids, photo.photo_id))
-            templates = np.vstack([templates, photo.template])
-            added.append(photo.stored())
-        if person != before:
-            self._write(head, person, templates, added)
-        return person != before
+            template = photo().template(self._engine)
+            self._check_identity(template, person_id, templates)
+            person = replace(person, photo_ids=(*person.photo_ids, photo_id))
+            templates, added = np.vstack([templates, template]), [photo()]
+        if person == before:
+            return False
+        if head is None or options.dry_run:
+            self._rehearsed[person_id] = person, templates
+            self._rehearsed_index.update({person_id: templates})
+        else:
+            others = {model: self._templates(model, before, added) for model in head.models[1:]}
+            self._store.put(head, person, {head.active: templates, **others}, added)
+        return True
+
+    def _synced(self) -> Head | None:
+        head = self._replica.sync() or self._store.head()
+        if head and head.active != self._model:
+            self._adopt(head.active)
+            raise Outdated
+        if head is None and not self._options.dry_run:
+            raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
+        return head
 
     def _current(self, person_id: str) -> tuple[Person, Floats]:
         if person_id in self._rehearsed:
@@ -113,45 +149,14 @@ class Enroller:
         person = self._store.person(person_id) or Person(person_id)
         return person, self._store.templates(self._model, person.sites[0], [person_id])[0]
 
-    def _write(
-        self, head: Head | None, person: Person, templates: Floats, added: list[StoredPhoto]
-    ) -> None:
-        if head is None or self._options.dry_run:
-            self._rehearsed[person.person_id] = person, templates
-            self._rehearsed_index.update({person.person_id: templates})
-        else:
-            self._store.put(head, person, templates, added)
+    def _templates(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
+        """For a model besides the active one, which a swap may not have reached them with."""
+        [known] = self._store.templates(model, before.sites[0], [before.person_id])
+        lacking = added if len(known) else self._store.photos(before) + added
+        return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in lacking)])
 
-    def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
-        indexes = [*self._replica.indexes.values(), self._rehearsed_index]
-        matches = [index.match(template) for index in indexes]
-        other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
-        searched = max(sum(map(len, indexes)), LOOKALIKE_MIN_GALLERY)
-        too_alike = other.score >= self._curve.score_at(LOOKALIKE_RATE / searched)
-        if too_alike and not self._options.allow_lookalike:
-            raise PhotoError(
-                f"it shows someone who is already enrolled as {other.person_id} "
-                f"(score {other.score:.2f}); for a twin, use --allow-lookalike"
-            )
-        likeness = float((own @ template).max()) if len(own) else 1
-        if likeness < self._curve.score_at(MISMATCH_RATE) and not self._options.allow_mismatch:
-            raise PhotoError(
-                f"it does not look like the other photos of {person_id} "
-                f"(score {likeness:.2f}); if it is them, use --allow-mismatch"
-            )
-
-
-class _Candidate:
-    """A photo file. It is decoded and embedded only if it proves to be new, and only once."""
-
-    def __init__(self, path: Path, engine: Engine) -> None:
-        self._path = path
-        self._engine = engine
-        self.photo_id = hashlib.sha256(photo_bytes(path)).hexdigest()[:16]
-
-    @cached_property
-    def view(self) -> View:
-        views = views_in(self._engine.detector, read_photo(self._path))
+    def _cut(self, photo_id: str, content: bytes) -> StoredPhoto:
+        views = views_in(self._engine.detector, decode_photo(content))
         if not views:
             raise PhotoError("no face was found")
         widths_px = [view.quality.width_px for view in views]
@@ -159,12 +164,22 @@ class _Candidate:
             raise PhotoError("it shows two faces of like size; crop it to one")
         if flaw := LIMITS.flaw(views[0].quality):
             raise PhotoError(ADVICE[flaw])
-        return steadied(self._engine.detector, views[0])
+        return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
 
-    @cached_property
-    def template(self) -> Floats:
-        return self._engine.embedder.template(self.view.aligned_bgr)
-
-    def stored(self) -> StoredPhoto:
-        _, jpeg = cv2.imencode(".jpg", self.view.cutout_bgr, [cv2.IMWRITE_JPEG_QUALITY, 95])
-        return StoredPhoto(self.photo_id, jpeg.tobytes(), self.view.landmarks_xy)
+    def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
+        curve = self._engine.pack.curve
+        indexes = [*self._replica.indexes.values(), self._rehearsed_index]
+        matches = [index.match(template) for index in indexes]
+        other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
+        too_alike = other.score >= door_threshold(curve, sum(map(len, indexes)))
+        if too_alike and not self._options.allow_lookalike:
+            raise PhotoError(
+                f"it shows someone who is already enrolled as {other.person_id} "
+                f"(score {other.score:.2f}); for a twin, use --allow-lookalike"
+            )
+        likeness = float((own @ template).max()) if len(own) else 1
+        if likeness < curve.score_at(MISMATCH_RATE) and not self._options.allow_mismatch:
+            raise PhotoError(
+                f"it does not look like the other photos of {person_id} "
+                f"(score {likeness:.2f}); if it is them, use --allow-mismatch"
+            )

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 
 from redis import RedisError
 
@@ -13,7 +12,7 @@ POLL_S = 0.2
 ALARMS = {
     State.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
     "restore Redis's data, or enrol again.",
-    State.OTHER_MODEL: "The gallery has moved to another model.",
+    State.OTHER_MODEL: "The gallery has dropped this worker's model, so it names nobody.",
 }
 
 log = logging.getLogger(__name__)
@@ -23,12 +22,6 @@ class Follower:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._stopping = threading.Event()
-        self._synced_s = time.monotonic()
-
-    @property
-    def lag_s(self) -> float:
-        """Since the replica was last known to equal Redis."""
-        return time.monotonic() - self._synced_s
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="gallery", daemon=True).start()
@@ -48,8 +41,7 @@ class Follower:
 
     def _sync(self) -> str | None:
         try:
-            if self._replica.sync():
-                self._synced_s = time.monotonic()
+            self._replica.sync()
         except RedisError:
             return "Redis cannot be reached; recognition goes on with the gallery as it was."
         except Exception as error:  # noqa: BLE001

@@ -79,8 +79,8 @@ class Shard:
         return Shard(self.modulus, self.remainder, self.built, {**self.changed, **changes})
 
     def search(self, vector: Floats) -> list[tuple[str, float]]:
-        old = self.built.search(vector, self._struck_rows)
-        return [hit for hit in old if hit[0] not in self.changed] + self._recent.search(vector)
+        old = self.built.search(vector, self.changed, self._struck_rows)
+        return old + self._recent.search(vector)
 
     def rebuilt(self, gpus: Sequence[int]) -> list["Shard"]:
         """The same people with the changes built in: as one shard, or two if it has outgrown."""

@@ -1,7 +1,9 @@
 """The record of one person, and the rules for ids."""
 
+import json
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 DEFAULT_SITE = "default"
 SITE_NAME = r"^[\w][\w.-]{0,63}$"
@@ -20,6 +22,14 @@ class Person:
     sites: tuple[str, ...] = (DEFAULT_SITE,)
     photo_ids: tuple[str, ...] = ()
     """In the order of the person's templates. Empty once the person is retired."""
+
+    def dump(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def parse(cls, record: Any) -> Self:
+        fields = json.loads(record)
+        return cls(**fields | {key: tuple(fields[key]) for key in ("sites", "photo_ids")})
 
 
 def clean_id(text: str) -> str:

@@ -1,11 +1,13 @@
 """A disposable copy of the gallery in Faiss, which loads a snapshot and follows the change log."""
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
+from gallery.head import Head, Model
 from gallery.index import SiteIndex
-from gallery.store import GalleryStore, Head, Model
+from gallery.store import GalleryStore
 
 CHANGES_AT_ONCE = 2000
 
@@ -16,7 +18,7 @@ class State(StrEnum):
     VANISHED = "vanished"
     """Redis holds no gallery. The copy stays as it was."""
     OTHER_MODEL = "other_model"
-    """The gallery has moved to another model, whose vectors this copy must never meet."""
+    """The gallery keeps no templates of this copy's model any more."""
 
 
 class Replica:
@@ -36,6 +38,7 @@ class Replica:
         """None is every site. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
+        self._synced_s = time.monotonic()
         self._empty = SiteIndex([], model.dimensions)
         self.indexes: dict[str, SiteIndex] = {}
         self.state = State.LOADING
@@ -44,6 +47,11 @@ class Replica:
     def serial(self) -> int:
         return self._applied.serial if self._applied else 0
 
+    @property
+    def lag_s(self) -> float:
+        """Since the copy was last known to equal Redis."""
+        return time.monotonic() - self._synced_s
+
     def index(self, site: str) -> SiteIndex:
         return self.indexes.get(site, self._empty)
 
@@ -51,17 +59,20 @@ class Replica:
         """Catches up with Redis. Returns the version that the copy now equals, if any."""
         while True:
             head = self._store.head()
-            if head is None or head.model != self._model:
+            if head is None or self._model not in (head.active, head.previous):
                 self.state = State.VANISHED if head is None else State.OTHER_MODEL
                 return None
             # Templates are read after the log, so the copy may hold what a rewound Redis has lost.
             rewound = head.serial < self._furthest_serial
             self._furthest_serial = head.serial
-            if rewound or (head != self._applied and not self._follow()):
+            if rewound or (not self._equals(head) and not self._follow()):
                 self._reload(head)
-            elif self._match_sites() and head == self._applied:
-                self.state = State.CURRENT
+            elif self._match_sites() and self._equals(head):
+                self.state, self._synced_s = State.CURRENT, time.monotonic()
                 return head
+
+    def _equals(self, head: Head) -> bool:
+        return self._applied is not None and self._applied.token == head.token
 
     def _follow(self) -> bool:
         """False if the log does not continue our history: it has a gap, or is another one."""

@@ -1,7 +1,7 @@
 """A fixed set of templates in a Faiss index. Nothing of Faiss shows outside it and `gpu`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Self
 
 import faiss
@@ -16,6 +16,7 @@ EXACT_MAX_ROWS = 20_000
 SHORTLIST = 64
 """How many of the compressed scan's best are scored exactly."""
 
+BLOCK_ROWS = 64
 TRAINING_ROWS = 4096
 ENCODING_ROWS = 16_384
 
@@ -43,20 +44,25 @@ class Segment:
         vectors = np.concatenate([np.empty((0, dimensions), np.float32), *templates.values()])
         return cls(vectors, [owner for owner, rows in templates.items() for _ in range(len(rows))])
 
-    def search(self, vector: Floats, spare_rows: int = 0) -> list[tuple[str, float]]:
-        """Enough of the best rows to hold the two best people, as (owner, score).
-
-        That stays true after the caller has struck out any `spare_rows` rows.
-        """
+    def search(
+        self, vector: Floats, struck: Container[str] = (), struck_rows: int = 0
+    ) -> list[tuple[str, float]]:
+        """The two best people who are not struck out, as (owner, score)."""
         if not self.owners:
             return []
         faiss.omp_set_num_threads(1)
         # In a large segment the rows that are struck out are too few to fill a shortlist.
-        depth = self._most_rows + (1 + spare_rows if self._exact else SHORTLIST)
+        depth = self._most_rows + (1 + struck_rows if self._exact else SHORTLIST)
         _, [shortlist] = self._index.search(vector[None], min(depth, len(self.owners)))
         rows = shortlist[shortlist >= 0]
-        scores = (self.vectors[rows] @ vector).tolist()
-        return list(zip((self.owners[row] for row in rows.tolist()), scores, strict=True))
+        scores = self.vectors[rows] @ vector
+        best: dict[str, float] = {}
+        for place in np.argsort(-scores):
+            if (owner := self.owners[rows[place]]) not in struck:
+                best.setdefault(owner, float(scores[place]))
+            if len(best) == 2:
+                break
+        return list(best.items())
 
 
 def _exact_index(vectors: Floats) -> faiss.Index:
@@ -74,7 +80,7 @@ def _compressed_index(vectors: Floats) -> faiss.Index:
     # people who are unlike those that they were trained on.
     index = faiss.IndexPreTransform(
         faiss.RandomRotationMatrix(dimensions, padded),
-        faiss.IndexPQFastScan(padded, codes, 4, faiss.METRIC_INNER_PRODUCT),
+        faiss.IndexPQFastScan(padded, codes, 4, faiss.METRIC_INNER_PRODUCT, BLOCK_ROWS),
     )
     index.train(np.ascontiguousarray(vectors[:: len(vectors) // TRAINING_ROWS]))
     for start in range(0, len(vectors), ENCODING_ROWS):

@@ -1,20 +1,20 @@
 """The gallery in Redis. Every change commits together with its entry in the change log."""
 
-import json
-import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from redis import Redis, WatchError
 from redis.client import Pipeline
 
 from engine.arrays import Floats
-from engine.manifest import Manifest
-from gallery.people import GalleryError, Person
+from gallery.head import Head, Model
+from gallery.people import GalleryError, Person, clean_id
+from gallery.photos import StoredPhoto
 
-FORMAT = 1
 HEAD = "doorpost:gallery:head"
 LOG = "doorpost:gallery:log"
 PEOPLE = "doorpost:gallery:people"
@@ -22,32 +22,13 @@ SITES = "doorpost:gallery:sites"
 PHOTOS = "doorpost:gallery:photos:{person_id}"
 TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
 
+PHOTO_PARTS = ("jpeg", "landmarks")
 LOG_LENGTH = 100_000
 SCAN_COUNT = 2000
 
 
 class Outdated(Exception):  # noqa: N818
     """The gallery changed after it was read. Read it again."""
-
-
-@dataclass(frozen=True)
-class Model:
-    pack: str
-    model_id: str
-    dimensions: int
-
-    @classmethod
-    def of(cls, manifest: Manifest) -> Self:
-        return cls(manifest.name, manifest.model_id, manifest.embedder.dimensions)
-
-
-@dataclass(frozen=True)
-class Head:
-    """The version of the gallery. The token tells apart histories that share a serial."""
-
-    model: Model
-    serial: int
-    token: str
 
 
 @dataclass(frozen=True)
@@ -58,38 +39,31 @@ class Change:
     previous_token: str
 
 
-@dataclass(frozen=True)
-class StoredPhoto:
-    photo_id: str
-    cutout_jpeg: bytes
-    landmarks_xy: Floats
-
-
 class GalleryStore:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
     def head(self) -> Head | None:
         """None if this Redis holds no gallery."""
-        return _parse_head(self._redis.get(HEAD))
+        return Head.parse(self._redis.get(HEAD))
 
     def create(self, model: Model) -> Head:
         """Starts an empty gallery, unless there is one."""
-        fresh = Head(model, 0, secrets.token_hex(8))
-        return _parse_head(self._redis.set(HEAD, _dump_head(fresh), nx=True, get=True)) or fresh
+        fresh = Head(model)
+        return Head.parse(self._redis.set(HEAD, fresh.dump(), nx=True, get=True)) or fresh
 
     def person(self, person_id: str) -> Person | None:
         record = self._redis.hget(PEOPLE, person_id)
-        return _parse_person(record) if record else None
+        return Person.parse(record) if record else None
 
     def require(self, person_id: str) -> Person:
-        if person := self.person(person_id):
+        if person := self.person(clean_id(person_id)):
             return person
         raise GalleryError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
 
     def people(self) -> list[Person]:
         records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
-        return [_parse_person(records[key]) for key in sorted(records)]
+        return [Person.parse(records[key]) for key in sorted(records)]
 
     def count_people(self) -> int:
         return self._redis.hlen(PEOPLE)
@@ -103,14 +77,13 @@ class GalleryStore:
         return {site.decode(): int(count) for site, count in counts.items()}
 
     def photos(self, person: Person) -> list[StoredPhoto]:
+        """Raises Outdated if the person has changed."""
         fields: Any = self._redis.hgetall(PHOTOS.format(person_id=person.person_id))
+        if person.photo_ids and self.person(person.person_id) != person:
+            raise Outdated
         return [
-            StoredPhoto(
-                photo_id,
-                fields[f"{photo_id}:jpeg".encode()],
-                np.frombuffer(fields[f"{photo_id}:landmarks".encode()], "<f4").reshape(5, 2),
-            )
-            for photo_id in person.photo_ids
+            StoredPhoto(key, *(fields.get(f"{key}:{part}".encode(), b"") for part in PHOTO_PARTS))
+            for key in person.photo_ids
         ]
 
     def templates(self, model: Model, site: str, person_ids: Sequence[str]) -> list[Floats]:
@@ -138,33 +111,68 @@ class GalleryStore:
         ]
 
     def put(
-        self, head: Head, person: Person, templates: Floats, added: Iterable[StoredPhoto] = ()
+        self,
+        head: Head,
+        person: Person,
+        templates: Mapping[Model, Floats],
+        added: Iterable[StoredPhoto] = (),
     ) -> None:
-        """Stores a person with all of their templates, or raises Outdated."""
+        """Stores a person with all of their templates of each model, or raises Outdated."""
         before = self.person(person.person_id)
         photos_key = PHOTOS.format(person_id=person.person_id)
 
         def write(pipe: Pipeline) -> None:
             if before:
-                _drop_templates(pipe, head.model, before)
+                _drop_templates(pipe, head, before)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
-                    pipe.hdel(photos_key, f"{photo_id}:jpeg", f"{photo_id}:landmarks")
+                    pipe.hdel(photos_key, *(f"{photo_id}:{part}" for part in PHOTO_PARTS))
             for photo in added:
                 pipe.hset(photos_key, f"{photo.photo_id}:jpeg", photo.cutout_jpeg)
-                pipe.hset(photos_key, f"{photo.photo_id}:landmarks", _packed(photo.landmarks_xy))
-            for site in person.sites if len(templates) else ():
-                pipe.hset(_templates_key(head.model, site), person.person_id, _packed(templates))
+                pipe.hset(photos_key, f"{photo.photo_id}:landmarks", photo.landmarks)
+            for model, vectors in templates.items():
+                _set_templates(pipe, model, person, vectors)
             for site in person.sites:
-                pipe.hincrby(SITES, site, len(templates))
-            pipe.hset(PEOPLE, person.person_id, json.dumps(asdict(person)))
+                pipe.hincrby(SITES, site, len(person.photo_ids))
+            pipe.hset(PEOPLE, person.person_id, person.dump())
 
         self._commit(head, person.person_id, write)
+
+    def add_candidate_templates(self, model: Model, templates: Mapping[Person, Floats]) -> None:
+        """Passes over people who have changed. Nothing is logged: nobody follows a candidate."""
+
+        def write(pipe: Pipeline) -> None:
+            head = Head.parse(pipe.get(HEAD))
+            if head is None or head.candidate != model:
+                raise GalleryError("Another command has ended this swap.")
+            unchanged = [person for person in templates if self.person(person.person_id) == person]
+            pipe.multi()
+            for person in unchanged:
+                _set_templates(pipe, model, person, templates[person])
+
+        self._redis.transaction(write, HEAD)
+
+    def is_complete(self, model: Model, like: Model) -> bool:
+        return all(
+            self._redis.hlen(_templates_key(model, site))
+            == self._redis.hlen(_templates_key(like, site))
+            for site in self.sites()
+        )
+
+    def change_models(self, change: Callable[[Head], Head]) -> Head:
+        """A model that loses its role loses its templates in the same step."""
+        while True:
+            with suppress(Outdated):
+                after = change(head := self._required_head())
+                gone = set(head.models) - set(after.models)
+                keys = [_templates_key(model, site) for model in gone for site in self.sites()]
+                self._commit(head, "", partial(_unlink, keys), after)
+                return after
 
     def retire(self, person_id: str) -> Person:
         """Deletes the face and keeps the record. Returns the person as they were."""
 
         def attempt(head: Head, person: Person) -> None:
-            self.put(head, replace(person, photo_ids=()), np.empty(0, np.float32))
+            self.put(head, replace(person, photo_ids=()), {})
 
         return self._change(person_id, attempt)
 
@@ -173,7 +181,7 @@ class GalleryStore:
 
         def attempt(head: Head, person: Person) -> None:
             def write(pipe: Pipeline) -> None:
-                _drop_templates(pipe, head.model, person)
+                _drop_templates(pipe, head, person)
                 pipe.delete(PHOTOS.format(person_id=person_id))
                 pipe.hdel(PEOPLE, person_id)
 
@@ -187,47 +195,35 @@ class GalleryStore:
         if theirs := [f"{each.serial}-0" for each in changes if each.person_id == person_id]:
             self._redis.xdel(LOG, *theirs)
 
-    def start_on(self, model: Model) -> None:
-        """Chooses the model of a gallery that holds no face."""
-        while (head := self.create(model)).model != model:
-            if any(self.count_templates().values()):
-                raise GalleryError(
-                    f"People are enrolled with the pack {head.model.pack}, and their templates "
-                    "fit no other. Retire them first, or use a new data folder."
-                )
-            try:
-                self._commit(head, "", lambda pipe: None, model)
-            except Outdated:
-                continue
+    def _required_head(self) -> Head:
+        if head := self.head():
+            return head
+        raise GalleryError("Redis holds no gallery. Enrol someone, or restore Redis's data.")
 
     def _change(self, person_id: str, attempt: Callable[[Head, Person], None]) -> Person:
         while True:
             head, person = self.head(), self.require(person_id)
-            if head is None:
-                raise GalleryError(f"The key {HEAD} is missing from Redis. Restore Redis's data.")
-            try:
-                attempt(head, person)
-            except Outdated:
-                continue
-            return person
+            with suppress(Outdated):
+                attempt(head or self._required_head(), person)
+                return person
 
     def _commit(
         self,
         head: Head,
         person_id: str,
         write: Callable[[Pipeline], None],
-        model: Model | None = None,
+        changed: Head | None = None,
     ) -> None:
-        after = Head(model or head.model, head.serial + 1, secrets.token_hex(8))
+        after = (changed or head).next()
         entry: Any = {"person_id": person_id, "token": after.token, "previous": head.token}
         with self._redis.pipeline() as pipe:
             pipe.watch(HEAD)  # type: ignore[no-untyped-call]
-            if _parse_head(pipe.get(HEAD)) != head:
+            if Head.parse(pipe.get(HEAD)) != head:
                 raise Outdated
             pipe.multi()
             write(pipe)
             pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
-            pipe.set(HEAD, _dump_head(after))
+            pipe.set(HEAD, after.dump())
             try:
                 pipe.execute()
             except WatchError:
@@ -238,34 +234,18 @@ def _templates_key(model: Model, site: str) -> str:
     return TEMPLATES.format(model_id=model.model_id, site=site)
 
 
-def _drop_templates(pipe: Pipeline, model: Model, person: Person) -> None:
+def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats) -> None:
+    for site in person.sites if len(vectors) else ():
+        pipe.hset(_templates_key(model, site), person.person_id, vectors.astype("<f4").tobytes())
+
+
+def _drop_templates(pipe: Pipeline, head: Head, person: Person) -> None:
     for site in person.sites:
-        pipe.hdel(_templates_key(model, site), person.person_id)
         pipe.hincrby(SITES, site, -len(person.photo_ids))
+        for model in head.models:
+            pipe.hdel(_templates_key(model, site), person.person_id)
 
 
-def _packed(array: Floats) -> bytes:
-    return array.astype("<f4").tobytes()
-
-
-def _dump_head(head: Head) -> str:
-    return json.dumps({"format": FORMAT, **asdict(head)})
-
-
-def _parse_head(record: Any) -> Head | None:
-    if record is None:
-        return None
-    fields = json.loads(record)
-    if fields["format"] != FORMAT:
-        raise GalleryError(
-            f"The gallery has format {fields['format']}, and this Doorpost reads {FORMAT}. "
-            "Upgrade Doorpost."
-        )
-    return Head(Model(**fields["model"]), fields["serial"], fields["token"])
-
-
-def _parse_person(record: Any) -> Person:
-    fields = json.loads(record)
-    return Person(
-        fields["person_id"], fields["name"], tuple(fields["sites"]), tuple(fields["photo_ids"])
-    )
+def _unlink(keys: list[str], pipe: Pipeline) -> None:
+    if keys:
+        pipe.unlink(*keys)

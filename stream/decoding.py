@@ -7,6 +7,7 @@ way each packet's arrival is known, and a host without the time to decode it all
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from queue import SimpleQueue
 
 import av
@@ -27,10 +28,12 @@ class Decoding:
         source: Source,
         sampler: Sampler,
         metrics: CameraMetrics,
+        turns: threading.Semaphore,
         show: Callable[[av.VideoFrame, float], None],
     ) -> None:
         """`show` gets each sampled frame with its monotonic time of arrival."""
         self._source, self._sampler, self._metrics, self._show = source, sampler, metrics, show
+        self._turns = turns
         self._pending: list[Packet] = []
         self._runs: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
         self._failure: Exception | None = None
@@ -57,12 +60,13 @@ class Decoding:
         skipping = False
         try:
             for packets, arrived_s in iter(self._runs.get, None):
-                late = time.monotonic() - arrived_s > MAX_WAIT_S
-                skipping = late or (skipping and not any(each.is_keyframe for each in packets))
-                if skipping:
-                    self._metrics.dropped.inc()
-                else:
-                    self._decode(packets, arrived_s)
+                skipping = skipping and not any(each.is_keyframe for each in packets)
+                with nullcontext() if skipping else self._turns:
+                    skipping = skipping or time.monotonic() - arrived_s > MAX_WAIT_S
+                    if skipping:
+                        self._metrics.dropped.inc()
+                    else:
+                        self._decode(packets, arrived_s)
         except Exception as error:  # noqa: BLE001
             self._failure = error
 

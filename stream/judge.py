@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from engine.curve import ImpostorCurve
 from engine.quality import Flaw
+from engine.views import View
 from gallery.index import SiteIndex
 from stream.picture import Box
 from stream.scenes import Scene
@@ -50,6 +51,7 @@ class Verdict:
     passage: Passage
     view: Evidence
     votes: int
+    keepers: tuple[View, ...]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class Judge:
     def passages(self) -> set[Passage]:
         """Those that are not over yet."""
         return set(self._passage_of.values())
+
+    @property
+    def undecided(self) -> set[Ballot]:
+        return {b for b in (*self.ballots.values(), *self._held) if b not in self._passage_of}
 
     def observe(self, seen: Mapping[Track, Box], alive: Container[Track], time_s: float) -> None:
         """Takes the tracks that a frame showed, with their source boxes, and all that live on."""
@@ -219,7 +225,7 @@ class Judge:
     def _announce(self, ballot: Ballot, view: Evidence, votes: int) -> None:
         passage = Passage(ballot.person_id, ballot.first_s, ballot.last_s, ballot.source_box)
         self._passage_of[ballot] = passage
-        self._verdicts.append(Verdict(passage, view, votes))
+        self._verdicts.append(Verdict(passage, view, votes, ballot.keepers() if votes else ()))
 
     def _join(self, ballot: Ballot, passage: Passage) -> None:
         self._passage_of[ballot] = passage

@@ -7,9 +7,10 @@ from uuid import uuid4
 from events import messages
 from events.messages import Coverage, Message, Presence
 from events.schema import CameraEvent, FaceEvent
+from gallery.replica import State
 from stream.judge import Passage, Verdict
 from stream.picture import Picture
-from stream.pipeline import Pipeline
+from stream.pipeline import Analysis, Pipeline
 from stream.reader import Condition
 from stream.watch import Watch
 
@@ -21,19 +22,19 @@ MAX_CLOCK_STEP_S = 1
 
 @dataclass
 class Stretch:
-    """Analysis without a break, on a steady clock, and with or without a valid gallery."""
+    """Analysis without a break, on a steady clock, all of which counts as coverage, or none."""
 
     first_s: float
     last_s: float
     unix_offset_s: float
-    gallery_valid: bool
+    covers: bool
     told_s: float | None = None
     watch_id: str = field(default_factory=lambda: uuid4().hex)
 
-    def continued_by(self, picture: Picture, gallery_valid: bool) -> bool:
+    def continued_by(self, picture: Picture, covers: bool) -> bool:
         clock_step_s = abs(picture.captured_s - picture.time_s - self.unix_offset_s)
         unbroken = picture.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
-        return unbroken and gallery_valid == self.gallery_valid
+        return unbroken and covers == self.covers
 
     def unix_ms(self, time_s: float) -> int:
         return round((time_s + self.unix_offset_s) * 1000)
@@ -41,30 +42,35 @@ class Stretch:
 
 class Logbook:
     def __init__(self, watch: Watch, pipeline: Pipeline) -> None:
-        self._watch = watch
+        self.watch = watch
         self._camera = watch.camera
-        self._pipeline = pipeline
+        self.pipeline = pipeline
+        self._gallery_valid = False
         self._stretch: Stretch | None = None
         self._told_s: dict[Passage, float] = {}
 
-    def frame(self, picture: Picture, gallery_valid: bool) -> list[Message]:
-        """Notes that a picture was analysed."""
-        if self._stretch and self._stretch.continued_by(picture, gallery_valid):
+    def record(self, analysis: Analysis, keeping_up: bool) -> list[Message]:
+        self._gallery_valid = self.pipeline.gallery.state is State.CURRENT
+        covers = self._gallery_valid and keeping_up
+        return self._extend(analysis.picture, covers) + self.verdicts(analysis.verdicts)
+
+    def _extend(self, picture: Picture, covers: bool) -> list[Message]:
+        if self._stretch and self._stretch.continued_by(picture, covers):
             self._stretch.last_s = picture.time_s
             return []
         closing = self.progress()
         offset_s = picture.captured_s - picture.time_s
-        self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, gallery_valid)
+        self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, covers)
         return closing
 
     def verdicts(self, verdicts: list[Verdict]) -> list[Message]:
         if (stretch := self._stretch) is None:
             return []
         return [
-            self._event(self._pipeline.event(self._camera, v), self._presence(v.passage, stretch))
+            self._event(self.pipeline.event(self._camera, v), self._presence(v.passage, stretch))
             for v in verdicts
             # Without a gallery everyone looks unknown, and that would read as a quiet day.
-            if v.passage.person_id or stretch.gallery_valid
+            if v.passage.person_id or self._gallery_valid
         ]
 
     def change(self, change: Condition) -> Message:
@@ -81,13 +87,13 @@ class Logbook:
         """The coverage and the presences that have grown since the last call."""
         if (stretch := self._stretch) is None:
             return []
-        passages = self._watch.judge.passages
+        passages = self.watch.judge.passages
         news = [
             messages.of_presence(self._presence(passage, stretch))
             for passage in passages
             if passage.last_s != self._told_s.get(passage)
         ]
-        if stretch.gallery_valid and stretch.last_s != stretch.told_s:
+        if stretch.covers and stretch.last_s != stretch.told_s:
             span_ms = stretch.unix_ms(stretch.first_s), stretch.unix_ms(stretch.last_s)
             news.append(
                 messages.of_coverage(Coverage(self._camera.name, stretch.watch_id, *span_ms))
@@ -97,7 +103,7 @@ class Logbook:
         return news
 
     def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:
-        self._watch.metrics.events[event.type].inc()
+        self.watch.metrics.events[event.type].inc()
         return messages.of_event(event, presence)
 
     def _presence(self, passage: Passage, stretch: Stretch) -> Presence:

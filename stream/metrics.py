@@ -5,6 +5,7 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from engine.networks import Engine
 from stream.judge import SKIP_REASONS
 
 STAGES = ("motion", "detect", "align", "embed", "search", "outbox")
@@ -21,6 +22,8 @@ class CameraMetrics:
     dropped: Counter
     frame_age: Histogram
     threshold: Gauge
+    threshold_rise: Gauge
+    pairs: Gauge
     skipped: dict[str, Counter]
     events: dict[str, Counter]
 
@@ -43,6 +46,8 @@ class Metrics:
             **own,
         )
         self._threshold = Gauge("camera_threshold", "The score that a vote needs.", camera, **own)
+        self._rise = Gauge("camera_threshold_rise", "Over the scene's own.", camera, **own)
+        self._pairs = Gauge("camera_pairs", "Pairs of faces that it rests on.", camera, **own)
         self._skipped = Counter(
             "faces_skipped", "Faces that were never seen well.", ["camera", "reason"], **own
         )
@@ -65,9 +70,13 @@ class Metrics:
         )
         self.gallery_valid = Gauge("gallery_valid", "0 if it has vanished or is loading.", **own)
         self.backlog = Gauge("outbox_backlog", "Events that Redis has not confirmed.", **own)
-        self.model = Gauge(
+        self._model = Gauge(
             "model_info", "The model and its provider.", ["model", "provider"], **own
         )
+
+    def show_model(self, engine: Engine) -> None:
+        self._model.clear()
+        self._model.labels(engine.model_id, engine.provider).set(1)
 
     def camera(self, name: str) -> CameraMetrics:
         return CameraMetrics(
@@ -77,11 +86,20 @@ class Metrics:
             self._dropped.labels(name),
             self._frame_age.labels(name),
             self._threshold.labels(name),
+            self._rise.labels(name),
+            self._pairs.labels(name),
             {reason: self._skipped.labels(name, reason) for reason in SKIP_REASONS},
             {kind: self._events.labels(name, kind) for kind in EVENT_TYPES},
         )
 
     def drop_camera(self, name: str) -> None:
         plain = (self._up, self._decoded, self._analysed, self._dropped, self._frame_age)
-        for family in (*plain, self._threshold, self._skipped, self._events):
+        for family in (
+            *plain,
+            self._threshold,
+            self._rise,
+            self._pairs,
+            self._skipped,
+            self._events,
+        ):
             family.remove_by_labels({"camera": name})

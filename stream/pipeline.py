@@ -30,12 +30,12 @@ class Analysis:
 
 class Pipeline:
     def __init__(self, engine: Engine, gallery: Replica, metrics: Metrics) -> None:
-        self._engine = engine
-        self._gallery = gallery
-        self._metrics = metrics
+        self.engine = engine
+        self.gallery = gallery
+        self.metrics = metrics
 
     def watch(self, camera: Camera) -> Watch:
-        return Watch(camera, self._engine, self._metrics)
+        return Watch(camera, self.engine, self.metrics)
 
     def analyse(self, frames: Iterable[tuple[Watch, Picture]]) -> list[Analysis]:
         """Takes frames, at most one of each camera, until their faces make a batch."""
@@ -45,21 +45,21 @@ class Pipeline:
             taken.append((watch, picture, views))
             faces += [view.aligned_bgr for view in views.values()]
             if faces:
-                full_at_s = min(full_at_s, time.monotonic() + self._engine.batch_wait_s)
-            if len(faces) >= self._engine.batch_size or time.monotonic() >= full_at_s:
+                full_at_s = min(full_at_s, time.monotonic() + self.engine.batch_wait_s)
+            if len(faces) >= self.engine.batch_size or time.monotonic() >= full_at_s:
                 break
         if faces:
-            self._metrics.batch_size.observe(len(faces))
-            with self._metrics.stage["embed"].time():
-                vectors = iter(self._engine.embedder.embed(faces))
+            self.metrics.batch_size.observe(len(faces))
+            with self.metrics.stage["embed"].time():
+                vectors = iter(self.engine.embedder.embed(faces))
 
         analyses = []
         for watch, picture, views in taken:
-            index = self._gallery.index(watch.camera.site)
+            index = self.gallery.index(watch.camera.site)
             watch.judge.forget_erased(index)
             for track, view in views.items():
                 vector = next(vectors)
-                with self._metrics.stage["search"].time():
+                with self.metrics.stage["search"].time():
                     match = index.match(vector)
                 round_number = watch.judge.ballots[track].round_number
                 evidence = Evidence(
@@ -69,16 +69,18 @@ class Pipeline:
                     track.width_px,
                     vector,
                     match,
-                    self.threshold(watch.camera, round_number),
+                    self.threshold(watch, round_number),
+                    view if watch.may_keep(track) else None,
                 )
                 watch.judge.weigh(track, evidence, index)
-            watch.metrics.analysed.inc()
             analyses.append(Analysis(watch, picture, *watch.conclude(picture.time_s)))
         return analyses
 
-    def threshold(self, camera: Camera, round_number: int = 1) -> float:
-        templates = len(self._gallery.index(camera.site))
-        return camera.scene.threshold_for(self._engine.pack.curve, templates, round_number)
+    def threshold(self, watch: Watch, round_number: int = 1) -> float:
+        templates, shift = len(self.gallery.index(watch.camera.site)), watch.crowd.likeness.shift
+        return watch.camera.scene.threshold_for(
+            self.engine.pack.curve, templates, round_number, shift
+        )
 
     def event(self, camera: Camera, verdict: Verdict) -> FaceEvent:
         view, person_id = verdict.view, verdict.passage.person_id
@@ -98,5 +100,5 @@ class Pipeline:
             threshold=round(view.threshold, 3),
             votes=verdict.votes,
             box=view.source_box,
-            model=self._engine.model_id,
+            model=self.engine.model_id,
         )

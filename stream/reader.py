@@ -48,6 +48,8 @@ class Reading:
     """Called whenever there is a new picture or a change."""
     timeouts: Timeouts = field(default_factory=Timeouts)
     nvdec_gpu: int | None = None
+    turns: threading.Semaphore = field(default_factory=threading.Semaphore)
+    """At decoding. More decoders than cores would all be late together, and starve the analysis."""
 
 
 class Reader:
@@ -122,7 +124,9 @@ class Reader:
 
     def _receive(self, source: Source) -> None:
         show = partial(self._show, source)
-        with closing(Decoding(source, self._sampler, self._metrics, show)) as decoding:
+        with closing(
+            Decoding(source, self._sampler, self._metrics, self._reading.turns, show)
+        ) as decoding:
             for packet in source.packets():
                 if self._stopping.is_set():
                     return

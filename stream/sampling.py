@@ -11,6 +11,7 @@ class Sampler:
 
     def __init__(self) -> None:
         self.eager = False
+        self.count = 0
         self._last_s = float("-inf")
 
     def due(self, time_s: float) -> bool:
@@ -19,4 +20,5 @@ class Sampler:
         if time_s - self._last_s < interval_s - EARLY_S:
             return False
         self._last_s = time_s
+        self.count += 1
         return True

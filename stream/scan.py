@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from events.schema import FaceEvent
-from stream.cameras import Camera
 from stream.judge import Ending, Judge, Verdict
 from stream.picture import Picture
 from stream.pipeline import Pipeline
+from stream.sampling import Sampler
 from stream.source import Source, SourceError
+from stream.watch import Watch
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,10 @@ def start_of(source: Source, path: Path) -> float:
 
 
 def scan(
-    pipeline: Pipeline, camera: Camera, source: Source, start_s: float, *, every_frame: bool = False
+    pipeline: Pipeline, watch: Watch, source: Source, start_s: float, *, every_frame: bool = False
 ) -> Iterator[Step]:
     """A step for each sampled frame, or for `every_frame`. The last one is given twice."""
-    watch = pipeline.watch(camera)
+    camera, sampler = watch.camera, Sampler()
 
     def step(picture: Picture, verdicts: list[Verdict], endings: list[Ending]) -> Step:
         events = [
@@ -47,11 +48,12 @@ def scan(
     picture = failure = None
     try:
         for position_s, frame in source.timed_frames():
-            sampled = watch.sampler.due(position_s)
+            sampled = sampler.due(position_s)
             if sampled or every_frame:
                 picture = source.picture(frame, position_s, start_s + position_s)
             if sampled and picture:
                 [analysis] = pipeline.analyse([(watch, picture)])
+                sampler.eager = watch.eager
                 yield step(picture, analysis.verdicts, analysis.endings)
             elif every_frame and picture:
                 yield step(picture, [], [])

@@ -37,16 +37,24 @@ class Scene:
         """
         return self.false_match_rate / max(templates, self.min_gallery)
 
-    def threshold_for(self, curve: ImpostorCurve, templates: int, round_number: int = 1) -> float:
+    def threshold_for(
+        self, curve: ImpostorCurve, templates: int, round_number: int = 1, shift: float = 0
+    ) -> float:
         """The threshold for a face's first round of attempts, or a later one.
 
         Round n gets 1/n² of the rate. That sum is finite, so a stranger cannot win a name by
         standing there for long enough.
+
+        `shift` is how much higher than the curve a camera's strangers were measured to score.
+        `min_gallery` is a guess at the same thing, so the stricter of the two counts.
         """
         rate = self.comparison_rate(templates)
         first = curve.score_at(rate)
         rise = curve.score_at(rate / round_number**2) - first
-        return (first if self.threshold is None else self.threshold) + rise
+        if self.threshold is not None:
+            return self.threshold + rise
+        measured = curve.score_at(self.false_match_rate / max(templates, 1)) + shift
+        return max(first, measured) + rise
 
     def extrapolated(self, curve: ImpostorCurve, templates: int) -> bool:
         return self.threshold is None and self.comparison_rate(templates) < curve.supported_rate

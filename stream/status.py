@@ -22,8 +22,13 @@ class CameraStatus(BaseModel, frozen=True):
     up: bool
     up_s: float
     reason: str
+    keeping_up: bool
     templates: int
     threshold: float
+    threshold_rise: float
+    """Over the scene's own, because strangers look alike to this camera."""
+    pairs: int
+    """Of faces in one frame, which that was learnt from."""
     extrapolated: bool
     """The threshold lies past the measured end of the pack's impostor curve."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats, normalised
 from engine.quality import Flaw
+from engine.views import View
 from gallery.index import Match
 from stream.picture import Box
 from stream.scenes import Scene
@@ -21,6 +22,9 @@ SEEN_WELL = 2
 SUPPORT = 0.04
 """Noise takes about this much off a single view's score, so a vote may lie this far under the
 threshold. It also bounds what averaging can add to a stranger's score."""
+
+SURE_LEAD = 0.15
+DISTINCT = 0.9
 
 CLOSE = 2
 """In widths of the scene's smallest face."""
@@ -58,6 +62,8 @@ class Evidence:
     vector: Floats
     match: Match
     threshold: float
+    source: View | None = None
+    """Its pixels, only while views are being collected."""
 
     @property
     def passes(self) -> bool:
@@ -169,6 +175,17 @@ class Ballot:
         match = search(mean)
         earned = self._clear_winner(match, latest.threshold) == person_id
         return replace(latest, match=match) if earned else None
+
+    def keepers(self) -> tuple[View, ...]:
+        """The views that are safe to learn this person from, and that differ from each other."""
+        kept: list[Evidence] = []
+        for view in reversed(self.views):
+            sure = (
+                self.vote(view) == self.person_id and view.passes and view.match.lead >= SURE_LEAD
+            )
+            if sure and view.source and all(view.vector @ k.vector < DISTINCT for k in kept):
+                kept.append(view)
+        return tuple(view.source for view in kept if view.source)
 
     def _clear_winner(self, match: Match, min_score: float) -> str | None:
         passes = match.score >= min_score and match.lead >= self.scene.margin

@@ -7,16 +7,16 @@ import numpy as np
 
 from engine.arrays import Floats, normalised
 from engine.detection import Detector
-from engine.faces import Faces
+from engine.faces import Faces, overlaps
 from engine.networks import Engine
 from engine.quality import Flaw
-from engine.views import View, look
+from engine.views import CUTOUT_SPAN, View, look
 from stream.cameras import Camera
+from stream.crowd import Crowd
 from stream.judge import Ending, Judge, Verdict
 from stream.metrics import Metrics
 from stream.motion import Attention
 from stream.picture import Picture
-from stream.sampling import Sampler
 from stream.tracking import Track, Tracker
 
 DETECTABLE_PX = 12
@@ -34,7 +34,10 @@ SAME_SKETCH = 0.7
 class Watch:
     def __init__(self, camera: Camera, engine: Engine, metrics: Metrics) -> None:
         self.camera = camera
-        self.sampler = Sampler()
+        self.eager = False
+        """Whether more frames a second would help to decide a face."""
+        self.collecting = False
+        self.crowd = Crowd(camera.name, engine.model_id, engine.pack.curve)
         self.judge = Judge(camera.scene, engine.pack.curve)
         self.metrics = metrics.camera(camera.name)
         self._stage = metrics.stage
@@ -68,9 +71,20 @@ class Watch:
                 views[track] = found
         return views
 
+    def may_keep(self, track: Track) -> bool:
+        """Whether the track's view could be collected: its cut-out must show nobody else."""
+        if not self.collecting:
+            return False
+        corners_xy = track.box_xyxy.reshape(2, 2)
+        reach_px = np.ptp(corners_xy, axis=0).max() * CUTOUT_SPAN / 2
+        cutout_xyxy = np.add(corners_xy.mean(axis=0), [[-reach_px], [reach_px]]).ravel()
+        boxes_xyxy = np.stack([each.box_xyxy for each in self._tracker.tracks])
+        return int(np.count_nonzero(overlaps(cutout_xyxy[None], boxes_xyxy))) == 1
+
     def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
         ballots = self.judge.ballots.values()
-        self.sampler.eager = any(ballot.urgent for ballot in ballots if ballot.last_s == time_s)
+        self.crowd.note(ballots, time_s)
+        self.eager = any(ballot.urgent for ballot in ballots if ballot.last_s == time_s)
         return self._counted(*self.judge.conclude(time_s))
 
     def finish(self) -> tuple[list[Verdict], list[Ending]]:

@@ -1,3 +1,4 @@
+import itertools
 import os
 from contextlib import closing
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from doorpost.demo.footage import FPS
+from doorpost.demo.footage import FPS, orl_photo
 from doorpost.demo.rtsp import SimulatedCamera
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
@@ -105,3 +106,14 @@ def stage():
 def camera(stage):
     with closing(SimulatedCamera(stage, FPS)) as simulated:
         yield simulated
+
+
+@pytest.fixture(scope="session")
+def orl(tmp_path_factory):
+    """A folder for each of 40 people, with two photos in it."""
+    folder = tmp_path_factory.mktemp("people") / "orl"
+    for subject, number in itertools.product(range(1, 41), (1, 2)):
+        path = folder / f"s{subject}" / f"s{subject}_{number:04}.pgm"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(orl_photo(subject, number))
+    return folder

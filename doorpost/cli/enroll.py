@@ -34,7 +34,7 @@ def enroll(
 ) -> None:
     """Add people from photos. Running it again changes nothing."""
     from engine.folders import NO_ID, labelled_photos
-    from gallery.enrolment import Enroller, Options
+    from gallery.enrolment import Options
     from gallery.people import SITE_NAME
 
     if name and person is None:
@@ -55,9 +55,7 @@ def enroll(
     options = Options(name, sites, allow_lookalike, allow_mismatch, dry_run)
     counts: Counter[str] = Counter()
     with opened(config) as host:
-        enroller = Enroller(host.store, host.engine(), options)
-        if not dry_run:
-            host.witness_gallery()
+        enroller = host.enroller(options)
         for path, label in tracked(photos, "Enrolling"):
             outcome = enroller.enrol(path, label if person is None else person)
             counts[outcome.status] += 1

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from doorpost.cli import enroll, events, measure, models, people, run, scan, status
+from doorpost.cli import enroll, events, measure, models, people, run, scan, status, train, views
 from doorpost.cli.terminal import Config
 from doorpost.errors import ServiceError, UsageError
 from doorpost.logs import log_to_stderr
@@ -24,8 +24,10 @@ app.command()(status.status)
 app.command()(status.doctor)
 app.command("eval")(measure.evaluate)
 app.command()(measure.calibrate)
+app.command()(train.train)
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
+app.add_typer(views.app, name="views")
 
 
 def _show_version(wanted: bool) -> None:

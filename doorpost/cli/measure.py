@@ -1,6 +1,8 @@
 """`doorpost eval` and `doorpost calibrate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +12,7 @@ from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_
 from doorpost.errors import UsageError
 
 if TYPE_CHECKING:
+    from doorpost.installation import Installation
     from engine.arrays import Floats
     from engine.calibration import Calibration
     from engine.networks import Engine
@@ -19,7 +22,7 @@ TABLE_RATES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
 GALLERY_SIZES = (100, 1000, 10_000, 100_000)
 
 PackOption = Annotated[
-    str | None, typer.Option(help="The pack to measure. Default: the gallery's.")
+    str | None, typer.Option(help="A pack's name or folder. Default: the gallery's.")
 ]
 
 
@@ -65,12 +68,20 @@ def evaluate(
 
 def calibrate(
     folder: Annotated[
-        Path, typer.Argument(exists=True, file_okay=False, help="ID.jpg or ID/*.jpg photos.")
-    ],
+        Path | None,
+        typer.Argument(
+            exists=True,
+            file_okay=False,
+            help="ID.jpg or ID/*.jpg photos. Default: the gallery and the collected views.",
+        ),
+    ] = None,
     pack: PackOption = None,
     save: Annotated[
         bool, typer.Option("--save", help="Replace the calibration that the pack has.")
     ] = False,
+    reset_camera: Annotated[
+        str | None, typer.Option(help="Only forget what was learnt of this camera's strangers.")
+    ] = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
@@ -78,35 +89,55 @@ def calibrate(
     import numpy as np
 
     from engine import calibration
-    from engine.folders import labelled_photos
+    from gallery.head import Model
+    from stream import crowd
 
-    labels = dict(labelled_photos(folder))
-    if len(labels) > calibration.MAX_PHOTOS:
-        raise UsageError(
-            f"{folder} has {len(labels)} photos. Use at most {calibration.MAX_PHOTOS}."
-        )
     with opened(config) as host:
+        if reset_camera:
+            known = crowd.reset(host.redis, reset_camera)
+            note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")
+            return
         engine = host.engine(pack)
-    vectors = _embed(engine, list(labels))
-    person_ids = [labels[photo] for photo in vectors]
-    result = calibration.calibrate(
-        np.array(list(vectors.values())), person_ids, folder.resolve().name
-    )
+        faces = _of_folder(engine, folder) if folder else _of_gallery(engine, host)
+        source = folder.resolve().name if folder else "the gallery"
+        vectors, person_ids = np.array([face[0] for face in faces]), [face[1] for face in faces]
+        result = calibration.calibrate(vectors, person_ids, source)
 
-    manifest = engine.pack.manifest
-    saved = save or manifest.calibration is None
-    if saved:
-        host.shelf.save(manifest.model_copy(update={"calibration": result.curve}))
-    report = {"model": engine.model_id, "photos": len(vectors), "saved": saved}
+        manifest = engine.pack.manifest
+        saved = save or manifest.calibration is None
+        if saved:
+            manifest = manifest.model_copy(update={"calibration": result.curve})
+            if pack or manifest.name in host.shelf.names():
+                host.shelf.save(manifest, over=pack or manifest.name)
+            if (head := host.store.head()) and head.active == Model.of(manifest):
+                host.swap.begin(None, replace(engine, pack=replace(engine.pack, manifest=manifest)))
+    report = {"model": engine.model_id, "photos": len(faces), "saved": saved}
     report |= _summary(result, list(host.settings.all_scenes().values()))
     if as_json:
         print_json(report)
     else:
         _print_calibration(report)
     if saved:
-        note(f"Saved in the pack {manifest.name}. Workers use it from their next start.")
+        note(f"Saved in the pack {manifest.name}.")
     else:
         note(f"The pack {manifest.name} keeps its calibration. --save replaces it with this one.")
+
+
+def _of_folder(engine: "Engine", folder: Path) -> list[tuple["Floats", str]]:
+    from engine.calibration import MAX_PHOTOS
+    from engine.folders import labelled_photos
+
+    labels = dict(labelled_photos(folder))
+    if len(labels) > MAX_PHOTOS:
+        raise UsageError(f"{folder} has {len(labels)} photos. Use at most {MAX_PHOTOS}.")
+    return [(vector, labels[path]) for path, vector in _embed(engine, list(labels)).items()]
+
+
+def _of_gallery(engine: "Engine", host: "Installation") -> list[tuple["Floats", str]]:
+    from engine.calibration import MAX_PHOTOS
+
+    faces = list(islice(host.stored_faces(host.store.people()), MAX_PHOTOS))
+    return [(photo.template(engine), who) for photo, who in tracked(faces, "Embedding")]
 
 
 def _embed(engine: "Engine", photos: Sequence[Path]) -> dict[Path, "Floats"]:

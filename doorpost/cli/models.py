@@ -1,15 +1,20 @@
 """`doorpost models`."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_table
+from doorpost.cli.terminal import Config, Json, note, opened, print_rows, progress
 from doorpost.errors import ServiceError, UsageError
 
-app = typer.Typer(no_args_is_help=True, help="List, add, choose and remove model packs.")
+if TYPE_CHECKING:
+    from doorpost.installation import Installation
+    from gallery.comparison import Showing
+
+app = typer.Typer(no_args_is_help=True, help="List, add, swap and remove model packs.")
 
 PackName = Annotated[str, typer.Argument(metavar="PACK")]
 Triple = tuple[float, float, float]
@@ -23,36 +28,21 @@ class Recipe(StrEnum):
 
 @app.command("list")
 def list_packs(as_json: Json = False, config: Config = None) -> None:
-    """The packs that this host knows."""
+    """The packs that this host knows, and those that the gallery uses."""
+    from doorpost.swapping import describe_packs
+
     with opened(config) as host:
-        active = host.active_pack_name()
-        manifests = [host.shelf.manifest(name) for name in host.shelf.names()]
-    rows = [
-        {
-            "pack": manifest.name,
-            "model": manifest.model_id,
-            "active": manifest.name == active,
-            "calibrated": manifest.calibration is not None,
-            "dimensions": manifest.embedder.dimensions,
-            "detector": manifest.detector.kind,
-            "embedder_licence": manifest.embedder.licence,
-            "detector_licence": manifest.detector.licence,
-        }
-        for manifest in manifests
-    ]
-    if as_json:
-        for row in rows:
-            print_json(row)
-    else:
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
+        rows = describe_packs(host)
+    print_rows(rows, as_json)
 
 
 @app.command()
 def add(
     name: PackName,
     embedder: Annotated[
-        Path, typer.Option(exists=True, dir_okay=False, help="ONNX: 112x112 pixels to a vector.")
-    ],
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="ONNX: 112x112 pixels to a vector."),
+    ] = None,
     detector: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="ONNX: YuNet or SCRFD. Default: YuNet."),
@@ -64,12 +54,26 @@ def add(
     std: Annotated[Triple | None, typer.Option(help="With --mean: the divisors.")] = None,
     bgr: Annotated[bool, typer.Option("--bgr", help="It takes BGR, not RGB.")] = False,
     licence: Annotated[str, typer.Option(help="The files' terms, for the record.")] = "unstated",
+    accept_licence: Annotated[
+        bool, typer.Option("--accept-licence", "--accept-license", help="Of a named pack.")
+    ] = False,
     config: Config = None,
 ) -> None:
-    """Make a pack from ONNX files. Then calibrate it, and swap to it."""
+    """Fetch a named pack, or make one from ONNX files. Then calibrate it, and swap to it."""
     from engine.assembly import PREPROCESSING, add_pack
     from engine.manifest import Preprocessing
 
+    next_steps = (
+        f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`."
+    )
+    if embedder is None:
+        with opened(config) as host:
+            if accept_licence and (restriction := host.shelf.manifest(name).restriction):
+                host.shelf.accept(restriction)
+            manifest = host.engine(name).pack.manifest
+        print(manifest.model_id)
+        note(f"Next: `doorpost models swap {name}`." if manifest.calibration else next_steps)
+        return
     if preprocessing and not mean and not std:
         mean, std = PREPROCESSING[preprocessing].mean, PREPROCESSING[preprocessing].std
     elif preprocessing or not mean or not std or min(std) <= 0:
@@ -81,26 +85,66 @@ def add(
     with opened(config) as host:
         manifest = add_pack(host.shelf, name, embedder, steps, detector, licence)
     print(manifest.model_id)
-    note(f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`.")
+    note(next_steps)
 
 
 @app.command()
-def swap(name: PackName, config: Config = None) -> None:
-    """Start a gallery that holds no face on this pack."""
-    from gallery.store import Model
+def swap(
+    name: PackName,
+    force: Annotated[bool, typer.Option("--force", help="Even if it does worse.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Put a pack live while the cameras run. PACK is a name or a folder. Repeat it to resume."""
+    from doorpost.swapping import swap_to
+
+    def compared(old: "Showing", new: "Showing") -> None:
+        rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
+        print_rows(rows, as_json)
 
     with opened(config) as host:
-        pack = host.engine(name).pack
-        pack.require_calibration()
-        host.store.start_on(Model.of(pack.manifest))
-    note(f"The gallery uses {pack.manifest.model_id}.")
+        engine = host.engine(name)
+        with progress() as show:
+            progressed = partial(show, "Re-embedding people")
+            swap_to(host, engine, force=force, compared=compared, progressed=progressed)
+        _await_workers(host, engine.model_id)
+
+
+@app.command()
+def rollback(config: Config = None) -> None:
+    """Go back to the previous pack at once, or end a swap that was not finished."""
+    with opened(config) as host:
+        _await_workers(host, host.swap.roll_back().active.model_id)
 
 
 @app.command()
 def remove(name: PackName, config: Config = None) -> None:
-    """Delete a pack that was added on this host."""
+    """Drop a pack that is not active: its templates, and its files on this host."""
+    from stream.status import workers
+
     with opened(config) as host:
-        if name == host.active_pack_name() and not host.shelf.is_named(name):
-            raise ServiceError(f"The gallery uses {name}. Swap to another pack first.")
-        host.shelf.remove(name)
+        head = host.store.head()
+        used = [m for m in (head.models if head else ()) if name in (m.pack, m.model_id)]
+        # Of two models with one name, the active one stays.
+        for model in used[1:] if head and used[1:] and used[0] == head.active else used:
+            if (
+                head
+                and model != head.active
+                and any(w.model == model.model_id for w in workers(host.redis))
+            ):
+                raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
+            host.swap.drop(model)
+        if not used or (host.shelf.is_own(name) and len(used) == 1):
+            host.shelf.remove(name)
+        host.scrub()
     note(f"Removed {name}.")
+
+
+def _await_workers(host: "Installation", model_id: str) -> None:
+    from doorpost.swapping import stragglers
+
+    note(f"The gallery uses {model_id}.")
+    if behind := stragglers(host, model_id):
+        raise ServiceError(
+            f"These workers have yet to switch; see their logs: {', '.join(behind)}."
+        )

@@ -45,12 +45,15 @@ def scan(
     with opened(config) as host:
         filmed_by = _camera(host.settings, video, camera, scene)
         engine = host.engine()
-        gallery = host.replica(engine, [filmed_by.site])
+        gallery = host.replica(engine, {filmed_by.site})
         gallery.sync()
         if not len(gallery.index(filmed_by.site)):
             note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
+        pipeline = Pipeline(engine, gallery, Metrics())
+        watch = pipeline.watch(filmed_by)
+        if camera:
+            watch.crowd.sync(host.redis)
 
-    pipeline = Pipeline(engine, gallery, Metrics())
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
@@ -58,7 +61,7 @@ def scan(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
             start_s = scanning.start_of(source, video)
-            for step in scanning.scan(pipeline, filmed_by, source, start_s, every_frame=bool(copy)):
+            for step in scanning.scan(pipeline, watch, source, start_s, every_frame=bool(copy)):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for ending in step.endings if explain else ():

@@ -47,13 +47,12 @@ def _gather(host: "Installation") -> dict[str, Any]:
     from events.schema import STREAM
     from stream.status import workers
 
-    head = host.store.head()
-    manifest = host.shelf.manifest(host.active_pack_name())
+    head, manifest = host.store.head(), host.active_manifest()
     templates = host.store.count_templates()
     largest = max(templates.values(), default=0)
     curve = manifest.calibration
     running = workers(host.redis)
-    alarms = fleet.alarms(running, host.settings.cameras)
+    alarms = fleet.alarms(running, host.settings.cameras, manifest.model_id)
     if host.gallery_vanished():
         alarms.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
     for path in host.outbox_dir.glob(f"*{DAMAGED}"):
@@ -64,7 +63,9 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "redis_url": without_password(host.redis_url),
         "embedded": host.embedded is not None,
         "data_dir": str(host.settings.data_dir),
-        "model": head.model.model_id if head else manifest.model_id,
+        "model": manifest.model_id,
+        "candidate": head.candidate.model_id if head and head.candidate else None,
+        "previous": head.previous.model_id if head and head.previous else None,
         "people": host.store.count_people(),
         "templates": templates,
         "events": host.redis.xlen(STREAM),
@@ -90,7 +91,8 @@ def _print(state: dict[str, Any]) -> None:
     scenes = ", ".join(f"{scene['name']} {_threshold(scene)}" for scene in state["scenes"])
     print(f"Redis    {state['redis_url']}{embedded}")
     print(f"Data     {state['data_dir']}")
-    print(f"Model    {state['model']}")
+    roles = "".join(f"; {role} {state[role]}" for role in ("candidate", "previous") if state[role])
+    print(f"Model    {state['model']}{roles}")
     print(f"Gallery  {state['people']} people; templates: {templates or 'none'}")
     print(f"Scenes   {scenes}")
     print(f"Events   {state['events']} in the stream\n")
@@ -102,13 +104,14 @@ def _print(state: dict[str, Any]) -> None:
         print_table(("worker", *keys[1:]), ([worker[key] for key in keys] for worker in workers))
         print()
         print_table(
-            ("camera", "state", "scene", "threshold", "worker", "detail"),
+            ("camera", "state", "scene", "threshold", "own rise", "worker", "detail"),
             (
                 (
                     c["name"],
                     "up" if c["up"] else "down",
                     c["scene"],
                     _threshold(c),
+                    f"+{c['threshold_rise']:.3f} on {c['pairs']} pairs",
                     c["worker"],
                     c["reason"],
                 )

@@ -3,8 +3,8 @@
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -58,6 +58,19 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
+def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = "") -> None:
+    def cell(value: object) -> object:
+        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+    if not rows:
+        note(if_none)
+    elif as_json:
+        for row in rows:
+            print_json(row)
+    else:
+        print_table(list(rows[0]), ([*map(cell, row.values())] for row in rows))
+
+
 def progress_bar(description: str, total: float | None) -> Progress:
     """On stderr, if that is a terminal. Results printed meanwhile stay on stdout."""
     bar = Progress(
@@ -72,13 +85,24 @@ def progress_bar(description: str, total: float | None) -> Progress:
     return bar
 
 
-def tracked(items: Sequence[Item], description: str) -> Iterator[Item]:
-    """With a bar in a terminal, and a line now and then in a log."""
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function of (what, done, total), which draws a bar, or now and then logs a line."""
     logged_s = time.monotonic()
-    with progress_bar(description, len(items)) as bar:
+
+    def show(description: str, done: int, total: int) -> None:
+        nonlocal logged_s
+        bar.update(bar.task_ids[0], description=description, completed=done, total=total)
+        if bar.disable and time.monotonic() - logged_s >= LOG_PROGRESS_S:
+            logged_s = time.monotonic()
+            note(f"{description}: {done} of {total}")
+
+    with progress_bar("", None) as bar:
+        yield show
+
+
+def tracked(items: Sequence[Item], description: str) -> Iterator[Item]:
+    with progress() as show:
         for done, item in enumerate(items, 1):
             yield item
-            bar.advance(bar.task_ids[0])
-            if bar.disable and time.monotonic() - logged_s >= LOG_PROGRESS_S:
-                logged_s = time.monotonic()
-                note(f"{description}: {done} of {len(items)}")
+            show(description, done, len(items))

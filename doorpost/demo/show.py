@@ -21,7 +21,7 @@ from doorpost.signals import STOP, noted
 from engine.arrays import Pixels
 from engine.packs import DEFAULT_PACK
 from events.history import EventReader
-from gallery.enrolment import Enroller, Options
+from gallery.enrolment import Options
 from stream.address import Address
 from stream.cameras import Camera
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
@@ -83,7 +83,7 @@ def _throwaway(settings: Settings, folder: Path) -> Settings:
 
 
 def _enrol(host: Installation) -> None:
-    enroller = Enroller(host.store, host.engine(), Options())
+    enroller = host.enroller(Options())
     for subject in ENROLLED:
         for number in ENROLMENT_PHOTOS:
             outcome = enroller.enrol(orl_photo(subject, number), _person_id(subject))

@@ -14,16 +14,6 @@ def clip(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", passing(2, 31))
 
 
-@pytest.fixture
-def orl(tmp_path):
-    for subject in range(1, 41):
-        (tmp_path / "orl" / f"s{subject}").mkdir(parents=True)
-        for number in (1, 2):
-            name = f"s{subject}/s{subject}_{number:04}.pgm"
-            shutil.copy(orl_photo(subject, number), tmp_path / "orl" / name)
-    return tmp_path / "orl"
-
-
 def test_help_loads_no_model_library():
     command = [sys.executable, "-X", "importtime", "-m", "doorpost", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -126,6 +116,15 @@ def test_a_file_that_is_no_embedder_makes_no_pack(doorpost, engine, clip):
     for path in (clip, engine.pack.detector_path):
         doorpost("models", "add", "bad", "--embedder", path, "--preprocessing", "raw", status=1)
     assert "bad" not in doorpost("models", "list").stdout
+
+
+def test_a_non_commercial_pack_needs_its_licence_accepted(doorpost, orl):
+    doorpost.env["HF_HUB_OFFLINE"] = "1"
+    assert "--accept-licence" in doorpost("models", "swap", "buffalo_s", status=1).stderr
+    assert "--accept-licence" in doorpost("calibrate", orl, "--pack", "buffalo_l", status=1).stderr
+    accepted = doorpost("models", "add", "buffalo_s", "--accept-licence", status=1)
+    assert "immich-app/buffalo_s" in accepted.stderr
+    assert "fal/AuraFace-v1" in doorpost("models", "add", "auraface", status=1).stderr
 
 
 def test_the_demo_ends_after_one_pass_and_leaves_nothing(doorpost):

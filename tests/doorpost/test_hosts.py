@@ -103,7 +103,7 @@ def test_status_flags_settings_and_clocks_that_disagree(start, host, redis, came
     assert alarm.endswith("in cameras.b.")
 
     late = two.model_copy(update={"clock_ahead_s": -30, "settings": one.settings})
-    [alarm] = fleet.alarms([one, late], [])
+    [alarm] = fleet.alarms([one, late], [], one.model)
     assert f"{two.host} is 30.0 s behind" in alarm
 
 

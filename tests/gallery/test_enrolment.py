@@ -1,17 +1,16 @@
 import cv2
-import numpy as np
 import pytest
 
 from doorpost.demo.footage import Figure, hallway, orl_photo
-from engine.alignment import align
+from engine.photos import central_view, read_photo
 from gallery.enrolment import Enroller, Options
 
 
 @pytest.fixture
 def enrol(store, engine):
-    return lambda path, person_id, **options: Enroller(store, engine, Options(**options)).enrol(
-        path, person_id
-    )
+    return lambda path, person_id, **options: Enroller(
+        store, lambda _: engine, Options(**options)
+    ).enrol(path, person_id)
 
 
 def scene(*heads_px):
@@ -26,12 +25,11 @@ def test_a_second_run_changes_nothing(enrol, store):
     assert store.head() == head
 
 
-def test_the_stored_photo_gives_the_template_again(enrol, store, engine):
+def test_the_stored_photo_gives_the_template_of_the_original(enrol, store, engine):
     enrol(orl_photo(1, 1), "ana")
-    [photo] = store.photos(store.require("ana"))
-    cutout = cv2.imdecode(np.frombuffer(photo.cutout_jpeg, np.uint8), cv2.IMREAD_COLOR)
-    [[template]] = store.templates(store.head().model, "default", ["ana"])
-    assert engine.embedder.template(align(cutout, photo.landmarks_xy)) @ template > 0.98
+    [[template]] = store.templates(store.head().active, "default", ["ana"])
+    original = central_view(engine.detector, read_photo(orl_photo(1, 1)))
+    assert engine.embedder.template(original.aligned_bgr) @ template > 0.98
 
 
 @pytest.mark.parametrize(
@@ -76,7 +74,7 @@ def test_two_faces_under_one_id_are_refused(enrol):
 
 
 def test_a_dry_run_refuses_what_a_real_one_would_and_stores_nothing(store, redis, engine):
-    enroller = Enroller(store, engine, Options(dry_run=True))
+    enroller = Enroller(store, lambda _: engine, Options(dry_run=True))
     outcomes = [enroller.enrol(orl_photo(2, n), who) for n, who in ((1, "ana"), (3, "bo"))]
     assert [outcome.status for outcome in outcomes] == ["enrolled", "refused"]
     assert redis.keys() == []

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from gallery import store as keys
+from gallery.head import Model
 from gallery.people import GalleryError, Person
 from gallery.replica import Replica, State
-from gallery.store import Model, Outdated
+from gallery.store import Outdated
 
 MODEL = Model("test", "test-1", 8)
 AXES = np.eye(8, dtype=np.float32)
@@ -15,7 +16,9 @@ def put(store):
     store.create(MODEL)
 
     def put(number, sites=("default",)):
-        store.put(store.head(), Person(f"p{number}", None, sites, ("photo",)), AXES[[number]])
+        store.put(
+            store.head(), Person(f"p{number}", None, sites, ("photo",)), {MODEL: AXES[[number]]}
+        )
 
     return put
 
@@ -113,7 +116,7 @@ def test_a_write_from_an_old_version_is_refused(store, put):
     old = store.head()
     put(0)
     with pytest.raises(Outdated):
-        store.put(old, Person("late", photo_ids=("photo",)), AXES[:1])
+        store.put(old, Person("late", photo_ids=("photo",)), {MODEL: AXES[:1]})
     assert store.person("late") is None
 
 

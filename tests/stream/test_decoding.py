@@ -40,7 +40,11 @@ def play(tmp_path, monkeypatch):
 
         with (
             Source(camera) as source,
-            closing(decoding.Decoding(source, Sampler(), metrics.camera("a"), show)) as decoder,
+            closing(
+                decoding.Decoding(
+                    source, Sampler(), metrics.camera("a"), threading.Semaphore(), show
+                )
+            ) as decoder,
         ):
             for number, packet in enumerate(each for each in source.packets() if each.size):
                 clock_s[0] = number / FPS

@@ -9,8 +9,8 @@ import pytest
 
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment import Enroller, Options
+from gallery.head import Model
 from gallery.replica import Replica
-from gallery.store import Model
 from stream.address import Address
 from stream.cameras import Camera
 from stream.metrics import Metrics
@@ -28,7 +28,7 @@ def metrics():
 
 @pytest.fixture
 def events_of(store, engine, metrics, tmp_path):
-    enroller = Enroller(store, engine, Options())
+    enroller = Enroller(store, lambda _: engine, Options())
     for subject, number in itertools.product(ENROLLED, (1, 2, 3)):
         enroller.enrol(orl_photo(subject, number), f"s{subject}")
     gallery = Replica(store, Model.of(engine.pack.manifest), None)
@@ -38,7 +38,8 @@ def events_of(store, engine, metrics, tmp_path):
         path = film if hasattr(film, "suffix") else write_video(tmp_path / "a.mp4", film)
         camera = Camera("front", Address.parse(str(path)), scene, **options)
         with Source(camera) as source:
-            steps = scan(Pipeline(engine, gallery, metrics), camera, source, start_s=0)
+            pipeline = Pipeline(engine, gallery, metrics)
+            steps = scan(pipeline, pipeline.watch(camera), source, start_s=0)
             return [event for step in steps for event in step.events]
 
     return events_of
@@ -120,6 +121,6 @@ def test_joined_recordings_that_restart_their_clock_and_change_size(events_of, t
 
 
 def test_faces_that_stay_too_small_are_counted_and_give_no_event(events_of, metrics):
-    assert events_of(standing(2, 2), replace(BUILT_IN["access"], min_face_px=120)) == []
+    assert events_of(standing(1, 2), replace(BUILT_IN["access"], min_face_px=120)) == []
     labels = {"camera": "front", "reason": "too_small"}
     assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1

@@ -52,6 +52,9 @@ class Stage:
     def show(self, subject):
         self._image = standing(subject, 1)[0]
 
+    def put_up(self, image):
+        self._image = image
+
     def clear(self):
         self._image = hallway()
 

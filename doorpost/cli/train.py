@@ -1,0 +1,63 @@
+"""`doorpost train`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_rows, progress
+from doorpost.errors import ServiceError
+
+if TYPE_CHECKING:
+    from doorpost.installation import Installation
+    from train.sources import Source
+
+
+def train(
+    out: Annotated[Path, typer.Option(file_okay=False, help="The new pack's folder.")],
+    data: Annotated[
+        Path | None,
+        typer.Argument(exists=True, help="A folder for each person, or a CSV of path and id."),
+    ] = None,
+    collected: Annotated[
+        bool, typer.Option("--collected", help="Also, or only, those who agreed to collection.")
+    ] = False,
+    pack: Annotated[str | None, typer.Option(help="What to tune. Default: the gallery's.")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="A TOML file of choices.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Tune a pack on your own people, or train a new one. Repeat the command to resume."""
+    from doorpost.settings import load_table
+    from train.recipe import Recipe
+    from train.sources import sources_in
+
+    choices = load_table(Recipe, recipe) if recipe else Recipe()
+    if not all(map(find_spec, ("torch", "pytorch_metric_learning", "onnxscript", "matplotlib"))):
+        raise ServiceError('Training needs the `train` extra. In a clone: pip install ".[train]"')
+    with opened(config) as host:
+        base = host.engine(pack)
+        sources = sources_in(data, base.detector) if data else []
+        sources += _collected(host) if collected or not data else []
+
+    from train.run import Run
+
+    with progress() as show:
+        run = Run(base, host.settings.engine, host.shelf, choices, out.absolute(), show, note)
+        summary = run.complete(sources)
+    if summary and as_json:
+        print_json(summary)
+    elif summary:
+        tables = {key: value for key, value in summary.items() if isinstance(value, dict)}
+        print_rows([{"": label, **figures} for label, figures in tables.items()], as_json=False)
+        print(f"\n{summary['verdict'].capitalize()}. {summary['reason']}")
+        print(f"The pack is {summary['pack']}, and its report {summary['report']}.")
+
+
+def _collected(host: "Installation") -> "list[Source]":
+    from train.sources import Source
+
+    people = filter(None, map(host.store.person, host.collection.agreed()))
+    faces = host.stored_faces(people)
+    return [Source(photo.photo_id, who, photo.aligned_bgr) for photo, who in faces]

@@ -1,0 +1,76 @@
+"""A swap from start to end, as the command line and the API run it."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from doorpost.errors import ServiceError
+from doorpost.installation import Installation
+from engine.errors import EngineError
+from engine.networks import Engine
+from gallery.comparison import Showing
+from gallery.head import ROLES, Model
+from gallery.swap import objection
+from stream.status import workers
+
+WORKERS_WAIT_S = 60
+
+
+def swap_to(
+    host: Installation,
+    new: Engine,
+    *,
+    force: bool,
+    compared: Callable[[Showing, Showing], None],
+    progressed: Callable[[int, int], None],
+) -> None:
+    new.pack.require_calibration()
+    model, swap, head = Model.of(new.pack.manifest), host.swap, host.store.head()
+    try:
+        old = host.engine_of(head.active) if head else None
+    except EngineError:
+        if any(host.store.count_templates().values()) and not force:
+            raise
+        old = None
+    if old:
+        before, after = swap.compare(old, new)
+        compared(before, after)
+        if reason := objection(before, after, force=force):
+            raise ServiceError(f"The pack {model.pack} is refused: {reason}.")
+    swap.begin(old, new)
+    while missing := swap.missing(model):
+        done = 0
+        for count in swap.reembed(new, missing):
+            progressed(done := done + count, len(missing))
+    swap.finish(model)
+
+
+def stragglers(host: Installation, model_id: str) -> list[str]:
+    """Waits for the workers to switch, and returns those that have not."""
+    deadline_s = time.monotonic() + WORKERS_WAIT_S
+    while True:
+        behind = [worker.name for worker in workers(host.redis) if worker.model != model_id]
+        if not behind or time.monotonic() > deadline_s:
+            return behind
+        time.sleep(0.1)
+
+
+def describe_packs(host: Installation) -> list[dict[str, Any]]:
+    head = host.store.head()
+    models = {role: model for role in ROLES if (model := getattr(head, role, None))}
+    roles = {model.model_id: role for role, model in models.items()}
+    manifests = [*map(host.shelf.manifest, host.shelf.names())]
+    manifests += map(host.library.manifest, models.values())
+    return [
+        {
+            "pack": manifest.name,
+            "model": model_id,
+            "role": (roles or {host.active_manifest().model_id: "active"}).get(model_id),
+            "calibrated": manifest.calibration is not None,
+            "dimensions": manifest.embedder.dimensions,
+            "detector": manifest.detector.kind,
+            "embedder_licence": manifest.embedder.licence,
+            "detector_licence": manifest.detector.licence,
+        }
+        for model_id, manifest in {each.model_id: each for each in manifests}.items()
+    ]

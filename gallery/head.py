@@ -1,0 +1,60 @@
+"""The one record that gives the gallery's version and its models. Every change replaces it."""
+
+import json
+import secrets
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+from engine.manifest import Manifest
+from gallery.people import GalleryError
+
+FORMAT = 1
+ROLES = ("active", "candidate", "previous")
+
+
+@dataclass(frozen=True)
+class Model:
+    pack: str
+    model_id: str
+    dimensions: int
+    edition: str = field(default="", compare=False)
+    """Tells apart manifests of one vector space, as after a new calibration."""
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        return cls(manifest.name, manifest.model_id, manifest.embedder.dimensions, manifest.edition)
+
+
+@dataclass(frozen=True)
+class Head:
+    active: Model
+    candidate: Model | None = None
+    """A swap to it is under way, so some people may have no template of it yet."""
+    previous: Model | None = None
+    """Kept complete, for a rollback and for workers that have yet to switch."""
+    serial: int = 0
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Tells apart histories that share a serial."""
+
+    @property
+    def models(self) -> list[Model]:
+        """Those that an enrolment embeds for."""
+        return [model for model in (self.active, self.candidate, self.previous) if model]
+
+    def next(self) -> Self:
+        return replace(self, serial=self.serial + 1, token=secrets.token_hex(8))
+
+    def dump(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def parse(cls, record: Any) -> Self | None:
+        if record is None:
+            return None
+        fields = json.loads(record)
+        if (found := fields.pop("format")) != FORMAT:
+            raise GalleryError(
+                f"The gallery has format {found}, and this Doorpost reads {FORMAT}. "
+                "Upgrade Doorpost."
+            )
+        return cls(**fields | {role: Model(**fields[role]) for role in ROLES if fields[role]})

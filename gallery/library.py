@@ -1,0 +1,88 @@
+"""The packs that the gallery uses, kept in Redis so that every host can fetch them by checksum."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from redis import Redis
+
+from engine.errors import EngineError
+from engine.manifest import Manifest, Weights
+from engine.packs import Pack, PackShelf
+from gallery.head import Model
+
+MANIFESTS = "doorpost:packs:manifests"
+FILE = "doorpost:packs:file:{sha256}"
+CHUNK_BYTES = 1 << 20
+UPLOAD_S = 3600
+
+
+class Library:
+    def __init__(self, redis: Redis, shelf: PackShelf) -> None:
+        self._redis = redis
+        self._shelf = shelf
+
+    def publish(self, pack: Pack) -> None:
+        manifest = pack.manifest
+        self._upload(manifest.detector, pack.detector_path)
+        self._upload(manifest.embedder, pack.embedder_path)
+        self._redis.hset(MANIFESTS, manifest.edition, manifest.model_dump_json())
+
+    def holds(self, model: Model) -> bool:
+        return self._redis.hexists(MANIFESTS, model.edition)
+
+    def manifest(self, model: Model) -> Manifest:
+        """From Redis. A gallery that has never been swapped has its pack on every host's shelf."""
+        if stored := self._redis.hget(MANIFESTS, model.edition):
+            return Manifest.model_validate_json(stored)
+        manifest = self._shelf.manifest(model.pack)
+        if manifest.model_id != model.model_id:
+            raise EngineError(
+                f"The gallery holds templates of {model.model_id}, but this host's pack "
+                f"{model.pack} is {manifest.model_id}. Add it from the same files."
+            )
+        return manifest
+
+    def open(self, model: Model) -> Pack:
+        manifest = self.manifest(model)
+        if not self.holds(model):
+            return self._shelf.open(model.pack)
+        detector, embedder = (
+            self._shelf.fetched(weights, partial(self._download, weights))
+            for weights in (manifest.detector, manifest.embedder)
+        )
+        return Pack(manifest, detector, embedder, self._shelf.cache_dir)
+
+    def keep_only(self, models: Iterable[Model]) -> None:
+        stored: Any = self._redis.hgetall(MANIFESTS)
+        wanted = {model.edition.encode() for model in models}
+        files: dict[bool, set[str]] = {True: set(), False: set()}
+        for edition, record in stored.items():
+            manifest = Manifest.model_validate_json(record)
+            files[edition in wanted] |= {manifest.detector.sha256, manifest.embedder.sha256}
+        for sha256 in files[False] - files[True]:
+            self._redis.unlink(FILE.format(sha256=sha256))
+        for edition in stored.keys() - wanted:
+            self._redis.hdel(MANIFESTS, edition)
+
+    def _upload(self, weights: Weights, path: Path) -> None:
+        """In pieces, so that Redis goes on serving, and under its name only once it is whole."""
+        key, draft = FILE.format(sha256=weights.sha256), FILE.format(sha256=f"draft-{uuid4()}")
+        if self._redis.exists(key):
+            return
+        with path.open("rb") as file, self._redis.pipeline() as pipe:
+            while chunk := file.read(CHUNK_BYTES):
+                pipe.rpush(draft, chunk)
+                pipe.expire(draft, UPLOAD_S)
+                pipe.execute()
+            pipe.rename(draft, key)
+            pipe.persist(key)
+            pipe.execute()
+
+    def _download(self, weights: Weights) -> Iterator[bytes]:
+        key = FILE.format(sha256=weights.sha256)
+        for number in range(self._redis.llen(key)):
+            chunk: Any = self._redis.lindex(key, number)
+            yield chunk or b""

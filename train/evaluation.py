@@ -1,0 +1,112 @@
+"""A pack on the people who were held out, as the engine serves it."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.degradation import as_at_a_dark_door
+from engine.networks import Engine
+from train.faces import FaceSet, Ints, Progress
+
+PROBES_EACH = 4
+MIN_PROBES = 400
+JUDGED_FAR = 1e-3
+TOLERATED_LOSS = 0.03
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Probes against everyone's first photo."""
+
+    genuine: Floats
+    impostor: Floats
+    """In rising order."""
+
+    def accepted(self, far: float) -> Floats:
+        """1 or 0 for each probe, at the threshold that this share of impostors exceeds."""
+        threshold = self.impostor[-1 - math.floor(far * len(self.impostor))]
+        return np.asarray(self.genuine > threshold, np.float32)
+
+    def tar(self, far: float = JUDGED_FAR) -> float:
+        return float(self.accepted(far).mean()) if len(self.genuine) else math.nan
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, Scores]
+    """Of the probes when `clean`, and when `degraded`."""
+    owners: dict[str, Ints]
+    templates: Floats
+    template_owners: Ints
+    vectors: Floats
+    """Of the degraded probes."""
+    ms_a_face: float
+
+
+def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
+    """A person with one photo has no clean probe, and is probed with a degraded copy of it."""
+    people, embedder, random = faces.by_person, engine.embedder, np.random.default_rng(0)
+    copies = math.ceil(MIN_PROBES / sum(min(max(len(rows) - 1, 1), PROBES_EACH) for rows in people))
+    templates, degraded, embedding_s = [], [], 0.0
+    for done, rows in enumerate(people, 1):
+        photos = faces.images_bgr(rows[: 1 + PROBES_EACH])
+        templates.append(np.stack([embedder.template(photo) for photo in photos]))
+        poor = [as_at_a_dark_door(photo, random) for photo in (photos[1:] or photos) * copies]
+        started_s = time.perf_counter()
+        degraded.append(embedder.embed(poor))
+        embedding_s += time.perf_counter() - started_s
+        progress(f"Evaluating {engine.pack.manifest.name}", done, len(people))
+
+    enrolled = np.stack([each[0] for each in templates])
+    probes = {"clean": [each[1:] for each in templates], "degraded": degraded}
+    owners = {kind: _owners(groups) for kind, groups in probes.items()}
+    scores = {}
+    for kind, groups in probes.items():
+        table = np.concatenate(groups) @ enrolled.T
+        own = owners[kind][:, None] == np.arange(len(people))
+        scores[kind] = Scores(table[own], np.sort(table[~own]))
+    vectors = np.concatenate(degraded)
+    ms_a_face = 1000 * embedding_s / len(vectors)
+    return Evaluation(
+        scores, owners, np.concatenate(templates), _owners(templates), vectors, ms_a_face
+    )
+
+
+def change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float, float]:
+    """The gain in TAR, and twice its standard error. A person's probes count as one."""
+    if not len(owners := before.owners[kind]):
+        return math.nan, math.nan
+    gains = after.scores[kind].accepted(JUDGED_FAR) - before.scores[kind].accepted(JUDGED_FAR)
+    deviations = np.bincount(owners, gains - gains.mean())
+    return float(gains.mean()), float(2 * np.linalg.norm(deviations) / len(gains))
+
+
+def verdict(before: Evaluation, after: Evaluation) -> tuple[str, str]:
+    """A word, and a sentence that gives its reason."""
+    (poor, poor_error), (clean, clean_error) = (
+        change(before, after, k) for k in ("degraded", "clean")
+    )
+    figures = f"TAR at FAR {JUDGED_FAR:g} changes by {100 * poor:+.1f} points on degraded faces"
+    if math.isnan(clean):
+        figures += "; no one held out has a second photo, so the cost on clean ones is unknown"
+    else:
+        figures += f", and by {100 * clean:+.1f} on clean ones"
+    gains = poor > poor_error or clean > clean_error
+    loses = poor < -poor_error or clean < -max(TOLERATED_LOSS, clean_error)
+    if gains and loses:
+        return (
+            "mixed",
+            f"{figures}. Use it only if your cameras are like the faces that it gains on.",
+        )
+    if gains:
+        return "better", f"{figures}. Try it with `doorpost models swap`."
+    if loses:
+        return "worse", f"{figures}. Do not use it."
+    return "no clear change", f"{figures}, which may be chance. Bring more people."
+
+
+def _owners(groups: list[Floats]) -> Ints:
+    return np.repeat(np.arange(len(groups)), [len(group) for group in groups])

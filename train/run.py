@@ -1,0 +1,184 @@
+"""One run from photos to a calibrated pack with its report."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from engine.assembly import PREPROCESSING
+from engine.calibration import calibrate
+from engine.errors import EngineError
+from engine.manifest import PACK_NAME, EmbedderWeights, Manifest
+from engine.networks import Engine
+from engine.packs import MANIFEST, Pack, PackShelf, write_pack
+from engine.settings import EngineSettings
+from engine.weights import sha256_of
+from train import backbones, evaluation, export, faces, ranks, report
+from train.batches import Batches
+from train.evaluation import Evaluation
+from train.faces import FaceSet, Progress
+from train.imported import ImportedGraph
+from train.loop import Training
+from train.network import Network
+from train.recipe import Recipe
+from train.sources import Source
+
+REPORT = "report.html"
+EMBEDDER = "embedder.onnx"
+RANGE_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Run:
+    base: Engine
+    """What is tuned, or what a new backbone is compared with. Its detector goes into the pack."""
+    settings: EngineSettings
+    shelf: PackShelf
+    recipe: Recipe
+    out: Path
+    progress: Progress
+    note: Callable[[str], None]
+
+    @property
+    def scratch(self) -> Path:
+        """It holds faces, so only its owner can read it, and a finished run deletes it."""
+        return self.out / "unfinished"
+
+    def complete(self, sources: Sequence[Source]) -> dict[str, Any] | None:
+        """Returns a summary, on the first rank."""
+        self._check_out()
+        faces.require_enough([source.person_id for source in sources])
+        with ranks.joined(self.recipe.device) as rank:
+            torch.manual_seed(self.recipe.seed)
+            network = self._network()
+            if rank.leads:
+                self._prepare(sources, rank.count)
+            rank.meet()
+            training, held_out = faces.split(self.scratch, sources, self.recipe.validation)
+            progress = self.progress if rank.leads else lambda *_: None
+            loop = Training(network, training, self.recipe, rank, progress)
+            network = loop.run(self.scratch / "checkpoint.pt")
+        if not rank.leads:
+            return None
+        summary = self._deliver(network, training, held_out, loop.losses)
+        shutil.rmtree(self.scratch)
+        return summary | {"device": str(rank.device), "ranks": rank.count}
+
+    def _check_out(self) -> None:
+        if not re.fullmatch(PACK_NAME, self.out.name) or self.out.name in self.shelf.names():
+            raise EngineError(
+                "The folder's name becomes the pack's, so it must be a new one, of up to 64 "
+                "letters, digits, '.', '_' and '-'."
+            )
+        ours = self.scratch.exists() and not (self.out / MANIFEST).exists()
+        if self.out.exists() and not ours and any(self.out.iterdir()):
+            raise EngineError(f"{self.out} is not empty. Name another folder.")
+
+    def _network(self) -> Network:
+        model, pack, shelf = self.recipe.model, self.base.pack, self.shelf
+        if model.backbone is None:
+            return Network(ImportedGraph(pack.embedder_path), pack.manifest.embedder.preprocessing)
+        folders = [shelf.models_dir] if shelf.models_dir else []
+        backbone = backbones.build(model.backbone, model, folders, shelf.data_dir / "models")
+        return Network(backbone, backbones.preprocessing_of(model.backbone))
+
+    def _prepare(self, sources: Sequence[Source], rank_count: int) -> None:
+        """Keeps what an earlier try has left, as far as it was made from the same inputs."""
+        data = [(source.label, source.person_id) for source in sources], self.base.pack.manifest
+        self.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, inputs in (
+            ("labels.npy", data),
+            ("checkpoint.pt", (data, self.recipe, rank_count)),
+        ):
+            stamp, digest = (
+                self.scratch / f"{name}.of",
+                hashlib.sha256(repr(inputs).encode()).digest(),
+            )
+            if not stamp.exists() or stamp.read_bytes() != digest:
+                (self.scratch / name).unlink(missing_ok=True)
+                stamp.write_bytes(digest)
+        if (self.scratch / "checkpoint.pt").exists():
+            self.note("Resuming from the last checkpoint.")
+        if not (self.scratch / "labels.npy").exists():
+            faces.align_all(sources, self.scratch, self.progress, self.note)
+
+    def _deliver(
+        self, network: Network, training: FaceSet, held_out: FaceSet, losses: list[float]
+    ) -> dict[str, Any]:
+        path = self.scratch / EMBEDDER
+        error = export.export(network, path, held_out.images_bgr(range(8)))
+        with torch.no_grad():
+            dimensions = network(torch.zeros(1, 3, 112, 112)).shape[1]
+        evaluations = {"before": evaluation.evaluate(self.base, held_out, self.progress)}
+        if self.recipe.int8:
+            evaluations["float32"] = self._evaluate(
+                self._pack(path, dimensions), held_out, "float32"
+            )
+            batches = Batches(training, self.recipe)
+            images = torch.cat([batches[step][0][:16] for step in range(RANGE_STEPS)])
+            export.quantise(path, path := self.scratch / "int8.onnx", images)
+        pack = self._pack(path, dimensions)
+        evaluations["after"] = after = self._evaluate(pack, held_out, "auto")
+
+        verdict = evaluation.verdict(evaluations["before"], after)
+        facts = [
+            f"Trained for {len(losses)} steps on {len(training)} faces",
+            f"of {len(training.by_person)} people. Judged beside {self.base.model_id},",
+            f"and calibrated, on {len(held_out.by_person)} other people.",
+            f"The export is within {error:.0e} of torch.",
+        ]
+        recipe_json = self.recipe.model_dump_json(indent=2)
+        page = report.page(self.out.name, verdict, facts, evaluations, losses, recipe_json)
+        (self.out / REPORT).write_text(page, encoding="utf-8")
+
+        curve = calibrate(
+            after.templates, list(map(str, after.template_owners)), "held out in training"
+        ).curve
+        manifest = pack.manifest.model_copy(update={"calibration": curve})
+        write_pack(self.out, manifest, {EMBEDDER: path, manifest.detector.file: pack.detector_path})
+        return {
+            "pack": str(self.out),
+            "model": manifest.model_id,
+            "report": str(self.out / REPORT),
+            "verdict": verdict[0],
+            "reason": verdict[1],
+            "steps": len(losses),
+            **{label: _figures(each) for label, each in evaluations.items()},
+        }
+
+    def _pack(self, path: Path, dimensions: int) -> Pack:
+        base, tuned = self.base.pack.manifest, self.recipe.model.backbone is None
+        embedder = EmbedderWeights(
+            file=EMBEDDER,
+            sha256=sha256_of(path),
+            licence=f"{base.embedder.licence}, and that of your data"
+            if tuned
+            else "that of your data",
+            dimensions=dimensions,
+            preprocessing=PREPROCESSING["raw"],
+        )
+        manifest = Manifest(
+            name=self.out.name,
+            detector=base.detector,
+            embedder=embedder,
+            restriction=base.restriction,
+        )
+        return replace(
+            self.base.pack, manifest=manifest, embedder_path=path, cache_dir=self.scratch
+        )
+
+    def _evaluate(self, pack: Pack, held_out: FaceSet, precision: Any) -> Evaluation:
+        engine = Engine.load(pack, self.settings.model_copy(update={"precision": precision}))
+        return evaluation.evaluate(engine, held_out, self.progress)
+
+
+def _figures(result: Evaluation) -> dict[str, float | None]:
+    tars = {f"tar_{kind}": scores.tar() for kind, scores in result.scores.items()}
+    figures = tars | {"ms_a_face": result.ms_a_face}
+    return {key: None if np.isnan(value) else round(value, 4) for key, value in figures.items()}
