@@ -13,8 +13,6 @@ from doorpost.settings import load_settings
 from engine.folders import labelled_photos
 from engine.networks import Engine
 from gallery.enrolment import Options
-from gallery.head import Model
-from gallery.replica import Replica
 from stream.address import Address
 from stream.cameras import Camera
 from stream.metrics import Metrics
@@ -41,8 +39,11 @@ class Rig:
     def __init__(self, host: Installation) -> None:
         self.host = host
         self.folder = host.settings.data_dir
-        self.engine: Engine = host.engine()
-        self._gallery = Replica(host.store, Model.of(self.engine.pack.manifest), sites=None)
+        self.use(host.engine())
+
+    def use(self, engine: Engine) -> None:
+        self.engine = engine
+        self._gallery = self.host.replica(engine, sites=None)
 
     def enrol(self, *folders: Path) -> set[str]:
         """Makes these the gallery. Returns the ids, also of those whose photo was refused."""

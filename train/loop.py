@@ -24,7 +24,7 @@ from train.objective import Objective, mine_offline
 from train.ranks import Rank
 from train.recipe import OptimiserRecipe, Recipe
 
-MIN_STEPS = 150
+STEPS = 300
 MAX_GRADIENT_NORM = 5
 RECALIBRATION_STEPS = 100
 MAX_LOADERS = 12
@@ -56,7 +56,7 @@ class Training:
         )
         self._mixed = on_gpu if options.mixed_precision is None else options.mixed_precision
         self._epoch_steps = math.ceil(len(faces) / (options.batch_size * rank.count))
-        self.steps = options.steps or max(round(options.epochs * self._epoch_steps), MIN_STEPS)
+        self.steps = options.steps or math.ceil((options.epochs or 0) * self._epoch_steps) or STEPS
         self.losses: list[float] = []
 
         if on_gpu and rank.count > 1 and not self._frozen_bn:

@@ -85,9 +85,9 @@ class OptimiserRecipe(Table, frozen=True):
     weight_decay: float = Field(0, ge=0)
     batch_size: int = Field(16, ge=4)
     """For each process."""
-    epochs: float = Field(6, gt=0)
+    epochs: float | None = Field(None, gt=0)
     steps: int | None = Field(None, ge=1)
-    """In place of `epochs`."""
+    """In place of `epochs`. With neither, it is 300."""
     warmup: Share = 0.1
     frozen_bn: bool | None = None
     """None freezes the statistics of a model that knows faces."""
