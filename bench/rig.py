@@ -70,7 +70,7 @@ class Rig:
 def rig() -> Iterator[Rig]:
     with TemporaryDirectory(prefix="doorpost-bench-") as folder:
         settings = load_settings(None).model_copy(
-            update={"data_dir": Path(folder), "redis_url": None}
+            update={"data_dir": Path(folder), "redis_url": None, "database_url": None}
         )
         with Installation(settings).opened() as host:
             yield Rig(host)

@@ -1,11 +1,13 @@
 """What a command works on: the settings, the packs on this host, and Redis."""
 
 import time
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from redis import Redis, RedisError
 
@@ -16,6 +18,7 @@ from doorpost.settings import Settings
 from engine.manifest import Manifest
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
+from events.tombstones import Tombstones
 from gallery import gpu
 from gallery.collection import Collection
 from gallery.enrolment import Enroller, Options
@@ -26,12 +29,19 @@ from gallery.photos import StoredPhoto
 from gallery.replica import Replica
 from gallery.store import GalleryStore, Outdated
 from gallery.swap import Swap
-from stream.cameras import read_secret
+from stream.cameras import secret_of
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine as Database
+
+    from records.recorder import Recorder
+    from records.reports import Kind, Report, Selection
 
 
-@dataclass(frozen=True)
+@dataclass
 class Installation:
     settings: Settings
+    """A running service replaces them on SIGHUP, except for those that say where things are."""
     timeout_s: float = COMMAND_TIMEOUT_S
 
     @contextmanager
@@ -42,6 +52,7 @@ class Installation:
             if self.embedded:
                 stack.enter_context(self.embedded.in_use())
             stack.callback(self.redis.close)
+            stack.callback(self._close_database)
             try:
                 yield self
             except RedisError as error:
@@ -64,10 +75,73 @@ class Installation:
     def redis(self) -> Redis:
         path = self.settings.redis_password_file
         try:
-            password = read_secret(path) if path and not self.embedded else None
+            password = None if self.embedded else secret_of(None, path)
         except ValueError as error:
             raise UsageError(f"redis_password_file: {error}.") from None
         return connect(self.redis_url, self.timeout_s, password)
+
+    @cached_property
+    def database(self) -> "Database":
+        """Workers never open it, so its libraries load only here."""
+        from records.database import open_database
+
+        url = self.settings.database_url
+        return open_database(
+            url.get_secret_value() if url else self.settings.data_dir / "records.sqlite"
+        )
+
+    def _close_database(self) -> None:
+        if "database" in vars(self):
+            self.database.dispose()
+
+    def recorder(self) -> "Recorder":
+        from records.recorder import Recorder
+
+        return Recorder(self.redis, self.database)
+
+    def reports(self, kinds: "Sequence[Kind]", selection: "Selection") -> "list[Report]":
+        from records.reports import Reporter
+
+        self.recorder().catch_up()
+        people = [*map(self.store.require, selection.person_ids)] or self.store.people()
+        with self.database.connect() as connection:
+            now_ms = round(time.time() * 1000)
+            return Reporter(connection, self.settings.rules(), people, selection, now_ms).reports(
+                kinds
+            )
+
+    def describe(self, people: Sequence[Person]) -> list[dict[str, Any]]:
+        """Their records, with today's department and shift."""
+        from records import terms
+
+        with self.database.connect() as connection:
+            few = [person.person_id for person in people] if len(people) < 100 else None
+            history = terms.Terms(terms.load(connection, few))
+        today = datetime.now(self.settings.site(None).timezone).date()
+        return [
+            {
+                "person_id": person.person_id,
+                "name": person.name,
+                "photos": len(person.photo_ids),
+                "sites": person.sites,
+                "department": history.on(person.person_id, "department", today) or None,
+                "shift": history.on(person.person_id, "shift", today) or None,
+                "groups": person.permit.groups,
+                "consent_date": person.permit.consent_date,
+                "valid_from": person.permit.valid_from,
+                "valid_until": person.permit.valid_until,
+            }
+            for person in people
+        ]
+
+    def welcome(self, person_ids: Iterable[str]) -> None:
+        """Lets the events of ids that were erased through again, from now on."""
+        stones = Tombstones.load(self.redis)
+        for person_id in person_ids:
+            for stone in stones.of(person_id):
+                if stone.stands:
+                    lifted_ms = max(round(time.time() * 1000), stone.erased_ms)
+                    Tombstones([replace(stone, lifted_ms=lifted_ms)]).save(self.redis)
 
     @property
     def store(self) -> GalleryStore:
@@ -118,7 +192,7 @@ class Installation:
         return Engine.load(pack, self.settings.engine)
 
     def enroller(self, options: Options) -> Enroller:
-        enroller = Enroller(self.store, self.engine_of, options)
+        enroller = Enroller(self.store, self.engine_of, options, self.welcome)
         if not options.dry_run:
             self.witness_gallery()
         return enroller

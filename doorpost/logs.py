@@ -2,7 +2,7 @@
 
 import logging
 
-PACKAGES = ("doorpost", "engine", "events", "gallery", "stream")
+PACKAGES = ("doorpost", "engine", "events", "gallery", "records", "stream")
 
 
 def log_to_stderr() -> None:

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from doorpost.errors import ServiceError
+from doorpost.office import Office
 from doorpost.settings import HttpSettings
 from doorpost.supervisor import Supervisor
 
@@ -21,8 +22,8 @@ TEXT = "text/plain; charset=utf-8"
 class HostMetrics(Collector):
     """Each worker's latest metrics, told apart by the label `worker`."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, supervisor: Supervisor, office: Office | None) -> None:
+        self._supervisor, self._office = supervisor, office
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("doorpost_worker_up", "1 while it reports.", labels=["worker"])
@@ -39,6 +40,24 @@ class HostMetrics(Collector):
                         sample.name, {**sample.labels, "worker": worker}, sample.value
                     )
         yield from (up, restarts, *merged.values())
+        if self._office:
+            yield from _office_metrics(self._office)
+
+
+def _office_metrics(office: Office) -> Iterator[Metric]:
+    yield GaugeMetricFamily("doorpost_rejected_entries", "Set aside as malformed.", office.rejects)
+    given_up = CounterMetricFamily("doorpost_sink_given_up", "Events it refused.", labels=["sink"])
+    for name, delivery in office.sinks.deliveries.items():
+        given_up.add_metric([name], delivery.given_up)
+    lags = GaugeMetricFamily(
+        "doorpost_group_lag_seconds", "Age of its oldest unread entry.", labels=["group"]
+    )
+    for name, lag_s in office.lags_s.items():
+        lags.add_metric([name], lag_s)
+    capped = GaugeMetricFamily(
+        "doorpost_stream_capped", "1 for a day after the cap cost events.", office.capped
+    )
+    yield from (given_up, lags, capped)
 
 
 def obstacles(supervisor: Supervisor) -> list[str]:
@@ -53,8 +72,10 @@ def obstacles(supervisor: Supervisor) -> list[str]:
 
 
 class MonitoringServer(ThreadingHTTPServer):
-    def __init__(self, settings: HttpSettings, supervisor: Supervisor) -> None:
-        self.supervisor = supervisor
+    def __init__(
+        self, settings: HttpSettings, supervisor: Supervisor, office: Office | None
+    ) -> None:
+        self.supervisor, self.office = supervisor, office
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         try:
             super().__init__((settings.host, settings.port), _Handler)
@@ -86,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
             case "/readyz":
                 self._reply(HTTPStatus.OK, b"ready\n")
             case "/metrics":
-                body = generate_latest(HostMetrics(supervisor))
+                body = generate_latest(HostMetrics(supervisor, self.server.office))
                 self._reply(HTTPStatus.OK, body, CONTENT_TYPE_LATEST)
             case _:
                 self._reply(HTTPStatus.NOT_FOUND, b"Try /healthz, /readyz or /metrics.\n")

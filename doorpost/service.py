@@ -6,13 +6,14 @@ import secrets
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from redis import RedisError
 
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.monitoring import MonitoringServer
+from doorpost.office import Office
 from doorpost.settings import Settings
 from doorpost.supervisor import Supervisor
 from doorpost.worker_process import Orders, cores
@@ -23,14 +24,25 @@ from stream.source import nvdec_fault
 CAMERAS_PER_WORKER = 4
 TICK_S = 0.1
 KEEPER_CHECK_S = 2
-READ_AT_START = ("data_dir", "models_dir", "redis_url", "redis_password_file", "http", "engine")
+READ_AT_START = (
+    "data_dir",
+    "models_dir",
+    "redis_url",
+    "redis_password_file",
+    "database_url",
+    "http",
+    "engine",
+)
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, host: Installation, supervisor: Supervisor, url: str) -> None:
+    def __init__(
+        self, host: Installation, supervisor: Supervisor, office: Office | None, url: str
+    ) -> None:
         self._host = host
+        self._office = office
         # Containers may share a host name, and even a process id.
         self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
         self._keeper_checked_s = time.monotonic()
@@ -43,13 +55,14 @@ class Service:
         if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
             log.warning("The change to %s takes effect at the next start.", ", ".join(changed))
         settings = settings.model_copy(update=kept)
+        if self._office:
+            self._office.sinks.apply(settings)
+        self._host.settings = settings
 
         with suppress(RedisError):
             staffed = {site for site, count in self._host.store.count_templates().items() if count}
             for site in sorted({camera.site for camera in cameras} - staffed):
-                log.warning(
-                    "Nobody is enrolled at the site %s yet, so every face is unknown.", site
-                )
+                log.warning("Nobody is enrolled at the site %s, so every face is unknown.", site)
 
         enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), cores())
         count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.children))
@@ -82,14 +95,20 @@ def prepare(host: Installation) -> None:
 
 
 @contextmanager
-def running(host: Installation, cameras: list[Camera]) -> Iterator[Service]:
-    """The caller keeps it going with `tick`."""
-    with (
-        closing(Supervisor()) as supervisor,
-        closing(MonitoringServer(host.settings.http, supervisor)) as server,
-    ):
-        service = Service(host, supervisor, server.url)
+def running(
+    host: Installation, cameras: list[Camera], *, with_office: bool = True
+) -> Iterator[Service]:
+    """The caller keeps it going with `tick`. The workers stop before the recorder does."""
+    with ExitStack() as stack:
+        office = stack.enter_context(closing(Office(host))) if with_office else None
+        supervisor = stack.enter_context(closing(Supervisor()))
+        server = stack.enter_context(
+            closing(MonitoringServer(host.settings.http, supervisor, office))
+        )
+        service = Service(host, supervisor, office, server.url)
         service.apply(host.settings, cameras)
+        if office:
+            office.start()
         yield service
 
 

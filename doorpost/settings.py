@@ -7,17 +7,21 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
+from tzlocal import get_localzone
 
 from doorpost.errors import UsageError
 from engine.settings import EngineSettings
+from events.sinks.settings import MqttSettings, WebhookSettings
 from gallery.collection import CollectionSettings
+from records.settings import RecordsSettings, Rules, Shift, Site, SiteSettings
 from stream.cameras import Camera, CameraSettings
 from stream.scenes import BUILT_IN, Scene, SceneSettings
 
@@ -41,14 +45,21 @@ class Settings(
     models_dir: Folder | None = None
     redis_url: SecretStr | None = None
     redis_password_file: Folder | None = None
+    database_url: SecretStr | None = None
     timezone: ZoneInfo | None = None
-    """For times that are typed without an offset. None is the host's."""
+    """None is the host's."""
+    require_consent: bool = False
     workers: int | None = Field(None, ge=1, le=256)
     http: HttpSettings = HttpSettings()
     engine: EngineSettings = EngineSettings()
     collection: CollectionSettings = CollectionSettings()
     cameras: dict[str, CameraSettings] = {}
     scenes: dict[str, SceneSettings] = {}
+    sites: dict[str, SiteSettings] = {}
+    shifts: dict[str, Shift] = {}
+    records: RecordsSettings = RecordsSettings()
+    webhooks: dict[str, WebhookSettings] = {}
+    mqtt: MqttSettings | None = None
 
     @classmethod
     def settings_customise_sources(
@@ -78,15 +89,31 @@ class Settings(
             raise UsageError(f"There is no scene {name!r}. {suggestion(name, scenes)}")
         return scenes[name]
 
+    def site(self, name: str | None) -> Site:
+        own = self.sites.get(name or "", SiteSettings())
+        consent = self.require_consent if own.require_consent is None else own.require_consent
+        return Site(own.timezone or self.timezone or get_localzone(), consent, own.workdays)
+
+    def rules(self) -> Rules:
+        sites = {name: self.site(name) for name in self.sites}
+        shifts = {name.casefold(): shift for name, shift in self.shifts.items()}
+        posts = [table.post(name) for name, table in self.cameras.items()]
+        return Rules(self.site(None), sites, shifts, posts)
+
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:
-            return table.resolve(name, self.scene(table.scene))
+            site = self.site(table.site)
+            return table.resolve(name, self.scene(table.scene), site.timezone, site.require_consent)
         except (ValueError, UsageError) as error:
             raise UsageError(f"Camera {name}: {error}") from None
 
     def digests(self) -> dict[str, str]:
         """Of the settings that all hosts should share. Logins are each host's own affair."""
-        shared: dict[str, object] = {"timezone": self.timezone, "collection": self.collection}
+        shared: dict[str, object] = {
+            "timezone": self.site(None),
+            "sites": self.sites,
+            "collection": self.collection,
+        }
         shared |= {f"scenes.{name}": scene for name, scene in self.all_scenes().items()}
         for name, table in self.cameras.items():
             rest = table.model_dump(exclude={"url", "username", "password", "password_file"})
@@ -191,6 +218,9 @@ def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
 
 def _keys_at(model: Any, parents: list[int | str]) -> Iterable[str]:
     for key in parents:
-        named_tables = get_origin(model) is dict
-        model = get_args(model)[1] if named_tables else model.model_fields[key].annotation
+        if get_origin(model) in (dict, tuple):
+            model = get_args(model)[get_origin(model) is dict]
+        else:
+            model = model.model_fields[key].annotation
+        model = get_args(model)[0] if get_origin(model) in (UnionType, Union) else model
     return list(model.model_fields)

@@ -22,6 +22,7 @@ from doorpost.logs import log_to_stderr
 from doorpost.settings import Settings
 from doorpost.switching import Switcher
 from engine.errors import EngineError
+from events.cameras import register
 from events.outbox import Outbox, OutboxError
 from events.publisher import Publisher
 from gallery.collection import Collector
@@ -34,6 +35,7 @@ from stream.metrics import Metrics
 from stream.worker import Worker
 
 REPORT_S = 0.5
+REGISTER_S = 10
 CROWDS_S = 5
 CROWDS_POLL_S = 0.1
 GIL_TURN_S = 0.001
@@ -86,6 +88,8 @@ class WorkerProcess:
         )
         self._obey(self._orders)
         self._ended = threading.Event()
+        self._registered: Orders | None = None
+        self._register_by_s = 0.0
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._worker.stop())
@@ -135,6 +139,12 @@ class WorkerProcess:
                         crowd.sync(self._host.redis)
                         synced_s[crowd] = time.monotonic()
 
+    def _register_cameras(self) -> None:
+        if self._registered is not self._orders or time.monotonic() > self._register_by_s:
+            orders, now_ms = self._orders, round(time.time() * 1000)
+            register(self._host.redis, [camera.post(now_ms, now_ms) for camera in orders.cameras])
+            self._registered, self._register_by_s = orders, time.monotonic() + REGISTER_S
+
     def _beat(self) -> None:
         redis, worker = self._host.redis, self._worker
         leases = Leases(redis, worker.name, self._orders.siblings)
@@ -146,6 +156,7 @@ class WorkerProcess:
                     "settings": self._digests,
                     "clock_ahead_s": status.clock_ahead_s(redis),
                 }
+                self._register_cameras()
                 now = worker.status().model_copy(update=about_host)
                 worker.assign(leases.beat(now, self._orders.cameras))
             self._ended.wait(started_s + BEAT_S - time.monotonic())

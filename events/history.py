@@ -1,20 +1,49 @@
 """Reading back what was published, and erasing a person from it."""
 
 import json
-import time
+import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import AfterValidator, BaseModel, Field
 from redis import Redis
 
 from events.messages import Coverage, fingerprint
-from events.publisher import ERASED
-from events.schema import STREAM
+from events.schema import ATTENDANCE, STREAM
 
+COVERAGE = "doorpost:coverage:{camera}"
 PAGE = 1000
 BLOCK_MS = 500
 """Must stay under the connection's socket timeout."""
+
+
+def _with_offset(text: str) -> str:
+    moment = datetime.fromisoformat(text)
+    if (
+        moment.tzinfo is None
+        or not 1971 < moment.year < 8999
+        or not re.fullmatch(r"[\w:.+-]+", text)
+    ):
+        raise ValueError
+    return text
+
+
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,100}$")]
+Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
+
+
+class _Outline(BaseModel):
+    """What the record and the sinks rely on."""
+
+    id: Word
+    type: Word
+    time: Annotated[str, AfterValidator(_with_offset)]
+    camera: Name | None = None
+    site: Name | None = None
+    person_id: Name | None = None
+    direction: Literal["in", "out"] | None = None
+    access: Word | None = None
 
 
 class EventReader:
@@ -30,7 +59,7 @@ class EventReader:
         while reply := self._xread(block):
             entries = reply[0][1]
             self._last_id = entries[-1][0]
-            events = [(key, event) for key, fields in entries if (event := _parsed(fields))]
+            events = [(key, event) for key, fields in entries if (event := parsed(fields))]
             if events:
                 return events
         return []
@@ -45,7 +74,7 @@ class EventReader:
 
 def coverage(redis: Redis, camera: str) -> list[Coverage]:
     """The intervals in which a camera was analysed, by start. Those of two workers may overlap."""
-    rows: Any = redis.zrange(f"doorpost:coverage:{camera}", 0, -1, withscores=True)
+    rows: Any = redis.zrange(COVERAGE.format(camera=camera), 0, -1, withscores=True)
     intervals = []
     for member, end_ms in rows:
         start_ms, _, watch_id = member.decode().partition(":")
@@ -54,20 +83,42 @@ def coverage(redis: Redis, camera: str) -> list[Coverage]:
 
 
 def erase_events(redis: Redis, person_id: str) -> int:
-    """Deletes a person's events, and bars those that an outbox still holds. Returns how many."""
-    who = fingerprint(person_id)
-    redis.hset(ERASED, who, round(time.time() * 1000))
-    for key in redis.scan_iter(f"doorpost:passages:{who}:*", count=PAGE):
+    """Deletes a person's entries from the streams, also malformed ones. Returns how many."""
+    for key in redis.scan_iter(f"doorpost:passages:{fingerprint(person_id)}:*", count=PAGE):
         redis.delete(key)
-    theirs = [key for key, event in EventReader(redis) if event.get("person_id") == person_id]
-    return redis.xdel(STREAM, *theirs) if theirs else 0
+    count = 0
+    for stream in (STREAM, ATTENDANCE):
+        for page in pages(redis, stream):
+            theirs = [key for key, fields in page if _is_about(fields, person_id)]
+            count += redis.xdel(stream, *theirs) if theirs else 0
+    return count
 
 
-def _parsed(fields: dict[bytes, bytes]) -> dict[str, Any] | None:
-    """None for an entry that something other than Doorpost wrote."""
+def pages(redis: Redis, stream: str) -> Iterator[list[tuple[bytes, dict[bytes, bytes]]]]:
+    page: Any = redis.xrange(stream, count=PAGE)
+    while page:
+        yield page
+        page = redis.xrange(stream, b"(" + page[-1][0], count=PAGE)
+
+
+def parsed(fields: dict[bytes, bytes]) -> dict[str, Any] | None:
+    """None for an entry that is no event. Its type may be one that we do not know."""
     try:
-        event = json.loads(fields[b"json"])
-        datetime.fromisoformat(event["time"])
-    except (KeyError, TypeError, ValueError):
+        _Outline.model_validate_json(fields[b"json"])
+        event: dict[str, Any] = json.loads(fields[b"json"])
+    except (KeyError, ValueError):
         return None
-    return dict(event)
+    has_a_subject = event["type"] != "recognized" or (
+        event.get("person_id") and event.get("camera")
+    )
+    return event if has_a_subject else None
+
+
+def time_ms(event: dict[str, Any]) -> int:
+    return round(datetime.fromisoformat(event["time"]).timestamp() * 1000)
+
+
+def _is_about(fields: dict[bytes, bytes], person_id: str) -> bool:
+    if event := parsed(fields):
+        return event.get("person_id") == person_id
+    return any(person_id.encode() in value for value in fields.values())

@@ -43,7 +43,7 @@ class Message:
 
 
 def fingerprint(person_id: str) -> str:
-    """Stands for a person's id in keys that outlast their erasure."""
+    """Stands for a person's id in the names of keys."""
     return hashlib.sha256(person_id.encode()).hexdigest()[:32]
 
 
@@ -67,5 +67,5 @@ def _presence_fields(presence: Presence | None) -> dict[str, object]:
     if presence is None:
         return {}
     fields = asdict(presence)
-    person_id = fields.pop("person_id")
-    return {"presence": fields | {"who": fingerprint(person_id) if person_id else "unknown"}}
+    who = fingerprint(presence.person_id) if presence.person_id else "unknown"
+    return {"presence": fields | {"who": who}}

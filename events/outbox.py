@@ -14,6 +14,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from events.messages import Message
+from events.tombstones import Tombstone, Tombstones
 
 FORMAT = 1
 SCHEMA = f"""
@@ -29,6 +30,7 @@ CREATE TABLE IF NOT EXISTS messages (
 CREATE INDEX IF NOT EXISTS by_run ON messages (run, position);
 PRAGMA user_version = {FORMAT};
 """
+COMPACT = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"
 DAMAGED = ".damaged"
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,7 @@ class Outbox:
         self.path = path
         self.run = uuid4().hex
         self._turn = threading.Lock()
+        self._purged: set[Tombstone] = set()
         with ExitStack() as stack:
             if path:
                 lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
@@ -130,6 +133,21 @@ class Outbox:
                 (run, published_position, written_before_s),
             )
 
+    def purge(self, erased: Tombstones) -> None:
+        """For erasures that were made on another host, or while this one was off."""
+        if erased.all() == self._purged:
+            return
+        with self._turn:
+            rows = self._db.execute(
+                "SELECT position, person_id, written_s FROM messages"
+            ).fetchall()
+            barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]
+            if barred:
+                with self._db:
+                    self._db.executemany("DELETE FROM messages WHERE position = ?", barred)
+                self._db.executescript(COMPACT)
+        self._purged = erased.all()
+
     def close(self) -> None:
         with self._turn:
             self._held.close()
@@ -141,7 +159,7 @@ def forget(folder: Path, person_id: str) -> None:
         with closing(_connect(path)) as db:
             with db:
                 db.execute("DELETE FROM messages WHERE person_id = ?", (person_id,))
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.executescript(COMPACT)
 
 
 def _is_sound(path: Path) -> bool:

@@ -5,7 +5,8 @@
 -- The position is stored with the events, so a retry finds it advanced, and a Redis that has
 -- lost history shows by how much.
 
-local stream, positions, erased = KEYS[1], KEYS[2], KEYS[3]
+local stream, positions = KEYS[1], KEYS[2]
+local erasure_keys, erased, lifted = KEYS[3], KEYS[4], KEYS[5]
 local run, expected = ARGV[1], ARGV[2]
 
 local COVERAGE = 'doorpost:coverage:'
@@ -80,6 +81,22 @@ local function record(face)
   return not stored
 end
 
+-- As Tombstones.bars in tombstones.py.
+local function is_erased(face)
+  if face.person_id == cjson.null then
+    return false
+  end
+  for _, key in ipairs(redis.call('SMEMBERS', erasure_keys)) do
+    local mark = key .. ':' .. redis.sha1hex(key .. face.person_id)
+    local erased_ms = tonumber(redis.call('ZSCORE', erased, mark))
+    local lifted_ms = tonumber(redis.call('ZSCORE', lifted, mark)) or 0
+    if erased_ms and (lifted_ms < erased_ms or face.last_ms <= lifted_ms) then
+      return true
+    end
+  end
+  return false
+end
+
 local function apply(message)
   local covered, face = message.coverage, message.presence
   if covered then
@@ -87,11 +104,8 @@ local function apply(message)
     redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
     return
   end
-  if face then
-    local erased_ms = tonumber(redis.call('HGET', erased, face.who))
-    if (erased_ms and face.first_ms <= erased_ms) or not record(face) then
-      return
-    end
+  if face and (is_erased(face) or not record(face)) then
+    return
   end
   if message.json then
     redis.call('XADD', stream, '*', 'type', message.type, 'json', message.json)

@@ -10,15 +10,18 @@ from typing import Any
 
 from redis import Redis, RedisError
 
+from events import tombstones
+from events.groups import RECORDER, oldest_unread_ms
 from events.messages import Message
 from events.outbox import Outbox, OutboxError
 from events.schema import STREAM
 
 POSITIONS = "doorpost:outbox-positions"
-ERASED = "doorpost:erased"
+SCRIPT_KEYS = (STREAM, POSITIONS, tombstones.KEYS, tombstones.ERASED, tombstones.LIFTED)
 
 KEEP_S = 7 * 24 * 3600
-"""How long a published message stays on disk, to be replayed if Redis loses it."""
+"""How long a published message stays on disk, to be replayed if Redis loses it.
+Where a recorder runs, this counts back from the oldest event that it has yet to store."""
 
 BATCH = 200
 POLL_S = 0.5
@@ -79,11 +82,11 @@ class Publisher:
         for run, end in ends.items():
             while positions[run] < end and (rows := outbox.after(run, positions[run], BATCH)):
                 arguments = [run, positions[run], *(field for row in rows for field in row)]
-                positions[run] = self._script([STREAM, POSITIONS, ERASED], arguments)
+                positions[run] = self._script(SCRIPT_KEYS, arguments)
         return positions
 
     def sweep(self) -> None:
-        """Publishes for workers that are gone, and drops what is published and old."""
+        """Publishes for workers that are gone, and drops what is old or erased."""
         for orphan in self._outbox.orphans():
             self._prune(orphan)
         self._prune(self._overflow)
@@ -91,8 +94,12 @@ class Publisher:
 
     def _prune(self, outbox: Outbox) -> None:
         positions = self.drain(outbox)
+        unrecorded_ms = oldest_unread_ms(self._redis, STREAM).get(RECORDER)
         for run, position in positions.items():
-            outbox.prune(run, position, time.time() - KEEP_S)
+            outbox.prune(
+                run, position, (unrecorded_ms / 1000 if unrecorded_ms else time.time()) - KEEP_S
+            )
+        outbox.purge(tombstones.Tombstones.load(self._redis))
         if finished := positions.keys() - outbox.ends().keys():
             self._redis.hdel(POSITIONS, *finished)
 

@@ -7,6 +7,7 @@ from uuid import UUID, uuid4
 from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, TypeAdapter, WithJsonSchema
 
 STREAM = "doorpost:events"
+ATTENDANCE = "doorpost:attendance"
 ACTIONABLE_FOR = timedelta(seconds=5)
 
 
@@ -59,6 +60,11 @@ class FaceEvent(BaseEvent, frozen=True):
     model: str
     liveness: Literal["unchecked"] = "unchecked"
     """A photo held up to the camera is recognised like the person."""
+    access: Literal["allowed", "denied"] | None = Field(
+        None, exclude_if=lambda value: value is None
+    )
+    """A verdict for the log, from a camera with access rules. Withheld if the gallery is stale."""
+    access_reason: str | None = Field(None, exclude_if=lambda value: value is None)
     offset_s: float | None = Field(None, exclude_if=lambda value: value is None)
     """From `scan` only: the frame's position in the file."""
 

@@ -1,6 +1,7 @@
 """Turning a photo into a template, or saying why that would be unsafe."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -63,9 +64,17 @@ class Outcome:
 
 class Enroller:
     def __init__(
-        self, store: GalleryStore, engine_of: Callable[[Model | None], Engine], options: Options
+        self,
+        store: GalleryStore,
+        engine_of: Callable[[Model | None], Engine],
+        options: Options,
+        welcome: Callable[[list[str]], None] = lambda _: None,
     ) -> None:
-        """`engine_of` gives a model's engine, or for None that of a new gallery."""
+        """`engine_of` gives a model's engine, or for None that of a new gallery.
+
+        `welcome` hears of each id before it gets its first photo.
+        """
+        self._welcome = welcome
         self._store = store
         self._engine_of = cache(engine_of)
         self._options = options
@@ -122,7 +131,8 @@ class Enroller:
                 raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
             template = photo().template(self._engine)
             self._check_identity(template, person_id, templates)
-            person = replace(person, photo_ids=(*person.photo_ids, photo_id))
+            person = replace(person, photo_ids=(*person.photo_ids, photo_id), retired_s=None)
+            person = replace(person, enrolled_s=person.enrolled_s or time.time())
             templates, added = np.vstack([templates, template]), [photo()]
         if person == before:
             return False
@@ -130,6 +140,8 @@ class Enroller:
             self._rehearsed[person_id] = person, templates
             self._rehearsed_index.update({person_id: templates})
         else:
+            if not before.photo_ids:
+                self._welcome([person_id])
             others = {model: self._templates(model, before, added) for model in head.models[1:]}
             self._store.put(head, person, {head.active: templates, **others}, added)
         return True

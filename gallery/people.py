@@ -2,8 +2,10 @@
 
 import json
 import unicodedata
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
+
+from gallery.permits import Permit
 
 DEFAULT_SITE = "default"
 SITE_NAME = r"^[\w][\w.-]{0,63}$"
@@ -22,6 +24,10 @@ class Person:
     sites: tuple[str, ...] = (DEFAULT_SITE,)
     photo_ids: tuple[str, ...] = ()
     """In the order of the person's templates. Empty once the person is retired."""
+    permit: Permit = field(default_factory=Permit)
+    enrolled_s: float | None = None
+    """When they got their first photo."""
+    retired_s: float | None = None
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
@@ -29,7 +35,8 @@ class Person:
     @classmethod
     def parse(cls, record: Any) -> Self:
         fields = json.loads(record)
-        return cls(**fields | {key: tuple(fields[key]) for key in ("sites", "photo_ids")})
+        lists = {key: tuple(fields[key]) for key in ("sites", "photo_ids")}
+        return cls(**fields | lists | {"permit": Permit.of(fields["permit"])})
 
 
 def clean_id(text: str) -> str:

@@ -7,9 +7,11 @@ from enum import StrEnum
 
 from gallery.head import Head, Model
 from gallery.index import SiteIndex
+from gallery.permits import Permit
 from gallery.store import GalleryStore
 
 CHANGES_AT_ONCE = 2000
+NO_LIMITS = Permit()
 
 
 class State(StrEnum):
@@ -38,6 +40,7 @@ class Replica:
         """None is every site. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
+        self._permits: dict[str, Permit] = {}
         self._synced_s = time.monotonic()
         self._empty = SiteIndex([], model.dimensions)
         self.indexes: dict[str, SiteIndex] = {}
@@ -54,6 +57,9 @@ class Replica:
 
     def index(self, site: str) -> SiteIndex:
         return self.indexes.get(site, self._empty)
+
+    def permit(self, person_id: str) -> Permit:
+        return self._permits.get(person_id, NO_LIMITS)
 
     def sync(self) -> Head | None:
         """Catches up with Redis. Returns the version that the copy now equals, if any."""
@@ -83,9 +89,13 @@ class Replica:
         if not changes or [change.previous_token for change in changes] != tokens[:-1]:
             return False
         person_ids = list({change.person_id for change in changes})
+        permits = self._store.permits(person_ids)
+        self._permits.update(permits)
         for site, index in self.indexes.items():
             templates = self._store.templates(self._model, site, person_ids)
             index.update(dict(zip(person_ids, templates, strict=True)))
+        for person_id in set(person_ids) - permits.keys():
+            self._permits.pop(person_id, None)
         self._applied = replace(self._applied, serial=changes[-1].serial, token=changes[-1].token)
         return True
 
@@ -98,6 +108,7 @@ class Replica:
 
     def _reload(self, head: Head) -> None:
         # The scan is not atomic. Whatever changes during it is in the log after `head`.
+        self._permits = self._store.permits()
         self.indexes = {site: self._load(site) for site in self._wanted_sites()}
         self._applied = head
 

@@ -1,5 +1,7 @@
 """The gallery in Redis. Every change commits together with its entry in the change log."""
 
+import json
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,11 +15,13 @@ from redis.client import Pipeline
 from engine.arrays import Floats
 from gallery.head import Head, Model
 from gallery.people import GalleryError, Person, clean_id
+from gallery.permits import Permit
 from gallery.photos import StoredPhoto
 
 HEAD = "doorpost:gallery:head"
 LOG = "doorpost:gallery:log"
 PEOPLE = "doorpost:gallery:people"
+PERMITS = "doorpost:gallery:permits"
 SITES = "doorpost:gallery:sites"
 PHOTOS = "doorpost:gallery:photos:{person_id}"
 TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
@@ -64,6 +68,18 @@ class GalleryStore:
     def people(self) -> list[Person]:
         records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
         return [Person.parse(records[key]) for key in sorted(records)]
+
+    def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
+        """Of everyone or of these people, as far as they have more than the default."""
+        records: Any
+        if person_ids is None:
+            records = [
+                (key.decode(), each)
+                for key, each in self._redis.hscan_iter(PERMITS, count=SCAN_COUNT)
+            ]
+        else:
+            records = zip(person_ids, self._redis.hmget(PERMITS, person_ids), strict=True)
+        return {key: Permit.of(json.loads(each)) for key, each in records if each}
 
     def count_people(self) -> int:
         return self._redis.hlen(PEOPLE)
@@ -123,7 +139,7 @@ class GalleryStore:
 
         def write(pipe: Pipeline) -> None:
             if before:
-                _drop_templates(pipe, head, before)
+                _drop_copies(pipe, head, before)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
                     pipe.hdel(photos_key, *(f"{photo_id}:{part}" for part in PHOTO_PARTS))
             for photo in added:
@@ -134,6 +150,8 @@ class GalleryStore:
             for site in person.sites:
                 pipe.hincrby(SITES, site, len(person.photo_ids))
             pipe.hset(PEOPLE, person.person_id, person.dump())
+            if person.permit != Permit():
+                pipe.hset(PERMITS, person.person_id, person.permit.dump())
 
         self._commit(head, person.person_id, write)
 
@@ -168,11 +186,23 @@ class GalleryStore:
                 self._commit(head, "", partial(_unlink, keys), after)
                 return after
 
+    def update(self, person_id: str, change: Callable[[Person], Person]) -> Person:
+        """Changes a record, or makes one, and leaves the photos as they are."""
+        while True:
+            with suppress(Outdated):
+                head, before = self._required_head(), self.person(person_id) or Person(person_id)
+                models = head.models if before.photo_ids else []
+                kept = {m: self.templates(m, before.sites[0], [person_id])[0] for m in models}
+                self.put(head, after := change(before), kept)
+                return after
+
     def retire(self, person_id: str) -> Person:
         """Deletes the face and keeps the record. Returns the person as they were."""
 
         def attempt(head: Head, person: Person) -> None:
-            self.put(head, replace(person, photo_ids=()), {})
+            self.put(
+                head, replace(person, photo_ids=(), retired_s=person.retired_s or time.time()), {}
+            )
 
         return self._change(person_id, attempt)
 
@@ -181,7 +211,7 @@ class GalleryStore:
 
         def attempt(head: Head, person: Person) -> None:
             def write(pipe: Pipeline) -> None:
-                _drop_templates(pipe, head, person)
+                _drop_copies(pipe, head, person)
                 pipe.delete(PHOTOS.format(person_id=person_id))
                 pipe.hdel(PEOPLE, person_id)
 
@@ -239,7 +269,9 @@ def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats
         pipe.hset(_templates_key(model, site), person.person_id, vectors.astype("<f4").tobytes())
 
 
-def _drop_templates(pipe: Pipeline, head: Head, person: Person) -> None:
+def _drop_copies(pipe: Pipeline, head: Head, person: Person) -> None:
+    """What workers load of a person."""
+    pipe.hdel(PERMITS, person.person_id)
     for site in person.sites:
         pipe.hincrby(SITES, site, -len(person.photo_ids))
         for model in head.models:

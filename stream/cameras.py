@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
+from events.cameras import Post
 from gallery.people import DEFAULT_SITE, SITE_NAME
+from gallery.permits import AccessRule
 from stream.address import Address
 from stream.scenes import DEFAULT_SCENE, Scene
 
@@ -48,6 +51,15 @@ class Camera:
     """Degrees clockwise that make the picture upright. None follows the stream's own flag."""
     aspect: float | None = None
     """Width over height as the frame should be shown. None follows the stream's own flag."""
+    attendance: bool = True
+    entrance: str | None = None
+    access: tuple[AccessRule, ...] = ()
+    timezone: tzinfo = UTC
+    needs_consent: bool = False
+
+    def post(self, first_ms: int, last_ms: int) -> Post:
+        where = self.name, self.site, self.entrance or self.name, self.direction
+        return Post(*where, self.attendance, first_ms, last_ms)
 
     @cached_property
     def lease(self) -> str:
@@ -66,28 +78,43 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     zone: Annotated[Polygon, AfterValidator(_fractions)] | None = None
     rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_whole)] | None = None
     aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=0.2, le=5)] | None = None
+    attendance: bool = True
+    entrance: str | None = None
+    access: tuple[AccessRule, ...] = ()
 
-    def resolve(self, name: str, scene: Scene) -> Camera:
+    def resolve(self, name: str, scene: Scene, timezone: tzinfo, needs_consent: bool) -> Camera:
         """Raises ValueError."""
         if not re.fullmatch(CAMERA_NAME, name):
             raise ValueError(
                 "a camera's name is up to 64 letters, digits, spaces, '.', '_' and '-'"
             )
-        address = Address.parse(self.url.get_secret_value(), self.username, self._password())
+        password = secret_of(self.password, self.password_file)
+        address = Address.parse(self.url.get_secret_value(), self.username, password)
+        plain = (
+            "site",
+            "direction",
+            "zone",
+            "rotation",
+            "aspect",
+            "attendance",
+            "entrance",
+            "access",
+        )
+        fields = {key: getattr(self, key) for key in plain}
         return Camera(
-            name, address, scene, self.site, self.direction, self.zone, self.rotation, self.aspect
+            name, address, scene, timezone=timezone, needs_consent=needs_consent, **fields
         )
 
-    def _password(self) -> str | None:
-        if self.password_file is None:
-            return None if self.password is None else self.password.get_secret_value()
-        if self.password is not None:
-            raise ValueError("set password or password_file, not both")
-        return read_secret(self.password_file)
+    def post(self, name: str) -> Post:
+        return Post(name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0)
 
 
-def read_secret(path: Path) -> str:
-    """Raises ValueError."""
+def secret_of(value: SecretStr | None, path: Path | None) -> str | None:
+    """A secret that is given in the settings, or in a file. Raises ValueError."""
+    if path is None:
+        return None if value is None else value.get_secret_value()
+    if value is not None:
+        raise ValueError("give the secret or its file, not both")
     try:
         return path.read_text(encoding="utf-8-sig").rstrip("\n")
     except OSError as error:

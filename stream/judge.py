@@ -11,7 +11,7 @@ from uuid import uuid4
 from engine.curve import ImpostorCurve
 from engine.quality import Flaw
 from engine.views import View
-from gallery.index import SiteIndex
+from stream.admission import Admission
 from stream.picture import Box
 from stream.scenes import Scene
 from stream.tracking import Track
@@ -100,21 +100,26 @@ class Judge:
                 passage.last_s, passage.source_box = time_s, box
 
     def forget_erased(self, gallery: Container[str]) -> None:
-        """Nothing more may be told of someone who has left the gallery."""
+        """Nothing more may be told of someone who has left the gallery. Their face starts anew."""
+        for track, ballot in self.ballots.items():
+            if ballot.person_id and ballot.person_id not in gallery:
+                now_s = ballot.last_s
+                self.ballots[track] = Ballot(
+                    self._scene, track.number, now_s, now_s, ballot.source_box
+                )
         self._passage_of = {
             ballot: passage
             for ballot, passage in self._passage_of.items()
             if passage.person_id is None or passage.person_id in gallery
         }
 
-    def weigh(self, track: Track, view: Evidence, gallery: SiteIndex) -> None:
+    def weigh(self, track: Track, view: Evidence, gallery: Admission) -> None:
         """Adds a view to the track's ballot, or to a new one if the face has changed.
 
         That may earn a name, which is announced unless it continues that person's passage.
         """
         ballot = self.ballots[track]
-        erased = ballot.person_id is not None and ballot.person_id not in gallery
-        if erased or self._is_another_face(ballot, view):
+        if self._is_another_face(ballot, view):
             self._held.append(ballot)
             ballot.last_s = ballot.views[-1].time_s
             ballot = Ballot(self._scene, track.number, view.time_s, view.time_s, view.source_box)

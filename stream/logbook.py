@@ -18,6 +18,8 @@ MAX_BLIND_S = 2
 """Someone could pass unseen between two analysed frames that are further apart."""
 
 MAX_CLOCK_STEP_S = 1
+STALE_S = 5
+"""A gallery that is further behind may not know that someone has lost their access."""
 
 
 @dataclass
@@ -66,8 +68,12 @@ class Logbook:
     def verdicts(self, verdicts: list[Verdict]) -> list[Message]:
         if (stretch := self._stretch) is None:
             return []
+        stale = not self._gallery_valid or self.pipeline.gallery.lag_s > STALE_S
         return [
-            self._event(self.pipeline.event(self._camera, v), self._presence(v.passage, stretch))
+            self._event(
+                self.pipeline.event(self._camera, v, stale=stale),
+                self._presence(v.passage, stretch),
+            )
             for v in verdicts
             # Without a gallery everyone looks unknown, and that would read as a quiet day.
             if v.passage.person_id or self._gallery_valid

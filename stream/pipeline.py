@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 from engine.networks import Engine
 from events.schema import ACTIONABLE_FOR, FaceEvent
 from gallery.replica import Replica
+from stream.admission import Admission
 from stream.cameras import Camera
 from stream.judge import Ending, Verdict
 from stream.metrics import Metrics
@@ -55,7 +56,7 @@ class Pipeline:
 
         analyses = []
         for watch, picture, views in taken:
-            index = self.gallery.index(watch.camera.site)
+            index = Admission(self.gallery, watch.camera, picture.captured_s)
             watch.judge.forget_erased(index)
             for track, view in views.items():
                 vector = next(vectors)
@@ -82,7 +83,7 @@ class Pipeline:
             self.engine.pack.curve, templates, round_number, shift
         )
 
-    def event(self, camera: Camera, verdict: Verdict) -> FaceEvent:
+    def event(self, camera: Camera, verdict: Verdict, *, stale: bool = False) -> FaceEvent:
         view, person_id = verdict.view, verdict.passage.person_id
         captured = datetime.fromtimestamp(round(view.captured_s, 3), UTC)
         return FaceEvent(
@@ -101,4 +102,5 @@ class Pipeline:
             votes=verdict.votes,
             box=view.source_box,
             model=self.engine.model_id,
+            **Admission(self.gallery, camera, view.captured_s).access(person_id, stale),
         )

@@ -1,5 +1,6 @@
 """What each worker says of itself, to its supervisor and, through Redis, to everyone else."""
 
+import socket
 import time
 from typing import Any
 
@@ -9,6 +10,8 @@ from redis import Redis
 from gallery.replica import State
 
 WORKERS = "doorpost:workers"
+HOSTS = "doorpost:workers:hosts"
+HOSTS_KEPT_S = 30 * 86_400
 SILENT_MS = 4000
 """A worker that has not been heard from for this long no longer counts, and loses its leases."""
 
@@ -69,7 +72,15 @@ def announce(redis: Redis, status: WorkerStatus) -> None:
     with redis.pipeline() as pipe:
         pipe.set(f"{WORKERS}:{status.name}", status.model_dump_json(), px=SILENT_MS)
         pipe.sadd(WORKERS, status.name)
+        pipe.zadd(HOSTS, {socket.gethostname(): time.time()})
         pipe.execute()
+
+
+def absent_hosts(redis: Redis) -> list[str]:
+    """Other hosts on which a worker has run lately, and none does now."""
+    redis.zremrangebyscore(HOSTS, "-inf", time.time() - HOSTS_KEPT_S)
+    names: Any = redis.zrangebyscore(HOSTS, "-inf", time.time() - SILENT_MS / 1000)
+    return sorted({name.decode() for name in names} - {socket.gethostname()})
 
 
 def withdraw(redis: Redis, name: str) -> None:

@@ -2,12 +2,17 @@ import itertools
 import os
 from contextlib import closing
 from pathlib import Path
+from uuid import uuid4
 
+import psycopg
 import pytest
 from filelock import FileLock
+from pydantic import SecretStr
 
 from doorpost.demo.footage import FPS, orl_photo
 from doorpost.demo.rtsp import SimulatedCamera
+from doorpost.installation import Installation
+from doorpost.settings import Settings
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
 from engine.settings import EngineSettings
@@ -15,7 +20,7 @@ from gallery.store import GalleryStore
 from tests.support import weights
 from tests.support.command import Host
 from tests.support.films import Stage
-from tests.support.servers import RedisServer
+from tests.support.servers import RedisServer, postgres
 
 ROOT = Path(__file__).parent.parent
 
@@ -117,3 +122,31 @@ def orl(tmp_path_factory):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.symlink_to(orl_photo(subject, number))
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {(name := f'test_{uuid4().hex}')}")
+    return f"{postgres_server}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/records.sqlite"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def site(host, server, models_dir):
+    """The same installation as `host`, from inside."""
+    own = {"data_dir": host.data_dir, "models_dir": models_dir, "redis_url": SecretStr(server.url)}
+    with Installation(Settings().model_copy(update=own)).opened() as opened:
+        yield opened

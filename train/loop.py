@@ -24,7 +24,7 @@ from train.objective import Objective, mine_offline
 from train.ranks import Rank
 from train.recipe import OptimiserRecipe, Recipe
 
-STEPS = 300
+STEPS = 250
 MAX_GRADIENT_NORM = 5
 RECALIBRATION_STEPS = 100
 MAX_LOADERS = 12

@@ -87,7 +87,7 @@ class OptimiserRecipe(Table, frozen=True):
     """For each process."""
     epochs: float | None = Field(None, gt=0)
     steps: int | None = Field(None, ge=1)
-    """In place of `epochs`. With neither, it is 300."""
+    """In place of `epochs`. With neither, it is 250."""
     warmup: Share = 0.1
     frozen_bn: bool | None = None
     """None freezes the statistics of a model that knows faces."""

@@ -3,24 +3,43 @@
 import re
 from collections import Counter
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from doorpost.cli.terminal import Config, Json, note, opened, print_json, printable, tracked
+from doorpost.cli.times import parse_day
 from doorpost.errors import UsageError
+
+if TYPE_CHECKING:
+    from gallery.enrolment import Enroller
+    from records.importing import Change
+
+DateOrder = StrEnum("DateOrder", "dmy mdy")
 
 
 def enroll(
     paths: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(exists=True, help="Photos named ID.jpg, or folders of ID.jpg and ID/*.jpg."),
-    ],
+    ] = None,
     person: Annotated[str | None, typer.Option(help="All the photos show this id.")] = None,
     name: Annotated[str | None, typer.Option(help="The name of the --person.")] = None,
     site: Annotated[
         list[str] | None, typer.Option(help="Where they are recognised. May be repeated.")
+    ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A staff list: CSV or XLSX.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=HEADING", help="Of the roster. May be repeated."),
+    ] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="For dates like 01/02/2027.")] = None,
+    since: Annotated[
+        str | None, typer.Option("--from", help="When the roster takes effect. Default: today.")
     ] = None,
     allow_lookalike: Annotated[
         bool, typer.Option("--allow-lookalike", help="Let in the twin of someone enrolled.")
@@ -32,42 +51,103 @@ def enroll(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Add people from photos. Running it again changes nothing."""
-    from engine.folders import NO_ID, labelled_photos
+    """Add people from photos, a roster, or both. Running it again changes nothing."""
+    from doorpost import rostering
     from gallery.enrolment import Options
     from gallery.people import SITE_NAME
+    from records.sheets import MAX_BYTES
 
     if name and person is None:
         raise UsageError("--name needs --person.")
     if not all(re.fullmatch(SITE_NAME, each) for each in site or ()):
         raise UsageError("A site's name is up to 64 letters, digits, '.', '_' and '-'.")
-    photos = [photo for path in paths for photo in labelled_photos(path)]
-    if not photos:
-        raise UsageError(f"There are no photos in {', '.join(map(str, paths))}.")
-    unnamed = [path for path, label in photos if label == path.stem and NO_ID.fullmatch(label)]
-    if unnamed and person is None:
-        raise UsageError(
-            f"{unnamed[0]} would be enrolled with the id {unnamed[0].stem!r}. For one person's "
-            "photos, add --person ID. For a folder for each person, name the folder above them."
-        )
+    if not all("=" in each for each in column or ()):
+        raise UsageError('Write --column as FIELD=HEADING, such as id="Staff no".')
+    photos = _photos(paths or [], person)
+    if not photos and not roster:
+        raise UsageError("There are no photos. Give files or folders of them, or a --roster.")
 
-    sites = tuple(sorted(set(site or ())))
-    options = Options(name, sites, allow_lookalike, allow_mismatch, dry_run)
-    counts: Counter[str] = Counter()
+    changes: list[Change] = []
     with opened(config) as host:
-        enroller = host.enroller(options)
-        for path, label in tracked(photos, "Enrolling"):
-            outcome = enroller.enrol(path, label if person is None else person)
-            counts[outcome.status] += 1
-            if as_json:
-                print_json(asdict(outcome))
-            else:
-                reason = f": {outcome.reason}" if outcome.reason else ""
-                print(
-                    printable(f"{outcome.status:9}  {outcome.person_id}  {outcome.photo}{reason}")
+        if roster:
+            columns = dict(each.split("=", 1) for each in column or ())
+            order: Any = date_order and date_order.value
+            day = parse_day(since, host.settings.site(None).timezone) if since else None
+            options = rostering.ImportOptions(columns, order, day, dry_run)
+            with roster.open("rb") as file:
+                changes, remarks = rostering.import_file(
+                    host, file.read(MAX_BYTES + 1), str(roster), options
                 )
+            for remark in remarks:
+                note(remark)
+            photos += [
+                (roster.parent / each.replace("\\", "/"), change.person.person_id)
+                for change in changes
+                for each in change.photos
+            ]
+        counts, pictured = Counter[str](), set[str]()
+        if photos:
+            sites = tuple(sorted(set(site or ())))
+            enroller = host.enroller(Options(name, sites, allow_lookalike, allow_mismatch, dry_run))
+            counts, pictured = _enrol(enroller, photos, as_json)
 
-    summary = ", ".join(f"{counts[word]} {word}" for word in ("enrolled", "unchanged", "refused"))
-    note(f"{summary}. This was a dry run: nothing was stored." if dry_run else f"{summary}.")
+    rows = [
+        rostering.described(c, bool(c.person.photo_ids) or c.person.person_id in pictured)
+        for c in changes
+    ]
+    for row in rows:
+        details = "; ".join([*row["changes"], *([] if row["has_photo"] else ["no photo"])])
+        _tell(row, f"{row['status']:9}  {row['person_id']}  {details}", as_json)
+    if roster:
+        totals = Counter(row["status"] for row in rows)
+        people = ", ".join(f"{totals[word]} {word}" for word in ("added", "changed", "unchanged"))
+        note(f"People: {people}; {sum(not row['has_photo'] for row in rows)} without a photo.")
+    if photos:
+        note(
+            ", ".join(f"{counts[word]} {word}" for word in ("enrolled", "unchanged", "refused"))
+            + "."
+        )
+    if dry_run:
+        note("This was a dry run: nothing was stored.")
     if counts["refused"]:
         raise typer.Exit(1)
+
+
+def _photos(paths: list[Path], person: str | None) -> list[tuple[Path, str]]:
+    from engine.folders import NO_ID, labelled_photos
+
+    photos = [photo for path in paths for photo in labelled_photos(path)]
+    if person is not None:
+        return [(path, person) for path, _ in photos]
+    for path, label in photos:
+        if label == path.stem and NO_ID.fullmatch(label):
+            raise UsageError(
+                f"{path} would be enrolled with the id {label!r}. For one person's photos, add "
+                "--person ID. For a folder for each person, name the folder above them."
+            )
+    return photos
+
+
+def _enrol(
+    enroller: "Enroller", photos: list[tuple[Path, str]], as_json: bool
+) -> tuple[Counter[str], set[str]]:
+    """Returns how many had each outcome, and whose photos were taken."""
+    counts, pictured = Counter[str](), set()
+    for path, person_id in tracked(photos, "Enrolling"):
+        outcome = enroller.enrol(path, person_id)
+        counts[outcome.status] += 1
+        pictured |= set() if outcome.reason else {outcome.person_id}
+        reason = f": {outcome.reason}" if outcome.reason else ""
+        _tell(
+            asdict(outcome),
+            f"{outcome.status:9}  {outcome.person_id}  {outcome.photo}{reason}",
+            as_json,
+        )
+    return counts, pictured
+
+
+def _tell(record: dict[str, Any], line: str, as_json: bool) -> None:
+    if as_json:
+        print_json(record)
+    else:
+        print(printable(line))

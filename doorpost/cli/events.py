@@ -1,18 +1,16 @@
 """`doorpost events`."""
 
 import logging
-import re
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from doorpost.cli.terminal import Config, Json, opened, print_json
-from doorpost.errors import UsageError
+from doorpost.cli.times import parse_time
 from doorpost.signals import ending_quietly
 
-UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 RETRY_S = 1
 
 log = logging.getLogger(__name__)
@@ -39,7 +37,7 @@ def events(
         print(json.dumps(json_schema(), indent=2))
         return
     with ending_quietly(), opened(config) as host:
-        start = parse_time(since, host.settings.timezone) if since else None
+        start = parse_time(since, host.settings.site(None).timezone) if since else None
         host.redis.ping()
         reader = EventReader(host.redis)
         while True:
@@ -57,16 +55,3 @@ def events(
                     print_json(event)
             if not page and not follow:
                 return
-
-
-def parse_time(text: str, zone: tzinfo | None) -> datetime:
-    """An ISO 8601 time, or an age. Without an offset it is local to `zone`, or to this host."""
-    if age := re.fullmatch(r"(\d{1,5}) ?([smhd])", text.strip().lower()):
-        return datetime.now(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})
-    try:
-        moment = datetime.fromisoformat(text.strip().upper())
-        return moment if moment.tzinfo else moment.replace(tzinfo=zone).astimezone()
-    except ValueError:
-        raise UsageError(
-            f"{text!r} is not a time. Write 2026-03-02, 2026-03-02T08:00, or an age such as 90m."
-        ) from None

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from doorpost.cli import enroll, events, measure, models, people, run, scan, status, train, views
+from doorpost.cli import (
+    correct,
+    enroll,
+    events,
+    measure,
+    models,
+    people,
+    report,
+    run,
+    scan,
+    status,
+    train,
+    views,
+)
 from doorpost.cli.terminal import Config
 from doorpost.errors import ServiceError, UsageError
 from doorpost.logs import log_to_stderr
@@ -18,13 +31,19 @@ app.command()(run.demo)
 app.command()(enroll.enroll)
 app.command()(run.run)
 app.command()(run.worker)
+app.command()(run.serve)
 app.command()(scan.scan)
 app.command()(events.events)
+app.command()(report.report)
 app.command()(status.status)
 app.command()(status.doctor)
 app.command("eval")(measure.evaluate)
 app.command()(measure.calibrate)
 app.command()(train.train)
+app.command()(report.backup)
+app.command()(report.restore)
+app.add_typer(correct.app, name="correct")
+app.add_typer(correct.calendar, name="calendar")
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
 app.add_typer(views.app, name="views")
@@ -56,6 +75,9 @@ def main() -> None:
     try:
         app()
     except Exception as error:
+        if cause := _database_fault(error):
+            print(f"The database failed: {cause} Check it, and database_url.", file=sys.stderr)
+            sys.exit(1)
         if not isinstance(error, _expected()):
             raise
         if isinstance(error, OSError) and error.filename:
@@ -65,9 +87,16 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
+def _database_fault(error: Exception) -> str | None:
+    from sqlalchemy.exc import DBAPIError
+
+    return str(error.orig).partition("\n")[0] + "." if isinstance(error, DBAPIError) else None
+
+
 def _expected() -> tuple[type[Exception], ...]:
     from engine.errors import EngineError
     from events.outbox import OutboxError
     from gallery.people import GalleryError
+    from records.settings import RecordsError
 
-    return UsageError, ServiceError, EngineError, GalleryError, OutboxError, OSError
+    return UsageError, ServiceError, EngineError, GalleryError, OutboxError, RecordsError, OSError

@@ -1,15 +1,15 @@
 """`doorpost people`."""
 
+import re
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_rows
+from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_rows, printable
 from doorpost.errors import UsageError
-
-if TYPE_CHECKING:
-    from gallery.people import Person
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
 
@@ -20,18 +20,32 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 def list_people(as_json: Json = False, config: Config = None) -> None:
     """Everyone in the gallery. Retired people have no photos."""
     with opened(config) as host:
-        people = host.store.people()
-    print_rows(
-        [_row(each) for each in people], as_json, "Nobody is enrolled. See `doorpost enroll`."
-    )
+        rows = host.describe(host.store.people())
+    print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
 
 
 @app.command()
-def show(person_id: PersonId, as_json: Json = False, config: Config = None) -> None:
+def show(
+    person_id: PersonId,
+    export: Annotated[
+        bool, typer.Option("--export", help="All that is held on them, as a zip.")
+    ] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
     """One person's record."""
+    from doorpost.safekeeping import export_person, private_file
 
     with opened(config) as host:
-        print_rows([_row(host.store.require(person_id))], as_json)
+        person = host.store.require(person_id)
+        [row] = host.describe([person])
+        if export or output:
+            output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")
+            with private_file(output) as file:
+                export_person(host, person, file)
+            row["export"] = str(output)
+    print_rows([row], as_json)
 
 
 @app.command()
@@ -49,26 +63,23 @@ def retire(person_id: PersonId, config: Config = None) -> None:
 def erase(
     person_id: PersonId,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Delete a person's photos, templates, record and events, for good."""
+    """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
     from doorpost import erasure
 
     with opened(config) as host:
-        person = host.store.require(person_id)
+        person_id = erasure.require_erasable(host, person_id)
         if not yes and not sys.stdin.isatty():
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
         if not yes:
-            typer.confirm(f"Erase {person.person_id} and their events?", abort=True, err=True)
-        receipt = erasure.erase(host, person.person_id)
-    note(f"Erased {person.person_id}. Photos: {receipt.photos}. Events: {receipt.events}.")
-
-
-def _row(person: "Person") -> dict[str, Any]:
-    photos = len(person.photo_ids)
-    return {
-        "person_id": person.person_id,
-        "name": person.name,
-        "photos": photos,
-        "sites": person.sites,
-    }
+            typer.confirm(f"Erase {person_id} and their events?", abort=True, err=True)
+        receipt = erasure.erase(host, person_id)
+    if as_json:
+        print_json(asdict(receipt))
+        return
+    counts = {"photos": receipt.photos, "views": receipt.views, "stream": receipt.stream_events}
+    listed = ", ".join(f"{key} {count}" for key, count in (counts | receipt.rows).items())
+    print(printable(f"Erased {person_id}: {listed}. Not reached:"))
+    print(*(f"  {line}" for line in receipt.not_reached), sep="\n")

@@ -1,4 +1,4 @@
-"""`doorpost run`, `doorpost worker` and `doorpost demo`."""
+"""`doorpost run`, `worker`, `serve` and `demo`."""
 
 import logging
 import re
@@ -56,11 +56,20 @@ def worker(
         tables = {n: t for n, t in settings.cameras.items() if not site or t.site in site}
         return _cameras(settings.model_copy(update={"cameras": tables}), [], None)
 
-    _watch(config, workers, choose)
+    _watch(config, workers, choose, with_office=False)
+
+
+def serve(config: Config = None) -> None:
+    """The recorder, the sinks and HTTP, without any camera."""
+    _watch(config, None, lambda settings: [])
 
 
 def _watch(
-    config: Path | None, workers: int | None, choose: Callable[["Settings"], list["Camera"]]
+    config: Path | None,
+    workers: int | None,
+    choose: Callable[["Settings"], list["Camera"]],
+    *,
+    with_office: bool = True,
 ) -> None:
     from doorpost.signals import STOP, ending_quietly, noted
 
@@ -76,8 +85,12 @@ def _watch(
 
         settings, cameras = read()
         with Installation(settings).opened() as host:
-            service.prepare(host)
-            with noted(*STOP) as stopped, service.running(host, cameras) as running:
+            if cameras:
+                service.prepare(host)
+            with (
+                noted(*STOP) as stopped,
+                service.running(host, cameras, with_office=with_office) as running,
+            ):
                 while not stopped():
                     running.tick()
                     try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from doorpost.cli.terminal import Config, note, opened, progress_bar
+from doorpost.cli.times import parse_time
 from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
@@ -27,9 +28,16 @@ def scan(
     explain: Annotated[
         bool, typer.Option("--explain", help="Tell on stderr why each track ended as it did.")
     ] = False,
+    start: Annotated[
+        str | None, typer.Option(help="When the recording began. Default: by the file.")
+    ] = None,
+    record: Annotated[
+        bool, typer.Option("--record", help="Fill an outage: needs --camera and --start.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
+    from doorpost.rescan import Rescan
     from stream import scan as scanning
     from stream.annotation import AnnotatedVideo
     from stream.metrics import Metrics
@@ -40,52 +48,70 @@ def scan(
         raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")
     if not video.is_file():
         raise UsageError(f"{video} is not a file.")
+    if record and not (camera and start):
+        raise UsageError(
+            "--record needs --camera and --start, to say where and when this was filmed."
+        )
     if annotate and annotate.exists() and annotate.samefile(video):
         raise UsageError("--annotate would overwrite the recording. Name another file.")
     with opened(config) as host:
         filmed_by = _camera(host.settings, video, camera, scene)
+        began = parse_time(start, filmed_by.timezone) if start else None
         engine = host.engine()
         gallery = host.replica(engine, {filmed_by.site})
         gallery.sync()
         if not len(gallery.index(filmed_by.site)):
+            if record:
+                raise ServiceError(f"Nobody is enrolled at the site {filmed_by.site}.")
             note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
         pipeline = Pipeline(engine, gallery, Metrics())
         watch = pipeline.watch(filmed_by)
         if camera:
             watch.crowd.sync(host.redis)
 
+    rescan, failure = Rescan(filmed_by), None
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
             copy = annotate and stack.enter_context(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
-            start_s = scanning.start_of(source, video)
+            start_s = began.timestamp() if began else scanning.start_of(source, video)
             for step in scanning.scan(pipeline, watch, source, start_s, every_frame=bool(copy)):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for ending in step.endings if explain else ():
                     note(scanning.explanation(ending))
+                rescan.note(step.picture.captured_s, step.events)
                 if copy:
                     copy.add(step)
                 bar.update(bar.task_ids[0], completed=step.picture.time_s)
             if source.damaged_packets:
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
     except SourceError as error:
-        raise ServiceError(f"{video}: {error}.") from None
+        failure = ServiceError(f"{video}: {error}.")
+    if record:
+        with opened(config) as host:
+            note(f"New events recorded: {rescan.record(host, whole=failure is None)}.")
+    if failure:
+        raise failure
 
 
 def _camera(settings: "Settings", video: Path, name: str | None, scene: str | None) -> "Camera":
     from pydantic import SecretStr
 
     from doorpost.settings import suggestion
+    from gallery.people import DEFAULT_SITE
     from stream.address import Address
     from stream.cameras import Camera
     from stream.scenes import DEFAULT_SCENE
 
     address = Address("file", str(video), f"file:{video}")
     if name is None:
-        return Camera(video.stem, address, settings.scene(scene or DEFAULT_SCENE))
+        site, chosen = settings.site(DEFAULT_SITE), settings.scene(scene or DEFAULT_SCENE)
+        return Camera(
+            video.stem, address, chosen, timezone=site.timezone, needs_consent=site.require_consent
+        )
     if name not in settings.cameras:
         raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
     # The camera is not contacted, so its password need not be at hand.

@@ -10,6 +10,7 @@ from doorpost.cli.terminal import Config, Json, opened, print_json, print_table,
 if TYPE_CHECKING:
     from doorpost.installation import Installation
 
+MAX_LAG_S = 60
 EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
 
 
@@ -43,6 +44,7 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
 def _gather(host: "Installation") -> dict[str, Any]:
     from doorpost import fleet
     from doorpost.connection import without_password
+    from events.groups import CAPPED, group_lags_s
     from events.outbox import DAMAGED
     from events.schema import STREAM
     from stream.status import workers
@@ -55,6 +57,14 @@ def _gather(host: "Installation") -> dict[str, Any]:
     alarms = fleet.alarms(running, host.settings.cameras, manifest.model_id)
     if host.gallery_vanished():
         alarms.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
+    lags_s = group_lags_s(host.redis)
+    alarms += [
+        f"The consumer group {name} is {s:.0f} s behind."
+        for name, s in lags_s.items()
+        if s > MAX_LAG_S
+    ]
+    capped: Any = host.redis.get(CAPPED)
+    alarms += [capped.decode()] if capped else []
     for path in host.outbox_dir.glob(f"*{DAMAGED}"):
         alarms.append(
             f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
@@ -69,6 +79,7 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "people": host.store.count_people(),
         "templates": templates,
         "events": host.redis.xlen(STREAM),
+        "group_lags_s": lags_s,
         "scenes": [
             {
                 "name": name,

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -46,16 +45,21 @@ def print_json(record: Any) -> None:
 
 def printable(text: str) -> str:
     """A file name may hold control codes, or bytes that are no text at all."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
-    for column in table.columns:
-        column.overflow = "fold"
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    cells = [
+        ["-" if cell is None else printable(str(cell)) for cell in row] for row in (headings, *rows)
+    ]
+    widths = [max(map(cell_len, set(column))) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        print("  ".join(padded).rstrip())
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = "") -> None:

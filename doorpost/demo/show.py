@@ -78,7 +78,13 @@ def _throwaway(settings: Settings, folder: Path) -> Settings:
     for path in (pack.detector_path, pack.embedder_path):
         shutil.copy(path, folder)
     http = settings.http if "http" in settings.model_fields_set else HttpSettings(port=0)
-    own = {"data_dir": folder, "models_dir": folder, "redis_url": None, "http": http}
+    own: dict[str, object] = {
+        "data_dir": folder,
+        "models_dir": folder,
+        "redis_url": None,
+        "http": http,
+    }
+    own |= {"database_url": None, "webhooks": {}, "mqtt": None, "require_consent": False}
     return settings.model_copy(update=own)
 
 

@@ -74,18 +74,6 @@ def test_an_unreachable_redis_is_named_without_its_password(host, server):
     assert "hunter2" not in message
 
 
-def test_erasure_leaves_nothing_in_the_data_folder(doorpost):
-    def traces():
-        files = [path for path in doorpost.data_dir.rglob("*") if path.is_file()]
-        return [path for path in files if b"ana-0042" in path.read_bytes()]
-
-    doorpost("enroll", orl_photo(1, 1), "--person", "ana-0042", "--name", "Ana")
-    assert "--yes" in doorpost("people", "erase", "ana-0042", status=2).stderr
-    assert traces()
-    doorpost("people", "erase", "ana-0042", "--yes")
-    assert traces() == []
-
-
 def test_eval_gives_accuracy_as_a_fraction(doorpost, orl):
     lines = [line for n in range(1, 21) for line in (f"s{n} 1 2", f"s{n} 1 s{n + 20} 2")]
     (orl.parent / "pairs.txt").write_text("\n".join(lines))

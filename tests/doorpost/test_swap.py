@@ -3,11 +3,8 @@ import signal
 
 import numpy as np
 import pytest
-from pydantic import SecretStr
 
 from doorpost.demo.footage import orl_photo
-from doorpost.installation import Installation
-from doorpost.settings import Settings
 from gallery.enrolment import Options
 from gallery.head import Model
 from gallery.people import GalleryError
@@ -22,14 +19,6 @@ from tests.support.waiting import wait_until
 @pytest.fixture(scope="module")
 def wide(engine, tmp_path_factory):
     return derived_pack(engine, tmp_path_factory.mktemp("packs") / "wide", wider(192))
-
-
-@pytest.fixture
-def site(host, server, models_dir):
-    """The same installation as `host`, from inside."""
-    own = {"data_dir": host.data_dir, "models_dir": models_dir, "redis_url": SecretStr(server.url)}
-    with Installation(Settings().model_copy(update=own)).opened() as opened:
-        yield opened
 
 
 def enrol(site, subjects, numbers=(1,)):

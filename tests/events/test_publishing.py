@@ -1,6 +1,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -12,9 +13,10 @@ from redis import RedisError
 from events import messages, publisher
 from events.history import coverage, erase_events
 from events.messages import Coverage, Presence
-from events.outbox import Outbox, OutboxError, forget
+from events.outbox import Outbox, OutboxError
 from events.publisher import Publisher
 from events.schema import FaceEvent, json_schema
+from events.tombstones import Tombstones
 from tests.support.command import names, published
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until
@@ -197,11 +199,16 @@ def test_coverage_grows_and_never_shrinks(redis, publish):
 
 def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publish):
     publish(passage("ana-0042", 0, 1), passage("bo", 0, 1))
+    Tombstones([stone := Tombstones().new("ana-0042", ms(30))]).save(redis)
     assert erase_events(redis, "ana-0042") == 1
     publish(passage("ana-0042", 60, 61))
     assert names(redis) == ["bo"]
-    forget(outbox.path.parent, "ana-0042")
+    Publisher(redis, outbox).sweep()
     assert not any(b"ana-0042" in path.read_bytes() for path in outbox.path.parent.iterdir())
+
+    Tombstones([replace(stone, lifted_ms=ms(100))]).save(redis)
+    publish(passage("ana-0042", 80, 81), passage("ana-0042", 200, 201))
+    assert names(redis) == ["bo", "ana-0042"]
 
 
 def test_an_outbox_of_a_newer_format_is_left_alone(tmp_path):

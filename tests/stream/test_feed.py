@@ -12,6 +12,7 @@ from engine.networks import Engine
 from engine.photos import central_view, read_photo
 from engine.settings import EngineSettings
 from gallery.index import SiteIndex
+from gallery.permits import Permit
 from gallery.replica import State
 from stream.address import Address
 from stream.cameras import Camera
@@ -29,7 +30,13 @@ def pipeline_of(engine, metrics):
     face = central_view(engine.detector, read_photo(orl_photo(2, 1))).aligned_bgr
     template = engine.embedder.template(face)
     index = SiteIndex([("s2", template.tobytes())], len(template))
-    return Pipeline(engine, SimpleNamespace(index=lambda site: index, state=State.CURRENT), metrics)
+    return Pipeline(
+        engine,
+        SimpleNamespace(
+            index=lambda site: index, permit=lambda who: Permit(), state=State.CURRENT, lag_s=0
+        ),
+        metrics,
+    )
 
 
 @pytest.fixture

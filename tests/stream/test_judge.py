@@ -40,6 +40,7 @@ class Door:
             tracks = self._tracker.update(boxes, self._time_s)
             seen = {track: tuple(track.box_xyxy) for track in tracks}
             self._judge.observe(seen, self._tracker.tracks, self._time_s)
+            self._judge.forget_erased(self.gallery)
             for track, face in zip(tracks, places.values(), strict=True):
                 self._look(track, face)
             verdicts, endings = self._judge.conclude(self._time_s)
@@ -135,9 +136,8 @@ def test_a_face_never_seen_well_is_counted_by_its_reason(door):
 
 
 def test_someone_erased_while_in_view_becomes_unknown(door):
-    door.show(1, ANA).gallery.update({"ana": AXES[:0]})
-    assert door.show(8, ANA).outcome()[0] == "ana"
-    assert door.endings[-1].ballot.person_id is None
+    door.show(9, ANA).gallery.update({"ana": AXES[:0]})
+    assert door.show(8, ANA).outcome() == ["ana", None]
 
 
 def test_thresholds_follow_the_gallery_from_a_floor(curve):

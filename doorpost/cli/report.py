@@ -1,0 +1,92 @@
+"""`doorpost report`, `doorpost backup` and `doorpost restore`."""
+
+import io
+import sys
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from doorpost.cli.terminal import Config, Json, note, opened, print_table
+from doorpost.cli.times import parse_day
+from doorpost.errors import UsageError
+
+Format = StrEnum("Format", "table csv xlsx json")
+Kind = StrEnum("Kind", "days totals review passages denials corrections inside")
+
+
+def report(
+    first: Annotated[str, typer.Option("--from", help="A date, today or yesterday.")] = "today",
+    last: Annotated[str, typer.Option("--to", help="The last day, which is included.")] = "today",
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Default: by --output, or table.")
+    ] = None,
+    kind: Annotated[
+        Kind | None, typer.Option(help="Default: days; in a table or XLSX, with totals.")
+    ] = None,
+    person: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    department: Annotated[str | None, typer.Option()] = None,
+    site: Annotated[str | None, typer.Option()] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", dir_okay=False)] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Attendance, passages, denials, or who is inside."""
+    from doorpost.safekeeping import private_file
+    from records import exports
+    from records.reports import Selection
+
+    by_suffix = output and {".xlsx": "xlsx", ".json": "json", ".jsonl": "json"}.get(
+        output.suffix.lower(), "csv"
+    )
+    chosen = "json" if as_json else form or by_suffix or "table"
+    if (chosen == "xlsx" and not output and sys.stdout.isatty()) or (chosen == "table" and output):
+        raise UsageError("A table is for the terminal, and XLSX for a file: see --output.")
+    usual = {"table": ["days", "totals"], "xlsx": ["days", "totals", "review"]}.get(
+        chosen, ["days"]
+    )
+    kinds: Any = [kind.value] if kind else usual
+    with opened(config) as host:
+        zone = host.settings.site(site).timezone
+        period = parse_day(first, zone), parse_day(last, zone)
+        if period[1] < period[0]:
+            raise UsageError(f"--to ({period[1]}) lies before --from ({period[0]}).")
+        reports = host.reports(kinds, Selection(*period, person or (), department, site))
+
+    if chosen == "table":
+        for each in reports:
+            print_table(each.columns, ([*map(exports.plain, row)] for row in each.rows))
+            print()
+        return
+    with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
+        if chosen == "xlsx":
+            exports.write_xlsx(reports, workbook := io.BytesIO())
+            file.write(workbook.getvalue())
+        else:
+            write = exports.write_csv if chosen == "csv" else exports.write_json
+            write(reports[0], text := io.StringIO(newline=""))
+            file.write(text.getvalue().encode())
+
+
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config = None) -> None:
+    """Write all that is stored to one archive. It holds faces, and is not encrypted."""
+    from doorpost.safekeeping import back_up
+
+    with opened(config) as host:
+        back_up(host, file)
+        note(f"Wrote {file}, with {host.store.count_people()} people.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace what is stored here.")] = False,
+    config: Config = None,
+) -> None:
+    """Load a backup into this installation's Redis and database."""
+    from doorpost import safekeeping
+
+    with opened(config) as host:
+        erased = safekeeping.restore(host, file, replace=yes)
+        note(f"Restored {host.store.count_people()} people. Erased since: {len(erased)}.")

@@ -1,0 +1,42 @@
+"""Times and dates on the command line."""
+
+import re
+from datetime import UTC, date, datetime, timedelta, tzinfo
+
+from doorpost.errors import UsageError
+
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+def parse_time(text: str, zone: tzinfo) -> datetime:
+    """An ISO 8601 time, or an age. Without an offset it is local to `zone`."""
+    if age := re.fullmatch(r"(\d{1,5}) ?([smhd])", text.strip().lower()):
+        return datetime.now(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        moment = datetime.min  # noqa: DTZ901
+    if not 1970 < moment.year < 9000:
+        raise UsageError(f"{text!r} is not a time. Write 2026-03-02T08:00, or an age such as 90m.")
+    if moment.tzinfo:
+        return moment
+    earlier, later = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if earlier.utcoffset() != later.utcoffset():
+        raise UsageError(
+            f"The clocks change at {text}. Add the offset, as in {earlier.isoformat()}."
+        )
+    return earlier
+
+
+def parse_day(text: str, zone: tzinfo) -> date:
+    from records.dates import parse_date
+
+    if (days := DAYS_AGO.get(text.strip().lower())) is not None:
+        return datetime.now(zone).date() - timedelta(days)
+    try:
+        return parse_date(text.strip(), None)
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is no clear date. Write 2026-03-02, today or yesterday."
+        ) from None

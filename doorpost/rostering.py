@@ -1,0 +1,73 @@
+"""Importing a roster, as the command line and the API do it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from doorpost.installation import Installation
+from gallery.head import Model
+from records import importing
+from records.database import now_ms
+from records.dates import Order
+from records.importing import Change
+from records.roster import Roster, read_roster
+from records.settings import RecordsError
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    order: Order | None = None
+    since: date | None = None
+    dry_run: bool = False
+
+
+def import_file(
+    host: Installation, content: bytes, label: str, options: ImportOptions
+) -> tuple[list[Change], list[str]]:
+    """Returns the changes, and remarks for whoever gave the file."""
+    try:
+        return import_roster(host, read_roster(content, options.columns, options.order), options)
+    except RecordsError as error:
+        raise RecordsError(f"{label}: {error}. Nothing was changed.") from None
+
+
+def import_roster(
+    host: Installation, roster: Roster, options: ImportOptions
+) -> tuple[list[Change], list[str]]:
+    rules, started_ms = host.settings.rules(), now_ms()
+    host.recorder().catch_up()
+    with host.database.connect() as connection:
+        changes = importing.plan(
+            roster, host.store.people(), connection, rules, started_ms, options.since
+        )
+        if not options.dry_run:
+            host.store.create(Model.of(host.active_manifest()))
+            host.witness_gallery()
+            host.welcome([change.person.person_id for change in changes if not change.before])
+            importing.apply(changes, host.store, connection, started_ms)
+    remarks = [f"The column {heading!r} is not used." for heading in roster.ignored]
+    for name in importing.unknown_shifts(changes, rules):
+        remarks.append(f"The settings have no [shifts.{name}], so it has no hours yet.")
+    today = date.fromtimestamp(started_ms / 1000).isoformat()  # noqa: DTZ012
+    if past := [
+        c
+        for c in changes
+        if c.person != c.before and (c.person.permit.valid_until or today) < today
+    ]:
+        remarks.append(
+            f"People whose valid_until has passed, and who are not recognised: {len(past)}."
+        )
+    return changes, remarks
+
+
+def described(change: Change, has_photo: bool) -> dict[str, Any]:
+    changes = change.described()
+    status = "added" if change.before is None else "changed" if changes else "unchanged"
+    return {
+        "person_id": change.person.person_id,
+        "status": status,
+        "has_photo": has_photo,
+        "changes": changes,
+    }

@@ -1,0 +1,36 @@
+"""The cameras that hosts have been told to watch, whether or not they ever answered."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from redis import Redis
+
+CAMERAS = "doorpost:cameras"
+
+
+@dataclass(frozen=True)
+class Post:
+    """A camera, as attendance sees it."""
+
+    camera: str
+    site: str
+    entrance: str
+    direction: str | None
+    attendance: bool
+    first_ms: int
+    last_ms: int
+    """It was in some host's settings from the one time to the other."""
+
+
+def register(redis: Redis, posts: Iterable[Post]) -> None:
+    known = {post.camera: post.first_ms for post in registered(redis)}
+    for post in posts:
+        fields = asdict(post) | {"first_ms": known.get(post.camera, post.first_ms)}
+        redis.hset(CAMERAS, post.camera, json.dumps(fields))
+
+
+def registered(redis: Redis) -> list[Post]:
+    records: Any = redis.hvals(CAMERAS)
+    return [Post(**json.loads(record)) for record in records]

@@ -1,0 +1,109 @@
+"""One sink's way through a stream: in order, at least once, and for as long as it takes."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from typing import Any, Protocol
+from uuid import uuid4
+
+from redis import Redis, RedisError
+
+from events.groups import Entry, Group
+from events.history import parsed, time_ms
+from events.sinks.settings import SinkSettings
+from events.tombstones import Tombstones
+
+GROUP = "doorpost-sink-{name}"
+TURN = "doorpost:sink-turn:{name}"
+TURN_MS = 20_000
+"""Longer than an attempt may take. If its holder dies, another host delivers after this."""
+
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 15
+REFUSALS = 5
+
+log = logging.getLogger(__name__)
+
+
+class DeliveryError(Exception):
+    """The receiver did not take it. The message holds no secret."""
+
+
+class RefusedError(DeliveryError):
+    """The receiver works, and objects to this very event."""
+
+
+class Sink(Protocol):
+    def send(self, event: dict[str, Any], body: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Delivery:
+    def __init__(self, redis: Redis, name: str, sink: Sink, settings: SinkSettings) -> None:
+        self.name = name
+        self.given_up = 0
+        self._redis, self._sink, self._types = redis, sink, settings.types
+        self._group = Group(redis, settings.stream, GROUP.format(name=name))
+        self._turn, self._token = TURN.format(name=name), uuid4().hex.encode()
+        self._refusals = 0
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        """A sink that is new to this Redis gets no history."""
+        with suppress(RedisError):
+            self._group.create("$")
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def join(self, deadline_s: float) -> None:
+        self._thread.join(max(deadline_s - time.monotonic(), 0))
+
+    def _run(self) -> None:
+        retry_s = 0.0
+        while not self._stopping.wait(retry_s):
+            try:
+                self._attempt()
+            except (DeliveryError, RedisError) as error:
+                if not retry_s:
+                    log.warning("Events wait for %s: %s", self.name, error)
+                retry_s = min(max(2 * retry_s, FIRST_RETRY_S), LAST_RETRY_S)
+            else:
+                retry_s = 0
+        with suppress(RedisError):
+            if self._redis.get(self._turn) == self._token:
+                self._redis.delete(self._turn)
+        self._sink.close()
+
+    def _attempt(self) -> None:
+        if self._redis.set(self._turn, self._token, nx=True, get=True, px=TURN_MS) not in (
+            None,
+            self._token,
+        ):
+            self._stopping.wait(1)
+            return
+        self._redis.pexpire(self._turn, TURN_MS)
+        entries = self._group.read(1, wait=True)
+        for entry in entries:
+            self._deliver(entry)
+        self._group.acknowledge(entries)
+
+    def _deliver(self, entry: Entry) -> None:
+        event = parsed(entry[1])
+        if event is None or (self._types is not None and event["type"] not in self._types):
+            return
+        if Tombstones.load(self._redis).bars(event.get("person_id"), time_ms(event)):
+            return
+        try:
+            self._sink.send(event, entry[1][b"json"])
+        except RefusedError as error:
+            self._refusals += 1
+            if self._refusals < REFUSALS:
+                raise
+            self.given_up += 1
+            log.error("Gave up on the event %s for %s: %s", event["id"], self.name, error)
+        self._refusals = 0

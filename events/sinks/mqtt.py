@@ -1,0 +1,107 @@
+"""MQTT. Nothing is ever retained, so an old match cannot fire again when a client connects."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion
+
+from events.sinks.delivery import DeliveryError
+from events.sinks.settings import MqttSettings
+
+TIMEOUT_S = 5
+
+
+class MqttSink:
+    def __init__(
+        self, settings: MqttSettings, password: str | None, cameras: Iterable[str]
+    ) -> None:
+        self._settings = settings
+        self._cameras = set(cameras)
+        self._connected = threading.Event()
+        self._trouble = "the broker cannot be reached"
+        self._unconfirmed: tuple[str, MQTTMessageInfo] | None = None
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        client.on_connect, client.on_message = self._on_connect, self._on_birth
+        client.on_disconnect = lambda *_: self._connected.clear()
+        client.username_pw_set(settings.username, password)
+        if settings.tls:
+            client.tls_set(str(settings.ca_file) if settings.ca_file else None)
+        client.reconnect_delay_set(1, 10)
+        client.connect_async(settings.host, settings.port or (8883 if settings.tls else 1883))
+        client.loop_start()
+
+    def send(self, event: dict[str, Any], body: bytes) -> None:
+        if not self._connected.wait(TIMEOUT_S):
+            raise DeliveryError(self._trouble)
+        camera = event.get("camera") or "attendance"
+        # The client repeats an unconfirmed message by itself.
+        if self._unconfirmed is None or self._unconfirmed[0] != event["id"]:
+            topic = f"{self._settings.prefix}/{_level(camera)}/{event['type']}"
+            self._unconfirmed = event["id"], self._client.publish(topic, body, qos=1)
+        try:
+            self._unconfirmed[1].wait_for_publish(TIMEOUT_S)
+        except (RuntimeError, ValueError):
+            self._unconfirmed = None
+        if self._unconfirmed is None or not self._unconfirmed[1].is_published():
+            raise DeliveryError("the broker did not confirm")
+        self._unconfirmed = None
+        if self._settings.home_assistant and _is_actionable(event):
+            self._tell_home_assistant(camera, event)
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _tell_home_assistant(self, camera: str, event: dict[str, Any]) -> None:
+        if camera not in self._cameras:
+            self._cameras = self._cameras | {camera}
+            self._announce(camera)
+        self._client.publish(
+            self._live_topic(camera), json.dumps({"event_type": event["type"], **event})
+        )
+
+    def _on_connect(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+        if reason.is_failure:
+            self._trouble = f"the broker says: {reason}"
+            return
+        if self._settings.home_assistant:
+            client.subscribe(f"{self._settings.discovery_prefix}/status")
+            for camera in self._cameras:
+                self._announce(camera)
+        self._connected.set()
+
+    def _on_birth(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        """Home Assistant has started, and finds nothing retained."""
+        for camera in self._cameras if message.payload == b"online" else ():
+            self._announce(camera)
+
+    def _announce(self, camera: str) -> None:
+        key = "doorpost_" + hashlib.sha256(self._live_topic(camera).encode()).hexdigest()[:12]
+        entity = {
+            "name": "Passage",
+            "unique_id": key,
+            "state_topic": self._live_topic(camera),
+            "event_types": ["recognized", "unknown"],
+            "device": {"identifiers": [key], "name": f"Doorpost {camera}"},
+        }
+        topic = f"{self._settings.discovery_prefix}/event/{key}/config"
+        self._client.publish(topic, json.dumps(entity), qos=1)
+
+    def _live_topic(self, camera: str) -> str:
+        return f"{self._settings.prefix}/{_level(camera)}/live"
+
+
+def _level(name: str) -> str:
+    return name.translate(str.maketrans("/+#\0", "____"))
+
+
+def _is_actionable(event: dict[str, Any]) -> bool:
+    try:
+        return datetime.fromisoformat(event["actionable_until"]) > datetime.now(UTC)
+    except (KeyError, TypeError, ValueError):
+        return False

@@ -1,0 +1,54 @@
+"""HTTP posts, signed as Standard Webhooks."""
+
+import base64
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx2
+from standardwebhooks import Webhook
+
+from events.sinks.delivery import DeliveryError, RefusedError
+
+TIMEOUT_S = 5
+MIN_SECRET_BYTES = 24
+OBJECTIONS = (400, 413, 422)
+
+
+class WebhookSink:
+    def __init__(self, url: str, secret: str) -> None:
+        """Raises ValueError."""
+        try:
+            key = base64.b64decode(secret.strip().removeprefix("whsec_"), validate=True)
+        except ValueError:
+            key = b""
+        if len(key) < MIN_SECRET_BYTES:
+            raise ValueError(
+                "the secret must be 24 or more bytes in base64, as from `openssl rand -base64 32`"
+            )
+        self._url, self._signer = url, Webhook(key)
+        self._client = httpx2.Client(timeout=TIMEOUT_S)
+
+    def send(self, event: dict[str, Any], body: bytes) -> None:
+        now = datetime.now(UTC)
+        payload = b'{"type":"%b","timestamp":"%b","data":%b}' % (
+            event["type"].encode(),
+            event["time"].encode(),
+            body,
+        )
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": event["id"],
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(event["id"], now, payload.decode()),
+        }
+        try:
+            # The answer's body is never read, so a receiver cannot hold us with an endless one.
+            with self._client.stream("POST", self._url, content=payload, headers=headers) as reply:
+                status = reply.status_code
+        except httpx2.HTTPError as error:
+            raise DeliveryError(type(error).__name__) from None  # its text may hold the URL's token
+        if not 200 <= status < 300:
+            raise (RefusedError if status in OBJECTIONS else DeliveryError)(f"it answered {status}")
+
+    def close(self) -> None:
+        self._client.close()

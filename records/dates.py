@@ -1,0 +1,49 @@
+"""Dates as people type them. Day and month are never guessed."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Literal
+
+from dateutil import parser
+
+Order = Literal["dmy", "mdy"]
+TIME_OF_DAY = r"(?:[ T]\d{1,2}:\d\d.*)?"
+YEAR_FIRST = re.compile(
+    rf"(\d{{4}}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)日?{TIME_OF_DAY}|(\d{{4}})(\d\d)(\d\d)"
+)
+YEAR_LAST = re.compile(rf"(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{{4}}|\d\d){TIME_OF_DAY}")
+WITH_WORDS = re.compile(r"(?=.*[A-Za-z]{3})(?=.*\d{4}|\d\d?-[A-Za-z]+-\d\d$)\D*\d+\D+\d+.*")
+
+
+def order_of(texts: Iterable[str]) -> Order | None:
+    """What a file's dates prove, as 31/03/2027 does. Dates with dots begin with the day anyway."""
+    found = [match for text in texts if (match := YEAR_LAST.fullmatch(text)) and match[2] != "."]
+    day_first, month_first = (any(int(match[n]) > 12 for match in found) for n in (1, 3))
+    return None if day_first == month_first else "dmy" if day_first else "mdy"
+
+
+def parse_date(text: str, order: Order | None) -> date:
+    """Raises ValueError, with the cause."""
+    numbers = None
+    if match := YEAR_FIRST.fullmatch(text):
+        numbers = [int(part) for part in match.groups() if part]
+    elif match := YEAR_LAST.fullmatch(text):
+        first, second, year = int(match[1]), int(match[3]), int(match[4])
+        order = order or ("dmy" if match[2] == "." or first == second else None)
+        if order is None:
+            raise ValueError(
+                f"{text!r} could begin with the day or with the month; write it as "
+                "2027-03-31, or give --date-order dmy or mdy"
+            )
+        month, day = (second, first) if order == "dmy" else (first, second)
+        numbers = [year + 2000 * (year < 100), month, day]
+    try:
+        if numbers:
+            return date(*numbers)
+        if WITH_WORDS.fullmatch(text):
+            moment: datetime = parser.parse(text, dayfirst=True, ignoretz=True)
+            return moment.date()
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{text!r} is not a date; write it as 2027-03-31")

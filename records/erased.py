@@ -1,0 +1,50 @@
+"""Erasure in SQL, and the tombstones that keep it erased."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import sqlalchemy as sql
+from redis import Redis
+from sqlalchemy import Connection
+
+from events.tombstones import Tombstone, Tombstones
+from records import tables
+from records.database import larger, upsert
+
+
+def stored(connection: Connection) -> Tombstones:
+    return Tombstones(Tombstone(*row) for row in connection.execute(tables.tombstones.select()))
+
+
+def everywhere(connection: Connection, redis: Redis) -> Tombstones:
+    return Tombstones([*stored(connection).all(), *Tombstones.load(redis).all()])
+
+
+def spread(connection: Connection, redis: Redis, more: Iterable[Tombstone] = ()) -> Tombstones:
+    """Makes SQL and Redis each hold all tombstones."""
+    in_sql, in_redis = stored(connection).all(), Tombstones.load(redis).all()
+    stones = Tombstones([*in_sql, *in_redis, *more])
+    insert, times = upsert(connection, tables.tombstones), ("erased_ms", "lifted_ms")
+    later = {name: larger(insert.excluded[name], tables.tombstones.c[name]) for name in times}
+    for stone in stones.all() - in_sql:
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["mark"], set_=later), asdict(stone)
+        )
+    Tombstones(stones.all() - in_redis).save(redis)
+    return stones
+
+
+def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
+    personal = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
+    mentioning = tables.rejects.c.content.contains(person_id, autoescape=True)
+    return {table: table.c.person_id == person_id for table in personal} | {
+        tables.rejects: mentioning
+    }
+
+
+def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
+    """Returns the number of rows of each table."""
+    return {
+        table.name: connection.execute(table.delete().where(theirs)).rowcount
+        for table, theirs in rows_about(person_id).items()
+    }

@@ -1,0 +1,177 @@
+"""What a roster would change, and changing it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from gallery.people import Person
+from gallery.store import GalleryStore
+from records import tables, terms
+from records.attendance import DAY_OFF, local_time, midnight_ms
+from records.roster import Roster
+from records.settings import RecordsError, Rules
+from records.terms import Term, Terms
+
+LEAVE = "leave"
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    person: Person
+    """As they will be."""
+    before: Person | None
+    terms: list[Term]
+    photos: list[str]
+    row: Row
+
+    def described(self) -> list[str]:
+        after, before = _facts(self.person), _facts(self.before or Person(""))
+        changed = [
+            f"{key} {before[key] or '-'} -> {after[key] or '-'}"
+            for key in after
+            if after[key] != before[key]
+        ]
+        for term in self.terms:
+            since = f" from {term.first_day}" if term.first_day != date.min else ""
+            until = f" until {term.last_day}" if term.last_day != date.max else ""
+            if term.subject in ("shift", "department", "leave"):
+                changed.append(f"{term.subject} {term.value or '-'}{since}{until}")
+        return changed
+
+
+def plan(
+    roster: Roster,
+    people: Sequence[Person],
+    connection: Connection,
+    rules: Rules,
+    now_ms: int,
+    since: date | None,
+) -> list[Change]:
+    """Without `since`, nothing changes for a day before today on which anything was recorded."""
+    known, rows_of = {person.person_id: person for person in people}, defaultdict(list)
+    unpadded = {person_id.lstrip("0"): person_id for person_id in known if person_id.isdecimal()}
+    for number, row in roster.rows.items():
+        if (
+            row["id"] not in known
+            and row["id"].isdecimal()
+            and (twin := unpadded.get(row["id"].lstrip("0")))
+        ):
+            raise RecordsError(
+                f"row {number} has the id {row['id']}, and {twin} is enrolled; "
+                "a spreadsheet may have dropped the zeros, so format the column as text"
+            )
+        rows_of[row["id"]].append(row)
+
+    today = local_time(now_ms, rules.usual.timezone).date()
+    begun = _has_records(connection, midnight_ms(today, rules.usual.timezone))
+    earliest, history = since or (today if begun else date.min), Terms(terms.load(connection))
+    changes = []
+    for person_id, rows in rows_of.items():
+        person = applied(known.get(person_id) or Person(person_id), rows[0], now_ms)
+        is_first = not history.of(person_id, "employment")
+        start = earliest if is_first or since else today
+        wanted = [
+            replace(t, first_day=max(t.first_day, start), made_ms=now_ms)
+            for t in _terms_of(person, rows)
+            if t.last_day >= start
+        ]
+        photos = [row["photo"] for row in rows if row.get("photo")]
+        changes.append(
+            Change(person, known.get(person_id), _news(history, wanted), photos, rows[0])
+        )
+    return changes
+
+
+def apply(
+    changes: Sequence[Change], store: GalleryStore, connection: Connection, now_ms: int
+) -> None:
+    """Repeating it finishes an import that was cut short."""
+    terms.add(connection, [term for change in changes for term in change.terms])
+    connection.commit()
+    for change in changes:
+        if change.person != change.before:
+            store.update(change.person.person_id, partial(applied, row=change.row, now_ms=now_ms))
+
+
+def applied(person: Person, row: Row, now_ms: int) -> Person:
+    """An empty cell clears a field, except a name or the sites. A missing column leaves it."""
+    dates = {
+        key: row[key] or None for key in ("consent_date", "valid_from", "valid_until") if key in row
+    }
+    permit = replace(person.permit, **dates)  # type: ignore[arg-type]
+    if "groups" in row:
+        permit = replace(permit, groups=tuple(row["groups"].splitlines()))
+    if permit.valid_until != person.permit.valid_until:
+        permit = replace(permit, limited_s=now_ms / 1000 if permit.valid_until else None)
+    sites = tuple(row.get("sites", "").splitlines()) or person.sites
+    return replace(person, name=row.get("name") or person.name, sites=sites, permit=permit)
+
+
+def unknown_shifts(changes: Sequence[Change], rules: Rules) -> list[str]:
+    used = {term.value for change in changes for term in change.terms if term.subject == "shift"}
+    return sorted(
+        name for name in used if name and name.casefold() not in {*rules.shifts, *DAY_OFF}
+    )
+
+
+def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[Term]:
+    who, permit = person.person_id, person.permit
+    yield Term(who, "employment", f"{permit.valid_from or ''}/{permit.valid_until or ''}")
+    yield Term(who, "sites", " ".join(person.sites))
+    if "department" in rows[0]:
+        yield Term(who, "department", rows[0]["department"])
+    for row in rows:
+        first = date.fromisoformat(row.get("shift_from") or date.min.isoformat())
+        last = date.fromisoformat(row.get("shift_until") or date.max.isoformat())
+        if "shift" in row and (row["shift"] or row is rows[0]):
+            yield Term(
+                who,
+                "leave" if row["shift"].casefold() == LEAVE else "shift",
+                row["shift"],
+                first,
+                last,
+            )
+
+
+def _news(history: Terms, wanted: list[Term]) -> list[Term]:
+    """The terms that change something. A person's open terms of one subject go together."""
+    news: list[Term] = []
+    for term in sorted(wanted, key=lambda each: each.first_day):
+        assert term.person_id
+        is_open, own = term.last_day == date.max, history.of(term.person_id, term.subject)
+        alike = Terms(each for each in own if (each.last_day == date.max) == is_open)
+        overridden = is_open and any(
+            n.subject == term.subject and n.last_day == date.max for n in news
+        )
+        held = {
+            alike.on(term.person_id, term.subject, day) or ""
+            for day in (term.first_day, term.first_day if is_open else term.last_day)
+        }
+        if overridden or held != {term.value}:
+            news.append(term)
+    return news
+
+
+def _has_records(connection: Connection, before_ms: int) -> bool:
+    earlier = (tables.events.c.time_ms, tables.coverage.c.start_ms, tables.corrections.c.time_ms)
+    return any(
+        connection.scalar(sql.select(sql.exists().where(each < before_ms))) for each in earlier
+    )
+
+
+def _facts(person: Person) -> dict[str, str | None]:
+    permit = person.permit
+    return {
+        "name": person.name,
+        "sites": ", ".join(person.sites),
+        "groups": ", ".join(permit.groups),
+        "consent_date": permit.consent_date,
+        "valid_from": permit.valid_from,
+        "valid_until": permit.valid_until,
+    }

@@ -1,0 +1,216 @@
+"""Reports as plain tables, which the command line, the exports and the API all share."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+from typing import Any, Literal, get_args
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from gallery.people import Person
+from records import corrections, tables, terms
+from records.attendance import Attendance, Day, check_period, local_time, midnight_ms
+from records.judging import Status
+from records.pairing import LONGEST_STAY_MS
+from records.settings import DAY_MS, Rules
+
+Kind = Literal["days", "totals", "review", "passages", "denials", "corrections", "inside"]
+HOUR_MS = 3_600_000
+FOR_REVIEW = ("incomplete", "no_coverage")
+DAY_COLUMNS = (
+    *("person_id", "name", "date", "status", "first_in", "last_out", "hours", "scheduled_hours"),
+    *("late_min", "left_early_min", "break_min", "department", "shift", "note"),
+)
+SUMMED = ("hours", "scheduled_hours", "late_min", "left_early_min")
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: Kind
+    columns: Sequence[str]
+    rows: list[Sequence[Any]]
+    """Of text, numbers, dates, local times and None."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    first: date
+    last: date
+    person_ids: Sequence[str] = ()
+    department: str | None = None
+    site: str | None = None
+
+    def takes(self, department: str | None, sites: Sequence[str | None]) -> bool:
+        wanted = (
+            self.department is None or self.department.casefold() == (department or "").casefold()
+        )
+        return wanted and (self.site is None or self.site in sites)
+
+
+@dataclass(frozen=True)
+class Reporter:
+    connection: Connection
+    rules: Rules
+    people: Sequence[Person]
+    """Everyone, or those whom the selection names."""
+    selection: Selection
+    now_ms: int
+
+    def reports(self, kinds: Sequence[Kind]) -> list[Report]:
+        days = self._days() if {"days", "totals", "review"} & {*kinds} else []
+        makers = {
+            "days": lambda: (DAY_COLUMNS, days),
+            "totals": lambda: _totals(days),
+            "review": lambda: (DAY_COLUMNS, [row for row in days if row[3] in FOR_REVIEW]),
+            "passages": lambda: self._passages(tables.events.c.type.in_(["recognized", "unknown"])),
+            "denials": lambda: self._passages(tables.events.c.access == "denied"),
+            "corrections": self._corrections,
+            "inside": self._inside,
+        }
+        return [Report(kind, *makers[kind]()) for kind in kinds]
+
+    def _days(self) -> list[Sequence[Any]]:
+        period = self.selection.first, self.selection.last
+        days = Attendance(self.connection, self.rules, self.people, period, self.now_ms).days()
+        return [_day_row(day) for day in days if self.selection.takes(day.department, day.sites)]
+
+    def _passages(
+        self, which: sql.ColumnElement[bool]
+    ) -> tuple[Sequence[str], list[Sequence[Any]]]:
+        void = corrections.voided(corrections.between(self.connection, *self._span_ms()))
+        rows: list[Sequence[Any]] = []
+        for row, local, name in self._events(which, *self._span_ms()):
+            if self.selection.first <= local.date() <= self.selection.last:
+                event = json.loads(row.json)
+                where = row.camera, row.site, row.direction
+                verdict = row.access, event.get("access_reason"), event.get("score")
+                rows.append(
+                    (
+                        local,
+                        row.person_id,
+                        name,
+                        *where,
+                        *verdict,
+                        "void" if row.id in void else None,
+                        row.id,
+                    )
+                )
+        columns = ("time", "person_id", "name", "camera", "site", "direction", "access", "reason")
+        return (*columns, "score", "note", "id"), rows
+
+    def _inside(self) -> tuple[Sequence[str], list[Sequence[Any]]]:
+        """Those whose last passage with a direction was inwards, and not too long ago."""
+        span_ms, events = (self.now_ms - LONGEST_STAY_MS, self.now_ms), tables.events.c
+        made = corrections.between(self.connection, *span_ms)
+        void, names = corrections.voided(made), {each.person_id: each.name for each in self.people}
+        left_out = [post.camera for post in self.rules.posts if not post.attendance]
+        which = (
+            events.person_id.is_not(None)
+            & events.direction.is_not(None)
+            & events.camera.not_in(left_out)
+        )
+        moves = [
+            (row.time_ms, row.person_id, row.direction, row.camera, row.site)
+            for row, _, _ in self._events(which, *span_ms)
+            if row.id not in void
+        ]
+        sites = {each.person_id: each.sites[0] for each in self.people}
+        moves += [
+            (each.time_ms, each.person_id, each.direction, "(correction)", sites[each.person_id])
+            for each in made
+            if each.kind == "add"
+            and each.id not in void
+            and each.direction
+            and each.person_id in sites
+        ]
+        last = {move[1]: move for move in sorted(moves)}
+        return ("person_id", "name", "since", "camera", "site"), [
+            (who, names.get(who), local_time(time_ms, self.rules.site(site).timezone), camera, site)
+            for time_ms, who, direction, camera, site in last.values()
+            if direction == "in"
+        ]
+
+    def _corrections(self) -> tuple[Sequence[str], list[Sequence[Any]]]:
+        people, rows = {each.person_id: each for each in self.people}, list[Sequence[Any]]()
+        for each in corrections.between(self.connection, *self._span_ms()):
+            if person := people.get(each.person_id):
+                zone = self.rules.site(person.sites[0]).timezone
+                local, made = local_time(each.time_ms, zone), local_time(each.made_ms, zone)
+                if self.selection.first <= local.date() <= self.selection.last:
+                    what = each.kind, each.direction, each.target
+                    rows.append(
+                        (
+                            local,
+                            each.person_id,
+                            person.name,
+                            *what,
+                            each.author,
+                            made,
+                            each.reason,
+                            each.id,
+                        )
+                    )
+        columns = ("time", "person_id", "name", "kind", "direction", "target", "by", "made")
+        return (*columns, "reason", "id"), rows
+
+    def _span_ms(self) -> tuple[int, int]:
+        """Wide enough for every site's calendar."""
+        first, last, zone = self.selection.first, self.selection.last, self.rules.usual.timezone
+        check_period(first, last)
+        return midnight_ms(first, zone) - DAY_MS, midnight_ms(last + timedelta(1), zone) + DAY_MS
+
+    def _events(
+        self, which: sql.ColumnElement[bool], start_ms: int, end_ms: int
+    ) -> Iterable[tuple[Any, Any, str | None]]:
+        """Each selected row, with its local time and the person's name."""
+        columns, names = tables.events.c, {each.person_id: each.name for each in self.people}
+        query = tables.events.select().where(which, columns.time_ms.between(start_ms, end_ms))
+        if self.selection.person_ids:
+            query = query.where(columns.person_id.in_(self.selection.person_ids))
+        history = terms.Terms(terms.load(self.connection) if self.selection.department else ())
+        for row in self.connection.execute(query.order_by(columns.time_ms, columns.id)):
+            local = local_time(row.time_ms, self.rules.site(row.site).timezone)
+            if self.selection.takes(
+                history.on(row.person_id, "department", local.date()), [row.site]
+            ):
+                yield row, local, names.get(row.person_id)
+
+
+def _day_row(day: Day) -> Sequence[Any]:
+    first, last, judgement = day.stays.first_in, day.stays.last_out, day.judgement
+    inside_ms, break_min = judgement.inside_ms, None
+    if first and last and inside_ms is not None:
+        break_min = (last.time_ms - first.time_ms - inside_ms) // 60_000
+    return (
+        day.person.person_id,
+        day.person.name,
+        day.date,
+        judgement.status,
+        first and local_time(first.time_ms, day.zone),
+        last and local_time(last.time_ms, day.zone),
+        None if inside_ms is None else round(inside_ms / HOUR_MS, 2),
+        round(day.duty.scheduled_ms / HOUR_MS, 2) if day.duty.timed else None,
+        judgement.late_min,
+        judgement.left_early_min,
+        break_min,
+        day.department,
+        day.shift,
+        judgement.note,
+    )
+
+
+def _totals(days: list[Sequence[Any]]) -> tuple[Sequence[str], list[Sequence[Any]]]:
+    statuses, places = get_args(Status), [DAY_COLUMNS.index(name) for name in SUMMED]
+    rows: list[Sequence[Any]] = []
+    for who, own in groupby(days, key=lambda row: row[:2]):
+        columns = list(zip(*own, strict=True))
+        counts, sums = (
+            Counter(columns[3]),
+            [round(sum(filter(None, columns[n])), 2) for n in places],
+        )
+        rows.append((*who, *sums, *(counts[status] for status in statuses)))
+    return ("person_id", "name", *SUMMED, *statuses), rows

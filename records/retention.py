@@ -1,0 +1,60 @@
+"""Deleting what has been kept for long enough."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+
+from redis import Redis
+from sqlalchemy import Connection
+
+from events import groups
+from events.cameras import registered
+from events.history import COVERAGE
+from events.schema import ATTENDANCE, STREAM
+from gallery.permits import Permit
+from records import tables
+from records.settings import DAY_MS, RecordsSettings
+
+REJECTS_DAYS = 30
+
+
+def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) -> int:
+    before_ms, events = now_ms - settings.retention_days * DAY_MS, tables.events
+    unknown_before_ms = now_ms - settings.unknown_retention_days * DAY_MS
+    dated = (events, tables.corrections, tables.punches, tables.touched)
+    before_day = date(1970, 1, 1) + timedelta(milliseconds=before_ms)
+    deletions = [
+        *(table.delete().where(table.c.time_ms < before_ms) for table in dated),
+        events.delete().where(events.c.type == "unknown", events.c.time_ms < unknown_before_ms),
+        tables.coverage.delete().where(tables.coverage.c.end_ms < before_ms),
+        tables.terms.delete().where(tables.terms.c.last_day < before_day),
+        tables.rejects.delete().where(tables.rejects.c.time_ms < now_ms - REJECTS_DAYS * DAY_MS),
+    ]
+    return sum(connection.execute(deletion).rowcount for deletion in deletions)
+
+
+def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int) -> list[str]:
+    """Call it once the recorder has caught up. Returns the groups that the cap has cost entries."""
+    days = min(settings.stream_days, settings.retention_days, settings.unknown_retention_days)
+    before_ms = round(now_ms - days * DAY_MS)
+    for post in registered(redis):
+        redis.zremrangebyscore(COVERAGE.format(camera=post.camera), "-inf", before_ms)
+    streams = (STREAM, ATTENDANCE)
+    return [
+        name
+        for each in streams
+        for name in groups.trim(redis, each, before_ms, settings.stream_cap)
+    ]
+
+
+def overdue(permits: Mapping[str, Permit], settings: RecordsSettings, now_ms: int) -> Iterator[str]:
+    """Those whose face is due to go. A date that was mistyped has the whole grace to be noticed."""
+    before_ms = now_ms - settings.retire_after_days * DAY_MS
+    # The last valid day has ended in every time zone half a day after it has in UTC.
+    before_day = (date(1970, 1, 1) + timedelta(milliseconds=before_ms - DAY_MS / 2)).isoformat()
+    for person_id, permit in permits.items():
+        if (
+            permit.valid_until
+            and permit.valid_until < before_day
+            and 1000 * (permit.limited_s or 0) <= before_ms
+        ):
+            yield person_id

@@ -1,0 +1,10 @@
+import pytest
+
+from records.database import open_database
+
+
+@pytest.fixture
+def database(database_url):
+    engine = open_database(database_url)
+    yield engine
+    engine.dispose()

@@ -1,0 +1,42 @@
+"""Events and coverage put into Redis, as workers would have put them."""
+
+import json
+from datetime import datetime
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from events.cameras import Post, register
+from events.schema import iso_utc
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+def at(text):
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=BERLIN)
+
+
+def ms(text):
+    return round(at(text).timestamp() * 1000)
+
+
+def passed(redis, person_id, time, direction=None, camera=None, **more):
+    event = {
+        "id": str(uuid4()),
+        "type": "recognized" if person_id else "unknown",
+        "time": iso_utc(at(time) if isinstance(time, str) else time),
+        "camera": camera or direction or "door",
+        "site": "default",
+        "person_id": person_id,
+        "direction": direction,
+    } | more
+    redis.xadd("doorpost:events", {"type": event["type"], "json": json.dumps(event)})
+    return event
+
+
+def watched(redis, camera, start, end, direction=None, entrance=None, attendance=True):
+    register(
+        redis,
+        [Post(camera, "default", entrance or camera, direction, attendance, ms(start), ms(end))],
+    )
+    redis.zadd(f"doorpost:coverage:{camera}", {f"{ms(start)}:{uuid4().hex}": ms(end)})
