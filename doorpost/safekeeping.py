@@ -16,7 +16,6 @@ from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from gallery.people import Person
 from records import backup, erased, tables
-from records.exports import plain
 from stream.status import workers
 
 ATTEMPTS = 5
@@ -82,7 +81,7 @@ def export_person(host: Installation, person: Person, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def add(name: str, content: object) -> None:
-            archive.writestr(name, json.dumps(content, indent=1, ensure_ascii=False, default=plain))
+            archive.writestr(name, json.dumps(content, indent=1, ensure_ascii=False, default=str))
 
         add(
             "person.json",

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -195,19 +196,21 @@ def _passages(
         events.time_ms.between(*span_ms),
         events.camera.not_in(left_out),
     )
+    query = query.order_by(events.time_ms)
     if person_ids is not None:
         query = query.where(events.person_id.in_(person_ids))
     passages: dict[str, list[Passage]] = defaultdict(list)
-    for person_id, time_ms, direction, event_id in connection.execute(query):
+    rows = chain.from_iterable(connection.execute(query).partitions(10_000))
+    for person_id, time_ms, direction, event_id in rows:
         if event_id not in void:
             passages[person_id].append(Passage(time_ms, direction))
     for each in made:
         if each.kind == "add" and each.id not in void:
             passages[each.person_id].append(Passage(each.time_ms, each.direction, added=True))
     for own in passages.values():
-        own.sort(key=lambda passage: (passage.time_ms, passage.direction or ""))
+        own.sort(key=attrgetter("time_ms"))
     return passages
 
 
 def local_time(time_ms: int, zone: ZoneInfo) -> datetime:
-    return datetime.fromtimestamp(time_ms // 1000, UTC).astimezone(zone)
+    return datetime.fromtimestamp(time_ms // 1000, zone)

@@ -33,7 +33,7 @@ class Report:
     kind: Kind
     columns: Sequence[str]
     rows: list[Sequence[Any]]
-    """Of text, numbers, dates, local times and None."""
+    """Of text, numbers and None. Dates and times are in ISO 8601, with the local offset."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Reporter:
                 verdict = row.access, event.get("access_reason"), event.get("score")
                 rows.append(
                     (
-                        local,
+                        local.isoformat(),
                         row.person_id,
                         name,
                         *where,
@@ -129,7 +129,13 @@ class Reporter:
         ]
         last = {move[1]: move for move in sorted(moves)}
         return ("person_id", "name", "since", "camera", "site"), [
-            (who, names.get(who), local_time(time_ms, self.rules.site(site).timezone), camera, site)
+            (
+                who,
+                names.get(who),
+                local_time(time_ms, self.rules.site(site).timezone).isoformat(),
+                camera,
+                site,
+            )
             for time_ms, who, direction, camera, site in last.values()
             if direction == "in"
         ]
@@ -144,12 +150,12 @@ class Reporter:
                     what = each.kind, each.direction, each.target
                     rows.append(
                         (
-                            local,
+                            local.isoformat(),
                             each.person_id,
                             person.name,
                             *what,
                             each.author,
-                            made,
+                            made.isoformat(),
                             each.reason,
                             each.id,
                         )
@@ -188,10 +194,10 @@ def _day_row(day: Day) -> Sequence[Any]:
     return (
         day.person.person_id,
         day.person.name,
-        day.date,
+        day.date.isoformat(),
         judgement.status,
-        first and local_time(first.time_ms, day.zone),
-        last and local_time(last.time_ms, day.zone),
+        first and local_time(first.time_ms, day.zone).isoformat(),
+        last and local_time(last.time_ms, day.zone).isoformat(),
         None if inside_ms is None else round(inside_ms / HOUR_MS, 2),
         round(day.duty.scheduled_ms / HOUR_MS, 2) if day.duty.timed else None,
         judgement.late_min,

@@ -1,6 +1,6 @@
 """`doorpost report`, `doorpost backup` and `doorpost restore`."""
 
-import io
+import gc
 import sys
 from contextlib import nullcontext
 from enum import StrEnum
@@ -38,6 +38,7 @@ def report(
     from records import exports
     from records.reports import Selection
 
+    gc.disable()  # a report makes millions of objects, and no cycle
     by_suffix = output and {".xlsx": "xlsx", ".json": "json", ".jsonl": "json"}.get(
         output.suffix.lower(), "csv"
     )
@@ -57,17 +58,11 @@ def report(
 
     if chosen == "table":
         for each in reports:
-            print_table(each.columns, ([*map(exports.plain, row)] for row in each.rows))
+            print_table(each.columns, each.rows)
             print()
         return
     with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
-        if chosen == "xlsx":
-            exports.write_xlsx(reports, workbook := io.BytesIO())
-            file.write(workbook.getvalue())
-        else:
-            write = exports.write_csv if chosen == "csv" else exports.write_json
-            write(reports[0], text := io.StringIO(newline=""))
-            file.write(text.getvalue().encode())
+        file.write(exports.rendered(reports, chosen))
 
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config = None) -> None:

@@ -51,15 +51,13 @@ def printable(text: str) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [
-        ["-" if cell is None else printable(str(cell)) for cell in row] for row in (headings, *rows)
-    ]
-    widths = [max(map(cell_len, set(column))) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        )
-        print("  ".join(padded).rstrip())
+    columns = []
+    for column in zip(headings, *rows, strict=True):
+        texts = {cell: "-" if cell is None else printable(str(cell)) for cell in set(column)}
+        width = max(map(cell_len, texts.values()))
+        padded = {cell: text + " " * (width - cell_len(text)) for cell, text in texts.items()}
+        columns.append([padded[cell] for cell in column])
+    print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = "") -> None:

@@ -137,15 +137,15 @@ def test_a_rota_and_importing_it_again(site):
 def test_exports_keep_text_as_text():
     texts = ["0042", "张伟", "=SUM(A1:A9)", " @x", "-1+1", "https://a.example"]
     report = Report(
-        "days", ["text", "date", "hours"], [(each, date(2026, 3, 2), -1.5) for each in texts]
+        "days", ["text", "date", "hours"], [(each, "2026-03-02", -1.5) for each in texts]
     )
-    exports.write_xlsx([report], file := io.BytesIO())
+    file = io.BytesIO(exports.as_xlsx([report]))
     _, *rows = openpyxl.load_workbook(file)["Days"].iter_rows()
     assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [
         (each, "s", None) for each in texts
     ]
     assert (rows[0][1].is_date, rows[0][2].value) == (True, -1.5)
 
-    exports.write_csv(report, file := io.StringIO())
-    assert file.getvalue().startswith("\ufefftext,date,hours\r\n0042,2026-03-02,-1.5\r\n张伟,")
-    assert all(f"\n'{each}," in file.getvalue() for each in texts[2:5])
+    text = exports.as_csv(report).decode()
+    assert text.startswith("\ufefftext,date,hours\r\n0042,2026-03-02,-1.5\r\n张伟,")
+    assert all(f"\n'{each}," in text for each in texts[2:5])
