@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from pydantic_core import to_json
+from rustpy_xlsxwriter import write_worksheets
 
 from records.reports import Report
 from records.settings import RecordsError
@@ -45,27 +46,28 @@ def as_csv(report: Report) -> bytes:
 
 def as_xlsx(reports: Sequence[Report]) -> bytes:
     """A sheet for each report. Times are text, since a cell has no room for their offset."""
-    from xlsxwriter import Workbook
-
     if any(len(report.rows) > MAX_SHEET_ROWS for report in reports):
         raise RecordsError("That is more rows than a sheet holds. Choose a shorter period, or CSV.")
-    file = io.BytesIO()
-    with Workbook(file, {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
-        bold = book.add_format({"bold": True})
-        for report in reports:
-            sheet = book.add_worksheet(report.kind.capitalize())
-            sheet.write_row(0, 0, report.columns, bold)
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, len(report.rows), len(report.columns) - 1)
-            for column, cells in enumerate(zip(report.columns, *report.rows[:200], strict=True)):
-                sheet.set_column(column, column, min(max(len(str(c)) for c in cells) + 4, 50))
-            dates = report.columns.index("date") if "date" in report.columns else None
-            for number, row in enumerate(report.rows, 1):
-                for column, value in enumerate(row):
-                    if column == dates:
-                        sheet.write_datetime(number, column, date.fromisoformat(value))
-                    elif isinstance(value, str):
-                        sheet.write_string(number, column, value)
-                    elif value is not None:
-                        sheet.write_number(number, column, value)
+    sheets: dict[str, Any] = {}
+    for report in reports:
+        records = list(records_of(report)) or [dict.fromkeys(report.columns)]
+        for record in records if report.rows and "date" in report.columns else ():
+            record["date"] = date.fromisoformat(record["date"])
+        sheets[report.kind.capitalize()] = records
+    write_worksheets(
+        list(sheets.items()),
+        file := io.BytesIO(),
+        freeze_panes={"general": {"row": 1}},
+        datetime_format="yyyy-mm-dd",
+        bold_headers=True,
+        autofilter=dict.fromkeys(sheets, True),
+        column_widths={name: _widths(records) for name, records in sheets.items()},
+    )
     return file.getvalue()
+
+
+def _widths(records: list[dict[str, Any]]) -> Any:
+    sample = records[:200]
+    return {
+        key: min(max(len(key), *(len(str(r[key])) for r in sample)) + 4, 50) for key in sample[0]
+    }
