@@ -27,9 +27,9 @@ def is_listening(port: int) -> bool:
 
 
 @contextmanager
-def mediamtx(viewer: tuple[str, str] | None = None) -> Iterator[str]:
+def mediamtx(viewer: tuple[str, str] | None = None, port: int = 0) -> Iterator[str]:
     """Yields the server's URL. With a `viewer`, reading needs that username and password."""
-    port = free_port()
+    port = port or free_port()
     settings: dict[str, Any] = dict.fromkeys(OTHER_PROTOCOLS, False)
     settings |= {
         "logLevel": "error",

@@ -2,11 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+from doorpost.installation import Installation
+from events.groups import CAPPED, group_lags_s
+from events.outbox import DAMAGED
 from stream.status import WorkerStatus
 
 MAX_CLOCK_SKEW_S = 1
+MAX_LAG_S = 60
 MAX_NAMED = 5
+
+
+def all_alarms(host: Installation, workers: Sequence[WorkerStatus]) -> list[str]:
+    found = alarms(workers, host.settings.cameras, host.active_manifest().model_id)
+    if host.gallery_vanished():
+        found.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
+    for name, lag_s in group_lags_s(host.redis).items():
+        if lag_s > MAX_LAG_S:
+            found.append(f"The consumer group {name} is {lag_s:.0f} s behind.")
+    capped: Any = host.redis.get(CAPPED)
+    found += [capped.decode()] if capped else []
+    for path in host.outbox_dir.glob(f"*{DAMAGED}"):
+        found.append(
+            f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
+        )
+    return found
 
 
 def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str) -> list[str]:

@@ -130,9 +130,16 @@ class Installation:
                 "consent_date": person.permit.consent_date,
                 "valid_from": person.permit.valid_from,
                 "valid_until": person.permit.valid_until,
+                "photo_ids": person.photo_ids,
             }
             for person in people
         ]
+
+    def audit(self, actor: str, action: str, about: str | None = None, detail: str = "") -> None:
+        from records import audit
+
+        with self.database.begin() as connection:
+            audit.note(connection, actor, action, about, detail)
 
     def welcome(self, person_ids: Iterable[str]) -> None:
         """Lets the events of ids that were erased through again, from now on."""

@@ -12,12 +12,14 @@ from redis import RedisError
 
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
-from doorpost.monitoring import MonitoringServer
 from doorpost.office import Office
 from doorpost.settings import Settings
 from doorpost.supervisor import Supervisor
+from doorpost.web.app import make_app
+from doorpost.web.server import WebServer
 from doorpost.worker_process import Orders, cores
 from gallery.head import Model
+from records.accounts import Accounts
 from stream.cameras import Camera
 from stream.source import nvdec_fault
 
@@ -74,6 +76,18 @@ class Service:
         )
         log.info("Cameras: %d. Workers: %d. Metrics: %s/metrics", len(cameras), count, self.url)
 
+    def link(self, page: str) -> str:
+        return f"{self._host.settings.http.public_url or self.url}/#/{page}"
+
+    def greet(self) -> None:
+        """Gives the admin a way in, for as long as nobody has a password."""
+        with self._host.database.begin() as connection:
+            ticket = Accounts(connection).first_invitation()
+        if ticket:
+            log.info("Choose the admin's password, once, at %s", self.link(f"welcome/{ticket}"))
+        else:
+            log.info("The console is at %s", self.link("today"))
+
     def tick(self) -> None:
         self.supervisor.tend()
         if self._host.embedded and time.monotonic() - self._keeper_checked_s > KEEPER_CHECK_S:
@@ -103,7 +117,7 @@ def running(
         office = stack.enter_context(closing(Office(host))) if with_office else None
         supervisor = stack.enter_context(closing(Supervisor()))
         server = stack.enter_context(
-            closing(MonitoringServer(host.settings.http, supervisor, office))
+            closing(WebServer(host.settings.http, make_app(host, supervisor, office)))
         )
         service = Service(host, supervisor, office, server.url)
         service.apply(host.settings, cameras)

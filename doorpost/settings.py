@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
@@ -36,6 +37,28 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 class HttpSettings(BaseModel, frozen=True, extra="forbid"):
     host: str = "127.0.0.1"
     port: int = Field(8350, ge=0, le=65535)
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+    public_url: (
+        Annotated[str, Field(pattern="^https?://"), AfterValidator(lambda url: url.rstrip("/"))]
+        | None
+    ) = None
+    trusted_proxies: tuple[str, ...] = ()
+    metrics_token: SecretStr | None = None
+    metrics_token_file: Path | None = None
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        scheme = "https" if self.certificate_file else "http"
+        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def link(self) -> str:
+        return self.public_url or self.url
+
+    def invitation(self, ticket: str) -> str:
+        return f"{self.link}/#/welcome/{ticket}"
 
 
 class Settings(
@@ -49,6 +72,7 @@ class Settings(
     timezone: ZoneInfo | None = None
     """None is the host's."""
     require_consent: bool = False
+    preview: bool = True
     workers: int | None = Field(None, ge=1, le=256)
     http: HttpSettings = HttpSettings()
     engine: EngineSettings = EngineSettings()
@@ -92,7 +116,12 @@ class Settings(
     def site(self, name: str | None) -> Site:
         own = self.sites.get(name or "", SiteSettings())
         consent = self.require_consent if own.require_consent is None else own.require_consent
-        return Site(own.timezone or self.timezone or get_localzone(), consent, own.workdays)
+        return Site(
+            own.timezone or self.timezone or get_localzone(),
+            consent,
+            own.workdays,
+            self.preview if own.preview is None else own.preview,
+        )
 
     def rules(self) -> Rules:
         sites = {name: self.site(name) for name in self.sites}
@@ -103,7 +132,13 @@ class Settings(
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:
             site = self.site(table.site)
-            return table.resolve(name, self.scene(table.scene), site.timezone, site.require_consent)
+            camera = table.resolve(name, self.scene(table.scene))
+            return replace(
+                camera,
+                timezone=site.timezone,
+                needs_consent=site.require_consent,
+                preview=site.preview,
+            )
         except (ValueError, UsageError) as error:
             raise UsageError(f"Camera {name}: {error}") from None
 

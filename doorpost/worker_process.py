@@ -32,6 +32,7 @@ from stream.cameras import Camera
 from stream.crowd import Crowd
 from stream.leases import BEAT_S, Leases
 from stream.metrics import Metrics
+from stream.preview import Previews
 from stream.worker import Worker
 
 REPORT_S = 0.5
@@ -82,6 +83,7 @@ class WorkerProcess:
             self._switcher.pipeline,
             Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir)),
             self._collector,
+            Previews(self._host.redis),
             self._host.logins_dir,
             own_engine.gpus[0] if own_engine.nvdec else None,
             math.ceil(cores() / self._orders.siblings),

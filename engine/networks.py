@@ -1,7 +1,7 @@
 """A pack's two networks, on the device asked for, warm, and checked against the CPU's results."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -31,6 +31,7 @@ class Engine:
     precision: Precision
     batch_size: int = 1
     batch_wait_s: float = 0
+    fell_back: bool = False
 
     @classmethod
     def load(cls, pack: Pack, settings: EngineSettings) -> "Engine":
@@ -45,6 +46,7 @@ class Engine:
                 if insists:
                     raise NoGpuError(f"The GPU cannot be used: {error}.") from None
                 log.warning("Running on the CPU: %s.", error)
+                return replace(loader.on_cpu(), fell_back=True)
         return loader.on_cpu()
 
     @property

@@ -53,6 +53,12 @@ class EventReader:
         self._redis = redis
         self._last_id = b"0-0"
 
+    def skip_to(self, entry_id: str | None) -> str:
+        """To just after that entry, or for None to the end. Returns where that is."""
+        newest: Any = self._redis.xrevrange(STREAM, count=1)
+        self._last_id = entry_id.encode() if entry_id else newest[0][0] if newest else b"0-0"
+        return self._last_id.decode()
+
     def read(self, *, wait: bool = False) -> list[tuple[bytes, dict[str, Any]]]:
         """The next page, as (entry id, event). Empty at the end of the stream."""
         block = BLOCK_MS if wait else None

@@ -77,7 +77,7 @@ class Enroller:
         self._welcome = welcome
         self._store = store
         self._engine_of = cache(engine_of)
-        self._options = options
+        self.options = options
         head = store.head()
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._adopt(model if options.dry_run else store.create(model).active)
@@ -121,7 +121,7 @@ class Enroller:
     def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
         head = self._synced()
         before, templates = self._current(person_id)
-        options = self._options
+        options = self.options
         person = replace(
             before, name=options.name or before.name, sites=options.sites or before.sites
         )
@@ -151,7 +151,7 @@ class Enroller:
         if head and head.active != self._model:
             self._adopt(head.active)
             raise Outdated
-        if head is None and not self._options.dry_run:
+        if head is None and not self.options.dry_run:
             raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
         return head
 
@@ -184,13 +184,13 @@ class Enroller:
         matches = [index.match(template) for index in indexes]
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
         too_alike = other.score >= door_threshold(curve, sum(map(len, indexes)))
-        if too_alike and not self._options.allow_lookalike:
+        if too_alike and not self.options.allow_lookalike:
             raise PhotoError(
                 f"it shows someone who is already enrolled as {other.person_id} "
                 f"(score {other.score:.2f}); for a twin, use --allow-lookalike"
             )
         likeness = float((own @ template).max()) if len(own) else 1
-        if likeness < curve.score_at(MISMATCH_RATE) and not self._options.allow_mismatch:
+        if likeness < curve.score_at(MISMATCH_RATE) and not self.options.allow_mismatch:
             raise PhotoError(
                 f"it does not look like the other photos of {person_id} "
                 f"(score {likeness:.2f}); if it is them, use --allow-mismatch"

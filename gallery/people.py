@@ -17,6 +17,10 @@ class GalleryError(Exception):
     """The gallery cannot do what was asked. The message gives the cause and the cure."""
 
 
+class NobodyError(GalleryError):
+    pass
+
+
 @dataclass(frozen=True)
 class Person:
     person_id: str

@@ -14,7 +14,7 @@ from redis.client import Pipeline
 
 from engine.arrays import Floats
 from gallery.head import Head, Model
-from gallery.people import GalleryError, Person, clean_id
+from gallery.people import GalleryError, NobodyError, Person, clean_id
 from gallery.permits import Permit
 from gallery.photos import StoredPhoto
 
@@ -63,7 +63,7 @@ class GalleryStore:
     def require(self, person_id: str) -> Person:
         if person := self.person(clean_id(person_id)):
             return person
-        raise GalleryError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
+        raise NobodyError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
 
     def people(self) -> list[Person]:
         records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
@@ -187,13 +187,19 @@ class GalleryStore:
                 return after
 
     def update(self, person_id: str, change: Callable[[Person], Person]) -> Person:
-        """Changes a record, or makes one, and leaves the photos as they are."""
+        """Changes a record, or makes one, and may drop photos but not add any."""
         while True:
             with suppress(Outdated):
                 head, before = self._required_head(), self.person(person_id) or Person(person_id)
-                models = head.models if before.photo_ids else []
-                kept = {m: self.templates(m, before.sites[0], [person_id])[0] for m in models}
-                self.put(head, after := change(before), kept)
+                after = change(before)
+                rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
+                stored = {
+                    m: self.templates(m, before.sites[0], [person_id])[0] for m in head.models
+                }
+                whole = {
+                    m: each for m, each in stored.items() if len(each) == len(before.photo_ids)
+                }
+                self.put(head, after, {model: each[rows] for model, each in whole.items()})
                 return after
 
     def retire(self, person_id: str) -> Person:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache, partial
 from itertools import chain, pairwise
 from operator import attrgetter
@@ -54,8 +54,23 @@ def midnight_ms(day: date, zone: ZoneInfo) -> int:
     return unix_ms(datetime.combine(day, time()), zone)
 
 
+def moment_in(text: str, zone: tzinfo) -> datetime:
+    """From ISO 8601. Without an offset it is on the zone's clock, which must show it only once."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        check_period(moment.date(), moment.date())
+    except (ValueError, RecordsError):
+        raise RecordsError(f"{text!r} is not a time. Write it as 2026-03-02T08:00.") from None
+    if moment.tzinfo:
+        return moment
+    earlier, later = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if earlier.utcoffset() != later.utcoffset():
+        raise RecordsError(f"The clocks change then. Add the offset, as in {earlier.isoformat()}.")
+    return earlier
+
+
 def check_period(first: date, last: date) -> None:
-    if not 0 <= (last - first).days < MAX_DAYS or not {first.year, last.year} <= set(YEARS):
+    if not 0 <= (last - first).days < MAX_DAYS or first.year not in YEARS or last.year not in YEARS:
         raise RecordsError(
             f"A period runs from its first day to its last, for {MAX_DAYS} days at most."
         )

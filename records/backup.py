@@ -24,7 +24,14 @@ from records.settings import RecordsError
 FORMAT = 1
 MANIFEST = "manifest.json"
 REDIS = "redis.jsonl"
-PASSING = ("doorpost:workers", "doorpost:leases", "doorpost:sink-turn", "doorpost:erased", LOG)
+PASSING = (
+    "doorpost:workers",
+    "doorpost:leases",
+    "doorpost:sink-turn",
+    "doorpost:erased",
+    "doorpost:swap",
+    LOG,
+)
 """Keys that running processes make again. Tombstones travel in SQL."""
 
 ROWS_AT_ONCE = 200

@@ -43,7 +43,10 @@ def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
 
 
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
-    """Returns the number of rows of each table."""
+    """Returns the number of rows of each table. The audit log keeps its rows, without the id."""
+    connection.execute(
+        tables.audit.update().where(tables.audit.c.about == person_id), {"about": None}
+    )
     return {
         table.name: connection.execute(table.delete().where(theirs)).rowcount
         for table, theirs in rows_about(person_id).items()

@@ -71,7 +71,12 @@ def store_events(
 ) -> None:
     """Each event comes parsed and as it was written."""
     rows: list[dict[str, Any]] = [
-        {**{key: event.get(key) for key in COLUMNS}, "time_ms": time_ms(event), "json": text}
+        {
+            **{key: event.get(key) for key in COLUMNS},
+            "time_ms": time_ms(event),
+            "margin": _margin(event),
+            "json": text,
+        }
         for event, text in events
     ]
     insert_new(connection, tables.events, rows)
@@ -82,6 +87,11 @@ def store_events(
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))
     named = [row for row in rows if row["person_id"] and row["id"] not in barred]
     touch(connection, [(row["person_id"], row["time_ms"]) for row in named])
+
+
+def _margin(event: dict[str, Any]) -> float | None:
+    score, threshold = event.get("score"), event.get("threshold")
+    return score - threshold if isinstance(score, float) and isinstance(threshold, float) else None
 
 
 def touch(connection: Connection, moments: Iterable[tuple[str, int]], due_ms: int = 0) -> None:

@@ -23,7 +23,7 @@ HOUR_MS = 3_600_000
 FOR_REVIEW = ("incomplete", "no_coverage")
 DAY_COLUMNS = (
     *("person_id", "name", "date", "status", "first_in", "last_out", "hours", "scheduled_hours"),
-    *("late_min", "left_early_min", "break_min", "department", "shift", "note"),
+    *("late_min", "left_early_min", "break_min", "exit_seen", "department", "shift", "note"),
 )
 SUMMED = ("hours", "scheduled_hours", "late_min", "left_early_min")
 
@@ -203,6 +203,7 @@ def _day_row(day: Day) -> Sequence[Any]:
         judgement.late_min,
         judgement.left_early_min,
         break_min,
+        last and not last.guessed,
         day.department,
         day.shift,
         judgement.note,

@@ -20,7 +20,7 @@ REJECTS_DAYS = 30
 def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) -> int:
     before_ms, events = now_ms - settings.retention_days * DAY_MS, tables.events
     unknown_before_ms = now_ms - settings.unknown_retention_days * DAY_MS
-    dated = (events, tables.corrections, tables.punches, tables.touched)
+    dated = (events, tables.corrections, tables.punches, tables.touched, tables.audit)
     before_day = date(1970, 1, 1) + timedelta(milliseconds=before_ms)
     deletions = [
         *(table.delete().where(table.c.time_ms < before_ms) for table in dated),

@@ -67,6 +67,12 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
     raise RecordsError("no column is headed `id`; name the right one with --column id=HEADING")
 
 
+def roster_of(row: dict[str, str]) -> Roster:
+    return Roster(
+        _cleaned({1: {field: " ".join(text.split()) for field, text in row.items()}}, None), []
+    )
+
+
 def _top(sheet: Sheet) -> Sheet:
     """Read by the wrong separator, a good file may be no CSV at all."""
     with suppress(RecordsError):

@@ -27,6 +27,7 @@ class RecordsSettings(BaseModel, frozen=True, extra="forbid"):
 class SiteSettings(BaseModel, frozen=True, extra="forbid"):
     timezone: ZoneInfo | None = None
     require_consent: bool | None = None
+    preview: bool | None = None
     workdays: Days = WEEK[:5]
     """For people without a shift."""
 
@@ -45,6 +46,7 @@ class Site:
     timezone: ZoneInfo
     require_consent: bool = False
     workdays: Days = WEEK[:5]
+    preview: bool = True
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Date, Index, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -26,6 +26,7 @@ events = Table(
     _text("type"),
     _time("time_ms"),
     *(Column(name, Text) for name in ("camera", "site", "person_id", "direction", "access")),
+    Column("margin", Float),
     _text("json"),
     Index("events_by_time", "time_ms"),
     Index("events_by_person", "person_id", "time_ms"),
@@ -96,3 +97,25 @@ punches = Table(
 """What the attendance feed has told."""
 
 tombstones = Table("tombstones", metadata, _key("mark"), _time("erased_ms"), _time("lifted_ms"))
+
+accounts = Table(
+    "accounts",
+    metadata,
+    _key(),
+    _text("name"),
+    _text("kind"),
+    _text("role"),
+    Column("password", Text),
+)
+tokens = Table("tokens", metadata, _key(), _text("account"), _text("kind"), _time("expires_ms"))
+audit = Table(
+    "audit",
+    metadata,
+    _key(),
+    _time("time_ms"),
+    _text("actor"),
+    _text("action"),
+    Column("about", Text),
+    _text("detail"),
+    Index("audit_by_time", "time_ms"),
+)

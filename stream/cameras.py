@@ -56,6 +56,7 @@ class Camera:
     access: tuple[AccessRule, ...] = ()
     timezone: tzinfo = UTC
     needs_consent: bool = False
+    preview: bool = False
 
     def post(self, first_ms: int, last_ms: int) -> Post:
         where = self.name, self.site, self.entrance or self.name, self.direction
@@ -82,7 +83,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     entrance: str | None = None
     access: tuple[AccessRule, ...] = ()
 
-    def resolve(self, name: str, scene: Scene, timezone: tzinfo, needs_consent: bool) -> Camera:
+    def resolve(self, name: str, scene: Scene) -> Camera:
         """Raises ValueError."""
         if not re.fullmatch(CAMERA_NAME, name):
             raise ValueError(
@@ -101,9 +102,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             "access",
         )
         fields = {key: getattr(self, key) for key in plain}
-        return Camera(
-            name, address, scene, timezone=timezone, needs_consent=needs_consent, **fields
-        )
+        return Camera(name, address, scene, **fields)
 
     def post(self, name: str) -> Post:
         return Post(name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0)

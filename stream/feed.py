@@ -1,7 +1,7 @@
 """One live camera in a worker: its reader, and its analysis by one model or, briefly, by two."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 
 from events.messages import Message
 from stream.cameras import Camera
@@ -36,6 +36,8 @@ class Feed:
         self._retiring_by_s = 0.0
         self._sampled: deque[int] = deque(maxlen=JUDGED_FRAMES)
         self._keeping_up = True
+        self._analysed_s: deque[float] = deque(maxlen=JUDGED_FRAMES)
+        self._faces: Counter[str] = Counter()
 
     def switch(self, pipeline: Pipeline) -> list[Message]:
         """The old model finishes the votes that it has begun, beside the new one's own.
@@ -50,6 +52,9 @@ class Feed:
 
     def record(self, analysis: Analysis) -> list[Message]:
         self._note_losses()
+        self._analysed_s.append(analysis.picture.time_s)
+        self._faces.update(each.skipped for each in analysis.endings if each.skipped)
+        self._faces.update("recognized" if each.votes else "unknown" for each in analysis.verdicts)
         news = self.logbook.record(analysis, self._keeping_up)
         self._sampler.eager = analysis.watch.eager
         if old := self._retiring:
@@ -85,6 +90,7 @@ class Feed:
         curve = pipeline.engine.pack.curve
         threshold = pipeline.threshold(logbook.watch)
         rise = threshold - camera.scene.threshold_for(curve, templates)
+        recent_s = self._analysed_s.copy()
         self._metrics.threshold.set(threshold)
         self._metrics.threshold_rise.set(rise)
         self._metrics.pairs.set(crowd.likeness.pairs)
@@ -98,6 +104,9 @@ class Feed:
             up_s=round(time.monotonic() - state.monotonic_s, 1) if state and state.up else 0,
             reason=state.reason if state else "connecting",
             keeping_up=self._keeping_up,
+            fps=round(len(recent_s) / max(time.monotonic() - recent_s[0], 1), 1) if recent_s else 0,
+            faces=self._faces.copy(),
+            preview=camera.preview,
             templates=templates,
             threshold=round(threshold, 3),
             threshold_rise=round(rise, 3),

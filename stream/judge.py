@@ -34,7 +34,15 @@ SURELY_SAME_RATE = 1e-6
 of many views, since averaging makes different people on one camera more alike as well."""
 
 TOO_BRIEF = "too_brief"
-SKIP_REASONS = (*Flaw, TOO_BRIEF)
+SKIP_CURES: dict[str, str] = {
+    Flaw.TOO_SMALL: "Zoom in, move the camera closer, or use its main stream.",
+    Flaw.TURNED_AWAY: "Mount it lower, or more in line with the way that people walk.",
+    Flaw.BLURRED: "Use a faster shutter, more light or a higher bit rate, and check the focus.",
+    Flaw.DARK: "Light faces from the front, or turn on wide dynamic range.",
+    Flaw.UNCLEAR: "Faces are hidden in part, or cut by the edge. Aim at a clear stretch.",
+    TOO_BRIEF: "Faces are in good view too briefly. Aim further along the way.",
+}
+"""For each reason why a face is never seen well, what an installer can change."""
 
 
 @dataclass(eq=False)
@@ -61,7 +69,7 @@ class Ending:
     ballot: Ballot
     outcome: str
     skipped: str | None = None
-    """One of SKIP_REASONS, if the face was never seen well."""
+    """One of SKIP_CURES, if the face was never seen well."""
 
 
 class Judge:

@@ -6,7 +6,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from engine.networks import Engine
-from stream.judge import SKIP_REASONS
+from stream.judge import SKIP_CURES
 
 STAGES = ("motion", "detect", "align", "embed", "search", "outbox")
 EVENT_TYPES = ("recognized", "unknown", "camera_up", "camera_down")
@@ -70,11 +70,13 @@ class Metrics:
         )
         self.gallery_valid = Gauge("gallery_valid", "0 if it has vanished or is loading.", **own)
         self.backlog = Gauge("outbox_backlog", "Events that Redis has not confirmed.", **own)
+        self._fallback = Gauge("cpu_fallback", "1 if a GPU was meant and not had.", **own)
         self._model = Gauge(
             "model_info", "The model and its provider.", ["model", "provider"], **own
         )
 
     def show_model(self, engine: Engine) -> None:
+        self._fallback.set(engine.fell_back)
         self._model.clear()
         self._model.labels(engine.model_id, engine.provider).set(1)
 
@@ -88,7 +90,7 @@ class Metrics:
             self._threshold.labels(name),
             self._rise.labels(name),
             self._pairs.labels(name),
-            {reason: self._skipped.labels(name, reason) for reason in SKIP_REASONS},
+            {reason: self._skipped.labels(name, reason) for reason in SKIP_CURES},
             {kind: self._events.labels(name, kind) for kind in EVENT_TYPES},
         )
 

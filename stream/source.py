@@ -91,6 +91,10 @@ class Source:
         return self._container.duration / av.time_base if self._container.duration else None
 
     @property
+    def codec(self) -> str:
+        return str(self._stream.codec_context.name)
+
+    @property
     def created(self) -> datetime | None:
         try:
             return datetime.fromisoformat(self._container.metadata["creation_time"])

@@ -26,6 +26,11 @@ class CameraStatus(BaseModel, frozen=True):
     up_s: float
     reason: str
     keeping_up: bool
+    fps: float
+    """Of the frames that are analysed."""
+    faces: dict[str, int]
+    """Since this worker took it: `recognized`, `unknown`, and those skipped, by reason."""
+    preview: bool
     templates: int
     threshold: float
     threshold_rise: float

@@ -15,6 +15,7 @@ from stream.crowd import Crowd
 from stream.feed import Feed
 from stream.picture import Picture
 from stream.pipeline import Pipeline
+from stream.preview import Previews
 from stream.reader import Reading
 from stream.source import Timeouts
 from stream.status import WorkerStatus
@@ -38,6 +39,7 @@ class Worker:
         pipeline: Pipeline,
         publisher: Publisher,
         collector: Collector,
+        previews: Previews,
         logins_dir: Path,
         nvdec_gpu: int | None,
         cores: int,
@@ -47,6 +49,7 @@ class Worker:
         self.pipeline = self._next_pipeline = pipeline
         self._publisher = publisher
         self._collector = collector
+        self._previews = previews
         self._configured: Sequence[Camera] = ()
         self._wanted: Sequence[Camera] = ()
         self._matched: Sequence[Camera] = ()
@@ -140,6 +143,7 @@ class Worker:
         ):
             for analysis in analyses:
                 self._send(feeds[analysis.watch].record(analysis))
+                self._previews.offer(analysis)
                 for verdict in analysis.verdicts:
                     if person_id := verdict.passage.person_id:
                         self._collector.offer(

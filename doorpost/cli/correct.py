@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from doorpost.cli.people import PersonId
-from doorpost.cli.terminal import Config, Json, opened, print_rows
+from doorpost.cli.terminal import Config, Json, audited, opened, print_rows
 from doorpost.cli.times import parse_day, parse_time
 
 app = typer.Typer(no_args_is_help=True, help="Correct attendance. The original stays in place.")
@@ -32,7 +32,10 @@ def add(
     """Add a passage that no camera saw. Prints the correction's id."""
     from records import corrections
 
-    with opened(config) as host, host.database.begin() as connection:
+    with (
+        audited(config, "made a correction", person_id, "add") as host,
+        host.database.begin() as connection,
+    ):
         person = host.store.require(person_id)
         moment = parse_time(time, host.settings.site(person.sites[0]).timezone)
         way = direction and direction.value
@@ -53,7 +56,7 @@ def void(
     """Make a passage, or an earlier correction, count no more."""
     from records import corrections
 
-    with opened(config) as host:
+    with audited(config, "made a correction", detail="void") as host:
         host.recorder().catch_up()
         with host.database.begin() as connection:
             print(corrections.void(connection, target, by or getpass.getuser(), why).id)
@@ -64,7 +67,10 @@ def excuse(person_id: PersonId, day: Day, why: Why, by: By = None, config: Confi
     """Excuse a day's absence, lateness or early leaving."""
     from records import corrections
 
-    with opened(config) as host, host.database.begin() as connection:
+    with (
+        audited(config, "made a correction", person_id, "excuse") as host,
+        host.database.begin() as connection,
+    ):
         person = host.store.require(person_id)
         zone = host.settings.site(person.sites[0]).timezone
         author = by or getpass.getuser()
@@ -86,7 +92,7 @@ def leave(
     """Give a person days off."""
     from records import terms
 
-    with opened(config) as host, host.database.begin() as connection:
+    with audited(config, "gave leave", person_id) as host, host.database.begin() as connection:
         days = [parse_day(each, host.settings.site(None).timezone) for each in (day, until or day)]
         term = terms.Term(
             host.store.require(person_id).person_id, "leave", name or "leave", days[0], days[1]
@@ -106,7 +112,7 @@ def holiday(
     """Give everyone days off."""
     from records import terms
 
-    with opened(config) as host, host.database.begin() as connection:
+    with audited(config, "added a holiday") as host, host.database.begin() as connection:
         days = [parse_day(each, host.settings.site(site).timezone) for each in (day, until or day)]
         term = terms.Term(None, "holiday", f"{site or terms.ALL_SITES} {name}", days[0], days[1])
         terms.add(connection, [term])
@@ -138,5 +144,5 @@ def remove(term_id: Annotated[str, typer.Argument(metavar="ID")], config: Config
     """Take back a leave or a holiday."""
     from records import terms
 
-    with opened(config) as host, host.database.begin() as connection:
+    with audited(config, "removed a leave or holiday") as host, host.database.begin() as connection:
         terms.remove(connection, term_id)

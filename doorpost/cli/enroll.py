@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_json, printable, tracked
+from doorpost.cli.terminal import (
+    Config,
+    Json,
+    audited,
+    note,
+    print_json,
+    printable,
+    tracked,
+)
 from doorpost.cli.times import parse_day
 from doorpost.errors import UsageError
 
@@ -68,7 +76,7 @@ def enroll(
         raise UsageError("There are no photos. Give files or folders of them, or a --roster.")
 
     changes: list[Change] = []
-    with opened(config) as host:
+    with audited(config, None if dry_run else "enrolled people") as host:
         if roster:
             columns = dict(each.split("=", 1) for each in column or ())
             order: Any = date_order and date_order.value

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from doorpost.cli import (
+    accounts,
     correct,
     enroll,
     events,
@@ -46,6 +47,8 @@ app.add_typer(correct.app, name="correct")
 app.add_typer(correct.calendar, name="calendar")
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
+app.add_typer(accounts.users, name="users")
+app.add_typer(accounts.keys, name="keys")
 app.add_typer(views.app, name="views")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_rows, progress
+from doorpost.cli.terminal import Config, Json, audited, note, opened, print_rows, progress
 from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def add(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Fetch a named pack, or make one from ONNX files. Then calibrate it, and swap to it."""
+    """Fetch a named pack, copy a pack's folder, or make a pack from ONNX files."""
     from engine.assembly import PREPROCESSING, add_pack
     from engine.manifest import Preprocessing
 
@@ -70,7 +70,15 @@ def add(
         with opened(config) as host:
             if accept_licence and (restriction := host.shelf.manifest(name).restriction):
                 host.shelf.accept(restriction)
-            manifest = host.engine(name).pack.manifest
+            pack = host.engine(name).pack
+            manifest = pack.manifest
+            if Path(name).is_dir() and name not in host.shelf.names():
+                host.shelf.check_free(manifest.name)
+                files = {
+                    manifest.detector.file: pack.detector_path,
+                    manifest.embedder.file: pack.embedder_path,
+                }
+                host.shelf.save(manifest, files)
         print(manifest.model_id)
         note(f"Next: `doorpost models swap {name}`." if manifest.calibration else next_steps)
         return
@@ -102,7 +110,7 @@ def swap(
         rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
         print_rows(rows, as_json)
 
-    with opened(config) as host:
+    with audited(config, "swapped the model", detail=name) as host:
         engine = host.engine(name)
         with progress() as show:
             progressed = partial(show, "Re-embedding people")
@@ -113,7 +121,7 @@ def swap(
 @app.command()
 def rollback(config: Config = None) -> None:
     """Go back to the previous pack at once, or end a swap that was not finished."""
-    with opened(config) as host:
+    with audited(config, "rolled back") as host:
         _await_workers(host, host.swap.roll_back().active.model_id)
 
 
@@ -122,7 +130,7 @@ def remove(name: PackName, config: Config = None) -> None:
     """Drop a pack that is not active: its templates, and its files on this host."""
     from stream.status import workers
 
-    with opened(config) as host:
+    with audited(config, "removed a pack", detail=name) as host:
         head = host.store.head()
         used = [m for m in (head.models if head else ()) if name in (m.pack, m.model_id)]
         # Of two models with one name, the active one stays.

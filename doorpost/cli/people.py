@@ -4,11 +4,20 @@ import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_rows, printable
+from doorpost.cli.terminal import (
+    Config,
+    Json,
+    audited,
+    note,
+    opened,
+    print_json,
+    print_rows,
+    printable,
+)
 from doorpost.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
@@ -20,7 +29,7 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 def list_people(as_json: Json = False, config: Config = None) -> None:
     """Everyone in the gallery. Retired people have no photos."""
     with opened(config) as host:
-        rows = host.describe(host.store.people())
+        rows = [_shown(row) for row in host.describe(host.store.people())]
     print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
 
 
@@ -37,9 +46,9 @@ def show(
     """One person's record."""
     from doorpost.safekeeping import export_person, private_file
 
-    with opened(config) as host:
+    with audited(config, "exported a person" if export or output else None, person_id) as host:
         person = host.store.require(person_id)
-        [row] = host.describe([person])
+        row = _shown(host.describe([person])[0])
         if export or output:
             output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")
             with private_file(output) as file:
@@ -53,7 +62,7 @@ def retire(person_id: PersonId, config: Config = None) -> None:
     """Delete a person's photos and templates. Their record and events stay."""
     from doorpost import erasure
 
-    with opened(config) as host:
+    with audited(config, "retired a person", person_id) as host:
         person = erasure.retire(host, host.store.require(person_id).person_id)
         host.scrub()
     note(f"Retired {person.person_id}. Photos deleted: {len(person.photo_ids)}.")
@@ -69,7 +78,7 @@ def erase(
     """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
     from doorpost import erasure
 
-    with opened(config) as host:
+    with audited(config, "erased a person") as host:
         person_id = erasure.require_erasable(host, person_id)
         if not yes and not sys.stdin.isatty():
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
@@ -83,3 +92,7 @@ def erase(
     listed = ", ".join(f"{key} {count}" for key, count in (counts | receipt.rows).items())
     print(printable(f"Erased {person_id}: {listed}. Not reached:"))
     print(*(f"  {line}" for line in receipt.not_reached), sep="\n")
+
+
+def _shown(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if key != "photo_ids"}

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_table
+from doorpost.cli.terminal import Config, Json, audited, note, print_table
 from doorpost.cli.times import parse_day
 from doorpost.errors import UsageError
 
@@ -49,7 +49,7 @@ def report(
         chosen, ["days"]
     )
     kinds: Any = [kind.value] if kind else usual
-    with opened(config) as host:
+    with audited(config, None if chosen == "table" else "exported a report") as host:
         zone = host.settings.site(site).timezone
         period = parse_day(first, zone), parse_day(last, zone)
         if period[1] < period[0]:
@@ -69,7 +69,7 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config
     """Write all that is stored to one archive. It holds faces, and is not encrypted."""
     from doorpost.safekeeping import back_up
 
-    with opened(config) as host:
+    with audited(config, "made a backup") as host:
         back_up(host, file)
         note(f"Wrote {file}, with {host.store.count_people()} people.")
 
@@ -82,6 +82,6 @@ def restore(
     """Load a backup into this installation's Redis and database."""
     from doorpost import safekeeping
 
-    with opened(config) as host:
+    with audited(config, "restored a backup") as host:
         erased = safekeeping.restore(host, file, replace=yes)
         note(f"Restored {host.store.count_people()} people. Erased since: {len(erased)}.")

@@ -91,6 +91,8 @@ def _watch(
                 noted(*STOP) as stopped,
                 service.running(host, cameras, with_office=with_office) as running,
             ):
+                if with_office:
+                    running.greet()
                 while not stopped():
                     running.tick()
                     try:

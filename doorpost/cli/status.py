@@ -10,7 +10,6 @@ from doorpost.cli.terminal import Config, Json, opened, print_json, print_table,
 if TYPE_CHECKING:
     from doorpost.installation import Installation
 
-MAX_LAG_S = 60
 EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
 
 
@@ -25,7 +24,7 @@ def status(as_json: Json = False, config: Config = None) -> None:
 
 
 def doctor(as_json: Json = False, config: Config = None) -> None:
-    """Check this host and its models, and give the cure for each fault."""
+    """Check this host, its stores, models and cameras, and give the cure for each fault."""
     from doorpost.doctor import examine
     from doorpost.settings import load_settings
 
@@ -44,8 +43,7 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
 def _gather(host: "Installation") -> dict[str, Any]:
     from doorpost import fleet
     from doorpost.connection import without_password
-    from events.groups import CAPPED, group_lags_s
-    from events.outbox import DAMAGED
+    from events.groups import group_lags_s
     from events.schema import STREAM
     from stream.status import workers
 
@@ -54,21 +52,6 @@ def _gather(host: "Installation") -> dict[str, Any]:
     largest = max(templates.values(), default=0)
     curve = manifest.calibration
     running = workers(host.redis)
-    alarms = fleet.alarms(running, host.settings.cameras, manifest.model_id)
-    if host.gallery_vanished():
-        alarms.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
-    lags_s = group_lags_s(host.redis)
-    alarms += [
-        f"The consumer group {name} is {s:.0f} s behind."
-        for name, s in lags_s.items()
-        if s > MAX_LAG_S
-    ]
-    capped: Any = host.redis.get(CAPPED)
-    alarms += [capped.decode()] if capped else []
-    for path in host.outbox_dir.glob(f"*{DAMAGED}"):
-        alarms.append(
-            f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
-        )
     return {
         "redis_url": without_password(host.redis_url),
         "embedded": host.embedded is not None,
@@ -79,7 +62,7 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "people": host.store.count_people(),
         "templates": templates,
         "events": host.redis.xlen(STREAM),
-        "group_lags_s": lags_s,
+        "group_lags_s": group_lags_s(host.redis),
         "scenes": [
             {
                 "name": name,
@@ -92,7 +75,7 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
         ],
-        "alarms": alarms,
+        "alarms": fleet.all_alarms(host, running),
     }
 
 

@@ -1,8 +1,10 @@
 """What the commands share: options, and ways to print. Users' text is never taken as markup."""
 
+import getpass
 import json
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -33,6 +35,22 @@ def opened(config: Path | None) -> "AbstractContextManager[Installation]":
     from doorpost.settings import load_settings
 
     return Installation(load_settings(config)).opened()
+
+
+@contextmanager
+def audited(
+    config: Path | None, action: str | None, about: str | None = None, detail: str = ""
+) -> "Iterator[Installation]":
+    """As `opened`. If all goes well, the action goes into the audit log, unless it is None."""
+    with opened(config) as host:
+        yield host
+        if action:
+            host.audit(
+                f"{getpass.getuser()} (command line)",
+                action,
+                about and unicodedata.normalize("NFC", about).strip(),
+                detail,
+            )
 
 
 def note(text: str) -> None:

@@ -11,22 +11,15 @@ DAYS_AGO = {"today": 0, "yesterday": 1}
 
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """An ISO 8601 time, or an age. Without an offset it is local to `zone`."""
+    from records.attendance import moment_in
+    from records.settings import RecordsError
+
     if age := re.fullmatch(r"(\d{1,5}) ?([smhd])", text.strip().lower()):
         return datetime.now(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        moment = datetime.min  # noqa: DTZ901
-    if not 1970 < moment.year < 9000:
-        raise UsageError(f"{text!r} is not a time. Write 2026-03-02T08:00, or an age such as 90m.")
-    if moment.tzinfo:
-        return moment
-    earlier, later = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    if earlier.utcoffset() != later.utcoffset():
-        raise UsageError(
-            f"The clocks change at {text}. Add the offset, as in {earlier.isoformat()}."
-        )
-    return earlier
+        return moment_in(text, zone)
+    except RecordsError as error:
+        raise UsageError(str(error)) from None
 
 
 def parse_day(text: str, zone: tzinfo) -> date:

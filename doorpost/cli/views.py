@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from doorpost.cli.people import PersonId
-from doorpost.cli.terminal import Config, Json, note, opened, print_rows
+from doorpost.cli.terminal import Config, Json, audited, note, print_rows
 from doorpost.errors import ServiceError
 
 app = typer.Typer(no_args_is_help=True, help="Door views, collected of people who have agreed.")
@@ -18,7 +18,7 @@ PersonIds = Annotated[list[str], typer.Argument(metavar="ID...")]
 @app.command()
 def allow(person_ids: PersonIds, config: Config = None) -> None:
     """Record that these people agree to the collection of their views."""
-    with opened(config) as host:
+    with audited(config, "recorded agreements to collection") as host:
         for person in [host.store.require(each) for each in person_ids]:
             host.collection.allow(person.person_id)
         if not host.settings.collection.enabled:
@@ -28,7 +28,7 @@ def allow(person_ids: PersonIds, config: Config = None) -> None:
 @app.command()
 def withdraw(person_ids: PersonIds, config: Config = None) -> None:
     """End their agreement, and delete their views."""
-    with opened(config) as host:
+    with audited(config, "withdrew agreements to collection") as host:
         people = [host.store.require(each) for each in person_ids]
         count = sum(host.collection.withdraw(person.person_id) for person in people)
         host.scrub()
@@ -47,7 +47,7 @@ def list_views(
     """Who has agreed, and how many views they have; or one person's views."""
     from events.schema import iso_utc
 
-    with opened(config) as host:
+    with audited(config, "exported views" if save else None, person_id) as host:
         collection = host.collection
         if person_id is None:
             rows = [
@@ -77,7 +77,7 @@ def promote(
     """Make a view one of the person's enrolment photos. It then no longer expires."""
     from gallery.enrolment import Options
 
-    with opened(config) as host:
+    with audited(config, "added a photo", person_id) as host:
         person_id = host.store.require(person_id).person_id
         photos = {view.photo.photo_id: view.photo for view in host.collection.views(person_id)}
         if view_id not in photos:

@@ -16,12 +16,14 @@ from doorpost.demo.footage import FPS, hallway, orl_photo, procession
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
+from doorpost.rostering import ImportOptions, import_file
 from doorpost.settings import HttpSettings, Settings
 from doorpost.signals import STOP, noted
 from engine.arrays import Pixels
 from engine.packs import DEFAULT_PACK
 from events.history import EventReader
 from gallery.enrolment import Options
+from records.accounts import Account, Accounts
 from stream.address import Address
 from stream.cameras import Camera
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
@@ -58,9 +60,15 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         )
         _tell(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
         _tell(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
-        camera = Camera("hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE])
+        camera = Camera(
+            "hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE], preview=True
+        )
         reader = EventReader(host.redis)
         with noted(*STOP) as stopped, service.running(host, [camera]) as running:
+            with host.database.begin() as connection:
+                Accounts(connection).add(Account("demo", "user", "admin"))
+                ticket = Accounts(connection).issue("demo", "entry")
+            _tell(f"Open the console: {running.link(f'enter/{ticket}')}")
             while not stopped() and (loop or not played.is_set()):
                 running.tick()
                 if any(child.restarts for child in running.supervisor.children):
@@ -95,6 +103,8 @@ def _enrol(host: Installation) -> None:
             outcome = enroller.enrol(orl_photo(subject, number), _person_id(subject))
             if outcome.reason:
                 _tell(f"Refused {outcome.photo}: {outcome.reason}.")
+    roster = "".join(f"{_person_id(subject)},ORL subject {subject}\n" for subject in ENROLLED)
+    import_file(host, f"id,name\n{roster}".encode(), "The demo's roster", ImportOptions())
 
 
 def _person_id(subject: int) -> str:

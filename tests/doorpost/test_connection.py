@@ -1,6 +1,5 @@
 """Redis behind passwords, TLS and Sentinel."""
 
-import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from doorpost.connection import connect
 from gallery.store import GalleryStore
 from stream.status import workers
+from tests.support import servers
 from tests.support.command import names
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until
@@ -25,10 +25,7 @@ def serve(tmp_path):
 
 
 def test_tls_with_a_password_file_and_a_certificate_that_is_checked(doorpost, serve, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
+    key, certificate = servers.certificate(tmp_path)
     tls = ["port 0", "tls-port {port}", "tls-auth-clients no", f'tls-key-file "{key}"']
     server = serve("tls", *tls, f'tls-cert-file "{certificate}"', "requirepass hunter#2")
     url = f"rediss://127.0.0.1:{server.port}"

@@ -1,6 +1,12 @@
+from collections import Counter
+from contextlib import closing
+
 import pytest
 
+from bench.mediamtx import free_port
+from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.doctor.wheels import Wheel, check
+from tests.support.films import standing
 
 CPU = {name: Wheel("1") for name in ("onnxruntime", "faiss-cpu", "opencv-python-headless")}
 # As these wheels' metadata spell it.
@@ -35,3 +41,20 @@ def test_a_gpu_that_cannot_be_had_stops_the_service_with_the_cause(doorpost, cam
     doorpost.configure("[engine]\ngpus = [99]\ndevice = 'cuda'")
     assert "GPU cannot be used" in doorpost("run", camera.url, status=1).stderr
     assert "FAULT  Models" in doorpost("doctor", status=1).stdout
+
+
+def test_each_fault_of_a_store_or_a_camera_gets_its_cure(host, redis, camera, stage, tmp_path):
+    stage.show(2)
+    redis.config_set("appendonly", "no")
+    redis.config_set("maxmemory-policy", "allkeys-lru")
+    host.env["DOORPOST_DATABASE_URL"] = f"postgresql://a:hunter2@127.0.0.1:{free_port()}/none"
+    with closing(
+        SimulatedCamera(lambda: standing(1, 30, head_px=44), 5, keyframe_interval_s=5)
+    ) as poor:
+        urls = {"good": camera.url, "poor": poor.url, "dead": f"rtsp://127.0.0.1:{free_port()}/"}
+        host.configure("".join(f'[cameras.{name}]\nurl = "{url}"\n' for name, url in urls.items()))
+        found = host.json("doctor", "--json", status=1)
+    faults = Counter(each["subject"] for each in found if each["cure"])
+    assert faults == {"Redis": 2, "Database": 1, "Camera poor": 3, "Camera dead": 1}
+    assert "h264, 640x480, 15 frames a second." in [each["detail"] for each in found]
+    assert "hunter2" not in str(found)

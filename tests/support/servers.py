@@ -26,6 +26,15 @@ def program(name):
     return path
 
 
+def certificate(folder):
+    """A key, and a self-signed certificate for 127.0.0.1."""
+    key, chain = folder / "key.pem", folder / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl"), *request.split(), "-keyout", key, "-out", chain]
+    subprocess.run(command, check=True, capture_output=True)
+    return key, chain
+
+
 class RedisServer:
     def __init__(self, folder, *lines, binary=None, sentinel=False):
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,22 +1,19 @@
 """/healthz, /readyz, and one /metrics for all of a host's workers."""
 
-import socket
-import threading
+import secrets
 from collections.abc import Iterator
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from doorpost.errors import ServiceError
+from doorpost.errors import UsageError
 from doorpost.office import Office
 from doorpost.settings import HttpSettings
 from doorpost.supervisor import Supervisor
-
-TEXT = "text/plain; charset=utf-8"
+from stream.cameras import secret_of
 
 
 class HostMetrics(Collector):
@@ -71,53 +68,30 @@ def obstacles(supervisor: Supervisor) -> list[str]:
     return found
 
 
-class MonitoringServer(ThreadingHTTPServer):
-    def __init__(
-        self, settings: HttpSettings, supervisor: Supervisor, office: Office | None
-    ) -> None:
-        self.supervisor, self.office = supervisor, office
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        try:
-            super().__init__((settings.host, settings.port), _Handler)
-        except OSError as error:
-            raise ServiceError(
-                f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
-                "Is Doorpost running already? DOORPOST_HTTP__PORT sets another port."
-            ) from None
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        self.url = f"http://{host}:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+def routes(settings: HttpSettings, supervisor: Supervisor, office: Office | None) -> APIRouter:
+    """They take no thread from the pool, so that they answer however busy the API is."""
+    router = APIRouter(include_in_schema=False, default_response_class=PlainTextResponse)
+    try:
+        token = secret_of(settings.metrics_token, settings.metrics_token_file)
+    except ValueError as error:
+        raise UsageError(f"http.metrics_token: {error}.") from None
 
-    def close(self) -> None:
-        self.shutdown()
-        self.server_close()
+    @router.get("/healthz")
+    async def healthz() -> str:
+        return "ok\n"
 
+    @router.get("/readyz")
+    async def readyz() -> Response:
+        waiting = obstacles(supervisor)
+        return PlainTextResponse("\n".join(waiting or ["ready"]) + "\n", 503 if waiting else 200)
 
-class _Handler(BaseHTTPRequestHandler):
-    server: MonitoringServer
-    timeout = 10
+    @router.get("/metrics")
+    async def metrics(request: Request) -> Response:
+        given = request.headers.get("authorization", "").encode()
+        if token and not secrets.compare_digest(given, f"Bearer {token}".encode()):
+            return PlainTextResponse("This needs the metrics token.\n", 401)
+        return Response(
+            generate_latest(HostMetrics(supervisor, office)), media_type=CONTENT_TYPE_LATEST
+        )
 
-    def do_GET(self) -> None:
-        supervisor = self.server.supervisor
-        match self.path.partition("?")[0]:
-            case "/healthz":
-                self._reply(HTTPStatus.OK, b"ok\n")
-            case "/readyz" if waiting := obstacles(supervisor):
-                self._reply(HTTPStatus.SERVICE_UNAVAILABLE, "\n".join([*waiting, ""]).encode())
-            case "/readyz":
-                self._reply(HTTPStatus.OK, b"ready\n")
-            case "/metrics":
-                body = generate_latest(HostMetrics(supervisor, self.server.office))
-                self._reply(HTTPStatus.OK, body, CONTENT_TYPE_LATEST)
-            case _:
-                self._reply(HTTPStatus.NOT_FOUND, b"Try /healthz, /readyz or /metrics.\n")
-
-    def _reply(self, status: HTTPStatus, body: bytes, content_type: str = TEXT) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Probes and scrapes would drown the log."""
+    return router

@@ -1,0 +1,102 @@
+"""Each camera, watched for a few seconds: its codec, size, rate, keyframes and faces."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from doorpost.doctor.finding import Finding
+from engine.detection import Detector
+from stream.cameras import Camera
+from stream.lockout import LoginGate
+from stream.source import LoginRefusedError, Source, SourceError
+
+SHORTEST_S = 5
+LONGEST_S = 22
+"""Two keyframes of a smart codec take this long."""
+
+LOOK_EVERY_S = 0.5
+MIN_FPS, MAX_FPS = 8, 35
+MAX_KEYFRAME_S = 4.5
+GOOD_FACE = 1.25
+"""In widths of the scene's smallest face. Narrower ones are often not found."""
+
+
+@dataclass
+class Sample:
+    codec: str = ""
+    size_wh: tuple[int, int] = (0, 0)
+    times_s: list[float] = field(default_factory=list)
+    keyframes_s: list[float] = field(default_factory=list)
+    widths_px: list[float] = field(default_factory=list)
+    """Of the largest face in each picture that was searched."""
+
+
+def check(camera: Camera, detector: Detector, logins_dir: Path) -> list[Finding]:
+    subject = f"Camera {camera.name}"
+    gate = LoginGate(logins_dir, camera.address) if camera.address.credentials else None
+    while gate and (wait_s := gate.take_turn()):
+        if wait_s > SHORTEST_S:
+            cure = f"Correct the password, or try again in {wait_s:.0f} s."
+            return [Finding(subject, "its device has refused a password, so we hold back.", cure)]
+        time.sleep(wait_s)
+    try:
+        with Source(camera) as source:
+            if gate:
+                gate.accepted()
+            return list(_findings(subject, camera, _sample(source, detector)))
+    except SourceError as error:
+        if gate and isinstance(error, LoginRefusedError):
+            gate.refused()
+        return [Finding(subject, f"{error}.", "Check its URL and login, and that RTSP is on.")]
+
+
+def _sample(source: Source, detector: Detector) -> Sample:
+    sample, looked_s = Sample(source.codec), -LOOK_EVERY_S
+    for position_s, frame in source.timed_frames():
+        sample.times_s.append(position_s)
+        sample.keyframes_s += [position_s] if frame.key_frame else []
+        if position_s - looked_s >= LOOK_EVERY_S:
+            picture, looked_s = source.picture(frame, position_s, position_s), position_s
+            sample.size_wh = width, height = picture.size_wh
+            # Larger than in service, to find the faces that are too small for it.
+            scale = min(1280 / max(width, height), 1)
+            image = picture.crop_bgr(
+                (0, 0, width, height), (round(width * scale), round(height * scale)), rough=True
+            )
+            faces = detector.detect(image)
+            widths_px = faces.widths_px[faces.scores >= detector.certain] / scale
+            sample.widths_px += [float(widths_px.max())] if len(widths_px) else []
+        if position_s >= (SHORTEST_S if len(sample.keyframes_s) > 1 else LONGEST_S):
+            break
+    if len(sample.times_s) < 2:
+        raise SourceError("it sent no video")
+    return sample
+
+
+def _findings(subject: str, camera: Camera, sample: Sample) -> Iterator[Finding]:
+    fps, (width, height) = (len(sample.times_s) - 1) / sample.times_s[-1], sample.size_wh
+    cure = None if MIN_FPS <= fps <= MAX_FPS else "Set it to 10 to 15 frames a second."
+    yield Finding(subject, f"{sample.codec}, {width}x{height}, {fps:.0f} frames a second.", cure)
+
+    keyframes_s = sample.keyframes_s[1:]
+    interval_s = (
+        (keyframes_s[-1] - sample.keyframes_s[0]) / len(keyframes_s)
+        if keyframes_s
+        else sample.times_s[-1]
+    )
+    cure = "After each reconnection it is blind for that long. Set 2 s, and turn off smart codecs."
+    detail = f"a keyframe every {interval_s:.1f} s{'' if keyframes_s else ' or more'}."
+    yield Finding(subject, detail, cure if interval_s > MAX_KEYFRAME_S else None)
+
+    if sample.widths_px:
+        typical_px, good_px = median(sample.widths_px), GOOD_FACE * camera.scene.min_face_px
+        cure = f"They should reach {good_px:.0f}. Zoom in, move closer, or use the main stream."
+        yield Finding(
+            subject,
+            f"faces are about {typical_px:.0f} pixels wide.",
+            cure if max(sample.widths_px) < good_px else None,
+        )
+    else:
+        yield Finding(subject, "nobody was in view. To check the size of faces, have someone pass.")

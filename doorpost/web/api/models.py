@@ -1,0 +1,143 @@
+"""Packs: the live one, comparing another with it, swapping and rolling back."""
+
+import threading
+from typing import Any, Literal
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel
+
+from doorpost import swapping
+from doorpost.errors import ServiceError
+from doorpost.installation import Installation
+from doorpost.web.access import Admin, Viewer
+from doorpost.web.api.common import Body, Word
+from engine.curve import ImpostorCurve
+from engine.errors import EngineError
+from engine.networks import Engine
+from gallery.people import GalleryError
+from gallery.swap import objection
+from stream.status import workers
+
+PROGRESS = "doorpost:swap-progress"
+SILENT_S = 600
+
+router = APIRouter(tags=["models"])
+_swapping = threading.Lock()
+
+
+class PackOut(BaseModel):
+    pack: str
+    model: str
+    role: Literal["active", "candidate", "previous"] | None
+    calibrated: bool
+    dimensions: int
+    detector: str
+    embedder_licence: str
+    detector_licence: str
+
+
+class Progress(BaseModel):
+    pack: str
+    state: Literal["comparing", "embedding", "done", "failed"]
+    done: int = 0
+    total: int = 0
+    detail: str | None = None
+
+
+class Models(BaseModel):
+    packs: list[PackOut]
+    calibration: ImpostorCurve | None
+    thresholds: dict[str, float]
+    """Of each scene, at the largest site."""
+    workers: dict[str, str]
+    """The model that each one runs."""
+    swap: Progress | None
+    """The latest that was begun through the API."""
+
+
+class Choice(Body):
+    pack: Word
+    force: bool = False
+
+
+class Comparison(BaseModel):
+    active: dict[str, float]
+    candidate: dict[str, float]
+    objection: str | None
+
+
+@router.get("/models")
+def list_models(caller: Viewer) -> Models:
+    host = caller.host
+    curve, templates = (
+        host.active_manifest().calibration,
+        max(host.store.count_templates().values(), default=0),
+    )
+    scenes = host.settings.all_scenes()
+    progress: Any = host.redis.get(PROGRESS)
+    return Models(
+        packs=[PackOut(**row) for row in swapping.describe_packs(host)],
+        calibration=curve,
+        thresholds={
+            name: round(scenes[name].threshold_for(curve, templates), 3) for name in scenes if curve
+        },
+        workers={worker.name: worker.model for worker in workers(host.redis)},
+        swap=progress and Progress.model_validate_json(progress),
+    )
+
+
+@router.post("/models/comparison")
+def compare(choice: Choice, caller: Admin) -> Comparison:
+    """A pack beside the active one, on the site's own photos. It changes nothing."""
+    host = caller.host
+    old, new = host.swap.compare(host.engine(), _engine(host, choice.pack))
+    reason = objection(old, new, force=False)
+    return Comparison(active=old.summary(), candidate=new.summary(), objection=reason)
+
+
+@router.post("/models/swap", status_code=202)
+def swap(choice: Choice, caller: Admin) -> Progress:
+    """It goes on in the background. `GET /models` shows how far it is."""
+    engine = _engine(caller.host, choice.pack)
+    caller.audit("began a swap", None, engine.model_id)
+    started = Progress(pack=choice.pack, state="comparing")
+    if _swapping.locked():
+        raise ServiceError("A swap is under way.")
+    _tell(caller.host, started)
+    threading.Thread(target=_swap, args=(caller.host, engine, choice), daemon=True).start()
+    return started
+
+
+@router.post("/models/rollback", status_code=204)
+def roll_back(caller: Admin) -> None:
+    """Goes back to the previous pack, or ends a swap that is not finished."""
+    caller.audit("rolled back", None, caller.host.swap.roll_back().active.model_id)
+    caller.host.redis.delete(PROGRESS)
+
+
+def _engine(host: Installation, pack: str) -> Engine:
+    # On the command line a pack may be any folder. Over HTTP it is one that is listed.
+    listed = {row["pack"]: row for row in swapping.describe_packs(host)}
+    if pack not in listed:
+        raise HTTPException(404, "There is no such pack. `doorpost models add` makes one.")
+    if not listed[pack]["calibrated"]:
+        raise EngineError(f"The pack {pack} has no calibration. See `doorpost calibrate`.")
+    return host.engine(pack)
+
+
+def _swap(host: Installation, engine: Engine, choice: Choice) -> None:
+    def progressed(done: int, total: int) -> None:
+        _tell(host, Progress(pack=choice.pack, state="embedding", done=done, total=total))
+
+    with _swapping:
+        try:
+            swapping.swap_to(
+                host, engine, force=choice.force, compared=lambda *_: None, progressed=progressed
+            )
+            _tell(host, Progress(pack=choice.pack, state="done"))
+        except (EngineError, GalleryError, ServiceError) as error:
+            _tell(host, Progress(pack=choice.pack, state="failed", detail=str(error)))
+
+
+def _tell(host: Installation, progress: Progress) -> None:
+    host.redis.set(PROGRESS, progress.model_dump_json(), ex=SILENT_S)

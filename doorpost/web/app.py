@@ -1,0 +1,65 @@
+"""The application: its routes, and how our errors become answers."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from redis import RedisError
+from sqlalchemy.exc import OperationalError
+
+from doorpost.errors import ServiceError, UsageError
+from doorpost.installation import Installation
+from doorpost.office import Office
+from doorpost.supervisor import Supervisor
+from doorpost.web import monitoring
+from doorpost.web.api import accounts, cameras, events, models, people, reports, session
+from doorpost.web.api.common import ERRORS
+from doorpost.web.guards import Guards
+from engine.errors import EngineError
+from gallery.people import GalleryError, NobodyError
+from records.settings import RecordsError
+
+API = "/api/v1"
+CONSOLE = Path(__file__).with_name("console")
+REFUSALS = (EngineError, GalleryError, RecordsError, ServiceError, UsageError)
+
+
+def make_app(host: Installation, supervisor: Supervisor, office: Office | None) -> FastAPI:
+    """Without an office, it serves only health and metrics."""
+    app = FastAPI(
+        title="Doorpost",
+        version=version("doorpost"),
+        description="Send an API key as `Authorization: Bearer KEY`. See `doorpost keys`.",
+        openapi_url=f"{API}/openapi.json" if office else None,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.host = host
+    app.add_middleware(Guards)
+    app.include_router(monitoring.routes(host.settings.http, supervisor, office))
+    if office is None:
+        return app
+    for module in (session, people, cameras, events, reports, models, accounts):
+        app.include_router(module.router, prefix=API, responses=ERRORS)
+    app.mount("/console", StaticFiles(directory=CONSOLE))
+    app.add_api_route("/", lambda: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
+    for kind in (*REFUSALS, RedisError, OperationalError, RequestValidationError):
+        app.add_exception_handler(kind, _answer)
+    return app
+
+
+def _answer(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        # The usual answer would repeat the input, passwords included.
+        faults = (
+            f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
+        )
+        return JSONResponse({"detail": ascii("; ".join(faults))[1:-1]}, 422)
+    if isinstance(error, REFUSALS):
+        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NobodyError) else 409)
+    part = "Redis" if isinstance(error, RedisError) else "The database"
+    return JSONResponse({"detail": f"{part} cannot be reached. Try again in a moment."}, 503)

@@ -1,0 +1,58 @@
+// The frame, and which page goes into it.
+import { get, may, send, session } from "./api.js";
+import { box, button, h, notice, reload, toast } from "./dom.js";
+import { accounts } from "./pages/accounts.js";
+import { attendance } from "./pages/attendance.js";
+import { cameras } from "./pages/cameras.js";
+import { brand, gate } from "./pages/gate.js";
+import { models } from "./pages/models.js";
+import { people } from "./pages/people.js";
+import { todayPage } from "./pages/today.js";
+
+const PAGES = {
+  today: { title: "Today", show: todayPage },
+  cameras: { title: "Cameras", show: cameras },
+  people: { title: "People", show: people },
+  attendance: { title: "Attendance", show: attendance },
+  models: { title: "Models", show: models },
+  accounts: { title: "Access", show: accounts, role: "admin" },
+};
+let leaving = new AbortController();
+
+async function signOut() {
+  await send("DELETE", "session");
+  session.me = null;
+  reload();
+}
+
+function frame(current, main) {
+  const links = Object.entries(PAGES)
+    .filter(([, page]) => may(page.role ?? "viewer"))
+    .map(([key, page]) => h("a", { href: `#/${key}`, "aria-current": page === current && "page" }, page.title));
+  const me = box("me", h("small", null, `${session.me.name} · ${session.me.role}`), button("Sign out", signOut, "small"));
+  return box("shell", h("aside", { class: "side" }, brand(), h("nav", null, links), me), main);
+}
+
+async function route() {
+  leaving.abort();
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const [key, argument] = location.hash.slice(2).split("/").map(decodeURIComponent);
+  if (!session.me || key === "welcome" || key === "enter") {
+    document.body.replaceChildren(await gate(key, argument));
+    return;
+  }
+  const page = Object.hasOwn(PAGES, key) ? PAGES[key] : PAGES.today;
+  const content = await page.show(signal, argument).catch((error) => [notice(error.message, "bad")]);
+  if (signal.aborted) return;
+  const main = h("main", { tabindex: -1 }, content);
+  document.querySelector("body > :is(.shell, .gate, noscript)")?.remove();
+  document.body.prepend(frame(page, main));
+  if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
+}
+
+addEventListener("hashchange", route);
+addEventListener("error", (event) => toast(event.error?.message ?? event.message));
+addEventListener("unhandledrejection", (event) => toast(event.reason.message));
+session.me = await get("session").catch(() => null);
+route();

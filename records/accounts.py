@@ -1,0 +1,147 @@
+"""Who may use the API and the console. No secret is stored, only its hash."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, get_args
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from sqlalchemy import Connection
+
+from records.database import now_ms
+from records.settings import RecordsError
+from records.tables import accounts, tokens
+
+Role = Literal["viewer", "operator", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+TokenKind = Literal["key", "session", "invitation", "entry"]
+"""An invitation lets a user set their password once. An entry signs them in once."""
+
+NAME = r"^[\w][\w.@ -]{0,63}$"
+MIN_PASSWORD_CHARS = 10
+LIFETIMES_MS: dict[TokenKind, int] = {
+    "key": 2**60,
+    "session": 12 * 3_600_000,
+    "invitation": 24 * 3_600_000,
+    "entry": 3_600_000,
+}
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    kind: Literal["user", "key"]
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+@dataclass(frozen=True)
+class Accounts:
+    connection: Connection
+
+    def all(self) -> list[Account]:
+        rows = self.connection.execute(accounts.select().order_by(accounts.c.name))
+        return [_account(row) for row in rows]
+
+    def add(self, account: Account) -> str:
+        """Returns a key's secret, or a user's invitation."""
+        if not re.fullmatch(NAME, account.name):
+            raise RecordsError("A name is up to 64 letters, digits, spaces, '.', '@', '_' and '-'.")
+        if self._row(account.name):
+            raise RecordsError(f"The name {account.name} is taken.")
+        self.connection.execute(accounts.insert(), {"id": account.name.casefold(), **vars(account)})
+        return self.issue(account.name, "key" if account.kind == "key" else "invitation")
+
+    def remove(self, name: str) -> None:
+        """With its key, or its sessions and invitations."""
+        self.connection.execute(tokens.delete().where(tokens.c.account == name.casefold()))
+        if not self.connection.execute(
+            accounts.delete().where(accounts.c.id == name.casefold())
+        ).rowcount:
+            raise RecordsError(f"There is no user or key {name!r}.")
+
+    def invite(self, name: str) -> str:
+        """For a password that was forgotten. Earlier invitations end."""
+        if (row := self._row(name)) is None or row.kind != "user":
+            raise RecordsError(f"There is no user {name!r}.")
+        self.connection.execute(
+            tokens.delete().where(tokens.c.account == row.id, tokens.c.kind == "invitation")
+        )
+        return self.issue(name, "invitation")
+
+    def first_invitation(self) -> str | None:
+        """For the user `admin`, as long as nobody has a password."""
+        if self.connection.execute(
+            accounts.select().where(accounts.c.password.is_not(None))
+        ).first():
+            return None
+        if (row := self._row("admin")) is None:
+            return self.add(Account("admin", "user", "admin"))
+        return self.invite("admin") if row.kind == "user" else None
+
+    def issue(self, name: str, kind: TokenKind) -> str:
+        self.connection.execute(tokens.delete().where(tokens.c.expires_ms < now_ms()))
+        secret = f"dp_{secrets.token_urlsafe(32)}"
+        row = {"id": _digest(secret), "account": name.casefold(), "kind": kind}
+        self.connection.execute(
+            tokens.insert(), row | {"expires_ms": now_ms() + LIFETIMES_MS[kind]}
+        )
+        return secret
+
+    def holder(self, secret: str, kind: TokenKind) -> Account | None:
+        query = accounts.select().join(tokens, tokens.c.account == accounts.c.id)
+        valid = (
+            tokens.c.id == _digest(secret),
+            tokens.c.kind == kind,
+            tokens.c.expires_ms > now_ms(),
+        )
+        row = self.connection.execute(query.where(*valid)).first()
+        return _account(row) if row else None
+
+    def spend(self, secret: str, kind: TokenKind) -> Account | None:
+        """Of two callers with one secret, only one gets the account."""
+        account = self.holder(secret, kind)
+        spent = tokens.delete().where(tokens.c.id == _digest(secret), tokens.c.kind == kind)
+        return account if self.connection.execute(spent).rowcount else None
+
+    def set_password(self, name: str, password: str) -> None:
+        """Ends the user's sessions."""
+        if len(password) < MIN_PASSWORD_CHARS:
+            raise RecordsError(f"A password needs {MIN_PASSWORD_CHARS} characters or more.")
+        hashed = PasswordHasher().hash(password)
+        self.connection.execute(
+            accounts.update().where(accounts.c.id == name.casefold()), {"password": hashed}
+        )
+        self.connection.execute(tokens.delete().where(tokens.c.account == name.casefold()))
+
+    def signed_in(self, name: str, password: str) -> Account | None:
+        """It takes as long for a name that does not exist."""
+        row = self._row(name)
+        try:
+            PasswordHasher().verify((row and row.password) or _decoy(), password)
+        except VerificationError:
+            return None
+        return _account(row)
+
+    def _row(self, name: str) -> Any:
+        return self.connection.execute(
+            accounts.select().where(accounts.c.id == name.casefold())
+        ).first()
+
+
+def _account(row: Any) -> Account:
+    return Account(row.name, row.kind, row.role)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+@cache
+def _decoy() -> str:
+    return PasswordHasher().hash(secrets.token_hex())

@@ -1,0 +1,21 @@
+"""Who changed, exported or looked at what. A person appears in it only by id, in one column."""
+
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from records.database import now_ms
+from records.tables import audit
+
+
+def note(
+    connection: Connection, actor: str, action: str, about: str | None = None, detail: str = ""
+) -> None:
+    row = {"id": uuid4().hex, "time_ms": now_ms(), "actor": actor, "action": action}
+    connection.execute(audit.insert(), row | {"about": about, "detail": detail})
+
+
+def newest(connection: Connection, before_ms: int, limit: int) -> list[dict[str, Any]]:
+    query = audit.select().where(audit.c.time_ms < before_ms).order_by(audit.c.time_ms.desc())
+    return [dict(row) for row in connection.execute(query.limit(limit)).mappings()]

@@ -1,0 +1,73 @@
+"""Live pictures for the console, made only while someone subscribes.
+
+They travel by Redis's publish and subscribe, which stores nothing and reaches every host.
+"""
+
+import base64
+import json
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import cv2
+import numpy as np
+from redis import Redis, RedisError
+
+from stream.pipeline import Analysis
+
+CHANNEL = "doorpost:preview:{camera}"
+WIDTH_PX = 800
+JPEG_QUALITY = 70
+INTERVAL_S = 0.2
+ASKING_S = 0.5
+
+
+class Previews:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._wanted: set[str] = set()
+        self._newest: dict[str, tuple[Analysis, list[dict[str, Any]]]] = {}
+        threading.Thread(target=self._run, name="previews", daemon=True).start()
+
+    def offer(self, analysis: Analysis) -> None:
+        """From the worker's loop, which it costs next to nothing."""
+        camera, picture = analysis.watch.camera, analysis.picture
+        if camera.name in self._wanted and camera.preview:
+            faces = [
+                {
+                    "box": np.round(track.box_xyxy / (picture.size_wh * 2), 4).tolist(),
+                    "person_id": ballot.person_id,
+                    "unknown": ballot.accounted_for,
+                }
+                for track, ballot in analysis.watch.judge.ballots.items()
+                if track.last_s == picture.time_s
+            ]
+            self._newest[camera.name] = analysis, faces
+
+    def _run(self) -> None:
+        asked_s = 0.0
+        while True:
+            time.sleep(INTERVAL_S if self._wanted else ASKING_S)
+            newest, self._newest = self._newest, {}
+            with suppress(RedisError):
+                if time.monotonic() - asked_s >= ASKING_S:
+                    asked_s, self._wanted = time.monotonic(), self._subscribed()
+                for name, (analysis, faces) in list(newest.items()):
+                    self._redis.publish(CHANNEL.format(camera=name), _message(analysis, faces))
+
+    def _subscribed(self) -> set[str]:
+        channels: Any = self._redis.pubsub_channels(CHANNEL.format(camera="*"))
+        return {channel.decode(errors="replace").rpartition(":")[2] for channel in channels}
+
+
+def _message(analysis: Analysis, faces: list[dict[str, Any]]) -> str:
+    width, height = analysis.picture.size_wh
+    scale = min(WIDTH_PX / width, 1)
+    size_wh = round(width * scale), max(round(height * scale), 1)
+    image = analysis.picture.crop_bgr((0, 0, width, height), size_wh, rough=True)
+    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    zone = analysis.watch.camera.zone
+    return json.dumps(
+        {"jpeg": base64.b64encode(jpeg.tobytes()).decode(), "faces": faces, "zone": zone}
+    )

@@ -1,0 +1,201 @@
+"""The main flows in Chromium. With TEST_SCREENSHOTS_DIR set, each page is saved there."""
+
+import os
+import re
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from doorpost.demo.footage import orl_photo
+from doorpost.rostering import ImportOptions, import_file
+from gallery.enrolment import Options
+from tests.support.packs import derived_pack, wider
+from tests.support.records import passed, watched
+from tests.support.servers import program
+from tests.support.waiting import wait_until
+
+ANA, WEI = "<b>Ana</b> Peña", "张伟"
+PAGES = ("Today", "Cameras", "People", "Attendance", "Models", "Access")
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+FLAGS += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+expect.set_options(timeout=60_000)
+
+
+@contextmanager
+def console(service):
+    """Signed in as the admin, by the first link and the keyboard alone."""
+    link = wait_until(lambda: re.search(r"http\S+#/welcome/\S+", service.log))[0]
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"), args=FLAGS)
+        page, faults = browser.new_page(viewport={"width": 1360, "height": 820}, locale="en-GB"), []
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request",
+            lambda r: r.url.startswith((link.partition("#")[0], "data:")) or faults.append(r.url),
+        )
+        page.goto(link)
+        expect(page.get_by_label("Password")).to_be_focused()
+        look(page, "welcome")
+        page.keyboard.type("correct horse")
+        page.keyboard.press("Tab")
+        page.keyboard.type("correct horse\n")
+        expect(page.get_by_role("heading", name="Today")).to_be_visible()
+        yield page
+        assert faults == []
+
+
+def look(page, name):
+    """Checks that nothing is wider than a phone, and that no name has become markup."""
+    assert page.locator("b").count() == 0
+    for width, scheme in ((390, "dark"), (1360, "light")):
+        page.set_viewport_size({"width": width, "height": 820})
+        page.emulate_media(color_scheme=scheme)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        if folder := os.environ.get("TEST_SCREENSHOTS_DIR"):
+            page.screenshot(path=Path(folder, f"{name}-{width}.png"))
+
+
+def go(page, title):
+    page.get_by_role("navigation").get_by_role("link", name=title).click()
+    expect(page.get_by_role("heading", name=title, exact=True, level=1)).to_be_visible()
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
+    host, redis, camera, stage, engine, tmp_path
+):
+    host("models", "add", derived_pack(engine, tmp_path / "wide", wider(160)))
+    host.configure(
+        f'[cameras.front]\nurl = "{camera.url}"\n'
+        "zone = [[0.1, 0.1], [0.9, 0.1], [0.9, 1], [0.1, 1]]"
+    )
+    with host.running("run") as service, console(service) as page:
+        for title in PAGES:
+            go(page, title)
+            look(page, f"empty-{title}")
+
+        go(page, "People")
+        click(page, "Add a person")
+        page.get_by_label("Id", exact=True).fill("HR/0042")
+        page.get_by_label("Name", exact=True).fill(ANA)
+        look(page, "edit")
+        click(page, "Save")
+        expect(page.get_by_role("heading", name=ANA)).to_be_visible()
+        click(page, "Use the camera")
+        wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth"))
+        click(page, "Take it")
+        expect(page.get_by_text("No face was found")).to_be_visible()
+        page.locator("input[type=file]").set_input_files(
+            [orl_photo(*each) for each in ((2, 1), (2, 2), (2, 3), (10, 1))]
+        )
+        expect(page.get_by_role("button", name="It is them")).to_be_visible()
+        expect(page.get_by_role("img", name="Photo 3")).to_be_visible()
+        look(page, "person")
+
+        go(page, "Today")
+        stage.show(2)
+        expect(page.get_by_role("link", name=ANA)).to_have_count(2)
+        go(page, "Cameras")
+        assert redis.pubsub_channels() == []
+        click(page, "Watch live")
+        expect(page.get_by_role("img", name=f"In view: {ANA}")).to_be_visible()
+        look(page, "preview")
+        go(page, "Models")
+        wait_until(lambda: redis.pubsub_channels() == [])
+
+        click(page, "Compare")
+        expect(page.get_by_text("Faces named")).to_be_visible()
+        look(page, "compare")
+        click(page, "Swap to it")
+        expect(page.get_by_role("heading", name="Live: wide")).to_be_visible()
+        click(page, "Roll back")
+        click(page, "Roll back")
+        expect(page.get_by_role("heading", name="Live: sface")).to_be_visible()
+
+        go(page, "People")
+        page.get_by_role("link", name=ANA).first.click()
+        click(page, "Erase")
+        page.get_by_label("to confirm").fill("HR/0042")
+        page.keyboard.press("Enter")
+        click(page, "Close")
+        expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+        go(page, "Access")
+        expect(page.get_by_role("cell", name="Opened a preview")).to_be_visible()
+        expect(page.get_by_text("HR/0042")).to_have_count(0)
+        look(page, "audit")
+        click(page, "Sign out")
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+@pytest.fixture
+def big_site(host, site, redis):
+    """5,000 people, of whom two have passed on each day of last month."""
+    host.configure('timezone = "UTC"\n[shifts.day]\nstart = "09:00"\nend = "17:00"')
+    redis.config_set("appendonly", "no")
+    rows = [
+        f"a1,{ANA},Sales,day",
+        f"a2,{WEI},仓库,day",
+        *(f"e{n},Person {n:04},Plant,day" for n in range(4998)),
+    ]
+    import_file(site, "\n".join(["id,name,department,shift", *rows]).encode(), "", ImportOptions())
+    for person_id, photo in (("a1", orl_photo(2, 1)), ("a2", orl_photo(2, 3))):
+        site.enroller(Options(allow_lookalike=True)).enrol(photo, person_id)
+        site.store.update(person_id, lambda person: replace(person, enrolled_s=1))
+    watched(redis, "door", "2020-01-01T00:00", "2090-01-01T00:00")
+    end = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0)
+    for day in [
+        end - timedelta(days) for days in range(1, 29) if (end - timedelta(days)).weekday() < 5
+    ]:
+        for who, hours in (("a1", (9.5, 17)), ("a2", (8.9, 17.2)[: 2 - (day.day % 7 == 0)])):
+            for hour in hours:
+                passed(redis, who, day + timedelta(hours=hour))
+    for minutes in range(3):
+        passed(
+            redis, "a2", datetime.now(UTC) - timedelta(seconds=minutes), score=0.53, threshold=0.52
+        )
+    return host
+
+
+def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tmp_path):
+    with big_site.running("serve") as service, console(service) as page:
+        look(page, "full-Today")
+        go(page, "People")
+        expect(page.get_by_text("5,000 enrolled")).to_be_visible()
+        for title in ("Need a better photo", "Look alike"):
+            expect(page.get_by_role("heading", name=title)).to_be_visible()
+        look(page, "full-People")
+        page.get_by_role("searchbox").fill("pena")
+        expect(page.get_by_text("1 found")).to_be_visible()
+
+        (tmp_path / "staff.csv").write_text("id;department\na2;Dispatch")
+        click(page, "Import a roster")
+        page.get_by_label("File").set_input_files(tmp_path / "staff.csv")
+        click(page, "Check")
+        expect(page.get_by_text("1 of 1 people would change")).to_be_visible()
+        click(page, "Import")
+        expect(page.get_by_text("The roster is imported.")).to_be_visible()
+
+        go(page, "Attendance")
+        click(page, "Previous month")
+        expect(page.get_by_role("img", name=": Late")).to_have_count(20)
+        look(page, "full-Attendance")
+        page.get_by_role("link", name=ANA).click()
+        expect(page.get_by_role("cell", name="30 min")).to_have_count(20)
+        page.get_by_role("row").filter(has_text="30 min").first.get_by_role("button").click()
+        look(page, "correct")
+        click(page, "Excuse the day")
+        page.get_by_label("Reason").fill("=the bus")
+        click(page, "Excuse")
+        expect(page.get_by_role("cell", name="30 min")).to_have_count(19)
+        look(page, "days")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="CSV").click()
+        assert f"a1,{ANA}," in Path(download.value.path()).read_text()
