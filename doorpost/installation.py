@@ -14,7 +14,7 @@ from redis import Redis, RedisError
 from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.embedded import EmbeddedRedis
 from doorpost.errors import ServiceError, UsageError
-from doorpost.settings import Settings
+from doorpost.settings import Settings, suggestion
 from engine.manifest import Manifest
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
@@ -24,11 +24,12 @@ from gallery.collection import Collection
 from gallery.enrolment import Enroller, Options
 from gallery.head import Model
 from gallery.library import Library
-from gallery.people import Person
+from gallery.people import DEFAULT_SITE, Person
 from gallery.photos import StoredPhoto
 from gallery.replica import Replica
 from gallery.store import GalleryStore, Outdated
 from gallery.swap import Swap
+from records.settings import Site
 from stream.cameras import secret_of
 
 if TYPE_CHECKING:
@@ -94,6 +95,18 @@ class Installation:
         if "database" in vars(self):
             self.database.dispose()
 
+    def known_site(self, name: str | None) -> Site:
+        cameras = self.settings.cameras.values()
+        known = {
+            DEFAULT_SITE,
+            *self.store.sites(),
+            *self.settings.sites,
+            *(c.site for c in cameras),
+        }
+        if name is not None and name not in known:
+            raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
+        return self.settings.site(name)
+
     def recorder(self) -> "Recorder":
         from records.recorder import Recorder
 
@@ -102,6 +115,7 @@ class Installation:
     def reports(self, kinds: "Sequence[Kind]", selection: "Selection") -> "list[Report]":
         from records.reports import Reporter
 
+        self.known_site(selection.site)
         self.recorder().catch_up()
         people = [*map(self.store.require, selection.person_ids)] or self.store.people()
         with self.database.connect() as connection:

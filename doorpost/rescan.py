@@ -10,6 +10,7 @@ from events.history import time_ms
 from events.messages import Coverage
 from events.schema import FaceEvent
 from records import tables
+from records.pairing import SAME_PASSAGE_MS
 from records.recorder import store_coverage, store_events, store_posts
 from stream.cameras import Camera
 from stream.logbook import MAX_BLIND_S
@@ -34,7 +35,8 @@ class Rescan:
         """Returns the number of new events. Footage that is not `whole` vouches for no absence."""
         host.recorder().catch_up()
         camera, columns = self._camera, tables.events.c
-        gap_ms = round(1000 * camera.scene.passage_gap_s)
+        # A recorder's clock is often a little off ours.
+        gap_ms = max(round(1000 * camera.scene.passage_gap_s), SAME_PASSAGE_MS)
         with host.database.begin() as connection:
             query = sql.select(tables.coverage.c.start_ms, tables.coverage.c.end_ms)
             watched = connection.execute(query.where(tables.coverage.c.camera == camera.name)).all()

@@ -32,6 +32,12 @@ def swap_to(
         if any(host.store.count_templates().values()) and not force:
             raise
         old = None
+    fixed = [name for name, scene in host.settings.all_scenes().items() if scene.threshold]
+    if fixed and head and head.active != model and not force:
+        raise ServiceError(
+            f"The scene {fixed[0]} has a fixed threshold, which fits only the present model. "
+            "Give it a false_match_rate instead, or add --force."
+        )
     if old:
         before, after = swap.compare(old, new)
         compared(before, after)
@@ -53,6 +59,24 @@ def stragglers(host: Installation, model_id: str) -> list[str]:
         if not behind or time.monotonic() > deadline_s:
             return behind
         time.sleep(0.1)
+
+
+def remove_pack(host: Installation, name: str) -> None:
+    """`name` may be a model id. Of two models with one name, the active one stays."""
+    head = host.store.head()
+    named = [
+        model for model in (head.models if head else ()) if name in (model.pack, model.model_id)
+    ]
+    retired = [model for model in named if head and model != head.active]
+    in_use = {worker.model for worker in workers(host.redis)}
+    if any(model.model_id in in_use for model in retired):
+        raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
+    for model in retired or named:
+        host.swap.drop(model)
+    if not named or (named == retired and host.shelf.is_own(name)):
+        host.shelf.remove(name)
+    host.library.tidy_shelf()
+    host.scrub()
 
 
 def describe_packs(host: Installation) -> list[dict[str, Any]]:

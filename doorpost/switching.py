@@ -1,5 +1,6 @@
 """Keeping a worker on the gallery's active model, off the cameras' thread."""
 
+import itertools
 import logging
 import multiprocessing
 import threading
@@ -20,6 +21,7 @@ from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 
 POLL_S = 0.2
+TIDY_POLLS = 300
 RETRY_S = 30
 
 log = logging.getLogger(__name__)
@@ -40,9 +42,11 @@ class Switcher:
 
     def run(self, switch: Callable[[Pipeline], None]) -> None:
         """For ever. A model that cannot be loaded leaves the old one at work."""
-        while True:
+        for number in itertools.count(1):
             time.sleep(POLL_S)
             with suppress(RedisError):
+                if number % TIDY_POLLS == 0 and self._host.store.head():
+                    self._host.library.tidy_shelf()
                 head = self._host.store.head()
                 if head and head.active.edition != self._edition:
                     try:

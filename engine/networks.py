@@ -70,7 +70,7 @@ class _Loader:
 
     def on_cpu(self) -> Engine:
         wanted = self._settings.precision
-        if wanted == "float16":
+        if wanted == "float16" and self._settings.device == "cpu":
             raise EngineError('engine.precision "float16" needs a GPU. On a CPU, use "auto".')
         if wanted != "float32":
             embedder = self._cpu_embedder("cpu-int8")

@@ -96,6 +96,12 @@ class PackShelf:
                 raise EngineError(f"{weights.file} came damaged. Swap to its pack again.")
         return path
 
+    def drop_fetched(self, is_obsolete: Callable[[str], bool]) -> None:
+        for path in (self.data_dir / "models").glob(f"{'[0-9a-f]' * 64}.onnx"):
+            if is_obsolete(path.stem):
+                for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
+                    each.unlink(missing_ok=True)
+
     def check_free(self, name: str) -> None:
         if not re.fullmatch(PACK_NAME, name):
             raise EngineError("A pack's name is up to 64 letters, digits, '.', '_' and '-'.")

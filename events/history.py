@@ -124,7 +124,12 @@ def time_ms(event: dict[str, Any]) -> int:
     return round(datetime.fromisoformat(event["time"]).timestamp() * 1000)
 
 
+def mention_of(person_id: str) -> str:
+    """What to look for in a malformed entry. A short id would turn up in any time or number."""
+    return person_id if len(person_id) > 6 else f'"{person_id}"'
+
+
 def _is_about(fields: dict[bytes, bytes], person_id: str) -> bool:
     if event := parsed(fields):
         return event.get("person_id") == person_id
-    return any(person_id.encode() in value for value in fields.values())
+    return any(mention_of(person_id).encode() in value for value in fields.values())

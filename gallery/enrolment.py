@@ -1,7 +1,6 @@
 """Turning a photo into a template, or saying why that would be unsafe."""
 
 import hashlib
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -131,8 +130,7 @@ class Enroller:
                 raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
             template = photo().template(self._engine)
             self._check_identity(template, person_id, templates)
-            person = replace(person, photo_ids=(*person.photo_ids, photo_id), retired_s=None)
-            person = replace(person, enrolled_s=person.enrolled_s or time.time())
+            person = person.with_photos((*person.photo_ids, photo_id))
             templates, added = np.vstack([templates, template]), [photo()]
         if person == before:
             return False

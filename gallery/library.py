@@ -67,6 +67,10 @@ class Library:
         for edition in stored.keys() - wanted:
             self._redis.hdel(MANIFESTS, edition)
 
+    def tidy_shelf(self) -> None:
+        """Deletes this host's copies of files that Redis no longer holds."""
+        self._shelf.drop_fetched(lambda sha256: not self._redis.exists(FILE.format(sha256=sha256)))
+
     def _upload(self, weights: Weights, path: Path) -> None:
         """In pieces, so that Redis goes on serving, and under its name only once it is whole."""
         key, draft = FILE.format(sha256=weights.sha256), FILE.format(sha256=f"draft-{uuid4()}")

@@ -1,8 +1,10 @@
 """The record of one person, and the rules for ids."""
 
 import json
+import time
 import unicodedata
-from dataclasses import asdict, dataclass, field
+from bisect import bisect_right
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from gallery.permits import Permit
@@ -29,9 +31,19 @@ class Person:
     photo_ids: tuple[str, ...] = ()
     """In the order of the person's templates. Empty once the person is retired."""
     permit: Permit = field(default_factory=Permit)
-    enrolled_s: float | None = None
-    """When they got their first photo."""
+    face_changes_s: tuple[float, ...] = ()
+    """When they got a first photo, lost the last, got one again, and so on."""
     retired_s: float | None = None
+
+    def with_photos(self, photo_ids: tuple[str, ...]) -> Self:
+        turns = bool(photo_ids) != bool(self.photo_ids)
+        changes_s = (*self.face_changes_s, time.time()) if turns else self.face_changes_s
+        retired_s = None if photo_ids else self.retired_s
+        return replace(self, photo_ids=photo_ids, face_changes_s=changes_s, retired_s=retired_s)
+
+    def had_a_face(self, start_s: float, end_s: float) -> bool:
+        before = bisect_right(self.face_changes_s, start_s)
+        return before % 2 == 1 and before == bisect_right(self.face_changes_s, end_s)
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
@@ -39,7 +51,7 @@ class Person:
     @classmethod
     def parse(cls, record: Any) -> Self:
         fields = json.loads(record)
-        lists = {key: tuple(fields[key]) for key in ("sites", "photo_ids")}
+        lists = {key: tuple(fields[key]) for key in ("sites", "photo_ids", "face_changes_s")}
         return cls(**fields | lists | {"permit": Permit.of(fields["permit"])})
 
 

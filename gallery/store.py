@@ -207,7 +207,7 @@ class GalleryStore:
 
         def attempt(head: Head, person: Person) -> None:
             self.put(
-                head, replace(person, photo_ids=(), retired_s=person.retired_s or time.time()), {}
+                head, replace(person.with_photos(()), retired_s=person.retired_s or time.time()), {}
             )
 
         return self._change(person_id, attempt)

@@ -54,8 +54,9 @@ class Swap:
                 head = replace(head, active=Model.of(old.pack.manifest))
             if model == head.active:
                 return replace(head, active=model, candidate=None)
-            previous = None if model == head.previous else head.previous
-            return replace(head, candidate=model, previous=previous)
+            if model == head.previous:  # its templates are complete, and workers may be using them
+                return replace(head, active=model, candidate=None, previous=head.active)
+            return replace(head, candidate=model)
 
         self._change(as_candidate)
 

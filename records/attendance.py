@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache, partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from operator import attrgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -17,7 +17,7 @@ from events.messages import Coverage
 from gallery.people import Person
 from gallery.permits import WEEK
 from records import corrections, tables, terms
-from records.judging import MINUTE_MS, Duty, Judgement, judge
+from records.judging import MARGIN_MS, MINUTE_MS, Duty, Judgement, judge
 from records.pairing import Passage, Stays, by_day, stays_of
 from records.settings import RecordsError, Rules
 from records.watched import Watched, current_posts
@@ -31,7 +31,8 @@ SETTLING_MS = 30_000
 """Events and coverage of the last moments may still be on their way."""
 
 FEW_PEOPLE = 500
-DAY_OFF = {"off", "-"}
+DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
+"""What a roster may give in place of a shift."""
 
 
 class Day(NamedTuple):
@@ -126,8 +127,7 @@ class Attendance:
             sites, shift = named.split() if named else person.sites, on(who, "shift", day) or None
             plans.append((day, sites, shift, self._usual_duty(shift, sites[0], day)))
         duties = [plan[-1] for plan in plans]
-        # Between two days lies the middle of the time between their shifts.
-        boundaries_ms = sorted((a.end_ms + b.start_ms) // 2 for a, b in pairwise(duties))
+        boundaries_ms = sorted(starmap(_boundary_ms, pairwise(duties)))
         days = by_day(self._passages.get(who, ()), boundaries_ms)
 
         for (day, sites, shift, duty), passages in zip(plans[1:-1], days, strict=True):
@@ -153,8 +153,10 @@ class Attendance:
         site, key = self._rules.site(site_name), (shift_name or "default").casefold()
         shift = self._rules.shifts.get(key)
         works = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
-        off = self._terms.holiday(site_name, day) or (
-            None if works and key not in DAY_OFF else "day off"
+        off = (
+            DAYS_OFF.get(key)
+            or self._terms.holiday(site_name, day)
+            or (None if works else "day off")
         )
         if shift is None:
             span_ms = (
@@ -173,7 +175,7 @@ class Attendance:
             return False
         if (employed := self._terms.on(person.person_id, "employment", day)) is None:
             # No roster names them yet, so they count from their first photo.
-            return duty.end_ms > 1000 * (person.enrolled_s or float("inf"))
+            return duty.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
         first, _, last = employed.partition("/")
         return first <= day.isoformat() <= (last or "9999")
 
@@ -188,14 +190,25 @@ class Attendance:
     ) -> str | None:
         if why := self._watched.lapse(sites, direction, start_ms, end_ms):
             return why
-        needs_consent = any(self._rules.site(site).require_consent for site in sites)
-        if not person.permit.admits(day, needs_consent):
-            return "they could not be recognised, for lack of consent or validity"
-        had_a_face = person.enrolled_s and (
-            1000 * person.enrolled_s <= start_ms
-            or not self._rescanned.lapse(sites, direction, start_ms, end_ms)
-        )
-        return None if had_a_face else "they had no photo enrolled"
+        # Footage that was scanned later met the gallery as it is now, and not as it was then.
+        rescanned = not self._rescanned.lapse(sites, direction, start_ms, end_ms)
+        if any(self._rules.site(site).require_consent for site in sites):
+            consent = self._terms.term_on(person.person_id, "consent", day)
+            known = consent and (consent.made_ms <= start_ms or rescanned)
+            if not (consent and known and "" < consent.value <= day.isoformat()):
+                return "no consent was on record, so they were not recognised"
+        if person.had_a_face(start_ms / 1000, end_ms / 1000) or (rescanned and person.photo_ids):
+            return None
+        return "they had no photo enrolled"
+
+
+def _boundary_ms(before: Duty, after: Duty) -> int:
+    """Halfway between two shifts. Beside a day without one, midnight unless a shift is near."""
+    if before.timed == after.timed:
+        return (before.end_ms + after.start_ms) // 2
+    if before.timed:
+        return max(after.start_ms, before.end_ms + 2 * MARGIN_MS)
+    return min(before.end_ms, after.start_ms - 2 * MARGIN_MS)
 
 
 def _passages(

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from records import tables
 from records.database import now_ms
 from records.recorder import touch
-from records.settings import RecordsError
+from records.settings import DAY_MS, RecordsError
 
 MAX_REASON_CHARS = 1000
 
@@ -40,6 +40,8 @@ def add(
     reason: str,
 ) -> Correction:
     time_ms = round(moment.timestamp() * 1000)
+    if time_ms > now_ms() + 366 * DAY_MS:
+        raise RecordsError(f"{moment.date()} is over a year away.")
     return _make(connection, Correction("add", person_id, time_ms, author, reason, direction))
 
 

@@ -46,4 +46,6 @@ def parse_date(text: str, order: Order | None) -> date:
             return moment.date()
     except (ValueError, OverflowError):
         pass
+    if re.fullmatch(r"\d{5}", text):
+        raise ValueError(f"{text} is a spreadsheet's number of a day; format the column as dates")
     raise ValueError(f"{text!r} is not a date; write it as 2027-03-31")

@@ -7,6 +7,7 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
+from events.history import mention_of
 from events.tombstones import Tombstone, Tombstones
 from records import tables
 from records.database import larger, upsert
@@ -36,7 +37,7 @@ def spread(connection: Connection, redis: Redis, more: Iterable[Tombstone] = ())
 
 def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
     personal = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
-    mentioning = tables.rejects.c.content.contains(person_id, autoescape=True)
+    mentioning = tables.rejects.c.content.contains(mention_of(person_id), autoescape=True)
     return {table: table.c.person_id == person_id for table in personal} | {
         tables.rejects: mentioning
     }

@@ -12,12 +12,11 @@ from sqlalchemy import Connection
 from gallery.people import Person
 from gallery.store import GalleryStore
 from records import tables, terms
-from records.attendance import DAY_OFF, local_time, midnight_ms
+from records.attendance import DAYS_OFF, local_time, midnight_ms
 from records.roster import Roster
 from records.settings import RecordsError, Rules
-from records.terms import Term, Terms
+from records.terms import Subject, Term, Terms
 
-LEAVE = "leave"
 Row = dict[str, str]
 
 
@@ -40,7 +39,7 @@ class Change:
         for term in self.terms:
             since = f" from {term.first_day}" if term.first_day != date.min else ""
             until = f" until {term.last_day}" if term.last_day != date.max else ""
-            if term.subject in ("shift", "department", "leave"):
+            if term.subject in ("shift", "department"):
                 changed.append(f"{term.subject} {term.value or '-'}{since}{until}")
         return changed
 
@@ -55,16 +54,13 @@ def plan(
 ) -> list[Change]:
     """Without `since`, nothing changes for a day before today on which anything was recorded."""
     known, rows_of = {person.person_id: person for person in people}, defaultdict(list)
-    unpadded = {person_id.lstrip("0"): person_id for person_id in known if person_id.isdecimal()}
+    spelt = {_loosely(person_id): person_id for person_id in known}
     for number, row in roster.rows.items():
-        if (
-            row["id"] not in known
-            and row["id"].isdecimal()
-            and (twin := unpadded.get(row["id"].lstrip("0")))
-        ):
+        twin = spelt.setdefault(_loosely(row["id"]), row["id"])
+        if twin != row["id"] and row["id"] not in known:
             raise RecordsError(
-                f"row {number} has the id {row['id']}, and {twin} is enrolled; "
-                "a spreadsheet may have dropped the zeros, so format the column as text"
+                f"row {number} has the id {row['id']}, and there is {twin} already; check the "
+                "letter case, and whether a spreadsheet has dropped the zeros"
             )
         rows_of[row["id"]].append(row)
 
@@ -116,13 +112,18 @@ def applied(person: Person, row: Row, now_ms: int) -> Person:
 def unknown_shifts(changes: Sequence[Change], rules: Rules) -> list[str]:
     used = {term.value for change in changes for term in change.terms if term.subject == "shift"}
     return sorted(
-        name for name in used if name and name.casefold() not in {*rules.shifts, *DAY_OFF}
+        name for name in used if name and name.casefold() not in {*rules.shifts, *DAYS_OFF}
     )
+
+
+def _loosely(person_id: str) -> str:
+    return person_id.casefold().lstrip("0")
 
 
 def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[Term]:
     who, permit = person.person_id, person.permit
     yield Term(who, "employment", f"{permit.valid_from or ''}/{permit.valid_until or ''}")
+    yield Term(who, "consent", permit.consent_date or "")
     yield Term(who, "sites", " ".join(person.sites))
     if "department" in rows[0]:
         yield Term(who, "department", rows[0]["department"])
@@ -130,31 +131,24 @@ def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[Term]:
         first = date.fromisoformat(row.get("shift_from") or date.min.isoformat())
         last = date.fromisoformat(row.get("shift_until") or date.max.isoformat())
         if "shift" in row and (row["shift"] or row is rows[0]):
-            yield Term(
-                who,
-                "leave" if row["shift"].casefold() == LEAVE else "shift",
-                row["shift"],
-                first,
-                last,
-            )
+            yield Term(who, "shift", row["shift"], first, last)
 
 
 def _news(history: Terms, wanted: list[Term]) -> list[Term]:
-    """The terms that change something. A person's open terms of one subject go together."""
-    news: list[Term] = []
-    for term in sorted(wanted, key=lambda each: each.first_day):
-        assert term.person_id
-        is_open, own = term.last_day == date.max, history.of(term.person_id, term.subject)
-        alike = Terms(each for each in own if (each.last_day == date.max) == is_open)
-        overridden = is_open and any(
-            n.subject == term.subject and n.last_day == date.max for n in news
+    """Each subject's open terms, and its dated ones, if on any day they say something new."""
+    groups: dict[tuple[str | None, Subject, bool], list[Term]] = defaultdict(list)
+    for term in wanted:
+        groups[term.person_id, term.subject, term.last_day == date.max].append(term)
+    news = []
+    for (who, subject, is_open), new in groups.items():
+        old = [each for each in history.of(who, subject) if (each.last_day == date.max) == is_open]
+        turns = {day for each in old + new for day in (each.first_day, each.last_day)}
+        before, after = Terms(old), Terms(new + old)
+        said = (
+            (before.term_on(who, subject, day), after.term_on(who, subject, day)) for day in turns
         )
-        held = {
-            alike.on(term.person_id, term.subject, day) or ""
-            for day in (term.first_day, term.first_day if is_open else term.last_day)
-        }
-        if overridden or held != {term.value}:
-            news.append(term)
+        if any((a.value if a else "") != (b.value if b else "") for a, b in said):
+            news += new
     return news
 
 

@@ -13,6 +13,7 @@ MINUTE_MS = 60_000
 MARGIN_MS = 120 * MINUTE_MS
 """People come this long before a shift, and stay this long after it."""
 
+LINGERING_MS = 30 * MINUTE_MS
 UNDER_WAY = "the day is not over"
 
 
@@ -66,6 +67,10 @@ def judge(duty: Duty, stays: Stays, lapse: Lapse, now_ms: int) -> Judgement | No
     early_min, stayed_unseen = None, None
     if last_out and not (under_way and now_ms < duty.end_ms):
         early_min = max(duty.end_ms - last_out.time_ms, 0) // MINUTE_MS
+        # A sighting without a direction is taken for the exit only at the end of a plausible stay.
+        doubtful = last_out.guessed and (not first_in.guessed or stays.inside_ms < LINGERING_MS)
+        if early_min and doubtful and not last_out.added:
+            return Judgement("incomplete", note=NO_EXIT)
         if early_min and not last_out.added:
             span_ms = last_out.time_ms, min(closes_ms, now_ms) if under_way else closes_ms
             stayed_unseen = lapse("in", *span_ms) or lapse("out", *span_ms)

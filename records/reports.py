@@ -25,6 +25,7 @@ DAY_COLUMNS = (
     *("person_id", "name", "date", "status", "first_in", "last_out", "hours", "scheduled_hours"),
     *("late_min", "left_early_min", "break_min", "exit_seen", "department", "shift", "note"),
 )
+STATUS = DAY_COLUMNS.index("status")
 SUMMED = ("hours", "scheduled_hours", "late_min", "left_early_min")
 
 
@@ -65,7 +66,7 @@ class Reporter:
         makers = {
             "days": lambda: (DAY_COLUMNS, days),
             "totals": lambda: _totals(days),
-            "review": lambda: (DAY_COLUMNS, [row for row in days if row[3] in FOR_REVIEW]),
+            "review": lambda: (DAY_COLUMNS, [row for row in days if row[STATUS] in FOR_REVIEW]),
             "passages": lambda: self._passages(tables.events.c.type.in_(["recognized", "unknown"])),
             "denials": lambda: self._passages(tables.events.c.access == "denied"),
             "corrections": self._corrections,
@@ -118,7 +119,8 @@ class Reporter:
             for row, _, _ in self._events(which, *span_ms)
             if row.id not in void
         ]
-        sites = {each.person_id: each.sites[0] for each in self.people}
+        today = local_time(self.now_ms, self.rules.usual.timezone).date()
+        sites = {who: each.sites[0] for who, each in self._selected(today).items()}
         moves += [
             (each.time_ms, each.person_id, each.direction, "(correction)", sites[each.person_id])
             for each in made
@@ -141,7 +143,7 @@ class Reporter:
         ]
 
     def _corrections(self) -> tuple[Sequence[str], list[Sequence[Any]]]:
-        people, rows = {each.person_id: each for each in self.people}, list[Sequence[Any]]()
+        people, rows = self._selected(self.selection.last), list[Sequence[Any]]()
         for each in corrections.between(self.connection, *self._span_ms()):
             if person := people.get(each.person_id):
                 zone = self.rules.site(person.sites[0]).timezone
@@ -162,6 +164,14 @@ class Reporter:
                     )
         columns = ("time", "person_id", "name", "kind", "direction", "target", "by", "made")
         return (*columns, "reason", "id"), rows
+
+    def _selected(self, day: date) -> dict[str, Person]:
+        history = terms.Terms(terms.load(self.connection) if self.selection.department else ())
+        return {
+            each.person_id: each
+            for each in self.people
+            if self.selection.takes(history.on(each.person_id, "department", day), each.sites)
+        }
 
     def _span_ms(self) -> tuple[int, int]:
         """Wide enough for every site's calendar."""
@@ -216,7 +226,7 @@ def _totals(days: list[Sequence[Any]]) -> tuple[Sequence[str], list[Sequence[Any
     for who, own in groupby(days, key=lambda row: row[:2]):
         columns = list(zip(*own, strict=True))
         counts, sums = (
-            Counter(columns[3]),
+            Counter(columns[STATUS]),
             [round(sum(filter(None, columns[n])), 2) for n in places],
         )
         rows.append((*who, *sums, *(counts[status] for status in statuses)))

@@ -108,6 +108,9 @@ def _rows(
             for field, cell in zip(fields, [*cells, *[""] * len(fields)], strict=False)
             if field
         }
+        alone = len(row) > 1 and sum(map(bool, row.values())) == 1
+        if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
+            raise RecordsError(f"row {number} holds only {row['id']!r}, which looks like no person")
         if any(row.values()) and cells != headings:
             rows[number] = row
     return rows
@@ -138,8 +141,8 @@ def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, 
 
 
 def _value(field: str, text: str, order: Order | None) -> str:
-    if len(text) > MAX_CELL_CHARS or "\0" in text:
-        raise ValueError(f"it must be text of up to {MAX_CELL_CHARS} characters")
+    if len(text) > MAX_CELL_CHARS or re.search(r"[\x00-\x1f]", text):
+        raise ValueError(f"it must be plain text of up to {MAX_CELL_CHARS} characters")
     if field == "id":
         if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
             raise ValueError(f"a spreadsheet has rounded it to {text}; format the column as text")

@@ -13,7 +13,7 @@ from records import tables
 from records.database import insert_new, now_ms
 from records.settings import RecordsError
 
-Subject = Literal["shift", "department", "sites", "employment", "leave", "holiday"]
+Subject = Literal["shift", "department", "sites", "employment", "consent", "leave", "holiday"]
 ALL_SITES = "*"
 
 
@@ -42,9 +42,13 @@ class Terms:
         return self._by_key.get((person_id, subject), [])
 
     def on(self, person_id: str, subject: Subject, day: date) -> str | None:
+        term = self.term_on(person_id, subject, day)
+        return term.value if term else None
+
+    def term_on(self, person_id: str | None, subject: Subject, day: date) -> Term | None:
         for term in self._by_key.get((person_id, subject), ()):
             if term.first_day <= day <= term.last_day:
-                return term.value
+                return term
         return None
 
     def holiday(self, site: str, day: date) -> str | None:

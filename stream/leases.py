@@ -18,6 +18,8 @@ from stream.status import SILENT_MS, WorkerStatus, announce, workers
 LEASES = "doorpost:leases"
 PLANNING = "doorpost:leases:planning"
 BEAT_S = 0.5
+GIVE_UP_S = 20
+SHUN_S = 3600
 SIBLINGS_WAIT_S = 3
 """The first worker of a host would otherwise take every camera, only to hand most of them on."""
 
@@ -33,10 +35,12 @@ class Leases:
         self._siblings = siblings
         self._started_s = self._beat_s = time.monotonic()
         self._plans_from_s = 0.0
+        self._down_since_s: dict[str, float] = {}
+        self._given_up_s: dict[str, float] = {}
 
     def beat(self, status: WorkerStatus, cameras: Sequence[Camera]) -> list[Camera]:
         """Announces the worker, and returns those of the cameras that it should watch now."""
-        announce(self._redis, status)
+        announce(self._redis, status.model_copy(update={"unreachable": self._unreachable(status)}))
         now_s = time.monotonic()
         if now_s - self._beat_s > SILENT_MS / 2000:
             # If it was Redis that was away, the others only seem dead.
@@ -54,6 +58,16 @@ class Leases:
         wanted |= leaving - self._taken_over(leaving, holders, status)
         return [camera for camera in cameras if camera.lease in wanted]
 
+    def _unreachable(self, status: WorkerStatus) -> list[str]:
+        now_s, down = time.monotonic(), [each.lease for each in status.cameras if not each.up]
+        self._down_since_s = {lease: self._down_since_s.get(lease, now_s) for lease in down}
+        for camera in status.cameras:
+            if now_s - self._down_since_s.get(camera.lease, now_s) > GIVE_UP_S:
+                self._given_up_s[camera.lease] = now_s
+            elif camera.up:
+                self._given_up_s.pop(camera.lease, None)
+        return [lease for lease, at_s in self._given_up_s.items() if now_s - at_s < SHUN_S]
+
     def _holders(self) -> dict[str, str]:
         stored: Any = self._redis.hgetall(LEASES)
         return {lease.decode(): holder.decode() for lease, holder in stored.items()}
@@ -64,7 +78,7 @@ class Leases:
         if ready_here < self._siblings and time.monotonic() - self._started_s < SIBLINGS_WAIT_S:
             return
         before = self._holders()
-        after = plan({worker.name: worker.offers for worker in fleet}, before)
+        after = plan(_offers(fleet), before)
         if after != before:
             with self._redis.pipeline() as pipe:
                 pipe.delete(LEASES)
@@ -83,3 +97,15 @@ class Leases:
             if camera.lease in leaving and holders.get(camera.lease) == worker.name
             if camera.up_s >= OVERLAP_S or camera.lease in down_here
         }
+
+
+def _offers(fleet: Sequence[WorkerStatus]) -> dict[str, list[str]]:
+    """Without the cameras that a host could not reach, unless no host could."""
+    failed = {(worker.host, lease) for worker in fleet for lease in worker.unreachable}
+    hopeful = {lease for w in fleet for lease in w.offers if (w.host, lease) not in failed}
+    return {
+        w.name: [
+            lease for lease in w.offers if (w.host, lease) not in failed or lease not in hopeful
+        ]
+        for w in fleet
+    }

@@ -54,6 +54,8 @@ class WorkerStatus(BaseModel, frozen=True):
     cameras: list[CameraStatus]
     offers: list[str]
     """The leases of the cameras that it could watch."""
+    unreachable: list[str] = []
+    """The leases of cameras that stayed down here. Another host may have a way to them."""
     host: str = ""
     settings: dict[str, str] = {}
     """A digest of each setting that all hosts should share."""

@@ -14,6 +14,7 @@ from train.faces import FaceSet, Ints, Progress
 PROBES_EACH = 4
 MIN_PROBES = 400
 JUDGED_FAR = 1e-3
+ENOUGH_PEOPLE = 100
 TOLERATED_LOSS = 0.03
 
 
@@ -94,6 +95,10 @@ def verdict(before: Evaluation, after: Evaluation) -> tuple[str, str]:
         figures += "; no one held out has a second photo, so the cost on clean ones is unknown"
     else:
         figures += f", and by {100 * clean:+.1f} on clean ones"
+    if (people := len(np.unique(before.owners["degraded"]))) < ENOUGH_PEOPLE:
+        # The errors leave out the threshold's own, which then rests on a handful of scores.
+        poor_error, clean_error = 2 * poor_error, 2 * clean_error
+        figures += f" (with only {people} people held out, this and the calibration are rough)"
     gains = poor > poor_error or clean > clean_error
     loses = poor < -poor_error or clean < -max(TOLERATED_LOSS, clean_error)
     if gains and loses:

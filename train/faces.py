@@ -74,7 +74,7 @@ def align_all(
 
 
 def split(folder: Path, sources: Sequence[Source], share: float) -> tuple[FaceSet, FaceSet]:
-    """Training and validation. A hash of the id decides, so nobody changes sides as data grows."""
+    """Training and validation. A hash of the id decides, so the order of files does not."""
     labels = np.load(folder / "labels.npy")
     usable = Counter(s.person_id for s, label in zip(sources, labels, strict=True) if label >= 0)
     require_enough(list(usable), "usable photos")

@@ -27,7 +27,7 @@ FROM_SCRATCH: dict[str, dict[str, Any]] = {
 """The defaults that differ for a backbone that has never seen a face."""
 
 
-class Table(BaseModel, frozen=True, extra="forbid"):
+class Table(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     pass
 
 
@@ -125,6 +125,12 @@ class Recipe(Table, frozen=True):
             raise ValueError('a new backbone needs loss.anchor = 0 and loss.centres = "learnt"')
         if self.model.backbone is None and self.model.checkpoint_file:
             raise ValueError("model.checkpoint_file needs model.backbone")
+        if self.model.backbone is None and "dimensions" in self.model.model_fields_set:
+            raise ValueError("model.dimensions needs model.backbone")
+        if self.loss.kind == "triplet" and self.loss.margins:
+            raise ValueError("loss.margins is for the softmax losses")
+        if self.loss.kind == "sphereface" and (self.loss.margin or 1) < 1:
+            raise ValueError("sphereface multiplies the angle, so its margin is 1 or more")
         if self.uses_triplets and self.optimiser.batch_size < 2 * self.loss.photos_per_person:
             raise ValueError("a batch must hold photos_per_person photos of at least two people")
         return self

@@ -60,6 +60,7 @@ class _Layout:
     first_row: int
     path_column: int
     id_column: int
+    width: int
     has_headings: bool
 
     def photos(self, text: str, table: Path) -> list[tuple[Path, str]]:
@@ -67,6 +68,10 @@ class _Layout:
         for number, row in enumerate(_rows(text, self.separator), 1):
             if number <= self.first_row or not any(row):
                 continue
+            if any(row[self.width :]) or not "".join(row).isprintable():
+                raise EngineError(
+                    f"{table}, row {number}: it has too many cells, or control codes."
+                )
             cells = dict(enumerate(row))
             name, person_id = cells.get(self.path_column), cells.get(self.id_column)
             if not name or not person_id:
@@ -90,10 +95,13 @@ def _layout(text: str, separator: str) -> _Layout | None:
         paths, ids = (
             [n for n, w in enumerate(words) if w in s] for s in (PATH_HEADINGS, ID_HEADINGS)
         )
+        if paths and ids and len(paths + ids) > 2:
+            both = " and ".join(row[n] for n in max(paths, ids, key=len))
+            raise EngineError(f"The table has columns {both}. Rename the one that does not count.")
         if paths and ids:
-            return _Layout(separator, number + 1, paths[0], ids[0], has_headings=True)
+            return _Layout(separator, number + 1, paths[0], ids[0], len(row), has_headings=True)
         if len(row) == 2 and row[1] and PHOTO_PATH.fullmatch(row[0]):
-            return _Layout(separator, number, 0, 1, has_headings=False)
+            return _Layout(separator, number, 0, 1, 2, has_headings=False)
     return None
 
 

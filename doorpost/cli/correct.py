@@ -9,6 +9,7 @@ import typer
 from doorpost.cli.people import PersonId
 from doorpost.cli.terminal import Config, Json, audited, opened, print_rows
 from doorpost.cli.times import parse_day, parse_time
+from doorpost.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Correct attendance. The original stays in place.")
 calendar = typer.Typer(no_args_is_help=True, help="Leave and holidays.")
@@ -36,6 +37,8 @@ def add(
         audited(config, "made a correction", person_id, "add") as host,
         host.database.begin() as connection,
     ):
+        if ":" not in time:
+            raise UsageError("Give the time of day too, as in 2026-03-02T08:00.")
         person = host.store.require(person_id)
         moment = parse_time(time, host.settings.site(person.sites[0]).timezone)
         way = direction and direction.value
@@ -113,7 +116,7 @@ def holiday(
     from records import terms
 
     with audited(config, "added a holiday") as host, host.database.begin() as connection:
-        days = [parse_day(each, host.settings.site(site).timezone) for each in (day, until or day)]
+        days = [parse_day(each, host.known_site(site).timezone) for each in (day, until or day)]
         term = terms.Term(None, "holiday", f"{site or terms.ALL_SITES} {name}", days[0], days[1])
         terms.add(connection, [term])
     print(term.id)

@@ -128,23 +128,10 @@ def rollback(config: Config = None) -> None:
 @app.command()
 def remove(name: PackName, config: Config = None) -> None:
     """Drop a pack that is not active: its templates, and its files on this host."""
-    from stream.status import workers
+    from doorpost.swapping import remove_pack
 
     with audited(config, "removed a pack", detail=name) as host:
-        head = host.store.head()
-        used = [m for m in (head.models if head else ()) if name in (m.pack, m.model_id)]
-        # Of two models with one name, the active one stays.
-        for model in used[1:] if head and used[1:] and used[0] == head.active else used:
-            if (
-                head
-                and model != head.active
-                and any(w.model == model.model_id for w in workers(host.redis))
-            ):
-                raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
-            host.swap.drop(model)
-        if not used or (host.shelf.is_own(name) and len(used) == 1):
-            host.shelf.remove(name)
-        host.scrub()
+        remove_pack(host, name)
     note(f"Removed {name}.")
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 from sqlalchemy.exc import OperationalError
+from starlette.routing import Match
 
 from doorpost.errors import ServiceError, UsageError
 from doorpost.installation import Installation
@@ -49,7 +50,19 @@ def make_app(host: Installation, supervisor: Supervisor, office: Office | None) 
     app.add_api_route("/", lambda: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
     for kind in (*REFUSALS, RedisError, OperationalError, RequestValidationError):
         app.add_exception_handler(kind, _answer)
+    app.add_exception_handler(405, _wrong_method)
     return app
+
+
+def _wrong_method(request: Request, _: Exception) -> JSONResponse:
+    """The usual answer lists only the methods of the first route with that path."""
+    allowed = [
+        method
+        for method in ("GET", "POST", "PATCH", "DELETE")
+        for route in request.app.routes
+        if route.matches({**request.scope, "method": method})[0] is Match.FULL
+    ]
+    return JSONResponse({"detail": "Method Not Allowed"}, 405, {"Allow": ", ".join(allowed)})
 
 
 def _answer(_: Request, error: Exception) -> JSONResponse:

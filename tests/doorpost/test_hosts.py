@@ -1,14 +1,19 @@
 """Several hosts on one Redis."""
 
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
+from bench.mediamtx import Player, mediamtx
 from doorpost import fleet
 from events.history import coverage
 from stream.status import workers
 from tests.support.command import names, published
+from tests.support.films import empty, write_video
+from tests.support.servers import program
 from tests.support.waiting import wait_until
 
 
@@ -48,6 +53,19 @@ def test_cameras_are_shared_without_a_gap_and_taken_over_from_the_dead(start, re
         process.kill()
     wait_until(lambda: watching(redis) == [list("abcd")])
     assert published(redis, "camera_down") == []
+
+
+def test_a_camera_that_one_host_cannot_open_goes_to_another(start, redis):
+    program("mediamtx")
+    with (
+        mediamtx(viewer=("viewer", "right")) as url,
+        TemporaryDirectory() as folder,
+        closing(Player(write_video(Path(folder, "a.mp4"), empty(1)), f"{url}/a")),
+    ):
+        start("one", cameras(f"{url}/a", "a"))
+        wait_until(lambda: published(redis, "camera_down"))
+        start("two", cameras(f"{url}/a", "a", extra='username = "viewer"\npassword = "right"'))
+        wait_until(lambda: watching(redis) == [[], ["a"]])
 
 
 def test_a_worker_takes_only_the_cameras_of_its_sites(start, redis, camera):

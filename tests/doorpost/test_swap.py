@@ -59,7 +59,9 @@ def test_changes_during_a_swap_reach_every_model_and_a_rollback(site, wide):
 def test_remove_drops_the_templates_and_files_of_an_old_pack(host, site, redis, wide):
     enrol(site, (1, 2))
     assert "no previous model" in host("models", "rollback", status=1).stderr
-    host("models", "swap", wide)
+    host.configure("[scenes.fixed]\nthreshold = 0.45")
+    assert "fixed threshold" in host("models", "swap", wide, status=1).stderr
+    host("models", "swap", wide, "--force")
     assert "Swap to another pack first" in host("models", "remove", "wide", status=1).stderr
     host("models", "rollback")
     roles = {row["pack"]: row["role"] for row in host.json("models", "list", "--json")}

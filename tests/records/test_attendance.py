@@ -27,7 +27,8 @@ MONDAY, YEAR = "2026-03-02", ("2026-01-01T00:00", "2027-01-01T00:00")
 class Office:
     def __init__(self, redis, database):
         self.redis, self.database = redis, database
-        self.ana = Person("ana", "Ana", photo_ids=("a",), enrolled_s=1)
+        self.ana = Person("ana", "Ana", photo_ids=("a",), face_changes_s=(1,))
+        self.needs_consent = False
         self.now = "2027-01-01T00:00"
 
     def works(self, shift):
@@ -47,7 +48,7 @@ class Office:
 
     def report(self, kind="days", first=MONDAY, last=None):
         selection = Selection(date.fromisoformat(first), date.fromisoformat(last or first))
-        rules = Rules(Site(BERLIN), {}, SHIFTS, [])
+        rules = Rules(Site(BERLIN, self.needs_consent), {}, SHIFTS, [])
         [found] = self.record(
             lambda c: Reporter(c, rules, [self.ana], selection, ms(self.now)).reports([kind])
         )
@@ -73,6 +74,8 @@ def office(redis, tmp_path):
         ("09:00:00 in a, 09:00:03 in b, 17:00:00 out c, 17:00:02 out d", ("present", 8, 0, 0)),
         ("09:00, 12:00, 15:00, 17:30", ("present", 8.5, 0, 0)),
         ("09:00 in, 17:00", ("present", 8, 0, 0)),
+        ("08:55 in, 12:00", ("incomplete", None, None, None)),
+        ("08:55, 08:58", ("incomplete", None, None, None)),
         ("09:30 in", ("incomplete", None, None, None)),
         ("17:00", ("incomplete", None, None, None)),
         ("12:00 out, 13:00 in, 17:00 out", ("incomplete", None, None, None)),
@@ -109,6 +112,34 @@ def test_a_night_belongs_to_its_first_day_and_has_real_hours(office, redis, day,
     office.passes(f"22:00{ways[0]}", day)
     assert office.day("status", "hours", "scheduled_hours", day=day) == ("present", hours, hours)
     assert office.day("first_in", "last_out", day=next_day) == (None, None)
+
+
+def test_a_night_before_a_rotas_day_off_is_not_cut_in_two(office, redis):
+    office.works("night")
+    office.record(terms.add, [Term("ana", "shift", "off", date(2026, 3, 7), date(2026, 3, 7))])
+    office.passes("21:55 in", "2026-03-06")
+    office.passes("03:10 out, 03:40 in, 06:02 out", "2026-03-07")
+    assert [row["status"] for row in office.report("days", "2026-03-06", "2026-03-07")] == [
+        "present",
+        "off",
+    ]
+
+
+def test_days_without_a_face_or_a_consent_on_record_never_become_absences(office, redis):
+    watched(redis, "door", *YEAR)
+    office.ana = replace(
+        office.ana, face_changes_s=(1, ms(f"{MONDAY}T00:00") / 1000, ms("2026-03-02T23:00") / 1000)
+    )
+    office.needs_consent = True
+    late = Term("ana", "consent", "2026-01-01", made_ms=ms("2026-03-03T23:00"))
+    office.record(terms.add, [late])
+    assert [row["status"] for row in office.report(last="2026-03-04")] == [
+        "no_coverage",
+        "no_coverage",
+        "absent",
+    ]
+    office.needs_consent = False
+    assert [row["status"] for row in office.report(last="2026-03-03")] == ["no_coverage", "absent"]
 
 
 def test_overtime_past_the_days_end_stays_with_its_entry(office):
@@ -151,7 +182,7 @@ def test_which_cameras_must_have_been_watching(office, redis):
 def test_someone_without_a_photo_is_not_absent(office, redis):
     watched(redis, "door", *YEAR)
     office.record(terms.add, [Term("ana", "employment", "/")])
-    office.ana = replace(office.ana, photo_ids=(), enrolled_s=None)
+    office.ana = replace(office.ana, photo_ids=(), face_changes_s=())
     assert office.day("status", "note") == ("no_coverage", "they had no photo enrolled")
 
 

@@ -71,6 +71,8 @@ def test_rosters_from_real_spreadsheets_agree(outside):
         ("id,valid_from,valid_until\n1,2027-02-02,2027-02-01", "row 2: valid_until lies before"),
         ("id,name\n1,Ann\n2,Zoë", "row 3 is not UTF-8"),
         ("id,name\n1,Ann\n1,Bo", "rows 2 and 3.*differ in name"),
+        ("id,name\n1,Ann\nTotal: 1,", "row 3 holds only"),
+        ("id,name\nab,Ann\nAB,Ann", "row 3.*letter case"),
         ("id,name\n,Ann", "row 2, id"),
         ("id,name\n1,Lee, Ann", "row 2 has more cells"),
         ('id,name\n1,"Ann\n2,Bo', "not CSV"),
@@ -131,7 +133,18 @@ def test_a_rota_and_importing_it_again(site):
     assert change.described() == []
     days = [date(2099, 1, 4), date(2099, 1, 9), date(2099, 1, 10), date(2099, 3, 1)]
     assert [history.on("a", "shift", day) for day in days] == ["day", "night", "day", "late"]
-    assert history.on("a", "leave", date(2099, 2, 2))
+    assert history.on("a", "shift", date(2099, 2, 2)) == "Leave"
+
+    _, history = imported(
+        site, "id,shift,shift_from,shift_until\na,day,,\na,day,2099-02-01,2099-02-02"
+    )
+    assert [history.on("a", "shift", day) for day in (*days, date(2099, 2, 2))] == [
+        "day",
+        "night",
+        "day",
+        "day",
+        "day",
+    ]
 
 
 def test_exports_keep_text_as_text():

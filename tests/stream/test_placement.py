@@ -30,3 +30,10 @@ def test_no_more_cameras_move_than_must():
     assert [four[camera] for camera in CAMERAS if four[camera] != three[camera]] == ["d"] * 3
     after_a_death = plan(dict.fromkeys("bcd", CAMERAS), four)
     assert {four[camera] for camera in CAMERAS if after_a_death[camera] != four[camera]} == {"a"}
+
+
+def test_a_worker_of_two_sites_passes_load_on_between_them():
+    north, south = CAMERAS[:4], CAMERAS[4:6]
+    leases = dict(zip(north + south, "aaabbc", strict=True))
+    placed = plan({"a": north, "b": north + south, "c": south}, leases)
+    assert Counter(placed.values()) == {"a": 2, "b": 2, "c": 2}

@@ -36,6 +36,8 @@ def test_every_form_of_table_gives_the_same_photos(read, form):
         ("path,id\na b.jpg,1\nnone.jpg,2", "row 3: there is no file"),
         ("path,id\na b.jpg,", "row 2: it needs both"),
         ("path,id\na b.jpg,1\na b.jpg,2", "two people"),
+        ("id,path,person_id\n1,a b.jpg,x", "id and person_id"),
+        ("path,id\na b.jpg,Lee, Ann", "too many cells"),
         ("nothing of use", "headed `path` and `id`"),
         ("path,id\na b.jpg,Peña", "CSV UTF-8"),
     ],

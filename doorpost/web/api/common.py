@@ -59,9 +59,12 @@ async def uploaded(request: Request) -> bytes:
     """A slow one waits here, and holds no thread."""
     try:
         async with asyncio.timeout(UPLOAD_S):
-            return await request.body()
+            content = await request.body()
     except TimeoutError:
         raise HTTPException(408, f"The upload took over {UPLOAD_S} s.") from None
+    if not content:
+        raise HTTPException(422, "Send the file as the request's body.")
+    return content
 
 
 def streamed(

@@ -1,10 +1,11 @@
 """Events: those recorded, and those that come."""
 
 import json
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, BeforeValidator
 
 from doorpost.installation import Installation
 from doorpost.web.access import Viewer
@@ -14,6 +15,7 @@ from records import lookup
 
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
+Moment = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
 ENTRY_ID = r"^[0-9]{1,15}-[0-9]{1,15}$"
 
 
@@ -41,8 +43,8 @@ Filters = Annotated[dict[str, str | None], Depends(filters)]
 def list_events(
     caller: Viewer,
     equal: Filters,
-    since: AwareDatetime | None = None,
-    until: AwareDatetime | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
     cursor: Cursor = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Events:

@@ -3,12 +3,12 @@
 import io
 import threading
 import unicodedata
-from dataclasses import replace
 from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from doorpost import erasure, rostering, safekeeping
 from doorpost.web.access import Admin, Operator, Viewer
@@ -24,6 +24,14 @@ from records.settings import DAY_MS
 ADVICE_DAYS = 30
 ADVICE_ROWS = 100
 
+
+class _PersonId(PathConvertor):
+    """An id may hold slashes, as HR/0042 does, but is none if it ends as one of our routes."""
+
+    regex = "(?!.*/(?:photos(?:/[^/]*)?|export|retirement)$).+"
+
+
+register_url_convertor("person", _PersonId())
 router = APIRouter(tags=["people"])
 _enrolling = threading.Lock()
 Upload = Annotated[bytes, Depends(uploaded)]
@@ -200,9 +208,7 @@ def delete_photo(person_id: Word, photo_id: Word, caller: Operator) -> None:
         raise HTTPException(404, "They have no such photo.")
     caller.host.store.update(
         person.person_id,
-        lambda now: replace(
-            now, photo_ids=tuple(each for each in now.photo_ids if each != photo_id)
-        ),
+        lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
     )
     caller.host.scrub()
     caller.audit("deleted a photo", person.person_id)
@@ -230,12 +236,12 @@ def export_person(person_id: Word, caller: Admin) -> Response:
     return Response(file.getvalue(), media_type="application/zip", headers=headers)
 
 
-@router.get("/people/{person_id:path}")
+@router.get("/people/{person_id:person}")
 def get_person(person_id: Word, caller: Viewer) -> PersonOut:
     return PersonOut(**caller.host.describe([caller.host.store.require(person_id)])[0])
 
 
-@router.patch("/people/{person_id:path}")
+@router.patch("/people/{person_id:person}")
 def save_person(person_id: Word, fields: PersonIn, caller: Operator) -> PersonOut:
     """Adds a person, or changes them from today, as one row of a roster would."""
     given = fields.model_dump(mode="json", exclude_unset=True)
@@ -250,7 +256,7 @@ def save_person(person_id: Word, fields: PersonIn, caller: Operator) -> PersonOu
     return get_person(change.person.person_id, caller)
 
 
-@router.delete("/people/{person_id:path}")
+@router.delete("/people/{person_id:person}")
 def erase_person(person_id: Word, caller: Admin) -> erasure.Receipt:
     """For good. The receipt lists what could not be reached."""
     receipt = erasure.erase(caller.host, erasure.require_erasable(caller.host, person_id))

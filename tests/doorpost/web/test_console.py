@@ -148,7 +148,7 @@ def big_site(host, site, redis):
     import_file(site, "\n".join(["id,name,department,shift", *rows]).encode(), "", ImportOptions())
     for person_id, photo in (("a1", orl_photo(2, 1)), ("a2", orl_photo(2, 3))):
         site.enroller(Options(allow_lookalike=True)).enrol(photo, person_id)
-        site.store.update(person_id, lambda person: replace(person, enrolled_s=1))
+        site.store.update(person_id, lambda person: replace(person, face_changes_s=(1,)))
     watched(redis, "door", "2020-01-01T00:00", "2090-01-01T00:00")
     end = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0)
     for day in [

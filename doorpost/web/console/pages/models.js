@@ -12,11 +12,12 @@ function plot(curve, thresholds) {
   const y = (score) => 210 - (score / SCORES.at(-1)) * 200;
   const across = (score, classes) => svg("line", { class: classes, x1: x(0), x2: x(DECADES.length - 1), y1: y(score), y2: y(score) });
   const label = (text, left, top, anchor) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
+  const lowest = Math.min(...Object.values(thresholds));
   const points = curve.points.map((point) => `${x(-Math.log10(point.rate))},${y(point.score)}`).join(" ");
   return svg("svg", { class: "plot", viewBox: "0 0 480 250", role: "img", "aria-label": "The score that different people reach, by how rarely" },
     SCORES.map((score) => [across(score, "rule"), label(score, x(0) - 8, y(score) + 4, "end")]),
     DECADES.map((text, decades) => label(text, x(decades), 228, "middle")),
-    Object.entries(thresholds).map(([scene, score]) => [across(score, "level"), label(`${scene} ${score.toFixed(2)}`, x(0) + 6, y(score) - 4)]),
+    Object.entries(thresholds).map(([scene, score]) => [across(score, "level"), label(`${scene} ${score.toFixed(2)}`, x(0) + 6, y(score) + (score === lowest ? 14 : -5))]),
     svg("polyline", { class: "curve", points }),
     label("one pair of strangers in", 246, 246, "middle"));
 }

@@ -21,7 +21,7 @@ export async function edit(known) {
     input("Valid from", "valid_from", "date"),
     input("Valid until", "valid_until", "date"),
   ];
-  ask(known ? `Edit ${nameOf(known)}` : "Add a person", fields, "Save", async ({ id, groups, sites, ...rest }) => {
+  ask(known ? `Edit ${nameOf(known)}` : "Add a person", box("pairs", fields), "Save", async ({ id, groups, sites, ...rest }) => {
     const path = personPath(known?.person_id ?? id.trim());
     if (!known && (await get(path).catch(() => null))) throw new Error("Someone has this id already.");
     const values = Object.fromEntries(Object.entries(rest).map(([key, value]) => [key, value || null]));
