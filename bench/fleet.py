@@ -48,14 +48,9 @@ class Host:
         self.step_clock(0)
         self._env = env | {"DOORPOST_DATA_DIR": str(folder)}
         if command == "worker":
-            self._env |= {
-                "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
-                "FAKETIME_TIMESTAMP_FILE": str(folder / "clock"),
-                "FAKETIME_CACHE_DURATION": "1",
-                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-                "FAKETIME_FORCE_MONOTONIC_FIX": "0",
-                "FAKETIME_DISABLE_SHM": "1",
-            }
+            paths = str(Path(__file__).with_name("stepped_clock")), env.get("PYTHONPATH", "")
+            self._env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+            self._env["CLOCK_STEP_FILE"] = str(folder / "clock")
 
     def start(self) -> None:
         command = [sys.executable, "-m", "doorpost", self._command]

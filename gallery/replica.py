@@ -40,6 +40,7 @@ class Replica:
         """None is every site. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
+        self._reading = False
         self._permits: dict[str, Permit] = {}
         self._synced_s = time.monotonic()
         self._empty = SiteIndex([], model.dimensions)
@@ -63,18 +64,22 @@ class Replica:
 
     def sync(self) -> Head | None:
         """Catches up with Redis. Returns the version that the copy now equals, if any."""
+        # Templates are read after the log, so the copy may be ahead of its place there. If that
+        # reading broke off, or Redis has gone back, it may hold what Redis has lost.
+        broke_off = self._reading
         while True:
             head = self._store.head()
             if head is None or self._model not in (head.active, head.previous):
                 self.state = State.VANISHED if head is None else State.OTHER_MODEL
                 return None
-            # Templates are read after the log, so the copy may hold what a rewound Redis has lost.
-            rewound = head.serial < self._furthest_serial
-            self._furthest_serial = head.serial
-            if rewound or (not self._equals(head) and not self._follow()):
+            doubtful = broke_off or head.serial < self._furthest_serial
+            self._furthest_serial, broke_off = head.serial, False
+            self._reading = True
+            if doubtful or (not self._equals(head) and not self._follow()):
                 self._reload(head)
             elif self._match_sites() and self._equals(head):
                 self.state, self._synced_s = State.CURRENT, time.monotonic()
+                self._reading = False
                 return head
 
     def _equals(self, head: Head) -> bool:

@@ -81,6 +81,7 @@ class Judge:
         self.ballots: dict[Track, Ballot] = {}
         self._held: list[Ballot] = []
         self._passage_of: dict[Ballot, Passage] = {}
+        self._latest_of: dict[str, Passage] = {}
         self._verdicts: list[Verdict] = []
         self._endings: list[Ending] = []
 
@@ -147,7 +148,12 @@ class Judge:
                 self._join(ballot, passage)
         elif deciding := ballot.tally(gallery.match):
             ballot.person_id = person_id
-            self._announce(ballot, deciding, self._scene.votes)
+            # A face that waited long for its name may continue a passage that seemed over.
+            if (passage := self._latest_of.get(person_id)) and self._follows(ballot, passage):
+                self._join(ballot, passage)
+            else:
+                self._announce(ballot, deciding, self._scene.votes)
+                self._latest_of[person_id] = self._passage_of[ballot]
 
     def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
         """Ends a frame, and hands over all that has been decided since the last call."""
@@ -215,11 +221,10 @@ class Judge:
 
     def _continuable(self, ballot: Ballot) -> dict[Ballot, Passage]:
         """The known faces whose passage was not over when this one appeared."""
-        return {
-            other: passage
-            for other, passage in self._passage_of.items()
-            if ballot.first_s - passage.last_s <= self._scene.passage_gap_s
-        }
+        return {other: p for other, p in self._passage_of.items() if self._follows(ballot, p)}
+
+    def _follows(self, ballot: Ballot, passage: Passage) -> bool:
+        return ballot.first_s - passage.last_s <= self._scene.passage_gap_s
 
     def _undecided(self, ballot: Ballot) -> list[Ballot]:
         others = [*self.ballots.values(), *self._held]
@@ -247,9 +252,13 @@ class Judge:
 
     def _forget(self, time_s: float) -> None:
         """Drops the faces of passages that are over. This is the only memory of a stranger."""
-        gap_s = self._scene.passage_gap_s
+        gap_s, ballots = self._scene.passage_gap_s, (*self.ballots.values(), *self._held)
+        oldest_s = min((ballot.first_s for ballot in ballots), default=time_s)
+        self._latest_of = {
+            who: p for who, p in self._latest_of.items() if oldest_s - p.last_s <= gap_s
+        }
         # A face that is being looked at may yet prove to continue one that left just before it.
-        undecided = [b.first_s for b in (*self.ballots.values(), *self._held) if not b.settled]
+        undecided = [ballot.first_s for ballot in ballots if not ballot.settled]
         since_s = max(min(undecided, default=time_s), time_s - gap_s)
         self._passage_of = {
             ballot: passage

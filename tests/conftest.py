@@ -7,6 +7,7 @@ from uuid import uuid4
 import psycopg
 import pytest
 from filelock import FileLock
+from hypothesis import settings
 from pydantic import SecretStr
 
 from doorpost.demo.footage import FPS, orl_photo
@@ -23,6 +24,9 @@ from tests.support.films import Stage
 from tests.support.servers import RedisServer, postgres
 
 ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -160,7 +160,7 @@ def test_the_manifests_fit_the_schema_of_kubernetes(overlay):
 
 
 def test_a_short_campaign_of_faults(tmp_path, models_dir, monkeypatch):
-    for name in ("mediamtx", "redis-server", "faketime"):
+    for name in ("mediamtx", "redis-server"):
         program(name)
     monkeypatch.setenv("DOORPOST_MODELS_DIR", str(models_dir))
     assert (

@@ -267,7 +267,7 @@ PASSAGES = st.lists(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(PASSAGES)
 def test_no_time_is_invented_and_a_second_camera_changes_nothing(passages):
     def days_of(passages):

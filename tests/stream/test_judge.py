@@ -1,66 +1,11 @@
-"""Scenes stepped frame by frame, with vectors whose scores are known."""
-
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from engine.arrays import normalised
 from engine.quality import Flaw
-from gallery.index import SiteIndex
-from stream.judge import Judge
 from stream.scenes import BUILT_IN
-from stream.tracking import Tracker
-from stream.voting import Evidence
-
-AXES = np.eye(16, dtype=np.float32)
-ANA, BO, STRANGER, OTHER_STRANGER = AXES[:4]
-FRAME_S = 0.1
-
-
-def like(person, score, rest=STRANGER):
-    return score * person + np.float32(np.sqrt(1 - score**2)) * rest
-
-
-class Door:
-    def __init__(self, curve, scene=BUILT_IN["attendance"]):
-        self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
-        self.threshold = scene.threshold_for(curve, 2)
-        self._scene, self._curve = scene, curve
-        self._judge, self._tracker = Judge(scene, curve), Tracker()
-        self._time_s = 0
-        self.verdicts, self.endings, self.views = [], [], 0
-
-    def show(self, seconds, *faces):
-        """Each face is a vector or a flaw. They stand side by side; None leaves a place empty."""
-        places = {200 * place: face for place, face in enumerate(faces) if face is not None}
-        boxes = np.array([(x, 0, x + 50, 50) for x in places], np.float32).reshape(-1, 4)
-        for _ in range(round(seconds / FRAME_S)):
-            self._time_s += FRAME_S
-            tracks = self._tracker.update(boxes, self._time_s)
-            seen = {track: tuple(track.box_xyxy) for track in tracks}
-            self._judge.observe(seen, self._tracker.tracks, self._time_s)
-            self._judge.forget_erased(self.gallery)
-            for track, face in zip(tracks, places.values(), strict=True):
-                self._look(track, face)
-            verdicts, endings = self._judge.conclude(self._time_s)
-            self.verdicts += verdicts
-            self.endings += endings
-        return self
-
-    def outcome(self):
-        return [verdict.passage.person_id for verdict in self.show(5).verdicts]
-
-    def _look(self, track, face):
-        ballot, now_s = self._judge.ballots[track], self._time_s
-        if isinstance(face, Flaw):
-            ballot.flaws[face] += 1
-        elif ballot.wants_view(50, now_s, track.in_doubt):
-            self.views += 1
-            threshold = self._scene.threshold_for(self._curve, 2, ballot.round_number)
-            match = self.gallery.match(face)
-            view = Evidence(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
-            self._judge.weigh(track, view, self.gallery)
+from tests.support.doorway import ANA, AXES, BO, FRAME_S, OTHER_STRANGER, STRANGER, Door, like
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from stream.placement import plan
@@ -9,7 +9,6 @@ CAMERAS = [f"c{number}" for number in range(12)]
 WORKERS = st.sampled_from("abcde")
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(
     st.dictionaries(WORKERS, st.sets(st.sampled_from(CAMERAS))),
     st.dictionaries(st.sampled_from(CAMERAS), WORKERS),
