@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import UTC, datetime
 from typing import Any
 
 from bench.fleet import CAMERAS, PASSERS, PASSWORD, Fleet
@@ -49,15 +50,14 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     repeats = [passage for passage, count in passages.items() if passage and count > 1]
     yield from (f"Two events for {passage}" for passage in repeats)
 
-    merged = [event for event in decided if event["id"] not in ids]
-    for event in merged:
-        if event["type"] == "unknown":
-            alike = (e for e in stored if (e["type"], e["camera"]) == ("unknown", event["camera"]))
-            is_merged = any(abs(time_ms(e) - time_ms(event)) < 60_000 for e in alike)
-        else:
-            is_merged = event["type"] == "recognized" and _passage_of(fleet, event) in passages
-        if not is_merged:
-            yield f"Lost: {event}"
+    # An event that was merged has given way, in its outbox, to the one that stands for it.
+    merged = [(key, event, face) for key, event, face in decided if key != event["id"]]
+    yield from (f"Lost: {event}" for _, event, _ in decided if event["id"] not in ids)
+    for _, event, face in merged:
+        moment = datetime.fromtimestamp(face["last_ms"] / 1000, UTC)
+        own = {"time": moment.isoformat(), "box": face["box_xyxy"]}
+        if event["person_id"] and _passage_of(fleet, event | own) != _passage_of(fleet, event):
+            yield f"Merged with another passage: {face}"
     in_stream = Counter(event["id"] for _, event in EventReader(fleet.redis))
     yield from (f"Twice in the stream: {key}" for key, count in in_stream.items() if count > 1)
     yield from (f"In the stream and not in SQL: {key}" for key in in_stream.keys() - ids)
@@ -82,11 +82,13 @@ def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> I
         yield from (f"Unknown without a gallery: {e}" for e in during if e["type"] == "unknown")
 
 
-def _decided(fleet: Fleet) -> Iterator[Event]:
+def _decided(fleet: Fleet) -> Iterator[tuple[str, Event, dict[str, Any]]]:
+    """The id that each was given, the event that the outbox now holds, and its presence."""
     for path in fleet.folder.glob("*/outbox/*.sqlite"):
         with closing(sqlite3.connect(path)) as outbox:
-            for [body] in outbox.execute("SELECT body FROM messages WHERE key LIKE 'event:%'"):
-                yield json.loads(json.loads(body)["json"])
+            for key, body in outbox.execute("SELECT key, body FROM messages"):
+                if text := (message := json.loads(body)).get("json"):
+                    yield key.removeprefix("event:"), json.loads(text), message.get("presence")
 
 
 def _passage_of(fleet: Fleet, event: Event) -> Passage | None:

@@ -22,6 +22,7 @@ from doorpost.demo.footage import FPS, hallway, orl_photo, procession
 from doorpost.installation import Installation
 from doorpost.settings import Settings
 from gallery.enrolment import Options
+from stream.scenes import BUILT_IN, DEFAULT_SCENE
 from stream.status import workers
 
 PASSWORD = "s3cret-of-the-campaign"
@@ -129,12 +130,14 @@ class Fleet:
                 enroller.enrol(orl_photo(subject, number), f"s{subject}")
 
     def start_cameras(self) -> None:
+        """A restart begins with the empty hall, or its passers would only have been hidden."""
+        delay_s = BUILT_IN[DEFAULT_SCENE].passage_gap_s if self.played else 0
         url = self._cameras.enter_context(mediamtx(("viewer", PASSWORD), self._rtsp_port))
         for name in CAMERAS:
             player = self._cameras.enter_context(
                 closing(Player(self.folder / "film.mp4", f"{url}/{name}"))
             )
-            player.play([0] * 10_000)
+            player.play([delay_s, *[0] * 10_000])
             self.played.append(player)
 
     def stop_cameras(self) -> None:
@@ -163,7 +166,8 @@ class Fleet:
             running, head = workers(self.redis), self.inside.store.head()
             in_step = all(head and w.ready and w.gallery_serial == head.serial for w in running)
             cameras = [[(c.up, c.templates) for c in worker.cameras] for worker in running]
-            return in_step and cameras == [[(True, 3 * len(ENROLLED))]] * 2
+            playing = all(player.starts_s for player in self.played[-len(CAMERAS) :])
+            return playing and in_step and cameras == [[(True, 3 * len(ENROLLED))]] * 2
 
         wait_for(healthy, "two workers with a camera and the whole gallery each")
 

@@ -95,6 +95,17 @@ class Outbox:
                 rows,
             )
 
+    def adopt(self, merged: Sequence[tuple[int, bytes]]) -> None:
+        """Puts in each position the event that Redis has for that passage.
+
+        Whichever outbox is replayed first, the passage then comes back under the same id.
+        """
+        with self._turn, self._db:
+            self._db.executemany(
+                "UPDATE messages SET body = json_set(body, '$.json', ?) WHERE position = ?",
+                [(event.decode(), position) for position, event in merged],
+            )
+
     def ends(self) -> dict[str, int]:
         """The last position of each run, oldest run first."""
         # Hops from run to run along the index, so the cost does not grow with the messages.

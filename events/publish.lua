@@ -1,7 +1,8 @@
 -- Applies a run of outbox messages exactly once, and merges the passages that they repeat.
 --
 -- ARGV: the outbox run's id, the position that the sender believes Redis to be at, and then a
--- position and a body for each message. Returns the position that Redis is at afterwards.
+-- position and a body for each message. Returns the position that Redis is at afterwards, and
+-- for each event that was merged, its position and the event that stands for it.
 -- The position is stored with the events, so a retry finds it advanced, and a Redis that has
 -- lost history shows by how much.
 
@@ -12,8 +13,8 @@ local run, expected = ARGV[1], ARGV[2]
 local COVERAGE = 'doorpost:coverage:'
 local PASSAGES = 'doorpost:passages:'
 local PASSAGES_KEPT_MS = 7 * 24 * 3600 * 1000
--- A face that is there within this time of the first frame may have been there before.
-local AT_START_MS = 2000
+-- A face that is there within this time of a watch's first or last frame may be there beyond it.
+local AT_EDGE_MS = 2000
 local LONGEST_OUTAGE_MS = 60000
 -- Strangers are compared by position alone, which says little after a longer absence.
 local STRANGER_GAP_MS = 2000
@@ -22,16 +23,15 @@ local function whole(number)
   return string.format('%d', number)
 end
 
--- Time in which nobody watched is no absence: a face that was there when this watch began counts
--- as present since the watch before ended.
-local function present_since(face)
-  if face.first_ms - face.watch_start_ms > AT_START_MS then
-    return face.first_ms
+-- The end of the watch before, for a face that was there when this watch began.
+local function unwatched_since(face)
+  if face.first_ms - face.watch_start_ms > AT_EDGE_MS then
+    return nil
   end
   local before = redis.call(
     'ZREVRANGEBYSCORE', COVERAGE .. face.camera, '(' .. whole(face.watch_start_ms),
     whole(face.watch_start_ms - LONGEST_OUTAGE_MS), 'WITHSCORES', 'LIMIT', 0, 1)
-  return math.min(tonumber(before[2]) or face.first_ms, face.first_ms)
+  return tonumber(before[2])
 end
 
 local function same_place(a, b)
@@ -40,9 +40,12 @@ local function same_place(a, b)
   return math.sqrt(across * across + down * down) / 2 < width
 end
 
-local function continues(passage, face, since_ms)
+local function continues(passage, face, unwatched_ms)
   local gap_ms = face.who == 'unknown' and STRANGER_GAP_MS or face.gap_ms
-  if passage.first_ms - face.last_ms > gap_ms or since_ms - passage.last_ms > gap_ms then
+  -- Time in which nobody watched is no absence, for a face that was there on both sides of it.
+  local bridged = unwatched_ms and math.abs(unwatched_ms - passage.last_ms) <= AT_EDGE_MS
+  local apart_ms = math.max(passage.first_ms - face.last_ms, face.first_ms - passage.last_ms)
+  if apart_ms > gap_ms and not bridged then
     return false
   end
   -- One watch tells its own strangers apart by their faces.
@@ -50,17 +53,23 @@ local function continues(passage, face, since_ms)
     or (not passage.watches[face.watch_id] and same_place(passage.box_xyxy, face.box_xyxy))
 end
 
--- Records the presence. Returns true if it begins a passage.
-local function record(face)
+local function publish(message)
+  return redis.call('XADD', stream, '*', 'type', message.type, 'json', message.json)
+end
+
+-- Records the presence, and publishes its event unless the passage has one. Returns that one.
+local function record(message)
+  local face = message.presence
   local key = PASSAGES .. face.who .. ':' .. face.camera
-  local since_ms = present_since(face)
+  local unwatched_ms = unwatched_since(face)
+  local since_ms = math.min(unwatched_ms or face.first_ms, face.first_ms)
   local passage, stored
   local nearby = redis.call('ZRANGEBYSCORE', key, whole(since_ms - face.gap_ms), '+inf',
     'LIMIT', 0, 200)
   for _, member in ipairs(nearby) do
     local candidate = cjson.decode(member)
     local own = candidate.watches[face.watch_id] == face.passage_id
-    if own or (not passage and continues(candidate, face, since_ms)) then
+    if own or (not passage and continues(candidate, face, unwatched_ms)) then
       passage, stored = candidate, member
     end
   end
@@ -73,12 +82,18 @@ local function record(face)
   if face.last_ms >= passage.last_ms then
     passage.last_ms, passage.box_xyxy = face.last_ms, face.box_xyxy
   end
-  passage.first_ms = math.min(passage.first_ms, since_ms)
+  passage.first_ms = math.min(passage.first_ms, face.first_ms)
   passage.watches[face.watch_id] = face.passage_id
+  local earlier
+  if message.json and passage.entry then
+    earlier = redis.call('XRANGE', stream, passage.entry, passage.entry)[1]
+  elseif message.json then
+    passage.entry = publish(message)
+  end
   redis.call('ZADD', key, whole(passage.last_ms), cjson.encode(passage))
   redis.call('ZREMRANGEBYSCORE', key, '-inf', whole(face.last_ms - PASSAGES_KEPT_MS))
   redis.call('PEXPIRE', key, PASSAGES_KEPT_MS)
-  return not stored
+  return earlier and earlier[2][4]
 end
 
 -- As Tombstones.bars in tombstones.py.
@@ -102,22 +117,22 @@ local function apply(message)
   if covered then
     local member = whole(covered.start_ms) .. ':' .. covered.watch_id
     redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
-    return
-  end
-  if face and (is_erased(face) or not record(face)) then
-    return
-  end
-  if message.json then
-    redis.call('XADD', stream, '*', 'type', message.type, 'json', message.json)
+  elseif not face then
+    publish(message)
+  elseif not is_erased(face) then
+    return record(message)
   end
 end
 
-local position = redis.call('HGET', positions, run) or '0'
+local position, merged = redis.call('HGET', positions, run) or '0', {}
 if position == expected then
   for i = 3, #ARGV, 2 do
-    apply(cjson.decode(ARGV[i + 1]))
+    local earlier = apply(cjson.decode(ARGV[i + 1]))
     position = ARGV[i]
     redis.call('HSET', positions, run, position)
+    if earlier then
+      table.insert(merged, {tonumber(position), earlier})
+    end
   end
 end
-return tonumber(position)
+return {tonumber(position), merged}

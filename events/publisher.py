@@ -82,7 +82,8 @@ class Publisher:
         for run, end in ends.items():
             while positions[run] < end and (rows := outbox.after(run, positions[run], BATCH)):
                 arguments = [run, positions[run], *(field for row in rows for field in row)]
-                positions[run] = self._script(SCRIPT_KEYS, arguments)
+                positions[run], merged = self._script(SCRIPT_KEYS, arguments)
+                outbox.adopt(merged)
         return positions
 
     def sweep(self) -> None:

@@ -124,6 +124,26 @@ def test_what_redis_has_lost_is_replayed_with_the_same_ids(redis, publish):
     assert published(redis) == before
 
 
+def test_a_passage_that_two_workers_saw_is_replayed_with_the_id_that_it_had(redis, outbox, publish):
+    publish(passage("ana", 0, 1))
+    with closing(Outbox.claim(outbox.path.parent)) as other:
+        other.add([passage("ana", 0.5, 1, watch="b")])
+        Publisher(redis, other).drain(other)
+        before = published(redis)
+        redis.flushall()
+        Publisher(redis, other).drain(other)
+    publish()
+    assert published(redis) == before
+
+
+@pytest.mark.parametrize("who", ["ana", None])
+def test_a_presence_that_comes_before_its_event_does_not_swallow_it(redis, publish, who):
+    presence = json.loads(passage(who, 0, 1).body)["presence"]
+    del presence["who"]
+    publish(messages.of_presence(Presence(**presence)), passage(who, 0, 1, watch="b"))
+    assert names(redis) == [who]
+
+
 def test_a_dead_workers_outbox_is_published_by_a_neighbour(redis, outbox):
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0, 1)])
@@ -176,9 +196,14 @@ def test_one_person_on_one_camera_gives_one_event_a_passage(redis, publish, seco
     assert names(redis) == ["ana"] * events
 
 
-@pytest.mark.parametrize(("back_at_s", "events"), [(30.5, 1), (45, 2)])
-def test_time_in_which_nobody_watched_is_no_absence(redis, publish, back_at_s, events):
-    publish(passage("ana", 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
+@pytest.mark.parametrize(
+    ("left_s", "back_at_s", "events"), [(2, 30.5, 1), (2, 45, 2), (-3, 30.5, 2), (15, 30.5, 2)]
+)
+def test_time_in_which_nobody_watched_is_no_absence(redis, publish, left_s, back_at_s, events):
+    publish(
+        passage("ana", left_s - 2, left_s),
+        messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))),
+    )
     publish(passage("ana", back_at_s, back_at_s + 1, watch="b", watch_start_s=30))
     assert names(redis) == ["ana"] * events
 
