@@ -19,6 +19,7 @@ USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8350
-HEALTHCHECK --start-period=2m CMD ["python", "-c", "import socket; socket.create_connection(('127.0.0.1', 8350), 3)"]
+# With a certificate of its own, the container needs another check.
+HEALTHCHECK --start-period=2m CMD ["python", "-c", "from urllib.request import *; build_opener(ProxyHandler({})).open('http://127.0.0.1:8350/healthz', timeout=9)"]
 ENTRYPOINT ["doorpost"]
 CMD ["run"]
