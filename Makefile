@@ -21,8 +21,9 @@ install: $(READY)
 demo: $(READY)
 	$(BIN)/doorpost demo
 
+# The tests start hundreds of commands, each of which would otherwise compile the source again.
 test: $(TOOLS)
-	$(BIN)/python -m pytest -n 4 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 4 --dist worksteal
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

@@ -1,42 +1,39 @@
 """What a command works on: the settings, the packs on this host, and Redis."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from redis import Redis, RedisError
 
 from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.embedded import EmbeddedRedis
 from doorpost.errors import ServiceError, UsageError
-from doorpost.settings import Settings, suggestion
+from doorpost.settings import Settings
 from engine.manifest import Manifest
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
-from events.tombstones import Tombstones
+from events import tombstones
 from gallery import gpu
 from gallery.collection import Collection
 from gallery.enrolment import Enroller, Options
 from gallery.head import Model
 from gallery.library import Library
-from gallery.people import DEFAULT_SITE, Person
+from gallery.people import Person
 from gallery.photos import StoredPhoto
 from gallery.replica import Replica
 from gallery.store import GalleryStore, Outdated
 from gallery.swap import Swap
-from records.settings import Site
 from stream.cameras import secret_of
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine as Database
 
     from records.recorder import Recorder
-    from records.reports import Kind, Report, Selection
 
 
 @dataclass
@@ -95,74 +92,16 @@ class Installation:
         if "database" in vars(self):
             self.database.dispose()
 
-    def known_site(self, name: str | None) -> Site:
-        cameras = self.settings.cameras.values()
-        known = {
-            DEFAULT_SITE,
-            *self.store.sites(),
-            *self.settings.sites,
-            *(c.site for c in cameras),
-        }
-        if name is not None and name not in known:
-            raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
-        return self.settings.site(name)
-
     def recorder(self) -> "Recorder":
         from records.recorder import Recorder
 
         return Recorder(self.redis, self.database)
-
-    def reports(self, kinds: "Sequence[Kind]", selection: "Selection") -> "list[Report]":
-        from records.reports import Reporter
-
-        self.known_site(selection.site)
-        self.recorder().catch_up()
-        people = [*map(self.store.require, selection.person_ids)] or self.store.people()
-        with self.database.connect() as connection:
-            now_ms = round(time.time() * 1000)
-            return Reporter(connection, self.settings.rules(), people, selection, now_ms).reports(
-                kinds
-            )
-
-    def describe(self, people: Sequence[Person]) -> list[dict[str, Any]]:
-        """Their records, with today's department and shift."""
-        from records import terms
-
-        with self.database.connect() as connection:
-            few = [person.person_id for person in people] if len(people) < 100 else None
-            history = terms.Terms(terms.load(connection, few))
-        today = datetime.now(self.settings.site(None).timezone).date()
-        return [
-            {
-                "person_id": person.person_id,
-                "name": person.name,
-                "photos": len(person.photo_ids),
-                "sites": person.sites,
-                "department": history.on(person.person_id, "department", today) or None,
-                "shift": history.on(person.person_id, "shift", today) or None,
-                "groups": person.permit.groups,
-                "consent_date": person.permit.consent_date,
-                "valid_from": person.permit.valid_from,
-                "valid_until": person.permit.valid_until,
-                "photo_ids": person.photo_ids,
-            }
-            for person in people
-        ]
 
     def audit(self, actor: str, action: str, about: str | None = None, detail: str = "") -> None:
         from records import audit
 
         with self.database.begin() as connection:
             audit.note(connection, actor, action, about, detail)
-
-    def welcome(self, person_ids: Iterable[str]) -> None:
-        """Lets the events of ids that were erased through again, from now on."""
-        stones = Tombstones.load(self.redis)
-        for person_id in person_ids:
-            for stone in stones.of(person_id):
-                if stone.stands:
-                    lifted_ms = max(round(time.time() * 1000), stone.erased_ms)
-                    Tombstones([replace(stone, lifted_ms=lifted_ms)]).save(self.redis)
 
     @property
     def store(self) -> GalleryStore:
@@ -213,7 +152,9 @@ class Installation:
         return Engine.load(pack, self.settings.engine)
 
     def enroller(self, options: Options) -> Enroller:
-        enroller = Enroller(self.store, self.engine_of, options, self.welcome)
+        enroller = Enroller(
+            self.store, self.engine_of, options, partial(tombstones.lift, self.redis)
+        )
         if not options.dry_run:
             self.witness_gallery()
         return enroller

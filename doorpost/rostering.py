@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from doorpost.installation import Installation
+from events import tombstones
 from gallery.head import Model
 from records import importing
 from records.database import now_ms
@@ -45,7 +46,9 @@ def import_roster(
         if not options.dry_run:
             host.store.create(Model.of(host.active_manifest()))
             host.witness_gallery()
-            host.welcome([change.person.person_id for change in changes if not change.before])
+            tombstones.lift(
+                host.redis, [change.person.person_id for change in changes if not change.before]
+            )
             importing.apply(changes, host.store, connection, started_ms)
     remarks = [f"The column {heading!r} is not used." for heading in roster.ignored]
     for name in importing.unknown_shifts(changes, rules):

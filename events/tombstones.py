@@ -6,8 +6,9 @@ before. Its key is stored with it, so it hides an id only from someone who canno
 
 import hashlib
 import secrets
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from redis import Redis
@@ -69,6 +70,13 @@ class Tombstones:
     def new(self, person_id: str, now_ms: int) -> Tombstone:
         key = self._keys[0] if self._keys else secrets.token_hex(16)
         return Tombstone(_mark(key, person_id), now_ms)
+
+
+def lift(redis: Redis, person_ids: Iterable[str]) -> None:
+    """Lets the events of ids that were erased through again, from now on."""
+    stones, now_ms = Tombstones.load(redis), round(time.time() * 1000)
+    standing = (stone for each in person_ids for stone in stones.of(each) if stone.stands)
+    Tombstones(replace(s, lifted_ms=max(now_ms, s.erased_ms)) for s in standing).save(redis)
 
 
 def _mark(key: str, person_id: str) -> str:

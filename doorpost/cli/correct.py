@@ -113,10 +113,11 @@ def holiday(
     config: Config = None,
 ) -> None:
     """Give everyone days off."""
+    from doorpost.reporting import known_site
     from records import terms
 
     with audited(config, "added a holiday") as host, host.database.begin() as connection:
-        days = [parse_day(each, host.known_site(site).timezone) for each in (day, until or day)]
+        days = [parse_day(each, known_site(host, site).timezone) for each in (day, until or day)]
         term = terms.Term(None, "holiday", f"{site or terms.ALL_SITES} {name}", days[0], days[1])
         terms.add(connection, [term])
     print(term.id)

@@ -28,8 +28,10 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 @app.command("list")
 def list_people(as_json: Json = False, config: Config = None) -> None:
     """Everyone in the gallery. Retired people have no photos."""
+    from doorpost.reporting import describe
+
     with opened(config) as host:
-        rows = [_shown(row) for row in host.describe(host.store.people())]
+        rows = [_shown(row) for row in describe(host, host.store.people())]
     print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
 
 
@@ -44,11 +46,12 @@ def show(
     config: Config = None,
 ) -> None:
     """One person's record."""
+    from doorpost.reporting import describe
     from doorpost.safekeeping import export_person, private_file
 
     with audited(config, "exported a person" if export or output else None, person_id) as host:
         person = host.store.require(person_id)
-        row = _shown(host.describe([person])[0])
+        row = _shown(describe(host, [person])[0])
         if export or output:
             output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")
             with private_file(output) as file:

@@ -34,6 +34,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Attendance, passages, denials, or who is inside."""
+    from doorpost import reporting
     from doorpost.safekeeping import private_file
     from records import exports
     from records.reports import Selection
@@ -54,7 +55,7 @@ def report(
         period = parse_day(first, zone), parse_day(last, zone)
         if period[1] < period[0]:
             raise UsageError(f"--to ({period[1]}) lies before --from ({period[0]}).")
-        reports = host.reports(kinds, Selection(*period, person or (), department, site))
+        reports = reporting.reports(host, kinds, Selection(*period, person or (), department, site))
 
     if chosen == "table":
         for each in reports:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from doorpost import erasure, rostering, safekeeping
+from doorpost import erasure, reporting, rostering, safekeeping
 from doorpost.web.access import Admin, Operator, Viewer
 from doorpost.web.api.common import FILE, UPLOAD, Body, Text, Word, uploaded
 from gallery.enrolment import Options, Outcome
@@ -113,7 +113,7 @@ def list_people(
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> People:
-    rows, words = caller.host.describe(caller.host.store.people()), _folded(q).split()
+    rows, words = reporting.describe(caller.host, caller.host.store.people()), _folded(q).split()
     departments = sorted({row["department"] for row in rows} - {None})
     found = [
         row
@@ -238,7 +238,7 @@ def export_person(person_id: Word, caller: Admin) -> Response:
 
 @router.get("/people/{person_id:person}")
 def get_person(person_id: Word, caller: Viewer) -> PersonOut:
-    return PersonOut(**caller.host.describe([caller.host.store.require(person_id)])[0])
+    return PersonOut(**reporting.describe(caller.host, [caller.host.store.require(person_id)])[0])
 
 
 @router.patch("/people/{person_id:person}")

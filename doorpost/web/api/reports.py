@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
+from doorpost import reporting
 from doorpost.web.access import Operator, Viewer
 from doorpost.web.api.common import FILE, Body, Text, Word
 from records import corrections, exports
@@ -69,7 +70,7 @@ def get_report(
     selection = Selection(first or today, last or today, person, department, site)
     kinds: list[Kind] = ["days", "totals", "review"] if (kind, form) == ("days", "xlsx") else [kind]
     with _reporting:
-        reports = caller.host.reports(kinds, selection)
+        reports = reporting.reports(caller.host, kinds, selection)
         # The console reads reports all day long. What leaves it as a file, or by a key, is noted.
         if form != "json" or caller.kind == "key":
             caller.audit(

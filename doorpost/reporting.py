@@ -1,0 +1,55 @@
+"""What the command line and the API both ask of Redis and SQL together."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from doorpost.errors import UsageError
+from doorpost.installation import Installation
+from doorpost.settings import suggestion
+from gallery.people import DEFAULT_SITE, Person
+from records import terms
+from records.database import now_ms
+from records.reports import Kind, Report, Reporter, Selection
+from records.settings import Site
+
+
+def known_site(host: Installation, name: str | None) -> Site:
+    of_cameras = (camera.site for camera in host.settings.cameras.values())
+    known = {DEFAULT_SITE, *host.store.sites(), *host.settings.sites, *of_cameras}
+    if name is not None and name not in known:
+        raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
+    return host.settings.site(name)
+
+
+def reports(host: Installation, kinds: Sequence[Kind], selection: Selection) -> list[Report]:
+    known_site(host, selection.site)
+    host.recorder().catch_up()
+    people = [*map(host.store.require, selection.person_ids)] or host.store.people()
+    with host.database.connect() as connection:
+        reporter = Reporter(connection, host.settings.rules(), people, selection, now_ms())
+        return reporter.reports(kinds)
+
+
+def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any]]:
+    """Their records, with today's department and shift."""
+    with host.database.connect() as connection:
+        few = [person.person_id for person in people] if len(people) < 100 else None
+        history = terms.Terms(terms.load(connection, few))
+    today = datetime.now(host.settings.site(None).timezone).date()
+    return [
+        {
+            "person_id": person.person_id,
+            "name": person.name,
+            "photos": len(person.photo_ids),
+            "sites": person.sites,
+            "department": history.on(person.person_id, "department", today) or None,
+            "shift": history.on(person.person_id, "shift", today) or None,
+            "groups": person.permit.groups,
+            "consent_date": person.permit.consent_date,
+            "valid_from": person.permit.valid_from,
+            "valid_until": person.permit.valid_until,
+            "photo_ids": person.photo_ids,
+        }
+        for person in people
+    ]
