@@ -34,6 +34,7 @@ lint: $(TOOLS)
 # The CPU and GPU wheels own the same files, so all must go before either can come.
 gpu: $(READY)
 	$(BIN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu faiss-cpu faiss-gpu faiss-gpu-cuvs
+	$(INSTALL) pip==26.3.1
 	$(INSTALL) --requirement requirements-gpu.txt
 	DOORPOST_ENGINE__DEVICE=cuda $(BIN)/doorpost doctor
 

@@ -69,6 +69,10 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
 
 def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> Iterator[str]:
     watched = Watched([Post(name, name, name, None, True, 0, 2**60) for name in CAMERAS], covered)
+    for name in CAMERAS:
+        own = [each for each in covered if each.camera == name]
+        if not any(each.end_ms - each.start_ms > 2 * MAX_GAP_MS for each in own):
+            yield f"{name} never counts as watched."
     for start_s, end_s in fleet.blind_s:
         span_ms = round(1000 * start_s) - MAX_GAP_MS, round(1000 * end_s) + MAX_GAP_MS
         if end_s - start_s > 3:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 import av
+import httpx2
 import psutil
 from redis import RedisError
 
@@ -47,7 +48,8 @@ class Host:
         self.folder, self._command, self._output = folder, command, output
         folder.mkdir()
         self.step_clock(0)
-        self._env = env | {"DOORPOST_DATA_DIR": str(folder)}
+        self.port = free_port()
+        self._env = env | {"DOORPOST_DATA_DIR": str(folder), "DOORPOST_HTTP__PORT": str(self.port)}
         if command == "worker":
             paths = str(Path(__file__).with_name("stepped_clock")), env.get("PYTHONPATH", "")
             self._env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -61,6 +63,12 @@ class Host:
         threading.Thread(
             target=self._output.extend, args=(self.process.stdout,), daemon=True
         ).start()
+
+    def run(self, *arguments: str) -> str:
+        command = [sys.executable, "-m", "doorpost", *arguments]
+        done = subprocess.run(command, env=self._env, capture_output=True, text=True, check=False)
+        self._output.append(done.stderr)
+        return done.stdout
 
     def worker(self) -> psutil.Process:
         return self.process.children()[0]
@@ -89,7 +97,7 @@ class Fleet:
         )
         (folder / "doorpost.toml").write_text("".join(tables))
         own = {"DOORPOST_CONFIG": str(folder / "doorpost.toml"), "DOORPOST_REDIS_URL": url}
-        env = os.environ | own | {"DOORPOST_HTTP__PORT": "0", "DOORPOST_DATABASE_URL": ""}
+        env = os.environ | own | {"DOORPOST_DATABASE_URL": ""}
         self.hosts = [Host(folder / name, "worker", env, self.output) for name in ("one", "two")]
         self.office = Host(folder / "office", "serve", env, self.output)
         inside = Settings.model_validate({"redis_url": url}).redis_url
@@ -174,9 +182,25 @@ class Fleet:
     def finish(self) -> None:
         """Ends it as an operator would, once all that was decided has been passed on."""
         wait_for(lambda: not any(w.outbox_backlog for w in workers(self.redis)), "empty outboxes")
+        self._ask_everything()
         for host in (*self.hosts, self.office):
             host.process.terminate()
             host.process.wait()
+
+    def _ask_everything(self) -> None:
+        """Adds to the output what the commands, the metrics and the API have to say."""
+        key = self.office.run("keys", "add", "campaign", "--role", "admin").strip()
+        self.output += [self.office.run(command) for command in ("status", "doctor")]
+        for host in (*self.hosts, self.office):
+            paths = ["metrics", "api/v1/cameras", "api/v1/events", "api/v1/audit"]
+            for path in paths if host is self.office else paths[:1]:
+                url, headers = (
+                    f"http://127.0.0.1:{host.port}/{path}",
+                    {"Authorization": f"Bearer {key}"},
+                )
+                self.output.append(
+                    httpx2.get(url, headers=headers, trust_env=False).raise_for_status().text
+                )
 
     def processes(self) -> list[psutil.Process]:
         """Doorpost's, whoever their parent now is."""

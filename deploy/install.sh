@@ -11,7 +11,7 @@ case $kind in
   cpu) install . ;;
   demo) install ".[demo]" ;;
   gpu)
-    install .
+    install . pip==26.3.1
     "$folder/bin/pip" uninstall --quiet --yes onnxruntime faiss-cpu
     install --requirement requirements-gpu.txt
     ;;

@@ -9,7 +9,9 @@ umask 022
 for name in redis-password consumer-password grafana-password metrics-token; do
   [ -s "$name" ] || printf %s "$(openssl rand -hex 24)" > "$name"
 done
-[ -e alert-url ] || : > alert-url
+for name in alert-url camera-password; do
+  [ -s "$name" ] || { : > "$name"; echo "Now fill in $1/$name." >&2; }
+done
 
 hash() { openssl dgst -sha256 -r "$1" | cut -d' ' -f1; }
 keys='~doorpost:events ~doorpost:attendance ~doorpost:coverage:*'

@@ -12,12 +12,13 @@ from stream.status import WorkerStatus
 MAX_CLOCK_SKEW_S = 1
 MAX_LAG_S = 60
 MAX_NAMED = 5
+RESTORE_CURE = "Stop the workers and run `doorpost restore BACKUP --yes`, or enrol again."
 
 
 def all_alarms(host: Installation, workers: Sequence[WorkerStatus]) -> list[str]:
     found = alarms(workers, host.settings.cameras, host.active_manifest().model_id)
     if host.gallery_vanished():
-        found.append("The gallery has vanished from Redis. Restore its data, or enrol again.")
+        found.append(f"The gallery has vanished from Redis. {RESTORE_CURE}")
     for name, lag_s in group_lags_s(host.redis).items():
         if lag_s > MAX_LAG_S:
             found.append(f"The consumer group {name} is {lag_s:.0f} s behind.")

@@ -25,10 +25,11 @@ from gallery.head import Model
 from gallery.library import Library
 from gallery.people import Person
 from gallery.photos import StoredPhoto
-from gallery.replica import Replica
+from gallery.replica import Replica, State
 from gallery.store import GalleryStore, Outdated
 from gallery.swap import Swap
 from stream.cameras import secret_of
+from stream.status import workers
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine as Database
@@ -54,8 +55,9 @@ class Installation:
             try:
                 yield self
             except RedisError as error:
+                cause = str(error).rstrip(".")
                 raise ServiceError(
-                    f"Redis at {without_password(self.redis_url)} failed: {error} "
+                    f"Redis at {without_password(self.redis_url)} failed: {cause}. "
                     "Check that it runs, and the setting redis_url."
                 ) from None
 
@@ -188,7 +190,12 @@ class Installation:
         self._witness.touch()
 
     def gallery_vanished(self) -> bool:
-        return self._witness.exists() and self.store.head() is None
+        """A new host learns it from the others. It would otherwise begin an empty gallery."""
+        if self.store.head():
+            return False
+        return self._witness.exists() or any(
+            worker.gallery is State.VANISHED for worker in workers(self.redis)
+        )
 
     @property
     def _witness(self) -> Path:

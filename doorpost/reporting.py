@@ -10,13 +10,18 @@ from doorpost.settings import suggestion
 from gallery.people import DEFAULT_SITE, Person
 from records import terms
 from records.database import now_ms
-from records.reports import Kind, Report, Reporter, Selection
+from records.reports import Report, Reporter, Selection
+from records.rows import Kind
 from records.settings import Site
 
 
-def known_site(host: Installation, name: str | None) -> Site:
+def site_names(host: Installation) -> list[str]:
     of_cameras = (camera.site for camera in host.settings.cameras.values())
-    known = {DEFAULT_SITE, *host.store.sites(), *host.settings.sites, *of_cameras}
+    return sorted({DEFAULT_SITE, *host.store.sites(), *host.settings.sites, *of_cameras})
+
+
+def known_site(host: Installation, name: str | None) -> Site:
+    known = site_names(host)
     if name is not None and name not in known:
         raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
     return host.settings.site(name)
@@ -49,6 +54,7 @@ def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any
             "consent_date": person.permit.consent_date,
             "valid_from": person.permit.valid_from,
             "valid_until": person.permit.valid_until,
+            "retired": person.retired_s is not None,
             "photo_ids": person.photo_ids,
         }
         for person in people

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from doorpost.installation import Installation
+from doorpost.reporting import site_names
 from events import tombstones
 from gallery.head import Model
 from records import importing
@@ -31,13 +32,15 @@ def import_file(
     try:
         return import_roster(host, read_roster(content, options.columns, options.order), options)
     except RecordsError as error:
-        raise RecordsError(f"{label}: {error}. Nothing was changed.") from None
+        error.args = (f"{label}: {error}. Nothing was changed.",)
+        raise
 
 
 def import_roster(
     host: Installation, roster: Roster, options: ImportOptions
 ) -> tuple[list[Change], list[str]]:
     rules, started_ms = host.settings.rules(), now_ms()
+    known_sites = site_names(host)
     host.recorder().catch_up()
     with host.database.connect() as connection:
         changes = importing.plan(
@@ -53,7 +56,9 @@ def import_roster(
     remarks = [f"The column {heading!r} is not used." for heading in roster.ignored]
     for name in importing.unknown_shifts(changes, rules):
         remarks.append(f"The settings have no [shifts.{name}], so it has no hours yet.")
-    today = date.fromtimestamp(started_ms / 1000).isoformat()  # noqa: DTZ012
+    for name in sorted({site for c in changes for site in c.person.sites} - set(known_sites)):
+        remarks.append(f"The site {name} is new, and no camera is there yet.")
+    today = datetime.now(rules.usual.timezone).date().isoformat()
     if past := [
         c
         for c in changes

@@ -42,7 +42,9 @@ def swap_to(
         before, after = swap.compare(old, new)
         compared(before, after)
         if reason := objection(before, after, force=force):
-            raise ServiceError(f"The pack {model.pack} is refused: {reason}.")
+            forcible = objection(before, after, force=True) is None
+            hint = " --force swaps all the same." if forcible else ""
+            raise ServiceError(f"The pack {model.pack} is refused: {reason}.{hint}")
     swap.begin(old, new)
     while missing := swap.missing(model):
         done = 0

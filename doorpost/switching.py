@@ -16,7 +16,7 @@ from engine.networks import Engine
 from gallery.follower import Follower
 from gallery.head import Model
 from gallery.replica import State
-from stream.feed import OVERLAP_S
+from stream.feed import HANDOVER_S
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 
@@ -70,7 +70,7 @@ class Switcher:
             follower.stop()
             return
         switch(pipeline)
-        retirement = threading.Timer(OVERLAP_S, self._follower.stop)
+        retirement = threading.Timer(HANDOVER_S, self._follower.stop)
         retirement.daemon = True
         retirement.start()
         self.pipeline, self._follower, self._edition = pipeline, follower, model.edition

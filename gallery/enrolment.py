@@ -38,6 +38,9 @@ MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""
 
 
+Override = Literal["allow_lookalike", "allow_mismatch"]
+
+
 def door_threshold(curve: ImpostorCurve, templates: int) -> float:
     """That of the default scene."""
     return curve.score_at(1e-3 / max(templates, 200))
@@ -59,6 +62,17 @@ class Outcome:
     person_id: str
     status: Literal["enrolled", "unchanged", "refused"]
     reason: str | None = None
+    override: Override | None = None
+    """The option that would let it in."""
+    resembles: str | None = None
+
+
+class DoubtError(PhotoError):
+    """The photo is good, but may show the wrong person."""
+
+    def __init__(self, reason: str, override: Override, resembles: str | None = None) -> None:
+        super().__init__(reason)
+        self.override, self.resembles = override, resembles
 
 
 class Enroller:
@@ -114,6 +128,8 @@ class Enroller:
                 with suppress(Outdated):
                     changed = self._attempt(person_id, photo_id, photo)
                     return Outcome(label, person_id, "enrolled" if changed else "unchanged")
+        except DoubtError as doubt:
+            return Outcome(label, person_id, "refused", str(doubt), doubt.override, doubt.resembles)
         except PhotoError as error:
             return Outcome(label, person_id, "refused", str(error))
 
@@ -183,13 +199,15 @@ class Enroller:
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
         too_alike = other.score >= door_threshold(curve, sum(map(len, indexes)))
         if too_alike and not self.options.allow_lookalike:
-            raise PhotoError(
+            raise DoubtError(
                 f"it shows someone who is already enrolled as {other.person_id} "
-                f"(score {other.score:.2f}); for a twin, use --allow-lookalike"
+                f"(score {other.score:.2f})",
+                "allow_lookalike",
+                other.person_id,
             )
         likeness = float((own @ template).max()) if len(own) else 1
         if likeness < curve.score_at(MISMATCH_RATE) and not self.options.allow_mismatch:
-            raise PhotoError(
-                f"it does not look like the other photos of {person_id} "
-                f"(score {likeness:.2f}); if it is them, use --allow-mismatch"
+            raise DoubtError(
+                f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
+                "allow_mismatch",
             )

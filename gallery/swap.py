@@ -143,7 +143,7 @@ def objection(old: Showing, new: Showing, *, force: bool) -> str | None:
     if new.collapsed and not old.collapsed:
         return "it has collapsed, or is badly calibrated: different people get the same vector"
     if (worse := shortfall(old, new)) and not force:
-        return f"it is clearly worse on your photos: {worse}. --force swaps all the same"
+        return f"it is clearly worse on your photos: {worse}"
     return None
 
 

@@ -43,6 +43,7 @@ class Day(NamedTuple):
     sites: Sequence[str]
     zone: ZoneInfo
     duty: Duty
+    passages: Sequence[Passage]
     stays: Stays
     judgement: Judgement
 
@@ -147,7 +148,9 @@ class Attendance:
                     on(who, "department", day) or None,
                     self._rules.site(sites[0]).timezone,
                 )
-                yield Day(person, day, department, shift, sites, zone, duty, stays, judgement)
+                yield Day(
+                    person, day, department, shift, sites, zone, duty, passages, stays, judgement
+                )
 
     def _duty_of(self, shift_name: str | None, site_name: str, day: date) -> Duty:
         site, key = self._rules.site(site_name), (shift_name or "default").casefold()
@@ -219,7 +222,8 @@ def _passages(
     made: list[corrections.Correction],
 ) -> dict[str, list[Passage]]:
     events, void = tables.events.c, corrections.voided(made)
-    query = sql.select(events.person_id, events.time_ms, events.direction, events.id).where(
+    columns = events.person_id, events.time_ms, events.direction, events.id, events.camera
+    query = sql.select(*columns).where(
         events.type == "recognized",
         events.time_ms.between(*span_ms),
         events.camera.not_in(left_out),
@@ -229,12 +233,14 @@ def _passages(
         query = query.where(events.person_id.in_(person_ids))
     passages: dict[str, list[Passage]] = defaultdict(list)
     rows = chain.from_iterable(connection.execute(query).partitions(10_000))
-    for person_id, time_ms, direction, event_id in rows:
+    for person_id, time_ms, direction, event_id, camera in rows:
         if event_id not in void:
-            passages[person_id].append(Passage(time_ms, direction))
+            passages[person_id].append(Passage(time_ms, direction, event_id, camera))
     for each in made:
         if each.kind == "add" and each.id not in void:
-            passages[each.person_id].append(Passage(each.time_ms, each.direction, added=True))
+            passages[each.person_id].append(
+                Passage(each.time_ms, each.direction, each.id, added=True)
+            )
     for own in passages.values():
         own.sort(key=attrgetter("time_ms"))
     return passages

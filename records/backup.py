@@ -15,6 +15,7 @@ from sqlalchemy import Connection, Date, Table
 
 from events.groups import oldest_unread_ms
 from events.history import PAGE, pages
+from events.schema import ATTENDANCE, STREAM
 from events.tombstones import Tombstone
 from gallery.store import HEAD, LOG
 from records import tables
@@ -34,6 +35,7 @@ PASSING = (
 )
 """Keys that running processes make again. Tombstones travel in SQL."""
 
+ASIDE = ":restoring"
 ROWS_AT_ONCE = 200
 Line = list[Any]
 
@@ -76,7 +78,7 @@ class Archive:
             zipfile.BadZipFile,
             zlib.error,
             EOFError,
-            KeyError,
+            LookupError,
             TypeError,
             ValueError,
             NotImplementedError,
@@ -109,7 +111,13 @@ class Archive:
         for key in _keys(redis):
             redis.unlink(key)
         for command in self._lines(REDIS):
+            # A running `serve` makes its streams again, so ours are built aside and then moved in.
+            if command[place := _key_place(command)] in (STREAM, ATTENDANCE):
+                command[place] += ASIDE
             redis.execute_command(*map(_decoded, command))  # type: ignore[no-untyped-call]
+        for stream in (STREAM, ATTENDANCE):
+            if redis.exists(stream + ASIDE):
+                redis.rename(stream + ASIDE, stream)
 
     def close(self) -> None:
         self._zip.close()
@@ -169,10 +177,14 @@ def _in_parts(command: str, key: str, items: Iterable[Iterable[Any]]) -> Iterato
         yield [command, key, *part]
 
 
+def _key_place(line: Line) -> int:
+    return 2 if line[0] == "XGROUP" else 1
+
+
 def _is_ours(line: Line) -> bool:
     """An archive may write our own keys, and do nothing else."""
-    command, key = (line[:2], line[2]) if line[0] == "XGROUP" else (line[0], line[1])
-    writes = ("SET", "HSET", "SADD", "ZADD", "RPUSH", "XADD", "PEXPIREAT", ["XGROUP", "CREATE"])
+    command, key = " ".join(line[: _key_place(line)]), line[_key_place(line)]
+    writes = ("SET", "HSET", "SADD", "ZADD", "RPUSH", "XADD", "PEXPIREAT", "XGROUP CREATE")
     return command in writes and isinstance(key, str) and key.startswith("doorpost:")
 
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from dateutil import parser
 
+from records.settings import ChoiceError
+
 Order = Literal["dmy", "mdy"]
 TIME_OF_DAY = r"(?:[ T]\d{1,2}:\d\d.*)?"
 YEAR_FIRST = re.compile(
@@ -24,7 +26,7 @@ def order_of(texts: Iterable[str]) -> Order | None:
 
 
 def parse_date(text: str, order: Order | None) -> date:
-    """Raises ValueError, with the cause."""
+    """Raises ValueError or ChoiceError, with the cause."""
     numbers = None
     if match := YEAR_FIRST.fullmatch(text):
         numbers = [int(part) for part in match.groups() if part]
@@ -32,9 +34,10 @@ def parse_date(text: str, order: Order | None) -> date:
         first, second, year = int(match[1]), int(match[3]), int(match[4])
         order = order or ("dmy" if match[2] == "." or first == second else None)
         if order is None:
-            raise ValueError(
+            raise ChoiceError(
                 f"{text!r} could begin with the day or with the month; write it as "
-                "2027-03-31, or give --date-order dmy or mdy"
+                "2027-03-31, or choose the date order",
+                "date_order",
             )
         month, day = (second, first) if order == "dmy" else (first, second)
         numbers = [year + 2000 * (year < 100), month, day]

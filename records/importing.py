@@ -32,7 +32,7 @@ class Change:
     def described(self) -> list[str]:
         after, before = _facts(self.person), _facts(self.before or Person(""))
         changed = [
-            f"{key} {before[key] or '-'} -> {after[key] or '-'}"
+            f"{key} {after[key] or '-'}" + (f" (was {before[key]})" if before[key] else "")
             for key in after
             if after[key] != before[key]
         ]

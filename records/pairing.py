@@ -13,6 +13,9 @@ LONGEST_STAY_MS = 16 * 3_600_000
 class Passage(NamedTuple):
     time_ms: int
     direction: str | None
+    id: str = ""
+    """Of its event or correction."""
+    camera: str | None = None
     added: bool = False
     """By a correction."""
     guessed: bool = False

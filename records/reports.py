@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
-from typing import Any, Literal, get_args
+from operator import itemgetter
+from typing import Any, get_args
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -16,25 +17,31 @@ from records import corrections, tables, terms
 from records.attendance import Attendance, Day, check_period, local_time, midnight_ms
 from records.judging import Status
 from records.pairing import LONGEST_STAY_MS
+from records.rows import (
+    ROW_OF,
+    CorrectionRow,
+    CountedRow,
+    DayRow,
+    InsideRow,
+    Kind,
+    PassageRow,
+    Row,
+    TotalRow,
+)
 from records.settings import DAY_MS, Rules
 
-Kind = Literal["days", "totals", "review", "passages", "denials", "corrections", "inside"]
 HOUR_MS = 3_600_000
 FOR_REVIEW = ("incomplete", "no_coverage")
-DAY_COLUMNS = (
-    *("person_id", "name", "date", "status", "first_in", "last_out", "hours", "scheduled_hours"),
-    *("late_min", "left_early_min", "break_min", "exit_seen", "department", "shift", "note"),
-)
-STATUS = DAY_COLUMNS.index("status")
-SUMMED = ("hours", "scheduled_hours", "late_min", "left_early_min")
 
 
 @dataclass(frozen=True)
 class Report:
     kind: Kind
-    columns: Sequence[str]
-    rows: list[Sequence[Any]]
-    """Of text, numbers and None. Dates and times are in ISO 8601, with the local offset."""
+    rows: Sequence[Row]
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return ROW_OF[self.kind]._fields
 
 
 @dataclass(frozen=True)
@@ -62,48 +69,39 @@ class Reporter:
     now_ms: int
 
     def reports(self, kinds: Sequence[Kind]) -> list[Report]:
-        days = self._days() if {"days", "totals", "review"} & {*kinds} else []
-        makers = {
-            "days": lambda: (DAY_COLUMNS, days),
-            "totals": lambda: _totals(days),
-            "review": lambda: (DAY_COLUMNS, [row for row in days if row[STATUS] in FOR_REVIEW]),
+        needs_days = {"days", "totals", "review", "counted"} & {*kinds}
+        days = self._days() if needs_days else []
+        rows = [_day_row(day) for day in days]
+        makers: dict[Kind, Callable[[], Sequence[Row]]] = {
+            "days": lambda: rows,
+            "totals": lambda: [_total(list(own)) for _, own in groupby(rows, itemgetter(0))],
+            "review": lambda: [row for row in rows if row.status in FOR_REVIEW],
+            "counted": lambda: [row for day in days for row in _counted(day)],
             "passages": lambda: self._passages(tables.events.c.type.in_(["recognized", "unknown"])),
             "denials": lambda: self._passages(tables.events.c.access == "denied"),
             "corrections": self._corrections,
             "inside": self._inside,
         }
-        return [Report(kind, *makers[kind]()) for kind in kinds]
+        return [Report(kind, makers[kind]()) for kind in kinds]
 
-    def _days(self) -> list[Sequence[Any]]:
+    def _days(self) -> list[Day]:
         period = self.selection.first, self.selection.last
         days = Attendance(self.connection, self.rules, self.people, period, self.now_ms).days()
-        return [_day_row(day) for day in days if self.selection.takes(day.department, day.sites)]
+        return [day for day in days if self.selection.takes(day.department, day.sites)]
 
-    def _passages(
-        self, which: sql.ColumnElement[bool]
-    ) -> tuple[Sequence[str], list[Sequence[Any]]]:
+    def _passages(self, which: sql.ColumnElement[bool]) -> list[PassageRow]:
         void = corrections.voided(corrections.between(self.connection, *self._span_ms()))
-        rows: list[Sequence[Any]] = []
+        rows = []
         for row, local, name in self._events(which, *self._span_ms()):
             if self.selection.first <= local.date() <= self.selection.last:
-                event = json.loads(row.json)
+                event, note = json.loads(row.json), "void" if row.id in void else None
+                who = row.person_id, name
                 where = row.camera, row.site, row.direction
                 verdict = row.access, event.get("access_reason"), event.get("score")
-                rows.append(
-                    (
-                        local.isoformat(),
-                        row.person_id,
-                        name,
-                        *where,
-                        *verdict,
-                        "void" if row.id in void else None,
-                        row.id,
-                    )
-                )
-        columns = ("time", "person_id", "name", "camera", "site", "direction", "access", "reason")
-        return (*columns, "score", "note", "id"), rows
+                rows.append(PassageRow(local.isoformat(), *who, *where, *verdict, note, row.id))
+        return rows
 
-    def _inside(self) -> tuple[Sequence[str], list[Sequence[Any]]]:
+    def _inside(self) -> list[InsideRow]:
         """Those whose last passage with a direction was inwards, and not too long ago."""
         span_ms, events = (self.now_ms - LONGEST_STAY_MS, self.now_ms), tables.events.c
         made = corrections.between(self.connection, *span_ms)
@@ -130,8 +128,8 @@ class Reporter:
             and each.person_id in sites
         ]
         last = {move[1]: move for move in sorted(moves)}
-        return ("person_id", "name", "since", "camera", "site"), [
-            (
+        return [
+            InsideRow(
                 who,
                 names.get(who),
                 local_time(time_ms, self.rules.site(site).timezone).isoformat(),
@@ -142,28 +140,20 @@ class Reporter:
             if direction == "in"
         ]
 
-    def _corrections(self) -> tuple[Sequence[str], list[Sequence[Any]]]:
-        people, rows = self._selected(self.selection.last), list[Sequence[Any]]()
+    def _corrections(self) -> list[CorrectionRow]:
+        people, rows = self._selected(self.selection.last), []
         for each in corrections.between(self.connection, *self._span_ms()):
             if person := people.get(each.person_id):
                 zone = self.rules.site(person.sites[0]).timezone
                 local, made = local_time(each.time_ms, zone), local_time(each.made_ms, zone)
                 if self.selection.first <= local.date() <= self.selection.last:
+                    who = each.person_id, person.name
                     what = each.kind, each.direction, each.target
+                    why = each.author, made.isoformat(), each.reason
                     rows.append(
-                        (
-                            local.isoformat(),
-                            each.person_id,
-                            person.name,
-                            *what,
-                            each.author,
-                            made.isoformat(),
-                            each.reason,
-                            each.id,
-                        )
+                        CorrectionRow._make((local.isoformat(), *who, *what, *why, each.id))
                     )
-        columns = ("time", "person_id", "name", "kind", "direction", "target", "by", "made")
-        return (*columns, "reason", "id"), rows
+        return rows
 
     def _selected(self, day: date) -> dict[str, Person]:
         history = terms.Terms(terms.load(self.connection) if self.selection.department else ())
@@ -196,12 +186,12 @@ class Reporter:
                 yield row, local, names.get(row.person_id)
 
 
-def _day_row(day: Day) -> Sequence[Any]:
+def _day_row(day: Day) -> DayRow:
     first, last, judgement = day.stays.first_in, day.stays.last_out, day.judgement
     inside_ms, break_min = judgement.inside_ms, None
     if first and last and inside_ms is not None:
         break_min = (last.time_ms - first.time_ms - inside_ms) // 60_000
-    return (
+    return DayRow(
         day.person.person_id,
         day.person.name,
         day.date.isoformat(),
@@ -220,14 +210,21 @@ def _day_row(day: Day) -> Sequence[Any]:
     )
 
 
-def _totals(days: list[Sequence[Any]]) -> tuple[Sequence[str], list[Sequence[Any]]]:
-    statuses, places = get_args(Status), [DAY_COLUMNS.index(name) for name in SUMMED]
-    rows: list[Sequence[Any]] = []
-    for who, own in groupby(days, key=lambda row: row[:2]):
-        columns = list(zip(*own, strict=True))
-        counts, sums = (
-            Counter(columns[STATUS]),
-            [round(sum(filter(None, columns[n])), 2) for n in places],
-        )
-        rows.append((*who, *sums, *(counts[status] for status in statuses)))
-    return ("person_id", "name", *SUMMED, *statuses), rows
+def _counted(day: Day) -> Iterator[CountedRow]:
+    who, on = (day.person.person_id, day.person.name), day.date.isoformat()
+    for each in day.passages:
+        at = local_time(each.time_ms, day.zone).isoformat()
+        yield CountedRow(*who, on, at, each.direction, each.camera, each.id)
+
+
+def _total(days: list[DayRow]) -> TotalRow:
+    counts = Counter(day.status for day in days)
+    return TotalRow(
+        days[0].person_id,
+        days[0].name,
+        round(sum(day.hours or 0 for day in days), 2),
+        round(sum(day.scheduled_hours or 0 for day in days), 2),
+        sum(day.late_min or 0 for day in days),
+        sum(day.left_early_min or 0 for day in days),
+        **{status: counts[status] for status in get_args(Status)},
+    )

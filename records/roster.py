@@ -8,7 +8,7 @@ from itertools import islice
 
 from gallery.people import SITE_NAME, GalleryError, clean_id
 from records.dates import Order, order_of, parse_date
-from records.settings import RecordsError
+from records.settings import ChoiceError, RecordsError
 from records.sheets import Sheet, readings
 
 HEADINGS = {
@@ -64,13 +64,13 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
                     cell for cell, field in zip(cells, found, strict=True) if cell and not field
                 ]
                 return Roster(_cleaned(_rows(sheet, number, cells, found), order), ignored)
-    raise RecordsError("no column is headed `id`; name the right one with --column id=HEADING")
+    raise ChoiceError("no column is headed `id`; choose the column of the ids", "column")
 
 
 def roster_of(row: dict[str, str]) -> Roster:
-    return Roster(
-        _cleaned({1: {field: " ".join(text.split()) for field, text in row.items()}}, None), []
-    )
+    tidy = {field: " ".join(text.split()) for field, text in row.items()}
+    _clean_row(tidy, "The person", None)
+    return Roster({1: tidy}, [])
 
 
 def _top(sheet: Sheet) -> Sheet:
@@ -86,9 +86,7 @@ def _key(heading: str) -> str:
 def _check_headings(number: int, found: list[str | None], columns: Mapping[str, str]) -> None:
     for field in HEADINGS:
         if found.count(field) > 1:
-            raise RecordsError(
-                f"row {number} has two columns for {field}; choose with --column {field}=HEADING"
-            )
+            raise ChoiceError(f"row {number} has two columns for {field}; choose one", "column")
         if field in columns and field not in found:
             raise RecordsError(f"row {number} has no heading {columns[field]!r}")
 
@@ -120,14 +118,7 @@ def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, 
     order = order or order_of(row.get(field, "") for row in rows.values() for field in DATES)
     first_of: dict[str, int] = {}
     for number, row in rows.items():
-        for field, text in row.items():
-            try:
-                row[field] = _value(field, text, order)
-            except (ValueError, GalleryError) as error:
-                raise RecordsError(f"row {number}, {field}: {str(error).rstrip('.')}") from None
-        for start, end in (("valid_from", "valid_until"), ("shift_from", "shift_until")):
-            if row.get(end) and row[end] < row.get(start, ""):
-                raise RecordsError(f"row {number}: {end} lies before {start}")
+        _clean_row(row, f"row {number}", order)
         first = first_of.setdefault(row["id"], number)
         same_days = all(row.get(f) == rows[first].get(f) for f in ("shift_from", "shift_until"))
         for field in [f for f in row if f not in OF_A_ROW or (f == "shift" and same_days)]:
@@ -138,6 +129,19 @@ def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, 
             if field not in OF_A_ROW:
                 rows[first][field] = rows[first][field] or row[field]
     return rows
+
+
+def _clean_row(row: dict[str, str], label: str, order: Order | None) -> None:
+    for field, text in row.items():
+        try:
+            row[field] = _value(field, text, order)
+        except ChoiceError as error:
+            raise ChoiceError(f"{label}, {field}: {error}", error.option) from None
+        except (ValueError, GalleryError) as error:
+            raise RecordsError(f"{label}, {field}: {str(error).rstrip('.')}") from None
+    for start, end in (("valid_from", "valid_until"), ("shift_from", "shift_until")):
+        if row.get(end) and row[end] < row.get(start, ""):
+            raise RecordsError(f"{label}: {end} lies before {start}")
 
 
 def _value(field: str, text: str, order: Order | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
@@ -14,6 +15,14 @@ DAY_MS = 86_400_000
 
 class RecordsError(Exception):
     """The record cannot do what was asked. The message gives the cause and the cure."""
+
+
+class ChoiceError(RecordsError, ValueError):
+    """A file can be read once the user has chosen this option."""
+
+    def __init__(self, message: str, option: Literal["column", "date_order"]) -> None:
+        super().__init__(message)
+        self.option = option
 
 
 class RecordsSettings(BaseModel, frozen=True, extra="forbid"):

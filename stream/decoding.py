@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import chain
 from queue import SimpleQueue
 
 import av
@@ -72,8 +73,8 @@ class Decoding:
 
     def _decode(self, packets: list[Packet], arrived_s: float) -> None:
         newest = None
-        for packet in packets:
-            for frame in self._source.decode(packet):
+        with self._metrics.decoding.time():
+            for frame in chain.from_iterable(map(self._source.decode, packets)):
                 newest = frame
                 self._metrics.decoded.inc()
         self._source.check_alive()

@@ -13,7 +13,7 @@ from stream.sampling import Sampler
 from stream.status import CameraStatus
 from stream.voting import Ballot
 
-OVERLAP_S = 4
+HANDOVER_S = 4
 IN_VIEW_S = 1
 JUDGED_FRAMES = 20
 MAX_LOST = 10
@@ -47,7 +47,7 @@ class Feed:
         news = self._retire()
         self._retiring, self.logbook = self.logbook, Logbook(pipeline.watch(self.camera), pipeline)
         self._retiring_for = self._retiring.watch.judge.undecided
-        self._retiring_by_s = time.monotonic() + OVERLAP_S
+        self._retiring_by_s = time.monotonic() + HANDOVER_S
         return news
 
     def record(self, analysis: Analysis) -> list[Message]:
@@ -103,6 +103,7 @@ class Feed:
             up=bool(state and state.up),
             up_s=round(time.monotonic() - state.monotonic_s, 1) if state and state.up else 0,
             reason=state.reason if state else "connecting",
+            cure=state.cure if state else None,
             keeping_up=self._keeping_up,
             fps=round(len(recent_s) / max(time.monotonic() - recent_s[0], 1), 1) if recent_s else 0,
             faces=self._faces.copy(),

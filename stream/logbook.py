@@ -52,8 +52,10 @@ class Logbook:
         self._told_s: dict[Passage, float] = {}
 
     def record(self, analysis: Analysis, keeping_up: bool) -> list[Message]:
-        self._gallery_valid = self.pipeline.gallery.state is State.CURRENT
-        covers = self._gallery_valid and keeping_up
+        gallery = self.pipeline.gallery
+        self._gallery_valid = gallery.state is State.CURRENT
+        # An empty gallery may be one that is about to be restored.
+        covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
         return self._extend(analysis.picture, covers) + self.verdicts(analysis.verdicts)
 
     def _extend(self, picture: Picture, covers: bool) -> list[Message]:

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from engine.networks import Engine
 from stream.judge import SKIP_CURES
 
-STAGES = ("motion", "detect", "align", "embed", "search", "outbox")
+STAGES = ("decode", "motion", "detect", "align", "embed", "search", "outbox")
 EVENT_TYPES = ("recognized", "unknown", "camera_up", "camera_down")
 STAGE_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 AGE_BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
@@ -21,6 +21,8 @@ class CameraMetrics:
     analysed: Counter
     dropped: Counter
     frame_age: Histogram
+    decoding: Histogram
+    """The stage's, which all cameras share."""
     threshold: Gauge
     threshold_rise: Gauge
     pairs: Gauge
@@ -87,6 +89,7 @@ class Metrics:
             self._analysed.labels(name),
             self._dropped.labels(name),
             self._frame_age.labels(name),
+            self.stage["decode"],
             self._threshold.labels(name),
             self._rise.labels(name),
             self._pairs.labels(name),

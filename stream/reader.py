@@ -19,7 +19,7 @@ from stream.lockout import LoginGate
 from stream.metrics import CameraMetrics
 from stream.picture import Picture
 from stream.sampling import Sampler
-from stream.source import LoginRefusedError, Source, SourceError, Timeouts
+from stream.source import LOGIN_CURE, LoginRefusedError, Source, SourceError, Timeouts
 
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 10
@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 class Condition:
     up: bool
     reason: str
+    cure: str | None = None
     time_s: float = field(default_factory=time.time)
     monotonic_s: float = field(default_factory=time.monotonic)
 
@@ -84,12 +85,12 @@ class Reader:
         retry_s = FIRST_RETRY_S
         while self._await_turn():
             started_s = time.monotonic()
-            reason = self._read_until_failure()
+            failure = self._read_until_failure()
             if self._stopping.is_set():
                 return
             was_up = self.state and self.state.up
             self._slot.clear()
-            self._report(False, reason)
+            self._report(False, str(failure), failure.cure)
             if was_up and self._camera.address.kind == "file":
                 return  # playing it again would record its passages again
             if was_up and time.monotonic() - started_s > STABLE_S:
@@ -100,11 +101,12 @@ class Reader:
     def _await_turn(self) -> bool:
         while self._gate and not self._stopping.is_set() and (wait_s := self._gate.take_turn()):
             if wait_s > STABLE_S and self.state is None:
-                self._report(False, "this device refused a password, so we wait before we try")
+                reason = "this device refused a password, so we wait before we try"
+                self._report(False, reason, LOGIN_CURE)
             self._stopping.wait(GATE_POLL_S if wait_s < STABLE_S else 1)
         return not self._stopping.is_set()
 
-    def _read_until_failure(self) -> str:
+    def _read_until_failure(self) -> SourceError:
         try:
             with Source(self._camera, self._reading.timeouts, self._reading.nvdec_gpu) as source:
                 if self._gate:
@@ -116,11 +118,11 @@ class Reader:
         except SourceError as error:
             if self._gate and isinstance(error, LoginRefusedError):
                 self._gate.refused()
-            return str(error)
+            return error
         except Exception as error:  # noqa: BLE001
             # No fault may end a camera for good. The error's text might hold the URL.
-            return f"internal error ({type(error).__name__})"
-        return "the stream ended"
+            return SourceError(f"internal error ({type(error).__name__})")
+        return SourceError("the stream ended")
 
     def _receive(self, source: Source) -> None:
         show = partial(self._show, source)
@@ -150,8 +152,8 @@ class Reader:
         self._slot.append(source.picture(frame, arrived_s, captured_s))
         self._reading.wake()
 
-    def _report(self, up: bool, reason: str) -> None:
-        before, self.state = self.state, Condition(up, reason)
+    def _report(self, up: bool, reason: str, cure: str | None = None) -> None:
+        before, self.state = self.state, Condition(up, reason, cure)
         if before is None or (before.up, before.reason) != (up, reason):
             level, word = (logging.INFO, "up") if up else (logging.WARNING, "down")
             name, label = self._camera.name, self._camera.address.label

@@ -20,12 +20,18 @@ from stream.picture import Picture
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
+LOGIN_CURE = "Correct its username and password in the settings."
+CODEC_CURE = "Set the stream to H.264, without encryption or a smart codec."
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 class SourceError(Exception):
     """The video cannot be read. The message is safe to show."""
+
+    def __init__(self, reason: str, cure: str = "") -> None:
+        super().__init__(reason)
+        self.cure = cure or "Check its address, power and network, and that RTSP is switched on."
 
 
 class LoginRefusedError(SourceError):
@@ -70,7 +76,9 @@ class Source:
         self._stream = self._container.streams.video[0]
         if self._stream.codec_context is None:
             self._container.close()
-            raise SourceError("its codec is not supported; choose H.264, H.265 or MJPEG")
+            raise SourceError(
+                "its codec is not supported; choose H.264, H.265 or MJPEG", CODEC_CURE
+            )
         # Threads would add delay, and cameras already keep the cores busy side by side.
         self._stream.codec_context.thread_count = 1
         self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
@@ -213,13 +221,17 @@ def _nvdec(gpu: int) -> HWAccel:
 def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         if camera.address.credentials:
-            return LoginRefusedError("the username or password was refused")
-        return LoginRefusedError("it asks for a username and password")
+            return LoginRefusedError("the username or password was refused", LOGIN_CURE)
+        return LoginRefusedError("it asks for a username and password", LOGIN_CURE)
     if isinstance(error, av.HTTPNotFoundError):
-        return SourceError("it has no stream at that path")
+        return SourceError("it has no stream at that path", "Look up the path for its make.")
+    if isinstance(error, FileNotFoundError):
+        return SourceError("there is no such file or device", "Correct its url.")
     if isinstance(error, av.ExitError | TimeoutError):
         return SourceError("it has stopped answering")
     if isinstance(error, av.InvalidDataError | av.EOFError):
         live = camera.address.kind != "file"
-        return SourceError("it sent no video that we can read" if live else "it is not a video")
+        return SourceError(
+            "it sent no video that we can read" if live else "it is not a video", CODEC_CURE
+        )
     return SourceError(str(error.strerror).lower())

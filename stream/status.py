@@ -25,6 +25,8 @@ class CameraStatus(BaseModel, frozen=True):
     up: bool
     up_s: float
     reason: str
+    cure: str | None
+    """What to try, while it is down."""
     keeping_up: bool
     fps: float
     """Of the frames that are analysed."""

@@ -19,7 +19,7 @@ services:
       DOORPOST_REDIS_PASSWORD_FILE: /run/secrets/redis-password
       DOORPOST_HTTP__METRICS_TOKEN_FILE: /run/secrets/metrics-token
     ports: [127.0.0.1:8350:8350]
-    secrets: [redis-password, metrics-token]
+    secrets: [camera-password, redis-password, metrics-token]
     volumes: [data:/data, ../doorpost.toml:/etc/doorpost/doorpost.toml:ro]
 
   demo:
@@ -73,6 +73,7 @@ services:
 
 secrets:
   alert-url: {file: secrets/alert-url}
+  camera-password: {file: secrets/camera-password}
   grafana-password: {file: secrets/grafana-password}
   metrics-token: {file: secrets/metrics-token}
   redis-password: {file: secrets/redis-password}

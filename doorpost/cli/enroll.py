@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,20 +11,29 @@ import typer
 from doorpost.cli.terminal import (
     Config,
     Json,
-    audited,
+    audit,
     note,
+    opened,
     print_json,
     printable,
     tracked,
 )
 from doorpost.cli.times import parse_day
-from doorpost.errors import UsageError
+from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
+    from doorpost.installation import Installation
+    from doorpost.rostering import ImportOptions
     from gallery.enrolment import Enroller
     from records.importing import Change
 
 DateOrder = StrEnum("DateOrder", "dmy mdy")
+HINTS: dict[str | None, str] = {
+    "allow_lookalike": "; for a twin, use --allow-lookalike",
+    "allow_mismatch": "; if it is them, use --allow-mismatch",
+    "column": " Use --column FIELD=HEADING.",
+    "date_order": " Use --date-order dmy or mdy.",
+}
 
 
 def enroll(
@@ -63,7 +71,6 @@ def enroll(
     from doorpost import rostering
     from gallery.enrolment import Options
     from gallery.people import SITE_NAME
-    from records.sheets import MAX_BYTES
 
     if name and person is None:
         raise UsageError("--name needs --person.")
@@ -76,18 +83,13 @@ def enroll(
         raise UsageError("There are no photos. Give files or folders of them, or a --roster.")
 
     changes: list[Change] = []
-    with audited(config, None if dry_run else "enrolled people") as host:
+    with opened(config) as host:
         if roster:
             columns = dict(each.split("=", 1) for each in column or ())
             order: Any = date_order and date_order.value
             day = parse_day(since, host.settings.site(None).timezone) if since else None
             options = rostering.ImportOptions(columns, order, day, dry_run)
-            with roster.open("rb") as file:
-                changes, remarks = rostering.import_file(
-                    host, file.read(MAX_BYTES + 1), str(roster), options
-                )
-            for remark in remarks:
-                note(remark)
+            changes = _import(host, roster, options)
             photos += [
                 (roster.parent / each.replace("\\", "/"), change.person.person_id)
                 for change in changes
@@ -97,7 +99,8 @@ def enroll(
         if photos:
             sites = tuple(sorted(set(site or ())))
             enroller = host.enroller(Options(name, sites, allow_lookalike, allow_mismatch, dry_run))
-            counts, pictured = _enrol(enroller, photos, as_json)
+            counts, pictured, added = _enrol(enroller, photos, as_json)
+            audit(host, "added a photo", [] if dry_run else added)
 
     rows = [
         rostering.described(c, bool(c.person.photo_ids) or c.person.person_id in pictured)
@@ -121,6 +124,23 @@ def enroll(
         raise typer.Exit(1)
 
 
+def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "list[Change]":
+    from doorpost.rostering import import_file
+    from records.settings import ChoiceError
+    from records.sheets import MAX_BYTES
+
+    try:
+        with roster.open("rb") as file:
+            changes, remarks = import_file(host, file.read(MAX_BYTES + 1), str(roster), options)
+    except ChoiceError as error:
+        raise ServiceError(f"{error}{HINTS[error.option]}") from None
+    for remark in remarks:
+        note(remark)
+    if not options.dry_run:
+        audit(host, "imported a roster", detail=f"{len(changes)} people")
+    return changes
+
+
 def _photos(paths: list[Path], person: str | None) -> list[tuple[Path, str]]:
     from engine.folders import NO_ID, labelled_photos
 
@@ -138,20 +158,20 @@ def _photos(paths: list[Path], person: str | None) -> list[tuple[Path, str]]:
 
 def _enrol(
     enroller: "Enroller", photos: list[tuple[Path, str]], as_json: bool
-) -> tuple[Counter[str], set[str]]:
-    """Returns how many had each outcome, and whose photos were taken."""
-    counts, pictured = Counter[str](), set()
+) -> tuple[Counter[str], set[str], list[str]]:
+    """Returns how many had each outcome, whose photos were taken, and whose were new."""
+    counts, pictured, added = Counter[str](), set(), []
     for path, person_id in tracked(photos, "Enrolling"):
         outcome = enroller.enrol(path, person_id)
         counts[outcome.status] += 1
         pictured |= set() if outcome.reason else {outcome.person_id}
-        reason = f": {outcome.reason}" if outcome.reason else ""
-        _tell(
-            asdict(outcome),
-            f"{outcome.status:9}  {outcome.person_id}  {outcome.photo}{reason}",
-            as_json,
-        )
-    return counts, pictured
+        reason = outcome.reason and outcome.reason + HINTS.get(outcome.override, "")
+        record = {"photo": outcome.photo, "person_id": outcome.person_id, "status": outcome.status}
+        line = f"{outcome.status:9}  {outcome.person_id}  {outcome.photo}"
+        _tell(record | {"reason": reason}, f"{line}: {reason}" if reason else line, as_json)
+        if outcome.status == "enrolled":
+            added.append(outcome.person_id)
+    return counts, pictured, added
 
 
 def _tell(record: dict[str, Any], line: str, as_json: bool) -> None:

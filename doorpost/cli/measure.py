@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_table, tracked
+from doorpost.cli.terminal import (
+    Config,
+    Json,
+    audit,
+    note,
+    opened,
+    print_json,
+    print_table,
+    tracked,
+)
 from doorpost.errors import UsageError
 
 if TYPE_CHECKING:
@@ -95,6 +104,7 @@ def calibrate(
     with opened(config) as host:
         if reset_camera:
             known = crowd.reset(host.redis, reset_camera)
+            audit(host, "reset a camera's threshold", detail=reset_camera)
             note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")
             return
         engine = host.engine(pack)
@@ -111,6 +121,7 @@ def calibrate(
                 host.shelf.save(manifest, over=pack or manifest.name)
             if (head := host.store.head()) and head.active == Model.of(manifest):
                 host.swap.begin(None, replace(engine, pack=replace(engine.pack, manifest=manifest)))
+            audit(host, "saved a calibration", detail=manifest.name)
     report = {"model": engine.model_id, "photos": len(faces), "saved": saved}
     report |= _summary(result, list(host.settings.all_scenes().values()))
     if as_json:

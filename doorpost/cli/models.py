@@ -67,7 +67,7 @@ def add(
         f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`."
     )
     if embedder is None:
-        with opened(config) as host:
+        with audited(config, "added a pack", detail=name) as host:
             if accept_licence and (restriction := host.shelf.manifest(name).restriction):
                 host.shelf.accept(restriction)
             pack = host.engine(name).pack
@@ -90,7 +90,7 @@ def add(
             "(arcface, imagenet or raw), or both --mean and a positive --std."
         )
     steps = Preprocessing(channels="bgr" if bgr else "rgb", mean=mean, std=std)
-    with opened(config) as host:
+    with audited(config, "added a pack", detail=name) as host:
         manifest = add_pack(host.shelf, name, embedder, steps, detector, licence)
     print(manifest.model_id)
     note(next_steps)

@@ -4,6 +4,7 @@ import gc
 import sys
 from contextlib import nullcontext
 from enum import StrEnum
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from doorpost.cli.times import parse_day
 from doorpost.errors import UsageError
 
 Format = StrEnum("Format", "table csv xlsx json")
-Kind = StrEnum("Kind", "days totals review passages denials corrections inside")
+Kind = StrEnum("Kind", "days totals review counted passages denials corrections inside")
 
 
 def report(
@@ -59,7 +60,14 @@ def report(
 
     if chosen == "table":
         for each in reports:
-            print_table(each.columns, each.rows)
+            # A terminal is narrow, so columns that say nothing are left out.
+            shown = [
+                n for n in range(len(each.columns)) if any(row[n] is not None for row in each.rows)
+            ]
+            if shown:
+                print_table([each.columns[n] for n in shown], map(itemgetter(*shown), each.rows))
+            else:
+                note(f"The report of {each.kind} has no rows.")
             print()
         return
     with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:

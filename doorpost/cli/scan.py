@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doorpost.cli.terminal import Config, note, opened, progress_bar
+from doorpost.cli.terminal import Config, audited, note, opened, progress_bar
 from doorpost.cli.times import parse_time
 from doorpost.errors import ServiceError, UsageError
 
@@ -91,7 +91,7 @@ def scan(
     except SourceError as error:
         failure = ServiceError(f"{video}: {error}.")
     if record:
-        with opened(config) as host:
+        with audited(config, "recorded a scan", detail=f"{camera}, from {start}") as host:
             note(f"New events recorded: {rescan.record(host, whole=failure is None)}.")
     if failure:
         raise failure

@@ -45,12 +45,18 @@ def audited(
     with opened(config) as host:
         yield host
         if action:
-            host.audit(
-                f"{getpass.getuser()} (command line)",
-                action,
-                about and unicodedata.normalize("NFC", about).strip(),
-                detail,
-            )
+            audit(host, action, [about and unicodedata.normalize("NFC", about).strip()], detail)
+
+
+def audit(
+    host: "Installation", action: str, about: Iterable[str | None] = (None,), detail: str = ""
+) -> None:
+    """One entry in the audit log for each person whom it is about."""
+    from records.audit import note as write
+
+    with host.database.begin() as connection:
+        for person_id in about:
+            write(connection, f"{getpass.getuser()} (command line)", action, person_id, detail)
 
 
 def note(text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from doorpost.cli.people import PersonId
-from doorpost.cli.terminal import Config, Json, audited, note, print_rows
+from doorpost.cli.terminal import Config, Json, audit, audited, note, opened, print_rows
 from doorpost.errors import ServiceError
 
 app = typer.Typer(no_args_is_help=True, help="Door views, collected of people who have agreed.")
@@ -18,9 +18,10 @@ PersonIds = Annotated[list[str], typer.Argument(metavar="ID...")]
 @app.command()
 def allow(person_ids: PersonIds, config: Config = None) -> None:
     """Record that these people agree to the collection of their views."""
-    with audited(config, "recorded agreements to collection") as host:
+    with opened(config) as host:
         for person in [host.store.require(each) for each in person_ids]:
             host.collection.allow(person.person_id)
+            audit(host, "recorded an agreement to collection", [person.person_id])
         if not host.settings.collection.enabled:
             note("Nothing is collected until the settings have `enabled = true` in [collection].")
 
@@ -28,10 +29,11 @@ def allow(person_ids: PersonIds, config: Config = None) -> None:
 @app.command()
 def withdraw(person_ids: PersonIds, config: Config = None) -> None:
     """End their agreement, and delete their views."""
-    with audited(config, "withdrew agreements to collection") as host:
+    with opened(config) as host:
         people = [host.store.require(each) for each in person_ids]
         count = sum(host.collection.withdraw(person.person_id) for person in people)
         host.scrub()
+        audit(host, "withdrew an agreement to collection", [each.person_id for each in people])
     note(f"Views deleted: {count}.")
 
 

@@ -60,6 +60,7 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         )
         _tell(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
         _tell(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
+        _tell("A stranger is reported a moment after leaving, with the time when they were seen.")
         camera = Camera(
             "hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE], preview=True
         )

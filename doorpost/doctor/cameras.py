@@ -10,6 +10,7 @@ from doorpost.doctor.finding import Finding
 from engine.detection import Detector
 from stream.cameras import Camera
 from stream.lockout import LoginGate
+from stream.motion import Attention
 from stream.source import LoginRefusedError, Source, SourceError
 
 SHORTEST_S = 5
@@ -17,6 +18,7 @@ LONGEST_S = 22
 """Two keyframes of a smart codec take this long."""
 
 LOOK_EVERY_S = 0.5
+CELL_PX = 16
 MIN_FPS, MAX_FPS = 8, 35
 MAX_KEYFRAME_S = 4.5
 GOOD_FACE = 1.25
@@ -30,7 +32,8 @@ class Sample:
     times_s: list[float] = field(default_factory=list)
     keyframes_s: list[float] = field(default_factory=list)
     widths_px: list[float] = field(default_factory=list)
-    """Of the largest face in each picture that was searched."""
+    """Of the largest face inside the zone, in each picture that was searched."""
+    faces: int = 0
 
 
 def check(camera: Camera, detector: Detector, logins_dir: Path) -> list[Finding]:
@@ -45,14 +48,14 @@ def check(camera: Camera, detector: Detector, logins_dir: Path) -> list[Finding]
         with Source(camera) as source:
             if gate:
                 gate.accepted()
-            return list(_findings(subject, camera, _sample(source, detector)))
+            return list(_findings(subject, camera, _sample(camera, source, detector)))
     except SourceError as error:
         if gate and isinstance(error, LoginRefusedError):
             gate.refused()
-        return [Finding(subject, f"{error}.", "Check its URL and login, and that RTSP is on.")]
+        return [Finding(subject, f"{error}.", error.cure)]
 
 
-def _sample(source: Source, detector: Detector) -> Sample:
+def _sample(camera: Camera, source: Source, detector: Detector) -> Sample:
     sample, looked_s = Sample(source.codec), -LOOK_EVERY_S
     for position_s, frame in source.timed_frames():
         sample.times_s.append(position_s)
@@ -66,7 +69,10 @@ def _sample(source: Source, detector: Detector) -> Sample:
                 (0, 0, width, height), (round(width * scale), round(height * scale)), rough=True
             )
             faces = detector.detect(image)
-            widths_px = faces.widths_px[faces.scores >= detector.certain] / scale
+            faces = faces[faces.scores >= detector.certain].moved(1 / scale)
+            sample.faces += len(faces)
+            zone = Attention(picture.size_wh, CELL_PX, camera.zone)
+            widths_px = faces[zone.in_zone(faces.centres_xy)].widths_px
             sample.widths_px += [float(widths_px.max())] if len(widths_px) else []
         if position_s >= (SHORTEST_S if len(sample.keyframes_s) > 1 else LONGEST_S):
             break
@@ -92,11 +98,14 @@ def _findings(subject: str, camera: Camera, sample: Sample) -> Iterator[Finding]
 
     if sample.widths_px:
         typical_px, good_px = median(sample.widths_px), GOOD_FACE * camera.scene.min_face_px
+        largest_px = max(sample.widths_px)
         cure = f"They should reach {good_px:.0f}. Zoom in, move closer, or use the main stream."
         yield Finding(
             subject,
-            f"faces are about {typical_px:.0f} pixels wide.",
-            cure if max(sample.widths_px) < good_px else None,
+            f"faces are about {typical_px:.0f} pixels wide, and reach {largest_px:.0f}.",
+            cure if largest_px < good_px else None,
         )
+    elif sample.faces:
+        yield Finding(subject, "every face was outside its zone.", "Move or widen the zone.")
     else:
         yield Finding(subject, "nobody was in view. To check the size of faces, have someone pass.")

@@ -1,15 +1,20 @@
 """The parts that `doorpost run` needs, each tried for real."""
 
-from collections.abc import Iterator
+import ssl
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
-from doorpost.errors import ServiceError
+from doorpost.errors import ServiceError, UsageError
 from doorpost.installation import Installation
-from doorpost.settings import Settings
+from doorpost.settings import HttpSettings, Settings
+from engine.detection import Detector
 from engine.errors import EngineError
+from engine.networks import Engine
 from gallery import gpu
+from stream.cameras import secret_of
 from stream.source import nvdec_fault
 
 CAMERAS_AT_ONCE = 4
@@ -20,30 +25,66 @@ def check(settings: Settings) -> Iterator[Finding]:
         fault = nvdec_fault(settings.engine.gpus[0])
         cure = "In a container, add `video` to NVIDIA_DRIVER_CAPABILITIES." if fault else None
         yield Finding("NVDEC", f"{fault or 'it opens'}.", cure)
+    yield from _http(settings.http)
+    host = Installation(settings)
     try:
-        with Installation(settings).opened() as host:
-            yield from stores.check(host)
-            yield from _models(host)
-    except ServiceError as error:
+        with host.opened():
+            yield from stores.redis(host)
+            yield from _sites(host)
+            engine = yield from _models(host.engine)
+    except (ServiceError, UsageError) as error:
         yield Finding("Redis", "it cannot be used.", str(error))
+        engine = yield from _models(partial(host.engine_of, None))
+    yield stores.disk(settings.data_dir)
+    yield stores.database(host)
+    if not settings.cameras:
+        yield Finding("Cameras", "the settings have no [cameras.NAME] table, so none is checked.")
+    elif engine:
+        with ThreadPoolExecutor(CAMERAS_AT_ONCE) as pool:
+            for found in pool.map(partial(_camera, host, engine.detector), settings.cameras):
+                yield from found
 
 
-def _models(host: Installation) -> Iterator[Finding]:
+def _http(settings: HttpSettings) -> Iterator[Finding]:
     try:
-        engine = host.engine()
+        secret_of(settings.metrics_token, settings.metrics_token_file)
+    except ValueError as error:
+        yield Finding("HTTP", f"{error}.", "Correct http.metrics_token_file.")
+    if settings.certificate_file:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            context.load_cert_chain(settings.certificate_file, settings.key_file, password="")
+        except OSError as error:
+            cure = "Correct http.certificate_file and http.key_file."
+            yield Finding("HTTP", f"its certificate cannot be used: {error}.", cure)
+
+
+def _sites(host: Installation) -> Iterator[Finding]:
+    templates = host.store.count_templates()
+    for site in sorted({camera.site for camera in host.settings.cameras.values()}):
+        if not templates.get(site):
+            cure = "Enrol people there, or correct the camera's site."
+            yield Finding(f"Site {site}", "it has a camera, and nobody is enrolled.", cure)
+
+
+def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | None]:
+    try:
+        engine = load()
         engine.pack.require_calibration()
     except (EngineError, ServiceError) as error:
         yield Finding("Models", "they cannot be used.", " ".join(str(error).split()))
-        return
+        return None
     fell_back = engine.fell_back
     cure = "For the cause, run this again with DOORPOST_ENGINE__DEVICE=cuda." if fell_back else None
     yield Finding("Models", f"{engine.model_id} on {engine.provider} in {engine.precision}.", cure)
     if engine.on_gpu:
         yield Finding("Gallery", f"large shards go to the {'GPU' if gpu.usable() else 'CPU'}.")
-    with ThreadPoolExecutor(CAMERAS_AT_ONCE) as pool:
-        checks = [
-            pool.submit(cameras.check, each, engine.detector, host.logins_dir)
-            for each in host.settings.all_cameras()
-        ]
-        for check in checks:
-            yield from check.result()
+    return engine
+
+
+def _camera(host: Installation, detector: Detector, name: str) -> list[Finding]:
+    try:
+        camera = host.settings.camera(name, host.settings.cameras[name])
+    except UsageError as error:
+        return [Finding(f"Camera {name}", "its settings cannot be used.", f"{error}.")]
+    return cameras.check(camera, detector, host.logins_dir)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 import sqlalchemy as sql
 from redis import ResponseError
@@ -9,37 +10,38 @@ from sqlalchemy.exc import DBAPIError
 
 from doorpost.connection import without_password
 from doorpost.doctor.finding import Finding
-from doorpost.fleet import MAX_CLOCK_SKEW_S
+from doorpost.fleet import MAX_CLOCK_SKEW_S, RESTORE_CURE
 from doorpost.installation import Installation
 from records import tables
 from records.settings import RecordsError
 from stream.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
+PROBE = "doorpost:doctor"
 
 
-def check(host: Installation) -> Iterator[Finding]:
-    folder = host.settings.data_dir
+def disk(folder: Path) -> Finding:
     free = shutil.disk_usage(folder).free
     cure = (
         "On a full disk, events do not outlast a crash. Free some."
         if free < MIN_FREE_BYTES
         else None
     )
-    yield Finding("Disk", f"{free / 1e9:.1f} GB are free in {folder}.", cure)
-    yield from _redis(host)
-    yield _database(host)
+    return Finding("Disk", f"{free / 1e9:.1f} GB are free in {folder}.", cure)
 
 
-def _redis(host: Installation) -> Iterator[Finding]:
+def redis(host: Installation) -> Iterator[Finding]:
     off_s = abs(clock_ahead_s(host.redis))
     yield Finding("Redis", f"{without_password(host.redis_url)} answers.")
     if off_s > MAX_CLOCK_SKEW_S:
         yield Finding("Clock", f"it is {off_s:.1f} s off Redis's.", "Set up NTP on both hosts.")
     if host.gallery_vanished():
-        yield Finding(
-            "Redis", "the gallery has vanished.", "Run `doorpost restore`, or enrol again."
-        )
+        yield Finding("Redis", "the gallery has vanished.", RESTORE_CURE)
+    try:
+        host.redis.set(PROBE, "", px=1)
+    except ResponseError as error:
+        cure = "Give it memory or disk, or mend its replication or this account's rights."
+        yield Finding("Redis", f"it refuses writes: {str(error).rstrip('.')}.", cure)
     try:
         # INFO works on hosted servers, where CONFIG is barred.
         info = host.redis.info()
@@ -56,7 +58,7 @@ def _redis(host: Installation) -> Iterator[Finding]:
         yield Finding("Redis", f"it evicts by {policy}.", cure)
 
 
-def _database(host: Installation) -> Finding:
+def database(host: Installation) -> Finding:
     try:
         with host.database.connect() as connection:
             count = connection.scalar(sql.select(sql.func.count()).select_from(tables.events))

@@ -10,18 +10,19 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
 from doorpost.installation import Installation
+from doorpost.web.desk import Desk
 from records.accounts import Account, Accounts, Role, TokenKind
 
 COOKIE = "doorpost_session"
 CSRF_HEADER = "X-CSRF-Token"
 
 
-def installation(request: Request) -> Installation:
-    host: Installation = request.app.state.host
-    return host
+def desk_of(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
 
 
-Host = Annotated[Installation, Depends(installation)]
+AtDesk = Annotated[Desk, Depends(desk_of)]
 Key = Annotated[
     HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False, scheme_name="key"))
 ]
@@ -35,7 +36,11 @@ class Caller:
     account: Account
     secret: str
     kind: TokenKind
-    host: Installation
+    desk: Desk
+
+    @property
+    def host(self) -> Installation:
+        return self.desk.host
 
     def audit(self, action: str, about: str | None = None, detail: str = "") -> None:
         self.host.audit(self.account.name, action, about, detail)
@@ -51,10 +56,10 @@ def csrf_token(session: str) -> str:
 
 
 def at_least(role: Role) -> Callable[..., Caller]:
-    def caller(request: Request, host: Host, key: Key, cookie: Cookie) -> Caller:
+    def caller(request: Request, desk: AtDesk, key: Key, cookie: Cookie) -> Caller:
         kind: TokenKind = "key" if key else "session"
         secret = key.credentials if key else cookie or ""
-        with host.database.connect() as connection:
+        with desk.host.database.connect() as connection:
             account = Accounts(connection).holder(secret, kind)
         if account is None:
             raise HTTPException(401, "Sign in, or send an API key.", {"WWW-Authenticate": "Bearer"})
@@ -67,7 +72,7 @@ def at_least(role: Role) -> Callable[..., Caller]:
             raise HTTPException(403, f"A session's changes need its token in {CSRF_HEADER}.")
         if not account.may(role):
             raise HTTPException(403, f"This needs the role {role}.")
-        return Caller(account, secret, kind, host)
+        return Caller(account, secret, kind, desk)
 
     return caller
 

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -14,10 +14,23 @@ from starlette.routing import Match
 from doorpost.errors import ServiceError, UsageError
 from doorpost.installation import Installation
 from doorpost.office import Office
+from doorpost.settings import suggestion
 from doorpost.supervisor import Supervisor
 from doorpost.web import monitoring
-from doorpost.web.api import accounts, cameras, events, models, people, reports, session
-from doorpost.web.api.common import ERRORS
+from doorpost.web.api import (
+    accounts,
+    advice,
+    cameras,
+    events,
+    models,
+    people,
+    photos,
+    reports,
+    roster,
+    session,
+)
+from doorpost.web.api.shapes import ERRORS
+from doorpost.web.desk import Desk
 from doorpost.web.guards import Guards
 from engine.errors import EngineError
 from gallery.people import GalleryError, NobodyError
@@ -37,21 +50,45 @@ def make_app(host: Installation, supervisor: Supervisor, office: Office | None) 
         openapi_url=f"{API}/openapi.json" if office else None,
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,  # it would lead out of a proxy's path
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.host = host
+    app.state.desk = Desk(host)
     app.add_middleware(Guards)
-    app.include_router(monitoring.routes(host.settings.http, supervisor, office))
+    app.include_router(monitoring.routes(host, supervisor, office))
     if office is None:
         return app
-    for module in (session, people, cameras, events, reports, models, accounts):
-        app.include_router(module.router, prefix=API, responses=ERRORS)
+    for module in (
+        session,
+        photos,
+        people,
+        roster,
+        advice,
+        cameras,
+        events,
+        reports,
+        models,
+        accounts,
+    ):
+        app.include_router(
+            module.router, prefix=API, responses=ERRORS, dependencies=[Depends(_known_query)]
+        )
     app.mount("/console", StaticFiles(directory=CONSOLE))
     app.add_api_route("/", lambda: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
     for kind in (*REFUSALS, RedisError, OperationalError, RequestValidationError):
         app.add_exception_handler(kind, _answer)
     app.add_exception_handler(405, _wrong_method)
     return app
+
+
+async def _known_query(request: Request) -> None:
+    """A mistyped filter would otherwise give everything."""
+    paths = request.app.openapi()["paths"].values()
+    operations = {each["operationId"]: each for path in paths for each in path.values()}
+    parameters = operations[request.scope["route"].name].get("parameters", ())
+    known = {each["name"] for each in parameters if each["in"] == "query"}
+    for name in request.query_params.keys() - known:
+        raise HTTPException(422, f"There is no parameter {name!r}. {suggestion(name, known)}")
 
 
 def _wrong_method(request: Request, _: Exception) -> JSONResponse:
@@ -71,7 +108,7 @@ def _answer(_: Request, error: Exception) -> JSONResponse:
         faults = (
             f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
         )
-        return JSONResponse({"detail": ascii("; ".join(faults))[1:-1]}, 422)
+        return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
     if isinstance(error, REFUSALS):
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NobodyError) else 409)
     part = "Redis" if isinstance(error, RedisError) else "The database"

@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from doorpost.errors import UsageError
+from doorpost.installation import Installation
 from doorpost.office import Office
-from doorpost.settings import HttpSettings
 from doorpost.supervisor import Supervisor
 from stream.cameras import secret_of
 
@@ -19,8 +19,8 @@ from stream.cameras import secret_of
 class HostMetrics(Collector):
     """Each worker's latest metrics, told apart by the label `worker`."""
 
-    def __init__(self, supervisor: Supervisor, office: Office | None) -> None:
-        self._supervisor, self._office = supervisor, office
+    def __init__(self, host: Installation, supervisor: Supervisor, office: Office | None) -> None:
+        self._host, self._supervisor, self._office = host, supervisor, office
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("doorpost_worker_up", "1 while it reports.", labels=["worker"])
@@ -36,7 +36,15 @@ class HostMetrics(Collector):
                     family.add_sample(
                         sample.name, {**sample.labels, "worker": worker}, sample.value
                     )
-        yield from (up, restarts, *merged.values())
+        expected = GaugeMetricFamily(
+            "doorpost_camera_expected", "1 for each camera in the settings.", labels=["camera"]
+        )
+        ordered = (
+            each.name for child in self._supervisor.children for each in child.orders.cameras
+        )
+        for name in sorted({*self._host.settings.cameras, *ordered}):
+            expected.add_metric([name], 1)
+        yield from (up, restarts, expected, *merged.values())
         if self._office:
             yield from _office_metrics(self._office)
 
@@ -68,9 +76,10 @@ def obstacles(supervisor: Supervisor) -> list[str]:
     return found
 
 
-def routes(settings: HttpSettings, supervisor: Supervisor, office: Office | None) -> APIRouter:
+def routes(host: Installation, supervisor: Supervisor, office: Office | None) -> APIRouter:
     """They take no thread from the pool, so that they answer however busy the API is."""
     router = APIRouter(include_in_schema=False, default_response_class=PlainTextResponse)
+    settings = host.settings.http
     try:
         token = secret_of(settings.metrics_token, settings.metrics_token_file)
     except ValueError as error:
@@ -91,7 +100,7 @@ def routes(settings: HttpSettings, supervisor: Supervisor, office: Office | None
         if token and not secrets.compare_digest(given, f"Bearer {token}".encode()):
             return PlainTextResponse("This needs the metrics token.\n", 401)
         return Response(
-            generate_latest(HostMetrics(supervisor, office)), media_type=CONTENT_TYPE_LATEST
+            generate_latest(HostMetrics(host, supervisor, office)), media_type=CONTENT_TYPE_LATEST
         )
 
     return router

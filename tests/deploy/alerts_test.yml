@@ -17,6 +17,7 @@ tests:
   interval: 1m
   input_series:
   - {series: 'doorpost_camera_up{camera="a",worker="0"}', values: 1x5 0x10}
+  - {series: 'doorpost_camera_expected{camera="b"}', values: 1x15}
   - {series: 'doorpost_camera_up{camera="b",worker="0"}', values: '0x15'}
   - {series: 'doorpost_camera_up{camera="b",worker="1"}', values: 1x15}
   alert_rule_test:
@@ -53,11 +54,11 @@ tests:
 - name: OutboxGrowing
   interval: 1m
   input_series:
-  - {series: 'doorpost_outbox_backlog{worker="0"}', values: 0 1 0x7 1+2x20}
+  - {series: 'doorpost_outbox_backlog{worker="0"}', values: 0 1 0x7 1+2x5 11x40}
   alert_rule_test:
   - {alertname: OutboxGrowing, eval_time: 9m}
   - alertname: OutboxGrowing
-    eval_time: 20m
+    eval_time: 50m
     exp_alerts:
     - exp_labels: {worker: '0'}
       exp_annotations: {summary: Events are not reaching Redis.}
@@ -75,17 +76,6 @@ tests:
 - name: GalleryLagging
   interval: 1m
   input_series:
-  - {series: 'doorpost_gallery_valid{worker="0"}', values: 0 1x5 0x10}
-  alert_rule_test:
-  - {alertname: GalleryLagging, eval_time: 6m}
-  - alertname: GalleryLagging
-    eval_time: 12m
-    exp_alerts:
-    - exp_labels: {worker: '0'}
-      exp_annotations: {summary: 'A worker''s gallery is out of date, or has vanished.'}
-- name: GalleryLagging
-  interval: 1m
-  input_series:
   - {series: 'doorpost_gallery_lag_seconds{worker="0"}', values: 0x5 60+60x10}
   alert_rule_test:
   - {alertname: GalleryLagging, eval_time: 6m}
@@ -93,7 +83,7 @@ tests:
     eval_time: 12m
     exp_alerts:
     - exp_labels: {worker: '0'}
-      exp_annotations: {summary: 'A worker''s gallery is out of date, or has vanished.'}
+      exp_annotations: {summary: A worker's gallery is out of date.}
 - name: StreamCapped
   interval: 1m
   input_series:
@@ -128,3 +118,62 @@ tests:
     exp_alerts:
     - exp_labels: {worker: '0'}
       exp_annotations: {summary: A GPU installation runs on the CPU.}
+- name: GalleryMissing
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_gallery_valid{worker="0"}', values: 0 1x5 0x10}
+  - {series: 'doorpost_gallery_templates{worker="0",site="a"}', values: 9x15}
+  alert_rule_test:
+  - {alertname: GalleryMissing, eval_time: 6m}
+  - alertname: GalleryMissing
+    eval_time: 12m
+    exp_alerts:
+    - exp_labels: {worker: '0'}
+      exp_annotations: {summary: "A worker's gallery has vanished, or is empty."}
+- name: GalleryMissing
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_gallery_valid{worker="0"}', values: 1x15}
+  - {series: 'doorpost_gallery_templates{worker="0",site="a"}', values: 9x5 0x10}
+  alert_rule_test:
+  - {alertname: GalleryMissing, eval_time: 6m}
+  - alertname: GalleryMissing
+    eval_time: 12m
+    exp_alerts:
+    - exp_labels: {worker: '0'}
+      exp_annotations: {summary: "A worker's gallery has vanished, or is empty."}
+- name: DoorpostDown
+  interval: 1m
+  input_series:
+  - {series: 'up{job="doorpost"}', values: 1x5 stale}
+  alert_rule_test:
+  - {alertname: DoorpostDown, eval_time: 6m}
+  - alertname: DoorpostDown
+    eval_time: 12m
+    exp_alerts:
+    - exp_labels: {job: doorpost}
+      exp_annotations: {summary: "Doorpost, or one of its workers, does not answer."}
+- name: CameraDown
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_camera_expected{camera="a"}', values: 1x15}
+  - {series: 'doorpost_camera_up{camera="a",worker="0"}', values: 1x5 stale}
+  alert_rule_test:
+  - {alertname: CameraDown, eval_time: 6m}
+  - alertname: CameraDown
+    eval_time: 12m
+    exp_alerts:
+    - exp_labels: {camera: a}
+      exp_annotations: {summary: "The camera a is down."}
+- name: UnknownsJumped
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_events_total{camera="a",type="unknown"}', values: 0x90 5+5x30}
+  - {series: 'doorpost_events_total{camera="a",type="recognized"}', values: 0x120}
+  alert_rule_test:
+  - {alertname: UnknownsJumped, eval_time: 85m}
+  - alertname: UnknownsJumped
+    eval_time: 110m
+    exp_alerts:
+    - exp_labels: {camera: a}
+      exp_annotations: {summary: "Far more faces than usual are unknown at a."}

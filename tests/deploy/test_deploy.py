@@ -135,7 +135,9 @@ def test_compose_is_valid_pinned_and_on_loopback(files):
             if each["type"] == "bind"
         )
     assert services["doorpost"]["build"]["args"]["KIND"] == ("gpu" if files[1:] else "cpu")
-    assert load_settings(DEPLOY / "doorpost.toml").all_cameras()
+    assert load_settings(DEPLOY / "doorpost.toml").cameras["front"].password_file.name in [
+        each["source"] for each in services["doorpost"]["secrets"]
+    ]
 
 
 @pytest.mark.parametrize("overlay", ["base", "gpu"])
@@ -163,9 +165,6 @@ def test_a_short_campaign_of_faults(tmp_path, models_dir, monkeypatch):
     for name in ("mediamtx", "redis-server"):
         program(name)
     monkeypatch.setenv("DOORPOST_MODELS_DIR", str(models_dir))
-    assert (
-        campaign(
-            tmp_path, 1, ["supervisor killed", "recorder killed", "Redis emptied", "disk full"]
-        )
-        == []
-    )
+    faults = ["worker killed", "supervisor killed", "recorder killed", "Redis frozen"]
+    faults += ["Redis emptied", "cameras killed", "disk full", "clock stepped"]
+    assert campaign(tmp_path, 1, faults) == []

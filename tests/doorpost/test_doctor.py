@@ -47,14 +47,31 @@ def test_each_fault_of_a_store_or_a_camera_gets_its_cure(host, redis, camera, st
     stage.show(2)
     redis.config_set("appendonly", "no")
     redis.config_set("maxmemory-policy", "allkeys-lru")
+    redis.config_set("min-replicas-to-write", 1)
     host.env["DOORPOST_DATABASE_URL"] = f"postgresql://a:hunter2@127.0.0.1:{free_port()}/none"
     with closing(
         SimulatedCamera(lambda: standing(1, 30, head_px=44), 5, keyframe_interval_s=5)
     ) as poor:
         urls = {"good": camera.url, "poor": poor.url, "dead": f"rtsp://127.0.0.1:{free_port()}/"}
-        host.configure("".join(f'[cameras.{name}]\nurl = "{url}"\n' for name, url in urls.items()))
+        host.configure(
+            "".join(f'[cameras.{name}]\nurl = "{url}"\n' for name, url in urls.items())
+            + f'[cameras.aside]\nurl = "{camera.url}"\nzone = [[0, 0], [0.1, 0], [0, 0.1]]\n'
+            + f'[cameras.locked]\nurl = "{camera.url}"\nusername = "a"\npassword_file = "no"\n'
+            + '[http]\ncertificate_file = "no"\nkey_file = "no"\nmetrics_token_file = "no"'
+        )
         found = host.json("doctor", "--json", status=1)
     faults = Counter(each["subject"] for each in found if each["cure"])
-    assert faults == {"Redis": 2, "Database": 1, "Camera poor": 3, "Camera dead": 1}
+    assert faults == {"Redis": 3, "Database": 1, "Camera poor": 3, "Camera dead": 1} | {
+        "Site default": 1,
+        "Camera aside": 1,
+        "Camera locked": 1,
+        "HTTP": 2,
+    }
     assert "h264, 640x480, 15 frames a second." in [each["detail"] for each in found]
     assert "hunter2" not in str(found)
+
+
+def test_the_rest_is_checked_while_redis_is_away(host, server):
+    with server.away():
+        found = {each["subject"]: each["ok"] for each in host.json("doctor", "--json", status=1)}
+    assert found.items() >= {"Redis": False, "Models": True, "Database": True}.items()

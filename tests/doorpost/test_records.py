@@ -24,7 +24,7 @@ def test_from_a_roster_and_a_recording_to_a_report(host, redis, tmp_path, databa
         f"id;name;department;shift;photo\n0042;张伟;=1+1;day;{orl_photo(2, 1)}\n"
         f"0043;Bo;Sales;day;{orl_photo(3, 1)}\n0044;Cy;Sales;day;"
     )
-    assert "0044  name - -> Cy" in host("enroll", "--roster", "staff.csv").stdout
+    assert "0044  name Cy" in host("enroll", "--roster", "staff.csv").stdout
     watched(redis, "front", "2026-03-01T00:00", "2026-03-02T08:58:00")
     watched(redis, "front", "2026-03-02T08:58:06", "2026-03-03T00:00")
     passed(redis, "0042", "2026-03-02T17:00", camera="front")
@@ -142,7 +142,9 @@ def test_a_backup_moves_everything_to_other_servers_and_back(
     [event] = embedded.json("scan", write_video(tmp_path / "clip.mp4", passing(2)))
     assert event["person_id"] == "s2"
     redis.flushall()
-    host("restore", archive, "--yes")
+    with host.running("serve") as service:
+        service.get("/healthz")
+        host("restore", archive, "--yes")
     assert state(host) == before
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from bench.mediamtx import Player, free_port, mediamtx
 from events.history import coverage
+from stream.status import workers
 from tests.support.command import names, published
 from tests.support.films import passing, write_video
 from tests.support.servers import RedisServer, program
@@ -113,7 +114,9 @@ def test_recognition_goes_on_without_redis(host, server, redis, camera, stage, f
     assert datetime.fromisoformat(event["time"]) < back
 
 
-def test_a_vanished_gallery_is_an_alarm_and_no_day_of_unknowns(host, redis, camera, stage):
+def test_a_vanished_gallery_is_an_alarm_and_no_day_of_unknowns(
+    host, make_host, redis, camera, stage
+):
     host.enrol(2)
     with host.running("run", camera.url) as service:
         service.await_cameras()
@@ -122,6 +125,10 @@ def test_a_vanished_gallery_is_an_alarm_and_no_day_of_unknowns(host, redis, came
         stage.show(31)
         wait_until(lambda: service.metric("stage_seconds_count", stage="embed") >= 3)
         assert "vanished" in host("status").stdout
+        newcomer = make_host("newcomer")
+        newcomer.env["DOORPOST_REDIS_URL"] = host.env["DOORPOST_REDIS_URL"]
+        with newcomer.running("run", camera.url):
+            wait_until(lambda: [each.gallery for each in workers(redis)] == ["vanished"] * 2)
     assert names(redis) == []
 
 

@@ -9,6 +9,7 @@ from records import exports, terms
 from records.dates import parse_date
 from records.reports import Report
 from records.roster import read_roster
+from records.rows import DayRow
 from records.settings import RecordsError
 from tests.support.records import passed
 
@@ -77,7 +78,7 @@ def test_rosters_from_real_spreadsheets_agree(outside):
         ("id,name\n1,Lee, Ann", "row 2 has more cells"),
         ('id,name\n1,"Ann\n2,Bo', "not CSV"),
         ("id,name\n1.23457E+11,Ann", "rounded"),
-        ("number,name\n1,Ann", "--column id=HEADING"),
+        ("number,name\n1,Ann", "choose the column"),
         ("PK\x03\x04 cut off", "damaged"),
     ],
 )
@@ -149,16 +150,16 @@ def test_a_rota_and_importing_it_again(site):
 
 def test_exports_keep_text_as_text():
     texts = ["0042", "张伟", "=SUM(A1:A9)", " @x", "-1+1", "https://a.example"]
-    report = Report(
-        "days", ["text", "date", "hours"], [(each, "2026-03-02", -1.5) for each in texts]
-    )
+    blank = DayRow(*[None] * len(DayRow._fields))._replace(date="2026-03-02", hours=-1.5)
+    report = Report("days", [blank._replace(person_id=each) for each in texts])
     file = io.BytesIO(exports.as_xlsx([report]))
     _, *rows = openpyxl.load_workbook(file)["Days"].iter_rows()
     assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [
         (each, "s", None) for each in texts
     ]
-    assert (rows[0][1].is_date, rows[0][2].value) == (True, -1.5)
+    assert (rows[0][2].is_date, rows[0][6].value) == (True, -1.5)
 
     text = exports.as_csv(report).decode()
-    assert text.startswith("\ufefftext,date,hours\r\n0042,2026-03-02,-1.5\r\n张伟,")
+    assert text.startswith("\ufeffperson_id,name,date,")
+    assert "\r\n0042,,2026-03-02,,,,-1.5,,,,,,,,\r\n张伟," in text
     assert all(f"\n'{each}," in text for each in texts[2:5])

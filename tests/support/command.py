@@ -31,6 +31,8 @@ class Host:
             "DOORPOST_DATA_DIR": str(self.data_dir),
             "DOORPOST_MODELS_DIR": str(models_dir),
             "DOORPOST_HTTP__PORT": "0",
+            # The dates in tests must not expire as the years go by.
+            "DOORPOST_RECORDS__RETENTION_DAYS": "20000",
             "TEST_HOST_MARK": uuid4().hex,
         }
 

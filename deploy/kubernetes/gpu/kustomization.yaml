@@ -1,6 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../base]
+images:
+  - {name: doorpost-gpu, newName: registry.example/doorpost, newTag: 0.1.0-gpu}
 patches:
   - patch: |
       apiVersion: apps/v1
@@ -11,7 +13,7 @@ patches:
           spec:
             containers:
               - name: doorpost
-                image: registry.example/doorpost:0.1.0-gpu
+                image: doorpost-gpu
                 args: [worker, --workers=4]
                 env: [{name: DOORPOST_ENGINE__DEVICE, value: cuda}]
                 resources:

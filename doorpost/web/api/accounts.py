@@ -3,11 +3,10 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
 
 from doorpost.errors import ServiceError
 from doorpost.web.access import Admin
-from doorpost.web.api.common import Body, Word
+from doorpost.web.api.shapes import Body, Reply, Word
 from records import audit
 from records.accounts import Account, Accounts, Role
 
@@ -20,12 +19,12 @@ class NewAccount(Body):
     role: Role
 
 
-class Secret(BaseModel):
+class Secret(Reply):
     secret: str
     """A key, or the ticket of a user's one-time link. It is shown only this once."""
 
 
-class AuditEntry(BaseModel):
+class AuditEntry(Reply):
     time_ms: int
     actor: str
     action: str

@@ -4,12 +4,12 @@ import json
 from functools import cache
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request
-from pydantic import BaseModel
+from fastapi import APIRouter, HTTPException
 
 from doorpost import fleet
 from doorpost.web.access import Operator, Viewer
-from doorpost.web.api.common import EventStream, Word, streamed
+from doorpost.web.api.shapes import Reply, Word
+from doorpost.web.api.streams import EventStream, streamed
 from stream.judge import SKIP_CURES
 from stream.preview import CHANNEL
 from stream.status import CameraStatus, workers
@@ -17,7 +17,7 @@ from stream.status import CameraStatus, workers
 router = APIRouter(tags=["cameras"])
 
 
-class CameraOut(BaseModel):
+class CameraOut(Reply):
     name: str
     site: str
     worker: str | None
@@ -25,7 +25,7 @@ class CameraOut(BaseModel):
     status: CameraStatus | None
 
 
-class Cameras(BaseModel):
+class Cameras(Reply):
     cameras: list[CameraOut]
     alarms: list[str]
     cures: dict[str, str]
@@ -49,7 +49,7 @@ def list_cameras(caller: Viewer) -> Cameras:
 
 
 @router.get("/cameras/{name}/preview", response_class=EventStream)
-def preview(name: Word, caller: Operator, request: Request) -> EventStream:
+def preview(name: Word, caller: Operator) -> EventStream:
     """Server-sent events, each with a `jpeg` in base64, its `faces`, and the camera's `zone`."""
     host = caller.host
     watched = [
@@ -75,4 +75,4 @@ def preview(name: Word, caller: Operator, request: Request) -> EventStream:
             face["name"] = name_of(face["person_id"])
         return [f"data: {json.dumps(frame)}\n\n" for frame in frames]
 
-    return streamed(request, caller, newest, subscription.close)
+    return streamed(caller, newest, subscription.close)

@@ -2,36 +2,45 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Header, Query, Request
-from pydantic import AwareDatetime, BaseModel, BeforeValidator
+from fastapi import APIRouter, Depends, Header, Query
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from doorpost.installation import Installation
 from doorpost.web.access import Viewer
-from doorpost.web.api.common import EventStream, Word, streamed
+from doorpost.web.api.shapes import Reply, Word
+from doorpost.web.api.streams import EventStream, streamed
 from events.history import EventReader
+from events.schema import CameraEvent, FaceEvent
 from records import lookup
 
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
 Moment = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
+EventType = Literal["recognized", "unknown", "camera_up", "camera_down"]
 ENTRY_ID = r"^[0-9]{1,15}-[0-9]{1,15}$"
 
 
-class Events(BaseModel):
-    events: list[dict[str, Any]]
-    """As in the stream, and with the person's `name`."""
+class Passing(FaceEvent, frozen=True):
+    """One passage of one face."""
+
+    name: str | None
+
+
+class Events(Reply):
+    events: list[Annotated[Passing | CameraEvent, Field(discriminator="type")] | dict[str, Any]]
+    """As in the stream, and with the person's `name`. Skip types that you do not know."""
     next: str | None
     """The `cursor` of the next page."""
 
 
 def filters(
-    kind: Annotated[Word | None, Query(alias="type")] = None,
+    kind: Annotated[EventType | None, Query(alias="type")] = None,
     camera: Word | None = None,
     site: Word | None = None,
     person_id: Word | None = None,
-    access: Word | None = None,
+    access: Literal["allowed", "denied"] | None = None,
 ) -> dict[str, str | None]:
     return {"type": kind, "camera": camera, "site": site, "person_id": person_id, "access": access}
 
@@ -56,6 +65,9 @@ def list_events(
     before = (int(cursor.partition("~")[0]), cursor.partition("~")[2]) if cursor else None
     with caller.host.database.connect() as connection:
         events, more = lookup.page(connection, equal, span_ms, before, limit)
+    # The console reads events all day long. What a key reads leaves it.
+    if caller.kind == "key" and events:
+        caller.audit("exported events", equal["person_id"], f"{len(events)} events")
     return Events(
         events=[_named(caller.host, each) for each in events], next=more and f"{more[0]}~{more[1]}"
     )
@@ -65,11 +77,12 @@ def list_events(
 def follow_events(
     caller: Viewer,
     equal: Filters,
-    request: Request,
     last_event_id: Annotated[str | None, Header(pattern=ENTRY_ID)] = None,
 ) -> EventStream:
-    """Server-sent events, as they are published. `Last-Event-ID` resumes after that one."""
+    """Server-sent events, as they are published. `Last-Event-ID` resumes after that `id:` line."""
     reader = EventReader(caller.host.redis)
+    if caller.kind == "key":
+        caller.audit("followed events", equal["person_id"])
     start = [f"id: {reader.skip_to(last_event_id)}\n\n"]
 
     def news() -> list[str]:
@@ -81,7 +94,7 @@ def follow_events(
                 )
         return found
 
-    return streamed(request, caller, news)
+    return streamed(caller, news)
 
 
 def _named(host: Installation, event: dict[str, Any]) -> dict[str, Any]:

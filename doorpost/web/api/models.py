@@ -1,31 +1,24 @@
 """Packs: the live one, comparing another with it, swapping and rolling back."""
 
-import threading
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException
-from pydantic import BaseModel
 
 from doorpost import swapping
-from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.web.access import Admin, Viewer
-from doorpost.web.api.common import Body, Word
+from doorpost.web.api.shapes import Body, Reply, Word
+from doorpost.web.swap_job import Progress
 from engine.curve import ImpostorCurve
 from engine.errors import EngineError
 from engine.networks import Engine
-from gallery.people import GalleryError
 from gallery.swap import objection
 from stream.status import workers
 
-PROGRESS = "doorpost:swap-progress"
-SILENT_S = 600
-
 router = APIRouter(tags=["models"])
-_swapping = threading.Lock()
 
 
-class PackOut(BaseModel):
+class PackOut(Reply):
     pack: str
     model: str
     role: Literal["active", "candidate", "previous"] | None
@@ -36,15 +29,7 @@ class PackOut(BaseModel):
     detector_licence: str
 
 
-class Progress(BaseModel):
-    pack: str
-    state: Literal["comparing", "embedding", "done", "failed"]
-    done: int = 0
-    total: int = 0
-    detail: str | None = None
-
-
-class Models(BaseModel):
+class Models(Reply):
     packs: list[PackOut]
     calibration: ImpostorCurve | None
     thresholds: dict[str, float]
@@ -60,7 +45,7 @@ class Choice(Body):
     force: bool = False
 
 
-class Comparison(BaseModel):
+class Comparison(Reply):
     active: dict[str, float]
     candidate: dict[str, float]
     objection: str | None
@@ -74,7 +59,6 @@ def list_models(caller: Viewer) -> Models:
         max(host.store.count_templates().values(), default=0),
     )
     scenes = host.settings.all_scenes()
-    progress: Any = host.redis.get(PROGRESS)
     return Models(
         packs=[PackOut(**row) for row in swapping.describe_packs(host)],
         calibration=curve,
@@ -82,7 +66,7 @@ def list_models(caller: Viewer) -> Models:
             name: round(scenes[name].threshold_for(curve, templates), 3) for name in scenes if curve
         },
         workers={worker.name: worker.model for worker in workers(host.redis)},
-        swap=progress and Progress.model_validate_json(progress),
+        swap=caller.desk.swap.progress(),
     )
 
 
@@ -99,12 +83,8 @@ def compare(choice: Choice, caller: Admin) -> Comparison:
 def swap(choice: Choice, caller: Admin) -> Progress:
     """It goes on in the background. `GET /models` shows how far it is."""
     engine = _engine(caller.host, choice.pack)
+    started = caller.desk.swap.start(engine, force=choice.force)
     caller.audit("began a swap", None, engine.model_id)
-    started = Progress(pack=choice.pack, state="comparing")
-    if _swapping.locked():
-        raise ServiceError("A swap is under way.")
-    _tell(caller.host, started)
-    threading.Thread(target=_swap, args=(caller.host, engine, choice), daemon=True).start()
     return started
 
 
@@ -112,7 +92,7 @@ def swap(choice: Choice, caller: Admin) -> Progress:
 def roll_back(caller: Admin) -> None:
     """Goes back to the previous pack, or ends a swap that is not finished."""
     caller.audit("rolled back", None, caller.host.swap.roll_back().active.model_id)
-    caller.host.redis.delete(PROGRESS)
+    caller.desk.swap.forget()
 
 
 def _engine(host: Installation, pack: str) -> Engine:
@@ -123,21 +103,3 @@ def _engine(host: Installation, pack: str) -> Engine:
     if not listed[pack]["calibrated"]:
         raise EngineError(f"The pack {pack} has no calibration. See `doorpost calibrate`.")
     return host.engine(pack)
-
-
-def _swap(host: Installation, engine: Engine, choice: Choice) -> None:
-    def progressed(done: int, total: int) -> None:
-        _tell(host, Progress(pack=choice.pack, state="embedding", done=done, total=total))
-
-    with _swapping:
-        try:
-            swapping.swap_to(
-                host, engine, force=choice.force, compared=lambda *_: None, progressed=progressed
-            )
-            _tell(host, Progress(pack=choice.pack, state="done"))
-        except (EngineError, GalleryError, ServiceError) as error:
-            _tell(host, Progress(pack=choice.pack, state="failed", detail=str(error)))
-
-
-def _tell(host: Installation, progress: Progress) -> None:
-    host.redis.set(PROGRESS, progress.model_dump_json(), ex=SILENT_S)

@@ -1,14 +1,16 @@
 """Signing in to the console, and out."""
 
-import threading
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from limits import parse, storage, strategies
-from pydantic import BaseModel, Field
+from limits import parse
+from pydantic import Field
 
-from doorpost.web.access import COOKIE, Host, Viewer, csrf_token
-from doorpost.web.api.common import Body, Word
+from doorpost.installation import Installation
+from doorpost.web.access import COOKIE, AtDesk, Viewer, csrf_token
+from doorpost.web.api.shapes import Body, Reply, Word
+from doorpost.web.desk import Desk
 from records.accounts import LIFETIMES_MS, Account, Accounts, Role
 
 # An attempt counts against each, so that one guesser cannot lock a user out from everywhere.
@@ -17,8 +19,6 @@ BY_ADDRESS = parse("30 per 5 minutes")
 BY_NAME = parse("60 per 15 minutes")
 
 router = APIRouter(tags=["session"])
-_attempts = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
-_hashing = threading.Semaphore(2)  # each hash takes 64 MB
 
 Password = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
@@ -34,7 +34,7 @@ class Ticket(Body):
     """The new one, for an invitation."""
 
 
-class Me(BaseModel):
+class Me(Reply):
     name: str
     role: Role
     csrf_token: str
@@ -42,24 +42,26 @@ class Me(BaseModel):
 
 
 @router.post("/session")
-def sign_in(login: Login, request: Request, response: Response, host: Host) -> Me:
-    address, name = _address(request), login.name.casefold()
-    _count_attempt((BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name))
-    with _hashing, host.database.connect() as connection:
+def sign_in(login: Login, request: Request, response: Response, desk: AtDesk) -> Me:
+    host, address, name = desk.host, _address(request), login.name.casefold()
+    _count_attempt(
+        desk, (BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name)
+    )
+    with desk.hashing, host.database.connect() as connection:
         account = Accounts(connection).signed_in(login.name, login.password)
     if account is None:
         # What was typed as a name may be a password.
         host.audit("-", "failed to sign in", None, address)
         raise HTTPException(401, "The name or the password is wrong.")
-    _attempts.clear(BY_ADDRESS_AND_NAME, address, name)
+    desk.attempts.clear(BY_ADDRESS_AND_NAME, address, name)
     return _begin(account, request, response, host)
 
 
 @router.post("/session/ticket")
-def use_ticket(ticket: Ticket, request: Request, response: Response, host: Host) -> Me:
+def use_ticket(ticket: Ticket, request: Request, response: Response, desk: AtDesk) -> Me:
     """Signs in with a one-time link."""
-    _count_attempt((BY_ADDRESS, _address(request)))
-    with _hashing, host.database.begin() as connection:
+    _count_attempt(desk, (BY_ADDRESS, _address(request)))
+    with desk.hashing, desk.host.database.begin() as connection:
         accounts = Accounts(connection)
         account = accounts.spend(
             ticket.ticket, "entry" if ticket.password is None else "invitation"
@@ -68,7 +70,7 @@ def use_ticket(ticket: Ticket, request: Request, response: Response, host: Host)
             raise HTTPException(401, "This link has been used, or has expired. Ask for a new one.")
         if ticket.password is not None:
             accounts.set_password(account.name, ticket.password)
-    return _begin(account, request, response, host)
+    return _begin(account, request, response, desk.host)
 
 
 @router.get("/session")
@@ -80,28 +82,41 @@ def who_am_i(caller: Viewer) -> Me:
 def sign_out(caller: Viewer, response: Response) -> None:
     with caller.host.database.begin() as connection:
         Accounts(connection).spend(caller.secret, "session")
-    response.delete_cookie(COOKIE)
+    response.delete_cookie(COOKIE, _own_path(caller.host))
 
 
-def _begin(account: Account, request: Request, response: Response, host: Host) -> Me:
+def _begin(account: Account, request: Request, response: Response, host: Installation) -> Me:
     with host.database.begin() as connection:
         secret = Accounts(connection).issue(account.name, "session")
     host.audit(account.name, "signed in", None, _address(request))
     secure = request.url.scheme == "https" or host.settings.http.link.startswith("https")
     lifetime_s = LIFETIMES_MS["session"] // 1000
-    response.set_cookie(COOKIE, secret, lifetime_s, secure=secure, httponly=True, samesite="strict")
+    response.set_cookie(
+        COOKIE,
+        secret,
+        lifetime_s,
+        path=_own_path(host),
+        secure=secure,
+        httponly=True,
+        samesite="strict",
+    )
     return _me(account, secret, host)
 
 
-def _me(account: Account, secret: str, host: Host) -> Me:
+def _me(account: Account, secret: str, host: Installation) -> Me:
     zone = str(host.settings.site(None).timezone)
     return Me(name=account.name, role=account.role, csrf_token=csrf_token(secret), timezone=zone)
+
+
+def _own_path(host: Installation) -> str:
+    """Other applications behind the same proxy must not get the cookie."""
+    return urlsplit(host.settings.http.link).path or "/"
 
 
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _count_attempt(*limits: tuple[Any, ...]) -> None:
-    if not all(_attempts.hit(*limit) for limit in limits):
+def _count_attempt(desk: Desk, *limits: tuple[Any, ...]) -> None:
+    if not all(desk.attempts.hit(*limit) for limit in limits):
         raise HTTPException(429, "Too many attempts. Wait five minutes.", {"Retry-After": "300"})

@@ -1,6 +1,8 @@
 // The API, as the signed-in user.
+import { reload } from "./place.js";
 
 export const session = { me: null };
+const RETRY_MS = 5000;
 const ROLES = ["viewer", "operator", "admin"];
 
 export const may = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
@@ -14,7 +16,9 @@ export class Refusal extends Error {
 
 // Relative, so that a reverse proxy may serve the console under any path.
 export function url(path, query = {}) {
-  const pairs = Object.entries(query).flatMap(([key, value]) => [value].flat().map((each) => [key, each]));
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    [value].flat().map((each) => [key, each]),
+  );
   const search = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""));
   return `api/v1/${path}${search.size ? `?${search}` : ""}`;
 }
@@ -27,14 +31,20 @@ export async function send(method, path, body, query) {
     "X-CSRF-Token": session.me?.csrf_token ?? "",
     "Content-Type": isFile ? "application/octet-stream" : "application/json",
   };
-  const reply = await fetch(url(path, query), { method, headers, body: isFile ? body : JSON.stringify(body) })
-    .catch(() => { throw new Refusal(0, "Doorpost cannot be reached."); });
+  const reply = await fetch(url(path, query), {
+    method,
+    headers,
+    body: isFile ? body : JSON.stringify(body),
+  }).catch(() => {
+    throw new Refusal(0, "Doorpost cannot be reached.");
+  });
   const answer = await reply.json().catch(() => null);
   if (reply.status === 401 && session.me) {
     session.me = null;
-    dispatchEvent(new Event("hashchange"));
+    reload();
   }
-  if (!reply.ok) throw new Refusal(reply.status, answer?.detail ?? `Doorpost answered ${reply.status}.`);
+  if (!reply.ok)
+    throw new Refusal(reply.status, answer?.detail ?? `Doorpost answered ${reply.status}.`);
   return answer;
 }
 
@@ -42,24 +52,38 @@ export const get = (path, query) => send("GET", path, undefined, query);
 
 export const report = async (kind, query) => (await get(`reports/${kind}`, query)).rows;
 
-export function listen(path, signal, onMessage) {
-  const source = new EventSource(url(path));
-  source.onmessage = (message) => onMessage(JSON.parse(message.data));
-  // It retries a broken connection by itself, but not an error from a proxy.
-  source.onerror = () => {
-    if (source.readyState !== EventSource.CLOSED) return;
-    setTimeout(() => signal.aborted || listen(path, signal, onMessage), 5000);
-  };
-  signal.addEventListener("abort", () => source.close());
+// A stream, for as long as its page is open and in sight. After each gap it calls `onOpen`.
+export function listen(path, signal, onMessage, onOpen) {
+  let source;
+  function connect() {
+    source?.close();
+    if (signal.aborted || document.hidden) return;
+    source = new EventSource(url(path));
+    source.onopen = onOpen;
+    source.onmessage = (message) => onMessage(JSON.parse(message.data));
+    // It retries a broken connection by itself, but not an error from a proxy.
+    source.onerror = () =>
+      source.readyState === EventSource.CLOSED && setTimeout(connect, RETRY_MS);
+  }
+  document.addEventListener("visibilitychange", connect, { signal });
+  signal.addEventListener("abort", connect);
+  connect();
 }
 
-// Runs now, and then again and again while its page is open and in sight.
+// Runs now, and then again and again while its page is open and in sight. While that fails, the
+// page says that it is out of date.
 export async function repeat(job, seconds, signal) {
-  await job();
-  const again = async () => {
+  const stale = (is) => document.body.classList.toggle("stale", is && !signal.aborted);
+  async function again() {
     if (signal.aborted) return;
-    if (!document.hidden) await job().catch((error) => dispatchEvent(new ErrorEvent("error", { error })));
+    if (!document.hidden)
+      await job().then(
+        () => stale(false),
+        () => stale(true),
+      );
     setTimeout(again, seconds * 1000);
-  };
+  }
+  signal.addEventListener("abort", () => stale(false));
+  await job();
   setTimeout(again, seconds * 1000);
 }

@@ -1,6 +1,6 @@
 // The frame, and which page goes into it.
 import { get, may, send, session } from "./api.js";
-import { box, button, h, notice, reload, toast } from "./dom.js";
+import { box, button, h, keepingFocus, notice, toast } from "./dom.js";
 import { accounts } from "./pages/accounts.js";
 import { attendance } from "./pages/attendance.js";
 import { cameras } from "./pages/cameras.js";
@@ -8,6 +8,7 @@ import { brand, gate } from "./pages/gate.js";
 import { models } from "./pages/models.js";
 import { people } from "./pages/people.js";
 import { todayPage } from "./pages/today.js";
+import { linkTo, place, reload } from "./place.js";
 
 const PAGES = {
   today: { title: "Today", show: todayPage },
@@ -18,6 +19,7 @@ const PAGES = {
   accounts: { title: "Access", show: accounts, role: "admin" },
 };
 let leaving = new AbortController();
+let shownPath;
 
 async function signOut() {
   await send("DELETE", "session");
@@ -28,26 +30,51 @@ async function signOut() {
 function frame(current, main) {
   const links = Object.entries(PAGES)
     .filter(([, page]) => may(page.role ?? "viewer"))
-    .map(([key, page]) => h("a", { href: `#/${key}`, "aria-current": page === current && "page" }, page.title));
-  const me = box("me", h("small", null, `${session.me.name} · ${session.me.role}`), button("Sign out", signOut, "small"));
-  return box("shell", h("aside", { class: "side" }, brand(), h("nav", null, links), me), main);
+    .map(([key, page]) =>
+      h("a", { href: linkTo(key), "aria-current": page === current && "page" }, page.title),
+    );
+  const me = box(
+    "me",
+    h("small", null, `${session.me.name} · ${session.me.role}`),
+    button("Sign out", signOut, "small"),
+  );
+  return box(
+    "shell",
+    h("aside", { class: "side" }, brand(), h("nav", null, links), me),
+    main,
+    h(
+      "p",
+      { class: "offline", role: "alert" },
+      "Doorpost cannot be reached, so this page is out of date.",
+    ),
+  );
 }
 
 async function route() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const [key, argument] = location.hash.slice(2).split("/").map(decodeURIComponent);
+  const { key, argument } = place();
+  const stays = shownPath === linkTo(key, argument);
+  shownPath = linkTo(key, argument);
+  if (!stays || !session.me) document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   if (!session.me || key === "welcome" || key === "enter") {
     document.body.replaceChildren(await gate(key, argument));
     return;
   }
   const page = Object.hasOwn(PAGES, key) ? PAGES[key] : PAGES.today;
-  const content = await page.show(signal, argument).catch((error) => [notice(error.message, "bad")]);
+  const content = await page
+    .show(signal, argument)
+    .catch((error) => [notice(error.message, "bad")]);
   if (signal.aborted) return;
   const main = h("main", { tabindex: -1 }, content);
-  document.querySelector("body > :is(.shell, .gate, noscript)")?.remove();
-  document.body.prepend(frame(page, main));
+  const replace = () => {
+    document.querySelector("body > :is(.shell, .gate, noscript)")?.remove();
+    document.body.prepend(frame(page, main));
+  };
+  if (stays && document.activeElement.matches("main *"))
+    return keepingFocus(document.body, replace);
+  replace();
   if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
 }
 

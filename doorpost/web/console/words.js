@@ -1,6 +1,7 @@
 // How people, times and statuses are shown.
 import { session } from "./api.js";
 import { badge, h } from "./dom.js";
+import { linkTo } from "./place.js";
 
 export const STATUSES = {
   present: { label: "Present", mark: "✓" },
@@ -14,19 +15,17 @@ export const STATUSES = {
 export const statusBadge = (status) => badge(STATUSES[status].label, status);
 export const nameOf = (person) => person.name || person.person_id;
 export const personLink = (person, page = "people") =>
-  h("a", { href: `#/${page}/${encodeURIComponent(person.person_id)}` }, nameOf(person));
+  h("a", { href: linkTo(page, person.person_id) }, nameOf(person));
 export const sentence = (text) => text && text[0].toUpperCase() + text.slice(1);
 
 // Reports give times on the site's own clock. Events are in UTC.
 export const clockOf = (localTime) => localTime?.slice(11, 16);
 export const onSiteClock = (time, options) =>
-  new Date(time).toLocaleString(undefined, { timeZone: session.me.timezone, hourCycle: "h23", ...options });
+  new Date(time).toLocaleString(undefined, {
+    timeZone: session.me.timezone,
+    hourCycle: "h23",
+    ...options,
+  });
 export const today = () => new Date().toLocaleDateString("sv", { timeZone: session.me.timezone });
 export const dayOf = (date, options = { weekday: "short", day: "numeric", month: "short" }) =>
   new Date(date).toLocaleDateString(undefined, { timeZone: "UTC", ...options });
-
-export function daysOfMonth(month) {
-  const [year, number] = month.split("-").map(Number);
-  const length = new Date(Date.UTC(year, number, 0)).getUTCDate();
-  return Array.from({ length }, (_, index) => `${month}-${String(index + 1).padStart(2, "0")}`);
-}

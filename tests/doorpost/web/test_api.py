@@ -21,6 +21,8 @@ FOR_VIEWERS = {
     "list_people",
     "get_person",
     "advise",
+    "list_choices",
+    "get_today",
     "list_cameras",
     "list_events",
     "follow_events",
@@ -170,6 +172,17 @@ def test_uploads_are_limited_and_a_stalled_one_delays_no_camera(
         stage.show(2)
         wait_until(lambda: names(redis) == ["HR/7"])
         assert "HR/7" not in service.get("/metrics")[1]
+
+
+def test_a_mistyped_word_is_refused_and_not_taken_for_something_else(host, key, client_of):
+    with host.running("serve") as service:
+        client = client_of(service, key("operator"))
+        for fields in ({"sites": ["defualt"]}, {"shift": "nope"}, {"groups": ["R&D, Berlin"]}):
+            assert client.patch("/people/a", json=fields).status_code in (409, 422)
+        assert client.get("/people").json()["total"] == 0
+        assert "Did you mean person_id" in client.get("/reports/days?person=a").json()["detail"]
+        assert client.get("/events?type=recognised").status_code == 422
+        assert client.post("/people/a/photos", files={"photo": b"x"}).status_code == 415
 
 
 def test_a_site_can_switch_previews_off(host, key, client_of, camera):

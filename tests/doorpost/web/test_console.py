@@ -1,5 +1,6 @@
 """The main flows in Chromium. With TEST_SCREENSHOTS_DIR set, each page is saved there."""
 
+import csv
 import os
 import re
 from contextlib import contextmanager
@@ -13,8 +14,9 @@ from playwright.sync_api import expect, sync_playwright
 from doorpost.demo.footage import orl_photo
 from doorpost.rostering import ImportOptions, import_file
 from gallery.enrolment import Options
+from records import terms
 from tests.support.packs import derived_pack, wider
-from tests.support.records import passed, watched
+from tests.support.records import BERLIN, passed, watched
 from tests.support.servers import program
 from tests.support.waiting import wait_until
 
@@ -56,6 +58,9 @@ def look(page, name):
         page.set_viewport_size({"width": width, "height": 820})
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        # Only the month is meant to be scrolled, and only on a phone.
+        tables = page.locator(".scroll:not(:has(.month))" if width < 500 else ".scroll")
+        assert not tables.evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)"), name
         if folder := os.environ.get("TEST_SCREENSHOTS_DIR"):
             page.screenshot(path=Path(folder, f"{name}-{width}.png"))
 
@@ -108,9 +113,11 @@ def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
         click(page, "Watch live")
         expect(page.get_by_role("img", name=f"In view: {ANA}")).to_be_visible()
         look(page, "preview")
-        go(page, "Models")
+        page.keyboard.press("Escape")
         wait_until(lambda: redis.pubsub_channels() == [])
+        look(page, "cameras")
 
+        go(page, "Models")
         click(page, "Compare")
         expect(page.get_by_text("Faces named")).to_be_visible()
         look(page, "compare")
@@ -133,6 +140,12 @@ def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
         look(page, "audit")
         click(page, "Sign out")
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def exported(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    return list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
 
 
 @pytest.fixture
@@ -168,16 +181,21 @@ def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tm
     with big_site.running("serve") as service, console(service) as page:
         look(page, "full-Today")
         go(page, "People")
-        expect(page.get_by_text("5,000 enrolled")).to_be_visible()
+        expect(page.get_by_text("5,000 on record")).to_be_visible()
         for title in ("Need a better photo", "Look alike"):
             expect(page.get_by_role("heading", name=title)).to_be_visible()
         look(page, "full-People")
         page.get_by_role("searchbox").fill("pena")
         expect(page.get_by_text("1 found")).to_be_visible()
 
-        (tmp_path / "staff.csv").write_text("id;department\na2;Dispatch")
+        (tmp_path / "staff.csv").write_text("Staff no;department\na2;Dispatch")
         click(page, "Import a roster")
-        page.get_by_label("File").set_input_files(tmp_path / "staff.csv")
+        page.get_by_label("File", exact=True).set_input_files(tmp_path / "staff.csv")
+        click(page, "Check")
+        expect(page.get_by_role("alert").filter(has_text="choose the column")).to_be_visible()
+        page.get_by_text("Choose columns").click()
+        page.get_by_label("Id", exact=True).fill("Staff no")
+        look(page, "roster")
         click(page, "Check")
         expect(page.get_by_text("1 of 1 people would change")).to_be_visible()
         click(page, "Import")
@@ -186,8 +204,13 @@ def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tm
         go(page, "Attendance")
         click(page, "Previous month")
         expect(page.get_by_role("img", name=": Late")).to_have_count(20)
+        expect(page.get_by_role("button", name="Previous month")).to_be_focused()
         look(page, "full-Attendance")
-        page.get_by_role("link", name=ANA).click()
+        page.get_by_role("searchbox").fill("dispatch")
+        expect(page.get_by_role("row")).to_have_count(2)
+        assert {row["person_id"] for row in exported(page)} == {"a2"}
+        page.get_by_role("searchbox").fill("sales")
+        page.get_by_role("link", name=ANA, exact=True).click()
         expect(page.get_by_role("cell", name="30 min")).to_have_count(20)
         page.get_by_role("row").filter(has_text="30 min").first.get_by_role("button").click()
         look(page, "correct")
@@ -196,6 +219,45 @@ def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tm
         click(page, "Excuse")
         expect(page.get_by_role("cell", name="30 min")).to_have_count(19)
         look(page, "days")
-        with page.expect_download() as download:
-            page.get_by_role("link", name="CSV").click()
-        assert f"a1,{ANA}," in Path(download.value.path()).read_text()
+        assert {row["name"] for row in exported(page)} == {ANA}
+        page.go_back()
+        expect(page.get_by_role("searchbox")).to_have_value("sales")
+
+
+def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, site, redis):
+    host.configure('timezone = "Europe/Berlin"\n[shifts.night]\nstart = "22:00"\nend = "06:00"')
+    today = datetime.now(BERLIN).date()
+    rota = f"id,shift,shift_from,shift_until\nn1,night,,\nn1,leave,{today},{today + timedelta(2)}"
+    import_file(site, rota.encode(), "", ImportOptions())
+    for moment in ("2026-03-31T21:55", "2026-04-01T06:05"):
+        passed(redis, "n1", moment)
+    with host.running("serve") as service, console(service) as page:
+        page.evaluate("location.hash = '#/people/n1'")
+        click(page, "Edit")
+        page.get_by_label("Name", exact=True).fill(WEI)
+        click(page, "Save")
+        expect(page.get_by_role("heading", name=WEI, exact=True)).to_be_visible()
+        with site.database.connect() as connection:
+            history = terms.Terms(terms.load(connection))
+        assert history.on("n1", "shift", today + timedelta(3)) == "night"
+
+        page.evaluate("location.hash = '#/attendance?month=2026-03'")
+        page.get_by_role("img", name="31 Mar: Present").click()
+        page.get_by_role("dialog").get_by_role("row", name="Wed 06:05").get_by_role(
+            "button"
+        ).click()
+        page.get_by_label("Reason").fill("It was someone else")
+        click(page, "Void")
+        expect(page.get_by_role("row", name="31 Mar Incomplete")).to_be_visible()
+
+
+def test_today_says_when_it_is_out_of_date_and_catches_up(host, site, redis):
+    with host.running("serve") as service, console(service) as page:
+        page.route("**/api/**", lambda route: route.fulfill(status=502))
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        expect(page.get_by_text("out of date")).to_be_visible()
+        passed(redis, "missed", datetime.now(UTC))
+        site.recorder().catch_up()
+        page.unroute("**/api/**")
+        expect(page.get_by_role("link", name="missed")).to_be_visible()
+        expect(page.get_by_text("out of date")).to_be_hidden()

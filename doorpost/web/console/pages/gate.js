@@ -1,6 +1,8 @@
 // Signing in: with a password, or with a one-time link.
 import { send, session } from "../api.js";
-import { box, card, field, form, h, notice, reload } from "../dom.js";
+import { box, card, h, notice } from "../dom.js";
+import { field, form } from "../forms.js";
+import { linkTo, reload } from "../place.js";
 
 export const brand = () => box("brand", h("img", { src: "console/icon.svg", alt: "" }), "Doorpost");
 
@@ -11,7 +13,10 @@ async function useTicket(body) {
 
 function choosePassword(ticket) {
   const secret = { type: "password", required: true, minlength: 10, autocomplete: "new-password" };
-  const fields = [field("Password", "password", { ...secret, autofocus: true }), field("The same again", "again", secret)];
+  const fields = [
+    field("Password", "password", { ...secret, autofocus: true }),
+    field("The same again", "again", secret),
+  ];
   return form(fields, "Save and sign in", ({ password, again }) => {
     if (password !== again) throw new Error("The two do not match.");
     return useTicket({ ticket, password });
@@ -20,8 +25,17 @@ function choosePassword(ticket) {
 
 function signIn() {
   const fields = [
-    field("Name", "name", { required: true, autofocus: true, autocomplete: "username", autocapitalize: "none" }),
-    field("Password", "password", { type: "password", required: true, autocomplete: "current-password" }),
+    field("Name", "name", {
+      required: true,
+      autofocus: true,
+      autocomplete: "username",
+      autocapitalize: "none",
+    }),
+    field("Password", "password", {
+      type: "password",
+      required: true,
+      autocomplete: "current-password",
+    }),
   ];
   return form(fields, "Sign in", async (login) => {
     session.me = await send("POST", "session", login);
@@ -32,8 +46,14 @@ function signIn() {
 
 export async function gate(key, ticket) {
   const refusal = key === "enter" && (await useTicket({ ticket }).catch((error) => error.message));
-  const content = key === "welcome"
-    ? [h("h1", null, "Choose your password"), h("p", { class: "quiet" }, "Ten characters or more."), choosePassword(ticket)]
-    : [h("h1", null, "Sign in"), refusal && notice(refusal, "bad"), signIn()];
+  const content =
+    key === "welcome"
+      ? [
+          h("h1", null, "Choose your password"),
+          h("p", { class: "quiet" }, "Ten characters or more."),
+          choosePassword(ticket),
+          h("a", { href: linkTo("today") }, "I have a password already"),
+        ]
+      : [h("h1", null, "Sign in"), refusal && notice(refusal, "bad"), signIn()];
   return h("main", { class: "gate" }, brand(), card(null, content));
 }

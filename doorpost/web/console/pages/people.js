@@ -1,58 +1,94 @@
-// Everyone, what needs attention, and rosters.
-import { get, may, send } from "../api.js";
-import { ask, badge, box, button, card, field, fill, h, heading, notice, pager, reload, searchBox, table, toast } from "../dom.js";
+// Everyone, and what needs attention.
+import { get, may } from "../api.js";
+import { badge, box, button, card, fill, h, heading, table } from "../dom.js";
+import { listing } from "../listing.js";
+import { place } from "../place.js";
 import { personLink } from "../words.js";
 import { edit, person } from "./person.js";
+import { importRoster } from "./roster.js";
 
 const PAGE = 25;
 const ADVICE = 5;
+const PHOTOS = [
+  ["", "With or without a photo"],
+  ["true", "With a photo"],
+  ["false", "Without a photo"],
+];
 
-function reviewRoster(file, plan) {
-  const changed = plan.people.filter((row) => row.status !== "unchanged");
-  const rows = changed.slice(0, 100).map((row) => [row.person_id, row.status, row.changes.join("; ")]);
-  const summary = `${changed.length} of ${plan.people.length} people would change. ${plan.people.filter((row) => !row.has_photo).length} have no photo.`;
-  const content = [h("p", null, summary), plan.remarks.map((text) => notice(text, "warn")), table(["Id", "Would be", "Changes"], rows, "")];
-  ask("Import this roster?", content, "Import", async () => {
-    await send("POST", "roster", file);
-    reload();
-    toast("The roster is imported.");
-  });
+function adviceCard(title, why, lines) {
+  const rows = lines.map(([who, fact]) =>
+    box("row apart", h("span", null, who), h("small", null, fact)),
+  );
+  const rest = rows.slice(ADVICE);
+  const more =
+    rest.length > 0 && h("details", null, h("summary", null, `${rest.length} more`), rest);
+  return (
+    rows.length > 0 && card(title, h("p", { class: "quiet" }, why), rows.slice(0, ADVICE), more)
+  );
 }
 
-function importRoster() {
-  const help = h("p", { class: "quiet" }, "A CSV or XLSX file with a column headed id. You will see the changes before they are made.");
-  ask("Import a roster", [help, field("File", "file", { type: "file", required: true })], "Check", async ({ file }) => {
-    reviewRoster(file, await send("POST", "roster", file, { dry_run: true }));
-  });
-}
-
-async function showAdvice(place) {
+async function showAdvice(element) {
   const { weak, alike } = await get("advice");
-  const part = (title, why, rows) => rows.length > 0 && card(title, h("p", { class: "quiet" }, why), rows.slice(0, ADVICE),
-    rows.length > ADVICE && h("details", null, h("summary", null, `${rows.length - ADVICE} more`), rows.slice(ADVICE)));
-  fill(place,
-    part("Need a better photo", "They only just pass, so they are probably missed now and then.",
-      weak.map((each) => box("row apart", personLink(each), h("small", null, `${each.passages} passages`)))),
-    part("Look alike", "A door may name neither. Check that they are two people, and add more photos of both.",
-      alike.map(({ people: [a, b], score }) => box("row apart", h("span", null, personLink(a), " and ", personLink(b)), h("small", null, `score ${score.toFixed(2)}`)))));
-  place.hidden = !place.children.length;
+  fill(
+    element,
+    adviceCard(
+      "Need a better photo",
+      "They only just pass, so they are probably missed now and then.",
+      weak.map((each) => [personLink(each), `${each.passages} passages`]),
+    ),
+    adviceCard(
+      "Look alike",
+      "A door may name neither. Check that they are two people, and add more photos of both.",
+      alike.map(({ people: [a, b], score }) => [
+        [personLink(a), " and ", personLink(b)],
+        `score ${score.toFixed(2)}`,
+      ]),
+    ),
+  );
+  element.hidden = !element.children.length;
+}
+
+function personRow(each) {
+  const lack = each.retired ? badge("Retired", "plain") : badge("No photo", "warn");
+  return [personLink(each), each.person_id, each.department, each.shift, each.photos || lack];
 }
 
 export async function people(signal, id) {
   if (id) return person(signal, id);
-  const [list, advice, count] = [box("stack"), h("div", { class: "columns", hidden: true }), h("span")];
-  let q = "";
-  async function draw(offset) {
-    const asked = q;
-    const found = await get("people", { q, offset, limit: PAGE });
-    if (asked !== q) return;
-    const rows = found.people.map((each) => [personLink(each), each.person_id, each.department, each.shift, each.photos || badge("No photo", "warn")]);
-    const none = q ? "Nobody matches that." : "Nobody is enrolled yet. Add a person, or import a roster.";
-    count.textContent = `${found.total.toLocaleString()} ${q ? "found" : "enrolled"}`;
-    fill(list, table(["Name", "Id", "Department", "Shift", "Photos"], rows, none), pager(offset, PAGE, found.total, draw));
-  }
-  await draw(0);
+  const advice = h("div", { class: "columns", hidden: true });
+  const count = h("span");
+  let departments = [];
+  const list = listing(
+    PAGE,
+    async (query) => {
+      const { department, has_photo } = place();
+      const found = await get("people", { ...query, department, has_photo });
+      const filtered = query.q || department || has_photo;
+      const none = filtered
+        ? "Nobody matches that."
+        : "Nobody is enrolled yet. Add a person, or import a roster.";
+      departments = found.departments;
+      count.textContent = `${found.total.toLocaleString()} ${filtered ? "found" : "on record"}`;
+      const headings = ["Name", "Id", "Department", "Shift", "Photos"];
+      return { total: found.total, content: table(headings, found.people.map(personRow), none) };
+    },
+    signal,
+  );
+  await list.draw();
   showAdvice(advice);
-  const actions = may("operator") && [button("Import a roster", importRoster), button("Add a person", () => edit(null), "primary")];
-  return [heading("People", count, actions), advice, card(null, box("row", searchBox((text) => { q = text; draw(0); })), list)];
+  const actions = [
+    button("Import a roster", importRoster),
+    button("Add a person", () => edit(null), "primary"),
+  ];
+  const filters = box(
+    "row",
+    list.search,
+    list.departments(departments),
+    list.filter("Photo", "has_photo", PHOTOS),
+  );
+  return [
+    heading("People", count, may("operator") && actions),
+    advice,
+    card(null, filters, list.results),
+  ];
 }

@@ -1,70 +1,137 @@
 // Who is in, late or missing, and passages as they happen.
-import { get, listen, repeat, report } from "../api.js";
-import { badge, box, card, fill, h, heading, notice, pager, table } from "../dom.js";
-import { clockOf, dayOf, onSiteClock, personLink, sentence, statusBadge, today } from "../words.js";
+import { get, listen, repeat } from "../api.js";
+import { badge, box, card, fill, h, heading, notice, table } from "../dom.js";
+import { listing } from "../listing.js";
+import { linkTo, place } from "../place.js";
+import { clockOf, dayOf, onSiteClock, personLink, sentence, today } from "../words.js";
 
-const PAGE = 12;
-const GROUPS = [
-  { label: "In", tone: "good", none: "Nobody has come in yet.", has: (day) => day.first_in && !hasLeft(day) },
-  { label: "Late", tone: "warn", none: "Nobody was late.", has: (day) => day.late_min > 0 },
-  { label: "Missing", tone: "bad", none: "Nobody is missing.", has: (day) => !day.first_in && ["absent", "no_coverage"].includes(day.status) },
-  { label: "Gone", tone: "plain", none: "Nobody has left.", has: (day) => hasLeft(day) },
-];
+const PAGE = 10;
+const KEPT = 200;
+const GROUPS = {
+  in: { label: "In", tone: "good", none: "Nobody has come in yet." },
+  late: { label: "Late", tone: "warn", none: "Nobody was late." },
+  missing: { label: "Missing", tone: "bad", none: "Nobody is missing." },
+  gone: { label: "Gone", tone: "plain", none: "Nobody has left." },
+};
 
-// At a door used both ways, the latest sighting need not be an exit.
-const hasLeft = (day) => day.last_out && day.exit_seen;
-
-function passageRow(event) {
-  const who = event.person_id ? personLink(event) : badge("Unknown", "warn");
-  const where = [event.camera, event.direction && ` · ${event.direction}`, event.access === "denied" && [" ", badge("Denied", "bad")]];
-  return [h("time", null, onSiteClock(event.time, { timeStyle: "medium" })), who, where];
+// Strangers who follow each other at one camera share a row.
+function passageRows(events) {
+  const runs = [];
+  for (const event of events) {
+    const last = runs.at(-1);
+    const joins = last && !last.person_id && !event.person_id && last.camera === event.camera;
+    if (joins) last.count += 1;
+    else runs.push({ ...event, count: 1 });
+  }
+  return runs
+    .slice(0, PAGE + 1)
+    .map((run) => [
+      h("time", null, onSiteClock(run.time, { timeStyle: "medium" })),
+      run.person_id
+        ? personLink(run)
+        : badge(run.count > 1 ? `${run.count} unknown` : "Unknown", "warn"),
+      [
+        run.camera,
+        run.direction && ` · ${run.direction}`,
+        run.access === "denied" && [" ", badge("Denied", "bad")],
+      ],
+    ]);
 }
 
 async function passages(signal) {
   const list = box("");
-  const isToday = (event) => onSiteClock(event.time, { dateStyle: "short" }) === onSiteClock(Date.now(), { dateStyle: "short" });
+  const dateOf = (time) => onSiteClock(time, { dateStyle: "short" });
+  const isShown = (event) => "person_id" in event && dateOf(event.time) === dateOf(Date.now());
   let shown = [];
-  const add = (events) => {
-    const faces = [...shown, ...events].filter((event) => ["recognized", "unknown"].includes(event.type) && isToday(event));
-    shown = [...new Map(faces.map((event) => [event.id, event])).values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, PAGE);
-    fill(list, table(["Time", "Who", "Where"], shown.map(passageRow), "Passages appear here as they happen."));
-  };
-  listen("events/live", signal, (event) => add([event]));
-  add((await get("events", { limit: 50 })).events);
+  function add(events) {
+    const byId = new Map([...shown, ...events].filter(isShown).map((event) => [event.id, event]));
+    shown = [...byId.values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, KEPT);
+    fill(
+      list,
+      table(["Time", "Who", "Where"], passageRows(shown), "Passages appear here as they happen."),
+    );
+  }
+  const catchUp = async () => add((await get("events", { limit: KEPT })).events);
+  listen("events/live", signal, (event) => add([event]), catchUp);
+  await catchUp();
   return card("Passages", list);
 }
 
-export async function todayPage(signal) {
-  const [alarms, title, list] = [box("stack"), h("h2"), box("stack")];
-  let [days, chosen, offset] = [[], GROUPS[0], 0];
-  const tiles = GROUPS.map((group) => {
-    const onclick = () => { chosen = group; draw(0); };
-    return h("button", { class: `tile ${group.tone}`, onclick }, h("span", { class: "quiet" }, group.label), h("strong"));
-  });
+function dayRow(day) {
+  const remark =
+    day.late_min > 0
+      ? badge(`${day.late_min} min late`, "late")
+      : h("small", null, day.status === "no_coverage" && sentence(day.note));
+  return [personLink(day, "attendance"), clockOf(day.first_in), remark];
+}
 
-  function draw(from = offset) {
-    GROUPS.forEach((group, index) => {
-      tiles[index].setAttribute("aria-pressed", group === chosen);
-      tiles[index].lastChild.textContent = days.filter(group.has).length.toLocaleString();
-    });
-    const own = days.filter(chosen.has).sort((a, b) => (b.first_in ?? "").localeCompare(a.first_in ?? ""));
-    offset = from < own.length ? from : 0;
-    const rows = own.slice(offset, offset + PAGE).map((day) => [
-      personLink(day, "attendance"),
-      clockOf(day.first_in) ?? h("small", null, day.status === "no_coverage" ? sentence(day.note) : "–"),
-      [statusBadge(day.status), day.late_min > 0 && h("small", null, ` ${day.late_min} min`)],
-    ]);
-    title.textContent = chosen.label;
-    fill(list, table(["Who", "Came", "Status"], rows, chosen.none), pager(offset, PAGE, own.length, draw));
+function warnings(health) {
+  const down = health.cameras.filter((camera) => !camera.status?.up);
+  const texts = down.map(
+    ({ name, status }) => `The camera ${name} is down: ${status?.reason ?? "no worker has it"}. `,
+  );
+  return [
+    texts.map((text) =>
+      notice([text, h("a", { href: linkTo("cameras") }, "See the cameras")], "bad"),
+    ),
+    health.alarms.map((text) => notice(text, "bad")),
+  ];
+}
+
+async function firstSteps(element) {
+  const { total } = await get("people", { limit: 1 });
+  const link = h("a", { href: linkTo("people") }, "Add people, or import a roster");
+  fill(
+    element,
+    !total &&
+      card(
+        "Welcome",
+        h("p", null, link, ", and give each a photo. They then appear here as they come in."),
+      ),
+  );
+}
+
+export async function todayPage(signal) {
+  const welcome = box("stack");
+  const alarms = box("stack");
+  const title = h("h2");
+  const chosen = () => (Object.hasOwn(GROUPS, place().group ?? "") ? place().group : "in");
+  const tiles = new Map();
+  for (const [group, { label, tone }] of Object.entries(GROUPS)) {
+    const attributes = { class: `tile ${tone}`, onclick: () => list.change({ group }) };
+    tiles.set(group, h("button", attributes, h("span", { class: "quiet" }, label), h("strong")));
   }
 
-  const refresh = async () => {
-    const [rows, health] = await Promise.all([report("days"), get("cameras")]);
-    const down = health.cameras.filter((camera) => camera.status && !camera.status.up);
-    fill(alarms, [...down.map((camera) => `The camera ${camera.name} is down: ${camera.status.reason}.`), ...health.alarms].map((text) => notice(text, "bad")));
-    days = rows;
-    draw();
-  };
-  const [live] = await Promise.all([passages(signal), repeat(refresh, 5, signal)]);
-  return [heading("Today", dayOf(today(), { dateStyle: "full" })), alarms, box("tiles", tiles), box("columns", card(null, title, list), live)];
+  const list = listing(
+    PAGE,
+    async (query) => {
+      const group = chosen();
+      const { counts, found, rows } = await get("today", { ...query, group });
+      for (const [each, tile] of tiles) {
+        tile.setAttribute("aria-pressed", each === group);
+        tile.lastChild.textContent = counts[each].toLocaleString();
+      }
+      title.textContent = GROUPS[group].label;
+      const none = query.q ? "Nobody here matches that." : GROUPS[group].none;
+      return { total: found, content: table(["Who", "Came", ""], rows.map(dayRow), none) };
+    },
+    signal,
+  );
+
+  async function refresh() {
+    const [health] = await Promise.all([get("cameras"), list.draw()]);
+    fill(alarms, warnings(health));
+  }
+  const [live] = await Promise.all([
+    passages(signal),
+    repeat(refresh, 5, signal),
+    firstSteps(welcome),
+  ]);
+  return [
+    heading("Today", dayOf(today(), { dateStyle: "full" })),
+    welcome,
+    alarms,
+    box("tiles", [...tiles.values()]),
+    box("columns", card(null, box("row", title, list.search), list.results), live),
+  ];
 }

@@ -1,0 +1,45 @@
+"""Importing a staff list."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from doorpost import rostering
+from doorpost.web.access import Operator
+from doorpost.web.api.shapes import Reply, Text
+from doorpost.web.api.uploads import UPLOAD, Upload
+from records.dates import Order
+
+router = APIRouter(tags=["people"])
+
+
+class RosterRow(Reply):
+    person_id: str
+    status: Literal["added", "changed", "unchanged"]
+    has_photo: bool
+    changes: list[str]
+
+
+class Imported(Reply):
+    people: list[RosterRow]
+    remarks: list[str]
+
+
+@router.post("/roster", openapi_extra=UPLOAD)
+def import_roster(
+    caller: Operator,
+    content: Upload,
+    dry_run: bool = False,
+    column: Annotated[list[Text], Query(description="FIELD=HEADING")] = [],  # noqa: B006
+    date_order: Order | None = None,
+    since: Annotated[date | None, Query(description="When it takes effect.")] = None,
+) -> Imported:
+    """The body is a CSV or XLSX file. Its column of photo files is not followed."""
+    columns = {field: heading for field, _, heading in (each.partition("=") for each in column)}
+    options = rostering.ImportOptions(columns, date_order, since, dry_run)
+    changes, remarks = rostering.import_file(caller.host, content, "The roster", options)
+    if not dry_run:
+        caller.audit("imported a roster", None, f"{len(changes)} people")
+    rows = [RosterRow(**rostering.described(c, bool(c.person.photo_ids))) for c in changes]
+    return Imported(people=rows, remarks=remarks)

@@ -1,0 +1,39 @@
+"""What the routes' parameters, bodies and answers are built from."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
+Word = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00]+$")]
+
+
+class Reply(BaseModel, use_attribute_docstrings=True):
+    pass
+
+
+class Body(Reply, extra="forbid"):
+    pass
+
+
+class Problem(Reply):
+    detail: str
+
+
+MEANINGS = {
+    400: "The body cannot be read",
+    401: "No valid key or session",
+    403: "The role is too low, or the CSRF token is missing",
+    404: "There is no such thing",
+    408: "The upload took too long",
+    409: "It cannot be done; `detail` says why, and what to do",
+    413: "The request is too large",
+    415: "The file was sent as a form",
+    422: "A parameter is unknown or not valid",
+    429: "Too many attempts, or too many streams",
+    503: "Redis or the database is away",
+}
+ERRORS: dict[int | str, Any] = {
+    status: {"model": Problem, "description": meaning} for status, meaning in MEANINGS.items()
+}
+FILE = {"schema": {"type": "string", "format": "binary"}}

@@ -1,0 +1,111 @@
+// One person's photos: by dropping files, choosing them, or with the browser's camera.
+import { get, personPath, send, url } from "../api.js";
+import { box, button, card, empty, fill, h, notice } from "../dom.js";
+import { ask } from "../forms.js";
+import { personLink, sentence } from "../words.js";
+
+const OVERRIDES = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
+
+async function takePhoto(use) {
+  if (!navigator.mediaDevices) throw new Error("The camera works only on a page with HTTPS.");
+  const stream = await navigator.mediaDevices.getUserMedia({
+    video: { width: 1280, facingMode: "user" },
+  });
+  const video = h("video", { autoplay: true, playsinline: true });
+  Object.assign(video, { srcObject: stream, muted: true });
+  const help = h("p", { class: "quiet" }, "Face the camera, in even light.");
+  const dialog = ask("Take a photo", [video, help], "Take it", async () => {
+    const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
+    canvas.getContext("2d").drawImage(video, 0, 0);
+    const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+    if (!picture) throw new Error("The camera has not started yet.");
+    use([new File([picture], "The camera's photo")]);
+  });
+  dialog.addEventListener("close", () => stream.getTracks().forEach((track) => track.stop()));
+}
+
+function dropZone(use) {
+  const picker = h("input", {
+    type: "file",
+    multiple: true,
+    accept: "image/*,.heic",
+    hidden: true,
+  });
+  picker.addEventListener("change", () => {
+    use([...picker.files]);
+    picker.value = "";
+  });
+  const buttons = [
+    button("Choose files", () => picker.click()),
+    button("Use the camera", () => takePhoto(use)),
+  ];
+  const zone = box(
+    "drop",
+    h("p", { class: "quiet" }, "Drop photos here"),
+    box("row", buttons),
+    picker,
+  );
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    zone.addEventListener(type, (event) => {
+      event.preventDefault();
+      zone.classList.toggle("over", type === "dragover");
+      if (type === "drop") use([...event.dataTransfer.files]);
+    });
+  }
+  return zone;
+}
+
+async function why({ reason, override, resembles }) {
+  if (resembles)
+    return ["It shows ", personLink(await get(personPath(resembles))), ", who is enrolled already"];
+  return override
+    ? "It does not look like their other photos"
+    : sentence(reason.replace(/\.$/, ""));
+}
+
+export function photos(known) {
+  const path = personPath(known.person_id);
+  const grid = box("stack");
+  const results = h("div", { class: "stack", role: "status" });
+  const redraw = async () => draw(await get(path));
+
+  function tile(id, index) {
+    const remove = () => send("DELETE", `${path}/photos/${id}`).then(redraw);
+    return box(
+      "stack",
+      h("img", { src: url(`${path}/photos/${id}`), alt: `Photo ${index + 1}` }),
+      button("Delete", () => ask("Delete this photo?", [], "Delete", remove), "small"),
+    );
+  }
+
+  function draw({ photo_ids: ids }) {
+    fill(
+      grid,
+      ids.length ? box("photos", ids.map(tile)) : empty("Without a photo they are not recognised."),
+    );
+  }
+
+  async function upload(file, query) {
+    const outcome = await send("POST", `${path}/photos`, file, query).catch((error) => ({
+      reason: error.message,
+    }));
+    if (!outcome.reason) return notice(`${file.name} is ${outcome.status}.`, "good");
+    const insist = async () => {
+      refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
+      await redraw();
+    };
+    const again = outcome.override && button(OVERRIDES[outcome.override], insist, "small");
+    const refusal = notice([`${file.name} is refused. `, await why(outcome), ". ", again], "bad");
+    return refusal;
+  }
+
+  async function uploadAll(files) {
+    const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
+    results.replaceChildren(...lines);
+    for (const [index, file] of files.entries()) lines[index].replaceWith(await upload(file));
+    await redraw();
+  }
+
+  draw(known);
+  return card("Photos", grid, dropZone(uploadAll), results);
+}

@@ -1,0 +1,64 @@
+// Importing a roster, after a look at what it would change.
+import { send } from "../api.js";
+import { box, h, notice, table, toast } from "../dom.js";
+import { ask, choice, field } from "../forms.js";
+import { reload } from "../place.js";
+import { sentence } from "../words.js";
+
+const SHOWN = 100;
+const ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };
+const COLUMNS = { id: "Id", name: "Name", department: "Department", shift: "Shift" };
+
+function review(file, options, { people, remarks }) {
+  const changed = people.filter((row) => row.status !== "unchanged");
+  const words = (change) =>
+    h("div", null, sentence(change.replace(/^\S+/, (key) => `${key.replace("_", " ")}:`)));
+  const rows = changed
+    .slice(0, SHOWN)
+    .map((row) => [row.person_id, row.status, row.changes.map(words)]);
+  const unpictured = people.filter((row) => !row.has_photo).length;
+  const content = [
+    h(
+      "p",
+      null,
+      `${changed.length} of ${people.length} people would change. Without a photo: ${unpictured}.`,
+    ),
+    remarks.map((text) => notice(text, "warn")),
+    table(["Id", "Would be", "Changes"], rows, ""),
+  ];
+  ask("Import this roster?", content, "Import", async () => {
+    await send("POST", "roster", file, options);
+    reload();
+    toast("The roster is imported.");
+  });
+}
+
+export function importRoster() {
+  const headings = Object.entries(COLUMNS).map(([key, label]) => field(label, key));
+  const fields = [
+    h(
+      "p",
+      { class: "quiet" },
+      "A CSV or XLSX file. You will see the changes before they are made.",
+    ),
+    field("File", "file", { type: "file", required: true }),
+    box(
+      "pairs",
+      choice("Date order: 01/02 is", "date_order", ORDERS),
+      field("Takes effect, if not today", "since", { type: "date" }),
+    ),
+    h(
+      "details",
+      null,
+      h("summary", null, "Choose columns by their headings"),
+      box("pairs", headings),
+    ),
+  ];
+  ask("Import a roster", fields, "Check", async ({ file, date_order, since, ...typed }) => {
+    const column = Object.entries(typed)
+      .filter(([, text]) => text)
+      .map((pair) => pair.join("="));
+    const options = { date_order, since, column };
+    review(file, options, await send("POST", "roster", file, { ...options, dry_run: true }));
+  });
+}

@@ -1,0 +1,68 @@
+"""A swap in the background. Its progress is in Redis, so that any server can show it."""
+
+import threading
+from contextlib import suppress
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from redis import RedisError
+
+from doorpost import swapping
+from doorpost.errors import ServiceError
+from doorpost.installation import Installation
+from engine.errors import EngineError
+from engine.networks import Engine
+from gallery.people import GalleryError
+
+PROGRESS = "doorpost:swap-progress"
+SILENT_S = 600
+
+
+class Progress(BaseModel):
+    pack: str
+    state: Literal["comparing", "embedding", "done", "failed"]
+    done: int = 0
+    total: int = 0
+    detail: str | None = None
+
+
+class SwapJob:
+    def __init__(self, host: Installation) -> None:
+        self._host = host
+        self._starting = threading.Lock()
+        self._thread = threading.Thread()
+
+    def start(self, engine: Engine, *, force: bool) -> Progress:
+        with self._starting:
+            if self._thread.is_alive():
+                raise ServiceError("A swap is under way.")
+            self._tell(started := Progress(pack=engine.pack.manifest.name, state="comparing"))
+            self._thread = threading.Thread(target=self._run, args=(engine, force), daemon=True)
+            self._thread.start()
+        return started
+
+    def progress(self) -> Progress | None:
+        told: Any = self._host.redis.get(PROGRESS)
+        return Progress.model_validate_json(told) if told else None
+
+    def forget(self) -> None:
+        self._host.redis.delete(PROGRESS)
+
+    def _run(self, engine: Engine, force: bool) -> None:
+        pack = engine.pack.manifest.name
+
+        def progressed(done: int, total: int) -> None:
+            self._tell(Progress(pack=pack, state="embedding", done=done, total=total))
+
+        try:
+            swapping.swap_to(
+                self._host, engine, force=force, compared=lambda *_: None, progressed=progressed
+            )
+            ending = Progress(pack=pack, state="done")
+        except (EngineError, GalleryError, RedisError, ServiceError) as error:
+            ending = Progress(pack=pack, state="failed", detail=str(error))
+        with suppress(RedisError):
+            self._tell(ending)
+
+    def _tell(self, progress: Progress) -> None:
+        self._host.redis.set(PROGRESS, progress.model_dump_json(), ex=SILENT_S)
