@@ -7,19 +7,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
-import av
 import httpx2
 import psutil
 from redis import RedisError
 
+from bench.films import write_video
 from bench.mediamtx import Player, free_port, mediamtx
-from doorpost import fleet
+from doorpost.alarms import all_alarms
 from doorpost.connection import connect
-from doorpost.demo.footage import FPS, hallway, orl_photo, procession
+from doorpost.demo.footage import orl_photo, procession
 from doorpost.installation import Installation
 from doorpost.settings import Settings
 from gallery.enrolment import Options
@@ -107,7 +106,8 @@ class Fleet:
     @contextmanager
     def running(self) -> Iterator[Self]:
         try:
-            _write_film(self.folder / "film.mp4")
+            photos = [orl_photo(subject, 5) for subject in PASSERS]
+            write_video(self.folder / "film.mp4", procession(photos))
             self.start_redis()
             self.enrol()
             self.start_cameras()
@@ -167,7 +167,7 @@ class Fleet:
         self.no_gallery_s.append((started_s, time.time()))
 
     def alarms(self) -> str:
-        return " ".join(fleet.all_alarms(self.inside, workers(self.redis)))
+        return " ".join(all_alarms(self.inside, workers(self.redis)))
 
     def await_health(self) -> None:
         def healthy() -> bool:
@@ -222,15 +222,3 @@ class Fleet:
             f"{p.num_threads()} threads, {p.num_fds()} descriptors"
             for name, p in own.items()
         )
-
-
-def _write_film(path: Path) -> None:
-    with av.open(str(path), "w") as container:
-        options = {"preset": "ultrafast", "crf": "20", "g": str(FPS)}
-        stream = container.add_stream("libx264", FPS, options)
-        stream.height, stream.width = hallway().shape[:2]
-        for number, image in enumerate(procession([orl_photo(subject, 5) for subject in PASSERS])):
-            frame = av.VideoFrame.from_ndarray(image, "bgr24")
-            frame.pts, frame.time_base = number, Fraction(1, FPS)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))

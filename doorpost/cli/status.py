@@ -41,7 +41,7 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
 
 
 def _gather(host: "Installation") -> dict[str, Any]:
-    from doorpost import fleet
+    from doorpost.alarms import all_alarms
     from doorpost.connection import without_password
     from events.groups import group_lags_s
     from events.schema import STREAM
@@ -75,7 +75,7 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
         ],
-        "alarms": fleet.all_alarms(host, running),
+        "alarms": all_alarms(host, running),
     }
 
 

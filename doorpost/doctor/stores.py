@@ -8,9 +8,9 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy.exc import DBAPIError
 
+from doorpost.alarms import MAX_CLOCK_SKEW_S, RESTORE_CURE
 from doorpost.connection import without_password
 from doorpost.doctor.finding import Finding
-from doorpost.fleet import MAX_CLOCK_SKEW_S, RESTORE_CURE
 from doorpost.installation import Installation
 from records import tables
 from records.settings import RecordsError

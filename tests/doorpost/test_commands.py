@@ -5,8 +5,9 @@ import sys
 import av
 import pytest
 
+from bench.films import write_video
 from doorpost.demo.footage import orl_photo
-from tests.support.films import passing, write_video
+from tests.support.films import passing
 
 
 @pytest.fixture(scope="module")

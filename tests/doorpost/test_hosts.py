@@ -7,12 +7,13 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from bench.films import write_video
 from bench.mediamtx import Player, mediamtx
-from doorpost import fleet
+from doorpost.alarms import alarms
 from events.history import coverage
 from stream.status import workers
 from tests.support.command import names, published
-from tests.support.films import empty, write_video
+from tests.support.films import empty
 from tests.support.servers import program
 from tests.support.waiting import wait_until
 
@@ -121,7 +122,7 @@ def test_status_flags_settings_and_clocks_that_disagree(start, host, redis, came
     assert alarm.endswith("in cameras.b.")
 
     late = two.model_copy(update={"clock_ahead_s": -30, "settings": one.settings})
-    [alarm] = fleet.alarms([one, late], [], one.model)
+    [alarm] = alarms([one, late], [], one.model)
     assert f"{two.host} is 30.0 s behind" in alarm
 
 

@@ -4,8 +4,9 @@ import sysconfig
 import venv
 from pathlib import Path
 
+from bench.films import write_video
 from tests.support.command import names
-from tests.support.films import passing, write_video
+from tests.support.films import passing
 from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]

@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 import openpyxl
 import pytest
 
+from bench.films import write_video
 from doorpost.demo.footage import orl_photo
 from tests.support.command import names, published
-from tests.support.films import passing, write_video
+from tests.support.films import passing
 from tests.support.records import passed, watched
 from tests.support.waiting import wait_until
 

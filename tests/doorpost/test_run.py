@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from bench.films import write_video
 from bench.mediamtx import Player, free_port, mediamtx
 from events.history import coverage
 from stream.status import workers
 from tests.support.command import names, published
-from tests.support.films import passing, write_video
+from tests.support.films import passing
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bench.films import write_video
 from doorpost.demo.footage import FPS
 from stream import decoding
 from stream.address import Address
@@ -12,7 +13,7 @@ from stream.metrics import Metrics
 from stream.sampling import Sampler
 from stream.scenes import BUILT_IN
 from stream.source import Source
-from tests.support.films import empty, write_video
+from tests.support.films import empty
 from tests.support.waiting import wait_until
 
 

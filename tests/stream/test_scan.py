@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from bench.films import write_video
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment import Enroller, Options
 from gallery.head import Model
@@ -18,7 +19,7 @@ from stream.pipeline import Pipeline
 from stream.scan import scan
 from stream.scenes import BUILT_IN
 from stream.source import Source
-from tests.support.films import ENROLLED, empty, passing, standing, write_video
+from tests.support.films import ENROLLED, empty, passing, standing
 
 
 @pytest.fixture

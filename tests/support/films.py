@@ -1,10 +1,5 @@
 """Footage for tests, drawn from the ORL photos."""
 
-import itertools
-from fractions import Fraction
-
-import av
-
 from doorpost.demo.footage import FPS, Figure, hallway, orl_photo, procession
 
 ENROLLED = (1, 2, 3, 4)
@@ -23,24 +18,6 @@ def standing(subject, seconds, centre_xy=(320, 200), head_px=110):
 
 def empty(seconds):
     return [hallway()] * round(seconds * FPS)
-
-
-def write_video(path, images, codec="libx264", rotation=None):
-    images = iter(images)
-    first = next(images)
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, FPS)
-        stream.height, stream.width = first.shape[:2]
-        if codec == "libx264":
-            stream.options = {"preset": "ultrafast", "crf": "20", "g": str(FPS)}
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for number, image in enumerate(itertools.chain([first], images)):
-            frame = av.VideoFrame.from_ndarray(image, "bgr24")
-            frame.pts, frame.time_base = number, Fraction(1, FPS)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
-    return path
 
 
 class Stage:

@@ -2,8 +2,9 @@ import json
 import shutil
 import sys
 
+from bench.films import write_video
 from bench.mediamtx import free_port
-from tests.support.films import passing, write_video
+from tests.support.films import passing
 from tests.support.waiting import wait_until
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException
 
-from doorpost import fleet
+from doorpost.alarms import all_alarms
 from doorpost.web.access import Operator, Viewer
 from doorpost.web.api.shapes import Reply, Word
 from doorpost.web.api.streams import EventStream, streamed
@@ -45,7 +45,7 @@ def list_cameras(caller: Viewer) -> Cameras:
             name=camera.name, site=camera.site, worker=worker, status=camera
         )
     cameras = [found[name] for name in sorted(found)]
-    return Cameras(cameras=cameras, alarms=fleet.all_alarms(host, running), cures=SKIP_CURES)
+    return Cameras(cameras=cameras, alarms=all_alarms(host, running), cures=SKIP_CURES)
 
 
 @router.get("/cameras/{name}/preview", response_class=EventStream)
