@@ -23,15 +23,19 @@ local function whole(number)
   return string.format('%d', number)
 end
 
--- The end of the watch before, for a face that was there when this watch began.
+-- For a face that was there when this watch began: how far the earlier watches reach. Another
+-- worker's may still be going on.
 local function unwatched_since(face)
   if face.first_ms - face.watch_start_ms > AT_EDGE_MS then
     return nil
   end
-  local before = redis.call(
-    'ZREVRANGEBYSCORE', COVERAGE .. face.camera, '(' .. whole(face.watch_start_ms),
-    whole(face.watch_start_ms - LONGEST_OUTAGE_MS), 'WITHSCORES', 'LIMIT', 0, 1)
-  return tonumber(before[2])
+  local latest_first = redis.call('ZREVRANGEBYSCORE', COVERAGE .. face.camera, '+inf',
+    whole(face.watch_start_ms - LONGEST_OUTAGE_MS), 'WITHSCORES')
+  for i = 1, #latest_first, 2 do
+    if tonumber(latest_first[i]:match('^%d+')) < face.watch_start_ms then
+      return tonumber(latest_first[i + 1])
+    end
+  end
 end
 
 local function same_place(a, b)

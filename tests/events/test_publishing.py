@@ -208,6 +208,13 @@ def test_time_in_which_nobody_watched_is_no_absence(redis, publish, left_s, back
     assert names(redis) == ["ana"] * events
 
 
+def test_time_in_which_another_worker_watched_is_an_absence(redis, publish):
+    publish(passage("ana", 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
+    publish(messages.of_coverage(Coverage("front", "other", ms(5), ms(31))))
+    publish(passage("ana", 30.5, 31, watch="b", watch_start_s=30))
+    assert names(redis) == ["ana"] * 2
+
+
 @pytest.mark.parametrize(
     ("watch", "box", "events"), [("b", HERE, 1), ("b", THERE, 2), ("a", HERE, 2)]
 )
