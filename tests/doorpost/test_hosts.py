@@ -39,7 +39,8 @@ def watching(redis):
     return sorted(sorted(c.name for c in each.cameras if c.up) for each in workers(redis))
 
 
-def test_cameras_are_shared_without_a_gap_and_taken_over_from_the_dead(start, redis, camera):
+def test_cameras_are_shared_without_a_gap_and_taken_over_from_the_dead(start, host, redis, camera):
+    host.enrol(2)
     toml = cameras(camera.url, *"abcd")
     first = start("one", toml)
     wait_until(lambda: watching(redis) == [list("abcd")])
