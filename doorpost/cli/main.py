@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and the turning of errors into exit statuses."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -74,6 +76,8 @@ def main() -> None:
     # Our matrices are small. Idle BLAS threads would spin on cores that cameras need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # The last collection would take a fifth of a short command's time, to free what exit frees.
+    atexit.register(gc.freeze)
     log_to_stderr()
     try:
         app()
