@@ -2,6 +2,8 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
+# The tests start hundreds of commands, each of which would otherwise compile the source again.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --dist worksteal
 READY = $(VENV)/.ready
 TOOLS = $(VENV)/.tools
 
@@ -14,16 +16,18 @@ ifneq ($(wildcard ../shared/data),)
 export TEST_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: install demo test lint gpu constraints
+.PHONY: install demo test test-long lint gpu constraints
 
 install: $(READY)
 
 demo: $(READY)
 	$(BIN)/doorpost demo
 
-# The tests start hundreds of commands, each of which would otherwise compile the source again.
 test: $(TOOLS)
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 4 --dist worksteal
+	$(PYTEST) -n 4 -m "not long"
+
+test-long: $(TOOLS)
+	$(PYTEST) -n 2 -m long
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

@@ -161,6 +161,7 @@ def test_the_manifests_fit_the_schema_of_kubernetes(overlay):
     )
 
 
+@pytest.mark.long
 def test_a_short_campaign_of_faults(tmp_path, models_dir, monkeypatch):
     for name in ("mediamtx", "redis-server"):
         program(name)

@@ -98,6 +98,7 @@ def test_a_pack_that_is_clearly_worse_needs_force(host, site, engine, tmp_path):
     assert site.store.head().active.dimensions == 24
 
 
+@pytest.mark.long
 def test_two_hosts_lose_and_misname_nobody_through_a_troubled_swap(
     host, make_host, site, redis, camera, stage, wide
 ):

@@ -24,6 +24,7 @@ def vectors_of(network, faces):
         return F.normalize(network.eval()(as_input(faces))).numpy()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", backbones.BACKBONES)
 def test_each_trains_is_served_by_the_engine_and_can_be_tuned_again(
     name, split, models_dir, tmp_path

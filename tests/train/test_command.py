@@ -2,6 +2,8 @@ import json
 import shutil
 import sys
 
+import pytest
+
 from bench.films import write_video
 from bench.mediamtx import free_port
 from tests.support.films import passing
@@ -34,6 +36,7 @@ def test_a_killed_run_resumes_and_its_pack_goes_live(doorpost, orl, tmp_path):
     assert (event["person_id"], event["model"]) == ("s2", summary["model"])
 
 
+@pytest.mark.long
 def test_two_ranks_train_a_backbone_and_export_it_in_int8(doorpost, orl, tmp_path):
     (tmp_path / "recipe.toml").write_text(
         'int8 = true\ndevice = "cpu"\n[model]\nbackbone = "mobilefacenet"\ndimensions = 128\n'

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from doorpost.demo.footage import orl_photo
 from tests.support.command import names
 from tests.support.records import passed
@@ -193,6 +195,7 @@ def test_a_site_can_switch_previews_off(host, key, client_of, camera):
         assert client.get("/cameras/front/preview").status_code == 403
 
 
+@pytest.mark.long
 def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
     with host.running("serve") as service:
         command = [
