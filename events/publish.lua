@@ -46,8 +46,9 @@ end
 
 local function continues(passage, face, unwatched_ms)
   local gap_ms = face.who == 'unknown' and STRANGER_GAP_MS or face.gap_ms
-  -- Time in which nobody watched is no absence, for a face that was there on both sides of it.
-  local bridged = unwatched_ms and math.abs(unwatched_ms - passage.last_ms) <= AT_EDGE_MS
+  -- Time in which nobody watched is no absence, for a person who was there on both sides of it.
+  local bridged = face.who ~= 'unknown' and unwatched_ms
+    and math.abs(unwatched_ms - passage.last_ms) <= AT_EDGE_MS
   local apart_ms = math.max(passage.first_ms - face.last_ms, face.first_ms - passage.last_ms)
   if apart_ms > gap_ms and not bridged then
     return false

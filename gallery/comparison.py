@@ -11,7 +11,7 @@ from engine.arrays import Pixels
 from engine.degradation import as_at_a_door
 from engine.networks import Engine
 from engine.preparation import probes_bgr
-from gallery.enrolment import door_threshold
+from gallery.threshold import door_threshold
 
 CLEARLY_WORSE = 0.1
 """The share of probes, or of people, by which a pack may do worse before it is refused."""

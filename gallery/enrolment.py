@@ -11,7 +11,6 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Floats
-from engine.curve import ImpostorCurve
 from engine.errors import PhotoError
 from engine.networks import Engine
 from engine.photos import decode_photo, photo_bytes, views_in
@@ -23,6 +22,7 @@ from gallery.people import MAX_PHOTOS, GalleryError, Person, clean_id
 from gallery.photos import StoredPhoto
 from gallery.replica import Replica
 from gallery.store import GalleryStore, Outdated
+from gallery.threshold import door_threshold
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
 ADVICE = {
@@ -39,11 +39,6 @@ MISMATCH_RATE = 0.05
 
 
 Override = Literal["allow_lookalike", "allow_mismatch"]
-
-
-def door_threshold(curve: ImpostorCurve, templates: int) -> float:
-    """That of the default scene."""
-    return curve.score_at(1e-3 / max(templates, 200))
 
 
 @dataclass(frozen=True)

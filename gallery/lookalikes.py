@@ -3,9 +3,9 @@
 import numpy as np
 
 from engine.curve import ImpostorCurve
-from gallery.enrolment import door_threshold
 from gallery.head import Model
 from gallery.store import GalleryStore
+from gallery.threshold import door_threshold
 
 MAX_TEMPLATES = 20_000
 """At a site. Every template meets every other, so the time grows with the square of this."""

@@ -14,6 +14,7 @@ from engine.views import View
 from stream.admission import Admission
 from stream.picture import Box
 from stream.scenes import Scene
+from stream.skipping import TOO_BRIEF
 from stream.tracking import Track
 from stream.voting import AT_ONCE, NEAR, SEEN_WELL, Ballot, Evidence
 
@@ -24,7 +25,7 @@ LINGER_S = 4
 """An unmatched face that has come no closer for this long is unknown while still in view."""
 
 MIN_SIGHTINGS = 3
-"""Fewer are a flicker of the detector, and not worth an installer's attention."""
+"""Fewer, with no good view, are a flicker of the detector."""
 
 # Likeness is stated as the rate at which two different people reach it, so it suits any model.
 CHANGED_RATE = 3e-2
@@ -32,17 +33,6 @@ SAME_RATE = 1e-4
 SURELY_SAME_RATE = 1e-6
 """For faces in view at once, which are two people unless one is a reflection; and for two means
 of many views, since averaging makes different people on one camera more alike as well."""
-
-TOO_BRIEF = "too_brief"
-SKIP_CURES: dict[str, str] = {
-    Flaw.TOO_SMALL: "Zoom in, move the camera closer, or use its main stream.",
-    Flaw.TURNED_AWAY: "Mount it lower, or more in line with the way that people walk.",
-    Flaw.BLURRED: "Use a faster shutter, more light or a higher bit rate, and check the focus.",
-    Flaw.DARK: "Light faces from the front, or turn on wide dynamic range.",
-    Flaw.UNCLEAR: "Faces are hidden in part, or cut by the edge. Aim at a clear stretch.",
-    TOO_BRIEF: "Faces are in good view too briefly. Aim further along the way.",
-}
-"""For each reason why a face is never seen well, what an installer can change."""
 
 
 @dataclass(eq=False)
@@ -106,7 +96,7 @@ class Judge:
             ballot.last_s, ballot.source_box = time_s, box
             ballot.sightings += 1
             if passage := self._passage_of.get(ballot):
-                passage.last_s, passage.source_box = time_s, box
+                self._join(ballot, passage)
 
     def forget_erased(self, gallery: Container[str]) -> None:
         """Nothing more may be told of someone who has left the gallery. Their face starts anew."""
@@ -199,7 +189,7 @@ class Judge:
             return Ending(ballot, f"the same face as track {heir.track_number}")
         if ballot.largest and (outcome := self._settle_unnamed(ballot, ballot.largest)):
             return Ending(ballot, outcome)
-        if ballot.sightings < MIN_SIGHTINGS:
+        if ballot.sightings < MIN_SIGHTINGS and not ballot.views:
             return Ending(ballot, "a glimpse")
         # A face that grew large enough failed for its other flaws.
         flaws = [flaw for flaw, _ in ballot.flaws.most_common() if flaw != Flaw.TOO_SMALL]
@@ -224,7 +214,7 @@ class Judge:
         return {other: p for other, p in self._passage_of.items() if self._follows(ballot, p)}
 
     def _follows(self, ballot: Ballot, passage: Passage) -> bool:
-        return ballot.first_s - passage.last_s <= self._scene.passage_gap_s
+        return ballot.known_from_s - passage.last_s <= self._scene.passage_gap_s
 
     def _undecided(self, ballot: Ballot) -> list[Ballot]:
         others = [*self.ballots.values(), *self._held]
@@ -241,14 +231,14 @@ class Judge:
         return best if best and excess(best) >= 0 else None
 
     def _announce(self, ballot: Ballot, view: Evidence, votes: int) -> None:
-        passage = Passage(ballot.person_id, ballot.first_s, ballot.last_s, ballot.source_box)
+        passage = Passage(ballot.person_id, ballot.known_from_s, ballot.last_s, ballot.source_box)
         self._passage_of[ballot] = passage
         self._verdicts.append(Verdict(passage, view, votes, ballot.keepers() if votes else ()))
 
     def _join(self, ballot: Ballot, passage: Passage) -> None:
         self._passage_of[ballot] = passage
-        if ballot.last_s > passage.last_s:
-            passage.last_s, passage.source_box = ballot.last_s, ballot.source_box
+        if ballot.known_until_s > passage.last_s:
+            passage.last_s, passage.source_box = ballot.known_until_s, ballot.source_box
 
     def _forget(self, time_s: float) -> None:
         """Drops the faces of passages that are over. This is the only memory of a stranger."""

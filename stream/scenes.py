@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from engine.curve import ImpostorCurve
 from engine.quality import Limits
+from gallery.threshold import FALSE_MATCH_RATE, MIN_GALLERY
 from stream.sampling import CALM_INTERVAL_S
 
 DEFAULT_SCENE = "attendance"
@@ -61,7 +62,9 @@ class Scene:
 
 
 BUILT_IN = {
-    "attendance": Scene("attendance", 1e-3, 200, 3, window_s=2, min_face_px=32, max_turn_deg=35),
+    "attendance": Scene(
+        "attendance", FALSE_MATCH_RATE, MIN_GALLERY, 3, window_s=2, min_face_px=32, max_turn_deg=35
+    ),
     "access": Scene("access", 1e-4, 1000, 3, window_s=1.5, min_face_px=48, max_turn_deg=25),
 }
 

@@ -26,7 +26,6 @@ STEADY = 0.5
 class Track:
     number: int
     box_xyxy: Floats
-    first_s: float
     last_s: float
     velocity_xy: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     sightings: int = 1
@@ -76,7 +75,7 @@ class Tracker:
                 found[row] = track
         for row, box in enumerate(boxes_xyxy):
             if row not in found:
-                found[row] = Track(next(self._numbers), box, time_s, time_s)
+                found[row] = Track(next(self._numbers), box, time_s)
                 self.tracks.append(found[row])
         if len(boxes_xyxy) > 1:
             touching = (overlaps(boxes_xyxy, boxes_xyxy) > 0.2).sum(axis=1) > 1

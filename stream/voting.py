@@ -1,5 +1,6 @@
 """The views of one face: when the next is worth its cost, and when they add up to a name."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,10 @@ CLOSE = 2
 FULL_DETAIL_PX = 72
 """An aligned face is about this wide, so a larger one shows the embedder nothing more."""
 
+VOUCH_S = 3
+"""How long before and after a good view its track is taken to show the same face. A track can pass
+to or from a face that is never seen well, such as a poster's, and must not then hide a passage."""
+
 NEAR = 0.08
 """A score this close under the threshold may well pass it in a slightly better view."""
 
@@ -47,7 +52,7 @@ class Pace:
 AT_ONCE = Pace(0, 1)
 SOON = Pace(0.5, 1.1)
 LATER = Pace(1.0, 1.35)
-NOW_AND_THEN = Pace(2.0, float("inf"))
+NOW_AND_THEN = Pace(2.0, math.inf)
 DOUBT_WAIT_S = 0.35
 
 
@@ -80,6 +85,8 @@ class Ballot:
     last_s: float
     source_box: Box
     """Where it was last seen."""
+    known_from_s: float = math.inf
+    """Since when its views vouch for it."""
     sightings: int = 0
     attempts: int = 0
     good_views: int = 0
@@ -94,6 +101,10 @@ class Ballot:
     """When a view last showed the face clearly larger than before."""
     _grown_px: float = 0
     _sum: Floats | None = None
+
+    @property
+    def known_until_s(self) -> float:
+        return min(self.last_s, self.views[-1].time_s + VOUCH_S)
 
     @property
     def round_number(self) -> int:
@@ -151,6 +162,8 @@ class Ballot:
         return self._clear_winner(view.match, view.threshold - SUPPORT)
 
     def add(self, view: Evidence) -> None:
+        if not self.views:
+            self.known_from_s = max(self.first_s, view.time_s - VOUCH_S)
         self.views.append(view)
         self._absorb(view.vector, 1, view)
         if view.width_px > self._grown_px * SOON.growth:

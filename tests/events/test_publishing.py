@@ -208,6 +208,12 @@ def test_time_in_which_nobody_watched_is_no_absence(redis, publish, left_s, back
     assert names(redis) == ["ana"] * events
 
 
+def test_strangers_on_both_sides_of_an_outage_are_two(redis, publish):
+    publish(passage(None, 0, 4), messages.of_coverage(Coverage("front", "a", ms(-100), ms(4))))
+    publish(passage(None, 50, 52, watch="b", watch_start_s=50))
+    assert names(redis) == [None, None]
+
+
 def test_time_in_which_another_worker_watched_is_an_absence(redis, publish):
     publish(passage("ana", 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
     publish(messages.of_coverage(Coverage("front", "other", ms(5), ms(31))))

@@ -20,6 +20,7 @@ def test_someone_who_stays_gives_one_event_and_costs_little(door):
 
 def test_two_votes_are_no_name_and_no_stranger(door):
     assert door.show(2 * FRAME_S, ANA).outcome() == []
+    assert [ending.skipped for ending in door.endings] == ["too_brief"]
 
 
 def test_votes_must_fall_inside_the_window(door):
@@ -94,3 +95,20 @@ def test_thresholds_follow_the_gallery_from_a_floor(curve):
     assert not attendance.extrapolated(curve, 200)
     assert attendance.extrapolated(curve, 10_000)
     assert replace(access, threshold=0.4).threshold_for(curve, 10**6) == 0.4
+
+
+def test_a_poorly_seen_face_whose_track_a_passer_takes_over_hides_no_passage(door):
+    door.show(2, ANA).show(5).show(15, None, Flaw.BLURRED).show(2, None, ANA)
+    assert door.outcome() == ["ana", "ana"]
+    first, second = (verdict.passage for verdict in door.verdicts)
+    assert second.first_s - first.last_s > BUILT_IN["attendance"].passage_gap_s
+
+
+def test_a_poorly_seen_face_that_takes_over_a_passers_track_hides_no_passage(door):
+    door.show(2, ANA).show(20, Flaw.BLURRED).show(2, Flaw.BLURRED, ANA)
+    assert door.outcome() == ["ana", "ana"]
+
+
+def test_turning_away_for_long_on_one_track_gives_one_event(door):
+    door.show(2, ANA).show(60, Flaw.TURNED_AWAY).show(2, ANA).show(3).show(2, None, ANA)
+    assert door.outcome() == ["ana"]

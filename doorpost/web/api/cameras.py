@@ -10,8 +10,8 @@ from doorpost.alarms import all_alarms
 from doorpost.web.access import Operator, Viewer
 from doorpost.web.api.shapes import Reply, Word
 from doorpost.web.api.streams import EventStream, streamed
-from stream.judge import SKIP_CURES
 from stream.preview import CHANNEL
+from stream.skipping import SKIP_CURES
 from stream.status import CameraStatus, workers
 
 router = APIRouter(tags=["cameras"])
