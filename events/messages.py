@@ -31,7 +31,6 @@ class Presence:
     gap_ms: int
     """An absence that is shorter does not end the passage."""
     watch_id: str
-    watch_start_ms: int
 
 
 @dataclass(frozen=True)

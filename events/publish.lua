@@ -13,29 +13,11 @@ local run, expected = ARGV[1], ARGV[2]
 local COVERAGE = 'doorpost:coverage:'
 local PASSAGES = 'doorpost:passages:'
 local PASSAGES_KEPT_MS = 7 * 24 * 3600 * 1000
--- A face that is there within this time of a watch's first or last frame may be there beyond it.
-local AT_EDGE_MS = 2000
-local LONGEST_OUTAGE_MS = 60000
 -- Strangers are compared by position alone, which says little after a longer absence.
 local STRANGER_GAP_MS = 2000
 
 local function whole(number)
   return string.format('%d', number)
-end
-
--- For a face that was there when this watch began: how far the earlier watches reach. Another
--- worker's may still be going on.
-local function unwatched_since(face)
-  if face.first_ms - face.watch_start_ms > AT_EDGE_MS then
-    return nil
-  end
-  local latest_first = redis.call('ZREVRANGEBYSCORE', COVERAGE .. face.camera, '+inf',
-    whole(face.watch_start_ms - LONGEST_OUTAGE_MS), 'WITHSCORES')
-  for i = 1, #latest_first, 2 do
-    if tonumber(latest_first[i]:match('^%d+')) < face.watch_start_ms then
-      return tonumber(latest_first[i + 1])
-    end
-  end
 end
 
 local function same_place(a, b)
@@ -44,13 +26,11 @@ local function same_place(a, b)
   return math.sqrt(across * across + down * down) / 2 < width
 end
 
-local function continues(passage, face, unwatched_ms)
+-- An outage counts as absence. Another worker may have seen the face leave, and not have told yet.
+local function continues(passage, face)
   local gap_ms = face.who == 'unknown' and STRANGER_GAP_MS or face.gap_ms
-  -- Time in which nobody watched is no absence, for a person who was there on both sides of it.
-  local bridged = face.who ~= 'unknown' and unwatched_ms
-    and math.abs(unwatched_ms - passage.last_ms) <= AT_EDGE_MS
   local apart_ms = math.max(passage.first_ms - face.last_ms, face.first_ms - passage.last_ms)
-  if apart_ms > gap_ms and not bridged then
+  if apart_ms > gap_ms then
     return false
   end
   -- One watch tells its own strangers apart by their faces.
@@ -66,15 +46,13 @@ end
 local function record(message)
   local face = message.presence
   local key = PASSAGES .. face.who .. ':' .. face.camera
-  local unwatched_ms = unwatched_since(face)
-  local since_ms = math.min(unwatched_ms or face.first_ms, face.first_ms)
   local passage, stored
-  local nearby = redis.call('ZRANGEBYSCORE', key, whole(since_ms - face.gap_ms), '+inf',
+  local nearby = redis.call('ZRANGEBYSCORE', key, whole(face.first_ms - face.gap_ms), '+inf',
     'LIMIT', 0, 200)
   for _, member in ipairs(nearby) do
     local candidate = cjson.decode(member)
     local own = candidate.watches[face.watch_id] == face.passage_id
-    if own or (not passage and continues(candidate, face, unwatched_ms)) then
+    if own or (not passage and continues(candidate, face)) then
       passage, stored = candidate, member
     end
   end

@@ -124,5 +124,4 @@ class Logbook:
             box_xyxy=passage.source_box,
             gap_ms=round(self._camera.scene.passage_gap_s * 1000),
             watch_id=stretch.watch_id,
-            watch_start_ms=stretch.unix_ms(stretch.first_s),
         )

@@ -85,6 +85,7 @@ def test_enrolment_and_erasure_reach_a_running_worker(host, redis, camera, stage
 
 
 def test_a_killed_worker_is_replaced_and_gives_no_second_event(host, redis, camera, stage):
+    host.configure("[scenes.attendance]\npassage_gap_s = 120")  # however slow the restart is here
     host.enrol(2, 3)
     stage.show(2)
     with host.running("run", f"front={camera.url}") as service:

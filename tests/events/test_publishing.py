@@ -51,9 +51,9 @@ def ms(seconds):
     return NOON_MS + round(seconds * 1000)
 
 
-def passage(who, first_s, last_s, watch="a", watch_start_s=-100, box=HERE, camera="front"):
+def passage(who, first_s, last_s, watch="a", box=HERE, camera="front"):
     span = ms(first_s), ms(last_s)
-    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch, ms(watch_start_s))
+    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch)
     moment = datetime.fromtimestamp(ms(first_s) / 1000, UTC)
     event = FaceEvent(
         type="recognized" if who else "unknown",
@@ -197,28 +197,12 @@ def test_one_person_on_one_camera_gives_one_event_a_passage(redis, publish, seco
 
 
 @pytest.mark.parametrize(
-    ("left_s", "back_at_s", "events"), [(2, 30.5, 1), (2, 45, 2), (-3, 30.5, 2), (15, 30.5, 2)]
+    ("who", "outage_s", "events"), [("ana", 8, 1), ("ana", 15, 2), (None, 1, 1), (None, 8, 2)]
 )
-def test_time_in_which_nobody_watched_is_no_absence(redis, publish, left_s, back_at_s, events):
-    publish(
-        passage("ana", left_s - 2, left_s),
-        messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))),
-    )
-    publish(passage("ana", back_at_s, back_at_s + 1, watch="b", watch_start_s=30))
-    assert names(redis) == ["ana"] * events
-
-
-def test_strangers_on_both_sides_of_an_outage_are_two(redis, publish):
-    publish(passage(None, 0, 4), messages.of_coverage(Coverage("front", "a", ms(-100), ms(4))))
-    publish(passage(None, 50, 52, watch="b", watch_start_s=50))
-    assert names(redis) == [None, None]
-
-
-def test_time_in_which_another_worker_watched_is_an_absence(redis, publish):
-    publish(passage("ana", 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
-    publish(messages.of_coverage(Coverage("front", "other", ms(5), ms(31))))
-    publish(passage("ana", 30.5, 31, watch="b", watch_start_s=30))
-    assert names(redis) == ["ana"] * 2
+def test_an_outage_counts_as_absence(redis, publish, who, outage_s, events):
+    publish(passage(who, 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
+    publish(passage(who, 2 + outage_s, 3 + outage_s, watch="b"))
+    assert names(redis) == [who] * events
 
 
 @pytest.mark.parametrize(
