@@ -3,6 +3,8 @@
 from contextlib import ExitStack, closing
 
 import pytest
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from doorpost.connection import connect
 from gallery.store import GalleryStore
@@ -47,6 +49,7 @@ def test_a_failover_that_loses_writes_loses_no_event(doorpost, serve, camera, st
     primary = serve("primary", *secured)
     replica = serve("replica", *secured, f"replicaof 127.0.0.1 {primary.port}")
     old, new = (connect(each.url, 10, "data") for each in (primary, replica))
+    new.set_retry(Retry(NoBackoff(), 1))  # Sentinel cuts off the clients of the one it promotes
     wait_until(lambda: new.info()["master_link_status"] == "up")
     sentinel = serve(
         "sentinel",
