@@ -70,9 +70,10 @@ def test_a_failover_that_loses_writes_loses_no_event(doorpost, serve, camera, st
         new.config_set("masterauth", "cut off")
         old.client_kill_filter(_type="replica")
         doorpost.enrol(4)
+        wait_until(lambda: service.metric("gallery_templates") == 2 * 9)
         stage.show(2)
         wait_until(lambda: names(old) == ["s2", "s2"])
-        assert (names(new), service.metric("gallery_templates")) == ([], 2 * 9)
+        assert names(new) == []
 
         primary.close()
         stage.show(3)

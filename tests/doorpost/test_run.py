@@ -108,7 +108,7 @@ def test_recognition_goes_on_without_redis(host, server, redis, camera, stage, f
             stage.show(2)
             wait_until(lambda: service.metric("events_total", type="recognized") == 1)
             wait_until(lambda: service.metric("gallery_lag_seconds") > 3)
-            assert service.metric("outbox_backlog") >= 1
+            wait_until(lambda: service.metric("outbox_backlog") >= 1)
             assert service.get("/readyz")[0] == 200
             back = datetime.now(UTC)
         wait_until(lambda: service.metric("outbox_backlog") == 0)
@@ -143,6 +143,7 @@ def test_one_metrics_page_covers_all_workers(host, camera, engine):
         assert up == {"a": 1, "b": 0}
         assert service.metric("frames_decoded_total") > service.metric("frames_analysed_total")
         labels = {"model": engine.model_id, "provider": "CPUExecutionProvider"}
-        assert service.metric("model_info", **labels) == 2
-        assert service.get("/healthz")[0] == service.get("/readyz")[0] == 200
+        wait_until(lambda: service.metric("model_info", **labels) == 2)
+        wait_until(lambda: service.get("/readyz")[0] == 200)
+        assert service.get("/healthz")[0] == 200
         assert "connection refused" in host("status").stdout

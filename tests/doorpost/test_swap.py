@@ -153,6 +153,7 @@ def test_two_hosts_lose_and_misname_nobody_through_a_troubled_swap(
 def test_calibrating_on_the_gallery_reaches_running_workers(host, site, camera):
     enrol(site, range(1, 41))
     with host.running("run", camera.url) as service:
+        service.await_cameras()
         before = wait_until(lambda: service.metric("camera_threshold"))
         [report] = host.json("calibrate", "--save", "--json")
         after = report["scenes"][0]["threshold"]
