@@ -1,34 +1,112 @@
-"""What is amiss among the workers that share one Redis."""
+"""What is amiss with this host and its stores, and among the workers that share one Redis."""
 
+import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
+from redis import RedisError
+from sqlalchemy.exc import DBAPIError
+
+from doorpost import health, marks, unfinished
+from doorpost.errors import ServiceError
 from doorpost.installation import Installation
 from events.groups import CAPPED, group_lags_s
-from events.outbox import DAMAGED
+from events.outbox import Undated, undated_in
+from events.outbox_file import DAMAGED
+from gallery.people import GalleryError
+from records import retention
+from records.settings import RecordsError
 from stream.status import WorkerStatus
 
+KINDS = ("clock", "database", "disk", "job", "outbox", "redis", "unfinished")
+STORE_ERRORS = (DBAPIError, GalleryError, RecordsError, RedisError, ServiceError)
+FAILING_JOB = "doorpost:alarm:job"
 MAX_CLOCK_SKEW_S = 1
 MAX_LAG_S = 60
 MAX_NAMED = 5
-RESTORE_CURE = "Stop the workers and run `doorpost restore BACKUP --yes`, or enrol again."
+MIN_FREE_BYTES = 50_000_000
 
 
-def all_alarms(host: Installation, workers: Sequence[WorkerStatus]) -> list[str]:
+def all_alarms(
+    host: Installation, workers: Sequence[WorkerStatus], *, thorough: bool = False
+) -> list[str]:
     found = alarms(workers, host.settings.cameras, host.active_manifest().model_id)
-    if host.gallery_vanished():
-        found.append(f"The gallery has vanished from Redis. {RESTORE_CURE}")
+    found += of_host(host, thorough=thorough).values()
+    found += [
+        f"Worker {worker.name}: {text}"
+        for worker in workers
+        for text in worker.alarms.values()
+        if text not in found
+    ]
     for name, lag_s in group_lags_s(host.redis).items():
         if lag_s > MAX_LAG_S:
             found.append(f"The consumer group {name} is {lag_s:.0f} s behind.")
-    capped: Any = host.redis.get(CAPPED)
-    found += [capped.decode()] if capped else []
-    for path in host.outbox_dir.glob(f"*{DAMAGED}"):
-        found.append(
-            f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
+    noted: Any = host.redis.mget(CAPPED, FAILING_JOB)
+    return found + [text.decode() for text in noted if text]
+
+
+def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
+    """By kind. It works whatever store is away. With `thorough`, small ones are read whole."""
+    restoring = False
+    with suppress(*STORE_ERRORS):
+        restoring = marks.is_restoring(host) and marks.is_under_way(host, "restore")
+    if restoring:
+        return {"unfinished": "A restore is under way."}
+    found: dict[str, str | None] = {
+        store: _of_store(host, store, thorough) for store in health.NOUNS
+    }
+    uses_database = not found["database"] and host.database_witness.seen
+    now = host.clock.now()
+    found["clock"] = now.alarm or next(_of_undated(host), None)
+    with suppress(*STORE_ERRORS):
+        if uses_database and not found["clock"]:
+            with host.database.connect() as connection:
+                found["clock"] = retention.clock_alarm(connection, now)
+    with suppress(*STORE_ERRORS):
+        kinds = unfinished.abandoned(host, ask_database=uses_database)
+        found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
+    if shutil.disk_usage(folder := host.settings.data_dir).free < MIN_FREE_BYTES:
+        found["disk"] = f"The disk of {folder} is full, or nearly. Free some space."
+    found["outbox"] = " ".join(
+        f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
+        for path in host.outbox_dir.glob(f"*{DAMAGED}")
+    )
+    return {kind: text for kind, text in found.items() if text}
+
+
+def undatable(host: Installation) -> list[Undated]:
+    """Events of boots that ended before their clock was set."""
+    known = host.clock.boots_s()
+    return [each for each in undated_in(host.outbox_dir) if each.first.boot not in known]
+
+
+def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | None:
+    try:
+        fault = health.damage(host, store, thorough=False)
+        return (
+            health.damage(host, store)
+            if thorough and not fault and health.is_small(host, store)
+            else fault
         )
-    return found
+    except (DBAPIError, RedisError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+        name = "Redis" if store == "redis" else "The database"
+        return f"{name} cannot be used: {cause}. Events wait until it can."
+    except STORE_ERRORS as error:
+        return str(error)
+
+
+def _of_undated(host: Installation) -> Iterator[str]:
+    for each in undatable(host):
+        shown = datetime.fromtimestamp(each.first.unix_s, UTC).isoformat(" ", "minutes")
+        yield (
+            f"{each.events} events have no true time, as the host was restarted before its clock "
+            f"was set. The first came {each.first.uptime_s / 60:.0f} minutes after it was switched "
+            f"on, at {shown} by that clock. Give its true time with `doorpost clock date TIME`."
+        )
 
 
 def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str) -> list[str]:

@@ -7,17 +7,18 @@ the kernel drops however the command ends. `doorpost.keeper` runs the server whi
 import fcntl
 import hashlib
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from doorpost.errors import ServiceError
+from doorpost.errors import DamagedRedisError, ServiceError
 
 MAX_SOCKET_BYTES = 100
 START_S = 600
@@ -25,6 +26,11 @@ START_S = 600
 
 STOP_S = 2
 POLL_S = 0.02
+LOG_TAIL_BYTES = 2000
+REFUSED_FILE = re.compile(
+    r"reading the append.only file|AOF manifest|append log file .* doesn't exist|Unknown command"
+    r"|Error reading the RDB|Fatal error: can't open the append|truncated file is not the last"
+)
 
 
 @contextmanager
@@ -61,6 +67,11 @@ class EmbeddedRedis:
         return self.folder / "server.log"
 
     @property
+    def gave_up_path(self) -> Path:
+        """It exists from when a keeper gives up until a server answers."""
+        return self.folder / "gave-up"
+
+    @property
     def socket_path(self) -> Path:
         path = self.folder / "redis.sock"
         if len(os.fsencode(path)) <= MAX_SOCKET_BYTES:
@@ -77,12 +88,13 @@ class EmbeddedRedis:
         return f"unix://{quote(str(self.socket_path))}"
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """The server answers on entry. If we are its last user, it has stopped on exit."""
+    def in_use(self, *, wait: bool = True) -> Iterator[None]:
+        """With `wait`, the server answers on entry. If we were its last user, it stops on exit."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             with locked(self.users_lock, fcntl.LOCK_SH):
-                self._await_server()
+                if wait:
+                    self.await_server()
                 yield
         finally:
             deadline_s = time.monotonic() + STOP_S
@@ -112,17 +124,44 @@ class EmbeddedRedis:
             except (FileNotFoundError, ConnectionError):
                 return False
 
-    def _await_server(self) -> None:
+    def data_files(self) -> set[Path]:
+        """Every file that holds keys."""
+        return {*self.folder.glob("appendonlydir/*.aof"), *self.drafts()}
+
+    def drafts(self) -> set[Path]:
+        """Those of a rewrite that is under way, or was killed."""
+        return set(self.folder.glob("temp-*"))
+
+    def set_aside(self, kept: Path) -> None:
+        """The server then starts empty. Its log may quote the files, and goes with them."""
+        (self.folder / "appendonlydir").rename(kept)
+        with suppress(FileNotFoundError):
+            self.log_path.rename(kept / self.log_path.name)
+        self.gave_up_path.unlink(missing_ok=True)
+
+    def failure(self) -> ServiceError:
+        """Why the server does not start."""
+        with self.log_path.open("a+b") as log:
+            log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
+            last_words = log.read().decode(errors="replace").splitlines()[-5:]
+        if any(map(REFUSED_FILE.search, last_words)):
+            return DamagedRedisError(
+                f"The files of the embedded Redis are damaged; see {self.log_path}. Run "
+                "`doorpost restore BACKUP --yes --only redis`. Without a backup, run "
+                "`doorpost reset redis --yes` and enrol again."
+            )
+        return ServiceError(
+            f"The embedded Redis does not start. {self.log_path} ends:\n  "
+            + "\n  ".join(last_words[-2:])
+        )
+
+    def await_server(self) -> None:
         deadline_s = time.monotonic() + START_S
         keeper = self.ensure_keeper()
         try:
             while not self.answers():
                 if (keeper and keeper.poll()) or time.monotonic() > deadline_s:
-                    last_words = self.log_path.read_text(errors="replace").splitlines()[-2:]
-                    raise ServiceError(
-                        f"The embedded Redis does not start. {self.log_path} ends:\n  "
-                        + "\n  ".join(last_words)
-                    )
+                    raise self.failure()
                 time.sleep(POLL_S)
                 if keeper is None or keeper.poll() == 0:
                     keeper = self.ensure_keeper()

@@ -1,17 +1,33 @@
-"""Erasing a person from every place that holds something of them."""
+"""Erasing a person from every place that holds something of them, and keeping them out."""
 
+import json
 import time
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 
-from doorpost.installation import Installation
-from events import outbox
+from redis import RedisError
+from sqlalchemy.exc import DBAPIError
+
+from doorpost import damaged, marks
+from doorpost.errors import ServiceError
+from doorpost.files import private_file
+from doorpost.installation import SERVICE, Installation
+from doorpost.scrubbing import scrub, scrubbing
+from events import outbox, tombstones
 from events.history import erase_events
-from gallery.people import GalleryError, Person, clean_id
-from records import erased
-from records.database import compact, now_ms
+from events.outbox_file import DAMAGED, OutboxError
+from events.tombstones import Tombstone, Tombstones
+from gallery.people import NobodyError, Person, clean_id
+from records import erased, pending
+from records.database import compact, file_of
+from records.pending import Step
+from records.settings import RecordsError
 from stream.status import absent_hosts, workers
 
 WORKERS_WAIT_S = 3
+COPY = "tombstones.json"
+"""In the data folder, for a restore after Redis and the database were both lost."""
 
 
 @dataclass(frozen=True)
@@ -24,57 +40,154 @@ class Receipt:
     not_reached: list[str]
 
 
-def retire(host: Installation, person_id: str) -> Person:
-    """Deletes all of the face. Returns the person as they were."""
-    host.collection.withdraw(person_id)
-    return host.store.retire(person_id)
+def retire(host: Installation, person_ids: Iterable[str], actor: str) -> list[Person]:
+    """Deletes all of their faces. Returns the people as they were."""
+    people = [*map(host.store.require, person_ids)]
+    with scrubbing(host):
+        for person in people:
+            host.collection.withdraw(person.person_id)
+            host.store.retire(person.person_id)
+            host.audit(actor, "retired a person", person.person_id)
+    return people
 
 
 def require_erasable(host: Installation, person_id: str) -> str:
     """Someone who is enrolled, or whose erasure has begun."""
-    with host.database.connect() as connection:
-        begun = erased.everywhere(connection, host.redis).of(clean_id(person_id))
+    begun = _tombstones(host).of(clean_id(person_id))
     return clean_id(person_id) if begun else host.store.require(person_id).person_id
 
 
-def erase(host: Installation, person_id: str) -> Receipt:
-    """The tombstone comes first, so nothing new is stored, and a repeat finishes what was begun."""
-    with host.database.begin() as connection:
-        stone = erased.everywhere(connection, host.redis).new(person_id, now_ms())
-        erased.spread(connection, host.redis, [stone])
-    views = host.collection.withdraw(person_id)
+def erase(host: Installation, person_id: str, actor: str) -> Receipt:
+    """The tombstone comes first, so nothing new is stored. The receipt comes only at the end."""
+    database = host.database
+    with marks.turn(host, "erase"), marks.marked(host, "erase"):
+        try:
+            with database.begin() as connection:
+                stones = erased.everywhere(connection, host.redis)
+                pending.add(connection, [Step("erase", person_id, {"actor": actor})])
+                erased.spread(
+                    connection, host.redis, [stones.new(person_id, host.clock.now().likely_ms)]
+                )
+            return _work_off(host)[person_id]
+        except (DBAPIError, OSError, OutboxError, RecordsError, RedisError, ServiceError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            raise ServiceError(
+                f"The erasure is not finished: {cause}. Then repeat it; a running service also "
+                "goes on trying."
+            ) from None
+
+
+def finish(host: Installation) -> None:
+    """Also for those whom a tombstone bars, and whom a failover or a race has brought back."""
+    with marks.turn(host, "erase"), marks.marked(host, "erase"):
+        steps = [Step("erase", who, {"actor": SERVICE}) for who in strays(host)]
+        with host.database.begin() as connection:
+            begun = {step.person_id for step in pending.steps(connection, "erase")}
+            pending.add(connection, [step for step in steps if step.person_id not in begun])
+        _work_off(host)
+
+
+def strays(host: Installation) -> set[str]:
+    """Those who are erased, and whom the gallery or the database still holds."""
+    stones = _tombstones(host)
+    if not any(stone.stands for stone in stones.all()):
+        return set()
+    with host.database.connect() as connection:
+        found = set(filter(stones.stands, erased.mentioned(connection) | host.store.person_ids()))
+    # Someone who was enrolled anew, while Redis had lost their tombstone, is no stray.
+    anew = {
+        who
+        for who in found
+        if (person := host.store.person(who)) and person.face_changes_s
+        if all(1000 * person.face_changes_s[0] > stone.erased_ms for stone in stones.of(who))
+    }
+    readmit(host, anew)
+    return found - anew
+
+
+def barred(host: Installation, person_ids: Iterable[str]) -> set[str]:
+    """Those who were erased. An old photo or staff list must not bring them back."""
+    return set(filter(_tombstones(host).stands, person_ids))
+
+
+def readmit(host: Installation, person_ids: Collection[str]) -> None:
+    """Lets erased ids be enrolled again. What they had before stays erased."""
+    if person_ids:
+        with host.database.begin() as connection:
+            erased.spread(connection, host.redis)
+            tombstones.lift(host.redis, person_ids, host.clock.now().likely_ms)
+            _keep_copy(host, erased.spread(connection, host.redis))
+
+
+def copied_tombstones(host: Installation) -> list[Tombstone]:
     try:
+        return [
+            Tombstone(**each) for each in json.loads((host.settings.data_dir / COPY).read_text())
+        ]
+    except (FileNotFoundError, ValueError):
+        return []
+
+
+def clear_redis(host: Installation, person_id: str) -> Receipt:
+    views, photos = host.collection.withdraw(person_id), 0
+    with suppress(NobodyError):
         photos = len(host.store.erase(person_id).photo_ids)
-    except GalleryError:
-        photos = 0
     behind = _await_workers(host)
     host.store.strike_from_log(person_id)
-    stream_events = erase_events(host.redis, person_id)
-    with host.database.begin() as connection:
-        rows = erased.delete_person(connection, person_id)
-    outbox.forget(host.outbox_dir, person_id)
-    host.scrub()
-    compacted = compact(host.database)
-
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
-    left += [
-        f"The host {name} is offline. Its outbox is cleared when a worker next runs there."
+    return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
+
+
+def _work_off(host: Installation) -> dict[str, Receipt]:
+    with host.database.begin() as connection:
+        stones, steps = erased.spread(connection, host.redis), pending.steps(connection, "erase")
+    # Someone who has been enrolled anew meanwhile stays.
+    actors = {who: s.detail["actor"] for s in steps if (who := s.person_id) and stones.stands(who)}
+    receipts = {}
+    for person_id in actors:
+        receipt = clear_redis(host, person_id)
+        outbox.forget(host.outbox_dir, person_id)
+        with host.database.begin() as connection:
+            rows = erased.delete_person(connection, person_id)
+            # Their own step has gone with their rows. This one stands for the files.
+            pending.add(connection, [Step("erase")])
+            host.audit(actors[person_id], "erased a person", connection=connection)
+        counts = {table: count for table, count in rows.items() if count and table != "pending"}
+        left = receipt.not_reached + _out_of_reach(host)
+        receipts[person_id] = replace(receipt, rows=counts, not_reached=left)
+    _keep_copy(host, stones)
+    scrub(host)
+    compact(host.database)
+    with host.database.begin() as connection:
+        pending.clear(connection, "erase")
+    return receipts
+
+
+def _out_of_reach(host: Installation) -> list[str]:
+    left = [
+        f"The host {name} is offline. Its outbox is cleared when Doorpost next runs there."
         for name in absent_hosts(host.redis)
     ]
-    left += [
-        f"{path} is damaged, and cannot be cleared."
-        for path in host.outbox_dir.glob(f"*{outbox.DAMAGED}")
-    ]
+    aside = [*host.outbox_dir.glob(f"*{DAMAGED}"), *damaged.folders(host)]
+    left += [f"{path} is damaged, and cannot be cleared. Delete it." for path in aside]
     if not host.embedded:
         left.append("Redis keeps deleted data in its files until it next rewrites them.")
-    if not compacted:
+    if not file_of(host.database):
         left.append("The database keeps deleted rows in its files until it next cleans them.")
     if host.settings.webhooks or host.settings.mqtt:
         left.append("What was sent to webhooks or MQTT is with their receivers.")
     left.append("Backups, exports and trained packs stay as they are; `restore` erases them again.")
-    return Receipt(
-        person_id, photos, views, stream_events, {k: n for k, n in rows.items() if n}, left
-    )
+    return left
+
+
+def _tombstones(host: Installation) -> Tombstones:
+    with host.database.connect() as connection:
+        return erased.everywhere(connection, host.redis)
+
+
+def _keep_copy(host: Installation, stones: Tombstones) -> None:
+    with private_file(host.settings.data_dir / COPY) as file:
+        file.write(json.dumps([asdict(stone) for stone in stones.all()]).encode())
 
 
 def _await_workers(host: Installation) -> list[str]:

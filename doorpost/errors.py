@@ -7,3 +7,7 @@ class UsageError(Exception):
 
 class ServiceError(Exception):
     """Something that the command needs cannot be had: exit status 1."""
+
+
+class DamagedRedisError(ServiceError):
+    """The embedded Redis refuses its own files."""

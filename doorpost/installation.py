@@ -1,10 +1,10 @@
 """What a command works on: the settings, the packs on this host, and Redis."""
 
-import time
+import hashlib
 from collections.abc import Iterable, Iterator, Set
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,17 +13,19 @@ from redis import Redis, RedisError
 from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.embedded import EmbeddedRedis
 from doorpost.errors import ServiceError, UsageError
+from doorpost.files import private_folder
 from doorpost.settings import Settings
+from doorpost.witness import Witness
 from engine.manifest import Manifest
 from engine.networks import Engine
 from engine.packs import DEFAULT_PACK, PackShelf
-from events import tombstones
+from events.clock import Clock
 from gallery import gpu
 from gallery.collection import Collection
 from gallery.enrolment import Enroller, Options
 from gallery.head import Model
 from gallery.library import Library
-from gallery.people import Person
+from gallery.people import GalleryError, Person
 from gallery.photos import StoredPhoto
 from gallery.replica import Replica, State
 from gallery.store import GalleryStore, Outdated
@@ -32,9 +34,13 @@ from stream.cameras import secret_of
 from stream.status import workers
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
     from sqlalchemy import Engine as Database
 
     from records.recorder import Recorder
+
+SERVICE = "Doorpost"
+"""In the audit log, for what the service does by itself."""
 
 
 @dataclass
@@ -42,16 +48,18 @@ class Installation:
     settings: Settings
     """A running service replaces them on SIGHUP, except for those that say where things are."""
     timeout_s: float = COMMAND_TIMEOUT_S
+    _is_prepared: bool = False
 
     @contextmanager
-    def opened(self) -> Iterator["Installation"]:
-        """Keeps the embedded Redis running, if that is the one in use."""
-        self.settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def opened(self, *, wait: bool = True) -> Iterator["Installation"]:
+        """Keeps the embedded Redis running, if that is the one in use, and may wait for it."""
+        private_folder(self.settings.data_dir)
         with ExitStack() as stack:
             if self.embedded:
-                stack.enter_context(self.embedded.in_use())
+                stack.enter_context(self.embedded.in_use(wait=wait))
             stack.callback(self.redis.close)
             stack.callback(self._close_database)
+            stack.callback(self.follow_gallery)
             try:
                 yield self
             except RedisError as error:
@@ -60,6 +68,17 @@ class Installation:
                     f"Redis at {without_password(self.redis_url)} failed: {cause}. "
                     "Check that it runs, and the setting redis_url."
                 ) from None
+
+    def await_redis(self, *, patient: bool = True) -> None:
+        """Raises what keeps the embedded Redis from starting. Only the patient try again."""
+        if (embedded := self.embedded) and patient:
+            embedded.await_server()
+        elif embedded and embedded.gave_up_path.exists():
+            raise embedded.failure()
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(self.settings.data_dir / "clock.json")
 
     @property
     def embedded(self) -> EmbeddedRedis | None:
@@ -80,30 +99,54 @@ class Installation:
             raise UsageError(f"redis_password_file: {error}.") from None
         return connect(self.redis_url, self.timeout_s, password)
 
-    @cached_property
+    @property
     def database(self) -> "Database":
+        if not self._is_prepared:
+            self.prepare_database()
+        return self.unprepared_database
+
+    @cached_property
+    def unprepared_database(self) -> "Database":
         """Workers never open it, so its libraries load only here."""
-        from records.database import open_database
+        from records.database import engine_for
 
         url = self.settings.database_url
-        return open_database(
+        return engine_for(
             url.get_secret_value() if url else self.settings.data_dir / "records.sqlite"
         )
 
+    def prepare_database(self) -> None:
+        """Makes it the first time. After that, one that is missing is an error."""
+        from records.database import prepare
+
+        prepare(self.unprepared_database, must_exist=self.database_witness.seen)
+        self.database_witness.note()
+        self._is_prepared = True
+
     def _close_database(self) -> None:
-        if "database" in vars(self):
-            self.database.dispose()
+        if "unprepared_database" in vars(self):
+            self.unprepared_database.dispose()
 
     def recorder(self) -> "Recorder":
         from records.recorder import Recorder
 
         return Recorder(self.redis, self.database)
 
-    def audit(self, actor: str, action: str, about: str | None = None, detail: str = "") -> None:
-        from records import audit
+    def audit(
+        self,
+        actor: str,
+        action: str,
+        about: str | None = None,
+        detail: str = "",
+        connection: "Connection | None" = None,
+    ) -> None:
+        """With a connection, the entry commits together with the change."""
+        from records import audit, retention
 
-        with self.database.begin() as connection:
-            audit.note(connection, actor, action, about, detail)
+        now = self.clock.now()
+        with nullcontext(connection) if connection else self.database.begin() as writing:
+            audit.note(writing, now.likely_ms, actor, action, about, detail)
+            retention.keep_time(writing, now)
 
     @property
     def store(self) -> GalleryStore:
@@ -154,9 +197,7 @@ class Installation:
         return Engine.load(pack, self.settings.engine)
 
     def enroller(self, options: Options) -> Enroller:
-        enroller = Enroller(
-            self.store, self.engine_of, options, partial(tombstones.lift, self.redis)
-        )
+        enroller = Enroller(self.store, self.engine_of, options)
         if not options.dry_run:
             self.witness_gallery()
         return enroller
@@ -174,29 +215,37 @@ class Installation:
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
         return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)
 
-    def scrub(self) -> None:
-        """Rewrites the embedded Redis's file, in which deleted data would otherwise stay."""
-        if self.embedded:
-            self._await_rewrite()
-            self.redis.bgrewriteaof()
-            self._await_rewrite()
-
-    def _await_rewrite(self) -> None:
-        while self.redis.info("persistence")["aof_rewrite_in_progress"]:
-            time.sleep(0.05)
-
     def witness_gallery(self) -> None:
-        """Notes on this host that Redis holds a gallery, so that its loss is an alarm."""
-        self._witness.touch()
+        """Takes the gallery as it is now, or its absence, for the right one."""
+        if head := self.store.head():
+            self.gallery_witness.note(head.serial)
+        else:
+            self.gallery_witness.forget()
+
+    def follow_gallery(self) -> None:
+        """Notes how far the embedded Redis's gallery has come, so that a step back shows."""
+        with suppress(RedisError, GalleryError):
+            head = self.store.head() if self.embedded else None
+            if head and head.serial > self.gallery_witness.serial:
+                self.gallery_witness.note(head.serial)
 
     def gallery_vanished(self) -> bool:
         """A new host learns it from the others. It would otherwise begin an empty gallery."""
         if self.store.head():
             return False
-        return self._witness.exists() or any(
+        return self.gallery_witness.seen or any(
             worker.gallery is State.VANISHED for worker in workers(self.redis)
         )
 
     @property
-    def _witness(self) -> Path:
-        return self.settings.data_dir / "gallery-seen"
+    def gallery_witness(self) -> Witness:
+        return Witness(self.settings.data_dir / "gallery-seen")
+
+    @property
+    def database_witness(self) -> Witness:
+        """One for each address, so that moving to another database is no alarm."""
+        url, name = self.unprepared_database.url, "database-seen"
+        if self.settings.database_url:
+            address = repr((url.host, url.port, url.database))
+            name += f"-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
+        return Witness(self.settings.data_dir / name)

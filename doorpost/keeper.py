@@ -42,27 +42,33 @@ class Keeper:
         stopping = self._redis.folder / "stopping"
         stopping.unlink(missing_ok=True)
         try:
-            while self._failed_starts <= MAX_FAILED_STARTS:
+            while self._failed_starts <= MAX_FAILED_STARTS or self._is_running():
                 with locked(self._redis.users_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as unused:
                     # Holding the lock keeps a new command waiting until the server is gone.
                     if unused is not None:
-                        stopping.touch()
+                        with suppress(OSError):
+                            stopping.touch()
                         self._stop()
                         return 0
                 self._revive()
                 time.sleep(POLL_S)
+            self._redis.gave_up_path.touch()
         except FileNotFoundError:
             self._stop_own()  # the data folder was deleted
         return 1
 
+    def _is_running(self) -> bool:
+        return self._server is not None and self._server.poll() is None
+
     def _revive(self) -> None:
-        if self._server and self._server.poll() is None:
+        if self._is_running():
             with suppress(TimeoutError):
                 if self._failed_starts and self._redis.answers():
                     self._failed_starts = 0
+                    self._redis.gave_up_path.unlink(missing_ok=True)
             return
         with locked(self._server_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as descriptor:
-            if descriptor is None:
+            if descriptor is None or self._failed_starts > MAX_FAILED_STARTS:
                 return
             options = OPTIONS | {"dir": self._redis.folder, "unixsocket": self._redis.socket_path}
             arguments = [

@@ -4,124 +4,157 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import sqlalchemy as sql
+from redis import RedisError
 
-from doorpost import erasure
-from doorpost.installation import Installation
+from doorpost import alarms, erasure, health, marks, unfinished
+from doorpost.housekeeping import Housekeeping
+from doorpost.installation import SERVICE, Installation
+from doorpost.jobs import Jobs
 from doorpost.sinks import Sinks
 from events.groups import CAPPED, RECORDER, Group, group_lags_s, oldest_unread_ms
+from events.publisher import SWEEP_S, Carrier
 from events.schema import ATTENDANCE, STREAM
-from records import erased, punches, retention, tables
+from records import erased, punches, tables
 from records.database import now_ms
+from records.recorder import Recorder
 
 CATCH_UP_S = 2
 TRIM_S = 30
-EXPIRE_S = 3600
-RETRY_S = 2
+HOUR_S = 3600
 STOP_S = 1
-CAPPED_ALARM_S = 86_400
-SCRUB_S = 86_400
+FINISH_RETRY_S = 15
+MIN_CHECK_S = 10
+CHECK_PAUSE = 500
+"""After a thorough check of a store comes a pause of this many times its duration."""
 
 log = logging.getLogger(__name__)
 
 
 class Office:
-    """Several may run on one Redis and one database."""
+    """Several may run on one Redis and one database. Neither needs to be there at the start."""
 
     def __init__(self, host: Installation) -> None:
         self._host = host
-        self._recorder = host.recorder()
-        self._stopping = threading.Event()
-        self.sinks = Sinks(host.redis)
+        host.unprepared_database  # noqa: B018 (a mistyped address fails here)
+        self._jobs = Jobs()
+        self._housekeeping = Housekeeping(host)
+        self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None
-        self._caught_up_s = self._trimmed_s = float("-inf")
-        self._scrubbed_s = time.monotonic()
+        self._caught_up_s = self._trimmed_s = self._renewed_s = float("-inf")
+        self.sinks = Sinks(host.redis)
         self.rejects, self.capped = 0, False
         self.lags_s: dict[str, float] = {}
+        self.alarms: dict[str, str] = {}
 
     def start(self) -> None:
-        Group(self._host.redis, STREAM, RECORDER).create("0")
-        self._recording = self._repeat("The recorder", self._record, 0)
-        self._repeat("The attendance feed", self._feed, CATCH_UP_S)
-        self._repeat("Monitoring", self._measure, CATCH_UP_S)
-        self._repeat("Housekeeping", self._expire, EXPIRE_S)
+        self._recording = self.repeat("The recorder", self._record)
+        self.repeat("The attendance feed", self._feed)
+        self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
+        self.repeat("The search for erased people", self._erase_strays)
+        self.repeat("The check of the gallery", lambda: self._check("redis"))
+        self.repeat("The check of the database", lambda: self._check("database"))
+        self.repeat("Publishing what workers have left", self._sweep)
+        self._jobs.repeat("Finishing what was cut short", self._finish, FINISH_RETRY_S)
+        self._jobs.repeat("Monitoring", self._measure)
+
+    def repeat(self, name: str, job: Callable[[], float]) -> threading.Thread:
+        """The job waits while a restore runs."""
+        return self._jobs.repeat(
+            name, lambda: CATCH_UP_S if marks.is_restoring(self._host) else job()
+        )
 
     def close(self) -> None:
         deadline_s = time.monotonic() + STOP_S
-        self._stopping.set()
+        self._jobs.stopping.set()
         self.sinks.close()
         if self._recording:
             self._recording.join(deadline_s - time.monotonic())
 
-    def _repeat(self, name: str, job: Callable[[], None], every_s: float) -> threading.Thread:
-        def run() -> None:
-            failing = False
-            while not self._stopping.is_set():
-                try:
-                    job()
-                    failing = False
-                except Exception as error:  # noqa: BLE001
-                    if not failing:
-                        log.error(
-                            "%s fails, and goes on trying: %s", name, str(error).partition("\n")[0]
-                        )
-                    failing = True
-                self._stopping.wait(RETRY_S if failing else every_s)
-
-        thread = threading.Thread(target=run, name=name, daemon=True)
-        thread.start()
-        return thread
-
-    def _record(self) -> None:
-        if time.monotonic() - self._caught_up_s > CATCH_UP_S:
+    def _record(self) -> float:
+        host, now_s = self._host, time.monotonic()
+        if self._recorder is None or now_s - self._renewed_s > HOUR_S:
+            # While the database is away, the group keeps events in the stream and the outboxes.
+            Group(host.redis, STREAM, RECORDER).create("0")
+            # A new one copies all coverage again, which a restored database may lack.
+            self._recorder, self._renewed_s = host.recorder(), now_s
+        if now_s - self._caught_up_s > CATCH_UP_S:
             self._recorder.catch_up()
-            with self._host.database.begin() as connection:
-                erased.spread(connection, self._host.redis)
-                self.rejects = (
-                    connection.scalar(sql.select(sql.func.count()).select_from(tables.rejects)) or 0
-                )
+            with host.database.begin() as connection:
+                erased.spread(connection, host.redis)
+                count = sql.select(sql.func.count()).select_from(tables.rejects)
+                self.rejects = connection.scalar(count) or 0
             self._caught_up_s = time.monotonic()
-        if time.monotonic() - self._trimmed_s > TRIM_S:
-            self._trim()
+        if now_s - self._trimmed_s > TRIM_S:
+            self._trimmed_s = now_s
+            self._housekeeping.trim_streams()
         self._recorder.record(wait=True)
-        if self._stopping.is_set():
+        if self._jobs.stopping.is_set():
             self._recorder.catch_up()
+        return 0
 
-    def _measure(self) -> None:
+    def _measure(self) -> float:
         """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
-        self.lags_s = group_lags_s(self._host.redis)
-        self.capped = bool(self._host.redis.exists(CAPPED))
+        host, failures = self._host, list(self._jobs.failures.values())
+        found = alarms.of_host(host)
+        # A store's alarm is the cause of every job's.
+        if failures and not found.keys() & health.NOUNS.keys():
+            found["job"] = failures[0]
+            with suppress(RedisError):
+                host.redis.set(alarms.FAILING_JOB, failures[0], ex=3 * CATCH_UP_S)
+        for kind in found.keys() - self.alarms.keys() - {"job"}:
+            log.error("%s", found[kind])
+        self.alarms = found
+        with suppress(RedisError):
+            self.lags_s = group_lags_s(host.redis)
+            self.capped = bool(host.redis.exists(CAPPED))
+            host.follow_gallery()
+        return CATCH_UP_S
 
-    def _trim(self) -> None:
-        self._trimmed_s = time.monotonic()
-        if losers := retention.trim_redis(self._host.redis, self._host.settings.records, now_ms()):
-            alarm = f"The stream is at its cap, and {', '.join(losers)} lost events unread."
-            log.error("%s", alarm)
-            self._host.redis.set(CAPPED, alarm, ex=CAPPED_ALARM_S)
-
-    def _feed(self) -> None:
+    def _feed(self) -> float:
         host = self._host
         with host.database.connect() as connection:
             if not oldest_unread_ms(host.redis, ATTENDANCE):  # no group reads it
                 connection.execute(tables.touched.delete())
             while punches.tell(
-                connection, host.redis, self._host.settings.rules(), host.store.person, now_ms()
+                connection, host.redis, host.settings.rules(), host.store.person, now_ms()
             ):
                 connection.commit()
             connection.commit()
+        return CATCH_UP_S
 
-    def _expire(self) -> None:
-        host, settings = self._host, self._host.settings.records
-        with host.database.begin() as connection:
-            retention.expire_rows(connection, settings, now_ms())
-        overdue = retention.overdue(host.store.permits(), settings, now_ms())
-        due = [person for person in map(host.store.person, overdue) if person and person.photo_ids]
-        for person in due:
-            erasure.retire(host, person.person_id)
-        if due:
-            log.info("Retired %d people whose validity had ended.", len(due))
-        # Trimmed events and expired views would otherwise stay in the embedded Redis's file.
-        if due or time.monotonic() - self._scrubbed_s > SCRUB_S:
-            host.scrub()
-            self._scrubbed_s = time.monotonic()
+    def _finish(self) -> float:
+        """One that keeps failing holds up no other."""
+        try:
+            kinds = unfinished.abandoned(self._host, ask_database=True)
+        except alarms.STORE_ERRORS:
+            return CATCH_UP_S  # the store has an alarm of its own
+        failure = None
+        for kind in ["restore"] if "restore" in kinds else kinds:
+            try:
+                unfinished.finish(self._host, kind)
+            except Exception as error:  # noqa: BLE001
+                failure = failure or error
+            else:
+                self._host.audit(SERVICE, "dealt with what was cut short", None, kind)
+                log.info("%s was cut short, and has been dealt with.", marks.NAMES[kind])
+        if failure:
+            raise failure
+        return CATCH_UP_S
+
+    def _erase_strays(self) -> float:
+        if erasure.strays(self._host):
+            erasure.finish(self._host)
+        return HOUR_S
+
+    def _check(self, store: health.Store) -> float:
+        started_s = time.monotonic()
+        health.damage(self._host, store)
+        return min(max(CHECK_PAUSE * (time.monotonic() - started_s), MIN_CHECK_S), 24 * HOUR_S)
+
+    def _sweep(self) -> float:
+        """Workers do the same, but none may run on this host any more."""
+        Carrier(self._host.redis, self._host.clock).sweep(self._host.outbox_dir)
+        return SWEEP_S

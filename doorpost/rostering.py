@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
+from doorpost import erasure, marks
 from doorpost.installation import Installation
 from doorpost.reporting import site_names
-from events import tombstones
 from gallery.head import Model
-from records import importing
-from records.database import now_ms
+from records import importing, pending
 from records.dates import Order
 from records.importing import Change
 from records.roster import Roster, read_roster
@@ -23,6 +22,7 @@ class ImportOptions:
     order: Order | None = None
     since: date | None = None
     dry_run: bool = False
+    allow_erased: bool = False
 
 
 def import_file(
@@ -39,20 +39,26 @@ def import_file(
 def import_roster(
     host: Installation, roster: Roster, options: ImportOptions
 ) -> tuple[list[Change], list[str]]:
-    rules, started_ms = host.settings.rules(), now_ms()
-    known_sites = site_names(host)
+    rules, known_sites = host.settings.rules(), site_names(host)
     host.recorder().catch_up()
-    with host.database.connect() as connection:
-        changes = importing.plan(
-            roster, host.store.people(), connection, rules, started_ms, options.since
-        )
+    with marks.turn(host, "import"):
+        _work_off(host)  # of an earlier one, which must not overwrite this one later
+        started_ms = host.clock.now().likely_ms
+        with host.database.connect() as connection:
+            changes = importing.plan(
+                roster, host.store.people(), connection, rules, started_ms, options.since
+            )
+        erased = erasure.barred(host, (change.person.person_id for change in changes))
+        if not options.allow_erased:
+            changes = [c.refused() if c.person.person_id in erased else c for c in changes]
         if not options.dry_run:
             host.store.create(Model.of(host.active_manifest()))
             host.witness_gallery()
-            tombstones.lift(
-                host.redis, [change.person.person_id for change in changes if not change.before]
-            )
-            importing.apply(changes, host.store, connection, started_ms)
+            erasure.readmit(host, erased if options.allow_erased else ())
+            with marks.marked(host, "import"):
+                with host.database.begin() as connection:
+                    importing.begin(changes, connection, started_ms)
+                _work_off(host)
     remarks = [f"The column {heading!r} is not used." for heading in roster.ignored]
     for name in importing.unknown_shifts(changes, rules):
         remarks.append(f"The settings have no [shifts.{name}], so it has no hours yet.")
@@ -70,12 +76,27 @@ def import_roster(
     return changes, remarks
 
 
+def finish(host: Installation) -> None:
+    with marks.turn(host, "import"), marks.marked(host, "import"):
+        _work_off(host)
+
+
+def _work_off(host: Installation) -> None:
+    with host.database.connect() as connection:
+        steps = pending.steps(connection, "import")
+    if steps:
+        erased = erasure.barred(host, (str(step.person_id) for step in steps))
+        importing.finish([step for step in steps if step.person_id not in erased], host.store)
+        with host.database.begin() as connection:
+            pending.clear(connection, "import")
+
+
 def described(change: Change, has_photo: bool) -> dict[str, Any]:
     changes = change.described()
     status = "added" if change.before is None else "changed" if changes else "unchanged"
     return {
         "person_id": change.person.person_id,
-        "status": status,
+        "status": "refused" if change.is_refused else status,
         "has_photo": has_photo,
         "changes": changes,
     }

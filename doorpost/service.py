@@ -1,24 +1,30 @@
 """Everything that `doorpost run` starts on one host."""
 
+import itertools
 import logging
 import math
 import secrets
 import socket
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from redis import RedisError
+from redis import AuthenticationError, RedisError
 
-from doorpost.errors import ServiceError
+from doorpost import marks
+from doorpost.errors import DamagedRedisError, ServiceError
 from doorpost.installation import Installation
+from doorpost.jobs import noting_deaths
 from doorpost.office import Office
 from doorpost.settings import Settings
 from doorpost.supervisor import Supervisor
 from doorpost.web.app import make_app
 from doorpost.web.server import WebServer
 from doorpost.worker_process import Orders, cores
+from gallery import migrations
 from gallery.head import Model
+from gallery.people import DamagedGalleryError
 from records.accounts import Accounts
 from stream.cameras import Camera
 from stream.source import nvdec_fault
@@ -26,6 +32,11 @@ from stream.source import nvdec_fault
 CAMERAS_PER_WORKER = 4
 TICK_S = 0.1
 KEEPER_CHECK_S = 2
+GAVE_UP_CHECK_S = 30
+WAIT_S = 0.5
+QUIET_ATTEMPTS = 10
+"""The embedded Redis takes a moment to start, which is worth no warning."""
+
 READ_AT_START = (
     "data_dir",
     "models_dir",
@@ -41,13 +52,19 @@ log = logging.getLogger(__name__)
 
 class Service:
     def __init__(
-        self, host: Installation, supervisor: Supervisor, office: Office | None, url: str
+        self,
+        host: Installation,
+        supervisor: Supervisor,
+        office: Office | None,
+        url: str,
+        deaths: list[BaseException],
     ) -> None:
         self._host = host
         self._office = office
         # Containers may share a host name, and even a process id.
         self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
-        self._keeper_checked_s = time.monotonic()
+        self._keeper_checked_s = -math.inf
+        self._deaths = deaths
         self.supervisor = supervisor
         self.url = url
 
@@ -81,19 +98,54 @@ class Service:
 
     def greet(self) -> None:
         """Gives the admin a way in, for as long as nobody has a password."""
-        with self._host.database.begin() as connection:
-            ticket = Accounts(connection).first_invitation()
-        if ticket:
-            log.info("Choose the admin's password, once, at %s", self.link(f"welcome/{ticket}"))
-        else:
-            log.info("The console is at %s", self.link("today"))
+
+        def once() -> float:
+            with self._host.database.begin() as connection:
+                ticket = Accounts(connection).first_invitation()
+            if ticket:
+                log.info("Choose the admin's password, once, at %s", self.link(f"welcome/{ticket}"))
+            else:
+                log.info("The console is at %s", self.link("today"))
+            return threading.TIMEOUT_MAX
+
+        if self._office:
+            self._office.repeat("The link to the console", once)
+
+    def await_gallery(self) -> None:
+        """For as long as it takes. HTTP answers meanwhile, and says what the host waits for."""
+        host, supervisor = self._host, self.supervisor
+        for attempt in itertools.count():
+            self._tend_keeper()
+            try:
+                host.await_redis(patient=False)
+                if not marks.is_restoring(host):
+                    migrations.upgrade(host.redis)
+                    if supervisor.children:
+                        prepare(host)
+                    break
+                supervisor.waiting = cause = "a restore"
+            except AuthenticationError:
+                raise
+            except (RedisError, DamagedRedisError, DamagedGalleryError) as error:
+                supervisor.waiting, cause = "Redis", f"Redis: {error}"
+            if attempt == QUIET_ATTEMPTS:
+                log.warning("Waiting for %s", cause)
+            time.sleep(TICK_S if attempt < QUIET_ATTEMPTS else WAIT_S)
 
     def tick(self) -> None:
+        if self._deaths:
+            log.error("A thread has died.", exc_info=self._deaths[0])
+            raise ServiceError("The service stops, since it cannot go on without that thread.")
         self.supervisor.tend()
-        if self._host.embedded and time.monotonic() - self._keeper_checked_s > KEEPER_CHECK_S:
-            self._keeper_checked_s = time.monotonic()
-            self._host.embedded.ensure_keeper()
+        self._tend_keeper()
         time.sleep(TICK_S)
+
+    def _tend_keeper(self) -> None:
+        if embedded := self._host.embedded:
+            pause_s = GAVE_UP_CHECK_S if embedded.gave_up_path.exists() else KEEPER_CHECK_S
+            if time.monotonic() - self._keeper_checked_s > pause_s:
+                self._keeper_checked_s = time.monotonic()
+                embedded.ensure_keeper()
 
 
 def prepare(host: Installation) -> None:
@@ -114,12 +166,14 @@ def running(
 ) -> Iterator[Service]:
     """The caller keeps it going with `tick`. The workers stop before the recorder does."""
     with ExitStack() as stack:
+        deaths: list[BaseException] = []
+        stack.enter_context(noting_deaths(deaths.append))
         office = stack.enter_context(closing(Office(host))) if with_office else None
         supervisor = stack.enter_context(closing(Supervisor()))
         server = stack.enter_context(
             closing(WebServer(host.settings.http, make_app(host, supervisor, office)))
         )
-        service = Service(host, supervisor, office, server.url)
+        service = Service(host, supervisor, office, server.url, deaths)
         service.apply(host.settings, cameras)
         if office:
             office.start()

@@ -10,7 +10,8 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
-from doorpost.worker_process import Orders, Report
+from doorpost.errors import ServiceError
+from doorpost.worker_process import OUTDATED_STATUS, Orders, Report
 
 FIRST_RESTART_S = 0.1
 LAST_RESTART_S = 10
@@ -44,6 +45,8 @@ class Child:
             if now_s >= self._restart_at_s:
                 self._start()
         elif (status := self._process.poll()) is not None:
+            if status == OUTDATED_STATUS:
+                raise ServiceError("A newer Doorpost has written the gallery. Upgrade this host.")
             log.warning("Worker %s ended with status %d. Restarting it.", self.orders.name, status)
             if now_s - self._started_s > STABLE_S:
                 self._restart_after_s = FIRST_RESTART_S
@@ -98,6 +101,8 @@ class Child:
 class Supervisor:
     def __init__(self) -> None:
         self.children: list[Child] = []
+        self.waiting: str | None = "its start"
+        """What the host waits for before it starts its workers."""
 
     def order(self, orders: Sequence[Orders]) -> None:
         """Gives each worker its orders, and adds workers for those that are left over."""
@@ -107,6 +112,7 @@ class Supervisor:
 
     def tend(self) -> None:
         """Call it several times a second."""
+        self.waiting = None
         for child in self.children:
             child.tend()
 

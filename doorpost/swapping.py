@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from doorpost import marks
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
+from doorpost.scrubbing import scrubbing
 from engine.errors import EngineError
 from engine.networks import Engine
 from gallery.comparison import Showing
@@ -25,6 +27,21 @@ def swap_to(
     progressed: Callable[[int, int], None],
 ) -> None:
     new.pack.require_calibration()
+    with marks.turn(host, "swap"):
+        _begin(host, new, force, compared)
+        _complete(host, new, progressed)
+
+
+def finish(host: Installation) -> None:
+    """The gallery's candidate is the mark. It has passed the comparison already."""
+    with marks.turn(host, "swap"):
+        if (head := host.store.head()) and head.candidate:
+            _complete(host, host.engine_of(head.candidate), lambda *_: None)
+
+
+def _begin(
+    host: Installation, new: Engine, force: bool, compared: Callable[[Showing, Showing], None]
+) -> None:
     model, swap, head = Model.of(new.pack.manifest), host.swap, host.store.head()
     try:
         old = host.engine_of(head.active) if head else None
@@ -46,6 +63,10 @@ def swap_to(
             hint = " --force swaps all the same." if forcible else ""
             raise ServiceError(f"The pack {model.pack} is refused: {reason}.{hint}")
     swap.begin(old, new)
+
+
+def _complete(host: Installation, new: Engine, progressed: Callable[[int, int], None]) -> None:
+    model, swap = Model.of(new.pack.manifest), host.swap
     while missing := swap.missing(model):
         done = 0
         for count in swap.reembed(new, missing):
@@ -73,12 +94,14 @@ def remove_pack(host: Installation, name: str) -> None:
     in_use = {worker.model for worker in workers(host.redis)}
     if any(model.model_id in in_use for model in retired):
         raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
-    for model in retired or named:
-        host.swap.drop(model)
-    if not named or (named == retired and host.shelf.is_own(name)):
+    if named and not retired:
+        host.swap.drop(named[0])  # which refuses the active one
+    with scrubbing(host):
+        for model in retired:
+            host.swap.drop(model)
+    if not named or (host.shelf.is_own(name) and named == retired):
         host.shelf.remove(name)
     host.library.tidy_shelf()
-    host.scrub()
 
 
 def describe_packs(host: Installation) -> list[dict[str, Any]]:

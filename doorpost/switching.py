@@ -15,6 +15,7 @@ from engine.errors import EngineError
 from engine.networks import Engine
 from gallery.follower import Follower
 from gallery.head import Model
+from gallery.people import DamagedGalleryError
 from gallery.replica import State
 from stream.feed import HANDOVER_S
 from stream.metrics import Metrics
@@ -44,7 +45,8 @@ class Switcher:
         """For ever. A model that cannot be loaded leaves the old one at work."""
         for number in itertools.count(1):
             time.sleep(POLL_S)
-            with suppress(RedisError):
+            # The follower reports these, and recognition goes on with the gallery as it was.
+            with suppress(RedisError, DamagedGalleryError):
                 if number % TIDY_POLLS == 0 and self._host.store.head():
                     self._host.library.tidy_shelf()
                 head = self._host.store.head()

@@ -18,15 +18,17 @@ from redis import RedisError
 from doorpost.connection import WORKER_TIMEOUT_S
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
+from doorpost.jobs import noting_deaths
 from doorpost.logs import log_to_stderr
 from doorpost.settings import Settings
 from doorpost.switching import Switcher
 from engine.errors import EngineError
 from events.cameras import register
-from events.outbox import Outbox, OutboxError
+from events.outbox import Outbox
+from events.outbox_file import OutboxError
 from events.publisher import Publisher
 from gallery.collection import Collector
-from gallery.people import GalleryError
+from gallery.people import GalleryError, NewerGalleryError
 from stream import status
 from stream.cameras import Camera
 from stream.crowd import Crowd
@@ -34,6 +36,9 @@ from stream.leases import BEAT_S, Leases
 from stream.metrics import Metrics
 from stream.preview import Previews
 from stream.worker import Worker
+
+OUTDATED_STATUS = 3
+"""The gallery is newer than this program, so a restart would not help."""
 
 REPORT_S = 0.5
 REGISTER_S = 10
@@ -81,7 +86,7 @@ class WorkerProcess:
         self._worker = Worker(
             self._orders.name,
             self._switcher.pipeline,
-            Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir)),
+            Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir), self._host.clock),
             self._collector,
             Previews(self._host.redis),
             self._host.logins_dir,
@@ -95,22 +100,29 @@ class WorkerProcess:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._worker.stop())
-        self._in_background(self._report)
-        self._in_background(lambda: self._switcher.run(self._worker.switch))
-        self._in_background(self._share_crowds)
-        beating = self._in_background(self._beat)
-        try:
-            self._worker.run()
-        finally:
-            self._ended.set()
-            beating.join(REPORT_S)
+        deaths: list[BaseException] = []
+
+        def died(error: BaseException) -> None:
+            deaths.append(error)
+            self._worker.stop()
+
+        with noting_deaths(died):
+            self._in_background(self._report)
+            self._in_background(lambda: self._switcher.run(self._worker.switch))
+            self._in_background(self._share_crowds)
+            beating = self._in_background(self._beat)
+            try:
+                self._worker.run()
+            finally:
+                self._ended.set()
+                beating.join(REPORT_S)
+        if deaths:
+            raise deaths[0]
 
     def _in_background(self, job: Callable[[], None]) -> threading.Thread:
         def run() -> None:
-            try:
-                job()
-            finally:
-                self._worker.stop()
+            job()
+            self._worker.stop()
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
@@ -143,7 +155,7 @@ class WorkerProcess:
 
     def _register_cameras(self) -> None:
         if self._registered is not self._orders or time.monotonic() > self._register_by_s:
-            orders, now_ms = self._orders, round(time.time() * 1000)
+            orders, now_ms = self._orders, self._host.clock.now().likely_ms
             register(self._host.redis, [camera.post(now_ms, now_ms) for camera in orders.cameras])
             self._registered, self._register_by_s = orders, time.monotonic() + REGISTER_S
 
@@ -178,8 +190,11 @@ def main() -> None:
     try:
         WorkerProcess(Connection(int(sys.argv[1]))).run()
         exit_status = 0
+    except NewerGalleryError as error:
+        log.error("%s", error)
+        exit_status = OUTDATED_STATUS
     except (EngineError, GalleryError, OutboxError, RedisError, ServiceError) as error:
-        log.error("A worker cannot start: %s", error)
+        log.error("A worker stops: %s", error)
     except Exception:
         log.exception("A worker failed.")
     # Readers may be inside FFmpeg, waiting on a silent camera, and cannot be interrupted.

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from pydantic import TypeAdapter
 from redis import Redis
 
 CAMERAS = "doorpost:cameras"
@@ -24,6 +25,10 @@ class Post:
     """It was in some host's settings from the one time to the other."""
 
 
+POST = TypeAdapter(Post)
+"""It passes over the fields of a later version."""
+
+
 def register(redis: Redis, posts: Iterable[Post]) -> None:
     known = {post.camera: post.first_ms for post in registered(redis)}
     for post in posts:
@@ -33,4 +38,4 @@ def register(redis: Redis, posts: Iterable[Post]) -> None:
 
 def registered(redis: Redis) -> list[Post]:
     records: Any = redis.hvals(CAMERAS)
-    return [Post(**json.loads(record)) for record in records]
+    return [POST.validate_json(record) for record in records]

@@ -1,43 +1,39 @@
 """Messages on disk, from before they are published until well after."""
 
-import itertools
-import logging
+import math
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
+from events import outbox_file
+from events.clock import Doubt, Now, Reading
 from events.messages import Message
+from events.outbox_file import OutboxError
+from events.redating import redated
 from events.tombstones import Tombstone, Tombstones
 
-FORMAT = 1
-SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS messages (
-    position INTEGER PRIMARY KEY AUTOINCREMENT,
-    run TEXT NOT NULL,
-    key TEXT NOT NULL UNIQUE,
-    person_id TEXT,
-    written_s REAL NOT NULL,
-    body TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS by_run ON messages (run, position);
-PRAGMA user_version = {FORMAT};
-"""
-COMPACT = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"
-DAMAGED = ".damaged"
-
-log = logging.getLogger(__name__)
+MAX_OUTBOXES = 300
+DATED_AT_ONCE = 200
+ADD = (
+    "REPLACE INTO messages (run, key, person_id, body, written_s, boot, uptime_s, held) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+)
 
 
-class OutboxError(Exception):
-    """An outbox cannot be used. The message gives the cause and the cure."""
+@dataclass(frozen=True)
+class Undated:
+    """The events of one boot, which a clock in doubt has dated."""
+
+    events: int
+    first: Reading
 
 
 class Outbox:
@@ -53,47 +49,73 @@ class Outbox:
         self.run = uuid4().hex
         self._turn = threading.Lock()
         self._purged: set[Tombstone] = set()
+        self._uncompacted = False
         with ExitStack() as stack:
             if path:
                 lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
                 stack.enter_context(lock)
-            self._db = stack.enter_context(closing(_connect(path)))
+            self._db = stack.enter_context(closing(outbox_file.connect(path)))
             self._held = stack.pop_all()
 
     @classmethod
     def claim(cls, folder: Path) -> Self:
-        """The first outbox in the folder that no process holds, with all that it has left."""
+        """The first outbox in the folder that we can hold, with all that it has left."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for number in itertools.count():
-            with suppress(Timeout):
-                return cls._checked(folder / f"{number}.sqlite")
-        raise AssertionError
+        for number in range(MAX_OUTBOXES):
+            try:
+                outbox = cls.checked(folder / f"{number}.sqlite")
+            except OSError as error:
+                cause = error.strerror or "all are in use"
+            else:
+                outbox.reserve_room()
+                return outbox
+        raise OutboxError(f"No outbox in {folder} can be used: {cause}.")
 
     @classmethod
-    def _checked(cls, path: Path) -> Self:
+    def checked(cls, path: Path) -> Self:
         with FileLock(path.with_suffix(".lock"), blocking=False):
-            if not _is_sound(path):
-                kept = path.with_suffix(f".{uuid4().hex[:8]}{DAMAGED}")
-                log.error("The outbox %s is damaged. It is kept as %s.", path, kept.name)
-                for suffix in ("", "-wal", "-shm"):
-                    with suppress(FileNotFoundError):
-                        Path(f"{path}{suffix}").rename(f"{kept}{suffix}")
+            outbox_file.set_aside_if_damaged(path)
         return cls(path)
 
-    def orphans(self) -> Iterator["Outbox"]:
-        """The neighbours that no worker holds, each held for one turn of the loop."""
-        for path in sorted(self.path.parent.glob("*.sqlite")) if self.path else ():
-            with suppress(Timeout, OutboxError), closing(Outbox(path)) as orphan:
-                yield orphan
+    def add(self, messages: Sequence[Message], now: Now | None = None) -> None:
+        """On disk when this returns.
 
-    def add(self, messages: Sequence[Message]) -> None:
-        """On disk when this returns."""
-        rows = [(self.run, m.key, m.person_id, time.time(), m.body) for m in messages]
+        While the clock is in doubt, they are marked, to be dated later. Coverage is held back
+        until then, and so is everything if the clock is certainly wrong.
+        """
+        doubt, rows = now and now.doubt, []
+        at = now.reading if now else Reading.take()
+        mark = (at.boot, at.uptime_s) if doubt else (None, None)
+        for each in messages:
+            held = doubt is Doubt.UNSET or bool(doubt and each.key.startswith("coverage:"))
+            rows.append((self.run, each.key, each.person_id, each.body, at.unix_s, *mark, held))
         with self._turn, self._db:
-            self._db.executemany(
-                "REPLACE INTO messages (run, key, person_id, written_s, body) VALUES (?,?,?,?,?)",
-                rows,
-            )
+            self._db.executemany(ADD, rows)
+
+    def date(self, boots_s: Mapping[str, float]) -> None:
+        """Dates the marked messages of the boots whose true time is known, and lets them go."""
+        for boot in self.undated().keys() & boots_s.keys():
+            while self._date_some(boot, boots_s[boot]):
+                pass
+
+    def undated(self) -> dict[str, Undated]:
+        with self._turn:
+            return _undated(self._db)
+
+    def take_over(self, other: "Outbox", positions: Mapping[str, int]) -> None:
+        """Copies what the other has yet to publish."""
+        with other._turn:
+            rows = other._db.execute(
+                "SELECT key, person_id, body, written_s, boot, uptime_s, held FROM messages "
+                "WHERE position > ? OR boot IS NOT NULL ORDER BY position",
+                (positions.get(other.run, 0),),
+            ).fetchall()
+        with self._turn, self._db:
+            self._db.executemany(ADD, [(self.run, *row) for row in rows])
+
+    def reserve_room(self) -> None:
+        with self._turn:
+            outbox_file.reserve_room(self._db)
 
     def adopt(self, merged: Sequence[tuple[int, bytes]]) -> None:
         """Puts in each position the event that Redis has for that passage.
@@ -123,7 +145,7 @@ class Outbox:
     def after(self, run: str, position: int, limit: int) -> list[tuple[int, str]]:
         with self._turn:
             return self._db.execute(
-                "SELECT position, body FROM messages WHERE run = ? AND position > ? "
+                "SELECT position, body FROM messages WHERE run = ? AND position > ? AND NOT held "
                 "ORDER BY position LIMIT ?",
                 (run, position, limit),
             ).fetchall()
@@ -132,7 +154,7 @@ class Outbox:
         with self._turn:
             [count] = self._db.execute(
                 "SELECT count(*) FROM messages "
-                "WHERE run = ? AND position > ? AND key LIKE 'event:%'",
+                "WHERE run = ? AND position > ? AND NOT held AND key LIKE 'event:%'",
                 (run, position),
             ).fetchone()
         return int(count)
@@ -140,7 +162,8 @@ class Outbox:
     def prune(self, run: str, published_position: int, written_before_s: float) -> None:
         with self._turn, self._db:
             self._db.execute(
-                "DELETE FROM messages WHERE run = ? AND position <= ? AND written_s < ?",
+                "DELETE FROM messages "
+                "WHERE run = ? AND position <= ? AND written_s < ? AND boot IS NULL",
                 (run, published_position, written_before_s),
             )
 
@@ -150,47 +173,86 @@ class Outbox:
             return
         with self._turn:
             rows = self._db.execute(
-                "SELECT position, person_id, written_s FROM messages"
+                "SELECT position, person_id, iif(boot IS NULL, written_s, ?) FROM messages",
+                (math.inf,),
             ).fetchall()
             barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]
-            if barred:
+            if barred or self._uncompacted:
+                self._uncompacted = True
                 with self._db:
                     self._db.executemany("DELETE FROM messages WHERE position = ?", barred)
-                self._db.executescript(COMPACT)
+                outbox_file.compact(self._db)
+                self._uncompacted = False
         self._purged = erased.all()
 
     def close(self) -> None:
         with self._turn:
             self._held.close()
 
+    def _date_some(self, boot: str, boot_s: float) -> bool:
+        with self._turn, self._db:
+            rows = self._db.execute(
+                "SELECT key, person_id, body, written_s, uptime_s, held FROM messages "
+                "WHERE boot = ? ORDER BY position LIMIT ?",
+                (boot, DATED_AT_ONCE),
+            ).fetchall()
+            for key, person_id, body, wrong_s, uptime_s, held in rows:
+                true_s = boot_s + uptime_s
+                dated = redated(body, wrong_s, true_s, was_published=not held)
+                if held or '"again"' in dated:
+                    # A new position, and a new time of writing, so that it is kept in full.
+                    row = self.run, key, person_id, dated, time.time(), None, None, False
+                    self._db.execute(ADD, row)
+                else:
+                    self._db.execute(
+                        "UPDATE messages SET body = ?, written_s = ?, boot = NULL WHERE key = ?",
+                        (dated, true_s, key),
+                    )
+        return bool(rows)
+
+
+def unheld(folder: Path, failures: list[str]) -> Iterator[Outbox]:
+    """The outboxes that no worker holds, each held for one turn of the loop."""
+    for path in sorted(folder.glob("*.sqlite")):
+        try:
+            with suppress(Timeout), closing(Outbox.checked(path)) as orphan:
+                yield orphan
+        except (OSError, OutboxError) as error:
+            failures.append(f"{path} cannot be read: {error}")
+
 
 def forget(folder: Path, person_id: str) -> None:
     """Deletes a person's messages from all outboxes in a folder, also those in use."""
     for path in folder.glob("*.sqlite"):
-        with closing(_connect(path)) as db:
-            with db:
-                db.execute("DELETE FROM messages WHERE person_id = ?", (person_id,))
-            db.executescript(COMPACT)
+        try:
+            with suppress(Timeout, IsADirectoryError):
+                Outbox.checked(path).close()
+            with closing(outbox_file.connect(path)) as db:
+                with db:
+                    db.execute("DELETE FROM messages WHERE person_id = ?", (person_id,))
+                outbox_file.compact(db)
+        except sqlite3.Error as error:
+            raise OutboxError(f"The outbox {path} cannot be cleared: {error}.") from None
 
 
-def _is_sound(path: Path) -> bool:
-    try:
-        with closing(sqlite3.connect(path)) as db:
-            return bool(db.execute("PRAGMA quick_check").fetchall() == [("ok",)])
-    except sqlite3.DatabaseError as error:
-        return error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+def undated_in(folder: Path) -> list[Undated]:
+    """In all outboxes of a folder, also those in use, by boot."""
+    found: dict[str, Undated] = {}
+    for path in sorted(folder.glob("*.sqlite")):
+        with suppress(OutboxError, sqlite3.Error), closing(outbox_file.connect(path)) as db:
+            for boot, own in _undated(db).items():
+                other = found.get(boot, Undated(0, own.first))
+                first = min(own.first, other.first, key=lambda reading: reading.uptime_s)
+                found[boot] = Undated(own.events + other.events, first)
+    return [each for each in found.values() if each.events]
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    try:
-        db = sqlite3.connect(path or ":memory:", check_same_thread=False)
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
-        [version] = db.execute("PRAGMA user_version").fetchone()
-        if version == 0:
-            db.executescript(SCHEMA)
-    except sqlite3.DatabaseError as error:
-        raise OutboxError(f"The outbox {path} cannot be opened: {error}.") from None
-    if version > FORMAT:
-        db.close()
-        raise OutboxError(f"The outbox {path} has format {version}, which needs a newer Doorpost.")
-    return db
+def _undated(db: sqlite3.Connection) -> dict[str, Undated]:
+    rows = db.execute(
+        "SELECT boot, sum(key LIKE 'event:%'), written_s, min(uptime_s) FROM messages "
+        "WHERE boot IS NOT NULL GROUP BY boot"
+    )
+    return {
+        boot: Undated(events, Reading(unix_s, uptime_s, boot))
+        for boot, events, unix_s, uptime_s in rows
+    }

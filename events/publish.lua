@@ -10,6 +10,10 @@ local stream, positions = KEYS[1], KEYS[2]
 local erasure_keys, erased, lifted = KEYS[3], KEYS[4], KEYS[5]
 local run, expected = ARGV[1], ARGV[2]
 
+if redis.call('EXISTS', KEYS[6]) == 1 then
+  return redis.error_reply('ERR a restore is under way')
+end
+
 local COVERAGE = 'doorpost:coverage:'
 local PASSAGES = 'doorpost:passages:'
 local PASSAGES_KEPT_MS = 7 * 24 * 3600 * 1000
@@ -102,7 +106,12 @@ local function apply(message)
     redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
   elseif not face then
     publish(message)
-  elseif not is_erased(face) then
+  elseif is_erased(face) then
+    return
+  elseif message.again then
+    -- It corrects the time of an event that is out already, so no other may stand for it.
+    publish(message)
+  else
     return record(message)
   end
 end

@@ -1,23 +1,32 @@
 """Carrying outboxes to Redis. Redis keeps each one's position, and that is the only truth."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from redis import Redis, RedisError
 
-from events import tombstones
+from events import outbox_file, tombstones
+from events.clock import Clock, Now
 from events.groups import RECORDER, oldest_unread_ms
 from events.messages import Message
-from events.outbox import Outbox, OutboxError
+from events.outbox import Outbox, unheld
+from events.outbox_file import OutboxError
+from events.redating import redated
 from events.schema import STREAM
 
 POSITIONS = "doorpost:outbox-positions"
-SCRIPT_KEYS = (STREAM, POSITIONS, tombstones.KEYS, tombstones.ERASED, tombstones.LIFTED)
+REPLACING = "doorpost:restore:replacing"
+"""It exists while a restore replaces the stream and the positions, which must change together."""
+
+SCRIPT_KEYS = (STREAM, POSITIONS, tombstones.KEYS, tombstones.ERASED, tombstones.LIFTED, REPLACING)
 
 KEEP_S = 7 * 24 * 3600
 """How long a published message stays on disk, to be replayed if Redis loses it.
@@ -30,52 +39,18 @@ SWEEP_S = 30
 log = logging.getLogger(__name__)
 
 
-class Publisher:
-    """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
+class Carrier:
+    """Publishes and tidies any outbox, on the caller's thread."""
 
-    def __init__(self, redis: Redis, outbox: Outbox) -> None:
+    def __init__(self, redis: Redis, clock: Clock) -> None:
         self._redis = redis
-        self._outbox = outbox
+        self._clock = clock
         self._script = redis.register_script(Path(__file__).with_name("publish.lua").read_text())
-        self._overflow = Outbox(None)
-        self._disk_refuses = False
-        self._positions: dict[str, int] = {}
-        self._wake = threading.Event()
-        self._closing = False
-        self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
-        self.failing = False
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def send(self, messages: Sequence[Message]) -> None:
-        """Writes to the outbox. What a full disk refuses is published from memory."""
-        try:
-            self._outbox.add(messages)
-            self._disk_refuses = False
-        except sqlite3.OperationalError as error:
-            if not self._disk_refuses:
-                log.error("Events stay in memory: cannot write %s: %s", self._outbox.path, error)
-            self._disk_refuses = True
-            self._overflow.add(messages)
-        self._wake.set()
-
-    def backlog(self) -> int:
-        """Events that Redis has not confirmed."""
-        return sum(
-            outbox.count_events_after(run, self._positions.get(run, 0))
-            for outbox in (self._outbox, self._overflow)
-            for run in outbox.ends()
-        )
-
-    def close(self, timeout_s: float) -> None:
-        """Publishes what it can in that time. The rest goes out after the next start."""
-        self._closing = True
-        self._wake.set()
-        self._thread.join(timeout_s)
 
     def drain(self, outbox: Outbox) -> dict[str, int]:
         """Publishes all that Redis lacks. Returns the position of each run."""
+        if not self._clock.now().doubt:
+            outbox.date(self._clock.boots_s())
         ends = outbox.ends()
         stored: Any = self._redis.hmget(POSITIONS, list(ends)) if ends else []
         positions = {run: int(value or 0) for run, value in zip(ends, stored, strict=True)}
@@ -86,42 +61,131 @@ class Publisher:
                 outbox.adopt(merged)
         return positions
 
-    def sweep(self) -> None:
-        """Publishes for workers that are gone, and drops what is old or erased."""
-        for orphan in self._outbox.orphans():
-            self._prune(orphan)
-        self._prune(self._overflow)
-        self._prune(self._outbox)
-
-    def _prune(self, outbox: Outbox) -> None:
-        positions = self.drain(outbox)
-        unrecorded_ms = oldest_unread_ms(self._redis, STREAM).get(RECORDER)
-        for run, position in positions.items():
-            outbox.prune(
-                run, position, (unrecorded_ms / 1000 if unrecorded_ms else time.time()) - KEEP_S
-            )
+    def tidy(self, outbox: Outbox) -> None:
+        """Drains it, and drops what is old or erased."""
+        positions, now = self.drain(outbox), self._clock.now()
+        unrecorded_ms = oldest_unread_ms(self._redis, STREAM).get(RECORDER) or math.inf
+        for run, position in positions.items() if not now.doubt else ():
+            outbox.prune(run, position, min(unrecorded_ms / 1000, now.likely_s) - KEEP_S)
         outbox.purge(tombstones.Tombstones.load(self._redis))
         if finished := positions.keys() - outbox.ends().keys():
             self._redis.hdel(POSITIONS, *finished)
 
+    def sweep(self, folder: Path) -> None:
+        """Publishes for workers that are gone. One outbox that fails holds up no other."""
+        failures: list[str] = []
+        for orphan in unheld(folder, failures):
+            try:
+                self.tidy(orphan)
+            except sqlite3.Error as error:
+                failures.append(f"{orphan.path} cannot be read: {error}")
+        if failures:
+            raise OutboxError(f"{failures[0].rstrip('.')}.")
+
+
+class Publisher(Carrier):
+    """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
+
+    def __init__(self, redis: Redis, outbox: Outbox, clock: Clock) -> None:
+        super().__init__(redis, clock)
+        assert outbox.path
+        self._outbox, self._folder = outbox, outbox.path.parent
+        self._overflow = Outbox(None)
+        self._broken = False
+        self._last_doubted: Now | None = None
+        self._positions: dict[str, int] = {}
+        self._wake = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
+        self.troubles: dict[str, str] = {}
+        """What fails now, by the step: `write`, `publish` or `sweep`."""
+        self.latest = self._read_clock()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def send(self, messages: Sequence[Message]) -> None:
+        """Writes to the outbox. What that refuses, its reserve spent, is published from memory."""
+        now = self._read_clock()
+        if self._last_doubted and not now.doubt:
+            # A face that was seen just before the clock was set is decided just after.
+            wrong_s = self._last_doubted.reading.boot_s + now.reading.uptime_s
+            messages = [replace(m, body=redated(m.body, wrong_s, now.likely_s)) for m in messages]
+        try:
+            self._outbox.add(messages, now)
+            self._note("write", None)
+        except sqlite3.Error as error:
+            self._broken |= outbox_file.is_broken(error)
+            self._note("write", f"Events stay in memory: cannot write {self._outbox.path}: {error}")
+            self._overflow.add(messages, now)
+        self._wake.set()
+
+    def backlog(self) -> int:
+        """Events that Redis has not confirmed."""
+        count = 0
+        for outbox in (self._overflow, self._outbox):
+            with suppress(sqlite3.Error):  # the thread meets the same, and reports it
+                for run in outbox.ends():
+                    count += outbox.count_events_after(run, self._positions.get(run, 0))
+        return count
+
+    def close(self, timeout_s: float) -> None:
+        """Publishes what it can in that time. The rest goes out after the next start."""
+        self._closing = True
+        self._wake.set()
+        self._thread.join(timeout_s)
+        try:
+            self._outbox.take_over(self._overflow, self._positions)
+        except sqlite3.Error as error:
+            log.error("The events in memory are lost: %s: %s", self._outbox.path, error)
+
     def _run(self) -> None:
         sweep_due_s = 0.0
         while True:
-            last_round = self._closing
+            last_round, step = self._closing, "publish"
             self._wake.clear()
             try:
-                self._positions = self.drain(self._overflow) | self.drain(self._outbox)
-                if time.monotonic() >= sweep_due_s:
-                    sweep_due_s = time.monotonic() + SWEEP_S
-                    self.sweep()
-            except (RedisError, sqlite3.Error, OutboxError) as error:
-                if not self.failing:
-                    log.warning("Events wait in the outbox: %s", error)
-                self.failing = True
-            else:
-                if self.failing:
-                    log.info("Events are being published again.")
-                self.failing = False
+                self._publish()
+                self._note(step, None)
+                if time.monotonic() >= sweep_due_s and not last_round:
+                    sweep_due_s, step = time.monotonic() + SWEEP_S, "sweep"
+                    self._sweep_all()
+                    self._note(step, None)
+            except Exception as error:  # noqa: BLE001
+                self._broken |= outbox_file.is_broken(error)
+                self._note(
+                    "publish" if isinstance(error, RedisError) else step,
+                    f"Events wait in the outbox: {error}",
+                )
             if last_round:
                 return
             self._wake.wait(POLL_S)
+
+    def _publish(self) -> None:
+        self._read_clock()
+        if self._broken:
+            self._outbox.close()
+            self._outbox, self._broken = Outbox.claim(self._folder), False
+        self._positions |= self.drain(self._overflow)
+        self._positions |= self.drain(self._outbox)
+
+    def _read_clock(self) -> Now:
+        self.latest = now = self._clock.now()
+        self._last_doubted = now if now.doubt else self._last_doubted
+        return now
+
+    def _sweep_all(self) -> None:
+        self.tidy(self._overflow)
+        self.tidy(self._outbox)
+        self._outbox.reserve_room()
+        self.sweep(self._folder)
+
+    def _note(self, step: str, trouble: str | None) -> None:
+        if trouble and step not in self.troubles:
+            log.error("%s", trouble)
+        elif not trouble and step == "publish" and step in self.troubles:
+            log.info("Events are being published again.")
+        if trouble:
+            self.troubles[step] = trouble
+        else:
+            self.troubles.pop(step, None)

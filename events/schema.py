@@ -30,6 +30,8 @@ class BaseEvent(BaseModel, frozen=True, use_attribute_docstrings=True):
     """When the frame was captured, or when the camera came or went."""
     camera: str
     site: str
+    redated_from: Time | None = Field(None, exclude_if=lambda value: value is None)
+    """The wrong time with which this id was published before the host's clock was set."""
 
 
 class CameraEvent(BaseEvent, frozen=True):

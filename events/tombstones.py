@@ -6,7 +6,6 @@ before. Its key is stored with it, so it hides an id only from someone who canno
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -69,12 +68,23 @@ class Tombstones:
 
     def new(self, person_id: str, now_ms: int) -> Tombstone:
         key = self._keys[0] if self._keys else secrets.token_hex(16)
-        return Tombstone(_mark(key, person_id), now_ms)
+        # It must stand even if the clock has gone back since the id was last enrolled.
+        after_ms = max((stone.lifted_ms + 1 for stone in self.of(person_id)), default=0)
+        return Tombstone(_mark(key, person_id), max(now_ms, after_ms))
+
+    def stands(self, person_id: str) -> bool:
+        """They were erased, and have not been enrolled again."""
+        return any(stone.stands for stone in self.of(person_id))
+
+    def erased_since(self, earlier: "Tombstones", person_id: str) -> bool:
+        """Whether a copy that holds only the earlier tombstones has outdated data on them."""
+        known = {(stone.mark, stone.erased_ms) for stone in earlier.of(person_id)}
+        return any(s.stands or (s.mark, s.erased_ms) not in known for s in self.of(person_id))
 
 
-def lift(redis: Redis, person_ids: Iterable[str]) -> None:
+def lift(redis: Redis, person_ids: Iterable[str], now_ms: int) -> None:
     """Lets the events of ids that were erased through again, from now on."""
-    stones, now_ms = Tombstones.load(redis), round(time.time() * 1000)
+    stones = Tombstones.load(redis)
     standing = (stone for each in person_ids for stone in stones.of(each) if stone.stands)
     Tombstones(replace(s, lifted_ms=max(now_ms, s.erased_ms)) for s in standing).save(redis)
 

@@ -22,6 +22,7 @@ INDEX = "doorpost:collection:index:{person_id}"
 RESTING = "doorpost:collection:resting:{person_id}"
 VIEW = "doorpost:collection:view:{view_id}"
 MAX_WAITING = 16
+DAY_S = 86_400
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ class Collection:
         found = []
         for view_id in self._ids(person_id):
             fields: Any = self._redis.hgetall(VIEW.format(view_id=view_id))
-            if fields:
+            if fields and not _has_expired(fields, time.time()):
                 photo = StoredPhoto(view_id, fields[b"jpeg"], fields[b"landmarks"])
                 found.append(Collected(photo, fields[b"camera"].decode(), float(fields[b"time"])))
         return found
@@ -75,7 +76,7 @@ class Collection:
     ) -> None:
         """Stores one passage's views, if the person has agreed and has not just passed."""
         index, resting = (key.format(person_id=person_id) for key in (INDEX, RESTING))
-        keep_ms = round(settings.keep_days * 86_400_000)
+        times = {"time": time.time(), "until": time.time() + settings.keep_days * DAY_S}
 
         def write(pipe: Pipeline) -> None:
             if not pipe.sismember(AGREED, person_id) or pipe.exists(resting):
@@ -86,8 +87,7 @@ class Collection:
             for photo in photos:
                 key = VIEW.format(view_id=photo.photo_id)
                 fields: Any = {"jpeg": photo.cutout_jpeg, "landmarks": photo.landmarks}
-                pipe.hset(key, mapping=fields | {"camera": camera, "time": time.time()})
-                pipe.pexpire(key, keep_ms)
+                pipe.hset(key, mapping=fields | {"camera": camera} | times)
             for view_id in ids[settings.per_person :]:
                 pipe.delete(VIEW.format(view_id=view_id))
             pipe.delete(index)
@@ -97,9 +97,24 @@ class Collection:
         # Watching the agreement makes a withdrawal and a write exclude each other.
         self._redis.transaction(write, AGREED, index, resting)
 
+    def expire(self, now_s: float) -> int:
+        """Not left to Redis, which would go by a clock that has jumped. Returns how many."""
+        keys = [VIEW.format(view_id=each) for who in self.agreed() for each in self._ids(who)]
+        due = []
+        for key in keys:
+            times: Any = self._redis.hmget(key, "time", "until")
+            fields = {name: t for name, t in zip((b"time", b"until"), times, strict=True) if t}
+            due += [key] if fields and _has_expired(fields, now_s) else []
+        return self._redis.delete(*due) if due else 0
+
     def _ids(self, person_id: str) -> list[str]:
         ids: Any = self._redis.lrange(INDEX.format(person_id=person_id), 0, -1)
         return [each.decode() for each in ids]
+
+
+def _has_expired(fields: dict[bytes, bytes], now_s: float) -> bool:
+    """One without an end has its expiry in Redis. One from the future would stay for too long."""
+    return not float(fields[b"time"]) - DAY_S < now_s < float(fields.get(b"until", "inf"))
 
 
 class Collector:

@@ -5,6 +5,7 @@ import threading
 
 from redis import RedisError
 
+from gallery.people import GalleryError
 from gallery.replica import Replica, State
 
 POLL_S = 0.2
@@ -44,6 +45,8 @@ class Follower:
             self._replica.sync()
         except RedisError:
             return "Redis cannot be reached; recognition goes on with the gallery as it was."
+        except GalleryError as error:
+            return str(error)
         except Exception as error:  # noqa: BLE001
             # A thread that died here would leave erased people recognisable for ever.
             return f"The gallery cannot be read: {error!r}"

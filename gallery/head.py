@@ -5,8 +5,10 @@ import secrets
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from pydantic import BaseModel, TypeAdapter
+
 from engine.manifest import Manifest
-from gallery.people import GalleryError
+from gallery.people import GalleryError, NewerGalleryError, parsed
 
 FORMAT = 1
 ROLES = ("active", "candidate", "previous")
@@ -48,13 +50,33 @@ class Head:
         return json.dumps({"format": FORMAT, **asdict(self)})
 
     @classmethod
-    def parse(cls, record: Any) -> Self | None:
+    def parse(cls, record: Any) -> "Head | None":
         if record is None:
             return None
-        fields = json.loads(record)
-        if (found := fields.pop("format")) != FORMAT:
-            raise GalleryError(
-                f"The gallery has format {found}, and this Doorpost reads {FORMAT}. "
-                "Upgrade Doorpost."
+        if Version.of(record).data_format < FORMAT:
+            raise GalleryError("The gallery is being upgraded. Try again in a moment.")
+        return parsed(HEAD_SHAPE, record)
+
+
+class Version(BaseModel):
+    """The part of the head that every Doorpost can read."""
+
+    format: int
+    upgrading_from: int | None = None
+
+    @classmethod
+    def of(cls, record: Any) -> "Version":
+        version = parsed(VERSION_SHAPE, record)
+        if version.format > FORMAT:
+            raise NewerGalleryError(
+                f"The gallery has format {version.format}, which a newer Doorpost wrote, and this "
+                f"one reads {FORMAT}. Upgrade Doorpost on this host."
             )
-        return cls(**fields | {role: Model(**fields[role]) for role in ROLES if fields[role]})
+        return version
+
+    @property
+    def data_format(self) -> int:
+        return self.upgrading_from or self.format
+
+
+HEAD_SHAPE, VERSION_SHAPE = TypeAdapter(Head), TypeAdapter(Version)

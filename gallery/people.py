@@ -5,7 +5,9 @@ import time
 import unicodedata
 from bisect import bisect_right
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from gallery.permits import Permit
 
@@ -13,10 +15,24 @@ DEFAULT_SITE = "default"
 SITE_NAME = r"^[\w][\w.-]{0,63}$"
 MAX_ID_LENGTH = 128
 MAX_PHOTOS = 50
+RESTORE_CURE = (
+    "Stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
+    "Without a backup, run `doorpost reset redis --yes` and enrol again."
+)
+
+Record = TypeVar("Record")
 
 
 class GalleryError(Exception):
     """The gallery cannot do what was asked. The message gives the cause and the cure."""
+
+
+class DamagedGalleryError(GalleryError):
+    pass
+
+
+class NewerGalleryError(GalleryError):
+    pass
 
 
 class NobodyError(GalleryError):
@@ -49,10 +65,25 @@ class Person:
         return json.dumps(asdict(self))
 
     @classmethod
-    def parse(cls, record: Any) -> Self:
-        fields = json.loads(record)
-        lists = {key: tuple(fields[key]) for key in ("sites", "photo_ids", "face_changes_s")}
-        return cls(**fields | lists | {"permit": Permit.of(fields["permit"])})
+    def parse(cls, record: Any) -> "Person":
+        return parsed(PERSON, record)
+
+
+PERSON = TypeAdapter(Person)
+
+
+def parsed(shape: TypeAdapter[Record], text: Any) -> Record:
+    """Passes over the fields of a later version."""
+    try:
+        return shape.validate_json(text)
+    except ValidationError:
+        raise DamagedGalleryError(f"The gallery holds a damaged record. {RESTORE_CURE}") from None
+
+
+def over(stored: Any, record: str, *nested: str) -> str:
+    """The record, with the fields that a later version has added to the stored one."""
+    old, new = json.loads(stored or "{}"), json.loads(record)
+    return json.dumps(old | new | {key: old.get(key, {}) | new[key] for key in nested})
 
 
 def clean_id(text: str) -> str:

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator
 
@@ -79,7 +79,3 @@ class Permit:
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
-
-    @classmethod
-    def of(cls, fields: dict[str, Any]) -> Self:
-        return replace(cls(**fields), groups=tuple(fields["groups"]))

@@ -1,7 +1,7 @@
 """The gallery in Redis. Every change commits together with its entry in the change log."""
 
-import json
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,12 +9,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 from redis import Redis, WatchError
 from redis.client import Pipeline
 
 from engine.arrays import Floats
 from gallery.head import Head, Model
-from gallery.people import GalleryError, NobodyError, Person, clean_id
+from gallery.people import GalleryError, NobodyError, Person, clean_id, over, parsed
 from gallery.permits import Permit
 from gallery.photos import StoredPhoto
 
@@ -27,6 +28,8 @@ PHOTOS = "doorpost:gallery:photos:{person_id}"
 TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
 
 PHOTO_PARTS = ("jpeg", "landmarks")
+CHECKSUM = "crc32"
+PERMIT = TypeAdapter(Permit)
 LOG_LENGTH = 100_000
 SCAN_COUNT = 2000
 
@@ -79,7 +82,11 @@ class GalleryStore:
             ]
         else:
             records = zip(person_ids, self._redis.hmget(PERMITS, person_ids), strict=True)
-        return {key: Permit.of(json.loads(each)) for key, each in records if each}
+        return {key: parsed(PERMIT, each) for key, each in records if each}
+
+    def person_ids(self) -> set[str]:
+        keys: Any = self._redis.hkeys(PEOPLE)
+        return {key.decode() for key in keys}
 
     def count_people(self) -> int:
         return self._redis.hlen(PEOPLE)
@@ -134,24 +141,29 @@ class GalleryStore:
         added: Iterable[StoredPhoto] = (),
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
-        before = self.person(person.person_id)
+        stored = self._redis.hget(PEOPLE, person.person_id)
+        before, record = stored and Person.parse(stored), over(stored, person.dump(), "permit")
+        permit = over(self._redis.hget(PERMITS, person.person_id), person.permit.dump())
         photos_key = PHOTOS.format(person_id=person.person_id)
 
         def write(pipe: Pipeline) -> None:
             if before:
                 _drop_copies(pipe, head, before)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
-                    pipe.hdel(photos_key, *(f"{photo_id}:{part}" for part in PHOTO_PARTS))
+                    pipe.hdel(
+                        photos_key, *(f"{photo_id}:{part}" for part in (*PHOTO_PARTS, CHECKSUM))
+                    )
             for photo in added:
                 pipe.hset(photos_key, f"{photo.photo_id}:jpeg", photo.cutout_jpeg)
                 pipe.hset(photos_key, f"{photo.photo_id}:landmarks", photo.landmarks)
+                pipe.hset(photos_key, f"{photo.photo_id}:{CHECKSUM}", checksum(photo))
             for model, vectors in templates.items():
                 _set_templates(pipe, model, person, vectors)
             for site in person.sites:
                 pipe.hincrby(SITES, site, len(person.photo_ids))
-            pipe.hset(PEOPLE, person.person_id, person.dump())
-            if person.permit != Permit():
-                pipe.hset(PERMITS, person.person_id, person.permit.dump())
+            pipe.hset(PEOPLE, person.person_id, record)
+            if permit != Permit().dump():
+                pipe.hset(PERMITS, person.person_id, permit)
 
         self._commit(head, person.person_id, write)
 
@@ -186,11 +198,14 @@ class GalleryStore:
                 self._commit(head, "", partial(_unlink, keys), after)
                 return after
 
-    def update(self, person_id: str, change: Callable[[Person], Person]) -> Person:
-        """Changes a record, or makes one, and may drop photos but not add any."""
+    def update(
+        self, person_id: str, change: Callable[[Person], Person], *, create: bool = False
+    ) -> Person:
+        """Changes a record, and may drop photos but not add any."""
         while True:
             with suppress(Outdated):
-                head, before = self._required_head(), self.person(person_id) or Person(person_id)
+                head = self._required_head()
+                before = self.person(person_id) or (Person if create else self.require)(person_id)
                 after = change(before)
                 rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
                 stored = {
@@ -254,16 +269,21 @@ class GalleryStore:
         entry: Any = {"person_id": person_id, "token": after.token, "previous": head.token}
         with self._redis.pipeline() as pipe:
             pipe.watch(HEAD)  # type: ignore[no-untyped-call]
-            if Head.parse(pipe.get(HEAD)) != head:
+            if Head.parse(stored := pipe.get(HEAD)) != head:
                 raise Outdated
             pipe.multi()
             write(pipe)
             pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
-            pipe.set(HEAD, after.dump())
+            pipe.set(HEAD, over(stored, after.dump()))
             try:
                 pipe.execute()
             except WatchError:
                 raise Outdated from None
+
+
+def checksum(photo: StoredPhoto) -> int:
+    """Redis keeps none in its append-only file, so it would load a damaged photo unnoticed."""
+    return zlib.crc32(photo.cutout_jpeg + photo.landmarks)
 
 
 def _templates_key(model: Model, site: str) -> str:

@@ -5,14 +5,13 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from records.database import now_ms
 from records.tables import audit
 
 
 def note(
-    connection: Connection, actor: str, action: str, about: str | None = None, detail: str = ""
+    connection: Connection, time_ms: int, actor: str, action: str, about: str | None, detail: str
 ) -> None:
-    row = {"id": uuid4().hex, "time_ms": now_ms(), "actor": actor, "action": action}
+    row = {"id": uuid4().hex, "time_ms": time_ms, "actor": actor, "action": action}
     connection.execute(audit.insert(), row | {"about": about, "detail": detail})
 
 

@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import IO, Any
 
 from redis import Redis
-from sqlalchemy import Connection, Date, Table
+from sqlalchemy import Connection, Date, MetaData, Table
 
 from events.groups import oldest_unread_ms
 from events.history import PAGE, pages
-from events.schema import ATTENDANCE, STREAM
-from events.tombstones import Tombstone
+from events.publisher import POSITIONS
+from events.schema import STREAM
+from events.tombstones import Tombstone, Tombstones
+from gallery.head import Version
+from gallery.people import DamagedGalleryError
 from gallery.store import HEAD, LOG
 from records import tables
-from records.database import REVISION, insert_new, now_ms
+from records.database import REVISION, drop_tables, insert_new, migrate
 from records.settings import RecordsError
 
 FORMAT = 1
@@ -31,21 +34,28 @@ PASSING = (
     "doorpost:sink-turn",
     "doorpost:erased",
     "doorpost:swap",
+    "doorpost:alarm",
+    "doorpost:restore",
+    "doorpost:unfinished",
     LOG,
 )
 """Keys that running processes make again. Tombstones travel in SQL."""
 
-ASIDE = ":restoring"
+ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
+"""Workers replay what lies past the positions, so the copy of the stream must be the later one."""
+
 ROWS_AT_ONCE = 200
 Line = list[Any]
 
 
-def write(file: IO[bytes], redis: Redis, connection: Connection) -> bool:
+def write(file: IO[bytes], redis: Redis, connection: Connection, made_ms: int) -> bool:
     """False if the gallery changed meanwhile, which makes the copy worthless."""
-    head, counts, made_ms = redis.get(HEAD), {}, now_ms()
+    head, counts = redis.get(HEAD), {}
     members: dict[str, Iterable[Any]] = {REDIS: _redis_lines(redis)}
     members |= {
-        f"{table.name}.jsonl": _rows(connection, table) for table in tables.metadata.sorted_tables
+        f"{table.name}.jsonl": _rows(connection, table)
+        for table in tables.metadata.sorted_tables
+        if table is not tables.pending
     }
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, lines in members.items():
@@ -67,12 +77,13 @@ class Archive:
         try:
             self._zip = zipfile.ZipFile(path)
             manifest = json.loads(self._zip.read(MANIFEST))
-            if (manifest["format"], manifest["revision"]) != (FORMAT, REVISION):
+            if manifest["format"] > FORMAT or int(manifest["revision"]) > int(REVISION):
                 raise RecordsError(f"{path} was made by a newer Doorpost. Upgrade Doorpost.")
             self.made_ms: int = manifest["made_ms"]
-            names = [REDIS, *(f"{name}.jsonl" for name in tables.metadata.tables)]
-            whole = all(
-                sum(1 for _ in self._lines(name)) == manifest["lines"][name] for name in names
+            self._revision: str = manifest["revision"]
+            self._counts: dict[str, int] = manifest["lines"]
+            whole = REDIS in self._counts and all(
+                sum(1 for _ in self._lines(name)) == count for name, count in self._counts.items()
             )
         except (
             zipfile.BadZipFile,
@@ -83,50 +94,49 @@ class Archive:
             ValueError,
             NotImplementedError,
             RuntimeError,
+            AttributeError,
+            DamagedGalleryError,
         ):
             whole = False
         if not whole:
             raise RecordsError(f"{path} is damaged, or is no Doorpost backup. Nothing was changed.")
 
-    def tombstones(self) -> list[Tombstone]:
-        return [Tombstone(**row) for row in self._lines("tombstones.jsonl")]
+    def tombstones(self) -> Tombstones:
+        rows = self._lines("tombstones.jsonl")
+        return Tombstones(Tombstone(r["mark"], r["erased_ms"], r["lifted_ms"]) for r in rows)
 
-    def restore_rows(self, connection: Connection) -> None:
-        for table in tables.metadata.sorted_tables:
-            if table is tables.tombstones:
-                continue
+    def replace_tables(self, connection: Connection) -> None:
+        """Makes the tables as they were then, so that the database's own migrations apply."""
+        drop_tables(connection)
+        migrate(connection, self._revision)
+        (found := MetaData()).reflect(
+            connection, only=lambda name, _: f"{name}.jsonl" in self._counts
+        )
+        for table in found.sorted_tables:
             connection.execute(table.delete())
             dates = [column.name for column in table.c if isinstance(column.type, Date)]
             lines = self._lines(f"{table.name}.jsonl")
             while rows := list(islice(lines, 5000)):
-                insert_new(
-                    connection,
-                    table,
-                    [r | {k: date.fromisoformat(r[k]) for k in dates} for r in rows],
-                )
+                rows = [r | {k: date.fromisoformat(r[k]) for k in dates if r[k]} for r in rows]
+                insert_new(connection, table, rows)
+        migrate(connection, "head")
 
-    def restore_keys(self, redis: Redis) -> None:
-        """The gallery's head goes first and comes last, so half of one never counts."""
-        redis.delete(HEAD, LOG)
-        for key in _keys(redis):
-            redis.unlink(key)
-        for command in self._lines(REDIS):
-            # A running `serve` makes its streams again, so ours are built aside and then moved in.
-            if command[place := _key_place(command)] in (STREAM, ATTENDANCE):
-                command[place] += ASIDE
-            redis.execute_command(*map(_decoded, command))  # type: ignore[no-untyped-call]
-        for stream in (STREAM, ATTENDANCE):
-            if redis.exists(stream + ASIDE):
-                redis.rename(stream + ASIDE, stream)
+    def commands(self) -> Iterator[Line]:
+        """Those that write its Redis keys."""
+        return ([*map(_decoded, line)] for line in self._lines(REDIS))
 
     def close(self) -> None:
         self._zip.close()
 
     def _lines(self, name: str) -> Iterator[Any]:
+        if name not in self._counts:
+            return
         with self._zip.open(name) as member:
             for line in map(json.loads, member):
                 if name == REDIS and not _is_ours(line):
                     raise ValueError
+                if name == REDIS and line[:2] == ["SET", HEAD]:
+                    Version.of(_decoded(line[2]))  # refuses a newer gallery
                 yield line
 
 
@@ -136,14 +146,16 @@ def _rows(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
     )
 
 
-def _keys(redis: Redis) -> list[str]:
+def stored_keys(redis: Redis) -> list[str]:
     keys = {key.decode() for key in redis.scan_iter("doorpost:*", count=PAGE)}
-    return sorted((key for key in keys if not key.startswith(PASSING)), key=lambda key: key == HEAD)
+    return sorted(
+        (key for key in keys if not key.startswith(PASSING)), key=lambda key: ORDER.get(key, 0)
+    )
 
 
 def _redis_lines(redis: Redis) -> Iterator[Line]:
     """Each line is a command that writes part of a key."""
-    for key in _keys(redis):
+    for key in stored_keys(redis):
         kind: Any = redis.type(key)
         if kind == b"string" and (value := redis.get(key)) is not None:
             yield ["SET", key, value]
@@ -177,13 +189,13 @@ def _in_parts(command: str, key: str, items: Iterable[Iterable[Any]]) -> Iterato
         yield [command, key, *part]
 
 
-def _key_place(line: Line) -> int:
+def key_place(line: Line) -> int:
     return 2 if line[0] == "XGROUP" else 1
 
 
 def _is_ours(line: Line) -> bool:
     """An archive may write our own keys, and do nothing else."""
-    command, key = " ".join(line[: _key_place(line)]), line[_key_place(line)]
+    command, key = " ".join(line[: key_place(line)]), line[key_place(line)]
     writes = ("SET", "HSET", "SADD", "ZADD", "RPUSH", "XADD", "PEXPIREAT", "XGROUP CREATE")
     return command in writes and isinstance(key, str) and key.startswith("doorpost:")
 

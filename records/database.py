@@ -1,20 +1,28 @@
 """SQLite or PostgreSQL, brought to the current format as it is opened."""
 
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Engine, Table
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DisconnectionError
 
+from records import tables
+from records.errors import DamagedDatabaseError
 from records.settings import RecordsError
 
-REVISION = "1"
+REVISION = "2"
 BUSY_S = 30
 MIGRATION_LOCK = 0x646F6F72
+SIDE_FILES = ("", "-wal", "-shm", "-journal")
+VANISHED = "has vanished, or was emptied"
+DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002", "58P01")
+UNDEFINED_TABLE = "42P01"
 
 
 def now_ms() -> int:
@@ -22,6 +30,14 @@ def now_ms() -> int:
 
 
 def open_database(url: str | Path) -> Engine:
+    """Makes it if there is none."""
+    engine = engine_for(url)
+    prepare(engine, must_exist=False)
+    return engine
+
+
+def engine_for(url: str | Path) -> Engine:
+    """Nothing is opened yet."""
     try:
         if isinstance(url, Path):
             address = sql.URL.create("sqlite", database=str(url))
@@ -33,7 +49,7 @@ def open_database(url: str | Path) -> Engine:
         raise RecordsError("database_url must look like postgresql://user:password@host/name.")
     if address.get_backend_name() == "sqlite":
         engine = sql.create_engine(address, connect_args={"timeout": BUSY_S}, hide_parameters=True)
-        sql.event.listen(engine, "connect", _set_up_sqlite)
+        _follow_file(engine, Path(address.database or ""))
     else:
         engine = sql.create_engine(
             address.set(drivername="postgresql+psycopg"),
@@ -41,10 +57,70 @@ def open_database(url: str | Path) -> Engine:
             pool_pre_ping=True,
             hide_parameters=True,
         )
-    with engine.connect() as connection:
-        if _revision(connection) != REVISION:
-            _migrate(connection)
+    sql.event.listen(engine, "handle_error", _raise_damage)
     return engine
+
+
+def prepare(engine: Engine, *, must_exist: bool) -> None:
+    """Migrates it. Raises DamagedDatabaseError rather than replace one that must exist."""
+    if not must_exist:
+        create_file(engine)
+    with engine.connect() as connection:
+        revision = _revision(connection)
+    if revision is None and must_exist:
+        raise DamagedDatabaseError(VANISHED)
+    if revision != REVISION:
+        with changing_tables(engine) as connection:
+            migrate(connection, "head")
+    with engine.connect() as connection:
+        if not connection.execute(tables.clock.select()).first():
+            raise DamagedDatabaseError(VANISHED)
+        if file_of(engine):
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def file_of(engine: Engine) -> Path | None:
+    return Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
+
+
+def create_file(engine: Engine) -> None:
+    if path := file_of(engine):
+        # Only a new file may be opened here: closing one would drop SQLite's locks on it.
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+
+
+@contextmanager
+def changing_tables(engine: Engine) -> Iterator[Connection]:
+    """One transaction, in one process at a time. One that is killed has changed nothing."""
+    with engine.begin() as connection:
+        if file_of(engine):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        yield connection
+
+
+def drop_tables(connection: Connection) -> None:
+    for name in (*tables.metadata.tables, "alembic_version"):
+        connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
+
+
+def migrate(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option(
+        "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+    )
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        raise RecordsError(
+            "The database was written by a newer Doorpost. Upgrade Doorpost on this host."
+        ) from None
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -61,46 +137,55 @@ def larger(a: Any, b: Any) -> Any:
     return sql.case((a > b, a), else_=b)
 
 
-def compact(engine: Engine) -> bool:
-    """Leaves nothing that was deleted in SQLite's files. False if it could not."""
-    if engine.dialect.name != "sqlite":
-        return False
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.exec_driver_sql("VACUUM")
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+def compact(engine: Engine) -> None:
+    """Leaves nothing that was deleted in SQLite's files. PostgreSQL sees to its own."""
+    if file_of(engine):
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("VACUUM")
+            # Another connection's checkpoint refuses ours at once; a reader is waited for.
+            deadline_s = time.monotonic() + BUSY_S
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline_s:
+                    raise RecordsError("Another program keeps reading the database.")
+                time.sleep(0.1)
 
 
-def _set_up_sqlite(connection: Any, _: Any) -> None:
-    connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+def _follow_file(engine: Engine, path: Path) -> None:
+    """A connection would go on writing to a file that was deleted, and make one that is missing."""
+
+    def inode() -> int:
+        try:
+            return path.stat().st_ino
+        except FileNotFoundError:
+            raise DamagedDatabaseError(VANISHED) from None
+
+    @sql.event.listens_for(engine, "do_connect")
+    def before_connecting(_: Any, record: Any, *__: Any) -> None:
+        record.info["inode"] = inode()
+        for suffix in SIDE_FILES:
+            with suppress(FileNotFoundError, PermissionError):
+                Path(f"{path}{suffix}").chmod(0o600)
+
+    @sql.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: Any) -> None:
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+
+    @sql.event.listens_for(engine, "checkout")
+    def before_use(_: Any, record: Any, __: Any) -> None:
+        if record.info["inode"] != inode():
+            raise DisconnectionError
+
+
+def _raise_damage(context: Any) -> None:
+    error = context.original_exception
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
+    if code.startswith(DAMAGE_CODES):
+        raise DamagedDatabaseError(f"is damaged: {str(error).splitlines()[0]}")
+    if code == UNDEFINED_TABLE or str(error).startswith("no such table"):
+        raise DamagedDatabaseError(VANISHED)
 
 
 def _revision(connection: Connection) -> str | None:
     if not sql.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def _migrate(connection: Connection) -> None:
-    """In one transaction, and in one process at a time."""
-    from alembic import command
-    from alembic.config import Config
-    from alembic.util import CommandError
-
-    connection.rollback()
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
-        connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-    config = Config(attributes={"connection": connection})
-    config.set_main_option(
-        "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-    )
-    try:
-        command.upgrade(config, "head")
-    except CommandError:
-        raise RecordsError(
-            "The database was written by a newer Doorpost. Upgrade Doorpost."
-        ) from None
-    connection.commit()
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")

@@ -43,6 +43,13 @@ def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
     }
 
 
+def mentioned(connection: Connection) -> set[str]:
+    """The ids that any row holds."""
+    columns = [t.c.person_id for t in tables.metadata.sorted_tables if "person_id" in t.c]
+    queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))
+    return {who for query in queries for who in connection.scalars(query) if who}
+
+
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
     """Returns the number of rows of each table. The audit log keeps its rows, without the id."""
     connection.execute(

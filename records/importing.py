@@ -11,8 +11,9 @@ from sqlalchemy import Connection
 
 from gallery.people import Person
 from gallery.store import GalleryStore
-from records import tables, terms
+from records import pending, tables, terms
 from records.attendance import DAYS_OFF, local_time, midnight_ms
+from records.pending import Step
 from records.roster import Roster
 from records.settings import RecordsError, Rules
 from records.terms import Subject, Term, Terms
@@ -28,8 +29,16 @@ class Change:
     terms: list[Term]
     photos: list[str]
     row: Row
+    is_refused: bool = False
+
+    def refused(self) -> "Change":
+        """For someone who was erased. Nothing of the row is stored."""
+        nobody = Person(self.person.person_id)
+        return Change(nobody, nobody, [], [], {}, is_refused=True)
 
     def described(self) -> list[str]:
+        if self.is_refused:
+            return ["this id was erased"]
         after, before = _facts(self.person), _facts(self.before or Person(""))
         changed = [
             f"{key} {after[key] or '-'}" + (f" (was {before[key]})" if before[key] else "")
@@ -84,15 +93,21 @@ def plan(
     return changes
 
 
-def apply(
-    changes: Sequence[Change], store: GalleryStore, connection: Connection, now_ms: int
-) -> None:
-    """Repeating it finishes an import that was cut short."""
+def begin(changes: Sequence[Change], connection: Connection, now_ms: int) -> None:
+    """Once this commits, the import counts, and `finish` brings the gallery into line."""
     terms.add(connection, [term for change in changes for term in change.terms])
-    connection.commit()
-    for change in changes:
-        if change.person != change.before:
-            store.update(change.person.person_id, partial(applied, row=change.row, now_ms=now_ms))
+    steps = (
+        Step("import", change.person.person_id, {"row": change.row, "time_ms": now_ms})
+        for change in changes
+        if change.person != change.before
+    )
+    pending.add(connection, steps)
+
+
+def finish(steps: Sequence[Step], store: GalleryStore) -> None:
+    for step in steps:
+        change = partial(applied, row=step.detail["row"], now_ms=step.detail["time_ms"])
+        store.update(str(step.person_id), change, create=True)
 
 
 def applied(person: Person, row: Row, now_ms: int) -> Person:

@@ -79,7 +79,12 @@ def store_events(
         }
         for event, text in events
     ]
-    insert_new(connection, tables.events, rows)
+    for event in [event for event, _ in events if event.get("redated_from")]:
+        _withdraw(connection, event)
+    # Of two with one id, the first is stored, and that must be the one with the true time.
+    insert_new(
+        connection, tables.events, sorted(rows, key=lambda r: "redated_from" not in r["json"])
+    )
     # After the insert, which holds SQLite's lock: an erasure that this misses comes after us.
     stones = erased.everywhere(connection, redis)
     barred = {row["id"] for row in rows if stones.bars(row["person_id"], row["time_ms"])}
@@ -87,6 +92,16 @@ def store_events(
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))
     named = [row for row in rows if row["person_id"] and row["id"] not in barred]
     touch(connection, [(row["person_id"], row["time_ms"]) for row in named])
+
+
+def _withdraw(connection: Connection, event: dict[str, Any]) -> None:
+    """Deletes the copy that has the wrong time, and lets the attendance feed take it back."""
+    columns = tables.events.c
+    wrong = tables.events.delete().where(
+        columns.id == event["id"], columns.time_ms != time_ms(event)
+    )
+    gone = connection.execute(wrong.returning(columns.person_id, columns.time_ms)).all()
+    touch(connection, [(who, at_ms) for who, at_ms in gone if who])
 
 
 def _margin(event: dict[str, Any]) -> float | None:

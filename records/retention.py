@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 
+import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
 from events import groups
 from events.cameras import registered
+from events.clock import EARLIEST_S, MAX_PAUSE_S, TOLERANCE_S, Now, day_of
 from events.history import COVERAGE
 from events.schema import ATTENDANCE, STREAM
 from gallery.permits import Permit
@@ -15,6 +17,37 @@ from records import tables
 from records.settings import DAY_MS, RecordsSettings
 
 REJECTS_DAYS = 30
+
+
+def clock_alarm(connection: Connection, now: Now) -> str | None:
+    """Why nothing may be deleted now.
+
+    A new host has nothing to compare its clock with, so the record keeps a time of its own.
+    """
+    last_s = _last_s(connection)
+    if now.doubt or last_s < EARLIEST_S or now.likely_s - last_s <= MAX_PAUSE_S:
+        return now.alarm
+    return (
+        f"The clock shows {day_of(now.likely_s)}, and the record ends on {day_of(last_s)}. Nothing "
+        "old is deleted meanwhile. Set the clock or, if it is right, run `doorpost clock confirm`."
+    )
+
+
+def keep_time(connection: Connection, now: Now) -> bool:
+    """Moves the record's own time on. False if the clock is in doubt."""
+    if clock_alarm(connection, now):
+        return False
+    if abs(now.likely_s - _last_s(connection)) > TOLERANCE_S / 24:
+        set_time(connection, now.likely_ms)
+    return True
+
+
+def set_time(connection: Connection, time_ms: int) -> None:
+    connection.execute(tables.clock.update(), {"time_ms": time_ms})
+
+
+def _last_s(connection: Connection) -> float:
+    return (connection.scalar(sql.select(tables.clock.c.time_ms)) or 0) / 1000
 
 
 def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) -> int:
@@ -27,16 +60,22 @@ def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) 
         events.delete().where(events.c.type == "unknown", events.c.time_ms < unknown_before_ms),
         tables.coverage.delete().where(tables.coverage.c.end_ms < before_ms),
         tables.terms.delete().where(tables.terms.c.last_day < before_day),
-        tables.rejects.delete().where(tables.rejects.c.time_ms < now_ms - REJECTS_DAYS * DAY_MS),
+        # The age of what was stamped by an unset clock is not known.
+        tables.rejects.delete().where(
+            tables.rejects.c.time_ms.between(
+                round(1000 * EARLIEST_S), now_ms - REJECTS_DAYS * DAY_MS
+            )
+        ),
+        tables.tokens.delete().where(tables.tokens.c.expires_ms < now_ms),
     ]
     return sum(connection.execute(deletion).rowcount for deletion in deletions)
 
 
-def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int) -> list[str]:
-    """Call it once the recorder has caught up. Returns the groups that the cap has cost entries."""
+def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int | None) -> list[str]:
+    """Without a time, only by the cap. Returns the groups that the cap has cost entries."""
     days = min(settings.stream_days, settings.retention_days, settings.unknown_retention_days)
-    before_ms = round(now_ms - days * DAY_MS)
-    for post in registered(redis):
+    before_ms = max(round((now_ms or 0) - days * DAY_MS), 0)
+    for post in registered(redis) if now_ms else ():
         redis.zremrangebyscore(COVERAGE.format(camera=post.camera), "-inf", before_ms)
     streams = (STREAM, ATTENDANCE)
     return [

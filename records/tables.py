@@ -97,6 +97,13 @@ punches = Table(
 """What the attendance feed has told."""
 
 tombstones = Table("tombstones", metadata, _key("mark"), _time("erased_ms"), _time("lifted_ms"))
+pending = Table(
+    "pending", metadata, _key(), _text("kind"), Column("person_id", Text), _text("detail")
+)
+"""See `records.pending`."""
+
+clock = Table("clock", metadata, _key(), _time("time_ms"))
+"""One row: the latest time that was believed. A database without it has been emptied."""
 
 accounts = Table(
     "accounts",

@@ -15,6 +15,8 @@ class Admission:
     gallery: Replica
     camera: Camera
     captured_s: float
+    likely_s: float | None = None
+    """Our own count of the time, while the clock is in doubt. Then either may be the true one."""
 
     def match(self, vector: Floats) -> Match:
         """Someone who may not be recognised matches nobody, and so not a look-alike either."""
@@ -24,7 +26,14 @@ class Admission:
     def __contains__(self, person_id: object) -> bool:
         if not isinstance(person_id, str) or person_id not in self.gallery.index(self.camera.site):
             return False
-        return self.gallery.permit(person_id).admits(self._local.date(), self.camera.needs_consent)
+        permit, camera = self.gallery.permit(person_id), self.camera
+        return any(
+            permit.admits(
+                datetime.fromtimestamp(time_s, camera.timezone).date(), camera.needs_consent
+            )
+            for time_s in (self.captured_s, self.likely_s)
+            if time_s is not None
+        )
 
     def access(self, person_id: str | None, stale: bool) -> dict[str, Any]:
         """The event's fields."""
@@ -32,6 +41,8 @@ class Admission:
             return {}
         if stale:
             return {"access_reason": "withheld: the gallery is out of date"}
+        if self.likely_s is not None:
+            return {"access_reason": "withheld: the clock is in doubt"}
         allowed, reason = False, "not recognised"
         if person_id:
             allowed, reason = self.gallery.permit(person_id).access(self.camera.access, self._local)

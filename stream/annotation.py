@@ -28,6 +28,8 @@ class AnnotatedVideo:
 
     def __init__(self, path: Path, zone: Polygon | None) -> None:
         self._file = path.open("wb")
+        if path.is_file():
+            path.chmod(0o600)  # one that was there already has kept its mode
         self._container = av.open(self._file, "w", format="mp4")
         self._stream = self._container.add_stream("libx264", options={"preset": "veryfast"})
         self._stream.codec_context.time_base = MILLISECONDS

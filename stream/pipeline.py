@@ -34,6 +34,8 @@ class Pipeline:
         self.engine = engine
         self.gallery = gallery
         self.metrics = metrics
+        self.likely_s: float | None = None
+        """See Admission."""
 
     def watch(self, camera: Camera) -> Watch:
         return Watch(camera, self.engine, self.metrics)
@@ -56,7 +58,7 @@ class Pipeline:
 
         analyses = []
         for watch, picture, views in taken:
-            index = Admission(self.gallery, watch.camera, picture.captured_s)
+            index = Admission(self.gallery, watch.camera, picture.captured_s, self.likely_s)
             watch.judge.forget_erased(index)
             for track, view in views.items():
                 vector = next(vectors)
@@ -102,5 +104,7 @@ class Pipeline:
             votes=verdict.votes,
             box=view.source_box,
             model=self.engine.model_id,
-            **Admission(self.gallery, camera, view.captured_s).access(person_id, stale),
+            **Admission(self.gallery, camera, view.captured_s, self.likely_s).access(
+                person_id, stale
+            ),
         )

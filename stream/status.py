@@ -58,6 +58,8 @@ class WorkerStatus(BaseModel, frozen=True):
     """The leases of the cameras that it could watch."""
     unreachable: list[str] = []
     """The leases of cameras that stayed down here. Another host may have a way to them."""
+    alarms: dict[str, str] = {}
+    """What is amiss with its clock or its outbox, by kind."""
     host: str = ""
     settings: dict[str, str] = {}
     """A digest of each setting that all hosts should share."""
@@ -87,9 +89,13 @@ def announce(redis: Redis, status: WorkerStatus) -> None:
 
 def absent_hosts(redis: Redis) -> list[str]:
     """Other hosts on which a worker has run lately, and none does now."""
-    redis.zremrangebyscore(HOSTS, "-inf", time.time() - HOSTS_KEPT_S)
-    names: Any = redis.zrangebyscore(HOSTS, "-inf", time.time() - SILENT_MS / 1000)
+    now_s = time.time()
+    names: Any = redis.zrangebyscore(HOSTS, now_s - HOSTS_KEPT_S, now_s - SILENT_MS / 1000)
     return sorted({name.decode() for name in names} - {socket.gethostname()})
+
+
+def forget_hosts(redis: Redis, now_s: float) -> None:
+    redis.zremrangebyscore(HOSTS, "-inf", now_s - HOSTS_KEPT_S)
 
 
 def withdraw(redis: Redis, name: str) -> None:

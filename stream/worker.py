@@ -100,6 +100,8 @@ class Worker:
                 self._looped_s = time.monotonic()
                 self._match_pipeline()
                 self._match_feeds()
+                now = self._publisher.latest
+                self.pipeline.likely_s = now.likely_s if now.doubt else None
                 self._round()
                 if self._looped_s >= progress_due_s:
                     progress_due_s = self._looped_s + PROGRESS_S
@@ -112,16 +114,20 @@ class Worker:
     def status(self) -> WorkerStatus:
         """Also brings the gauges up to date."""
         engine, gallery = self.pipeline.engine, self.pipeline.gallery
+        loaded = all(camera.site in gallery.indexes for camera in self._configured)
         status = WorkerStatus(
             name=self.name,
             pid=os.getpid(),
             model=engine.model_id,
             provider=engine.provider,
             precision=engine.precision,
-            gallery=gallery.state,
+            gallery=State.LOADING
+            if gallery.state is State.CURRENT and not loaded
+            else gallery.state,
             gallery_serial=gallery.serial,
             gallery_lag_s=round(gallery.lag_s, 2),
             outbox_backlog=self._publisher.backlog(),
+            alarms=self._alarms(),
             cameras=[feed.status() for feed in list(self._feeds.values())],
             offers=[camera.lease for camera in self._configured if self._can_watch(camera)],
         )
@@ -131,6 +137,11 @@ class Worker:
         for site, index in gallery.indexes.items():
             self.metrics.templates.labels(site).set(len(index))
         return status
+
+    def _alarms(self) -> dict[str, str]:
+        troubles = list(self._publisher.troubles.values())
+        found = {"clock": self._publisher.latest.alarm, "outbox": troubles[0] if troubles else None}
+        return {kind: text for kind, text in found.items() if text}
 
     def _round(self) -> None:
         """Gives every camera one turn, so that a busy one cannot starve the others."""

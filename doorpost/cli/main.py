@@ -11,6 +11,8 @@ import typer
 
 from doorpost.cli import (
     accounts,
+    backup,
+    clock,
     correct,
     enroll,
     events,
@@ -43,8 +45,10 @@ app.command()(status.doctor)
 app.command("eval")(measure.evaluate)
 app.command()(measure.calibrate)
 app.command()(train.train)
-app.command()(report.backup)
-app.command()(report.restore)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(backup.reset)
+app.add_typer(clock.app, name="clock")
 app.add_typer(correct.app, name="correct")
 app.add_typer(correct.calendar, name="calendar")
 app.add_typer(people.app, name="people")
@@ -73,6 +77,8 @@ def options(
 
 
 def main() -> None:
+    # Nearly all that we write holds ids or faces. Workers and the embedded Redis inherit this.
+    os.umask(0o077)
     # Our matrices are small. Idle BLAS threads would spin on cores that cameras need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -102,7 +108,7 @@ def _database_fault(error: Exception) -> str | None:
 
 def _expected() -> tuple[type[Exception], ...]:
     from engine.errors import EngineError
-    from events.outbox import OutboxError
+    from events.outbox_file import OutboxError
     from gallery.people import GalleryError
     from records.settings import RecordsError
 

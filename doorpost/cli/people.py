@@ -11,6 +11,7 @@ import typer
 from doorpost.cli.terminal import (
     Config,
     Json,
+    actor,
     audited,
     note,
     opened,
@@ -46,8 +47,9 @@ def show(
     config: Config = None,
 ) -> None:
     """One person's record."""
+    from doorpost.files import private_file
     from doorpost.reporting import describe
-    from doorpost.safekeeping import export_person, private_file
+    from doorpost.safekeeping import export_person
 
     with audited(config, "exported a person" if export or output else None, person_id) as host:
         person = host.store.require(person_id)
@@ -65,9 +67,8 @@ def retire(person_id: PersonId, config: Config = None) -> None:
     """Delete a person's photos and templates. Their record and events stay."""
     from doorpost import erasure
 
-    with audited(config, "retired a person", person_id) as host:
-        person = erasure.retire(host, host.store.require(person_id).person_id)
-        host.scrub()
+    with opened(config) as host:
+        [person] = erasure.retire(host, [person_id], actor())
     note(f"Retired {person.person_id}. Photos deleted: {len(person.photo_ids)}.")
 
 
@@ -81,13 +82,13 @@ def erase(
     """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
     from doorpost import erasure
 
-    with audited(config, "erased a person") as host:
+    with opened(config) as host:
         person_id = erasure.require_erasable(host, person_id)
         if not yes and not sys.stdin.isatty():
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
         if not yes:
             typer.confirm(f"Erase {person_id} and their events?", abort=True, err=True)
-        receipt = erasure.erase(host, person_id)
+        receipt = erasure.erase(host, person_id, actor())
     if as_json:
         print_json(asdict(receipt))
         return

@@ -1,4 +1,4 @@
-"""`doorpost report`, `doorpost backup` and `doorpost restore`."""
+"""`doorpost report`."""
 
 import gc
 import sys
@@ -36,7 +36,7 @@ def report(
 ) -> None:
     """Attendance, passages, denials, or who is inside."""
     from doorpost import reporting
-    from doorpost.safekeeping import private_file
+    from doorpost.files import private_file
     from records import exports
     from records.reports import Selection
 
@@ -72,25 +72,3 @@ def report(
         return
     with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.write(exports.rendered(reports, chosen))
-
-
-def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config = None) -> None:
-    """Write all that is stored to one archive. It holds faces, and is not encrypted."""
-    from doorpost.safekeeping import back_up
-
-    with audited(config, "made a backup") as host:
-        back_up(host, file)
-        note(f"Wrote {file}, with {host.store.count_people()} people.")
-
-
-def restore(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace what is stored here.")] = False,
-    config: Config = None,
-) -> None:
-    """Load a backup into this installation's Redis and database."""
-    from doorpost import safekeeping
-
-    with audited(config, "restored a backup") as host:
-        erased = safekeeping.restore(host, file, replace=yes)
-        note(f"Restored {host.store.count_people()} people. Erased since: {len(erased)}.")

@@ -84,15 +84,13 @@ def _watch(
             return settings, choose(settings)
 
         settings, cameras = read()
-        with Installation(settings).opened() as host:
-            if cameras:
-                service.prepare(host)
-            with (
-                noted(*STOP) as stopped,
-                service.running(host, cameras, with_office=with_office) as running,
-            ):
-                if with_office:
-                    running.greet()
+        with (
+            Installation(settings).opened(wait=False) as host,
+            service.running(host, cameras, with_office=with_office) as running,
+        ):
+            running.greet()
+            running.await_gallery()
+            with noted(*STOP) as stopped:
                 while not stopped():
                     running.tick()
                     try:

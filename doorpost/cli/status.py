@@ -1,11 +1,12 @@
 """`doorpost status` and `doorpost doctor`."""
 
+import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, opened, print_json, print_table, printable
+from doorpost.cli.terminal import Config, Json, opened_as_it_is, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -15,8 +16,20 @@ EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack'
 
 def status(as_json: Json = False, config: Config = None) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
-    with opened(config) as host:
-        state = _gather(host)
+    from doorpost.alarms import of_host
+    from doorpost.errors import DamagedRedisError
+    from gallery import migrations
+    from gallery.people import GalleryError
+
+    with opened_as_it_is(config) as host:
+        try:
+            host.await_redis()
+            migrations.upgrade(host.redis)
+            state = _gather(host)
+        except (DamagedRedisError, GalleryError):
+            alarms = list(of_host(host).values())
+            print(json.dumps({"alarms": alarms}) if as_json else "\n".join(map(_alarm, alarms)))
+            raise
     if as_json:
         print_json(state)
     else:
@@ -75,7 +88,7 @@ def _gather(host: "Installation") -> dict[str, Any]:
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
         ],
-        "alarms": all_alarms(host, running),
+        "alarms": all_alarms(host, running, thorough=True),
     }
 
 
@@ -117,7 +130,11 @@ def _print(state: dict[str, Any]) -> None:
     if any(each["extrapolated"] for each in state["scenes"] + cameras):
         print(f"\n{EXTRAPOLATED}")
     for alarm in state["alarms"]:
-        print(f"\nALARM: {alarm}")
+        print(f"\n{_alarm(alarm)}")
+
+
+def _alarm(text: str) -> str:
+    return f"ALARM: {printable(text)}"
 
 
 def _threshold(row: dict[str, Any]) -> str:

@@ -30,11 +30,27 @@ Config = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 
-def opened(config: Path | None) -> "AbstractContextManager[Installation]":
+def opened_as_it_is(config: Path | None) -> "AbstractContextManager[Installation]":
+    """For the commands that must work on damaged stores. Redis may not answer yet."""
     from doorpost.installation import Installation
     from doorpost.settings import load_settings
 
-    return Installation(load_settings(config)).opened()
+    return Installation(load_settings(config)).opened(wait=False)
+
+
+@contextmanager
+def opened(config: Path | None) -> "Iterator[Installation]":
+    from doorpost.unfinished import settle
+
+    with opened_as_it_is(config) as host:
+        host.await_redis()
+        for remark in settle(host):
+            note(remark)
+        yield host
+
+
+def actor() -> str:
+    return f"{getpass.getuser()} (command line)"
 
 
 @contextmanager
@@ -43,6 +59,8 @@ def audited(
 ) -> "Iterator[Installation]":
     """As `opened`. If all goes well, the action goes into the audit log, unless it is None."""
     with opened(config) as host:
+        if action:
+            host.prepare_database()  # a change must not be made that cannot be logged
         yield host
         if action:
             audit(host, action, [about and unicodedata.normalize("NFC", about).strip()], detail)
@@ -52,11 +70,9 @@ def audit(
     host: "Installation", action: str, about: Iterable[str | None] = (None,), detail: str = ""
 ) -> None:
     """One entry in the audit log for each person whom it is about."""
-    from records.audit import note as write
-
     with host.database.begin() as connection:
         for person_id in about:
-            write(connection, f"{getpass.getuser()} (command line)", action, person_id, detail)
+            host.audit(actor(), action, person_id, detail, connection)
 
 
 def note(text: str) -> None:

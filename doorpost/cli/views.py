@@ -8,7 +8,7 @@ import typer
 
 from doorpost.cli.people import PersonId
 from doorpost.cli.terminal import Config, Json, audit, audited, note, opened, print_rows
-from doorpost.errors import ServiceError
+from doorpost.errors import ServiceError, UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Door views, collected of people who have agreed.")
 
@@ -29,11 +29,13 @@ def allow(person_ids: PersonIds, config: Config = None) -> None:
 @app.command()
 def withdraw(person_ids: PersonIds, config: Config = None) -> None:
     """End their agreement, and delete their views."""
+    from doorpost.scrubbing import scrubbing
+
     with opened(config) as host:
-        people = [host.store.require(each) for each in person_ids]
-        count = sum(host.collection.withdraw(person.person_id) for person in people)
-        host.scrub()
-        audit(host, "withdrew an agreement to collection", [each.person_id for each in people])
+        people = [host.store.require(each).person_id for each in person_ids]
+        with scrubbing(host):
+            count = sum(map(host.collection.withdraw, people))
+            audit(host, "withdrew an agreement to collection", people)
     note(f"Views deleted: {count}.")
 
 
@@ -47,8 +49,11 @@ def list_views(
     config: Config = None,
 ) -> None:
     """Who has agreed, and how many views they have; or one person's views."""
+    from doorpost.files import private_file
     from events.schema import iso_utc
 
+    if save and person_id is None:
+        raise UsageError("--save needs an ID.")
     with audited(config, "exported views" if save else None, person_id) as host:
         collection = host.collection
         if person_id is None:
@@ -61,7 +66,8 @@ def list_views(
     for view in views:
         if save:
             save.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (save / f"{view.photo.photo_id}.jpg").write_bytes(view.photo.cutout_jpeg)
+            with private_file(save / f"{view.photo.photo_id}.jpg") as file:
+                file.write(view.photo.cutout_jpeg)
     times = [iso_utc(datetime.fromtimestamp(view.time_s, UTC)) for view in views]
     rows = [
         {"view": view.photo.photo_id, "time": time, "camera": view.camera}

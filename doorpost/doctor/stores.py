@@ -8,7 +8,8 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy.exc import DBAPIError
 
-from doorpost.alarms import MAX_CLOCK_SKEW_S, RESTORE_CURE
+from doorpost import alarms, damaged, health
+from doorpost.alarms import MAX_CLOCK_SKEW_S
 from doorpost.connection import without_password
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
@@ -23,7 +24,7 @@ PROBE = "doorpost:doctor"
 def disk(folder: Path) -> Finding:
     free = shutil.disk_usage(folder).free
     cure = (
-        "On a full disk, events do not outlast a crash. Free some."
+        "On a full disk, nothing is recorded and events only wait. Free some."
         if free < MIN_FREE_BYTES
         else None
     )
@@ -35,8 +36,8 @@ def redis(host: Installation) -> Iterator[Finding]:
     yield Finding("Redis", f"{without_password(host.redis_url)} answers.")
     if off_s > MAX_CLOCK_SKEW_S:
         yield Finding("Clock", f"it is {off_s:.1f} s off Redis's.", "Set up NTP on both hosts.")
-    if host.gallery_vanished():
-        yield Finding("Redis", "the gallery has vanished.", RESTORE_CURE)
+    if fault := health.damage(host, "redis"):
+        yield Finding("Redis", "its gallery is not whole.", fault)
     try:
         host.redis.set(PROBE, "", px=1)
     except ResponseError as error:
@@ -60,9 +61,21 @@ def redis(host: Installation) -> Iterator[Finding]:
 
 def database(host: Installation) -> Finding:
     try:
+        if fault := health.damage(host, "database"):
+            return Finding("Database", "it is not whole.", fault)
         with host.database.connect() as connection:
             count = connection.scalar(sql.select(sql.func.count()).select_from(tables.events))
     except (DBAPIError, RecordsError) as error:
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         return Finding("Database", f"{cause}.", "Check that it runs, and the setting database_url.")
     return Finding("Database", f"{host.database.dialect.name}, with {count} events.")
+
+
+def the_rest(host: Installation) -> Iterator[Finding]:
+    """The alarms that the other checks do not cover."""
+    found = alarms.of_host(host)
+    subjects = {"clock": "Clock", "unfinished": "Stores", "outbox": "Outbox"}
+    for kind in sorted(subjects.keys() & found.keys()):
+        yield Finding(subjects[kind], "it needs attention.", found[kind])
+    for folder in damaged.folders(host):
+        yield Finding("Disk", f"{folder} holds damaged files, for {damaged.KEPT_DAYS} days.")

@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
+from doorpost import marks
 from doorpost.installation import Installation
 from doorpost.web.desk import Desk
 from records.accounts import Account, Accounts, Role, TokenKind
@@ -72,6 +73,8 @@ def at_least(role: Role) -> Callable[..., Caller]:
             raise HTTPException(403, f"A session's changes need its token in {CSRF_HEADER}.")
         if not account.may(role):
             raise HTTPException(403, f"This needs the role {role}.")
+        if request.method != "GET" and role != "viewer" and marks.is_restoring(desk.host):
+            raise HTTPException(503, "A restore is under way. Try again when it has ended.")
         return Caller(account, secret, kind, desk)
 
     return caller

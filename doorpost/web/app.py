@@ -11,7 +11,7 @@ from redis import RedisError
 from sqlalchemy.exc import OperationalError
 from starlette.routing import Match
 
-from doorpost.errors import ServiceError, UsageError
+from doorpost.errors import DamagedRedisError, ServiceError, UsageError
 from doorpost.installation import Installation
 from doorpost.office import Office
 from doorpost.settings import suggestion
@@ -33,12 +33,14 @@ from doorpost.web.api.shapes import ERRORS
 from doorpost.web.desk import Desk
 from doorpost.web.guards import Guards
 from engine.errors import EngineError
-from gallery.people import GalleryError, NobodyError
+from gallery.people import DamagedGalleryError, GalleryError, NobodyError
+from records.errors import DamagedDatabaseError
 from records.settings import RecordsError
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
 REFUSALS = (EngineError, GalleryError, RecordsError, ServiceError, UsageError)
+DAMAGE = (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError)
 
 
 def make_app(host: Installation, supervisor: Supervisor, office: Office | None) -> FastAPI:
@@ -53,7 +55,7 @@ def make_app(host: Installation, supervisor: Supervisor, office: Office | None) 
         redirect_slashes=False,  # it would lead out of a proxy's path
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = Desk(host)
+    app.state.desk, app.state.office = Desk(host), office
     app.add_middleware(Guards)
     app.include_router(monitoring.routes(host, supervisor, office))
     if office is None:
@@ -102,14 +104,22 @@ def _wrong_method(request: Request, _: Exception) -> JSONResponse:
     return JSONResponse({"detail": "Method Not Allowed"}, 405, {"Allow": ", ".join(allowed)})
 
 
-def _answer(_: Request, error: Exception) -> JSONResponse:
+def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # The usual answer would repeat the input, passwords included.
         faults = (
             f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
         )
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
+    if isinstance(error, DAMAGE):
+        return JSONResponse({"detail": str(error)}, 503)
     if isinstance(error, REFUSALS):
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NobodyError) else 409)
-    part = "Redis" if isinstance(error, RedisError) else "The database"
-    return JSONResponse({"detail": f"{part} cannot be reached. Try again in a moment."}, 503)
+    store, name = (
+        ("redis", "Redis") if isinstance(error, RedisError) else ("database", "The database")
+    )
+    # Only those who are signed in reach Redis, so only they see what is wrong with it.
+    alarm = request.app.state.office.alarms.get(store) if store == "redis" else None
+    return JSONResponse(
+        {"detail": alarm or f"{name} cannot be reached. Try again in a moment."}, 503
+    )

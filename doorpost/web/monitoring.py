@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from doorpost.alarms import KINDS
 from doorpost.errors import UsageError
 from doorpost.installation import Installation
 from doorpost.office import Office
@@ -44,9 +45,19 @@ class HostMetrics(Collector):
         )
         for name in sorted({*self._host.settings.cameras, *ordered}):
             expected.add_metric([name], 1)
-        yield from (up, restarts, expected, *merged.values())
+        yield from (up, restarts, expected, self._alarms(), *merged.values())
         if self._office:
             yield from _office_metrics(self._office)
+
+    def _alarms(self) -> Metric:
+        reports = [child.report for child in self._supervisor.children]
+        raised = {kind for report in reports if report for kind in report.status.alarms}
+        raised |= self._office.alarms.keys() if self._office else set()
+        raised |= {"redis"} if self._supervisor.waiting == "Redis" else set()
+        alarm = GaugeMetricFamily("doorpost_alarm", "1 while it stands.", labels=["kind"])
+        for kind in KINDS:
+            alarm.add_metric([kind], kind in raised)
+        return alarm
 
 
 def _office_metrics(office: Office) -> Iterator[Metric]:
@@ -66,7 +77,9 @@ def _office_metrics(office: Office) -> Iterator[Metric]:
 
 
 def obstacles(supervisor: Supervisor) -> list[str]:
-    """Why the host is not ready. A camera that is down, or a Redis that is away, is no reason."""
+    """Why the host is not ready. Once workers run, a camera or a store that is away is no reason."""
+    if supervisor.waiting:
+        return [f"waiting for {supervisor.waiting}"]
     found = []
     for number, child in enumerate(supervisor.children):
         if (report := child.report) is None:

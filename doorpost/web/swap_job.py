@@ -10,9 +10,7 @@ from redis import RedisError
 from doorpost import swapping
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
-from engine.errors import EngineError
 from engine.networks import Engine
-from gallery.people import GalleryError
 
 PROGRESS = "doorpost:swap-progress"
 SILENT_S = 600
@@ -59,7 +57,7 @@ class SwapJob:
                 self._host, engine, force=force, compared=lambda *_: None, progressed=progressed
             )
             ending = Progress(pack=pack, state="done")
-        except (EngineError, GalleryError, RedisError, ServiceError) as error:
+        except Exception as error:  # noqa: BLE001
             ending = Progress(pack=pack, state="failed", detail=str(error))
         with suppress(RedisError):
             self._tell(ending)

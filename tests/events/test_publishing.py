@@ -11,9 +11,11 @@ import pytest
 from redis import RedisError
 
 from events import messages, publisher
+from events.clock import Clock
 from events.history import coverage, erase_events
 from events.messages import Coverage, Presence
-from events.outbox import Outbox, OutboxError
+from events.outbox import Outbox
+from events.outbox_file import OutboxError
 from events.publisher import Publisher
 from events.schema import FaceEvent, json_schema
 from events.tombstones import Tombstones
@@ -42,9 +44,13 @@ def outbox(tmp_path):
 def publish(redis, outbox):
     def publish(*news):
         outbox.add(news)
-        Publisher(redis, outbox).drain(outbox)
+        publisher_of(redis, outbox).drain(outbox)
 
     return publish
+
+
+def publisher_of(redis, outbox):
+    return Publisher(redis, outbox, Clock(outbox.path.parent.parent / "clock.json"))
 
 
 def ms(seconds):
@@ -88,7 +94,7 @@ def test_a_write_that_timed_out_but_was_applied_is_not_repeated(server, redis, o
     publish(passage("ana", 0, 1))
     outbox.add([passage("bo", 0, 1)])
     impatient = server.client(timeout_s=0.3)
-    sender = Publisher(impatient, outbox)
+    sender = publisher_of(impatient, outbox)
     script = sender._script
 
     def into_a_freeze(*arguments):
@@ -104,12 +110,12 @@ def test_a_write_that_timed_out_but_was_applied_is_not_repeated(server, redis, o
 
 
 def test_events_wait_for_redis_and_arrive_once_in_order(server, outbox):
-    sender = Publisher(server.client(), outbox)
+    sender = publisher_of(server.client(), outbox)
     people = [f"p{number}" for number in range(2 * publisher.BATCH + 1)]
     with server.away():
         sender.start()
         sender.send([passage(who, 0, 1) for who in people])
-        wait_until(lambda: sender.failing)
+        wait_until(lambda: "publish" in sender.troubles)
         assert sender.backlog() == len(people)
     wait_until(lambda: sender.backlog() == 0)
     sender.close(10)
@@ -128,10 +134,10 @@ def test_a_passage_that_two_workers_saw_is_replayed_with_the_id_that_it_had(redi
     publish(passage("ana", 0, 1))
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0.5, 1, watch="b")])
-        Publisher(redis, other).drain(other)
+        publisher_of(redis, other).drain(other)
         before = published(redis)
         redis.flushall()
-        Publisher(redis, other).drain(other)
+        publisher_of(redis, other).drain(other)
     publish()
     assert published(redis) == before
 
@@ -147,9 +153,9 @@ def test_a_presence_that_comes_before_its_event_does_not_swallow_it(redis, publi
 def test_a_dead_workers_outbox_is_published_by_a_neighbour(redis, outbox):
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0, 1)])
-        Publisher(redis, outbox).sweep()
+        publisher_of(redis, outbox).sweep(outbox.path.parent)
         assert names(redis) == []
-    Publisher(redis, outbox).sweep()
+    publisher_of(redis, outbox).sweep(outbox.path.parent)
     assert names(redis) == ["ana"]
 
 
@@ -163,9 +169,9 @@ def test_age_drops_only_what_is_published(redis, outbox, publish):
     assert names(redis) == ["bo"]
 
 
-def test_a_full_disk_loses_nothing(redis, outbox):
-    sender = Publisher(redis, outbox)
-    outbox._db.execute("PRAGMA max_page_count = 1")
+def test_what_the_outbox_refuses_is_published_from_memory(redis, outbox):
+    sender = publisher_of(redis, outbox)
+    outbox._db.execute("PRAGMA query_only = ON")
     sender.send([passage(f"p{number}", 0, 1) for number in range(50)])
     assert (outbox.ends(), sender.backlog()) == ({}, 50)
     sender.start()
@@ -225,7 +231,7 @@ def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publi
     assert erase_events(redis, "ana-0042") == 1
     publish(passage("ana-0042", 60, 61))
     assert names(redis) == ["bo"]
-    Publisher(redis, outbox).sweep()
+    publisher_of(redis, outbox).tidy(outbox)
     assert not any(b"ana-0042" in path.read_bytes() for path in outbox.path.parent.iterdir())
 
     Tombstones([replace(stone, lifted_ms=ms(100))]).save(redis)

@@ -14,6 +14,7 @@ from doorpost.settings import suggestion
 from doorpost.web.access import Admin, Operator, Viewer
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.api.shapes import FILE, Body, Reply, Text, Word
+from gallery.people import NobodyError
 from records.attendance import DAYS_OFF
 from records.roster import roster_of
 
@@ -101,9 +102,7 @@ def list_choices(caller: Viewer) -> Choices:
 @router.post("/people/{person_id:path}/retirement", status_code=204)
 def retire_person(person_id: Word, caller: Operator) -> None:
     """Deletes the face, and keeps the attendance."""
-    person = erasure.retire(caller.host, caller.host.store.require(person_id).person_id)
-    caller.host.scrub()
-    caller.audit("retired a person", person.person_id)
+    erasure.retire(caller.host, [person_id], caller.account.name)
 
 
 @router.get(
@@ -126,8 +125,13 @@ def get_person(person_id: Word, caller: Viewer) -> PersonOut:
 
 
 @router.patch(PERSON)
-def save_person(person_id: Word, fields: PersonIn, caller: Operator) -> PersonOut:
-    """Adds a person, or changes them from today, as one row of a roster would."""
+def save_person(
+    person_id: Word, fields: PersonIn, caller: Operator, allow_erased: bool = False
+) -> PersonOut:
+    """Adds a person, or changes them from today, as one row of a roster would.
+
+    An id that was erased gets 404, unless `allow_erased` asks to add it again.
+    """
     for site in fields.sites or ():
         reporting.known_site(caller.host, site)
     shifts = {*caller.host.settings.rules().shifts, *DAYS_OFF}
@@ -139,8 +143,12 @@ def save_person(person_id: Word, fields: PersonIn, caller: Operator) -> PersonOu
         for key, value in given.items()
     }
     [change], _ = rostering.import_roster(
-        caller.host, roster_of(row | {"id": person_id}), rostering.ImportOptions()
+        caller.host,
+        roster_of(row | {"id": person_id}),
+        rostering.ImportOptions(allow_erased=allow_erased),
     )
+    if change.is_refused:
+        raise NobodyError(f"The person with the id {person_id!r} has been erased.")
     caller.audit("changed a person", change.person.person_id, ", ".join(given))
     return get_person(change.person.person_id, caller)
 
@@ -148,6 +156,5 @@ def save_person(person_id: Word, fields: PersonIn, caller: Operator) -> PersonOu
 @router.delete(PERSON)
 def erase_person(person_id: Word, caller: Admin) -> erasure.Receipt:
     """For good. The receipt lists what could not be reached."""
-    receipt = erasure.erase(caller.host, erasure.require_erasable(caller.host, person_id))
-    caller.audit("erased a person")
-    return receipt
+    host = caller.host
+    return erasure.erase(host, erasure.require_erasable(host, person_id), caller.account.name)

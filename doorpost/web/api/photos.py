@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
+from doorpost.scrubbing import scrubbing
 from doorpost.web.access import Operator
 from doorpost.web.api.shapes import FILE, Word
 from doorpost.web.api.uploads import UPLOAD, Upload
@@ -42,9 +43,9 @@ def delete_photo(person_id: Word, photo_id: Word, caller: Operator) -> None:
     person = caller.host.store.require(person_id)
     if photo_id not in person.photo_ids:
         raise HTTPException(404, "They have no such photo.")
-    caller.host.store.update(
-        person.person_id,
-        lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
-    )
-    caller.host.scrub()
-    caller.audit("deleted a photo", person.person_id)
+    with scrubbing(caller.host):
+        caller.host.store.update(
+            person.person_id,
+            lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
+        )
+        caller.audit("deleted a photo", person.person_id)

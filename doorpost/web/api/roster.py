@@ -16,7 +16,8 @@ router = APIRouter(tags=["people"])
 
 class RosterRow(Reply):
     person_id: str
-    status: Literal["added", "changed", "unchanged"]
+    status: Literal["added", "changed", "unchanged", "refused"]
+    """The row of an id that was erased is refused, unless `allow_erased` is set."""
     has_photo: bool
     changes: list[str]
 
@@ -31,13 +32,14 @@ def import_roster(
     caller: Operator,
     content: Upload,
     dry_run: bool = False,
+    allow_erased: bool = False,
     column: Annotated[list[Text], Query(description="FIELD=HEADING")] = [],  # noqa: B006
     date_order: Order | None = None,
     since: Annotated[date | None, Query(description="When it takes effect.")] = None,
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
     columns = {field: heading for field, _, heading in (each.partition("=") for each in column)}
-    options = rostering.ImportOptions(columns, date_order, since, dry_run)
+    options = rostering.ImportOptions(columns, date_order, since, dry_run, allow_erased)
     changes, remarks = rostering.import_file(caller.host, content, "The roster", options)
     if not dry_run:
         caller.audit("imported a roster", None, f"{len(changes)} people")

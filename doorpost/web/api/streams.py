@@ -8,9 +8,8 @@ from contextlib import suppress
 from fastapi import HTTPException
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from redis import RedisError
-from sqlalchemy.exc import OperationalError
 
+from doorpost.alarms import STORE_ERRORS
 from doorpost.web.access import Caller
 
 POLL_S = 0.1
@@ -34,7 +33,7 @@ def streamed(
     async def messages() -> AsyncIterator[str]:
         streams.add(poll)
         try:
-            with suppress(RedisError, OperationalError):  # the client comes back, and resumes
+            with suppress(*STORE_ERRORS):  # the client comes back, and resumes
                 while await run_in_threadpool(caller.is_still_valid):
                     yield "retry: 1000\n\n"
                     until_s = time.monotonic() + RECHECK_S

@@ -1,0 +1,56 @@
+"""Rewriting the embedded Redis's files, in which deleted data would otherwise stay."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from redis import ResponseError
+
+from doorpost import marks
+from doorpost.errors import ServiceError
+from doorpost.installation import Installation
+
+POLL_S = 0.05
+
+
+@contextmanager
+def scrubbing(host: Installation) -> Iterator[None]:
+    """What the block deletes has left the disk afterwards, or a mark says that it has not."""
+    with marks.turn(host, "scrub"), marks.marked(host, "scrub"):
+        yield
+        scrub(host)
+
+
+def finish(host: Installation) -> None:
+    with scrubbing(host):
+        pass
+
+
+def scrub(host: Installation) -> None:
+    """Raises ServiceError unless every file from before is gone."""
+    if (embedded := host.embedded) is None:
+        return None
+    _await_rewrite(host)
+    before = embedded.data_files()
+    try:
+        host.redis.bgrewriteaof()
+    except ResponseError as error:
+        if "in progress" in str(error):  # it began too late to count, or we cannot tell
+            return scrub(host)
+    _await_rewrite(host)
+    for draft in before & embedded.drafts():
+        draft.unlink(missing_ok=True)
+    if before & embedded.data_files():
+        raise ServiceError(
+            "The embedded Redis could not rewrite its files, so what was deleted is still on the "
+            f"disk. Free some space in {host.settings.data_dir}."
+        )
+    return None
+
+
+def _await_rewrite(host: Installation) -> None:
+    while True:
+        state = host.redis.info("persistence")
+        if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
+            return
+        time.sleep(POLL_S)

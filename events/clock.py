@@ -1,0 +1,197 @@
+"""Whether this host's clock can be believed.
+
+Each reading is compared with the last one that was believed, which a file keeps. Within one boot
+the time since the boot tells how far the clock should have moved. Across boots nothing does, so a
+pause counts as real up to a limit. An operator confirms a longer one.
+"""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from pydantic import BaseModel, ValidationError
+
+DAY_S = 86_400
+EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+"""No Doorpost ran before this, so a clock that shows less has not been set."""
+
+TOLERANCE_S = DAY_S
+"""A smaller step is a correction, such as of a hardware clock that ran on local time."""
+
+MAX_PAUSE_S = 60 * DAY_S
+SETTLE_S = DAY_S
+"""A step that we saw happen counts as a pause once the clock has kept to it for this long."""
+
+SAVE_S = 600
+BOOTS_KEPT = 50
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+class Doubt(StrEnum):
+    UNSET = "unset"
+    BEHIND = "behind"
+    AHEAD = "ahead"
+
+
+@dataclass(frozen=True)
+class Reading:
+    unix_s: float
+    uptime_s: float
+    boot: str
+
+    @classmethod
+    def take(cls) -> Self:
+        # Both clocks count while the host sleeps: BOOTTIME on Linux, and MONOTONIC on macOS.
+        uptime_s = time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+        return cls(time.time(), uptime_s, _boot())
+
+    @property
+    def boot_s(self) -> float:
+        """When the host started, by this clock. It changes only when the clock is stepped."""
+        return self.unix_s - self.uptime_s
+
+
+@dataclass(frozen=True)
+class Now:
+    reading: Reading
+    doubt: Doubt | None
+    likely_s: float
+    """The clock's time or, if that is in doubt, our own count from the last one believed."""
+
+    @property
+    def likely_ms(self) -> int:
+        return round(1000 * self.likely_s)
+
+    @property
+    def alarm(self) -> str | None:
+        shown = f"The clock shows {day_of(self.reading.unix_s)}"
+        if self.doubt is Doubt.UNSET:
+            return f"{shown}, so it is not set. Passages are kept, and dated once it is. Set it."
+        return self.doubt and (
+            f"{shown}, where {day_of(self.likely_s)} was expected. Nothing old is deleted "
+            "meanwhile. Set the clock or, if it is right, run `doorpost clock confirm`."
+        )
+
+
+class Memory(BaseModel):
+    believed: Reading | None = None
+    stepped_s: float | None = None
+    """What the clock showed when a running process saw it step forward."""
+    boots_s: dict[str, float] = {}
+    """When each recent boot truly was. It dates what was seen in that boot."""
+    doubted_boots_s: dict[str, float] = {}
+    """The same by the clock that is in doubt, in case that proves right."""
+
+    def expected_s(self, reading: Reading) -> float:
+        if self.believed is None:
+            return reading.unix_s
+        same_boot = self.believed.boot == reading.boot
+        return self.believed.boot_s + reading.uptime_s if same_boot else self.believed.unix_s
+
+    def doubt(self, reading: Reading) -> Doubt | None:
+        ahead_s = reading.unix_s - self.expected_s(reading)
+        if reading.unix_s < EARLIEST_S:
+            return Doubt.UNSET
+        if ahead_s < -TOLERANCE_S:
+            return Doubt.BEHIND
+        unsettled = self._keeps_to_step(reading) and reading.unix_s < self._settled_s
+        return Doubt.AHEAD if ahead_s > MAX_PAUSE_S or unsettled else None
+
+    def believe(self, reading: Reading, *, confirmed: bool = False) -> None:
+        if confirmed or self._keeps_to_step(reading):
+            self.boots_s |= self.doubted_boots_s
+        boots = [*(self.boots_s | {reading.boot: reading.boot_s}).items()]
+        self.boots_s, self.doubted_boots_s = dict(boots[-BOOTS_KEPT:]), {}
+        self.believed, self.stepped_s = reading, None
+
+    def is_outdated_by(self, reading: Reading) -> bool:
+        last = self.believed
+        if last is None or last.boot != reading.boot or self.doubted_boots_s:
+            return True
+        return reading.uptime_s - last.uptime_s > SAVE_S or abs(reading.boot_s - last.boot_s) > 1
+
+    def _keeps_to_step(self, reading: Reading) -> bool:
+        return self.stepped_s is not None and reading.unix_s > self.stepped_s - TOLERANCE_S / 2
+
+    @property
+    def _settled_s(self) -> float:
+        return (self.stepped_s or 0) + SETTLE_S
+
+
+class Clock:
+    """All processes of a host share the file. Any thread may call."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._turn = threading.Lock()
+        self._unsaved: Memory | None = None
+        self._last: Now | None = None
+
+    def now(self) -> Now:
+        with self._turn:
+            reading, memory, last = Reading.take(), self._load(), self._last
+            before = memory.model_dump()
+            if last and not last.doubt and reading.boot_s - last.reading.boot_s > TOLERANCE_S:
+                explained = reading.unix_s - memory.expected_s(reading) <= TOLERANCE_S
+                memory.stepped_s = None if explained else reading.unix_s
+            doubt = memory.doubt(reading)
+            likely_s = max(memory.expected_s(reading), EARLIEST_S) if doubt else reading.unix_s
+            if doubt is None and memory.is_outdated_by(reading):
+                memory.believe(reading)
+            elif doubt in (Doubt.AHEAD, Doubt.BEHIND):
+                memory.doubted_boots_s[reading.boot] = round(reading.boot_s)
+            if self._unsaved or memory.model_dump() != before:
+                with suppress(OSError):  # a full disk must not stop the cameras
+                    self._save(memory)
+            self._last = Now(reading, doubt, likely_s)
+            return self._last
+
+    def boots_s(self) -> dict[str, float]:
+        with self._turn:
+            return self._load().boots_s
+
+    def confirm(self) -> None:
+        """Takes the operator's word that the clock is right."""
+        with self._turn:
+            memory = self._load()
+            memory.believe(Reading.take(), confirmed=True)
+            self._save(memory)
+
+    def date_boot(self, boot: str, boot_s: float) -> None:
+        """Takes the operator's word for a boot that ended before its clock was set."""
+        with self._turn:
+            memory = self._load()
+            memory.boots_s[boot] = boot_s
+            self._save(memory)
+
+    def _load(self) -> Memory:
+        try:
+            return self._unsaved or Memory.model_validate_json(self._path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return Memory()
+
+    def _save(self, memory: Memory) -> None:
+        self._unsaved, draft = memory, self._path.with_suffix(f".{uuid4().hex}")
+        try:
+            draft.write_text(memory.model_dump_json())
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+        self._unsaved = None
+
+
+def day_of(unix_s: float) -> str:
+    return datetime.fromtimestamp(unix_s, UTC).date().isoformat()
+
+
+@cache
+def _boot() -> str:
+    """Where the system does not tell, each process counts as a boot of its own."""
+    return BOOT_ID.read_text().strip() if BOOT_ID.exists() else uuid4().hex

@@ -1,0 +1,119 @@
+"""An outbox's SQLite file: its format, the room that it keeps in reserve, and its damage.
+
+The journal is a file that stays, and not a write-ahead log. With free pages in the one file and
+room in the other, a write needs nothing from the disk, so it succeeds when the disk is full.
+"""
+
+import logging
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from uuid import uuid4
+
+MIGRATIONS = (
+    (
+        """CREATE TABLE IF NOT EXISTS messages (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            run TEXT NOT NULL,
+            key TEXT NOT NULL UNIQUE,
+            person_id TEXT,
+            written_s REAL NOT NULL,
+            body TEXT NOT NULL
+        )""",
+        "CREATE INDEX IF NOT EXISTS by_run ON messages (run, position)",
+    ),
+    (
+        # `boot` and `uptime_s` are set while the clock that dated a message is in doubt.
+        "ALTER TABLE messages ADD boot TEXT",
+        "ALTER TABLE messages ADD uptime_s REAL",
+        "ALTER TABLE messages ADD held INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX in_doubt ON messages (boot, position) WHERE boot IS NOT NULL",
+        "CREATE TABLE ballast (zeros BLOB)",
+    ),
+)
+"""The statements that lead to each format from the one before."""
+
+FORMAT = len(MIGRATIONS)
+DAMAGED = ".damaged"
+BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_READONLY_DBMOVED")
+BALLAST_BYTES = 500_000
+RESERVE_BYTES = 8 * BALLAST_BYTES
+
+log = logging.getLogger(__name__)
+
+
+class OutboxError(Exception):
+    """An outbox cannot be used. The message gives the cause and the cure."""
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    """With no path it lives in memory."""
+    try:
+        db = sqlite3.connect(path or ":memory:", check_same_thread=False)
+        db.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+        )
+        if (found := _format(db)) > FORMAT:
+            db.close()
+            raise OutboxError(
+                f"The outbox {path} has format {found}, which needs a newer Doorpost."
+            )
+        db.execute("PRAGMA journal_mode = PERSIST")
+        if found < FORMAT:
+            _migrate(db)
+    except sqlite3.DatabaseError as error:
+        raise OutboxError(f"The outbox {path} cannot be opened: {error}.") from None
+    return db
+
+
+def reserve_room(db: sqlite3.Connection) -> None:
+    """Tops up the free pages, if the disk allows it. Freeing ballast also sizes the journal."""
+    [free] = db.execute("SELECT * FROM pragma_freelist_count, pragma_page_size").fetchall()
+    if free[0] * free[1] > RESERVE_BYTES - 2 * BALLAST_BYTES:
+        return
+    with suppress(sqlite3.OperationalError):
+        for _ in range(RESERVE_BYTES // BALLAST_BYTES):
+            with db:
+                db.execute("INSERT INTO ballast VALUES (zeroblob(?))", (BALLAST_BYTES,))
+    for row in db.execute("SELECT rowid FROM ballast").fetchall():
+        with db:
+            db.execute("DELETE FROM ballast WHERE rowid = ?", row)
+
+
+def compact(db: sqlite3.Connection) -> None:
+    """Leaves no byte of a deleted message in the file or its journal."""
+    db.executescript("PRAGMA journal_mode = TRUNCATE; VACUUM; PRAGMA journal_mode = PERSIST;")
+    reserve_room(db)
+
+
+def set_aside_if_damaged(path: Path) -> None:
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            if db.execute("PRAGMA quick_check").fetchall() == [("ok",)]:
+                return
+    except sqlite3.DatabaseError as error:
+        if not is_broken(error):
+            return
+    kept = path.with_suffix(f".{uuid4().hex[:8]}{DAMAGED}")
+    log.error("The outbox %s is damaged. It is kept as %s.", path, kept.name)
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{kept}{suffix}")
+
+
+def is_broken(error: Exception) -> bool:
+    """The file is damaged or deleted, so trying it again is of no use."""
+    return getattr(error, "sqlite_errorname", "").startswith(BROKEN)
+
+
+def _format(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for statements in MIGRATIONS[_format(db) :]:
+            for statement in statements:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {FORMAT}")

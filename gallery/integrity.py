@@ -1,0 +1,57 @@
+"""Reading the whole gallery, to find what Redis has loaded wrongly or lost."""
+
+from typing import Any
+
+import numpy as np
+from redis import Redis, ResponseError
+
+from engine.errors import PhotoError
+from gallery.head import Head
+from gallery.people import DamagedGalleryError, Person
+from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
+
+
+def damage(redis: Redis) -> str | None:
+    """The first fault."""
+    store = GalleryStore(redis)
+    try:
+        if (head := store.head()) is None:
+            return None
+        people, counts = store.people(), store.count_templates()
+        store.permits()
+        if store.head() == head:
+            for site, count in counts.items():
+                if count != sum(len(each.photo_ids) for each in people if site in each.sites):
+                    return f"people of the site {site} are missing"
+        for person in people:
+            # What looks like a fault may be a change that was made while we read.
+            while fault := _of_person(redis, head, person):
+                if (again := store.head()) == head or again is None:
+                    return again and fault
+                head, person = again, store.person(person.person_id) or Person("")
+    except (DamagedGalleryError, UnicodeDecodeError):
+        return "a record cannot be read"
+    except ResponseError as error:
+        if str(error).startswith("WRONGTYPE"):
+            return "a key has been overwritten"
+        raise
+    return None
+
+
+def _of_person(redis: Redis, head: Head, person: Person) -> str | None:
+    store, key = GalleryStore(redis), PHOTOS.format(person_id=person.person_id)
+    try:
+        for photo in store.photos(person):
+            stored: Any = redis.hget(key, f"{photo.photo_id}:{CHECKSUM}")
+            if stored is None:
+                photo.aligned_bgr()
+            elif int(stored) != checksum(photo):
+                return f"a photo of {person.person_id} has changed"
+        for site in person.sites:
+            [rows] = store.templates(head.active, site, [person.person_id])
+            lengths = np.linalg.norm(rows.astype(float), axis=1)
+            if len(rows) != len(person.photo_ids) or not np.allclose(lengths, 1, atol=0.01):
+                return f"a template of {person.person_id} has changed, or is missing"
+    except (PhotoError, Outdated, ValueError):
+        return f"a photo or a template of {person.person_id} cannot be read"
+    return None
