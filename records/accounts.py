@@ -17,6 +17,7 @@ from records.tables import accounts, tokens
 
 Role = Literal["viewer", "operator", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
+Kind = Literal["user", "key"]
 TokenKind = Literal["key", "session", "invitation", "entry"]
 """An invitation lets a user set their password once. An entry signs them in once."""
 
@@ -33,7 +34,7 @@ LIFETIMES_MS: dict[TokenKind, int] = {
 @dataclass(frozen=True)
 class Account:
     name: str
-    kind: Literal["user", "key"]
+    kind: Kind
     role: Role
 
     def may(self, role: Role) -> bool:
@@ -57,18 +58,15 @@ class Accounts:
         self.connection.execute(accounts.insert(), {"id": account.name.casefold(), **vars(account)})
         return self.issue(account.name, "key" if account.kind == "key" else "invitation")
 
-    def remove(self, name: str) -> None:
-        """With its key, or its sessions and invitations."""
-        self.connection.execute(tokens.delete().where(tokens.c.account == name.casefold()))
-        if not self.connection.execute(
-            accounts.delete().where(accounts.c.id == name.casefold())
-        ).rowcount:
-            raise RecordsError(f"There is no user or key {name!r}.")
+    def remove(self, name: str, kind: Kind | None = None) -> None:
+        """With its key, or its sessions and invitations. Without `kind` it may be either."""
+        row = self._required(name, kind)
+        self.connection.execute(tokens.delete().where(tokens.c.account == row.id))
+        self.connection.execute(accounts.delete().where(accounts.c.id == row.id))
 
     def invite(self, name: str) -> str:
         """For a password that was forgotten. Earlier invitations end."""
-        if (row := self._row(name)) is None or row.kind != "user":
-            raise RecordsError(f"There is no user {name!r}.")
+        row = self._required(name, "user")
         self.connection.execute(
             tokens.delete().where(tokens.c.account == row.id, tokens.c.kind == "invitation")
         )
@@ -127,6 +125,13 @@ class Accounts:
         except VerificationError:
             return None
         return _account(row)
+
+    def _required(self, name: str, kind: Kind | None) -> Any:
+        if (row := self._row(name)) is None:
+            raise RecordsError(f"There is no {kind or 'user or key'} {name!r}.")
+        if kind not in (None, row.kind):
+            raise RecordsError(f"There is no {kind} {name!r}. That is the name of a {row.kind}.")
+        return row
 
     def _row(self, name: str) -> Any:
         return self.connection.execute(

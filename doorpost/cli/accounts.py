@@ -3,11 +3,14 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from doorpost.cli.terminal import Config, Json, audited, note, opened, print_rows
+
+if TYPE_CHECKING:
+    from records.accounts import Kind
 
 users = typer.Typer(no_args_is_help=True, help="People who sign in to the console.")
 keys = typer.Typer(no_args_is_help=True, help="Keys for programs that use the API.")
@@ -41,32 +44,49 @@ def link(name: str, config: Config = None) -> None:
 
 
 @users.command("list")
+def list_users(as_json: Json = False, config: Config = None) -> None:
+    """All users, with their roles."""
+    _list("user", as_json, config)
+
+
 @keys.command("list")
-def list_accounts(as_json: Json = False, config: Config = None) -> None:
-    """All users and keys."""
+def list_keys(as_json: Json = False, config: Config = None) -> None:
+    """The names and roles of all keys."""
+    _list("key", as_json, config)
+
+
+@users.command()
+def remove(name: str, config: Config = None) -> None:
+    """They are signed out at once."""
+    _remove(name, "user", config)
+
+
+@keys.command()
+def revoke(name: str, config: Config = None) -> None:
+    """It stops working at once."""
+    _remove(name, "key", config)
+
+
+def _list(kind: "Kind", as_json: bool, config: Path | None) -> None:
     from records.accounts import Accounts
 
     with opened(config) as host, host.database.connect() as connection:
-        print_rows(
-            [asdict(each) for each in Accounts(connection).all()], as_json, "There are none."
-        )
+        rows = [asdict(each) for each in Accounts(connection).all() if each.kind == kind]
+    print_rows(rows, as_json, "There are none.")
 
 
-@users.command("remove")
-@keys.command("revoke")
-def remove(name: str, config: Config = None) -> None:
-    """It stops working at once."""
+def _remove(name: str, kind: "Kind", config: Path | None) -> None:
     from records.accounts import Accounts
 
     with (
         audited(config, "removed an account", detail=name) as host,
         host.database.begin() as connection,
     ):
-        Accounts(connection).remove(name)
+        Accounts(connection).remove(name, kind)
     note(f"Removed {name}.")
 
 
-def _add(name: str, kind: Literal["user", "key"], role: Any, config: Path | None) -> None:
+def _add(name: str, kind: "Kind", role: Any, config: Path | None) -> None:
     from records.accounts import Account, Accounts
 
     with (
