@@ -1,7 +1,9 @@
 """One site's templates, in shards that are searched together and change without a pause."""
 
+import logging
 import math
 import threading
+import time
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +20,13 @@ SHARD_ROWS = 300_000
 
 STALE_SHARE = 1 / 64
 """A shard is rebuilt when this share of its people have changed."""
+
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 60
+ATTEMPTS = 3
+"""After this many failures a rebuild waits for the next change, as its index may be out of use."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -139,6 +148,7 @@ class SiteIndex:
         self._gpus = gpus
         self._writing = threading.Lock()
         self._rebuilder: threading.Thread | None = None
+        self._pause_s = 0.0
 
     def __len__(self) -> int:
         """The number of templates."""
@@ -160,8 +170,9 @@ class SiteIndex:
         with self._writing:
             self.shards = tuple(shard.updated(changes) for shard in self.shards)
             if self._rebuilder is None and any(shard.stale for shard in self.shards):
-                self._rebuilder = threading.Thread(target=self._rebuild, daemon=True)
-                self._rebuilder.start()
+                rebuilder = threading.Thread(target=self._rebuild, daemon=True)
+                rebuilder.start()  # which fails when memory is short
+                self._rebuilder = rebuilder
 
     def settle(self) -> None:
         """Waits for a rebuild that is under way."""
@@ -169,19 +180,31 @@ class SiteIndex:
             rebuilder.join()
 
     def _rebuild(self) -> None:
+        failures = 0
         while True:
             with self._writing:
-                old = next((shard for shard in self.shards if shard.stale), None)
-                if old is None:
+                stale = [shard for shard in self.shards if shard.stale]
+                if not stale or failures == ATTEMPTS:
                     self._rebuilder = None
                     return
-            fresh = old.rebuilt(self._gpus)
-            with self._writing:
-                [now] = [shard for shard in self.shards if shard.built is old.built]
-                since = {
-                    person_id: rows
-                    for person_id, rows in now.changed.items()
-                    if old.changed.get(person_id) is not rows
-                }
-                others = [shard for shard in self.shards if shard is not now]
-                self.shards = (*others, *(shard.updated(since) for shard in fresh))
+            time.sleep(self._pause_s)
+            try:
+                # One that keeps failing, as on a full GPU, must not hold up the others.
+                self._replace(stale[failures % len(stale)])
+                self._pause_s = 0
+            except Exception as error:  # noqa: BLE001
+                failures += 1
+                self._pause_s = min(max(2 * self._pause_s, FIRST_RETRY_S), LAST_RETRY_S)
+                log.error("Searches are slower until a shard can be rebuilt: %s", repr(error))
+
+    def _replace(self, old: Shard) -> None:
+        fresh = old.rebuilt(self._gpus)
+        with self._writing:
+            [now] = [shard for shard in self.shards if shard.built is old.built]
+            since = {
+                person_id: rows
+                for person_id, rows in now.changed.items()
+                if old.changed.get(person_id) is not rows
+            }
+            others = [shard for shard in self.shards if shard is not now]
+            self.shards = (*others, *(shard.updated(since) for shard in fresh))

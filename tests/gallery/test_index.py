@@ -1,3 +1,6 @@
+import threading
+from types import SimpleNamespace
+
 import faiss
 import numpy as np
 import pytest
@@ -87,3 +90,62 @@ def test_shards_spread_over_the_gpus_and_erasure_needs_no_removal(monkeypatch):
     assert index.match(vectors[7]).person_id == "p7"
     index.update({"p7": vectors[:0]})
     assert index.match(vectors[7]).person_id != "p7"
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The rebuilder's, which are noted and not waited for."""
+    noted = []
+    monkeypatch.setattr(sharding, "time", SimpleNamespace(sleep=noted.append))
+    return noted
+
+
+@pytest.mark.parametrize("fault", [RuntimeError, MemoryError])
+def test_a_failed_rebuild_is_tried_again_after_ever_longer_pauses(
+    monkeypatch, caplog, pauses, fault
+):
+    def fail(*_):
+        raise fault
+
+    vectors = unit(np.random.default_rng(4), 5)
+    index = built({})
+    with monkeypatch.context() as failing:
+        failing.setattr(sharding.Shard, "rebuilt", fail)
+        for row in range(4):
+            index.update({f"p{row}": vectors[row][None]})
+            index.settle()
+            assert index.match(vectors[row]).person_id == f"p{row}"
+    assert pauses == [0, 0.5, 1, 2, 4, 8, 16, 32, 60, 60, 60, 60]
+    assert fault.__name__ in caplog.text
+    index.update({"p4": vectors[4:]})
+    index.settle()
+    assert [(shard.changed, shard.rows) for shard in index.shards] == [({}, 5)]
+
+
+def test_a_shard_that_cannot_be_rebuilt_holds_up_no_other(monkeypatch, pauses):
+    def all_but_the_first(shard, gpus):
+        if shard.remainder == 0:
+            raise MemoryError
+        return rebuilt(shard, gpus)
+
+    rebuilt = sharding.Shard.rebuilt
+    monkeypatch.setattr(sharding.Shard, "rebuilt", all_but_the_first)
+    index = SiteIndex([], 32, sharding.SHARD_ROWS)
+    vectors = unit(np.random.default_rng(5), 20)
+    index.update({f"p{row}": vector[None] for row, vector in enumerate(vectors)})
+    index.settle()
+    assert {shard.remainder: shard.stale for shard in index.shards} == {0: True, 1: False}
+
+
+def test_a_rebuilder_that_cannot_start_is_started_by_the_next_change(monkeypatch):
+    def fail(_):
+        raise RuntimeError("can't start new thread")
+
+    index, vectors = built({}), unit(np.random.default_rng(6), 2)
+    with monkeypatch.context() as failing:
+        failing.setattr(threading.Thread, "start", fail)
+        with pytest.raises(RuntimeError):
+            index.update({"a": vectors[:1]})
+    index.update({"b": vectors[1:]})
+    index.settle()
+    assert [(shard.changed, shard.rows) for shard in index.shards] == [({}, 2)]
