@@ -7,13 +7,18 @@ from typing import Any
 from uuid import uuid4
 
 from redis import Redis
+from redis.client import Pipeline
 
 from engine.errors import EngineError
 from engine.manifest import Manifest, Weights
 from engine.packs import Pack, PackShelf
-from gallery.head import Model
+from gallery.head import Head, Model
+from gallery.store import HEAD
 
 MANIFESTS = "doorpost:packs:manifests"
+ARRIVING = "doorpost:packs:arriving"
+"""The manifests of packs that are being published, and that the gallery does not name yet."""
+
 FILE = "doorpost:packs:file:{sha256}"
 CHUNK_BYTES = 1 << 20
 UPLOAD_S = 3600
@@ -26,6 +31,10 @@ class Library:
 
     def publish(self, pack: Pack) -> None:
         manifest = pack.manifest
+        with self._redis.pipeline() as pipe:
+            pipe.hset(ARRIVING, manifest.edition, manifest.model_dump_json())
+            pipe.expire(ARRIVING, UPLOAD_S)
+            pipe.execute()
         self._upload(manifest.detector, pack.detector_path)
         self._upload(manifest.embedder, pack.embedder_path)
         self._redis.hset(MANIFESTS, manifest.edition, manifest.model_dump_json())
@@ -55,17 +64,24 @@ class Library:
         )
         return Pack(manifest, detector, embedder, self._shelf.cache_dir)
 
-    def keep_only(self, models: Iterable[Model]) -> None:
-        stored: Any = self._redis.hgetall(MANIFESTS)
-        wanted = {model.edition.encode() for model in models}
-        files: dict[bool, set[str]] = {True: set(), False: set()}
-        for edition, record in stored.items():
-            manifest = Manifest.model_validate_json(record)
-            files[edition in wanted] |= {manifest.detector.sha256, manifest.embedder.sha256}
-        for sha256 in files[False] - files[True]:
-            self._redis.unlink(FILE.format(sha256=sha256))
-        for edition in stored.keys() - wanted:
-            self._redis.hdel(MANIFESTS, edition)
+    def drop_unused(self) -> None:
+        """Keeps the packs that the gallery names, and those that it is about to."""
+
+        def drop(pipe: Pipeline) -> None:
+            head = Head.parse(pipe.get(HEAD))
+            stored: Any = pipe.hgetall(MANIFESTS)
+            arriving: Any = pipe.hgetall(ARRIVING)
+            used = {model.edition.encode() for model in head.models} if head else set(stored)
+            kept = arriving | {edition: stored[edition] for edition in used & stored.keys()}
+            pipe.multi()
+            for sha256 in _checksums(stored.values()) - _checksums(kept.values()):
+                pipe.unlink(FILE.format(sha256=sha256))
+            for edition in stored.keys() - kept.keys():
+                pipe.hdel(MANIFESTS, edition)
+            for edition in arriving.keys() & used:
+                pipe.hdel(ARRIVING, edition)
+
+        self._redis.transaction(drop, HEAD, MANIFESTS, ARRIVING)
 
     def tidy_shelf(self) -> None:
         """Deletes this host's copies of files that Redis no longer holds."""
@@ -90,3 +106,8 @@ class Library:
         for number in range(self._redis.llen(key)):
             chunk: Any = self._redis.lindex(key, number)
             yield chunk or b""
+
+
+def _checksums(records: Iterable[bytes]) -> set[str]:
+    manifests = map(Manifest.model_validate_json, records)
+    return {weights.sha256 for each in manifests for weights in (each.detector, each.embedder)}

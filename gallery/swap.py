@@ -8,15 +8,17 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.networks import Engine
+from engine.packs import Pack
 from gallery.collection import Collection
 from gallery.comparison import Showing, Subject, shortfall, showing
-from gallery.head import Head, Model
+from gallery.head import ROLES, Head, Model
 from gallery.library import Library
 from gallery.people import GalleryError, Person
 from gallery.store import GalleryStore, Outdated
@@ -43,22 +45,36 @@ class Swap:
         return showing(old, subjects, templates), showing(new, subjects, templates)
 
     def begin(self, old: Engine | None, new: Engine) -> None:
-        """From here on, enrolments embed for the new pack too."""
+        """From here on, enrolments embed for the new pack too. One swap runs at a time."""
         model = Model.of(new.pack.manifest)
-        for engine in (old, new) if old else (new,):
-            self.library.publish(engine.pack)
+        _refuse_other_swap(self.store.head(), model)  # before a long upload
+        if old:
+            self._publish_active(old.pack)
+        self.library.publish(new.pack)
         self.store.create(model)
 
         def as_candidate(head: Head) -> Head:
-            if old and head.active == Model.of(old.pack.manifest):
-                head = replace(head, active=Model.of(old.pack.manifest))
+            _refuse_other_swap(head, model)
             if model == head.active:
-                return replace(head, active=model, candidate=None)
+                return replace(head, active=model)
             if model == head.previous:  # its templates are complete, and workers may be using them
-                return replace(head, active=model, candidate=None, previous=head.active)
+                return replace(head, active=model, previous=head.active)
             return replace(head, candidate=model)
 
         self._change(as_candidate)
+
+    def revise(self, pack: Pack) -> bool:
+        """Puts a pack's new manifest in place of its old one. False if the gallery has none."""
+        model, head = Model.of(pack.manifest), self.store.head()
+        if head is None or model not in head.models:
+            return False
+        self.library.publish(pack)
+
+        def revised(head: Head) -> Head:
+            roles: dict[str, Any] = {role: model for role in ROLES if getattr(head, role) == model}
+            return replace(head, **roles)
+
+        return model in self._change(revised).models
 
     def missing(self, model: Model) -> list[Person]:
         """Those who have a face, and no template of the model."""
@@ -78,20 +94,26 @@ class Swap:
             for person in batch:
                 with suppress(Outdated):  # whoever changed them has embedded for the candidate
                     made[person] = self._templates(engine, person)
-            self.store.add_candidate_templates(model, made)
+            try:
+                self.store.add_candidate_templates(model, made)
+            except GalleryError:
+                if (head := self.store.head()) and head.active == model:
+                    return  # another process ran the same swap, and has finished it
+                raise
             yield len(batch)
 
     def finish(self, model: Model) -> None:
         def promoted(head: Head) -> Head:
             if head.active == model:
                 return head
-            if head.candidate != model:
+            if head.candidate is None or head.candidate != model:
                 raise GalleryError("Another command has ended this swap.")
             if not self.store.is_complete(model, like=head.active):
                 raise GalleryError("Some people have no new template yet. Run the swap again.")
             # A pack that could not be opened is not in the library, and would bar every enrolment.
             previous = head.active if self.library.holds(head.active) else None
-            return replace(head, active=model, candidate=None, previous=previous)
+            # The candidate may have a newer calibration than the swap began with.
+            return replace(head, active=head.candidate, candidate=None, previous=previous)
 
         self._change(promoted)
 
@@ -111,17 +133,21 @@ class Swap:
         def without(head: Head) -> Head:
             if model == head.active:
                 raise GalleryError(f"The gallery uses {model.pack}. Swap to another pack first.")
-            candidate, previous = (
-                None if m == model else m for m in (head.candidate, head.previous)
-            )
-            return replace(head, candidate=candidate, previous=previous)
+            if model == head.candidate:
+                raise _under_way(model)
+            return replace(head, previous=None) if model == head.previous else head
 
         self._change(without)
 
     def _change(self, change: Callable[[Head], Head]) -> Head:
         head = self.store.change_models(change)
-        self.library.keep_only(head.models)
+        self.library.drop_unused()
         return head
+
+    def _publish_active(self, pack: Pack) -> None:
+        """For a rollback. One that is in Redis stays, as it may be newer than the one at hand."""
+        if (head := self.store.head()) and not self.library.holds(head.active):
+            self.revise(pack)
 
     def _subject(self, person: Person) -> Subject:
         try:
@@ -145,6 +171,18 @@ def objection(old: Showing, new: Showing, *, force: bool) -> str | None:
     if (worse := shortfall(old, new)) and not force:
         return f"it is clearly worse on your photos: {worse}"
     return None
+
+
+def _refuse_other_swap(head: Head | None, model: Model) -> None:
+    if head and head.candidate and head.candidate != model:
+        raise _under_way(head.candidate)
+
+
+def _under_way(candidate: Model) -> GalleryError:
+    return GalleryError(
+        f"A swap to {candidate.pack} is under way. Let it finish, or end it with "
+        "`doorpost models rollback`."
+    )
 
 
 def _no_template(person: Person, error: PhotoError) -> GalleryError:

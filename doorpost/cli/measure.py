@@ -18,13 +18,14 @@ from doorpost.cli.terminal import (
     print_table,
     tracked,
 )
-from doorpost.errors import UsageError
+from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
     from engine.arrays import Floats
     from engine.calibration import Calibration
     from engine.networks import Engine
+    from engine.packs import Pack
     from stream.scenes import Scene
 
 TABLE_RATES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
@@ -98,7 +99,6 @@ def calibrate(
     import numpy as np
 
     from engine import calibration
-    from gallery.head import Model
     from stream import crowd
 
     with opened(config) as host:
@@ -117,10 +117,7 @@ def calibrate(
         saved = save or manifest.calibration is None
         if saved:
             manifest = manifest.model_copy(update={"calibration": result.curve})
-            if pack or manifest.name in host.shelf.names():
-                host.shelf.save(manifest, over=pack or manifest.name)
-            if (head := host.store.head()) and head.active == Model.of(manifest):
-                host.swap.begin(None, replace(engine, pack=replace(engine.pack, manifest=manifest)))
+            _save(host, replace(engine.pack, manifest=manifest), pack or manifest.name)
             audit(host, "saved a calibration", detail=manifest.name)
     report = {"model": engine.model_id, "photos": len(faces), "saved": saved}
     report |= _summary(result, list(host.settings.all_scenes().values()))
@@ -132,6 +129,19 @@ def calibrate(
         note(f"Saved in the pack {manifest.name}.")
     else:
         note(f"The pack {manifest.name} keeps its calibration. --save replaces it with this one.")
+
+
+def _save(host: "Installation", pack: "Pack", name: str) -> None:
+    """Wherever the pack is kept: on the shelf or in the folder `name`, and in the gallery."""
+    from engine.packs import MANIFEST
+
+    on_this_host = name in host.shelf.names() or Path(name, MANIFEST).is_file()
+    # This host may have another model under the name of the gallery's.
+    shelved = on_this_host and host.shelf.manifest(name).model_id == pack.manifest.model_id
+    if shelved:
+        host.shelf.save(pack.manifest, over=name)
+    if not host.swap.revise(pack) and not shelved:
+        raise ServiceError(f"The pack {name} was removed meanwhile, so nothing was saved.")
 
 
 def _of_folder(engine: "Engine", folder: Path) -> list[tuple["Floats", str]]:

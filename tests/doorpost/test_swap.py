@@ -1,12 +1,15 @@
 import itertools
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from doorpost.demo.footage import orl_photo
+from doorpost.swapping import remove_pack
 from gallery.enrolment import Options
 from gallery.head import Model
+from gallery.library import ARRIVING
 from gallery.people import GalleryError
 from gallery.replica import Replica
 from gallery.store import PHOTOS
@@ -68,6 +71,80 @@ def test_remove_drops_the_templates_and_files_of_an_old_pack(host, site, redis, 
     assert (roles["sface"], roles["wide"]) == ("active", "previous")
     host("models", "remove", "wide")
     assert redis.keys("*wide*") == []
+    assert len(redis.keys("doorpost:packs:file:*")) == 2
+
+
+def edited(engine, **changes):
+    """The same networks under another manifest."""
+    manifest = engine.pack.manifest.model_copy(update=changes)
+    return replace(engine, pack=replace(engine.pack, manifest=manifest))
+
+
+def model_of(engine):
+    return Model.of(engine.pack.manifest)
+
+
+@pytest.fixture
+def swapping(site, engine):
+    """The previous, the active and the candidate engine of a swap that has embedded one of two."""
+    enrol(site, (1, 2))
+    first, second = (edited(engine, name=name) for name in ("first", "second"))
+    site.swap.begin(engine, first)
+    list(site.swap.reembed(first, site.store.people()))
+    site.swap.finish(model_of(first))
+    site.swap.begin(first, second)
+    list(site.swap.reembed(second, site.store.people()[:1]))
+    return engine, first, second
+
+
+def test_no_other_swap_or_removal_ends_a_swap_under_way(site, swapping):
+    previous, active, candidate = swapping
+    before = site.store.head()
+    for other in (previous, active, edited(active, name="third")):
+        with pytest.raises(GalleryError, match="swap to second is under way"):
+            site.swap.begin(active, other)
+    with pytest.raises(GalleryError, match="swap to second is under way"):
+        remove_pack(site, "second")
+    assert site.store.head() == before
+    remove_pack(site, "sface")
+    site.swap.begin(active, candidate)
+    assert templates(site, model_of(candidate)) == {"s1": 1}
+
+
+def test_new_calibrations_outlast_a_swap_that_began_with_the_old_ones(site, swapping, curve):
+    _, active, candidate = swapping
+    newer = curve.model_copy(update={"people": 31})
+    for engine in swapping:
+        assert site.swap.revise(edited(engine, calibration=newer).pack)
+    assert not site.swap.revise(edited(active, name="third").pack)
+    head = site.store.head()
+    assert head.models == [model_of(swapping[n]) for n in (1, 2, 0)]
+    assert [site.library.open(model).curve for model in head.models] == [newer] * 3
+
+    list(site.swap.reembed(candidate, waiting := site.swap.missing(head.candidate)))
+    site.swap.finish(model_of(candidate))
+    assert (len(waiting), site.library.open(site.store.head().active).curve) == (1, newer)
+    assert list(site.swap.reembed(candidate, waiting)) == []  # as a second process would
+    site.swap.begin(candidate, active)
+    assert site.library.open(site.store.head().previous).curve == newer
+
+
+def test_calibrating_a_pack_that_is_only_in_redis_keeps_its_swap(host, site, swapping, orl):
+    host("calibrate", orl, "--pack", "second", "--save")
+    candidate = site.store.head().candidate
+    assert site.library.open(candidate).curve.people == 40
+    assert templates(site, candidate) == {"s1": 1}
+
+
+def test_a_pack_on_its_way_to_a_swap_keeps_its_files(site, redis, engine, wide):
+    site.store.create(model_of(engine))
+    pack = site.shelf.open(str(wide))
+    site.library.publish(pack)
+    site.swap.revise(engine.pack)
+    assert site.library.holds(Model.of(pack.manifest))
+    assert len(redis.keys("doorpost:packs:file:*")) == 3
+    redis.delete(ARRIVING)  # as its expiry does, if the swap was killed
+    site.swap.revise(engine.pack)
     assert len(redis.keys("doorpost:packs:file:*")) == 2
 
 
