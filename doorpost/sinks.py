@@ -1,66 +1,122 @@
 """The webhooks and the MQTT broker in the settings, kept running as the settings change."""
 
+import logging
+import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Self
 
 from redis import Redis, RedisError
 
 from doorpost.errors import UsageError
 from doorpost.settings import Settings
-from events.sinks.delivery import GROUP, Delivery, Sink
+from events.groups import Group
+from events.sinks.claims import Outlet, claim
+from events.sinks.delivery import Delivery, Sink
+from events.sinks.ledger import Ledger
 from events.sinks.mqtt import MqttSink
 from events.sinks.settings import MqttSettings, WebhookSettings
 from events.sinks.webhook import WebhookSink
 from stream.cameras import secret_of
 
 STOP_S = 0.7
+CLAIM_S = 1
+LEDGER = "sinks.json"
 Table = WebhookSettings | MqttSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """A table with the content of the files that it names. A sink restarts when this changes."""
+
+    table: Table
+    secret: str | None = field(repr=False)
+    authority: bytes | None = None
+
+    @classmethod
+    def read(cls, table: Table) -> Self:
+        if isinstance(table, WebhookSettings):
+            return cls(table, secret_of(table.secret, table.secret_file))
+        authority = table.ca_file.read_bytes() if table.tls and table.ca_file else None
+        return cls(table, secret_of(table.password, table.password_file), authority)
+
+    def sink(self, settings: Settings) -> Sink:
+        if isinstance(self.table, MqttSettings):
+            return MqttSink(self.table, self.secret, settings.cameras)
+        return WebhookSink(str(self.table.url.get_secret_value()), self.secret or "")
 
 
 class Sinks:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._tables: dict[str, Table] = {}
+        self._recipes: dict[str, _Recipe] = {}
+        self._ledger: Ledger | None = None
+        self._closing = threading.Event()
         self.deliveries: dict[str, Delivery] = {}
 
     def apply(self, settings: Settings) -> None:
-        """Raises UsageError, and then changes nothing."""
-        tables: dict[str, Table] = {
-            f"webhook-{name}": each for name, each in settings.webhooks.items()
-        }
-        tables |= {"mqtt": settings.mqtt} if settings.mqtt else {}
-        fresh = {
-            name: _sink(name, each, settings)
-            for name, each in tables.items()
-            if self._tables.get(name) != each
-        }
-        for name, old in self._tables.items():
-            if tables.get(name) != old:
-                self.deliveries[name].stop()
-            if name not in tables or tables[name].stream != old.stream:
-                with suppress(RedisError):  # its group would hold back the trimming for ever
-                    self._redis.xgroup_destroy(old.stream, GROUP.format(name=name))
+        """Raises UsageError, and then changes nothing. Redis may be away."""
+        recipes, fresh = self._prepare(settings)
+        ledger = self._ledger or Ledger(settings.data_dir / LEDGER)
+        outlets = {name: Outlet(recipe.table.stream, name) for name, recipe in recipes.items()}
+        for name, delivery in self.deliveries.items():
+            if name in fresh or name not in recipes:
+                delivery.stop()
+        new = [outlet for outlet in outlets.values() if not ledger.served.get(outlet)]
+        added_s = ledger.keep(outlets.values())
+        with suppress(RedisError):  # a delivery then finds its place by the time that has passed
+            for outlet in new:
+                Group(self._redis, outlet.stream, outlet.group).create("$")
         started = {
-            name: Delivery(self._redis, name, sink, tables[name]) for name, sink in fresh.items()
+            name: Delivery(
+                self._redis, outlets[name], sink, recipes[name].table.types, added_s[outlets[name]]
+            )
+            for name, sink in fresh.items()
         }
+        self._recipes = recipes
+        self.deliveries = {name: started.get(name) or self.deliveries[name] for name in recipes}
         for delivery in started.values():
             delivery.start()
-        self._tables = tables
-        self.deliveries = {name: started.get(name) or self.deliveries[name] for name in tables}
+        if self._ledger is None:
+            self._ledger = ledger
+            threading.Thread(target=self._claim, args=(ledger,), daemon=True).start()
 
     def close(self) -> None:
         deadline_s = time.monotonic() + STOP_S
+        self._closing.set()
         for delivery in self.deliveries.values():
             delivery.stop()
         for delivery in self.deliveries.values():
             delivery.join(deadline_s)
 
+    def _prepare(self, settings: Settings) -> tuple[dict[str, _Recipe], dict[str, Sink]]:
+        """The recipes of all sinks, and the sinks whose recipe is new."""
+        tables: dict[str, Table] = {
+            f"webhook-{name}": each for name, each in settings.webhooks.items()
+        }
+        # It comes last, since its client connects as soon as it is made.
+        tables |= {"mqtt": settings.mqtt} if settings.mqtt else {}
+        recipes, fresh = {}, {}
+        for name, table in tables.items():
+            try:
+                recipes[name] = _Recipe.read(table)
+                if recipes[name] != self._recipes.get(name):
+                    fresh[name] = recipes[name].sink(settings)
+            except (ValueError, OSError) as error:
+                raise UsageError(f"{name}: {error}.") from None
+        return recipes, fresh
 
-def _sink(name: str, table: Table, settings: Settings) -> Sink:
-    try:
-        if isinstance(table, MqttSettings):
-            return MqttSink(table, secret_of(table.password, table.password_file), settings.cameras)
-        secret = secret_of(table.secret, table.secret_file)
-        return WebhookSink(str(table.url.get_secret_value()), secret or "")
-    except (ValueError, OSError) as error:
-        raise UsageError(f"{name}: {error}.") from None
+    def _claim(self, ledger: Ledger) -> None:
+        """Again and again, since Redis may be away or emptied at any time."""
+        while not self._closing.is_set():
+            try:
+                for gone in claim(self._redis, ledger.host, ledger.served):
+                    log.info("No host serves %s, so its group is removed.", gone.name)
+            except RedisError:
+                pass
+            except Exception:
+                log.exception("The groups of removed sinks cannot be cleared away.")
+            self._closing.wait(CLAIM_S)

@@ -1,7 +1,7 @@
 """Reading a stream through a consumer group, and trimming it behind all of them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +24,8 @@ class Group:
     redis: Redis
     stream: str
     name: str
+    age_s: Callable[[], float] | None = None
+    """How long its reader has wanted entries. Without it, a missing group gets them all."""
 
     def create(self, start: str) -> None:
         """Unless it exists. `start` is "0" for all that is there, or "$" for what is new."""
@@ -42,12 +44,21 @@ class Group:
         except ResponseError as error:
             if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
                 raise
-        self.create("0")  # Redis has lost it, and whatever it holds now is news
+        self.create(self._start())
         return self._read(">", count, None)
 
     def acknowledge(self, entries: Sequence[Entry]) -> None:
         if entries:
             self.redis.xack(self.stream, self.name, *(entry_id for entry_id, _ in entries))
+
+    def _start(self) -> str:
+        """What workers replay into an emptied Redis is added anew, and so comes after this."""
+        if self.age_s is None:
+            return "0"
+        seconds, microseconds = self.redis.time()  # entries are numbered by Redis's clock
+        since_ms = int(1000 * (seconds + microseconds / 1e6 - self.age_s()))
+        older: Any = self.redis.xrevrange(self.stream, max(since_ms - 1, 0), count=1)
+        return older[0][0].decode() if older else "0"
 
     def _read(self, after: str, count: int, block_ms: int | None) -> list[Entry]:
         reply: Any = self.redis.xreadgroup(

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import traceback
 from contextlib import suppress
 from typing import Any, Protocol
 from uuid import uuid4
@@ -11,11 +12,9 @@ from redis import Redis, RedisError
 
 from events.groups import Entry, Group
 from events.history import parsed, time_ms
-from events.sinks.settings import SinkSettings
+from events.sinks.claims import Outlet
 from events.tombstones import Tombstones
 
-GROUP = "doorpost-sink-{name}"
-TURN = "doorpost:sink-turn:{name}"
 TURN_MS = 20_000
 """Longer than an attempt may take. If its holder dies, another host delivers after this."""
 
@@ -41,20 +40,25 @@ class Sink(Protocol):
 
 
 class Delivery:
-    def __init__(self, redis: Redis, name: str, sink: Sink, settings: SinkSettings) -> None:
-        self.name = name
+    def __init__(
+        self,
+        redis: Redis,
+        outlet: Outlet,
+        sink: Sink,
+        types: tuple[str, ...] | None,
+        added_s: float,
+    ) -> None:
+        """`added_s` is on the monotonic clock. A sink without a group gets the events since."""
+        self.outlet, self.name = outlet, outlet.name
         self.given_up = 0
-        self._redis, self._sink, self._types = redis, sink, settings.types
-        self._group = Group(redis, settings.stream, GROUP.format(name=name))
-        self._turn, self._token = TURN.format(name=name), uuid4().hex.encode()
+        self._redis, self._sink, self._types = redis, sink, types
+        self._group = Group(redis, outlet.stream, outlet.group, lambda: time.monotonic() - added_s)
+        self._turn, self._token = outlet.turn, uuid4().hex.encode()
         self._refusals = 0
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
 
     def start(self) -> None:
-        """A sink that is new to this Redis gets no history."""
-        with suppress(RedisError):
-            self._group.create("$")
         self._thread.start()
 
     def stop(self) -> None:
@@ -64,16 +68,17 @@ class Delivery:
         self._thread.join(max(deadline_s - time.monotonic(), 0))
 
     def _run(self) -> None:
-        retry_s = 0.0
+        retry_s, trouble = 0.0, None
         while not self._stopping.wait(retry_s):
             try:
                 self._attempt()
-            except (DeliveryError, RedisError) as error:
-                if not retry_s:
-                    log.warning("Events wait for %s: %s", self.name, error)
+            except Exception as error:  # noqa: BLE001
+                if type(error) is not trouble:
+                    log.warning("Events wait for %s: %s", self.name, _described(error))
+                trouble = type(error)
                 retry_s = min(max(2 * retry_s, FIRST_RETRY_S), LAST_RETRY_S)
             else:
-                retry_s = 0
+                retry_s, trouble = 0, None
         with suppress(RedisError):
             if self._redis.get(self._turn) == self._token:
                 self._redis.delete(self._turn)
@@ -87,7 +92,10 @@ class Delivery:
             self._stopping.wait(1)
             return
         self._redis.pexpire(self._turn, TURN_MS)
-        entries = self._group.read(1, wait=True)
+        # The group of a sink that was stopped may be gone, and reading would make it again.
+        entries = [] if self._stopping.is_set() else self._group.read(1, wait=True)
+        if self._stopping.is_set():
+            return  # what came while we waited is for whoever serves the sink now
         for entry in entries:
             self._deliver(entry)
         self._group.acknowledge(entries)
@@ -107,3 +115,12 @@ class Delivery:
             self.given_up += 1
             log.error("Gave up on the event %s for %s: %s", event["id"], self.name, error)
         self._refusals = 0
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, DeliveryError | RedisError):
+        return str(error)
+    # Its own text may hold the token of a URL.
+    return (
+        f"an unexpected {type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"
+    )

@@ -1,31 +1,41 @@
 import base64
+import getpass
 import json
+import signal
 import subprocess
 import threading
-from contextlib import contextmanager
+import tomllib
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
+from redis import RedisError
 from standardwebhooks import Webhook
 
 from bench.mediamtx import free_port, is_listening
-from events.schema import iso_utc
+from doorpost.errors import UsageError
+from doorpost.settings import Settings
+from doorpost.sinks import Sinks
+from events.groups import oldest_unread_ms
+from events.schema import ATTENDANCE, STREAM, iso_utc
+from events.sinks import claims
+from events.sinks.webhook import WebhookSink
 from tests.support.records import passed
-from tests.support.servers import program
+from tests.support.servers import certificate, program
 from tests.support.waiting import wait_until
 
 SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()
 
 
 @pytest.fixture
-def receiver(host):
+def receiver(host, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
-            message = Webhook(SECRET).verify(body, dict(self.headers))
+            message = Webhook(server.secret).verify(body, dict(self.headers))
             status = server.answers.get(self.path, 200)
             if status == 200:
                 server.got.setdefault(self.path, []).append(message["data"])
@@ -33,13 +43,14 @@ def receiver(host):
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.answers = {}, {}
+        server.got, server.answers, server.secret = {}, {}, SECRET
         server.table = lambda name, more="": (
             f'[webhooks.{name}]\nurl = "http://127.0.0.1:{server.server_port}/{name}"\n'
             f'secret = "{SECRET}"\n{more}\n'
         )
         host.env["no_proxy"] = "127.0.0.1"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()
 
@@ -87,6 +98,196 @@ def test_an_hr_system_gets_check_ins_check_outs_and_corrections(host, redis, rec
     retraction, correction, _ = receiver.got["/hr"]
     assert retraction["target"] in [each["id"] for each in before if each["person_id"] == "ana"]
     assert (correction["by"], correction["reason"]) == ("kim", "a visitor")
+
+
+@pytest.fixture
+def serving(server, tmp_path, monkeypatch):
+    """One run of a host's sinks. It yields a function that applies other settings."""
+    monkeypatch.setattr("doorpost.sinks.CLAIM_S", 0.02)
+    monkeypatch.setattr("events.groups.BLOCK_MS", 100)
+    monkeypatch.setattr("events.sinks.delivery.LAST_RETRY_S", 0.05)
+
+    @contextmanager
+    def serving(toml, host="a"):
+        def apply(toml):
+            sinks.apply(Settings(**tomllib.loads(toml), data_dir=tmp_path / host))
+
+        (tmp_path / host).mkdir(exist_ok=True)
+        with closing(server.client()) as redis, closing(Sinks(redis)) as sinks:
+            apply(toml)
+            yield apply
+
+    return serving
+
+
+def sinks_of(redis, stream=STREAM):
+    groups = redis.xinfo_groups(stream) if redis.exists(stream) else []
+    return {group["name"].decode().removeprefix("doorpost-sink-webhook-") for group in groups}
+
+
+def await_claims(redis, count):
+    wait_until(lambda: redis.hlen(claims.CLAIMS) == count)
+
+
+def passes(redis, who):
+    return passed(redis, who, "2026-03-02T08:00")
+
+
+def test_sighup_takes_a_rotated_secret_and_ends_a_removed_webhook(host, redis, receiver):
+    passes(redis, "from before")
+    (file := host.folder / "secret").write_text(SECRET)
+    kept = receiver.table("kept").replace(f'secret = "{SECRET}"', f'secret_file = "{file}"')
+    host.configure(kept + receiver.table("hr"))
+    with host.running("serve") as service:
+        service.get("/healthz")
+        first = passes(redis, "ana")
+        wait_until(lambda: receiver.got == {"/kept": [first], "/hr": [first]})
+        receiver.secret = base64.b64encode(b"n" * 32).decode()
+        file.write_text(receiver.secret)
+        host.configure(kept)
+        service.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "hr" not in sinks_of(redis))
+        second = passes(redis, "bo")
+        wait_until(lambda: receiver.got["/kept"] == [first, second])
+    assert "hr" not in sinks_of(redis)
+
+
+def test_a_removed_sink_gets_nothing_more_and_a_changed_feed_no_history(serving, redis, receiver):
+    passes(redis, "from before")
+    with serving(receiver.table("gone") + receiver.table("hr", 'feed = "attendance"')) as apply:
+        passes(redis, "ana")
+        wait_until(lambda: receiver.got.get("/gone"))
+        await_claims(redis, 2)
+        apply(receiver.table("hr"))
+        event = passes(redis, "bo")
+        wait_until(lambda: (sinks_of(redis), sinks_of(redis, ATTENDANCE)) == ({"hr"}, set()))
+        wait_until(lambda: receiver.got.get("/hr") == [event])
+    assert [each["person_id"] for each in receiver.got["/gone"]] == ["ana"]
+    assert sinks_of(redis) == {"hr"}
+
+
+def test_a_sink_that_is_removed_at_once_leaves_no_group(serving, redis, receiver):
+    with serving("") as apply:
+        apply(receiver.table("hr"))
+        apply("")
+        wait_until(lambda: not sinks_of(redis))
+
+
+def test_settings_that_change_while_redis_is_away(serving, server, redis, receiver):
+    passes(redis, "from before")
+    with serving(receiver.table("old")) as apply:
+        await_claims(redis, 1)
+        with server.away():
+            apply(receiver.table("new"))
+        wait_until(lambda: loaded(redis))
+        event = passes(redis, "ana")
+        wait_until(lambda: receiver.got.get("/new"))
+        # A reader that lost Redis could not give up its turn, which would run out by itself.
+        redis.delete(claims.Outlet(STREAM, "webhook-old").turn)
+        wait_until(lambda: sinks_of(redis) == {"new"})
+    assert receiver.got == {"/new": [event]}
+
+
+def loaded(redis):
+    with suppress(RedisError):
+        return redis.ping()
+
+
+def test_a_sink_counts_from_when_it_was_added_whatever_befalls_redis(
+    serving, server, redis, receiver
+):
+    passes(redis, "from before")
+    with server.away(), serving(receiver.table("hr")):
+        pass
+    wait_until(lambda: loaded(redis))
+    events = [passes(redis, "ana")]
+    with serving(receiver.table("hr")):
+        wait_until(lambda: receiver.got.get("/hr") == events)
+        redis.flushall()
+        events.append(passes(redis, "replayed"))
+        wait_until(lambda: receiver.got["/hr"] == events)
+    redis.flushall()
+    events.append(passes(redis, "replayed between two runs"))
+    with serving(receiver.table("hr")):
+        wait_until(lambda: receiver.got["/hr"] == events)
+
+
+def test_a_group_stays_until_the_last_host_has_dropped_its_sink(serving, redis, receiver):
+    with serving(receiver.table("hr") + receiver.table("own"), "a"):
+        await_claims(redis, 2)
+    with serving(receiver.table("hr"), "b"):
+        await_claims(redis, 3)
+    event = passes(redis, "ana")
+    with serving("", "a"):
+        await_claims(redis, 1)
+    assert (sinks_of(redis), receiver.got) == ({"hr"}, {})
+    with serving(receiver.table("hr"), "b"):
+        wait_until(lambda: receiver.got.get("/hr") == [event])
+    with serving("", "b"):
+        wait_until(lambda: not sinks_of(redis))
+
+
+def test_the_group_of_a_host_that_never_returns_lapses(redis, monkeypatch):
+    monkeypatch.setattr(claims, "LAPSE_ROUNDS", 3)
+    claimed, unclaimed = (claims.Outlet(STREAM, f"webhook-{name}") for name in "ab")
+    for group in (claimed.group, unclaimed.group, "app"):
+        redis.xgroup_create(STREAM, group, mkstream=True)
+    claims.claim(redis, "gone", {claimed: True})
+    for _ in range(3):
+        claims.claim(redis, "staying", {})
+        assert sinks_of(redis) == {"a", "b", "app"}
+        redis.delete(claims.ROUND)
+    claims.claim(redis, "staying", {})
+    assert sinks_of(redis) == {"app"}
+
+
+def test_an_unexpected_error_is_logged_and_loses_nothing(
+    serving, redis, receiver, monkeypatch, caplog
+):
+    def fails_once(*_):
+        monkeypatch.setattr(WebhookSink, "send", send)
+        raise ZeroDivisionError(SECRET)
+
+    send = WebhookSink.send
+    monkeypatch.setattr(WebhookSink, "send", fails_once)
+    with serving(receiver.table("hr")):
+        events = [passes(redis, who) for who in ("ana", "bo")]
+        wait_until(lambda: receiver.got.get("/hr") == events)
+    assert "ZeroDivisionError" in caplog.text
+    assert SECRET not in caplog.text
+
+
+@pytest.mark.parametrize("rotated", ["password", "authority.pem"])
+def test_mqtt_rereads_its_files(serving, redis, tmp_path, rotated):
+    (tmp_path / "other").mkdir()
+    (key, chain), port = certificate(tmp_path), free_port()
+    right = {"password": "right", "authority.pem": chain.read_text()}
+    wrong = {"password": "wrong", "authority.pem": certificate(tmp_path / "other")[1].read_text()}
+    for name, text in (right | {rotated: wrong[rotated]}).items():
+        (tmp_path / name).write_text(text)
+    add_user = [program("mosquitto_passwd"), "-c", "-b", tmp_path / "users", "door", "right"]
+    subprocess.run(add_user, check=True)
+    (tmp_path / "broker.conf").write_text(
+        f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\ncertfile {chain}\nkeyfile {key}\n"
+        f"password_file {tmp_path}/users"
+    )
+    table = (
+        f'[mqtt]\nhost = "127.0.0.1"\nport = {port}\ntls = true\nusername = "door"\n'
+        f'password_file = "{tmp_path}/password"\nca_file = "{tmp_path}/authority.pem"'
+    )
+    with subprocess.Popen([program("mosquitto"), "-c", tmp_path / "broker.conf"]) as broker:
+        try:
+            wait_until(lambda: is_listening(port))
+            with serving(table) as apply:
+                (tmp_path / rotated).unlink()
+                with pytest.raises(UsageError, match=rotated):
+                    apply(table)
+                (tmp_path / rotated).write_text(right[rotated])
+                apply(table)
+                passes(redis, "ana")
+                wait_until(lambda: oldest_unread_ms(redis, STREAM) == {"doorpost-sink-mqtt": None})
+        finally:
+            broker.kill()
 
 
 @contextmanager
