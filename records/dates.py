@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Literal
 
 from dateutil import parser
@@ -25,6 +26,7 @@ def order_of(texts: Iterable[str]) -> Order | None:
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
+@lru_cache(maxsize=16_384)  # a roster repeats its dates, and those in words are slow to parse
 def parse_date(text: str, order: Order | None) -> date:
     """Raises ValueError or ChoiceError, with the cause."""
     numbers = None
@@ -47,7 +49,7 @@ def parse_date(text: str, order: Order | None) -> date:
         if WITH_WORDS.fullmatch(text):
             moment: datetime = parser.parse(text, dayfirst=True, ignoretz=True)
             return moment.date()
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         pass
     if re.fullmatch(r"\d{5}", text):
         raise ValueError(f"{text} is a spreadsheet's number of a day; format the column as dates")

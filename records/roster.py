@@ -9,7 +9,8 @@ from itertools import islice
 from gallery.people import SITE_NAME, GalleryError, clean_id
 from records.dates import Order, order_of, parse_date
 from records.settings import ChoiceError, RecordsError
-from records.sheets import Sheet, readings
+from records.sheets import NotCsvError, readings
+from records.workbook import Sheet
 
 HEADINGS = {
     "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),
@@ -57,7 +58,7 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
     fields |= {_key(heading): field for field, heading in columns.items()}
     for sheet in readings(content):
         for number, cells in enumerate(_top(sheet), 1):
-            found = [fields.get(_key(cell)) for cell in cells]
+            found = [fields.get(_key(cell)) if cell else None for cell in cells]
             if "id" in found:
                 _check_headings(number, found, columns)
                 ignored = [
@@ -75,7 +76,7 @@ def roster_of(row: dict[str, str]) -> Roster:
 
 def _top(sheet: Sheet) -> Sheet:
     """Read by the wrong separator, a good file may be no CSV at all."""
-    with suppress(RecordsError):
+    with suppress(NotCsvError):
         yield from islice(sheet, TITLE_ROWS)
 
 
@@ -95,20 +96,20 @@ def _rows(
     sheet: Sheet, above: int, headings: list[str], fields: list[str | None]
 ) -> dict[int, dict[str, str]]:
     rows = {}
+    places = {field: place for place, field in enumerate(fields) if field}
     for number, cells in enumerate(sheet, above + 1):
+        if not any(cells):
+            continue
         if any(cells[len(fields) :]):
             raise RecordsError(
                 f"row {number} has more cells than there are headings; "
                 "put quotes around text that holds the separator"
             )
-        row = {
-            field: cell
-            for field, cell in zip(fields, [*cells, *[""] * len(fields)], strict=False)
-            if field
-        }
+        row = {field: cells[place] if place < len(cells) else "" for field, place in places.items()}
         alone = len(row) > 1 and sum(map(bool, row.values())) == 1
         if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
-            raise RecordsError(f"row {number} holds only {row['id']!r}, which looks like no person")
+            text = row["id"][:MAX_CELL_CHARS]
+            raise RecordsError(f"row {number} holds only {text!r}, which looks like no person")
         if any(row.values()) and cells != headings:
             rows[number] = row
     return rows

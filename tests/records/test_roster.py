@@ -80,6 +80,7 @@ def test_rosters_from_real_spreadsheets_agree(outside):
         ("id,name\n1.23457E+11,Ann", "rounded"),
         ("number,name\n1,Ann", "choose the column"),
         ("PK\x03\x04 cut off", "damaged"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_roster_is_refused_with_its_row_and_changes_nothing(site, text, cause):
