@@ -19,9 +19,10 @@ def write_video(
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, FPS)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = first.shape[:2]
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
         if codec == "libx264":
-            stream.options = {"preset": "ultrafast", "crf": "20", "g": str(FPS)}
+            encoder.options = {"preset": "ultrafast", "crf": "20", "g": str(FPS)}
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(chain([first], images)):

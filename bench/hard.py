@@ -34,7 +34,8 @@ def refilmed(source: Path, target: Path, change: Callable[[Pixels, float], Pixel
         original = before.streams.video[0]
         rate = original.average_rate or Fraction(25)
         stream = after.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
-        stream.width, stream.height = original.width, original.height
+        encoder, decoder = stream.codec_context, original.codec_context
+        encoder.width, encoder.height = decoder.width, decoder.height
         for frame in before.decode(original):
             image = change(frame.to_ndarray(format="bgr24"), frame.time)
             after.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))

@@ -30,8 +30,9 @@ def write_pan(path: Path, encoder: str) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream(encoder, FPS, ENCODERS[encoder][1])
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = 1920, 1080, ENCODERS[encoder][0]
-        stream.bit_rate = 4_000_000
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = 1920, 1080, ENCODERS[encoder][0]
+        context.bit_rate = 4_000_000
         for number in range(FRAMES):
             frame = av.VideoFrame.from_ndarray(scene[:, number : number + 1920], "bgr24")
             frame.pts, frame.time_base = number, Fraction(1, FPS)

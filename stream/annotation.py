@@ -41,7 +41,8 @@ class AnnotatedVideo:
         if (time_ms := round(picture.time_s * 1000)) <= self._last_ms:
             return
         if self._last_ms < 0:
-            self._stream.width, self._stream.height = (side // 2 * 2 for side in picture.size_wh)
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height = (side // 2 * 2 for side in picture.size_wh)
         self._last_ms = time_ms
 
         canvas = picture.crop_bgr((0, 0, *picture.size_wh), picture.size_wh)

@@ -73,7 +73,8 @@ class Session(socketserver.StreamRequestHandler):
             for number, image_bgr in enumerate(camera.film()):
                 height, width = image_bgr.shape[:2]
                 if encoder is None:
-                    stream.width, stream.height, stream.pix_fmt = width, height, pixel_format
+                    context = stream.codec_context
+                    context.width, context.height, context.pix_fmt = width, height, pixel_format
                 if encoder is None or (encoder.width, encoder.height) != (width, height):
                     encoder = camera.encoder(width, height)
                 if camera.closed.wait(started_s + number / camera.fps - time.monotonic()):
