@@ -9,6 +9,8 @@ from typing import Literal, Self
 from urllib.parse import quote, unquote, urlsplit
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
+MAX_LOGIN_BYTES = {"rtsp": 127, "http": 1023}
+"""Of the encoded `user:password`. FFmpeg cuts off the rest, and so sends a wrong password."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Address:
     @property
     def is_local(self) -> bool:
         return self.kind in ("file", "webcam")
+
+    @property
+    def has_tls(self) -> bool:
+        return self.label.startswith(("rtsps://", "https://"))
 
     @property
     def device(self) -> str:
@@ -78,9 +84,22 @@ class Address:
 
         own_name, _, own_password = map(unquote, login.partition(":"))
         name, secret = username or own_name, own_password if password is None else password
-        if secret and not name:
-            raise ValueError("a password needs a username")
-        login = f"{quote(name, safe='')}:{quote(secret, safe='')}" if name else ""
-        target = f"{scheme}://{login}@{location}" if login else f"{scheme}://{location}"
         kind: Literal["rtsp", "http"] = "rtsp" if scheme.startswith("rtsp") else "http"
+        login = _encoded_login(name, secret, MAX_LOGIN_BYTES[kind])
+        target = f"{scheme}://{login}@{location}" if login else f"{scheme}://{location}"
         return cls(kind, f"{scheme}://{parts.netloc.lower()}", target, login or None)
+
+
+def _encoded_login(name: str, secret: str, max_bytes: int) -> str:
+    """Refuses what would not reach the camera as it is, since a few tries lock a recorder."""
+    if secret and not name:
+        raise ValueError("a password needs a username")
+    if ":" in name:
+        raise ValueError("a username cannot hold a colon; give the password by its own key")
+    login = f"{quote(name, safe='')}:{quote(secret, safe='')}" if name else ""
+    if len(login) > max_bytes:
+        raise ValueError(
+            f"the login is too long: username:password may have {max_bytes} characters, where "
+            "each byte other than A-Z, a-z, 0-9 and -._~ counts as three; choose a shorter password"
+        )
+    return login

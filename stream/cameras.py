@@ -1,7 +1,7 @@
 """A camera: its `[cameras.NAME]` table, and what that comes to once it is resolved."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from gallery.people import DEFAULT_SITE, SITE_NAME
 from gallery.permits import AccessRule
 from stream.address import Address
 from stream.scenes import DEFAULT_SCENE, Scene
+from stream.trust import Trust
 
 CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
 
@@ -57,6 +58,7 @@ class Camera:
     timezone: tzinfo = UTC
     needs_consent: bool = False
     preview: bool = False
+    trust: Trust = field(default_factory=Trust)
 
     def post(self, first_ms: int, last_ms: int) -> Post:
         where = self.name, self.site, self.entrance or self.name, self.direction
@@ -73,6 +75,12 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     username: str | None = None
     password: SecretStr | None = None
     password_file: Path | None = None
+    # Like the login, these are each host's own affair. They stay out of the dump whose digest hosts
+    # compare, which thus also stays equal to that of a version without them.
+    tls_verify: bool | None = Field(None, exclude=True)
+    """None is true if one of the next two is set."""
+    ca_file: Path | None = Field(None, exclude=True)
+    tls_name: str | None = Field(None, min_length=1, exclude=True)
     scene: str = DEFAULT_SCENE
     site: str = Field(DEFAULT_SITE, pattern=SITE_NAME)
     direction: Literal["in", "out"] | None = None
@@ -102,7 +110,16 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             "access",
         )
         fields = {key: getattr(self, key) for key in plain}
-        return Camera(name, address, scene, **fields)
+        return Camera(name, address, scene, trust=self._trust(address), **fields)
+
+    def _trust(self, address: Address) -> Trust:
+        if address.is_local or not (self.tls_verify or self.ca_file or self.tls_name):
+            return Trust()
+        if self.tls_verify is False:
+            raise ValueError("ca_file and tls_name mean nothing with tls_verify = false")
+        if not address.has_tls:
+            raise ValueError("only a URL with rtsps:// or https:// has a certificate to check")
+        return Trust.checking(self.ca_file, self.tls_name)
 
     def post(self, name: str) -> Post:
         return Post(name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0)

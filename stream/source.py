@@ -1,8 +1,10 @@
 """Opening and decoding video with PyAV. Its errors, which hold the password, end here."""
 
+import errno
 import re
 import sys
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,8 +22,21 @@ from stream.picture import Picture
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
-LOGIN_CURE = "Correct its username and password in the settings."
+# Before version 9.1, FFmpeg sends no login at all to a camera that prefers a digest of SHA-256.
+LOGIN_CURE = (
+    "Correct its username and password in the settings. "
+    "If they are right, set the camera's digest authentication to MD5 alone."
+)
 CODEC_CURE = "Set the stream to H.264, without encryption or a smart codec."
+PORT_CURE = "Check that this is the camera's port for TLS."
+CERTIFICATE_CURE = (
+    "Set ca_file to its certificate or to that of its authority, and tls_name to the name in it. "
+    f"Check that the certificate has not expired. {PORT_CURE}"
+)
+# PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
+ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
@@ -64,9 +79,9 @@ class Source:
         failure = None
         try:
             arguments = self._open_arguments()
-            self._container = av.open(**arguments, metadata_errors="replace", hwaccel=hwaccel)
+            self._container = av.open(**arguments, **ANY_TAGS, hwaccel=hwaccel)
         except av.FFmpegError as error:
-            failure = _translated(error, camera)
+            failure = _failed_handshake(error, camera) or _translated(error, camera)
         # Raised out here so that no traceback can chain the original.
         if failure:
             raise failure
@@ -188,6 +203,10 @@ class Source:
             return {"file": f"/dev/video{address.target}", "format": "v4l2", "timeout": timeout}
         # The default probe takes seconds, to learn a frame rate that we do not use.
         options = {"probesize": "32768", "analyzeduration": "100000"}
+        # Also for an address without TLS, which may redirect to one with it. Mostly it does not,
+        # and PyAV 19 warns of that.
+        options |= self._camera.trust.ffmpeg_options
+        warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
         if address.kind == "rtsp":
             options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
         return {"file": address.target, "container_options": options, "timeout": timeout}
@@ -215,7 +234,19 @@ def nvdec_fault(gpu: int) -> str | None:
 
 def _nvdec(gpu: int) -> HWAccel:
     # Frames stay on the GPU, so that only the sampled ones are ever copied from it.
-    return HWAccel("cuda", gpu, allow_software_fallback=True, is_hw_owned=True)
+    # PyAV would then ask for the GPU's primary context, which FFmpeg refuses once ONNX Runtime has
+    # opened it with other flags.
+    options: dict[str, object] = {"primary_ctx": "0"}
+    return HWAccel("cuda", gpu, allow_software_fallback=True, options=options, is_hw_owned=True)
+
+
+def _failed_handshake(error: av.FFmpegError, camera: Camera) -> SourceError | None:
+    """FFmpeg has one code for all that can go wrong in it."""
+    if not camera.address.has_tls or error.errno != errno.EIO:
+        return None
+    if camera.trust.ca_file:
+        return SourceError("its certificate is not trusted, or TLS failed", CERTIFICATE_CURE)
+    return SourceError("TLS failed", PORT_CURE)
 
 
 def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
