@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import threading
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -10,27 +11,39 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
+from events.sinks.causes import cause_of
 from events.sinks.delivery import DeliveryError
 from events.sinks.settings import MqttSettings
 
 TIMEOUT_S = 5
+SILENT = "the broker does not answer"
+HUNG_UP = "the broker closed the connection; check the settings port and tls"
 
 
 class MqttSink:
     def __init__(
         self, settings: MqttSettings, password: str | None, cameras: Iterable[str]
     ) -> None:
+        """Raises ValueError."""
+        try:
+            settings.host.encode("idna")
+        except UnicodeError:  # it would end the client's thread
+            raise ValueError(f"{settings.host!r} is not a host's name") from None
         self._settings = settings
         self._cameras = set(cameras)
         self._connected = threading.Event()
-        self._trouble = "the broker cannot be reached"
+        self._trouble = SILENT
+        self._refusal: str | None = None
         self._unconfirmed: tuple[str, MQTTMessageInfo] | None = None
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect, client.on_message = self._on_connect, self._on_birth
-        client.on_disconnect = lambda *_: self._connected.clear()
+        client.on_connect_fail, client.on_disconnect = self._on_connect_fail, self._on_disconnect
         client.username_pw_set(settings.username, password)
         if settings.tls:
-            client.tls_set(str(settings.ca_file) if settings.ca_file else None)
+            try:
+                client.tls_set(str(settings.ca_file) if settings.ca_file else None)
+            except OSError as error:
+                raise ValueError(f"cannot use {settings.ca_file}: {error.strerror}") from None
         client.reconnect_delay_set(1, 10)
         client.connect_async(settings.host, settings.port or (8883 if settings.tls else 1883))
         client.loop_start()
@@ -67,13 +80,22 @@ class MqttSink:
 
     def _on_connect(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
         if reason.is_failure:
-            self._trouble = f"the broker says: {reason}"
+            self._refusal = f"the broker says: {reason}"
             return
         if self._settings.home_assistant:
             client.subscribe(f"{self._settings.discovery_prefix}/status")
             for camera in self._cameras:
                 self._announce(camera)
         self._connected.set()
+
+    def _on_connect_fail(self, *_: Any) -> None:
+        # The client passes no cause, but calls this while it handles the exception.
+        error = sys.exception()
+        self._trouble = f"the broker cannot be reached: {cause_of(error)}" if error else SILENT
+
+    def _on_disconnect(self, *_: Any) -> None:
+        self._trouble, self._refusal = self._refusal or HUNG_UP, None
+        self._connected.clear()
 
     def _on_birth(self, _: Client, __: Any, message: MQTTMessage) -> None:
         """Home Assistant has started, and finds nothing retained."""

@@ -7,6 +7,7 @@ from typing import Any
 import httpx2
 from standardwebhooks import Webhook
 
+from events.sinks.causes import cause_of
 from events.sinks.delivery import DeliveryError, RefusedError
 
 TIMEOUT_S = 5
@@ -46,7 +47,7 @@ class WebhookSink:
             with self._client.stream("POST", self._url, content=payload, headers=headers) as reply:
                 status = reply.status_code
         except httpx2.HTTPError as error:
-            raise DeliveryError(type(error).__name__) from None  # its text may hold the URL's token
+            raise DeliveryError(cause_of(error)) from None  # its text may hold the URL's token
         if not 200 <= status < 300:
             raise (RefusedError if status in OBJECTIONS else DeliveryError)(f"it answered {status}")
 

@@ -1,0 +1,19 @@
+"""Why a connection failed, in words that hold no URL, and so no token."""
+
+import ssl
+
+
+def cause_of(error: BaseException) -> str:
+    """Clients wrap the socket's error in their own, whose text may hold the URL."""
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted: {inner.verify_message}"
+        if isinstance(inner, ssl.SSLError):
+            return f"TLS failed: {(inner.reason or 'no reason given').replace('_', ' ').lower()}"
+        if isinstance(inner, TimeoutError):
+            return "it did not answer in time"
+        if isinstance(inner, OSError) and inner.strerror:
+            return inner.strerror.lower()
+        inner = inner.__cause__ or inner.__context__
+    return type(error).__name__
