@@ -1,6 +1,8 @@
 """ONNX Runtime sessions. Every choice of provider is made here."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -58,6 +60,10 @@ def gpu_session(graph: Path, providers: list[tuple[str, dict[str, Any]]]) -> ort
     if wanted not in ort.get_available_providers():
         raise NoGpuError(f"this ONNX Runtime has no {wanted}; `make gpu` installs one that does")
     ort.preload_dlls()  # finds the CUDA and cuDNN that came as wheels
+    if wanted == TENSORRT:
+        # It leaves out TensorRT's wheel, whose libraries are on no path until it is imported.
+        with suppress(ImportError):
+            import_module("tensorrt")
     try:
         session = ort.InferenceSession(
             graph, _options(1, log_level=3), providers=providers, enable_fallback=False

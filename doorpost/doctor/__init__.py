@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from doorpost.doctor import wheels
+from doorpost.doctor import cards, wheels
 from doorpost.doctor.finding import Finding
 
 if TYPE_CHECKING:
@@ -11,8 +11,14 @@ if TYPE_CHECKING:
 
 
 def examine(settings: "Settings") -> Iterator[Finding]:
-    wants_gpu = settings.engine.device == "cuda" or settings.engine.tensorrt
-    yield from wheels.check(wheels.installed(), wheels.driver_cuda(), wants_gpu)
+    engine, installed = settings.engine, wheels.installed()
+    wants_gpu = engine.device == "cuda" or engine.tensorrt
+    yield from wheels.check(installed, wheels.driver_cuda(), wants_gpu)
+    if engine.tensorrt:
+        yield wheels.tensorrt(installed, wheels.has_system_tensorrt())
+    if engine.device != "cpu":
+        chosen = {n: each for n, each in cards.capabilities().items() if n in engine.gpus}
+        yield from cards.check(installed, chosen)
     try:
         from doorpost.doctor import service
     except (ImportError, AttributeError, OSError) as error:

@@ -36,7 +36,9 @@ class Sample:
     faces: int = 0
 
 
-def check(camera: Camera, detector: Detector, logins_dir: Path) -> list[Finding]:
+def check(
+    camera: Camera, detector: Detector, logins_dir: Path, nvdec_gpu: int | None
+) -> list[Finding]:
     subject = f"Camera {camera.name}"
     gate = LoginGate(logins_dir, camera.address) if camera.address.credentials else None
     while gate and (wait_s := gate.take_turn()):
@@ -45,7 +47,7 @@ def check(camera: Camera, detector: Detector, logins_dir: Path) -> list[Finding]
             return [Finding(subject, "its device has refused a password, so we hold back.", cure)]
         time.sleep(wait_s)
     try:
-        with Source(camera) as source:
+        with Source(camera, nvdec_gpu=nvdec_gpu) as source:
             if gate:
                 gate.accepted()
             return list(_findings(subject, camera, _sample(camera, source, detector)))

@@ -21,10 +21,6 @@ CAMERAS_AT_ONCE = 4
 
 
 def check(settings: Settings) -> Iterator[Finding]:
-    if settings.engine.nvdec:
-        fault = nvdec_fault(settings.engine.gpus[0])
-        cure = "In a container, add `video` to NVIDIA_DRIVER_CAPABILITIES." if fault else None
-        yield Finding("NVDEC", f"{fault or 'it opens'}.", cure)
     yield from _http(settings.http)
     host = Installation(settings)
     try:
@@ -35,13 +31,16 @@ def check(settings: Settings) -> Iterator[Finding]:
     except (ServiceError, UsageError) as error:
         yield Finding("Redis", "it cannot be used.", str(error))
         engine = yield from _models(partial(host.engine_of, None))
+    # After the engine, as in the service: the two must be able to share the GPU.
+    nvdec_gpu = (yield from _nvdec(settings.engine.gpus[0])) if settings.engine.nvdec else None
     yield stores.disk(settings.data_dir)
     yield stores.database(host)
     if not settings.cameras:
         yield Finding("Cameras", "the settings have no [cameras.NAME] table, so none is checked.")
     elif engine:
+        check_camera = partial(_camera, host, engine.detector, nvdec_gpu)
         with ThreadPoolExecutor(CAMERAS_AT_ONCE) as pool:
-            for found in pool.map(partial(_camera, host, engine.detector), settings.cameras):
+            for found in pool.map(check_camera, settings.cameras):
                 yield from found
 
 
@@ -82,9 +81,19 @@ def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | Non
     return engine
 
 
-def _camera(host: Installation, detector: Detector, name: str) -> list[Finding]:
+def _nvdec(number: int) -> Generator[Finding, None, int | None]:
+    """Returns the GPU if it can decode."""
+    fault = nvdec_fault(number)
+    cure = "In a container, add `video` to NVIDIA_DRIVER_CAPABILITIES." if fault else None
+    yield Finding("NVDEC", f"{fault or 'it opens'}.", cure)
+    return None if fault else number
+
+
+def _camera(
+    host: Installation, detector: Detector, nvdec_gpu: int | None, name: str
+) -> list[Finding]:
     try:
         camera = host.settings.camera(name, host.settings.cameras[name])
     except UsageError as error:
         return [Finding(f"Camera {name}", "its settings cannot be used.", f"{error}.")]
-    return cameras.check(camera, detector, host.logins_dir)
+    return cameras.check(camera, detector, host.logins_dir, nvdec_gpu)

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from doorpost.doctor.finding import Finding
 
 FAMILIES = {
@@ -16,6 +19,10 @@ FAMILIES = {
 """The wheels of a family overwrite each other's files."""
 
 CUDA_RUNTIME = re.compile(r"nvidia-cuda-runtime(?:-cu(\d+)|[^;]*?(?:~=|>=|==) ?(\d+))")
+CUDA_LIBRARY = re.compile(r"nvidia-|cuda-")
+
+TENSORRT_MAJOR = 10
+"""ONNX Runtime's provider is linked against this one."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Wheel:
 
 def installed() -> dict[str, Wheel]:
     return {
-        each.name.lower().replace("_", "-"): Wheel(each.version, tuple(each.requires or ()))
+        canonicalize_name(each.name): Wheel(each.version, tuple(each.requires or ()))
         for each in distributions()
     }
 
@@ -62,6 +69,10 @@ def check(wheels: Mapping[str, Wheel], driver: int | None, wants_gpu: bool) -> I
         else:
             yield Finding(family, "it is not installed.", "Install Doorpost again.")
 
+    if unmet := [each for name in built_for for each in _unmet(name, wheels)]:
+        cure = "Run `make gpu` again. Install torch, which moves these, in another environment."
+        yield Finding("CUDA libraries", f"{'; '.join(unmet)}.", cure)
+
     builds = ", ".join(f"{name} needs CUDA {cuda}" for name, cuda in built_for.items())
     if len(set(built_for.values())) > 1:
         yield Finding("CUDA", f"{builds}.", "`make gpu` installs a pair that agrees.")
@@ -77,3 +88,35 @@ def check(wheels: Mapping[str, Wheel], driver: int | None, wants_gpu: bool) -> I
         yield Finding("CUDA", f"the driver runs {driver}, but ONNX Runtime is for the CPU.", cure)
     else:
         yield Finding("CUDA", f"{builds}, and the driver runs {driver}.")
+
+
+def _unmet(name: str, wheels: Mapping[str, Wheel]) -> Iterator[str]:
+    """pip lets a later install move these, with only a warning."""
+    for needed in map(Requirement, filter(CUDA_LIBRARY.match, wheels[name].requires)):
+        found = wheels.get(canonicalize_name(needed.name))
+        if found and not needed.specifier.contains(found.version, prereleases=True):
+            yield f"{name} needs {needed.name}{needed.specifier}, and has {found.version}"
+
+
+def has_system_tensorrt() -> bool:
+    try:
+        ctypes.CDLL(f"libnvinfer.so.{TENSORRT_MAJOR}")
+    except OSError:
+        return False
+    return True
+
+
+def tensorrt(wheels: Mapping[str, Wheel], on_system: bool) -> Finding:
+    cuda = wheels.get("onnxruntime-gpu", Wheel("")).cuda or 13
+    cure = f"Run `pip install 'tensorrt-cu{cuda}<{TENSORRT_MAJOR + 1}'`."
+    names = sorted(name for name in wheels if re.fullmatch(r"tensorrt-cu\d+-libs", name))
+    if not names and on_system:
+        return Finding("TensorRT", f"the system has version {TENSORRT_MAJOR}.")
+    if not names:
+        return Finding("TensorRT", f"version {TENSORRT_MAJOR} is not installed.", cure)
+    found = " and ".join(f"{name} {wheels[name].version}" for name in names)
+    majors = {name: wheels[name].version.partition(".")[0] for name in names}
+    if majors == {f"tensorrt-cu{cuda}-libs": str(TENSORRT_MAJOR)}:
+        return Finding("TensorRT", f"{found}.")
+    detail = f"{found} cannot be loaded: ONNX Runtime needs {TENSORRT_MAJOR}, for CUDA {cuda}."
+    return Finding("TensorRT", detail, f"Uninstall it. {cure}")

@@ -1,11 +1,14 @@
+import re
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from bench.mediamtx import free_port
 from doorpost.demo.rtsp import SimulatedCamera
-from doorpost.doctor.wheels import Wheel, check
+from doorpost.doctor import cards
+from doorpost.doctor.wheels import Wheel, check, tensorrt
 from tests.support.films import standing
 
 CPU = {name: Wheel("1") for name in ("onnxruntime", "faiss-cpu", "opencv-python-headless")}
@@ -27,11 +30,40 @@ GPU = {"opencv-python-headless": Wheel("1"), **RUNTIME}
         (GPU | FAISS_12, 13, True, "faiss-gpu needs CUDA 12"),
         (GPU | FAISS_13, 12, True, "the driver runs 12"),
         (GPU | FAISS_13, None, True, "no NVIDIA driver"),
+        (GPU | FAISS_13 | {"nvidia-cuda-runtime": Wheel("13.5.76")}, 13, True, None),
+        (GPU | FAISS_13 | {"nvidia-cuda-runtime": Wheel("13.0.96")}, 13, True, "has 13.0.96"),
     ],
 )
 def test_clashing_wheels_and_versions_are_found(wheels, driver, wants_gpu, fault):
     faults = [finding.detail for finding in check(wheels, driver, wants_gpu) if finding.cure]
     assert [fault in detail for detail in faults] == ([True] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("wheels", "on_system", "is_usable"),
+    [
+        ({}, True, True),
+        ({}, False, False),
+        ({"tensorrt-cu13-libs": Wheel("10.16.1.11")}, False, True),
+        ({"tensorrt-cu13-libs": Wheel("11.4.0.1")}, False, False),
+        ({"tensorrt-cu12-libs": Wheel("10.16.1.11")}, False, False),
+    ],
+)
+def test_only_tensorrt_10_will_do(wheels, on_system, is_usable):
+    cure = tensorrt(GPU | wheels, on_system).cure
+    assert cure is None if is_usable else "tensorrt-cu13<11" in cure
+
+
+def test_cards_without_kernels_in_the_pinned_runtime_are_found():
+    requirements = (Path(__file__).parents[2] / "requirements-gpu.txt").read_text()
+    pinned = {
+        "onnxruntime-gpu": Wheel(re.search(r"^onnxruntime-gpu.*==(.*)", requirements, re.M)[1])
+    }
+    v100, t4, l4, h100, b200, rtx5090 = (7, 0), (7, 5), (8, 9), (9, 0), (10, 0), (12, 0)
+    ours = dict(enumerate([v100, t4, l4, h100, b200, rtx5090]))
+    faults = [each.subject for each in cards.check(pinned, ours, "x86_64") if each.cure]
+    assert faults == ["GPU 0", "GPU 4"]
+    assert not any(each.cure for each in cards.check(CPU, ours, "x86_64"))
 
 
 def test_a_gpu_that_cannot_be_had_stops_the_service_with_the_cause(doorpost, camera):
@@ -41,6 +73,12 @@ def test_a_gpu_that_cannot_be_had_stops_the_service_with_the_cause(doorpost, cam
     doorpost.configure("[engine]\ngpus = [99]\ndevice = 'cuda'")
     assert "GPU cannot be used" in doorpost("run", camera.url, status=1).stderr
     assert "FAULT  Models" in doorpost("doctor", status=1).stdout
+
+
+def test_nvdec_is_tried_after_the_engine_as_in_the_service(doorpost):
+    doorpost.configure("[engine]\nnvdec = true\ntensorrt = true\ngpus = [99]")
+    subjects = [each["subject"] for each in doorpost.json("doctor", "--json", status=1)]
+    assert subjects.index("TensorRT") < subjects.index("Models") < subjects.index("NVDEC")
 
 
 def test_each_fault_of_a_store_or_a_camera_gets_its_cure(host, redis, camera, stage, tmp_path):
