@@ -20,7 +20,9 @@ services:
       DOORPOST_HTTP__METRICS_TOKEN_FILE: /run/secrets/metrics-token
     ports: [127.0.0.1:8350:8350]
     secrets: [camera-password, redis-password, metrics-token]
-    volumes: [data:/data, ../doorpost.toml:/etc/doorpost/doorpost.toml:ro]
+    # Whatever is read again while it runs is mounted by its folder. The mount of a single file keeps
+    # the old one when an editor saves by renaming.
+    volumes: [data:/data, ../settings:/etc/doorpost:ro]
 
   demo:
     profiles: [demo]
@@ -54,14 +56,14 @@ services:
     <<: *service
     image: prom/alertmanager:v0.28.1
     secrets: [alert-url]
-    volumes: [../monitoring/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro]
+    volumes: [../monitoring:/etc/alertmanager:ro]
 
   grafana:
     <<: *service
     image: grafana/grafana:12.1.1
     environment:
       GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/grafana-password
-      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/dashboards/doorpost.json
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/dashboards/dashboard.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     ports: [127.0.0.1:3000:3000]
     secrets: [grafana-password]
@@ -69,7 +71,7 @@ services:
       - grafana:/var/lib/grafana
       - ../monitoring/grafana/datasource.yml:/etc/grafana/provisioning/datasources/doorpost.yml:ro
       - ../monitoring/grafana/provider.yml:/etc/grafana/provisioning/dashboards/doorpost.yml:ro
-      - ../monitoring/grafana/dashboard.json:/etc/dashboards/doorpost.json:ro
+      - ../monitoring/grafana:/etc/dashboards:ro
 
 secrets:
   alert-url: {file: secrets/alert-url}

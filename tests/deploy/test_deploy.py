@@ -135,9 +135,38 @@ def test_compose_is_valid_pinned_and_on_loopback(files):
             if each["type"] == "bind"
         )
     assert services["doorpost"]["build"]["args"]["KIND"] == ("gpu" if files[1:] else "cpu")
-    assert load_settings(DEPLOY / "doorpost.toml").cameras["front"].password_file.name in [
+    assert load_settings(DEPLOY / "settings/doorpost.toml").cameras["front"].password_file.name in [
         each["source"] for each in services["doorpost"]["secrets"]
     ]
+
+
+def test_what_compose_reads_again_is_mounted_by_its_folder_and_no_reload_stops_restarts():
+    services = yaml.safe_load(
+        output("docker-compose", "-f", DEPLOY / "compose/compose.yaml", "config")
+    )["services"]
+    read_again = {
+        "doorpost": services["doorpost"]["environment"]["DOORPOST_CONFIG"],
+        "prometheus": "/etc/prometheus/alerts.yml",
+        "alertmanager": "/etc/alertmanager/alertmanager.yml",
+        "grafana": services["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"],
+    }
+    for name, inside in read_again.items():
+        mounts = {Path(each["target"]): each["source"] for each in services[name]["volumes"]}
+        assert Path(inside) not in mounts
+        assert Path(mounts[Path(inside).parent], Path(inside).name).is_file()
+    # Docker takes any signal that is sent that way for a stop by hand.
+    assert not re.search(r"^docker compose kill", (ROOT / "docs/deployment.md").read_text(), re.M)
+
+
+def test_systemd_takes_the_unit_and_root_prepares_the_gpu_if_there_is_one(tmp_path):
+    unit = (DEPLOY / "doorpost.service").read_text()
+    (tmp_path / "doorpost.service").write_text(
+        unit.replace("/opt/doorpost/bin/doorpost", "/bin/sh")
+    )
+    verify = [program("systemd-analyze"), "verify", tmp_path / "doorpost.service"]
+    done = subprocess.run(verify, capture_output=True, text=True, check=True)
+    assert "doorpost.service" not in done.stderr
+    assert re.search(r"^ExecStartPre=-\+\S+/nvidia-modprobe .*-u", unit, re.M)
 
 
 @pytest.mark.parametrize("overlay", ["base", "gpu"])
