@@ -29,6 +29,24 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def _failing_in_ci(report):
+    """A user's machine may lack data, a server or a library. CI may not, so there nothing skips."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"With CI set, no test may be skipped. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failing_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failing_in_ci((yield))
+
+
 @pytest.fixture(scope="session")
 def models_dir():
     folder = ROOT / ".cache" / "test-models"
