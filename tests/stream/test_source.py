@@ -17,6 +17,8 @@ from tests.support.cameras import basic, digest, serving
 from tests.support.servers import certificate, program
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning", "error::UserWarning")
+
 TLS_SCHEMES = ["rtsps", "https"]
 
 
