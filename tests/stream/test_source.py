@@ -19,6 +19,7 @@ from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning", "error::UserWarning")
 
+FFMPEG_9_1 = (63, 16)
 TLS_SCHEMES = ["rtsps", "https"]
 
 
@@ -125,7 +126,7 @@ def test_hosts_agree_on_a_camera_with_version_0_1_whatever_they_trust(trust):
 def test_a_digest_of_sha256_is_answered_or_gets_its_cure(algorithms):
     login = {"username": "viewer", "password": "p#ss"}
     with serving("rtsp", digest(*login.values(), algorithms)) as url:
-        if algorithms[-1] == "MD5" or av.library_versions["libavformat"] >= (63,):
+        if algorithms[-1] == "MD5" or av.library_versions["libavformat"] >= FFMPEG_9_1:
             assert gives_video(url, **login)
         else:
             with pytest.raises(LoginRefusedError) as caught:
