@@ -1,142 +1,142 @@
-"""A seeded campaign of faults against two hosts, and the check of what is left afterwards."""
+"""A seeded campaign of faults, some of which overlap, with a check of the stores after each.
+
+It mounts small disks, so run it as root in a namespace: `unshare -m python -m bench.faults`.
+"""
 
 import argparse
 import random
-import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from signal import SIGKILL, SIGTERM
 from tempfile import TemporaryDirectory
+from typing import get_args
 
-import psutil
+from bench import mishaps, outages
+from bench.aftermath import Ledger, findings
+from bench.fleet import Fleet, Layout
+from bench.outages import clock_wrong, frozen, host_restarted, years_s
 
-from bench.aftermath import findings
-from bench.fleet import Fleet, wait_for
-
-Fault = Callable[[Fleet, random.Random], AbstractContextManager[None]]
 LASTS_S = (2, 7)
+EVERYTHING = "workers office redis database clock"
 
 
-@contextmanager
-def frozen(process: psutil.Process) -> Iterator[None]:
-    process.suspend()
-    try:
-        yield
-    finally:
-        process.resume()
+@dataclass(frozen=True)
+class Fault:
+    begin: Callable[[Fleet, random.Random], AbstractContextManager[None]]
+    upsets: str
+    """Another fault may overlap with it only if that one upsets none of these parts."""
+    needs: str = ""
+    """It can begin only while these parts work, so it begins first."""
+    layout: Layout | None = None
 
 
-@contextmanager
-def worker_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    dice.choice(fleet.hosts).worker().kill()
-    yield
+def _wrong_clock(offset_s: Callable[[random.Random], int], *, at_start: bool) -> Fault:
+    return Fault(
+        lambda f, dice: clock_wrong(f, dice, offset_s(dice), at_start=at_start),
+        "clock workers office" if at_start else "clock",
+        needs="workers office redis cameras",
+    )
 
 
-@contextmanager
-def restarted(start: Callable[[], None], process: psutil.Process, number: int) -> Iterator[None]:
-    process.send_signal(number)
-    yield
-    process.wait()
-    start()
-
-
-@contextmanager
-def disk_full(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    worker, unlimited = dice.choice(fleet.hosts).worker(), psutil.RLIM_INFINITY
-    worker.rlimit(psutil.RLIMIT_FSIZE, (0, unlimited))
-    yield
-    worker.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
-
-
-@contextmanager
-def clock_stepped(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    host = dice.choice(fleet.hosts)
-    host.step_clock(dice.choice((-1, 1)) * fleet.CLOCK_STEP_S)
-    wait_for(lambda: "clock" in fleet.alarms(), "the alarm for a wrong clock")
-    yield
-    host.step_clock(0)
-
-
-@contextmanager
-def redis_emptied(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    fleet.redis.flushall()
-    wait_for(lambda: "vanished" in fleet.alarms(), "the alarm for an emptied Redis")
-    with fleet.blind(), fleet.without_gallery():
-        yield
-    fleet.enrol()
-
-
-@contextmanager
-def cameras_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    fleet.stop_cameras()
-    with fleet.blind():
-        yield
-    fleet.start_cameras()
-
-
-@contextmanager
-def cameras_frozen(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    with frozen(fleet.rtsp_server()), fleet.blind():
-        yield
-    # A frozen server hands on its backlog as if it were new, which no reader could tell.
-    fleet.stop_cameras()
-    fleet.start_cameras()
-
-
-def _restart_host(number: int) -> Fault:
-    def fault(fleet: Fleet, dice: random.Random) -> AbstractContextManager[None]:
-        host = dice.choice(fleet.hosts)
-        return restarted(host.start, host.process, number)
-
-    return fault
+def _mishap(begin: Callable[[Fleet, random.Random], AbstractContextManager[None]]) -> Fault:
+    """Another fault may come while the service recovers from it."""
+    return Fault(begin, "database", needs=EVERYTHING)
 
 
 FAULTS: dict[str, Fault] = {
-    "worker killed": worker_killed,
-    "worker frozen": lambda fleet, dice: frozen(dice.choice(fleet.hosts).worker()),
-    "supervisor killed": _restart_host(signal.SIGKILL),
-    "supervisor stopped": _restart_host(signal.SIGTERM),
-    "supervisor frozen": lambda fleet, dice: frozen(dice.choice(fleet.hosts).process),
-    "recorder killed": lambda f, _: restarted(f.office.start, f.office.process, signal.SIGKILL),
-    "recorder frozen": lambda fleet, _: frozen(fleet.office.process),
-    "Redis killed": lambda f, _: restarted(f.start_redis, f.redis_process, signal.SIGKILL),
-    "Redis frozen": lambda fleet, _: frozen(fleet.redis_process),
-    "Redis emptied": redis_emptied,
-    "cameras killed": cameras_killed,
-    "cameras frozen": cameras_frozen,
-    "disk full": disk_full,
-    "clock stepped": clock_stepped,
+    "worker killed": Fault(outages.worker_killed, "workers", needs="redis"),
+    "worker frozen": Fault(lambda f, d: frozen(d.choice(f.hosts).worker()), "workers", "redis"),
+    "supervisor killed": Fault(lambda f, d: host_restarted(d.choice(f.hosts), SIGKILL), "workers"),
+    "supervisor stopped": Fault(lambda f, d: host_restarted(d.choice(f.hosts), SIGTERM), "workers"),
+    "supervisor frozen": Fault(lambda f, dice: frozen(dice.choice(f.hosts).process), "workers"),
+    "recorder killed": Fault(lambda f, _: host_restarted(f.office, SIGKILL), "office", "", "several"),
+    "recorder frozen": Fault(lambda f, _: frozen(f.office.process), "office", "", "several"),
+    "Redis killed": Fault(outages.redis_killed, "redis", needs="host"),
+    "Redis frozen": Fault(lambda f, _: frozen(f.redis_process()), "redis", needs="host"),
+    "Redis emptied": Fault(outages.redis_emptied, "redis workers database", needs=EVERYTHING),
+    "Redis down at the start": Fault(outages.redis_down_at_start, "redis workers office", "", "several"),
+    "database down at the start": Fault(outages.database_down_at_start, "database office", "", "several"),
+    "cameras killed": Fault(outages.cameras_killed, "cameras"),
+    "cameras frozen": Fault(outages.cameras_frozen, "cameras"),
+    "outbox refuses writes": Fault(outages.outbox_refused, "workers redis", needs="redis"),
+    "disk full": Fault(outages.disk_full, "workers host", needs="workers redis cameras"),
+    "clock stepped": Fault(outages.clock_stepped, "clock workers", needs=EVERYTHING),
+    "clock years ahead": _wrong_clock(years_s, at_start=False),
+    "clock years behind": _wrong_clock(lambda dice: -years_s(dice), at_start=False),
+    "start years ahead": _wrong_clock(years_s, at_start=True),
+    "start in 1970": _wrong_clock(lambda _: 600 - round(time.time()), at_start=True),
+    "Redis damaged": _mishap(lambda f, d: mishaps.damaged(f, d, "redis", mishaps.damage_redis)),
+    "database damaged": _mishap(lambda f, d: mishaps.damaged(f, d, "database", mishaps.damage_database)),
+    "erasure killed": _mishap(mishaps.erasure_killed),
+    "restore killed": _mishap(mishaps.restore_killed),
+    "swap killed": _mishap(mishaps.swap_killed),
+    "migration killed": _mishap(mishaps.migration_killed),
 }
 
 
-def campaign(folder: Path, seed: int, names: list[str], soak_s: float = 0) -> list[str]:
-    """Returns what went wrong. Each fault begins once the fleet has recovered from the last."""
-    dice = random.Random(seed)
-    with Fleet(folder).running() as fleet:
-        for name in dice.sample(names, len(names)):
+def may_follow(first: Fault, second: Fault, layout: Layout) -> bool:
+    def parts(text: str) -> set[str]:
+        named = set(text.split())
+        # One host holds the workers, the recorder and the embedded Redis.
+        if layout == "single" and named & {"workers", "office", "host"}:
+            return named | {"workers", "office", "host"}
+        return named - {"host"}
+
+    return not parts(first.upsets) & parts(f"{second.upsets} {second.needs}")
+
+
+def schedule(names: list[str], layout: Layout, dice: random.Random) -> Iterator[list[str]]:
+    """In a random order. Every other time, a second fault begins during the first."""
+    waiting = [n for n in dice.sample(names, len(names)) if FAULTS[n].layout in (None, layout)]
+    while waiting:
+        first = waiting.pop(0)
+        fitting = [each for each in waiting if may_follow(FAULTS[first], FAULTS[each], layout)]
+        second = fitting[:1] if dice.random() < 0.5 else []
+        for name in second:
+            waiting.remove(name)
+        yield [first, *second]
+
+
+def campaign(folder: Path, layout: Layout, seed: int, names: list[str], soak_s: float) -> list[str]:
+    """Returns what went wrong."""
+    dice, count = random.Random(seed), 0
+    with Fleet(folder, layout).running() as fleet:
+        try:
             fleet.await_health()
-            print(f"{time.strftime('%X')} {name}", flush=True)
-            with FAULTS[name](fleet, dice):
-                time.sleep(dice.uniform(*LASTS_S))
-        fleet.await_health()
-        for _ in range(6 if soak_s else 0):
-            time.sleep(soak_s / 6)
-            print(f"{time.strftime('%X')} {fleet.usage()}", flush=True)
-        fleet.finish()
+            ledger = Ledger(fleet)
+            for together in list(schedule(names, layout, dice)):
+                count += len(together)
+                print(f"{time.strftime('%X')} {count:3} {' + '.join(together)}", flush=True)
+                with ExitStack() as stack:
+                    for name in together:
+                        stack.enter_context(FAULTS[name].begin(fleet, dice))
+                    time.sleep(dice.uniform(*LASTS_S))
+                fleet.await_health()
+                ledger.check()
+            for _ in range(6 if soak_s else 0):
+                time.sleep(soak_s / 6)
+                print(f"{time.strftime('%X')} {fleet.usage()}", flush=True)
+            fleet.finish()
+        except Exception:
+            print(*(line.rstrip() for line in fleet.output[-60:]), sep="\n")
+            raise
         return findings(fleet)
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--layout", choices=get_args(Layout), default="several")
     arguments.add_argument("--seed", type=int, default=1)
     arguments.add_argument("--rounds", type=int, default=1, help="of all the faults")
+    arguments.add_argument("--fault", action="append", choices=FAULTS, help="only these")
     arguments.add_argument("--soak-min", type=float, default=0, help="without faults, afterwards")
     options = arguments.parse_args()
+    names, soak_s = (options.fault or [*FAULTS]) * options.rounds, 60 * options.soak_min
     with TemporaryDirectory(prefix="doorpost-faults-") as folder:
-        wrong = campaign(
-            Path(folder), options.seed, [*FAULTS] * options.rounds, 60 * options.soak_min
-        )
+        wrong = campaign(Path(folder), options.layout, options.seed, names, soak_s)
     print("\n".join(wrong) or "Nothing went wrong.")
     raise SystemExit(bool(wrong))
 

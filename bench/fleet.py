@@ -1,25 +1,25 @@
-"""Two worker hosts, a recorder, Redis and MediaMTX on loopback, with known passers."""
+"""An installation on loopback, which watches two cameras with known passers."""
 
 import os
-import subprocess
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import date, timedelta
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
-import httpx2
 import psutil
-from redis import RedisError
+from pydantic import SecretStr
 
 from bench.films import write_video
+from bench.hosts import Host, wait_for
 from bench.mediamtx import Player, free_port, mediamtx
+from bench.postgres import Postgres
+from doorpost import marks
 from doorpost.alarms import all_alarms
-from doorpost.connection import connect
 from doorpost.demo.footage import orl_photo, procession
 from doorpost.installation import Installation
+from doorpost.rostering import ImportOptions, import_file
 from doorpost.settings import Settings
 from gallery.enrolment import Options
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
@@ -29,113 +29,101 @@ PASSWORD = "s3cret-of-the-campaign"
 CAMERAS = ("front", "back")
 PASSERS = (1, 2, 31, 3, 4, 32, 5, 6, 33, 7)
 ENROLLED = tuple(subject for subject in PASSERS if subject < 30)
-PATIENCE_S = 90
+PHOTOS = (1, 2, 3)
 
-
-def wait_for(condition: Callable[[], object], what: str) -> None:
-    deadline_s = time.monotonic() + PATIENCE_S
-    while time.monotonic() < deadline_s:
-        with suppress(RedisError):
-            if condition():
-                return
-        time.sleep(0.1)
-    raise TimeoutError(f"Gave up waiting for {what}.")
-
-
-class Host:
-    def __init__(self, folder: Path, command: str, env: dict[str, str], output: list[str]) -> None:
-        self.folder, self._command, self._output = folder, command, output
-        folder.mkdir()
-        self.step_clock(0)
-        self.port = free_port()
-        self._env = env | {"DOORPOST_DATA_DIR": str(folder), "DOORPOST_HTTP__PORT": str(self.port)}
-        if command == "worker":
-            paths = str(Path(__file__).with_name("stepped_clock")), env.get("PYTHONPATH", "")
-            self._env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-            self._env["CLOCK_STEP_FILE"] = str(folder / "clock")
-
-    def start(self) -> None:
-        command = [sys.executable, "-m", "doorpost", self._command]
-        self.process = psutil.Popen(
-            command, env=self._env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        threading.Thread(
-            target=self._output.extend, args=(self.process.stdout,), daemon=True
-        ).start()
-
-    def run(self, *arguments: str) -> str:
-        command = [sys.executable, "-m", "doorpost", *arguments]
-        done = subprocess.run(command, env=self._env, capture_output=True, text=True, check=False)
-        self._output.append(done.stderr)
-        return done.stdout
-
-    def worker(self) -> psutil.Process:
-        return self.process.children()[0]
-
-    def step_clock(self, offset_s: int) -> None:
-        (draft := self.folder / "draft").write_text(f"{offset_s:+}")
-        draft.replace(self.folder / "clock")
+Layout = Literal["single", "several"]
+"""`run` with the embedded Redis and SQLite; or two `worker`s, `serve`, Redis and PostgreSQL."""
 
 
 class Fleet:
-    CLOCK_STEP_S = 3600
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self.folder, self.layout = folder, layout
         self.output: list[str] = []
         self.blind_s: list[tuple[float, float]] = []
         self.no_gallery_s: list[tuple[float, float]] = []
         self.played: list[Player] = []
+        self.erased: set[str] = set()
+        self.writes: dict[str, int] = {}
+        """How many each kind of command has been seen to make."""
         self._cameras = ExitStack()
         self._redis_port, self._rtsp_port = free_port(), free_port()
-        url = f"redis://:{PASSWORD}@127.0.0.1:{self._redis_port}"
-        self.redis = connect(url, 5)
         tables = (
             f'[cameras.{name}]\nurl = "rtsp://viewer:{PASSWORD}@127.0.0.1:{self._rtsp_port}/{name}"\n'
             for name in CAMERAS
         )
         (folder / "doorpost.toml").write_text("".join(tables))
-        own = {"DOORPOST_CONFIG": str(folder / "doorpost.toml"), "DOORPOST_REDIS_URL": url}
-        env = os.environ | own | {"DOORPOST_DATABASE_URL": ""}
-        self.hosts = [Host(folder / name, "worker", env, self.output) for name in ("one", "two")]
-        self.office = Host(folder / "office", "serve", env, self.output)
-        inside = Settings.model_validate({"redis_url": url}).redis_url
-        update = {"data_dir": self.office.folder, "redis_url": inside, "database_url": None}
-        self.inside = Installation(Settings().model_copy(update=update))
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        try:
+        with ExitStack() as stack:
+            urls = {"redis_url": "", "database_url": ""}
+            if self.layout == "several":
+                self.postgres = stack.enter_context(closing(Postgres()))
+                urls["database_url"] = f"{self.postgres.url}/postgres"
+                urls["redis_url"] = f"redis://:{PASSWORD}@127.0.0.1:{self._redis_port}"
+            self._make_hosts(urls)
+            for host in self.everyone:
+                stack.callback(host.unmount)
+            stack.callback(self._kill_all)
+            if self.layout == "several":
+                self.start_redis()
             photos = [orl_photo(subject, 5) for subject in PASSERS]
             write_video(self.folder / "film.mp4", procession(photos))
-            self.start_redis()
-            self.enrol()
+            with self.inside.opened():
+                self.enrol()
             self.start_cameras()
-            for host in (*self.hosts, self.office):
-                if host is not self.office:
-                    (host.folder / "cache").symlink_to(self.inside.shelf.cache_dir)
+            for host in self.everyone:
                 host.start()
             yield self
-        finally:
-            self.stop_cameras()
-            for process in (*self.processes(), *psutil.Process().children()):
-                with suppress(psutil.Error):
-                    if process.cwd() == str(self.folder) or process in self.processes():
-                        process.kill()
+
+    def _make_hosts(self, urls: dict[str, str]) -> None:
+        own = {f"DOORPOST_{key.upper()}": url for key, url in urls.items()}
+        env = os.environ | own | {"DOORPOST_CONFIG": str(self.folder / "doorpost.toml")}
+        commands = {"office": "run"}
+        if self.layout == "several":
+            commands = {"one": "worker", "two": "worker", "office": "serve"}
+        self.everyone = [Host(self.folder / n, c, env, self.output) for n, c in commands.items()]
+        self.office, self.hosts = self.everyone[-1], self.everyone[:2]
+        (cache := self.folder / "cache").mkdir()
+        for host in self.everyone:
+            (host.folder / "cache").symlink_to(cache)
+        secrets = {key: SecretStr(url) if url else None for key, url in urls.items()}
+        update = {"data_dir": self.office.folder, **secrets}
+        self.inside = Installation(Settings().model_copy(update=update))
+        self.redis = self.inside.redis
+
+    def _kill_all(self) -> None:
+        self.stop_cameras()
+        for process in self.processes():
+            with suppress(psutil.Error):
+                process.kill()
+        if self.layout == "several":
+            with suppress(psutil.Error):
+                self.redis_process().kill()
 
     def start_redis(self) -> None:
-        options = (
-            f"--bind 127.0.0.1 --port {self._redis_port} --requirepass {PASSWORD} --appendonly yes"
-        )
-        command = ["redis-server", *options.split(), "--logfile", "redis.log"]
-        self.redis_process = psutil.Popen(command, cwd=self.folder)
+        """The embedded one comes back by itself."""
+        if self.layout == "several":
+            options = f"--bind 127.0.0.1 --port {self._redis_port} --requirepass {PASSWORD}"
+            command = ["redis-server", *options.split(), "--appendonly", "yes", "--logfile", "log"]
+            self._redis_process = psutil.Popen(command, cwd=self.folder)
         wait_for(self.redis.ping, "Redis")
 
+    def redis_process(self) -> psutil.Process:
+        if self.layout == "several":
+            return self._redis_process
+        return psutil.Process(wait_for(self.redis.info, "Redis")["process_id"])
+
     def enrol(self) -> None:
+        """Their validity ends next year, so a clock that is years ahead would retire them."""
         enroller = self.inside.enroller(Options())
         for subject in ENROLLED:
-            for number in (1, 2, 3):
+            for number in PHOTOS:
                 enroller.enrol(orl_photo(subject, number), f"s{subject}")
+        days = (date.fromtimestamp(time.time()) + timedelta(n) for n in (-30, 365))  # noqa: DTZ012
+        validity = ",".join(map(str, days))
+        rows = ["id,valid_from,valid_until", *(f"s{each},{validity}" for each in ENROLLED)]
+        import_file(self.inside, "\n".join(rows).encode(), "The roster", ImportOptions())
 
     def start_cameras(self) -> None:
         """A restart begins with the empty hall, or its passers would only have been hidden."""
@@ -155,6 +143,16 @@ class Fleet:
         return next(each for each in psutil.Process().children() if each.name() == "mediamtx")
 
     @contextmanager
+    def stopped(self, hosts: list[Host]) -> Iterator[None]:
+        for host in hosts:
+            host.process.terminate()
+        for host in hosts:
+            host.process.wait()
+        yield
+        for host in hosts:
+            host.start()
+
+    @contextmanager
     def blind(self) -> Iterator[None]:
         started_s = time.time()
         yield
@@ -172,35 +170,33 @@ class Fleet:
     def await_health(self) -> None:
         def healthy() -> bool:
             running, head = workers(self.redis), self.inside.store.head()
-            in_step = all(head and w.ready and w.gallery_serial == head.serial for w in running)
+            if head is None or head.candidate or marks.flags(self.inside):
+                return False
+            wanted = head.serial, head.active.model_id, True, {}
+            in_step = all((w.gallery_serial, w.model, w.ready, w.alarms) == wanted for w in running)
+            templates = sum(self.inside.store.count_templates().values())
+            share = [(True, templates)] * (len(CAMERAS) // len(self.hosts))
             cameras = [[(c.up, c.templates) for c in worker.cameras] for worker in running]
             playing = all(player.starts_s for player in self.played[-len(CAMERAS) :])
-            return playing and in_step and cameras == [[(True, 3 * len(ENROLLED))]] * 2
+            ready = all(host.get("readyz").is_success for host in self.everyone)
+            return playing and in_step and ready and cameras == [share] * len(self.hosts)
 
-        wait_for(healthy, "two workers with a camera and the whole gallery each")
+        wait_for(healthy, "workers with their cameras and the whole gallery")
 
     def finish(self) -> None:
         """Ends it as an operator would, once all that was decided has been passed on."""
         wait_for(lambda: not any(w.outbox_backlog for w in workers(self.redis)), "empty outboxes")
         self._ask_everything()
-        for host in (*self.hosts, self.office):
-            host.process.terminate()
-            host.process.wait()
+        for host in self.everyone:
+            host.stop()
 
     def _ask_everything(self) -> None:
         """Adds to the output what the commands, the metrics and the API have to say."""
-        key = self.office.run("keys", "add", "campaign", "--role", "admin").strip()
-        self.output += [self.office.run(command) for command in ("status", "doctor")]
-        for host in (*self.hosts, self.office):
-            paths = ["metrics", "api/v1/cameras", "api/v1/events", "api/v1/audit"]
-            for path in paths if host is self.office else paths[:1]:
-                url, headers = (
-                    f"http://127.0.0.1:{host.port}/{path}",
-                    {"Authorization": f"Bearer {key}"},
-                )
-                self.output.append(
-                    httpx2.get(url, headers=headers, trust_env=False).raise_for_status().text
-                )
+        key = self.office.must("keys", "add", "campaign", "--role", "admin").strip()
+        self.output += [self.office.run(command).stdout for command in ("status", "doctor")]
+        self.output += [host.get("metrics").raise_for_status().text for host in self.everyone]
+        for path in ("cameras", "events", "audit"):
+            self.output.append(self.office.get(f"api/v1/{path}", key).raise_for_status().text)
 
     def processes(self) -> list[psutil.Process]:
         """Doorpost's, whoever their parent now is."""
@@ -212,11 +208,8 @@ class Fleet:
         return found
 
     def usage(self) -> str:
-        own = {
-            "worker": self.hosts[0].worker(),
-            "supervisor": self.hosts[0].process,
-            "serve": self.office.process,
-        }
+        own = {"worker": self.hosts[0].worker()}
+        own |= {host.folder.name: host.process for host in self.everyone}
         return "; ".join(
             f"{name} {p.memory_info().rss / 1e6:.0f} MB, "
             f"{p.num_threads()} threads, {p.num_fds()} descriptors"

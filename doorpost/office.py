@@ -116,7 +116,9 @@ class Office:
     def _feed(self) -> float:
         host = self._host
         with host.database.connect() as connection:
-            if not oldest_unread_ms(host.redis, ATTENDANCE):  # no group reads it
+            # A sink of ours may have yet to make its group.
+            ours = any(each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values())
+            if not ours and not oldest_unread_ms(host.redis, ATTENDANCE):
                 connection.execute(tables.touched.delete())
             while punches.tell(
                 connection, host.redis, host.settings.rules(), host.store.person, now_ms()
@@ -132,7 +134,7 @@ class Office:
         except alarms.STORE_ERRORS:
             return CATCH_UP_S  # the store has an alarm of its own
         failure = None
-        for kind in ["restore"] if "restore" in kinds else kinds:
+        for kind in kinds[:1] if "restore" in kinds else kinds:
             try:
                 unfinished.finish(self._host, kind)
             except Exception as error:  # noqa: BLE001

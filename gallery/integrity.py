@@ -27,7 +27,7 @@ def damage(redis: Redis) -> str | None:
             # What looks like a fault may be a change that was made while we read.
             while fault := _of_person(redis, head, person):
                 if (again := store.head()) == head or again is None:
-                    return again and fault
+                    return fault if again else None
                 head, person = again, store.person(person.person_id) or Person("")
     except (DamagedGalleryError, UnicodeDecodeError):
         return "a record cannot be read"

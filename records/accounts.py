@@ -83,7 +83,6 @@ class Accounts:
         return self.invite("admin") if row.kind == "user" else None
 
     def issue(self, name: str, kind: TokenKind) -> str:
-        self.connection.execute(tokens.delete().where(tokens.c.expires_ms < now_ms()))
         secret = f"dp_{secrets.token_urlsafe(32)}"
         row = {"id": _digest(secret), "account": name.casefold(), "kind": kind}
         self.connection.execute(

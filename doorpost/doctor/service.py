@@ -14,6 +14,7 @@ from engine.detection import Detector
 from engine.errors import EngineError
 from engine.networks import Engine
 from gallery import gpu
+from gallery.people import GalleryError
 from stream.cameras import secret_of
 from stream.source import nvdec_fault
 
@@ -25,10 +26,12 @@ def check(settings: Settings) -> Iterator[Finding]:
     host = Installation(settings)
     try:
         with host.opened():
-            yield from stores.redis(host)
-            yield from _sites(host)
-            engine = yield from _models(host.engine)
-    except (ServiceError, UsageError) as error:
+            is_whole = yield from stores.redis(host)
+            if is_whole:
+                yield from _sites(host)
+            yield from stores.the_rest(host)
+            engine = yield from _models(host.engine if is_whole else partial(host.engine_of, None))
+    except (GalleryError, ServiceError, UsageError) as error:
         yield Finding("Redis", "it cannot be used.", str(error))
         engine = yield from _models(partial(host.engine_of, None))
     # After the engine, as in the service: the two must be able to share the GPU.

@@ -1,7 +1,7 @@
 """The disk, Redis and the database: whether they work, and whether they will keep what we store."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -13,6 +13,7 @@ from doorpost.alarms import MAX_CLOCK_SKEW_S
 from doorpost.connection import without_password
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
+from gallery import migrations
 from records import tables
 from records.settings import RecordsError
 from stream.status import clock_ahead_s
@@ -31,13 +32,20 @@ def disk(folder: Path) -> Finding:
     return Finding("Disk", f"{free / 1e9:.1f} GB are free in {folder}.", cure)
 
 
-def redis(host: Installation) -> Iterator[Finding]:
+def redis(host: Installation) -> Generator[Finding, None, bool]:
+    """Returns whether the gallery is whole."""
     off_s = abs(clock_ahead_s(host.redis))
     yield Finding("Redis", f"{without_password(host.redis_url)} answers.")
     if off_s > MAX_CLOCK_SKEW_S:
         yield Finding("Clock", f"it is {off_s:.1f} s off Redis's.", "Set up NTP on both hosts.")
+    migrations.upgrade(host.redis)
     if fault := health.damage(host, "redis"):
         yield Finding("Redis", "its gallery is not whole.", fault)
+    yield from _durability(host)
+    return fault is None
+
+
+def _durability(host: Installation) -> Iterator[Finding]:
     try:
         host.redis.set(PROBE, "", px=1)
     except ResponseError as error:

@@ -77,7 +77,7 @@ def _office_metrics(office: Office) -> Iterator[Metric]:
 
 
 def obstacles(supervisor: Supervisor) -> list[str]:
-    """Why the host is not ready. Once workers run, a camera or a store that is away is no reason."""
+    """Why the host is not ready. Once workers run, no camera or store that is away counts."""
     if supervisor.waiting:
         return [f"waiting for {supervisor.waiting}"]
     found = []
