@@ -1,21 +1,30 @@
-"""What must hold after a campaign of faults."""
+"""What must hold after each fault, and after a whole campaign."""
 
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from datetime import UTC, datetime
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
+from uuid import uuid4
 
-from bench.fleet import CAMERAS, PASSERS, PASSWORD, Fleet
+import sqlalchemy as sql
+
+from bench.fleet import CAMERAS, ENROLLED, PASSERS, PASSWORD, PHOTOS, Fleet
+from bench.hosts import Host, wait_for
 from doorpost.demo.footage import EMPTY_S, HEADWAY_S, WALK_S
 from events.cameras import Post
 from events.history import EventReader, time_ms
 from events.messages import Coverage
-from records import tables
+from events.schema import STREAM, iso_utc
+from records import erased, tables
 from records.watched import MAX_GAP_MS, Watched
 
+CLOCK_STEP_S = 3600
+"""Too small to be told from a correction, so the events keep that time."""
+
+OLD_DAYS = 700
 LATE_S = 1
 """How much later than it was sent a frame may arrive on a busy machine."""
 
@@ -24,7 +33,58 @@ Passage = tuple[str, float, int]
 """A camera, the start of one playing, and the passer's place in it."""
 
 
+class Ledger:
+    """All that the stores have ever had to hold, so that a later fault cannot hide a loss."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        # One event is nearly due to go, and so the first victim of a clock that is ahead.
+        old = {"id": str(uuid4()), "type": "camera_up", "camera": "desk"}
+        old |= {"time": iso_utc(datetime.now(UTC) - timedelta(OLD_DAYS))}
+        fleet.redis.xadd(STREAM, {"type": "camera_up", "json": json.dumps(old)})
+        fleet.inside.recorder().catch_up()
+        self._ids = {old["id"]: old["id"]}
+
+    def check(self) -> None:
+        """Gives the service time to catch up, and does none of its work."""
+        due = {*self._ids, *self._read_outboxes()}
+        with suppress(TimeoutError):
+            wait_for(lambda: not any(self._faults(due)), "the stores")
+        if faults := list(self._faults(due)):
+            raise AssertionError("\n".join(faults))
+
+    def _read_outboxes(self) -> set[str]:
+        """The id that an event was given stands for another once the two have been merged."""
+        found = {key: e["id"] for host in self._fleet.hosts for key, e, _ in decided(host)}
+        self._ids |= found
+        return set(found)
+
+    def _faults(self, due: set[str]) -> Iterator[str]:
+        fleet, host, events = self._fleet, self._fleet.inside, tables.events.c
+        self._read_outboxes()
+        with host.database.connect() as connection:
+            times_ms = dict(
+                connection.execute(sql.select(events.id, events.time_ms)).tuples().all()
+            )
+            mentioned = erased.mentioned(connection)
+        yield from (f"Lost: {key}" for key in due if self._ids[key] not in times_ms)
+        now_ms, day_ms = 1000 * datetime.now(UTC).timestamp(), 86_400_000
+        if sum(abs(at_ms - now_ms) > day_ms for at_ms in times_ms.values()) != 1:
+            yield "An event has the time of a wrong clock."
+
+        photos = {person.person_id: len(person.photo_ids) for person in host.store.people()}
+        mentioned |= {event.get("person_id") or "" for _, event in EventReader(fleet.redis)}
+        yield from (f"Back: {who}" for who in fleet.erased & (mentioned | photos.keys()))
+        yield from (f"Gone: s{n}" for n in ENROLLED if photos.get(f"s{n}") != len(PHOTOS))
+
+
 def findings(fleet: Fleet) -> list[str]:
+    left_over = [f"Left over: {process.cmdline()}" for process in fleet.processes()]
+    with fleet.inside.opened():
+        return left_over + _of_stores(fleet)
+
+
+def _of_stores(fleet: Fleet) -> list[str]:
     fleet.inside.recorder().catch_up()
     with fleet.inside.database.connect() as connection:
         stored = [json.loads(row.json) for row in connection.execute(tables.events.select())]
@@ -33,7 +93,6 @@ def findings(fleet: Fleet) -> list[str]:
             for r in connection.execute(tables.coverage.select())
         ]
     wrong = [*_of_events(fleet, stored), *_of_outages(fleet, stored, covered)]
-    wrong += [f"Left over: {process.cmdline()}" for process in fleet.processes()]
     wrong += [
         f"In the output: {line}" for line in fleet.output if PASSWORD in line or "Traceback" in line
     ]
@@ -41,9 +100,11 @@ def findings(fleet: Fleet) -> list[str]:
 
 
 def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
-    ids, decided = {event["id"] for event in stored}, list(_decided(fleet))
+    ids = {event["id"] for event in stored}
+    kept = [each for host in fleet.hosts for each in decided(host)]
     named = [event for event in stored if event["type"] == "recognized"]
-    passages = Counter(_passage_of(fleet, event) for event in named)
+    # Two workers whose clocks disagree by years cannot tell that they saw the same passage.
+    passages = Counter(_passage_of(fleet, e) for e in named if "redated_from" not in e)
     if not named:
         yield "Nobody was recognised."
     yield from (f"A wrong name: {e}" for e in named if _passage_of(fleet, e) is None)
@@ -51,18 +112,18 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     yield from (f"Two events for {passage}" for passage in repeats)
 
     # An event that was merged has given way, in its outbox, to the one that stands for it.
-    merged = [(key, event, face) for key, event, face in decided if key != event["id"]]
-    yield from (f"Lost: {event}" for _, event, _ in decided if event["id"] not in ids)
+    merged = [(key, event, face) for key, event, face in kept if key != event["id"]]
+    yield from (f"Lost: {event}" for _, event, _ in kept if event["id"] not in ids)
     for _, event, face in merged:
         moment = datetime.fromtimestamp(face["last_ms"] / 1000, UTC)
         own = {"time": moment.isoformat(), "box": face["box_xyxy"]}
         if event["person_id"] and _passage_of(fleet, event | own) != _passage_of(fleet, event):
             yield f"Merged with another passage: {face}"
-    in_stream = Counter(event["id"] for _, event in EventReader(fleet.redis))
+    in_stream = Counter((event["id"], event["time"]) for _, event in EventReader(fleet.redis))
     yield from (f"Twice in the stream: {key}" for key, count in in_stream.items() if count > 1)
-    yield from (f"In the stream and not in SQL: {key}" for key in in_stream.keys() - ids)
+    yield from (f"In the stream and not in SQL: {key}" for key, _ in in_stream if key not in ids)
     print(
-        f"{len(decided)} events in outboxes, {len(merged)} of them merged; "
+        f"{len(kept)} events in outboxes, {len(merged)} of them merged; "
         f"{len(stored)} in SQL, {len(named)} with a name"
     )
 
@@ -86,11 +147,11 @@ def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> I
         yield from (f"Unknown without a gallery: {e}" for e in during if e["type"] == "unknown")
 
 
-def _decided(fleet: Fleet) -> Iterator[tuple[str, Event, dict[str, Any]]]:
+def decided(host: Host) -> Iterator[tuple[str, Event, dict[str, Any]]]:
     """The id that each was given, the event that the outbox now holds, and its presence."""
-    for path in fleet.folder.glob("*/outbox/*.sqlite"):
+    for path in host.folder.glob("outbox/*.sqlite"):
         with closing(sqlite3.connect(path)) as outbox:
-            for key, body in outbox.execute("SELECT key, body FROM messages"):
+            for key, body in outbox.execute("SELECT key, body FROM messages").fetchall():
                 if text := (message := json.loads(body)).get("json"):
                     yield key.removeprefix("event:"), json.loads(text), message.get("presence")
 
@@ -101,7 +162,7 @@ def _passage_of(fleet: Fleet, event: Event) -> Passage | None:
     players = fleet.played[CAMERAS.index(event["camera"]) :: len(CAMERAS)]
     on_the_left = event["box"][0] + event["box"][2] < 640
     for start_s in (each for player in players for each in player.starts_s):
-        for step_s in (0, fleet.CLOCK_STEP_S, -fleet.CLOCK_STEP_S):
+        for step_s in (0, CLOCK_STEP_S, -CLOCK_STEP_S):
             walked_s = time_ms(event) / 1000 - step_s - start_s - EMPTY_S - place * HEADWAY_S
             if 0 <= walked_s <= WALK_S + LATE_S and on_the_left == (place % 2 == 0):
                 return event["camera"], start_s, place

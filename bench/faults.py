@@ -52,13 +52,19 @@ FAULTS: dict[str, Fault] = {
     "supervisor killed": Fault(lambda f, d: host_restarted(d.choice(f.hosts), SIGKILL), "workers"),
     "supervisor stopped": Fault(lambda f, d: host_restarted(d.choice(f.hosts), SIGTERM), "workers"),
     "supervisor frozen": Fault(lambda f, dice: frozen(dice.choice(f.hosts).process), "workers"),
-    "recorder killed": Fault(lambda f, _: host_restarted(f.office, SIGKILL), "office", "", "several"),
+    "recorder killed": Fault(
+        lambda f, _: host_restarted(f.office, SIGKILL), "office", "", "several"
+    ),
     "recorder frozen": Fault(lambda f, _: frozen(f.office.process), "office", "", "several"),
     "Redis killed": Fault(outages.redis_killed, "redis", needs="host"),
     "Redis frozen": Fault(lambda f, _: frozen(f.redis_process()), "redis", needs="host"),
     "Redis emptied": Fault(outages.redis_emptied, "redis workers database", needs=EVERYTHING),
-    "Redis down at the start": Fault(outages.redis_down_at_start, "redis workers office", "", "several"),
-    "database down at the start": Fault(outages.database_down_at_start, "database office", "", "several"),
+    "Redis down at the start": Fault(
+        outages.redis_down_at_start, "redis workers office", "", "several"
+    ),
+    "database down at the start": Fault(
+        outages.database_down_at_start, "database office", "", "several"
+    ),
     "cameras killed": Fault(outages.cameras_killed, "cameras"),
     "cameras frozen": Fault(outages.cameras_frozen, "cameras"),
     "outbox refuses writes": Fault(outages.outbox_refused, "workers redis", needs="redis"),
@@ -69,7 +75,9 @@ FAULTS: dict[str, Fault] = {
     "start years ahead": _wrong_clock(years_s, at_start=True),
     "start in 1970": _wrong_clock(lambda _: 600 - round(time.time()), at_start=True),
     "Redis damaged": _mishap(lambda f, d: mishaps.damaged(f, d, "redis", mishaps.damage_redis)),
-    "database damaged": _mishap(lambda f, d: mishaps.damaged(f, d, "database", mishaps.damage_database)),
+    "database damaged": _mishap(
+        lambda f, d: mishaps.damaged(f, d, "database", mishaps.damage_database)
+    ),
     "erasure killed": _mishap(mishaps.erasure_killed),
     "restore killed": _mishap(mishaps.restore_killed),
     "swap killed": _mishap(mishaps.swap_killed),

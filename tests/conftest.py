@@ -148,8 +148,8 @@ def orl(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    with postgres() as url:
-        yield url
+    with postgres() as server:
+        yield server.url
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ from kubernetes_validate import validate
 from redis import AuthenticationError
 from redis.exceptions import NoPermissionError
 
-from bench.faults import campaign
 from bench.mediamtx import free_port, is_listening
 from doorpost.connection import connect
 from doorpost.settings import load_settings
@@ -188,13 +187,3 @@ def test_the_manifests_fit_the_schema_of_kubernetes(overlay):
         == ("limits" in container["resources"])
         == (overlay == "gpu")
     )
-
-
-@pytest.mark.long
-def test_a_short_campaign_of_faults(tmp_path, models_dir, monkeypatch):
-    for name in ("mediamtx", "redis-server"):
-        program(name)
-    monkeypatch.setenv("DOORPOST_MODELS_DIR", str(models_dir))
-    faults = ["worker killed", "supervisor killed", "recorder killed", "Redis frozen"]
-    faults += ["Redis emptied", "cameras killed", "disk full", "clock stepped"]
-    assert campaign(tmp_path, 1, faults) == []

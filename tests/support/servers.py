@@ -1,16 +1,14 @@
 """Real Redis servers on loopback, which a test may stop, freeze and start again."""
 
-import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import closing, contextmanager
 
 import pytest
 
 from bench.mediamtx import free_port, is_listening
+from bench.postgres import Postgres, initdb
 from doorpost.connection import connect
 from doorpost.keeper import server_binary
 from tests.support.waiting import wait_until
@@ -75,35 +73,6 @@ class RedisServer:
             self.start()
 
 
-@contextmanager
 def postgres():
-    """Yields the URL of a server, without a database's name. PostgreSQL will not run as root."""
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    initdb, port = Path(program(found[-1] if found else "initdb")), free_port()
-    user = {"user": "nobody"} if os.geteuid() == 0 else {}
-    with TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, **user)
-        setup = [
-            initdb,
-            "--no-sync",
-            "-A",
-            "trust",
-            "-U",
-            "test",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            folder,
-        ]
-        subprocess.run(setup, check=True, capture_output=True, cwd=folder, **user)
-        command = [initdb.with_name("postgres"), "-D", folder, "-h", "127.0.0.1", "-k", "", "-F"]
-        with subprocess.Popen(
-            [*command, "-p", str(port)], cwd=folder, stderr=subprocess.DEVNULL, **user
-        ) as server:
-            try:
-                ready = [initdb.with_name("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port)]
-                wait_until(lambda: subprocess.call(ready) == 0)
-                yield f"postgresql://test@127.0.0.1:{port}"
-            finally:
-                server.send_signal(signal.SIGINT)
+    program(initdb())
+    return closing(Postgres())

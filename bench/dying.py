@@ -1,0 +1,55 @@
+"""`python -m bench.dying N ARGUMENT...` runs a command, and kills it before its Nth write.
+
+A write is whatever changes Redis or SQL, or commits. With N = 0 it lives, and prints how many
+there were. A kill after a random time would nearly always hit the command's imports.
+"""
+
+import atexit
+import os
+import re
+import signal
+import sys
+from typing import Any
+
+import sqlalchemy as sql
+from redis.connection import AbstractConnection
+
+from doorpost.cli.main import main
+
+WRITES = re.compile(
+    rb"\n(SET|S?ADD|SREM|DEL|UNLINK|RENAME|EXEC|[HXZ](SET|ADD|DEL)|XGROUP|BGREWRITEAOF)\r"
+    rb"|^\s*(INSERT|UPDATE|DELETE|CREATE|DROP|ALTER|VACUUM)"
+)
+
+
+class Fuse:
+    def __init__(self, limit: int) -> None:
+        self.limit, self.writes = limit, 0
+
+    def burn(self) -> None:
+        self.writes += 1
+        if self.writes == self.limit:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def lay(self) -> None:
+        send = AbstractConnection.send_packed_command
+
+        def sending(connection: Any, command: Any, *rest: Any, **options: Any) -> None:
+            if any(WRITES.search(bytes(part)) for part in command):
+                self.burn()
+            send(connection, command, *rest, **options)  # type: ignore[no-untyped-call]
+
+        def executing(_: Any, __: Any, statement: str, *___: Any) -> None:
+            if WRITES.match(statement.encode()):
+                self.burn()
+
+        AbstractConnection.send_packed_command = sending  # type: ignore[assignment]
+        sql.event.listen(sql.Engine, "before_cursor_execute", executing)
+        sql.event.listen(sql.Engine, "commit", lambda _: self.burn())
+
+
+if __name__ == "__main__":
+    fuse = Fuse(int(sys.argv.pop(1)))
+    fuse.lay()
+    atexit.register(lambda: print(f"Writes: {fuse.writes}", file=sys.stderr))
+    main()

@@ -1,0 +1,160 @@
+"""Damage to each store, and commands that are killed halfway, with what an operator then does."""
+
+import json
+import random
+import re
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from bench.fleet import ENROLLED, Fleet
+from doorpost import erasure, safekeeping, swapping
+from doorpost.demo.footage import orl_photo
+from engine.packs import DEFAULT_PACK, write_pack
+from events.schema import STREAM, iso_utc
+from gallery.enrolment import Options
+from gallery.store import HEAD, PHOTOS
+from records import tables
+
+LEAVER = 20
+"""An ORL subject who never passes."""
+
+
+def add_leaver(fleet: Fleet) -> str:
+    """Someone with a photo, an event and an entry in the audit log, who is about to be erased."""
+    host, person_id = fleet.inside, f"leaver-{uuid4().hex[:8]}"
+    host.enroller(Options(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
+    event = {"id": str(uuid4()), "type": "recognized", "time": iso_utc(datetime.now(UTC))}
+    event |= {"camera": "desk", "person_id": person_id}
+    fleet.redis.xadd(STREAM, {"type": "recognized", "json": json.dumps(event)})
+    host.audit("campaign", "added a photo", person_id)
+    return person_id
+
+
+def stale_backup(fleet: Fleet) -> Path:
+    """It holds someone who is erased afterwards."""
+    leaver, path = add_leaver(fleet), fleet.folder / "backup.zip"
+    safekeeping.back_up(fleet.inside, path)
+    erasure.erase(fleet.inside, leaver, "campaign")
+    fleet.erased.add(leaver)
+    return path
+
+
+def kill(fleet: Fleet, dice: random.Random, command: Callable[[], tuple[object, ...]]) -> None:
+    """At a random one of its writes. A run that lives tells how many there are."""
+    while True:
+        arguments = command()
+        kind = " ".join(map(str, arguments[:1]))
+        done = fleet.office.run(*arguments, dying_at=dice.randint(1, fleet.writes.get(kind, 200)))
+        if done.returncode == -signal.SIGKILL:
+            return
+        if done.returncode:
+            raise RuntimeError(f"`{kind}` failed: {done.stderr}")
+        fleet.writes[kind] = int(re.findall(r"Writes: (\d+)", done.stderr)[-1])
+
+
+@contextmanager
+def erasure_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+    leavers = []
+
+    def command() -> tuple[object, ...]:
+        leavers.append(add_leaver(fleet))
+        return "people", "erase", leavers[-1], "--yes"
+
+    kill(fleet, dice, command)
+    # Killed before its tombstone, it has not begun. After it, the service must finish it.
+    if not erasure.barred(fleet.inside, leavers[-1:]):
+        erasure.erase(fleet.inside, leavers[-1], "campaign")
+    fleet.erased.update(leavers)
+    yield
+
+
+@contextmanager
+def restore_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+    backup = stale_backup(fleet)
+    with fleet.stopped(fleet.hosts):
+        kill(fleet, dice, lambda: ("restore", backup, "--yes"))
+    yield
+
+
+@contextmanager
+def swap_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+    def command() -> tuple[object, ...]:
+        fleet.await_health()
+        if (head := fleet.inside.store.head()) and head.previous:
+            swapping.remove_pack(fleet.inside, head.previous.model_id)
+        # Under another name, the same weights are another model.
+        pack, name = fleet.inside.shelf.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"
+        files = {pack.manifest.detector.file: pack.detector_path}
+        files |= {pack.manifest.embedder.file: pack.embedder_path}
+        write_pack(fleet.folder / name, pack.manifest.model_copy(update={"name": name}), files)
+        return "models", "swap", fleet.folder / name
+
+    kill(fleet, dice, command)
+    yield
+
+
+@contextmanager
+def migration_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+    def command() -> tuple[object, ...]:
+        with fleet.inside.database.begin() as connection:
+            connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
+            for table in (tables.pending, tables.clock):
+                table.drop(connection)
+        return "calendar", "list"
+
+    with fleet.stopped([fleet.office]):
+        kill(fleet, dice, command)
+    yield
+
+
+@contextmanager
+def damaged(
+    fleet: Fleet, dice: random.Random, store: str, damage: Callable[[Fleet, random.Random], None]
+) -> Iterator[None]:
+    backup = stale_backup(fleet)
+    with fleet.stopped(fleet.hosts):
+        damage(fleet, dice)
+        if not json.loads(fleet.office.run("status", "--json").stdout)["alarms"]:
+            raise AssertionError(f"No alarm for the damaged store {store}.")
+        fleet.office.must("restore", backup, "--yes", *dice.choice([(), ("--only", store)]))
+    yield
+
+
+def damage_redis(fleet: Fleet, dice: random.Random) -> None:
+    if fleet.inside.embedded:
+        files = sorted(fleet.inside.embedded.data_files(), key=lambda path: path.stat().st_size)
+        damage_file(files[-1], dice)
+    elif dice.random() < 0.5:
+        fleet.redis.set(HEAD, dice.randbytes(50))
+    else:
+        fleet.redis.delete(PHOTOS.format(person_id=f"s{dice.choice(ENROLLED)}"))
+
+
+def damage_database(fleet: Fleet, dice: random.Random) -> None:
+    if fleet.layout == "single":
+        fleet.inside.unprepared_database.dispose()
+        damage_file(fleet.office.folder / "records.sqlite", dice)
+        return
+    everything = ", ".join(tables.metadata.tables)
+    statement = dice.choice(
+        ["DROP TABLE events", f"DROP TABLE {everything}", f"TRUNCATE {everything}"]
+    )
+    with fleet.inside.database.begin() as connection:
+        connection.exec_driver_sql(statement)
+
+
+def damage_file(path: Path, dice: random.Random) -> None:
+    size, way = path.stat().st_size, dice.choice(("deleted", "cut", "head", "middle"))
+    if way == "deleted":
+        path.unlink()
+        return
+    with path.open("r+b") as file:
+        if way == "cut":
+            file.truncate(dice.randrange(size // 2))
+        else:
+            file.seek(0 if way == "head" else size // 4)
+            file.write(dice.randbytes(100 if way == "head" else size // 2))

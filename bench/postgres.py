@@ -1,0 +1,52 @@
+"""A real PostgreSQL on loopback, which may be stopped and started again."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from bench.mediamtx import free_port
+
+
+def initdb() -> Path:
+    """Debian keeps it off the PATH."""
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return found[-1] if found else Path(shutil.which("initdb") or "initdb")
+
+
+class Postgres:
+    def __init__(self) -> None:
+        self._folder, self._port = TemporaryDirectory(), str(free_port())
+        self._options: dict[str, Any] = {"cwd": self._folder.name}
+        if os.geteuid() == 0:  # it will not run as root
+            shutil.chown(self._folder.name, "nobody")
+            self._options["user"] = "nobody"
+        setup = [
+            str(initdb()),
+            *["--no-sync", "-A", "trust", "-U", "test", "-E", "UTF8", "--no-locale", "-D", "."],
+        ]
+        subprocess.run(setup, check=True, capture_output=True, **self._options)
+        self.url = f"postgresql://test@127.0.0.1:{self._port}"
+        """Without a database's name."""
+        self.start()
+
+    def start(self) -> None:
+        address = ["-h", "127.0.0.1", "-p", self._port]
+        command = [str(initdb().with_name("postgres")), "-D", ".", "-k", "", "-F", *address]
+        self._server = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._options)
+        while subprocess.call([initdb().with_name("pg_isready"), "-q", *address]):
+            if self._server.poll() is not None:
+                raise RuntimeError("PostgreSQL did not start.")
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        self._server.send_signal(signal.SIGINT)
+        self._server.wait()
+
+    def close(self) -> None:
+        self.stop()
+        self._folder.cleanup()
