@@ -1,29 +1,36 @@
 """Still photos, as phones, scanners and editors save them, and the faces in them."""
 
-import io
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
 
 from engine.arrays import Pixels
 from engine.detection import Detector
 from engine.errors import PhotoError
 from engine.faces import Faces, distinct_rows
+from engine.folders import placeholder_of
+from engine.formats import pages_bgr
+from engine.upright import beyond_doubt, levelled
 from engine.views import Region, View, look, steadied
 
-FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 MAX_BYTES = 100_000_000
-MAX_PIXELS = 120_000_000
 MAX_FACES = 8
 """Only the largest few faces can be a photo's subject."""
 
 SEARCH_SIDES_PX = ((160, 640), (1920,))
 """Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
+SEARCH_TURNS_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
+"""Rounds of turns. The second is for a print that lay askew on the glass."""
+QUARTER_TURNS = {
+    90: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    180: cv2.ROTATE_180,
+    270: cv2.ROTATE_90_CLOCKWISE,
+}
+MAX_SLANTED_PX = 3840
+"""A slanted copy has twice the pixels, so a huge photo is scaled down for it."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +47,24 @@ class Photo:
         method = cv2.INTER_AREA if size_wh[0] < right - left else cv2.INTER_LINEAR
         return cv2.resize(self.pixels_bgr[top:bottom, left:right], size_wh, interpolation=method)
 
+    def turned(self, angle_deg: int) -> "Photo":
+        """Anticlockwise, and whole. Quarter turns keep every pixel."""
+        if angle_deg == 0:
+            return self
+        if angle_deg in QUARTER_TURNS:
+            return Photo(cv2.rotate(self.pixels_bgr, QUARTER_TURNS[angle_deg]))
+        small = _within(self, MAX_SLANTED_PX)
+        size = np.array(small.shape[1::-1])
+        turn = cv2.getRotationMatrix2D((size / 2).tolist(), angle_deg, 1)
+        canvas = np.ceil(np.abs(turn[:, :2]) @ size).astype(int)
+        turn[:, 2] += (canvas - size) / 2
+        return Photo(cv2.warpAffine(small, turn, canvas.tolist()))
+
 
 def photo_bytes(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise PhotoError(
-                "it is a folder, not a photo" if path.is_dir() else "there is no such file"
-            )
+            raise PhotoError(_why_absent(path))
         if path.stat().st_size > MAX_BYTES:
             raise PhotoError(f"it is larger than {MAX_BYTES // 10**6} MB; scale it down")
         return path.read_bytes()
@@ -54,41 +72,60 @@ def photo_bytes(path: Path) -> bytes:
         raise PhotoError(f"it cannot be read: {error.strerror}") from None
 
 
+def _why_absent(path: Path) -> str:
+    if path.is_dir():
+        return "it is a folder, not a photo"
+    if placeholder_of(path).exists():
+        return "it is in iCloud and not on this disk; download it first"
+    return "it is a link to a file that is gone" if path.is_symlink() else "there is no such file"
+
+
 def read_photo(path: Path) -> Photo:
-    return decode_photo(photo_bytes(path))
+    """The first page, if there are several."""
+    return next(decode_pages(photo_bytes(path)))
 
 
-def decode_photo(content: bytes) -> Photo:
-    """Upright and in 8-bit colour. The content decides the format, whatever the file's name."""
-    pillow_heif.register_heif_opener()
-    too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
-    file = io.BytesIO(content)
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise PhotoError(too_large)
-            ImageOps.exif_transpose(image, in_place=True)
-            return Photo(cv2.cvtColor(np.asarray(_as_rgb(image)), cv2.COLOR_RGB2BGR))
-    except Image.DecompressionBombError:
-        raise PhotoError(too_large) from None
-    except UnidentifiedImageError:
-        raise PhotoError("it is not a JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP or GIF") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise PhotoError(f"it is damaged: {error}") from None
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        # Pillow clips 16-bit grey to white instead of scaling it.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return image.convert("RGB")
+def decode_pages(content: bytes) -> Iterator[Photo]:
+    return map(Photo, pages_bgr(content))
 
 
 def views_in(detector: Detector, photo: Photo) -> list[View]:
-    """The faces in a photo, largest first, from one that fills it to one far away."""
+    """The faces in a photo, largest first, and that one level. Boxes are in the photo stood up."""
+    return _upright(detector, photo)[1]
+
+
+def central_view(detector: Detector, photo: Photo) -> View:
+    """The face nearest the middle, which is the labelled one in data sets such as LFW."""
+    size_wh, views = _upright(detector, photo)
+    if not views:
+        raise PhotoError("no face was found")
+    doubled_middle = np.array(size_wh)
+    views.sort(key=lambda view: np.hypot(*(view.box_xyxy[:2] + view.box_xyxy[2:] - doubled_middle)))
+    return steadied(detector, views[0])
+
+
+def _upright(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[View]]:
+    """The size of the photo when it is stood up, and the faces that it then shows.
+
+    Scanners and chat apps leave no EXIF, and editors leave a wrong one, so the faces decide.
+    """
+    best_score, size_wh, best = 0.0, photo.size_wh, list[View]()
+    for angles_deg in SEARCH_TURNS_DEG:
+        for turned in map(photo.turned, angles_deg):
+            views = _search(detector, turned)
+            if views and (level := levelled(detector, views[0])):
+                largest, score = level
+                if score > best_score:
+                    best_score, size_wh, best = score, turned.size_wh, [largest, *views[1:]]
+            if beyond_doubt(detector, best_score):
+                break
+        if best:
+            break
+    return size_wh, best
+
+
+def _search(detector: Detector, photo: Photo) -> list[View]:
+    """From a face that fills the photo to one far away."""
     for sides_px in SEARCH_SIDES_PX:
         faces = Faces.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
         largest = faces.boxes_xyxy[np.argsort(-faces.widths_px)[:MAX_FACES]]
@@ -97,21 +134,15 @@ def views_in(detector: Detector, photo: Photo) -> list[View]:
     return []
 
 
-def central_view(detector: Detector, photo: Photo) -> View:
-    """The face nearest the middle, which is the labelled one in data sets such as LFW."""
-    views = views_in(detector, photo)
-    if not views:
-        raise PhotoError("no face was found")
-    doubled_middle = np.array(photo.size_wh)
-    views.sort(key=lambda view: np.hypot(*(view.box_xyxy[:2] + view.box_xyxy[2:] - doubled_middle)))
-    return steadied(detector, views[0])
-
-
 def _detect(detector: Detector, photo: Photo, side_px: int) -> Faces:
+    small = _within(photo, side_px)
+    return detector.detect(small).moved(np.divide(photo.size_wh, small.shape[1::-1]))
+
+
+def _within(photo: Photo, side_px: int) -> Pixels:
     size = np.array(photo.size_wh)
     scaled = np.maximum(np.round(size * min(side_px / size.max(), 1)), 1).astype(int)
-    small = photo.crop_bgr((0, 0, *photo.size_wh), tuple(scaled.tolist()))
-    return detector.detect(small).moved(size / scaled)
+    return photo.crop_bgr((0, 0, *photo.size_wh), tuple(scaled.tolist()))
 
 
 def _largest_first(views: list[View]) -> list[View]:

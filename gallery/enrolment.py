@@ -13,7 +13,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.networks import Engine
-from engine.photos import decode_photo, photo_bytes, views_in
+from engine.photos import decode_pages, photo_bytes, views_in
 from engine.quality import Flaw, Limits
 from engine.views import steadied
 from gallery.head import Head, Model
@@ -84,24 +84,36 @@ class Enroller:
         """
         self._welcome = welcome
         self._store = store
-        self._engine_of = cache(engine_of)
+        self._load = engine_of
+        self._engines: dict[tuple[Model, str], Engine] = {}
         self.options = options
         head = store.head()
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._adopt(model if options.dry_run else store.create(model).active)
 
-    def enrol(self, path: Path, person_id: str) -> Outcome:
+    def enrol(self, path: Path, person_id: str, guessed: bool = False) -> Outcome:
+        """An id that was `guessed`, as from `ana (2).jpg`, takes only a face that matches well."""
         try:
-            return self.enrol_bytes(photo_bytes(path), str(path), person_id)
+            return self.enrol_bytes(photo_bytes(path), str(path), person_id, guessed)
         except PhotoError as error:
             return Outcome(str(path), person_id, "refused", str(error))
 
-    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> Outcome:
+    def enrol_bytes(
+        self, content: bytes, label: str, person_id: str, guessed: bool = False
+    ) -> Outcome:
         photo_id = hashlib.sha256(content).hexdigest()[:16]
-        return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
+        photo = cache(lambda: self._cut(photo_id, content))
+        return self._enrol(label, person_id, photo_id, photo, guessed)
 
     def promote(self, photo: StoredPhoto, person_id: str) -> Outcome:
         return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
+
+    def _engine_of(self, model: Model) -> Engine:
+        # Two editions of a model are equal, but each has its own calibration.
+        key = model, model.edition
+        if key not in self._engines:
+            self._engines[key] = self._load(model)
+        return self._engines[key]
 
     def _adopt(self, model: Model) -> None:
         self._model, self._engine = model, self._engine_of(model)
@@ -111,7 +123,12 @@ class Enroller:
         self._rehearsed_index = SiteIndex([], model.dimensions)
 
     def _enrol(
-        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
+        self,
+        label: str,
+        person_id: str,
+        photo_id: str,
+        photo: Callable[[], StoredPhoto],
+        guessed: bool = False,
     ) -> Outcome:
         """`photo` is called only if it proves to be new."""
         try:
@@ -121,14 +138,16 @@ class Enroller:
         try:
             while True:
                 with suppress(Outdated):
-                    changed = self._attempt(person_id, photo_id, photo)
+                    changed = self._attempt(person_id, photo_id, photo, guessed)
                     return Outcome(label, person_id, "enrolled" if changed else "unchanged")
         except DoubtError as doubt:
             return Outcome(label, person_id, "refused", str(doubt), doubt.override, doubt.resembles)
         except PhotoError as error:
             return Outcome(label, person_id, "refused", str(error))
 
-    def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
+    def _attempt(
+        self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto], guessed: bool
+    ) -> bool:
         head = self._synced()
         before, templates = self._current(person_id)
         options = self.options
@@ -140,7 +159,7 @@ class Enroller:
             if len(before.photo_ids) >= MAX_PHOTOS:
                 raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
             template = photo().template(self._engine)
-            self._check_identity(template, person_id, templates)
+            self._check_identity(template, person_id, templates, guessed)
             person = person.with_photos((*person.photo_ids, photo_id))
             templates, added = np.vstack([templates, template]), [photo()]
         if person == before:
@@ -160,6 +179,11 @@ class Enroller:
         if head and head.active != self._model:
             self._adopt(head.active)
             raise Outdated
+        if head:
+            self._engine = self._engine_of(head.active)
+            # A server runs for months, and each engine holds its networks.
+            in_use = {(model, model.edition) for model in head.models}
+            self._engines = {key: self._engines[key] for key in self._engines.keys() & in_use}
         if head is None and not self.options.dry_run:
             raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
         return head
@@ -177,7 +201,8 @@ class Enroller:
         return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in lacking)])
 
     def _cut(self, photo_id: str, content: bytes) -> StoredPhoto:
-        views = views_in(self._engine.detector, decode_photo(content))
+        pages = (views_in(self._engine.detector, page) for page in decode_pages(content))
+        views = next(filter(None, pages), None)
         if not views:
             raise PhotoError("no face was found")
         widths_px = [view.quality.width_px for view in views]
@@ -187,13 +212,13 @@ class Enroller:
             raise PhotoError(ADVICE[flaw])
         return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
 
-    def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
+    def _check_identity(self, template: Floats, person_id: str, own: Floats, guessed: bool) -> None:
         curve = self._engine.pack.curve
         indexes = [*self._replica.indexes.values(), self._rehearsed_index]
         matches = [index.match(template) for index in indexes]
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
-        too_alike = other.score >= door_threshold(curve, sum(map(len, indexes)))
-        if too_alike and not self.options.allow_lookalike:
+        threshold = door_threshold(curve, sum(map(len, indexes)))
+        if other.score >= threshold and not self.options.allow_lookalike:
             raise DoubtError(
                 f"it shows someone who is already enrolled as {other.person_id} "
                 f"(score {other.score:.2f})",
@@ -201,8 +226,11 @@ class Enroller:
                 other.person_id,
             )
         likeness = float((own @ template).max()) if len(own) else 1
-        if likeness < curve.score_at(MISMATCH_RATE) and not self.options.allow_mismatch:
+        needed = threshold if guessed else curve.score_at(MISMATCH_RATE)
+        if likeness < needed and not self.options.allow_mismatch:
+            cure = "; if it is someone else, give their id with --person" if guessed else ""
             raise DoubtError(
-                f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
+                f"it does not look like the other photos of {person_id} "
+                f"(score {likeness:z.2f}){cure}",
                 "allow_mismatch",
             )

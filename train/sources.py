@@ -11,7 +11,7 @@ from pathlib import Path
 from engine.arrays import Pixels
 from engine.detection import Detector
 from engine.errors import EngineError
-from engine.folders import labelled_photos
+from engine.folders import labelled_photos, locator
 from engine.photos import central_view, read_photo
 
 MAX_TABLE_BYTES = 500_000_000
@@ -65,6 +65,7 @@ class _Layout:
 
     def photos(self, text: str, table: Path) -> list[tuple[Path, str]]:
         found: dict[Path, str] = {}
+        locate = locator(table.parent)
         for number, row in enumerate(_rows(text, self.separator), 1):
             if number <= self.first_row or not any(row):
                 continue
@@ -76,7 +77,7 @@ class _Layout:
             name, person_id = cells.get(self.path_column), cells.get(self.id_column)
             if not name or not person_id:
                 raise EngineError(f"{table}, row {number}: it needs both a path and an id.")
-            path = table.parent / name.replace("\\", "/")
+            path = locate(name)
             if not path.is_file():
                 raise EngineError(f"{table}, row {number}: there is no file {path}.")
             if found.setdefault(path, person_id) != person_id:

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import cv2
 import pytest
+from PIL import Image
 
 from doorpost.demo.footage import Figure, hallway, orl_photo
+from engine.curve import CurvePoint
 from engine.photos import central_view, read_photo
 from gallery.enrolment import Enroller, Options
 
@@ -84,3 +88,26 @@ def test_an_id_has_one_spelling(enrol):
     enrol(orl_photo(1, 1), "Pe\u00f1a")
     assert enrol(orl_photo(1, 1), "Pen\u0303a ").status == "unchanged"
     assert enrol(orl_photo(3, 1), "line\nbreak").status == "refused"
+
+
+@pytest.mark.parametrize("name", ["scan.tif", "scan.pdf"])
+def test_the_photo_may_follow_a_cover_page(enrol, tmp_path, name):
+    pages = [Image.open(orl_photo(1, 1))]
+    Image.new("L", (92, 112), 255).save(tmp_path / name, save_all=True, append_images=pages)
+    assert enrol(tmp_path / name, "ana").status == "enrolled"
+    assert "enrolled as ana" in enrol(orl_photo(1, 1), "bo").reason
+
+
+def test_an_enroller_that_is_kept_follows_a_new_calibration(site):
+    enroller = site.enroller(Options())
+    enroller.enrol(orl_photo(2, 1), "ana")
+    assert enroller.enrol(orl_photo(3, 1), "cy").status == "enrolled"
+
+    # By this curve, any two faces are one person.
+    engine = site.engine()
+    curve = engine.pack.curve
+    points = tuple(CurvePoint(rate=each.rate, score=each.score - 1) for each in curve.points)
+    lax = curve.model_copy(update={"points": points})
+    manifest = engine.pack.manifest.model_copy(update={"calibration": lax})
+    site.swap.begin(None, replace(engine, pack=replace(engine.pack, manifest=manifest)))
+    assert enroller.enrol(orl_photo(10, 1), "bo").override == "allow_lookalike"

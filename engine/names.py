@@ -1,0 +1,63 @@
+"""What the name of a file says: whether it is a photo, and of whom."""
+
+import re
+import unicodedata
+from pathlib import PurePath
+
+SYSTEM_FILES = re.compile(
+    r"\..*|~\$.*|(eh)?thumbs\.db|(desktop|picasa)\.ini|__macosx|@eadir|@__thumb|icon[\r\uf00d]"
+    r"|[$#@]recycle(\.bin)?|system volume information|lost\+found|.*zone\.identifier"
+    r"|metadata\.json",
+    re.IGNORECASE,
+)
+PHOTO = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif"),
+    *(".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2", ".jpf"),
+    *(".jpx", ".j2k", ".jxl", ".pdf", ".pvt", ".jpg_large"),
+)
+RAW = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".psd")
+"""What a photo beside it was made from."""
+COMPANION = (
+    *(".mov", ".mp4", ".m4v", ".mp", ".3gp", ".lrv", ".thm", ".wav"),
+    *(".aae", ".xmp", ".json", ".xml", ".plist", ".yml", ".pp3", ".dop", ".jpg_original"),
+)
+"""The moving half of a Live Photo, and notes on edits."""
+OTHER = (".txt", ".dat", ".bin", ".tmp", ".img", ".csv", ".xlsx", ".docx", ".zip", ".download")
+
+NO_ID = re.compile(
+    r"((mv)?img(_[eo])?|dsc[fn]?|pxl|win|scan)[-_ ]?\d{3}.*|(front|left|right)\W?\d*"
+    r"|(screen ?shot|whatsapp image|photo on|scan(ned)?) .+|(screenshot|photo|signal)[-_]20\d\d.+"
+    r"|image|scan|untitled|fullsizerender|20\d{6}_\d{6}",
+    re.IGNORECASE,
+)
+"""Names that cameras and people give to one of a person's photos."""
+ALBUM = re.compile(
+    r"(photos from )?(19|20)\d\d([-_. ].*)?|\d{3}(apple|andro|canon|media)|dcim|camera|i?phone"
+    r"|old|new|originals?|edited|exports?|raw|jpe?g|photos?|pictures?|scans?|.*\.pvt",
+    re.IGNORECASE,
+)
+"""Names of the folders that one person's photos are sorted into."""
+COPY_MARK = re.compile(
+    r"^copy of |( ?\(\d{1,2}\)|( -)? (copy|kopie|copie|copia|cópia)( \d{1,2})?"
+    r"| \((another )?copy\)|[-_](copy|edit|edited))$",
+    re.IGNORECASE,
+)
+"""What Windows, the Finder, browsers and editors add to the name of a second file."""
+
+
+def folded(name: str) -> str:
+    """As macOS and Windows compare names."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def stem(name: str) -> str:
+    """Without its extension, if it has one: `j.smith` has none."""
+    has_one = name.lower().endswith(PHOTO + RAW + COMPANION + OTHER)
+    return PurePath(name).stem if has_one else name
+
+
+def original(label: str) -> str:
+    """`ana` for `ana (1)`, `ana copy`, and the `ana.jpg` of `ana.jpg.jpg`."""
+    label = unicodedata.normalize("NFC", label)
+    bare = stem(label) if label.lower().endswith(PHOTO + RAW) else COPY_MARK.sub("", label).strip()
+    return original(bare) if bare and bare != label else label
