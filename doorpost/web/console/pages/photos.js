@@ -5,6 +5,8 @@ import { ask } from "../forms.js";
 import { personLink, sentence } from "../words.js";
 
 const OVERRIDES = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
+// What a phone or an editor keeps beside a photo, such as the moving half of a Live Photo.
+const COMPANION = /^\._|^\.DS_Store$|\.(mov|mp4|m4v|mp|thm|aae|xmp|json|plist|ini|db)$/i;
 
 async function takePhoto(use) {
   if (!navigator.mediaDevices) throw new Error("The camera works only on a page with HTTPS.");
@@ -28,7 +30,7 @@ function dropZone(use) {
   const picker = h("input", {
     type: "file",
     multiple: true,
-    accept: "image/*,.heic",
+    accept: "image/*,.heic,.heif,.dng,.jp2,.pdf",
     hidden: true,
   });
   picker.addEventListener("change", () => {
@@ -99,7 +101,9 @@ export function photos(known) {
     return refusal;
   }
 
-  async function uploadAll(files) {
+  async function uploadAll(given) {
+    const pictures = given.filter((file) => !COMPANION.test(file.name));
+    const files = pictures.length ? pictures : given;
     const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
     results.replaceChildren(...lines);
     for (const [index, file] of files.entries()) lines[index].replaceWith(await upload(file));
