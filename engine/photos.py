@@ -19,6 +19,8 @@ from engine.views import Region, View, look, steadied
 MAX_BYTES = 100_000_000
 MAX_FACES = 8
 """Only the largest few faces can be a photo's subject."""
+LIKE_SIZE = 0.7
+"""A second face of this share of the first one's width could be the subject as well."""
 
 SEARCH_SIDES_PX = ((160, 640), (1920,))
 """Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
@@ -90,7 +92,7 @@ def decode_pages(content: bytes) -> Iterator[Photo]:
 
 
 def views_in(detector: Detector, photo: Photo) -> list[View]:
-    """The faces in a photo, largest first, and that one level. Boxes are in the photo stood up."""
+    """The faces in a photo, upright and largest first. Boxes are in the photo stood up."""
     return _upright(detector, photo)[1]
 
 
@@ -112,16 +114,28 @@ def _upright(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[Vi
     best_score, size_wh, best = 0.0, photo.size_wh, list[View]()
     for angles_deg in SEARCH_TURNS_DEG:
         for turned in map(photo.turned, angles_deg):
-            views = _search(detector, turned)
-            if views and (level := levelled(detector, views[0])):
-                largest, score = level
-                if score > best_score:
-                    best_score, size_wh, best = score, turned.size_wh, [largest, *views[1:]]
+            score, views = _judged(detector, _search(detector, turned))
+            if score > best_score:
+                best_score, size_wh, best = score, turned.size_wh, views
             if beyond_doubt(detector, best_score):
                 break
         if best:
             break
     return size_wh, best
+
+
+def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
+    """How surely the subject is upright, from 0 to 1, and the views with the subject's level.
+
+    Any face that could be the subject counts, since the largest may be half out of the picture.
+    """
+    best_score, judged = 0.0, []
+    for view in views:
+        may_be_subject = view.quality.width_px >= LIKE_SIZE * views[0].quality.width_px
+        level, score = (may_be_subject and levelled(detector, view)) or (view, 0.0)
+        best_score = max(best_score, score)
+        judged.append(level)
+    return best_score, judged
 
 
 def _search(detector: Detector, photo: Photo) -> list[View]:

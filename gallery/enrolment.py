@@ -13,7 +13,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.networks import Engine
-from engine.photos import decode_pages, photo_bytes, views_in
+from engine.photos import LIKE_SIZE, decode_pages, photo_bytes, views_in
 from engine.quality import Flaw, Limits
 from engine.views import steadied
 from gallery.head import Head, Model
@@ -31,8 +31,6 @@ ADVICE = {
     Flaw.BLURRED: "the face is too blurred",
     Flaw.DARK: "the face is too dark",
 }
-LIKE_SIZE = 0.7
-"""A second face of this share of the first one's width could be the subject as well."""
 
 MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""

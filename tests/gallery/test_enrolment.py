@@ -111,3 +111,9 @@ def test_an_enroller_that_is_kept_follows_a_new_calibration(site):
     manifest = engine.pack.manifest.model_copy(update={"calibration": lax})
     site.swap.begin(None, replace(engine, pack=replace(engine.pack, manifest=manifest)))
     assert enroller.enrol(orl_photo(10, 1), "bo").override == "allow_lookalike"
+
+
+@pytest.mark.parametrize("name", ["Rosalyn_Carter", "Mitchell_Swartz", "John_McCormack"])
+def test_a_large_face_half_in_view_does_not_turn_the_photo(enrol, outside, name):
+    path = outside("TEST_DATA_DIR", f"lfw/images/{name}/{name}_0001.jpg")
+    assert "two faces" in enrol(path, "ana").reason
