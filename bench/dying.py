@@ -9,7 +9,10 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import sqlalchemy as sql
 from redis.connection import AbstractConnection
@@ -29,9 +32,13 @@ class Fuse:
     def burn(self) -> None:
         self.writes += 1
         if self.writes == self.limit:
-            os.kill(os.getpid(), signal.SIGKILL)
+            self.blow()
 
-    def lay(self) -> None:
+    def blow(self) -> None:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    @contextmanager
+    def laid(self) -> Iterator[None]:
         send = AbstractConnection.send_packed_command
 
         def sending(connection: Any, command: Any, *rest: Any, **options: Any) -> None:
@@ -43,13 +50,22 @@ class Fuse:
             if WRITES.match(statement.encode()):
                 self.burn()
 
-        AbstractConnection.send_packed_command = sending  # type: ignore[assignment]
-        sql.event.listen(sql.Engine, "before_cursor_execute", executing)
-        sql.event.listen(sql.Engine, "commit", lambda _: self.burn())
+        def committing(_: Any) -> None:
+            self.burn()
+
+        listeners = {"before_cursor_execute": executing, "commit": committing}
+        for name, listener in listeners.items():
+            sql.event.listen(sql.Engine, name, listener)
+        try:
+            with patch.object(AbstractConnection, "send_packed_command", sending):
+                yield
+        finally:
+            for name, listener in listeners.items():
+                sql.event.remove(sql.Engine, name, listener)
 
 
 if __name__ == "__main__":
     fuse = Fuse(int(sys.argv.pop(1)))
-    fuse.lay()
     atexit.register(lambda: print(f"Writes: {fuse.writes}", file=sys.stderr))
-    main()
+    with fuse.laid():
+        main()

@@ -172,8 +172,10 @@ class Fleet:
             running, head = workers(self.redis), self.inside.store.head()
             if head is None or head.candidate or marks.flags(self.inside):
                 return False
-            wanted = head.serial, head.active.model_id, True, {}
-            in_step = all((w.gallery_serial, w.model, w.ready, w.alarms) == wanted for w in running)
+            wanted = head.serial, head.active.model_id, True, 0
+            in_step = all(
+                (w.gallery_serial, w.model, w.ready, len(w.alarms)) == wanted for w in running
+            )
             templates = sum(self.inside.store.count_templates().values())
             share = [(True, templates)] * (len(CAMERAS) // len(self.hosts))
             cameras = [[(c.up, c.templates) for c in worker.cameras] for worker in running]

@@ -98,7 +98,7 @@ class Host:
             for child in self.process.children():
                 with suppress(psutil.Error):
                     if "worker_process" in " ".join(child.cmdline()):
-                        return child  # type: ignore[no-any-return]
+                        return child
             return None
 
         return wait_for(find, "a worker")

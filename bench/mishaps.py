@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
-from doorpost import erasure, safekeeping, swapping
+from doorpost import barring, erasure, safekeeping, swapping
 from doorpost.demo.footage import orl_photo
 from engine.packs import DEFAULT_PACK, write_pack
 from events.schema import STREAM, iso_utc
@@ -66,7 +66,7 @@ def erasure_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
     kill(fleet, dice, command)
     # Killed before its tombstone, it has not begun. After it, the service must finish it.
-    if not erasure.barred(fleet.inside, leavers[-1:]):
+    if not barring.barred(fleet.inside, leavers[-1:]):
         erasure.erase(fleet.inside, leavers[-1], "campaign")
     fleet.erased.update(leavers)
     yield

@@ -1,23 +1,20 @@
-"""Erasing a person from every place that holds something of them, and keeping them out."""
+"""Erasing a person from every place that holds something of them."""
 
-import json
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from doorpost import damaged, marks
+from doorpost import barring, damaged, marks
 from doorpost.errors import ServiceError
-from doorpost.files import private_file
 from doorpost.installation import SERVICE, Installation
 from doorpost.scrubbing import scrub, scrubbing
-from events import outbox, tombstones
+from events import outbox
 from events.history import erase_events
 from events.outbox_file import DAMAGED, OutboxError
-from events.tombstones import Tombstone, Tombstones
 from gallery.people import NobodyError, Person, clean_id
 from records import erased, pending
 from records.database import compact, file_of
@@ -26,8 +23,6 @@ from records.settings import RecordsError
 from stream.status import absent_hosts, workers
 
 WORKERS_WAIT_S = 3
-COPY = "tombstones.json"
-"""In the data folder, for a restore after Redis and the database were both lost."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def retire(host: Installation, person_ids: Iterable[str], actor: str) -> list[Pe
 
 def require_erasable(host: Installation, person_id: str) -> str:
     """Someone who is enrolled, or whose erasure has begun."""
-    begun = _tombstones(host).of(clean_id(person_id))
+    begun = barring.tombstones(host).of(clean_id(person_id))
     return clean_id(person_id) if begun else host.store.require(person_id).person_id
 
 
@@ -89,7 +84,7 @@ def finish(host: Installation) -> None:
 
 def strays(host: Installation) -> set[str]:
     """Those who are erased, and whom the gallery or the database still holds."""
-    stones = _tombstones(host)
+    stones = barring.tombstones(host)
     if not any(stone.stands for stone in stones.all()):
         return set()
     with host.database.connect() as connection:
@@ -101,31 +96,8 @@ def strays(host: Installation) -> set[str]:
         if (person := host.store.person(who)) and person.face_changes_s
         if all(1000 * person.face_changes_s[0] > stone.erased_ms for stone in stones.of(who))
     }
-    readmit(host, anew)
+    barring.readmit(host, anew)
     return found - anew
-
-
-def barred(host: Installation, person_ids: Iterable[str]) -> set[str]:
-    """Those who were erased. An old photo or staff list must not bring them back."""
-    return set(filter(_tombstones(host).stands, person_ids))
-
-
-def readmit(host: Installation, person_ids: Collection[str]) -> None:
-    """Lets erased ids be enrolled again. What they had before stays erased."""
-    if person_ids:
-        with host.database.begin() as connection:
-            erased.spread(connection, host.redis)
-            tombstones.lift(host.redis, person_ids, host.clock.now().likely_ms)
-            _keep_copy(host, erased.spread(connection, host.redis))
-
-
-def copied_tombstones(host: Installation) -> list[Tombstone]:
-    try:
-        return [
-            Tombstone(**each) for each in json.loads((host.settings.data_dir / COPY).read_text())
-        ]
-    except (FileNotFoundError, ValueError):
-        return []
 
 
 def clear_redis(host: Installation, person_id: str) -> Receipt:
@@ -155,7 +127,7 @@ def _work_off(host: Installation) -> dict[str, Receipt]:
         counts = {table: count for table, count in rows.items() if count and table != "pending"}
         left = receipt.not_reached + _out_of_reach(host)
         receipts[person_id] = replace(receipt, rows=counts, not_reached=left)
-    _keep_copy(host, stones)
+    barring.keep_copy(host, stones)
     scrub(host)
     compact(host.database)
     with host.database.begin() as connection:
@@ -178,16 +150,6 @@ def _out_of_reach(host: Installation) -> list[str]:
         left.append("What was sent to webhooks or MQTT is with their receivers.")
     left.append("Backups, exports and trained packs stay as they are; `restore` erases them again.")
     return left
-
-
-def _tombstones(host: Installation) -> Tombstones:
-    with host.database.connect() as connection:
-        return erased.everywhere(connection, host.redis)
-
-
-def _keep_copy(host: Installation, stones: Tombstones) -> None:
-    with private_file(host.settings.data_dir / COPY) as file:
-        file.write(json.dumps([asdict(stone) for stone in stones.all()]).encode())
 
 
 def _await_workers(host: Installation) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,7 +59,6 @@ class Installation:
                 stack.enter_context(self.embedded.in_use(wait=wait))
             stack.callback(self.redis.close)
             stack.callback(self._close_database)
-            stack.callback(self.follow_gallery)
             try:
                 yield self
             except RedisError as error:
@@ -197,7 +196,11 @@ class Installation:
         return Engine.load(pack, self.settings.engine)
 
     def enroller(self, options: Options) -> Enroller:
-        enroller = Enroller(self.store, self.engine_of, options)
+        from doorpost.barring import barred, readmit
+
+        enroller = Enroller(
+            self.store, self.engine_of, options, partial(barred, self), partial(readmit, self)
+        )
         if not options.dry_run:
             self.witness_gallery()
         return enroller

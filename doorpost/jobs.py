@@ -29,7 +29,7 @@ class Jobs:
                 except Exception as error:  # noqa: BLE001
                     cause = str(getattr(error, "orig", error)).partition("\n")[0]
                     failure = f"{name} fails, and goes on trying: {cause or repr(error)}"
-                    if name not in self.failures:
+                    if name not in self.failures and not self.stopping.is_set():
                         log.error("%s", failure)
                     self.failures[name], pause_s = failure, retry_s
                 self.stopping.wait(pause_s)

@@ -99,6 +99,8 @@ class Office:
         """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
         host, failures = self._host, list(self._jobs.failures.values())
         found = alarms.of_host(host)
+        if self._jobs.stopping.is_set():
+            return 0  # its connections are being closed
         # A store's alarm is the cause of every job's.
         if failures and not found.keys() & health.NOUNS.keys():
             found["job"] = failures[0]

@@ -13,7 +13,7 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy import Connection
 
-from doorpost import damaged, erasure, health, marks
+from doorpost import barring, damaged, erasure, health, marks
 from doorpost.errors import DamagedRedisError, ServiceError
 from doorpost.health import Store
 from doorpost.installation import Installation
@@ -109,7 +109,7 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
 
 def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:
     """Sets a damaged database aside. Returns the tombstones that it could still tell."""
-    stones, engine = erasure.copied_tombstones(host), host.unprepared_database
+    stones, engine = barring.copied(host), host.unprepared_database
     with suppress(DamagedDatabaseError), host.database.connect() as connection:
         stones += erased.stored(connection).all()
     if "database" in stores and health.damage(host, "database"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from doorpost import erasure, marks
+from doorpost import barring, marks
 from doorpost.installation import Installation
 from doorpost.reporting import site_names
 from gallery.head import Model
@@ -48,13 +48,13 @@ def import_roster(
             changes = importing.plan(
                 roster, host.store.people(), connection, rules, started_ms, options.since
             )
-        erased = erasure.barred(host, (change.person.person_id for change in changes))
+        erased = barring.barred(host, (change.person.person_id for change in changes))
         if not options.allow_erased:
             changes = [c.refused() if c.person.person_id in erased else c for c in changes]
         if not options.dry_run:
             host.store.create(Model.of(host.active_manifest()))
             host.witness_gallery()
-            erasure.readmit(host, erased if options.allow_erased else ())
+            barring.readmit(host, erased if options.allow_erased else ())
             with marks.marked(host, "import"):
                 with host.database.begin() as connection:
                     importing.begin(changes, connection, started_ms)
@@ -85,7 +85,7 @@ def _work_off(host: Installation) -> None:
     with host.database.connect() as connection:
         steps = pending.steps(connection, "import")
     if steps:
-        erased = erasure.barred(host, (str(step.person_id) for step in steps))
+        erased = barring.barred(host, (str(step.person_id) for step in steps))
         importing.finish([step for step in steps if step.person_id not in erased], host.store)
         with host.database.begin() as connection:
             pending.clear(connection, "import")

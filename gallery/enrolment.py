@@ -36,7 +36,7 @@ MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""
 
 
-Override = Literal["allow_lookalike", "allow_mismatch"]
+Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Options:
     allow_lookalike: bool = False
     allow_mismatch: bool = False
     dry_run: bool = False
+    allow_erased: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Outcome:
 
 
 class DoubtError(PhotoError):
-    """The photo is good, but may show the wrong person."""
+    """The photo is good, but may show the wrong person, or one who was erased."""
 
     def __init__(self, reason: str, override: Override, resembles: str | None = None) -> None:
         super().__init__(reason)
@@ -74,13 +75,14 @@ class Enroller:
         store: GalleryStore,
         engine_of: Callable[[Model | None], Engine],
         options: Options,
-        welcome: Callable[[list[str]], None] = lambda _: None,
+        barred: Callable[[list[str]], set[str]] = lambda _: set(),
+        readmit: Callable[[set[str]], None] = lambda _: None,
     ) -> None:
         """`engine_of` gives a model's engine, or for None that of a new gallery.
 
-        `welcome` hears of each id before it gets its first photo.
+        `barred` picks the ids that were erased, and `readmit` lifts that bar.
         """
-        self._welcome = welcome
+        self._barred, self._readmit = barred, readmit
         self._store = store
         self._load = engine_of
         self._engines: dict[tuple[Model, str], Engine] = {}
@@ -149,6 +151,9 @@ class Enroller:
         head = self._synced()
         before, templates = self._current(person_id)
         options = self.options
+        barred = set() if before.photo_ids else self._barred([person_id])
+        if barred and not options.allow_erased:
+            raise DoubtError("this id was erased", "allow_erased")
         person = replace(
             before, name=options.name or before.name, sites=options.sites or before.sites
         )
@@ -166,8 +171,7 @@ class Enroller:
             self._rehearsed[person_id] = person, templates
             self._rehearsed_index.update({person_id: templates})
         else:
-            if not before.photo_ids:
-                self._welcome([person_id])
+            self._readmit(barred)
             others = {model: self._templates(model, before, added) for model in head.models[1:]}
             self._store.put(head, person, {head.active: templates, **others}, added)
         return True

@@ -1,12 +1,16 @@
 """Reading the whole gallery, to find what Redis has loaded wrongly or lost."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 from redis import Redis, ResponseError
 
 from engine.errors import PhotoError
+from engine.manifest import Manifest
 from gallery.head import Head
+from gallery.library import FILE, MANIFESTS
 from gallery.people import DamagedGalleryError, Person
 from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 
@@ -23,18 +27,33 @@ def damage(redis: Redis) -> str | None:
             for site, count in counts.items():
                 if count != sum(len(each.photo_ids) for each in people if site in each.sites):
                     return f"people of the site {site} are missing"
+        if (fault := _of_packs(redis, head)) and store.head() == head:
+            return fault
         for person in people:
             # What looks like a fault may be a change that was made while we read.
             while fault := _of_person(redis, head, person):
                 if (again := store.head()) == head or again is None:
                     return fault if again else None
                 head, person = again, store.person(person.person_id) or Person("")
-    except (DamagedGalleryError, UnicodeDecodeError):
+    except (DamagedGalleryError, UnicodeDecodeError, ValidationError):
         return "a record cannot be read"
     except ResponseError as error:
         if str(error).startswith("WRONGTYPE"):
             return "a key has been overwritten"
         raise
+    return None
+
+
+def _of_packs(redis: Redis, head: Head) -> str | None:
+    records: Any = redis.hmget(MANIFESTS, [model.edition for model in head.models])
+    for manifest in map(Manifest.model_validate_json, filter(None, records)):
+        for weights in (manifest.detector, manifest.embedder):
+            key, digest = FILE.format(sha256=weights.sha256), hashlib.sha256()
+            for number in range(redis.llen(key)):
+                chunk: Any = redis.lindex(key, number)
+                digest.update(chunk or b"")
+            if digest.hexdigest() != weights.sha256:
+                return f"a file of the pack {manifest.name} has changed"
     return None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from pydantic import TypeAdapter
 from redis import Redis
 from redis.client import Pipeline
 
@@ -13,6 +14,7 @@ from engine.errors import EngineError
 from engine.manifest import Manifest, Weights
 from engine.packs import Pack, PackShelf
 from gallery.head import Head, Model
+from gallery.people import parsed
 from gallery.store import HEAD
 
 MANIFESTS = "doorpost:packs:manifests"
@@ -22,6 +24,7 @@ ARRIVING = "doorpost:packs:arriving"
 FILE = "doorpost:packs:file:{sha256}"
 CHUNK_BYTES = 1 << 20
 UPLOAD_S = 3600
+MANIFEST = TypeAdapter(Manifest)
 
 
 class Library:
@@ -45,7 +48,7 @@ class Library:
     def manifest(self, model: Model) -> Manifest:
         """From Redis. A gallery that has never been swapped has its pack on every host's shelf."""
         if stored := self._redis.hget(MANIFESTS, model.edition):
-            return Manifest.model_validate_json(stored)
+            return parsed(MANIFEST, stored)
         manifest = self._shelf.manifest(model.pack)
         if manifest.model_id != model.model_id:
             raise EngineError(

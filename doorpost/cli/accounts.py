@@ -44,15 +44,14 @@ def link(name: str, config: Config = None) -> None:
 
 
 @users.command("list")
-def list_users(as_json: Json = False, config: Config = None) -> None:
-    """All users, with their roles."""
-    _list("user", as_json, config)
-
-
 @keys.command("list")
-def list_keys(as_json: Json = False, config: Config = None) -> None:
-    """The names and roles of all keys."""
-    _list("key", as_json, config)
+def list_accounts(as_json: Json = False, config: Config = None) -> None:
+    """All users and keys."""
+    from records.accounts import Accounts
+
+    with opened(config) as host, host.database.connect() as connection:
+        rows = [asdict(each) for each in Accounts(connection).all()]
+    print_rows(rows, as_json, "There are none.")
 
 
 @users.command()
@@ -65,14 +64,6 @@ def remove(name: str, config: Config = None) -> None:
 def revoke(name: str, config: Config = None) -> None:
     """It stops working at once."""
     _remove(name, "key", config)
-
-
-def _list(kind: "Kind", as_json: bool, config: Path | None) -> None:
-    from records.accounts import Accounts
-
-    with opened(config) as host, host.database.connect() as connection:
-        rows = [asdict(each) for each in Accounts(connection).all() if each.kind == kind]
-    print_rows(rows, as_json, "There are none.")
 
 
 def _remove(name: str, kind: "Kind", config: Path | None) -> None:

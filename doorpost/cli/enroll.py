@@ -35,6 +35,7 @@ DateOrder = StrEnum("DateOrder", "dmy mdy")
 HINTS: dict[str | None, str] = {
     "allow_lookalike": "; for a twin, use --allow-lookalike",
     "allow_mismatch": "; if it is them, use --allow-mismatch",
+    "allow_erased": "; to enrol it anew, use --allow-erased",
     "column": " Use --column FIELD=HEADING.",
     "date_order": " Use --date-order dmy or mdy.",
 }
@@ -67,6 +68,9 @@ def enroll(
     allow_mismatch: Annotated[
         bool, typer.Option("--allow-mismatch", help="Let in a photo unlike the person's others.")
     ] = False,
+    allow_erased: Annotated[
+        bool, typer.Option("--allow-erased", help="Enrol anew an id that was erased.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and store nothing.")] = False,
     as_json: Json = False,
     config: Config = None,
@@ -97,13 +101,15 @@ def enroll(
             columns = dict(each.split("=", 1) for each in column or ())
             order: Any = date_order and date_order.value
             day = parse_day(since, host.settings.site(None).timezone) if since else None
-            options = rostering.ImportOptions(columns, order, day, dry_run)
+            options = rostering.ImportOptions(columns, order, day, dry_run, allow_erased)
             changes = _import(host, roster, options)
             photos = _with_roster(photos, roster, changes, by_name=person is None)
         counts, pictured = Counter[str](), set[str]()
         if photos:
             sites = tuple(sorted(set(site or ())))
-            enroller = host.enroller(Options(name, sites, allow_lookalike, allow_mismatch, dry_run))
+            enroller = host.enroller(
+                Options(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
+            )
             known = {change.person.person_id for change in changes}
             photos = [_settled(host, known, photo) for photo in photos]
             counts, pictured, added = _enrol(enroller, photos, as_json)
@@ -115,10 +121,13 @@ def enroll(
     ]
     for row in rows:
         details = "; ".join([*row["changes"], *([] if row["has_photo"] else ["no photo"])])
+        if row["status"] == "refused":
+            details = row["changes"][0] + HINTS["allow_erased"]
         _tell(row, f"{row['status']:9}  {row['person_id']}  {details}", as_json)
+    totals = Counter(row["status"] for row in rows)
     if roster:
-        totals = Counter(row["status"] for row in rows)
         people = ", ".join(f"{totals[word]} {word}" for word in ("added", "changed", "unchanged"))
+        people += f", {totals['refused']} refused" if totals["refused"] else ""
         note(f"People: {people}; {sum(not row['has_photo'] for row in rows)} without a photo.")
     if photos:
         note(
@@ -127,7 +136,7 @@ def enroll(
         )
     if dry_run:
         note("This was a dry run: nothing was stored.")
-    if counts["refused"]:
+    if counts["refused"] or totals["refused"]:
         raise typer.Exit(1)
 
 

@@ -46,7 +46,10 @@ def opened(config: Path | None) -> "Iterator[Installation]":
         host.await_redis()
         for remark in settle(host):
             note(remark)
-        yield host
+        try:
+            yield host
+        finally:
+            host.follow_gallery()
 
 
 def actor() -> str:

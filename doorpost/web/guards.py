@@ -6,8 +6,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES = 64_000
-MAX_UPLOAD_BYTES = 30_000_000
-UPLOADS = ("/photos", "/roster")
+MAX_UPLOAD_BYTES = {"photos": 100_000_000, "roster": 50_000_000}
+"""By the last part of the path. The command line takes as much."""
+
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
     "frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
@@ -23,8 +24,8 @@ class Guards:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # An upload's route checks who is calling before it reads a byte.
-        is_upload = scope["method"] == "POST" and scope["path"].endswith(UPLOADS)
-        limit, received = MAX_UPLOAD_BYTES if is_upload else MAX_JSON_BYTES, 0
+        uploads = MAX_UPLOAD_BYTES if scope["method"] == "POST" else {}
+        limit, received = uploads.get(scope["path"].rpartition("/")[2], MAX_JSON_BYTES), 0
         too_large = f"The request is larger than {limit / 1e6:g} MB."
 
         async def counted() -> Message:

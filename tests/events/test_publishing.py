@@ -2,9 +2,7 @@ import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from uuid import uuid4
 
 import jsonschema
 import pytest
@@ -14,17 +12,15 @@ from events import messages, publisher
 from events.clock import Clock
 from events.history import coverage, erase_events
 from events.messages import Coverage, Presence
-from events.outbox import Outbox
+from events.outbox import Outbox, forget
 from events.outbox_file import OutboxError
 from events.publisher import Publisher
-from events.schema import FaceEvent, json_schema
+from events.schema import json_schema
 from events.tombstones import Tombstones
 from tests.support.command import names, published
+from tests.support.passages import HERE, THERE, ms, passage
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until
-
-NOON_MS = 1_700_000_000_000
-HERE, THERE = (0, 0, 50, 50), (400, 0, 450, 50)
 
 
 @pytest.fixture(params=["valkey", "redis"])
@@ -51,32 +47,6 @@ def publish(redis, outbox):
 
 def publisher_of(redis, outbox):
     return Publisher(redis, outbox, Clock(outbox.path.parent.parent / "clock.json"))
-
-
-def ms(seconds):
-    return NOON_MS + round(seconds * 1000)
-
-
-def passage(who, first_s, last_s, watch="a", box=HERE, camera="front"):
-    span = ms(first_s), ms(last_s)
-    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch)
-    moment = datetime.fromtimestamp(ms(first_s) / 1000, UTC)
-    event = FaceEvent(
-        type="recognized" if who else "unknown",
-        time=moment,
-        actionable_until=moment,
-        camera=camera,
-        site="default",
-        scene="attendance",
-        direction=None,
-        person_id=who,
-        score=0.7,
-        threshold=0.5,
-        votes=3,
-        box=box,
-        model="test",
-    )
-    return messages.of_event(event, presence)
 
 
 def test_an_entry_fits_the_schema_in_the_docs(redis, publish):
@@ -244,3 +214,29 @@ def test_an_outbox_of_a_newer_format_is_left_alone(tmp_path):
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(OutboxError, match="newer Doorpost"):
         Outbox.claim(tmp_path)
+
+
+def test_the_reserve_takes_events_without_growing_a_file(outbox):
+    def sizes():
+        return {path.name: path.stat().st_size for path in outbox.path.parent.iterdir()}
+
+    outbox.add([passage("leaver", 0, 1)])
+    forget(outbox.path.parent, "leaver")
+    before = sizes()
+    for batch in range(30):
+        outbox.add([passage(f"p{batch}-{number}", 0, 1) for number in range(50)])
+    assert sizes() == before
+
+
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda path: path.write_text("junk" * 1000)])
+def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
+    sender = publisher_of(server.client(), outbox)
+    with server.away():
+        mishap(outbox.path)
+        sender.send([passage("ana", 0, 1)])
+        sender.start()
+        sender.close(30)
+    with closing(Outbox.claim(outbox.path.parent)) as spare:
+        sender._outbox.close()
+        publisher_of(server.client(), spare).sweep(outbox.path.parent)
+    assert names(server.client()) == ["ana"]

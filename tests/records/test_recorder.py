@@ -2,7 +2,6 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -13,14 +12,9 @@ from records import retention, tables
 from records.database import open_database
 from records.recorder import Recorder
 from records.settings import DAY_MS, RecordsError, RecordsSettings
-from tests.support.records import ms, passed, watched
+from tests.support.records import column, ms, passed, watched
 
 STREAM = "doorpost:events"
-
-
-def column(database, wanted):
-    with database.connect() as connection:
-        return sorted(connection.scalars(sql.select(wanted)), key=str)
 
 
 def test_migrations_give_the_tables_and_a_newer_format_is_refused(database_url):

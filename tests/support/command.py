@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
@@ -16,6 +17,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from doorpost.demo.footage import orl_photo
 from tests.support.waiting import wait_until
+
+STEPPED_CLOCK = Path(__file__).parents[2] / "bench/stepped_clock"
 
 
 class Host:
@@ -55,6 +58,18 @@ class Host:
 
     def configure(self, toml):
         (self.folder / "doorpost.toml").write_text(toml)
+
+    def step_clock(self, offset_s):
+        """For its commands from now on, and for those that run since an earlier call."""
+        (draft := self.folder / "clock.draft").write_text(str(round(offset_s)))
+        self.env["CLOCK_STEP_FILE"] = str(draft.replace(self.folder / "clock"))
+        paths = {str(STEPPED_CLOCK): None} | dict.fromkeys(
+            self.env.get("PYTHONPATH", "").split(":")
+        )
+        self.env["PYTHONPATH"] = ":".join(filter(None, paths))
+
+    def alarms(self, status=0):
+        return " ".join(self.json("status", "--json", status=status)[0]["alarms"])
 
     def enrol(self, *subjects, options=()):
         folder = self.folder / uuid4().hex

@@ -5,6 +5,8 @@ from datetime import datetime
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sql
+
 from events.cameras import Post, register
 from events.schema import iso_utc
 
@@ -32,6 +34,11 @@ def passed(redis, person_id, time, direction=None, camera=None, **more):
     } | more
     redis.xadd("doorpost:events", {"type": event["type"], "json": json.dumps(event)})
     return event
+
+
+def column(database, wanted):
+    with database.connect() as connection:
+        return sorted(connection.scalars(sql.select(wanted)), key=str)
 
 
 def watched(redis, camera, start, end, direction=None, entrance=None, attendance=True):

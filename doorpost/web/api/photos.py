@@ -18,9 +18,12 @@ def add_photo(
     content: Upload,
     allow_lookalike: bool = False,
     allow_mismatch: bool = False,
+    allow_erased: bool = False,
 ) -> Outcome:
     """The body is one image, and a new id makes a person. A refusal is an ordinary answer."""
-    options = Options(allow_lookalike=allow_lookalike, allow_mismatch=allow_mismatch)
+    options = Options(
+        allow_lookalike=allow_lookalike, allow_mismatch=allow_mismatch, allow_erased=allow_erased
+    )
     outcome = caller.desk.enrol(content, person_id, options)
     if outcome.status == "enrolled":
         caller.audit("added a photo", outcome.person_id)

@@ -1,7 +1,7 @@
 // The API, as the signed-in user.
 import { reload } from "./place.js";
 
-export const session = { me: null };
+export const session = { me: null, trouble: false };
 const RETRY_MS = 5000;
 const ROLES = ["viewer", "operator", "admin"];
 
@@ -73,17 +73,17 @@ export function listen(path, signal, onMessage, onOpen) {
 // Runs now, and then again and again while its page is open and in sight. While that fails, the
 // page says that it is out of date.
 export async function repeat(job, seconds, signal) {
-  const stale = (is) => document.body.classList.toggle("stale", is && !signal.aborted);
+  const stale = (error) => {
+    document.body.classList.toggle("stale", Boolean(error) && !signal.aborted);
+    const cause = document.querySelector(".offline span");
+    if (cause && error) cause.textContent = error.message;
+  };
   async function again() {
     if (signal.aborted) return;
-    if (!document.hidden)
-      await job().then(
-        () => stale(false),
-        () => stale(true),
-      );
+    if (!document.hidden) await job().then(() => stale(null), stale);
     setTimeout(again, seconds * 1000);
   }
-  signal.addEventListener("abort", () => stale(false));
+  signal.addEventListener("abort", () => stale(null));
   await job();
   setTimeout(again, seconds * 1000);
 }

@@ -42,11 +42,7 @@ function frame(current, main) {
     "shell",
     h("aside", { class: "side" }, brand(), h("nav", null, links), me),
     main,
-    h(
-      "p",
-      { class: "offline", role: "alert" },
-      "Doorpost cannot be reached, so this page is out of date.",
-    ),
+    h("p", { class: "offline", role: "alert" }, "This page is out of date. ", h("span")),
   );
 }
 
@@ -81,5 +77,8 @@ async function route() {
 addEventListener("hashchange", route);
 addEventListener("error", (event) => toast(event.error?.message ?? event.message));
 addEventListener("unhandledrejection", (event) => toast(event.reason.message));
-session.me = await get("session").catch(() => null);
+session.me = await get("session").catch((error) => {
+  session.trouble = error.status === 503 && error.message;
+  return null;
+});
 route();

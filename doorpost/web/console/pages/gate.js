@@ -39,13 +39,15 @@ function signIn() {
   ];
   return form(fields, "Sign in", async (login) => {
     session.me = await send("POST", "session", login);
+    session.trouble = false;
     if (location.hash.startsWith("#/enter")) location.replace("#/today");
     else reload();
   });
 }
 
 export async function gate(key, ticket) {
-  const refusal = key === "enter" && (await useTicket({ ticket }).catch((error) => error.message));
+  const refusal =
+    key === "enter" ? await useTicket({ ticket }).catch((error) => error.message) : session.trouble;
   const content =
     key === "welcome"
       ? [

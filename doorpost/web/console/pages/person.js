@@ -50,9 +50,17 @@ export async function edit(known) {
       const path = personPath(personId);
       if (!known && (await get(path).catch(() => null)))
         throw new Error("Someone has this id already.");
-      await send("PATCH", path, changes(known, { ...typed, sites: data.getAll("sites") }));
-      if (known) reload();
-      else location.hash = linkTo("people", personId);
+      const body = changes(known, { ...typed, sites: data.getAll("sites") });
+      const save = async (query) => {
+        await send("PATCH", path, body, query);
+        if (known) reload();
+        else location.hash = linkTo("people", personId);
+      };
+      await save().catch((error) => {
+        if (known || error.status !== 404) throw error;
+        const why = h("p", null, "Someone with this id was erased. Their old records stay erased.");
+        ask(`Add ${personId} anew?`, why, "Add anew", () => save({ allow_erased: true }));
+      });
     },
   );
 }

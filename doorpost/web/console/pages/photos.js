@@ -60,7 +60,7 @@ function dropZone(use) {
 async function why({ reason, override, resembles }) {
   if (resembles)
     return ["It shows ", personLink(await get(personPath(resembles))), ", who is enrolled already"];
-  return override
+  return override === "allow_mismatch"
     ? "It does not look like their other photos"
     : sentence(reason.replace(/\.$/, ""));
 }
@@ -96,7 +96,7 @@ export function photos(known) {
       refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
       await redraw();
     };
-    const again = outcome.override && button(OVERRIDES[outcome.override], insist, "small");
+    const again = OVERRIDES[outcome.override] && button(OVERRIDES[outcome.override], insist, "small");
     const refusal = notice([`${file.name} is refused. `, await why(outcome), ". ", again], "bad");
     return refusal;
   }

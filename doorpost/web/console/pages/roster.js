@@ -10,7 +10,8 @@ const ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };
 const COLUMNS = { id: "Id", name: "Name", department: "Department", shift: "Shift" };
 
 function review(file, options, { people, remarks }) {
-  const changed = people.filter((row) => row.status !== "unchanged");
+  const changed = people.filter((row) => ["added", "changed"].includes(row.status));
+  const erased = people.filter((row) => row.status === "refused").map((row) => row.person_id);
   const words = (change) =>
     h("div", null, sentence(change.replace(/^\S+/, (key) => `${key.replace("_", " ")}:`)));
   const rows = changed
@@ -23,6 +24,7 @@ function review(file, options, { people, remarks }) {
       null,
       `${changed.length} of ${people.length} people would change. Without a photo: ${unpictured}.`,
     ),
+    erased.length > 0 && notice(`Left out, since they were erased: ${erased.join(", ")}.`, "warn"),
     remarks.map((text) => notice(text, "warn")),
     table(["Id", "Would be", "Changes"], rows, ""),
   ];

@@ -1,0 +1,179 @@
+"""The clock's doubts, and what an outbox does under them."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from events import messages
+from events.clock import DAY_S, Clock, Doubt, Reading
+from events.history import coverage, time_ms
+from events.messages import Coverage
+from events.outbox import Outbox, undated_in
+from events.publisher import Publisher
+from records import tables
+from records.database import open_database
+from records.recorder import Recorder
+from tests.support.command import published
+from tests.support.passages import NOON_MS, passage
+from tests.support.records import column
+
+TRUE_S = datetime(2030, 6, 1, tzinfo=UTC).timestamp()
+YEAR_S = 365 * DAY_S
+
+
+class World:
+    def __init__(self, folder):
+        self.reading, self.true_s = Reading(TRUE_S, 100, "first"), TRUE_S
+        self.path = folder / "clock.json"
+
+    def wait(self, seconds):
+        self.true_s += seconds
+        now = self.reading
+        self.reading = replace(now, unix_s=now.unix_s + seconds, uptime_s=now.uptime_s + seconds)
+
+    def set_clock(self, off_s):
+        self.reading = replace(self.reading, unix_s=self.true_s + off_s)
+
+    def reboot(self, after_s):
+        self.wait(after_s)
+        self.reading = replace(self.reading, uptime_s=100, boot=self.reading.boot + "+")
+
+    def doubt(self):
+        """As a process that starts now finds it."""
+        return Clock(self.path).now().doubt
+
+    def passage(self, who):
+        seconds = self.reading.unix_s - NOON_MS / 1000
+        return passage(who, seconds, seconds + 1)
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    world = World(tmp_path)
+    monkeypatch.setattr(Reading, "take", lambda: world.reading)
+    assert world.doubt() is None
+    return world
+
+
+@pytest.fixture
+def sender(world, redis, tmp_path):
+    with closing(Outbox.claim(tmp_path / "outbox")) as outbox:
+        publisher = Publisher(redis, outbox, Clock(world.path))
+
+        def send(*news):
+            publisher.send(news)
+            publisher.tidy(outbox)
+
+        yield send
+
+
+@pytest.mark.parametrize("reboots", [False, True])
+@pytest.mark.parametrize(
+    ("off_s", "doubt"),
+    [
+        (5 * YEAR_S, Doubt.AHEAD),
+        (90 * DAY_S, Doubt.AHEAD),
+        (35 * DAY_S, None),
+        (-12 * 3600, None),
+        (-3 * DAY_S, Doubt.BEHIND),
+        (-TRUE_S, Doubt.UNSET),
+    ],
+)
+def test_a_start_is_believed_only_after_a_likely_pause(world, reboots, off_s, doubt):
+    if reboots:
+        world.reboot(60)
+    world.set_clock(off_s)
+    assert world.doubt() is doubt
+    world.wait(10 * DAY_S if doubt is not Doubt.BEHIND or not reboots else 3600)
+    assert world.doubt() is doubt
+    if doubt:
+        world.set_clock(0)
+        assert world.doubt() is None
+
+
+def test_a_long_pause_is_believed_if_the_host_stayed_on_or_once_confirmed(world):
+    world.wait(YEAR_S)
+    assert world.doubt() is None
+    world.reboot(YEAR_S)
+    assert world.doubt() is Doubt.AHEAD
+    Clock(world.path).confirm()
+    assert world.doubt() is None
+
+
+def test_a_step_of_weeks_under_a_running_service_must_stand_for_a_day(world):
+    (running := Clock(world.path)).now()
+    world.set_clock(20 * DAY_S)
+    now = running.now()
+    assert (now.doubt, now.likely_s, world.doubt()) == (Doubt.AHEAD, TRUE_S, Doubt.AHEAD)
+    world.wait(DAY_S + 1)
+    assert running.now().doubt is None
+
+
+def test_what_an_unset_clock_saw_waits_and_gets_its_true_time(world, sender, redis):
+    world.set_clock(600 - TRUE_S)
+    sender(world.passage("ana"), messages.of_coverage(Coverage("front", "a", 590_000, 600_000)))
+    late = world.passage("bo")
+    assert (published(redis), coverage(redis, "front")) == ([], [])
+    world.wait(3600)
+    world.set_clock(0)
+    sender(late)
+    assert {e["person_id"]: time_ms(e) / 1000 for e in published(redis)} == dict.fromkeys(
+        ("ana", "bo"), TRUE_S
+    )
+    [covered] = coverage(redis, "front")
+    assert (covered.start_ms / 1000, covered.end_ms / 1000) == (TRUE_S - 10, TRUE_S)
+
+
+@pytest.mark.parametrize("off_s", [5 * YEAR_S, -3 * YEAR_S])
+@pytest.mark.parametrize("reboots", [False, True])
+def test_events_of_a_clock_that_jumped_go_out_and_are_put_right(
+    world, sender, redis, tmp_path, off_s, reboots
+):
+    recorder = Recorder(redis, database := open_database(tmp_path / "records.sqlite"))
+    sender(world.passage("earlier"))
+    world.set_clock(off_s)
+    sender(world.passage("ana"))
+    recorder.catch_up()
+    assert 1000 * (TRUE_S + off_s) in column(database, tables.events.c.time_ms)
+    if reboots:
+        world.reboot(60)
+    world.set_clock(0)
+    sender()
+    recorder.catch_up()
+    _, wrong, right = published(redis)
+    assert (right["id"], right["redated_from"]) == (wrong["id"], wrong["time"])
+    assert column(database, tables.events.c.time_ms) == [1000 * TRUE_S] * 2
+
+    redis.flushall()
+    sender()
+    assert [event["person_id"] for event in published(redis)] == ["earlier", "ana"]
+
+
+def test_a_confirmed_clock_keeps_the_times_that_it_gave(world, sender, redis, tmp_path):
+    world.reboot(YEAR_S)
+    sender(world.passage("ana"))
+    before = published(redis)
+    world.reboot(60)
+    Clock(world.path).confirm()
+    sender()
+    assert (published(redis), undated_in(tmp_path / "outbox")) == (before, [])
+
+
+def test_a_boot_that_never_knew_the_time_waits_for_the_operator(world, sender, redis, tmp_path):
+    world.reboot(60)
+    world.set_clock(-TRUE_S)
+    sender(message := world.passage("ana"))
+    true_s = world.true_s
+    world.reboot(30 * DAY_S)
+    world.set_clock(0)
+    sender()
+    [waiting] = undated_in(tmp_path / "outbox")
+    assert (published(redis), waiting.events) == ([], 1)
+    Clock(world.path).date_boot(waiting.first.boot, true_s - waiting.first.uptime_s)
+    sender()
+    [event] = published(redis)
+    assert event["id"] == json.loads(json.loads(message.body)["json"])["id"]
+    assert time_ms(event) == 1000 * true_s
