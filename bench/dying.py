@@ -53,7 +53,7 @@ class Fuse:
         def committing(_: Any) -> None:
             self.burn()
 
-        listeners = {"before_cursor_execute": executing, "commit": committing}
+        listeners: dict[str, Any] = {"before_cursor_execute": executing, "commit": committing}
         for name, listener in listeners.items():
             sql.event.listen(sql.Engine, name, listener)
         try:

@@ -28,8 +28,8 @@ STOP_S = 2
 POLL_S = 0.02
 LOG_TAIL_BYTES = 2000
 REFUSED_FILE = re.compile(
-    r"reading the append.only file|AOF manifest|append log file .* doesn't exist|Unknown command"
-    r"|Error reading the RDB|Fatal error: can't open the append|truncated file is not the last"
+    r"reading the (append.only file|RDB)|(Invalid|Read|empty) AOF manifest|MANIFEST FILE ERROR"
+    r"|Unable to obtain the AOF file|append log file .* doesn't exist|is not the last file"
 )
 
 
@@ -125,12 +125,14 @@ class EmbeddedRedis:
                 return False
 
     def data_files(self) -> set[Path]:
-        """Every file that holds keys."""
-        return {*self.folder.glob("appendonlydir/*.aof"), *self.drafts()}
+        """Every file that holds keys, also those that a killed rewrite has left."""
+        return {*self.folder.glob("appendonlydir/*.aof"), *self.folder.glob("temp-*")}
 
-    def drafts(self) -> set[Path]:
-        """Those of a rewrite that is under way, or was killed."""
-        return set(self.folder.glob("temp-*"))
+    def files_in_use(self) -> set[Path]:
+        """Those that the server would load. Each line reads `file NAME seq N type b|i|h`."""
+        folder = self.folder / "appendonlydir"
+        lines = (folder / "appendonly.aof.manifest").read_text().splitlines()
+        return {folder / line.split()[1] for line in lines if not line.endswith("type h")}
 
     def set_aside(self, kept: Path) -> None:
         """The server then starts empty. Its log may quote the files, and goes with them."""

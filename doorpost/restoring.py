@@ -99,8 +99,9 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
 def _start_redis(host: Installation, stores: Set[Store]) -> None:
     try:
         host.await_redis()
-    except DamagedRedisError:
-        if "redis" not in stores or host.embedded is None:
+    except ServiceError:
+        # Not every damage is named in its log, and setting the files aside destroys nothing.
+        if "redis" not in stores or not (host.embedded and host.embedded.gave_up_path.exists()):
             raise
         host.gallery_witness.note()
         host.embedded.set_aside(damaged.new_folder(host) / "redis")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from redis import ResponseError
 
@@ -29,18 +29,14 @@ def finish(host: Installation) -> None:
 def scrub(host: Installation) -> None:
     """Raises ServiceError unless every file from before is gone."""
     if (embedded := host.embedded) is None:
-        return None
+        for path in before:
+        path.unlink(missing_ok=True)
     _await_rewrite(host)
     before = embedded.data_files()
-    try:
+    with suppress(ResponseError):  # the files tell whether it has worked
         host.redis.bgrewriteaof()
-    except ResponseError as error:
-        if "in progress" in str(error):  # it began too late to count, or we cannot tell
-            return scrub(host)
     _await_rewrite(host)
-    for draft in before & embedded.drafts():
-        draft.unlink(missing_ok=True)
-    if before & embedded.data_files():
+    if before & embedded.files_in_use():
         raise ServiceError(
             "The embedded Redis could not rewrite its files, so what was deleted is still on the "
             f"disk. Free some space in {host.settings.data_dir}."

@@ -104,14 +104,20 @@ class Outbox:
 
     def take_over(self, other: "Outbox", positions: Mapping[str, int]) -> None:
         """Copies what the other has yet to publish."""
-        with other._turn:
-            rows = other._db.execute(
-                "SELECT key, person_id, body, written_s, boot, uptime_s, held FROM messages "
-                "WHERE position > ? OR boot IS NOT NULL ORDER BY position",
-                (positions.get(other.run, 0),),
-            ).fetchall()
+        rows = []
+        with other._turn, suppress(sqlite3.DatabaseError):  # a damaged one gives what it can
+            for run, position, *row in other._db.execute(
+                "SELECT run, position, key, person_id, body, written_s, boot, uptime_s, held "
+                "FROM messages ORDER BY position"
+            ):
+                if position > positions.get(run, 0) or row[4]:
+                    rows.append(row)
         with self._turn, self._db:
             self._db.executemany(ADD, [(self.run, *row) for row in rows])
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.path is not None and not self.path.exists()
 
     def reserve_room(self) -> None:
         with self._turn:
@@ -187,6 +193,8 @@ class Outbox:
 
     def close(self) -> None:
         with self._turn:
+            if self.is_deleted:
+                Path(f"{self.path}-journal").unlink(missing_ok=True)  # it holds ids too
             self._held.close()
 
     def _date_some(self, boot: str, boot_s: float) -> bool:

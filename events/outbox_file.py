@@ -35,7 +35,7 @@ MIGRATIONS = (
 
 FORMAT = len(MIGRATIONS)
 DAMAGED = ".damaged"
-BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_READONLY_DBMOVED")
+BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 BALLAST_BYTES = 500_000
 RESERVE_BYTES = 8 * BALLAST_BYTES
 
@@ -102,7 +102,7 @@ def set_aside_if_damaged(path: Path) -> None:
 
 
 def is_broken(error: Exception) -> bool:
-    """The file is damaged or deleted, so trying it again is of no use."""
+    """The file is damaged, so trying it again is of no use."""
     return getattr(error, "sqlite_errorname", "").startswith(BROKEN)
 
 

@@ -106,13 +106,14 @@ local function apply(message)
     redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
   elseif not face then
     publish(message)
-  elseif is_erased(face) then
-    return
-  elseif message.again then
-    -- It corrects the time of an event that is out already, so no other may stand for it.
-    publish(message)
-  else
-    return record(message)
+  elseif not is_erased(face) then
+    local earlier = record(message)
+    -- `again` corrects the time of an event that is out already, so no other may stand for it.
+    if earlier and message.again and cjson.decode(earlier).id ~= cjson.decode(message.json).id then
+      publish(message)
+    else
+      return earlier
+    end
   end
 end
 

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -163,9 +163,10 @@ class Publisher(Carrier):
 
     def _publish(self) -> None:
         self._read_clock()
-        if self._broken:
-            self._outbox.close()
-            self._outbox, self._broken = Outbox.claim(self._folder), False
+        if self._broken or self._outbox.is_deleted:
+            old, self._outbox, self._broken = self._outbox, Outbox.claim(self._folder), False
+            with closing(old):
+                self._outbox.take_over(old, self._positions)
         self._positions |= self.drain(self._overflow)
         self._positions |= self.drain(self._outbox)
 

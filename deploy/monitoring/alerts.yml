@@ -54,6 +54,11 @@ groups:
         for: 2m
         annotations: {summary: "A worker's gallery has vanished, or is empty."}
 
+      - alert: DoorpostAlarm
+        expr: max by (kind) (doorpost_alarm) == 1
+        for: 2m
+        annotations: {summary: "Doorpost has an alarm of the kind {{ $labels.kind }}."}
+
       - alert: StreamCapped
         expr: max(doorpost_stream_capped) == 1
         annotations: {summary: "The stream is at its cap, and a consumer has lost events."}

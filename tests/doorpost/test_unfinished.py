@@ -67,15 +67,14 @@ def state(host):
 def test_an_erasure_has_not_begun_or_is_reported_and_finished(inside, add):
     add("stays")
     ids = (f"leaver-{number:03}" for number in itertools.count())
-    begun = 0
-    for who in cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test")):
+    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test"))
+    for begun, who in enumerate(attempts, 1):
         if barring.barred(inside, [who]):
             assert unfinished.abandoned(inside) == ["erase"]
             finish_all(inside)
         else:
             assert all(who in part for part in state(inside))
             erasure.erase(inside, who, "test")
-        begun += 1
         assert (state(inside), traces(inside, who)) == ((["stays"],) * 3, [])
         assert column(inside.database, tables.audit.c.action).count("erased a person") == begun
 

@@ -87,7 +87,7 @@ def test_a_released_data_folder_and_backup_open_whole(
     host("backup", archive := host.folder / "backup.zip")
     before = state(host, key)
     days, events = before[next(iter(before))]["rows"], before["events"]["events"]
-    assert [day["status"] for day in days] == ["late", "leave"]
+    assert [day["status"] for day in days] == ["late", "off"]
     assert {event["type"] for event in events} == {"camera_up", "recognized"}
 
     host.env = current_env

@@ -236,7 +236,6 @@ def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
         sender.send([passage("ana", 0, 1)])
         sender.start()
         sender.close(30)
-    with closing(Outbox.claim(outbox.path.parent)) as spare:
-        sender._outbox.close()
-        publisher_of(server.client(), spare).sweep(outbox.path.parent)
+    sender._outbox.close()
+    sender.sweep(outbox.path.parent)
     assert names(server.client()) == ["ana"]
