@@ -84,6 +84,18 @@ tests:
     exp_alerts:
     - exp_labels: {worker: '0'}
       exp_annotations: {summary: A worker's gallery is out of date.}
+- name: DoorpostAlarm
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_alarm{kind="clock"}', values: 0x5 1x10}
+  - {series: 'doorpost_alarm{kind="disk"}', values: 0x15}
+  alert_rule_test:
+  - {alertname: DoorpostAlarm, eval_time: 7m}
+  - alertname: DoorpostAlarm
+    eval_time: 10m
+    exp_alerts:
+    - exp_labels: {kind: clock}
+      exp_annotations: {summary: Doorpost has an alarm of the kind clock.}
 - name: StreamCapped
   interval: 1m
   input_series:

@@ -53,7 +53,8 @@ async function route() {
   const { key, argument } = place();
   const stays = shownPath === linkTo(key, argument);
   shownPath = linkTo(key, argument);
-  if (!stays || !session.me) document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  if (!stays || !session.me)
+    document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   if (!session.me || key === "welcome" || key === "enter") {
     document.body.replaceChildren(await gate(key, argument));
     return;

@@ -261,3 +261,24 @@ def test_today_says_when_it_is_out_of_date_and_catches_up(host, site, redis):
         page.unroute("**/api/**")
         expect(page.get_by_role("link", name="missed")).to_be_visible()
         expect(page.get_by_text("out of date")).to_be_hidden()
+
+
+def test_an_erased_id_is_added_only_when_asked_for_and_a_lost_database_is_named(host, site):
+    host.enrol(2)
+    host("people", "erase", "s2", "--yes")
+    with host.running("serve") as service, console(service) as page:
+        go(page, "People")
+        click(page, "Add a person")
+        page.get_by_label("Id", exact=True).fill("s2")
+        click(page, "Save")
+        expect(page.get_by_text("was erased")).to_be_visible()
+        assert site.store.person("s2") is None
+        click(page, "Add anew")
+        expect(page.get_by_role("heading", name="s2", level=1)).to_be_visible()
+
+        go(page, "Cameras")
+        (host.data_dir / "records.sqlite").unlink()
+        expect(page.get_by_text("doorpost restore")).to_be_visible()
+        page.reload()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        expect(page.get_by_text("doorpost restore")).to_be_visible()

@@ -96,7 +96,8 @@ export function photos(known) {
       refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
       await redraw();
     };
-    const again = OVERRIDES[outcome.override] && button(OVERRIDES[outcome.override], insist, "small");
+    const again =
+      OVERRIDES[outcome.override] && button(OVERRIDES[outcome.override], insist, "small");
     const refusal = notice([`${file.name} is refused. `, await why(outcome), ". ", again], "bad");
     return refusal;
   }
