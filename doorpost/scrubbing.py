@@ -29,8 +29,7 @@ def finish(host: Installation) -> None:
 def scrub(host: Installation) -> None:
     """Raises ServiceError unless every file from before is gone."""
     if (embedded := host.embedded) is None:
-        for path in before:
-        path.unlink(missing_ok=True)
+        return
     _await_rewrite(host)
     before = embedded.data_files()
     with suppress(ResponseError):  # the files tell whether it has worked
@@ -41,7 +40,8 @@ def scrub(host: Installation) -> None:
             "The embedded Redis could not rewrite its files, so what was deleted is still on the "
             f"disk. Free some space in {host.settings.data_dir}."
         )
-    return None
+    for path in before:
+        path.unlink(missing_ok=True)
 
 
 def _await_rewrite(host: Installation) -> None:

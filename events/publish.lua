@@ -55,7 +55,9 @@ local function record(message)
     'LIMIT', 0, 200)
   for _, member in ipairs(nearby) do
     local candidate = cjson.decode(member)
+    -- One that begins later is what a clock that was ahead made of this passage.
     local own = candidate.watches[face.watch_id] == face.passage_id
+      and candidate.first_ms <= face.last_ms + face.gap_ms
     if own or (not passage and continues(candidate, face)) then
       passage, stored = candidate, member
     end
