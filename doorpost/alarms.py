@@ -11,7 +11,7 @@ from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
 from doorpost import health, marks, unfinished
-from doorpost.errors import ServiceError
+from doorpost.errors import ServiceError, cause_of
 from doorpost.installation import Installation
 from events.groups import CAPPED, group_lags_s
 from events.outbox import Undated, undated_in
@@ -92,9 +92,8 @@ def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | 
             else fault
         )
     except (DBAPIError, RedisError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
         name = "Redis" if store == "redis" else "The database"
-        return f"{name} cannot be used: {cause}. Events wait until it can."
+        return f"{name} cannot be used: {cause_of(error)}. Events wait until it can."
     except STORE_ERRORS as error:
         return str(error)
 

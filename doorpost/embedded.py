@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from doorpost.errors import DamagedRedisError, ServiceError
+from doorpost.errors import DamagedRedisError, RedisStartError, ServiceError
 
 MAX_SOCKET_BYTES = 100
 START_S = 600
@@ -141,7 +141,7 @@ class EmbeddedRedis:
             self.log_path.rename(kept / self.log_path.name)
         self.gave_up_path.unlink(missing_ok=True)
 
-    def failure(self) -> ServiceError:
+    def failure(self) -> RedisStartError:
         """Why the server does not start."""
         with self.log_path.open("a+b") as log:
             log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
@@ -152,7 +152,7 @@ class EmbeddedRedis:
                 "`doorpost restore BACKUP --yes --only redis`. Without a backup, run "
                 "`doorpost reset redis --yes` and enrol again."
             )
-        return ServiceError(
+        return RedisStartError(
             f"The embedded Redis does not start. {self.log_path} ends:\n  "
             + "\n  ".join(last_words[-2:])
         )

@@ -9,7 +9,7 @@ from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
 from doorpost import barring, damaged, marks
-from doorpost.errors import ServiceError
+from doorpost.errors import ServiceError, cause_of
 from doorpost.installation import SERVICE, Installation
 from doorpost.scrubbing import scrub, scrubbing
 from events import outbox
@@ -65,10 +65,9 @@ def erase(host: Installation, person_id: str, actor: str) -> Receipt:
                 )
             return _work_off(host)[person_id]
         except (DBAPIError, OSError, OutboxError, RecordsError, RedisError, ServiceError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
             raise ServiceError(
-                f"The erasure is not finished: {cause}. Then repeat it; a running service also "
-                "goes on trying."
+                f"The erasure is not finished: {cause_of(error)}. Mend that and repeat the command. "
+                "A running service also goes on trying."
             ) from None
 
 

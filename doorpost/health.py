@@ -14,6 +14,7 @@ from records.errors import DamagedDatabaseError
 
 Store = Literal["redis", "database"]
 NOUNS: dict[Store, str] = {"redis": "gallery", "database": "database"}
+DAMAGE = (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError)
 SMALL_GALLERY_PEOPLE = 1000
 SMALL_DATABASE_BYTES = 50_000_000
 
@@ -30,7 +31,7 @@ def damage(host: Installation, store: Store, *, thorough: bool = True) -> str | 
         if not thorough:
             return FOUND_EARLIER[store] if _note(host, store).exists() else None
         fault = deep(host)
-    except (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError) as error:
+    except DAMAGE as error:
         fault = str(error)
     if thorough and fault:
         _note(host, store).touch()

@@ -2,19 +2,33 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from doorpost.errors import cause_of
+
 RETRY_S = 2
+LASTING_S = 5
 
 log = logging.getLogger(__name__)
 
 
 class Jobs:
-    def __init__(self) -> None:
+    def __init__(self, unlogged: tuple[type[Exception], ...]) -> None:
+        """`unlogged` errors hit every job at once, and the caller reports their cause."""
         self.stopping = threading.Event()
-        self.failures: dict[str, str] = {}
-        """Why each job that fails now does."""
+        self._unlogged = unlogged
+        self._failures: dict[str, tuple[float, str]] = {}
+
+    def lasting_failure(self) -> str | None:
+        failures = sorted(self._failures.copy().values())
+        return next(
+            (text for since_s, text in failures if time.monotonic() - since_s > LASTING_S), None
+        )
+
+    def forget_failures(self) -> None:
+        self._failures = {}
 
     def repeat(
         self, name: str, job: Callable[[], float], retry_s: float = RETRY_S
@@ -25,18 +39,24 @@ class Jobs:
             while not self.stopping.is_set():
                 try:
                     pause_s = job()
-                    self.failures.pop(name, None)
+                    self._failures.pop(name, None)
                 except Exception as error:  # noqa: BLE001
-                    cause = str(getattr(error, "orig", error)).partition("\n")[0]
-                    failure = f"{name} fails, and goes on trying: {cause or repr(error)}"
-                    if name not in self.failures and not self.stopping.is_set():
-                        log.error("%s", failure)
-                    self.failures[name], pause_s = failure, retry_s
+                    self._note(name, error)
+                    pause_s = retry_s
                 self.stopping.wait(pause_s)
 
         thread = threading.Thread(target=run, name=name, daemon=True)
         thread.start()
         return thread
+
+    def _note(self, name: str, error: Exception) -> None:
+        text, before = (
+            f"{name} fails, and goes on trying: {cause_of(error)}.",
+            self._failures.get(name),
+        )
+        if not (before or isinstance(error, self._unlogged) or self.stopping.is_set()):
+            log.error("%s", text)
+        self._failures[name] = before[0] if before else time.monotonic(), text
 
 
 @contextmanager

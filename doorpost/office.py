@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import sqlalchemy as sql
 from redis import RedisError
+from sqlalchemy.exc import OperationalError
 
 from doorpost import alarms, erasure, health, marks, unfinished
 from doorpost.housekeeping import Housekeeping
@@ -39,7 +40,7 @@ class Office:
     def __init__(self, host: Installation) -> None:
         self._host = host
         host.unprepared_database  # noqa: B018 (a mistyped address fails here)
-        self._jobs = Jobs()
+        self._jobs = Jobs(unlogged=(RedisError, OperationalError, *health.DAMAGE))
         self._housekeeping = Housekeeping(host)
         self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None
@@ -97,16 +98,17 @@ class Office:
 
     def _measure(self) -> float:
         """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
-        host, failures = self._host, list(self._jobs.failures.values())
+        host = self._host
         found = alarms.of_host(host)
         if self._jobs.stopping.is_set():
             return 0  # its connections are being closed
-        # A store's alarm is the cause of every job's.
-        if failures and not found.keys() & health.NOUNS.keys():
-            found["job"] = failures[0]
+        if found.keys() & health.NOUNS.keys():
+            self._jobs.forget_failures()  # the store's alarm gives their cause
+        elif failure := self._jobs.lasting_failure():
+            found["job"] = failure
             with suppress(RedisError):
-                host.redis.set(alarms.FAILING_JOB, failures[0], ex=3 * CATCH_UP_S)
-        for kind in found.keys() - self.alarms.keys() - {"job"}:
+                host.redis.set(alarms.FAILING_JOB, failure, ex=3 * CATCH_UP_S)
+        for kind in found.keys() - self.alarms.keys():
             log.error("%s", found[kind])
         self.alarms = found
         with suppress(RedisError):

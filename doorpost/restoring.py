@@ -14,11 +14,12 @@ from redis import ResponseError
 from sqlalchemy import Connection
 
 from doorpost import barring, damaged, erasure, health, marks
-from doorpost.errors import DamagedRedisError, ServiceError
+from doorpost.errors import RedisStartError, ServiceError
 from doorpost.health import Store
 from doorpost.installation import Installation
 from doorpost.scrubbing import scrub
 from events.groups import RECORDER
+from events.publisher import REPLACING
 from events.schema import STREAM
 from events.tombstones import Tombstone, Tombstones
 from gallery import migrations
@@ -66,7 +67,7 @@ def _holds_data(host: Installation, stores: Set[Store]) -> bool:
         return ("database" in stores and recorded) or (
             "redis" in stores and host.store.count_people() > 0
         )
-    except (DamagedDatabaseError, DamagedRedisError, GalleryError, ResponseError):
+    except (DamagedDatabaseError, RedisStartError, GalleryError, ResponseError):
         return True
 
 
@@ -74,8 +75,10 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
     _start_redis(host, stores)
     if workers(host.redis):
         raise ServiceError("Workers are running. Stop them first.")
+    if "database" not in stores and (fault := health.damage(host, "database")):
+        raise ServiceError(f"{fault} To mend both stores, leave out --only.")
     with marks.turn(host, "restore"), marks.marked(host, "restore"):
-        if "database" not in stores or not health.damage(host, "database"):
+        with suppress(DamagedDatabaseError):
             _work_off(host)  # of an earlier one
         try:
             stones = _clear_the_way(host, stores)
@@ -99,9 +102,9 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
 def _start_redis(host: Installation, stores: Set[Store]) -> None:
     try:
         host.await_redis()
-    except ServiceError:
+    except RedisStartError:
         # Not every damage is named in its log, and setting the files aside destroys nothing.
-        if "redis" not in stores or not (host.embedded and host.embedded.gave_up_path.exists()):
+        if "redis" not in stores or host.embedded is None:
             raise
         host.gallery_witness.note()
         host.embedded.set_aside(damaged.new_folder(host) / "redis")
@@ -150,26 +153,30 @@ def _commit(
 
 
 def _work_off(host: Installation) -> None:
-    host.prepare_database()
-    with host.database.connect() as connection:
-        steps = pending.steps(connection, "restore")
+    steps = []
+    # With a database that was set aside and not replaced, the workers can still do their part.
+    with suppress(DamagedDatabaseError):
+        host.prepare_database()
+        with host.database.connect() as connection:
+            steps = pending.steps(connection, "restore")
     stores = {store for step in steps for store in step.detail.get("stores", ())}
-    if "redis" in stores:
+    if "redis" in stores or host.redis.exists(REPLACING):
         staging.move_in(host.redis)
         migrations.upgrade(host.redis)
         host.witness_gallery()
-    if not staging.discard(host.redis) and not steps:
+    if not steps:
+        if staging.discard(host.redis):
+            scrub(host)
         return
     for person_id in filter(None, (step.person_id for step in steps)):
         erasure.clear_redis(host, person_id)
     if stores == {"database"}:
         with suppress(ResponseError):  # there is no stream, or no recorder has run
             host.redis.xgroup_setid(STREAM, RECORDER, "0")
-    if steps:
-        host.recorder().catch_up()
-        with host.database.begin() as connection:
-            pending.clear(connection, "restore", named_only=True)
-        database.compact(host.database)
+    host.recorder().catch_up()
+    with host.database.begin() as connection:
+        pending.clear(connection, "restore", named_only=True)
+    database.compact(host.database)
     scrub(host)
     with host.database.begin() as connection:
         pending.clear(connection, "restore")

@@ -9,6 +9,7 @@ from redis import ResponseError
 from doorpost import marks
 from doorpost.errors import ServiceError
 from doorpost.installation import Installation
+from gallery.people import GalleryError
 
 POLL_S = 0.05
 
@@ -16,9 +17,15 @@ POLL_S = 0.05
 @contextmanager
 def scrubbing(host: Installation) -> Iterator[None]:
     """What the block deletes has left the disk afterwards, or a mark says that it has not."""
+    refusal = None
     with marks.turn(host, "scrub"), marks.marked(host, "scrub"):
-        yield
+        try:
+            yield
+        except GalleryError as error:  # which leaves nothing to finish
+            refusal = error
         scrub(host)
+    if refusal:
+        raise refusal
 
 
 def finish(host: Installation) -> None:

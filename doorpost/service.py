@@ -1,6 +1,5 @@
 """Everything that `doorpost run` starts on one host."""
 
-import itertools
 import logging
 import math
 import secrets
@@ -13,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from redis import AuthenticationError, RedisError
 
 from doorpost import marks
-from doorpost.errors import DamagedRedisError, ServiceError
+from doorpost.errors import RedisStartError, ServiceError
 from doorpost.installation import Installation
 from doorpost.jobs import noting_deaths
 from doorpost.office import Office
@@ -34,9 +33,6 @@ TICK_S = 0.1
 KEEPER_CHECK_S = 2
 GAVE_UP_CHECK_S = 30
 WAIT_S = 0.5
-QUIET_ATTEMPTS = 10
-"""The embedded Redis takes a moment to start, which is worth no warning."""
-
 READ_AT_START = (
     "data_dir",
     "models_dir",
@@ -114,7 +110,7 @@ class Service:
     def await_gallery(self) -> None:
         """For as long as it takes. HTTP answers meanwhile, and says what the host waits for."""
         host, supervisor = self._host, self.supervisor
-        for attempt in itertools.count():
+        while True:
             self._tend_keeper()
             try:
                 host.await_redis(patient=False)
@@ -123,14 +119,15 @@ class Service:
                     if supervisor.children:
                         prepare(host)
                     break
-                supervisor.waiting = cause = "a restore"
+                waiting, cause = "a restore", "It is under way."
             except AuthenticationError:
                 raise
-            except (RedisError, DamagedRedisError, DamagedGalleryError) as error:
-                supervisor.waiting, cause = "Redis", f"Redis: {error}"
-            if attempt == QUIET_ATTEMPTS:
-                log.warning("Waiting for %s", cause)
-            time.sleep(TICK_S if attempt < QUIET_ATTEMPTS else WAIT_S)
+            except (RedisError, RedisStartError, DamagedGalleryError) as error:
+                waiting, cause = "Redis", str(error)
+            if supervisor.waiting != waiting:
+                log.warning("Waiting for %s. %s", waiting, cause)
+            supervisor.waiting = waiting
+            time.sleep(WAIT_S)
 
     def tick(self) -> None:
         if self._deaths:
@@ -165,6 +162,8 @@ def running(
     host: Installation, cameras: list[Camera], *, with_office: bool = True
 ) -> Iterator[Service]:
     """The caller keeps it going with `tick`. The workers stop before the recorder does."""
+    with suppress(ServiceError):  # the service must be there to tell of it
+        host.await_redis()
     with ExitStack() as stack:
         deaths: list[BaseException] = []
         stack.enter_context(noting_deaths(deaths.append))

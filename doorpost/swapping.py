@@ -94,10 +94,8 @@ def remove_pack(host: Installation, name: str) -> None:
     in_use = {worker.model for worker in workers(host.redis)}
     if any(model.model_id in in_use for model in retired):
         raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
-    if named and not retired:
-        host.swap.drop(named[0])  # which refuses the active one
     with scrubbing(host):
-        for model in retired:
+        for model in retired or named:
             host.swap.drop(model)
     if not named or (host.shelf.is_own(name) and named == retired):
         host.shelf.remove(name)

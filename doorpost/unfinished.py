@@ -1,5 +1,6 @@
 """Finding the changes that were cut short, and finishing them."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,8 +29,9 @@ def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]
         found = marks.flags(host)
         if ask_database:
             from records import pending
+            from records.errors import DamagedDatabaseError
 
-            with host.database.connect() as connection:
+            with suppress(DamagedDatabaseError), host.database.connect() as connection:
                 found |= pending.kinds(connection)
         head = None if "restore" in found else host.store.head()
         return found | ({"swap"} if head and head.candidate else set())

@@ -61,6 +61,7 @@ def turn(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
                 lock.release()
         return
     with database.connect() as connection:
+        connection.detach()  # or those who wait would leave none in the pool for the one at work
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(1000 * wait_s), 1)}")
         try:
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(crc32(kind.encode()))))

@@ -27,7 +27,7 @@ from doorpost.cli import (
     views,
 )
 from doorpost.cli.terminal import Config
-from doorpost.errors import ServiceError, UsageError
+from doorpost.errors import ServiceError, UsageError, cause_of
 from doorpost.logs import log_to_stderr
 
 # Typer's own tracebacks would print local variables, passwords among them.
@@ -104,7 +104,7 @@ def main() -> None:
 def _database_fault(error: Exception) -> str | None:
     from sqlalchemy.exc import DBAPIError
 
-    return str(error.orig).partition("\n")[0] + "." if isinstance(error, DBAPIError) else None
+    return f"{cause_of(error)}." if isinstance(error, DBAPIError) else None
 
 
 def _expected() -> tuple[type[Exception], ...]:

@@ -12,6 +12,7 @@ from doorpost import alarms, damaged, health
 from doorpost.alarms import MAX_CLOCK_SKEW_S
 from doorpost.connection import without_password
 from doorpost.doctor.finding import Finding
+from doorpost.errors import cause_of
 from doorpost.installation import Installation
 from gallery import migrations
 from records import tables
@@ -74,8 +75,8 @@ def database(host: Installation) -> Finding:
         with host.database.connect() as connection:
             count = connection.scalar(sql.select(sql.func.count()).select_from(tables.events))
     except (DBAPIError, RecordsError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        return Finding("Database", f"{cause}.", "Check that it runs, and the setting database_url.")
+        cure = "Check that it runs, and the setting database_url."
+        return Finding("Database", f"{cause_of(error)}.", cure)
     return Finding("Database", f"{host.database.dialect.name}, with {count} events.")
 
 

@@ -11,7 +11,8 @@ from redis import RedisError
 from sqlalchemy.exc import OperationalError
 from starlette.routing import Match
 
-from doorpost.errors import DamagedRedisError, ServiceError, UsageError
+from doorpost.errors import ServiceError, UsageError
+from doorpost.health import DAMAGE
 from doorpost.installation import Installation
 from doorpost.office import Office
 from doorpost.settings import suggestion
@@ -33,14 +34,12 @@ from doorpost.web.api.shapes import ERRORS
 from doorpost.web.desk import Desk
 from doorpost.web.guards import Guards
 from engine.errors import EngineError
-from gallery.people import DamagedGalleryError, GalleryError, NobodyError
-from records.errors import DamagedDatabaseError
+from gallery.people import GalleryError, NobodyError
 from records.settings import RecordsError
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
 REFUSALS = (EngineError, GalleryError, RecordsError, ServiceError, UsageError)
-DAMAGE = (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError)
 
 
 def make_app(host: Installation, supervisor: Supervisor, office: Office | None) -> FastAPI:
