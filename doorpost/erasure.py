@@ -66,7 +66,7 @@ def erase(host: Installation, person_id: str, actor: str) -> Receipt:
             return _work_off(host)[person_id]
         except (DBAPIError, OSError, OutboxError, RecordsError, RedisError, ServiceError) as error:
             raise ServiceError(
-                f"The erasure is not finished: {cause_of(error)}. Mend that and repeat the command. "
+                f"The erasure is not finished: {cause_of(error)}. Mend that and repeat it. "
                 "A running service also goes on trying."
             ) from None
 
