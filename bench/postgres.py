@@ -43,6 +43,10 @@ class Postgres:
                 raise RuntimeError("PostgreSQL did not start.")
             time.sleep(0.05)
 
+    @property
+    def pid(self) -> int:
+        return self._server.pid
+
     def stop(self) -> None:
         self._server.send_signal(signal.SIGINT)
         self._server.wait()

@@ -15,7 +15,7 @@ from doorpost.errors import ServiceError, cause_of
 from doorpost.installation import Installation
 from events.groups import CAPPED, group_lags_s
 from events.outbox import Undated, undated_in
-from events.outbox_file import DAMAGED
+from events.outbox_file import damaged_outboxes
 from gallery.people import GalleryError
 from records import retention
 from records.settings import RecordsError
@@ -50,30 +50,31 @@ def all_alarms(
 
 def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
     """By kind. It works whatever store is away. With `thorough`, small ones are read whole."""
-    restoring = False
+    answers = False
     with suppress(*STORE_ERRORS):
-        restoring = marks.is_restoring(host) and marks.is_under_way(host, "restore")
-    if restoring:
-        return {"unfinished": "A restore is under way."}
+        restoring, answers = marks.is_restoring(host), True
+        if restoring and marks.is_under_way(host, "restore"):
+            return {"unfinished": "A restore is under way."}
     found: dict[str, str | None] = {
         store: _of_store(host, store, thorough) for store in health.NOUNS
     }
     uses_database = not found["database"] and host.database_witness.seen
-    now = host.clock.now()
-    found["clock"] = now.alarm or next(_of_undated(host), None)
     with suppress(*STORE_ERRORS):
-        if uses_database and not found["clock"]:
+        if uses_database:
             with host.database.connect() as connection:
-                found["clock"] = retention.clock_alarm(connection, now)
+                retention.compare_clock(connection, host.clock)
+    found["clock"] = host.clock.now().alarm or next(_of_undated(host), None)
     with suppress(*STORE_ERRORS):
-        kinds = unfinished.abandoned(host, ask_database=uses_database)
-        found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
+        if answers:
+            kinds = unfinished.abandoned(host, ask_database=uses_database)
+            found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
     if shutil.disk_usage(folder := host.settings.data_dir).free < MIN_FREE_BYTES:
         found["disk"] = f"The disk of {folder} is full, or nearly. Free some space."
-    found["outbox"] = " ".join(
-        f"{path} is a damaged outbox, and may hold unsent events. Delete it when done."
-        for path in host.outbox_dir.glob(f"*{DAMAGED}")
-    )
+    if aside := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
+        found["outbox"] = (
+            f"An outbox was damaged, and events that Redis had not got may be lost. What could be "
+            f"read has been saved. Delete {aside}."
+        )
     return {kind: text for kind, text in found.items() if text}
 
 
@@ -102,9 +103,10 @@ def _of_undated(host: Installation) -> Iterator[str]:
     for each in undatable(host):
         shown = datetime.fromtimestamp(each.first.unix_s, UTC).isoformat(" ", "minutes")
         yield (
-            f"{each.events} events have no true time, as the host was restarted before its clock "
-            f"was set. The first came {each.first.uptime_s / 60:.0f} minutes after it was switched "
-            f"on, at {shown} by that clock. Give its true time with `doorpost clock date TIME`."
+            f"{each.events} events may have a wrong time, as the host was restarted while its "
+            f"clock was in doubt. The first came {each.first.uptime_s / 60:.0f} minutes after it "
+            f"was switched on, at {shown} by that clock. Give its true time with "
+            "`doorpost clock date TIME`."
         )
 
 

@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -134,6 +135,9 @@ class EmbeddedRedis:
         lines = (folder / "appendonly.aof.manifest").read_text().splitlines()
         return {folder / line.split()[1] for line in lines if not line.endswith("type h")}
 
+    def copy_files(self, kept: Path) -> None:
+        shutil.copytree(self.folder / "appendonlydir", kept)
+
     def set_aside(self, kept: Path) -> None:
         """The server then starts empty. Its log may quote the files, and goes with them."""
         (self.folder / "appendonlydir").rename(kept)
@@ -145,7 +149,8 @@ class EmbeddedRedis:
         """Why the server does not start."""
         with self.log_path.open("a+b") as log:
             log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
-            last_words = log.read().decode(errors="replace").splitlines()[-5:]
+            lines = log.read().decode(errors="replace").splitlines()
+        last_words = [line for line in lines if " WARNING" not in line][-5:]
         if any(map(REFUSED_FILE.search, last_words)):
             return DamagedRedisError(
                 f"The files of the embedded Redis are damaged; see {self.log_path}. Run "

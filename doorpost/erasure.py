@@ -14,7 +14,7 @@ from doorpost.installation import SERVICE, Installation
 from doorpost.scrubbing import scrub, scrubbing
 from events import outbox
 from events.history import erase_events
-from events.outbox_file import DAMAGED, OutboxError
+from events.outbox_file import OutboxError, damaged_outboxes
 from gallery.people import NobodyError, Person, clean_id
 from records import erased, pending
 from records.database import compact, file_of
@@ -139,7 +139,7 @@ def _out_of_reach(host: Installation) -> list[str]:
         f"The host {name} is offline. Its outbox is cleared when Doorpost next runs there."
         for name in absent_hosts(host.redis)
     ]
-    aside = [*host.outbox_dir.glob(f"*{DAMAGED}"), *damaged.folders(host)]
+    aside = [*damaged_outboxes(host.outbox_dir), *damaged.folders(host)]
     left += [f"{path} is damaged, and cannot be cleared. Delete it." for path in aside]
     if not host.embedded:
         left.append("Redis keeps deleted data in its files until it next rewrites them.")

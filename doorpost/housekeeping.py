@@ -50,8 +50,9 @@ class Housekeeping:
 
     def _now_ms(self) -> int | None:
         """None while nothing may go. A damaged database is mended from what the stream holds."""
-        host, now = self._host, self._host.clock.now()
+        host = self._host
         if health.damage(host, "database", thorough=False):
             return None
         with host.database.begin() as connection:
-            return now.likely_ms if retention.keep_time(connection, now) else None
+            now = retention.keep_time(connection, host.clock)
+        return None if now.doubt else now.likely_ms

@@ -54,6 +54,8 @@ class Installation:
     def opened(self, *, wait: bool = True) -> Iterator["Installation"]:
         """Keeps the embedded Redis running, if that is the one in use, and may wait for it."""
         private_folder(self.settings.data_dir)
+        if self.gallery_witness.is_blank and self.embedded and not self.settings.database_url:
+            self.database_witness.note()  # the first release noted only its gallery
         with ExitStack() as stack:
             if self.embedded:
                 stack.enter_context(self.embedded.in_use(wait=wait))
@@ -142,10 +144,9 @@ class Installation:
         """With a connection, the entry commits together with the change."""
         from records import audit, retention
 
-        now = self.clock.now()
         with nullcontext(connection) if connection else self.database.begin() as writing:
+            now = retention.keep_time(writing, self.clock)
             audit.note(writing, now.likely_ms, actor, action, about, detail)
-            retention.keep_time(writing, now)
 
     @property
     def store(self) -> GalleryStore:
@@ -247,8 +248,9 @@ class Installation:
     @property
     def database_witness(self) -> Witness:
         """One for each address, so that moving to another database is no alarm."""
-        url, name = self.unprepared_database.url, "database-seen"
+        name = "database-seen"
         if self.settings.database_url:
+            url = self.unprepared_database.url
             address = repr((url.host, url.port, url.database))
             name += f"-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
         return Witness(self.settings.data_dir / name)

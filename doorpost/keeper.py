@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from doorpost.embedded import EmbeddedRedis, is_held, locked
 
 POLL_S = 0.05
 STOP_S = 10
+FULL_DISK_S = 1
 MAX_FAILED_STARTS = 3
 
 OPTIONS = {
@@ -67,6 +69,8 @@ class Keeper:
                     self._failed_starts = 0
                     self._redis.gave_up_path.unlink(missing_ok=True)
             return
+        if self._server and not shutil.disk_usage(self._redis.folder).free:
+            time.sleep(FULL_DISK_S)  # it ends at its first write, and would at once again
         with locked(self._server_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as descriptor:
             if descriptor is None or self._failed_starts > MAX_FAILED_STARTS:
                 return

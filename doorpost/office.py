@@ -27,6 +27,7 @@ TRIM_S = 30
 HOUR_S = 3600
 STOP_S = 1
 FINISH_RETRY_S = 15
+SILENT_S = 30
 MIN_CHECK_S = 10
 CHECK_PAUSE = 500
 """After a thorough check of a store comes a pause of this many times its duration."""
@@ -48,7 +49,15 @@ class Office:
         self.sinks = Sinks(host.redis)
         self.rejects, self.capped = 0, False
         self.lags_s: dict[str, float] = {}
-        self.alarms: dict[str, str] = {}
+        self._alarms: dict[str, str] = {}
+        self._examined_s = time.monotonic()
+
+    @property
+    def alarms(self) -> dict[str, str]:
+        """Of the stores, only a frozen database holds up the one who asks for ever."""
+        if time.monotonic() - self._examined_s > SILENT_S:
+            return {"database": "The database does not answer."} | self._alarms
+        return self._alarms
 
     def start(self) -> None:
         self._recording = self.repeat("The recorder", self._record)
@@ -60,6 +69,7 @@ class Office:
         self.repeat("Publishing what workers have left", self._sweep)
         self._jobs.repeat("Finishing what was cut short", self._finish, FINISH_RETRY_S)
         self._jobs.repeat("Monitoring", self._measure)
+        self._jobs.repeat("The check for alarms", self._examine)
 
     def repeat(self, name: str, job: Callable[[], float]) -> threading.Thread:
         """The job waits while a restore runs."""
@@ -98,6 +108,12 @@ class Office:
 
     def _measure(self) -> float:
         """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
+        self.lags_s = group_lags_s(self._host.redis)
+        self.capped = bool(self._host.redis.exists(CAPPED))
+        self._host.follow_gallery()
+        return CATCH_UP_S
+
+    def _examine(self) -> float:
         host = self._host
         found = alarms.of_host(host)
         if self._jobs.stopping.is_set():
@@ -108,13 +124,9 @@ class Office:
             found["job"] = failure
             with suppress(RedisError):
                 host.redis.set(alarms.FAILING_JOB, failure, ex=3 * CATCH_UP_S)
-        for kind in found.keys() - self.alarms.keys():
+        for kind in found.keys() - self._alarms.keys():
             log.error("%s", found[kind])
-        self.alarms = found
-        with suppress(RedisError):
-            self.lags_s = group_lags_s(host.redis)
-            self.capped = bool(host.redis.exists(CAPPED))
-            host.follow_gallery()
+        self._alarms, self._examined_s = found, time.monotonic()
         return CATCH_UP_S
 
     def _feed(self) -> float:

@@ -46,6 +46,8 @@ def restore(
 
 def reset(host: Installation, store: Store, actor: str) -> None:
     """For a store that is lost, where there is no backup."""
+    with suppress(RedisStartError):
+        host.await_redis()
     if not health.damage(host, store):
         raise ServiceError(
             f"Nothing is wrong with the {health.NOUNS[store]}, so it stays as it is."
@@ -83,6 +85,7 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
         try:
             stones = _clear_the_way(host, stores)
             if "redis" in stores:
+                _copy_damaged_gallery(host)
                 staging.load(host.redis, archive.commands() if archive else ())
             with database.changing_tables(host.unprepared_database) as connection:
                 gone = _commit(host, connection, archive, stores, stones)
@@ -109,6 +112,12 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
         host.gallery_witness.note()
         host.embedded.set_aside(damaged.new_folder(host) / "redis")
         host.await_redis()
+
+
+def _copy_damaged_gallery(host: Installation) -> None:
+    """Most of it may be good."""
+    if host.embedded and health.damage(host, "redis") and host.redis.exists(PEOPLE):
+        host.embedded.copy_files(damaged.new_folder(host) / "redis")
 
 
 def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:

@@ -14,6 +14,10 @@ class Witness:
         return self.path.exists()
 
     @property
+    def is_blank(self) -> bool:
+        return self.seen and not self.path.stat().st_size
+
+    @property
     def serial(self) -> int:
         """Of the latest change that the store is known to have had."""
         try:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from redis import Redis
 
 CAMERAS = "doorpost:cameras"
@@ -38,4 +39,8 @@ def register(redis: Redis, posts: Iterable[Post]) -> None:
 
 def registered(redis: Redis) -> list[Post]:
     records: Any = redis.hvals(CAMERAS)
-    return [POST.validate_json(record) for record in records]
+    posts = []
+    for record in records:
+        with suppress(ValidationError):  # its worker writes a damaged one anew
+            posts.append(POST.validate_json(record))
+    return posts

@@ -82,12 +82,14 @@ class Now:
 
 class Memory(BaseModel):
     believed: Reading | None = None
+    since_s: float | None = None
+    """The first time that was believed, which had nothing to be compared with."""
     stepped_s: float | None = None
     """What the clock showed when a running process saw it step forward."""
     boots_s: dict[str, float] = {}
     """When each recent boot truly was. It dates what was seen in that boot."""
-    doubted_boots_s: dict[str, float] = {}
-    """The same by the clock that is in doubt, in case that proves right."""
+    doubted: dict[str, Reading] = {}
+    """A reading of each boot's clock that is in doubt, in case it proves right."""
 
     def expected_s(self, reading: Reading) -> float:
         if self.believed is None:
@@ -105,15 +107,25 @@ class Memory(BaseModel):
         return Doubt.AHEAD if ahead_s > MAX_PAUSE_S or unsettled else None
 
     def believe(self, reading: Reading, *, confirmed: bool = False) -> None:
-        if confirmed or self._keeps_to_step(reading):
-            self.boots_s |= self.doubted_boots_s
+        for boot, doubted in self.doubted.items():
+            if confirmed or self._keeps_to_step(reading):
+                self.boots_s[boot] = doubted.boot_s
+            elif -TOLERANCE_S < reading.unix_s - doubted.unix_s < MAX_PAUSE_S:
+                # That clock may have been set, or may only have caught up. We cannot tell.
+                self.boots_s.pop(boot, None)
         boots = [*(self.boots_s | {reading.boot: reading.boot_s}).items()]
-        self.boots_s, self.doubted_boots_s = dict(boots[-BOOTS_KEPT:]), {}
+        self.boots_s, self.doubted = dict(boots[-BOOTS_KEPT:]), {}
         self.believed, self.stepped_s = reading, None
+        self.since_s = EARLIEST_S if confirmed else self.since_s or reading.unix_s
+
+    def note_doubt(self, reading: Reading) -> None:
+        known = self.doubted.get(reading.boot)
+        if known is None or abs(reading.boot_s - known.boot_s) > 1:
+            self.doubted[reading.boot] = reading
 
     def is_outdated_by(self, reading: Reading) -> bool:
         last = self.believed
-        if last is None or last.boot != reading.boot or self.doubted_boots_s:
+        if last is None or last.boot != reading.boot or self.doubted:
             return True
         return reading.uptime_s - last.uptime_s > SAVE_S or abs(reading.boot_s - last.boot_s) > 1
 
@@ -146,12 +158,23 @@ class Clock:
             if doubt is None and memory.is_outdated_by(reading):
                 memory.believe(reading)
             elif doubt in (Doubt.AHEAD, Doubt.BEHIND):
-                memory.doubted_boots_s[reading.boot] = round(reading.boot_s)
+                memory.note_doubt(reading)
             if self._unsaved or memory.model_dump() != before:
                 with suppress(OSError):  # a full disk must not stop the cameras
                     self._save(memory)
             self._last = Now(reading, doubt, likely_s)
             return self._last
+
+    def compare(self, known_s: float) -> Now:
+        """With a time that the record has reached. A host that is new has no other evidence."""
+        with self._turn:
+            memory = self._load()
+            since_s = memory.since_s or time.time()
+            is_news = memory.believed is None or memory.since_s is not None
+            if is_news and EARLIEST_S <= known_s < since_s - MAX_PAUSE_S:
+                with suppress(OSError):
+                    self._save(Memory(believed=Reading(known_s, 0, boot="")))
+        return self.now()
 
     def boots_s(self) -> dict[str, float]:
         with self._turn:

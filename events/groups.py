@@ -1,14 +1,17 @@
 """Reading a stream through a consumer group, and trimming it behind all of them."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from typing import Any
 
 from redis import Redis, ResponseError
 
-from events.history import BLOCK_MS
+from events.clock import TOLERANCE_S
+from events.history import BLOCK_MS, pages, parsed, time_ms
 from events.schema import ATTENDANCE, STREAM
 
 RECORDER = "doorpost-recorder"
@@ -67,31 +70,66 @@ class Group:
         return [(entry_id, fields or {}) for entry_id, fields in reply[0][1]] if reply else []
 
 
-def oldest_unread_ms(redis: Redis, stream: str) -> dict[str, int | None]:
-    """For each group, when the oldest entry that it has not finished was added."""
-    oldest: dict[str, int | None] = {}
+def oldest_unread(redis: Redis, stream: str) -> dict[str, bytes | None]:
+    """For each group, the id of the oldest entry that it has not finished."""
+    oldest: dict[str, bytes | None] = {}
     with suppress(ResponseError):  # there is no stream yet
         for group in redis.xinfo_groups(stream):
             unread: Any = redis.xrange(stream, b"(" + group["last-delivered-id"], count=1)
             ids = [entry_id for entry_id, _ in unread]
             ids += [redis.xpending(stream, group["name"])["min"]] if group["pending"] else []
-            times_ms = [int(entry_id.partition(b"-")[0]) for entry_id in ids if entry_id]
-            oldest[group["name"].decode(errors="replace")] = min(times_ms, default=None)
+            name = group["name"].decode(errors="replace")
+            oldest[name] = min(filter(None, ids), key=_place, default=None)
     return oldest
 
 
+def oldest_unread_ms(redis: Redis, stream: str) -> dict[str, int | None]:
+    oldest = oldest_unread(redis, stream)
+    return {name: _place(each)[0] if each else None for name, each in oldest.items()}
+
+
 def group_lags_s(redis: Redis) -> dict[str, float]:
-    oldest = oldest_unread_ms(redis, STREAM) | oldest_unread_ms(redis, ATTENDANCE)
-    return {
-        name: max(round(time.time() - ms / 1000, 1), 0) if ms else 0 for name, ms in oldest.items()
-    }
+    lags_s: dict[str, float] = {}
+    for stream in (STREAM, ATTENDANCE):
+        for name, entry_id in oldest_unread(redis, stream).items():
+            entries: Any = redis.xrange(stream, entry_id, count=1) if entry_id else []
+            added_ms = _added_ms(entries[0]) if entries else 0
+            lag_s = time.time() - added_ms / 1000 if added_ms else 0
+            lags_s[name] = max(round(lag_s, 1), 0)
+    return lags_s
 
 
 def trim(redis: Redis, stream: str, before_ms: int, cap: int) -> list[str]:
     """By age, but never past a group, unless the cap demands it. Returns the groups that lose."""
-    unread = {name: ms for name, ms in oldest_unread_ms(redis, stream).items() if ms is not None}
-    redis.xtrim(stream, minid=min([before_ms, *unread.values()]), approximate=False)
+    unread = {name: _place(each) for name, each in oldest_unread(redis, stream).items() if each}
+
+    def trim_to(place: tuple[int, int]) -> None:
+        redis.xtrim(
+            stream, minid="{}-{}".format(*min([place, *unread.values()])), approximate=False
+        )
+
+    trim_to((before_ms, 0))
+    entries = chain.from_iterable(pages(redis, stream))
+    # What is left by its id may still be old by its event.
+    if not unread and (old := deque(takewhile(lambda e: _added_ms(e) < before_ms, entries), 1)):
+        at_ms, sequence = _place(old[0][0])
+        trim_to((at_ms, sequence + 1))
     if not redis.xtrim(stream, maxlen=cap, approximate=False):
         return []
     first: Any = redis.xrange(stream, count=1)
-    return [name for name, ms in unread.items() if ms <= int(first[0][0].partition(b"-")[0])]
+    return [name for name, place in unread.items() if place < _place(first[0][0])]
+
+
+def _place(entry_id: bytes) -> tuple[int, int]:
+    at_ms, _, sequence = entry_id.partition(b"-")
+    return int(at_ms), int(sequence)
+
+
+def _added_ms(entry: Entry) -> int:
+    """Ids never go back, so after Redis's clock was once ahead they stay there."""
+    added_ms, now_ms = _place(entry[0])[0], 1000 * time.time()
+    if added_ms < now_ms + 1000 * TOLERANCE_S:
+        return added_ms
+    event = parsed(entry[1])
+    # One that a wrong clock has dated has been published again since.
+    return time_ms(event) if event and time_ms(event) < now_ms + 1000 * TOLERANCE_S else 0

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -83,8 +84,9 @@ def coverage(redis: Redis, camera: str) -> list[Coverage]:
     rows: Any = redis.zrange(COVERAGE.format(camera=camera), 0, -1, withscores=True)
     intervals = []
     for member, end_ms in rows:
-        start_ms, _, watch_id = member.decode().partition(":")
-        intervals.append(Coverage(camera, watch_id, int(start_ms), int(end_ms)))
+        with suppress(ValueError):  # a damaged one vouches for nothing
+            start_ms, _, watch_id = member.decode().partition(":")
+            intervals.append(Coverage(camera, watch_id, int(start_ms), int(end_ms)))
     return sorted(intervals, key=lambda interval: interval.start_ms)
 
 

@@ -148,11 +148,11 @@ class Outbox:
                 ends[row[0]] = after = row[1]
         return ends
 
-    def after(self, run: str, position: int, limit: int) -> list[tuple[int, str]]:
+    def after(self, run: str, position: int, limit: int) -> list[tuple[int, bytes]]:
         with self._turn:
             return self._db.execute(
-                "SELECT position, body FROM messages WHERE run = ? AND position > ? AND NOT held "
-                "ORDER BY position LIMIT ?",
+                "SELECT position, CAST(body AS BLOB) FROM messages "
+                "WHERE run = ? AND position > ? AND NOT held ORDER BY position LIMIT ?",
                 (run, position, limit),
             ).fetchall()
 
@@ -179,7 +179,8 @@ class Outbox:
             return
         with self._turn:
             rows = self._db.execute(
-                "SELECT position, person_id, iif(boot IS NULL, written_s, ?) FROM messages",
+                "SELECT position, person_id, CASE WHEN boot IS NULL THEN written_s ELSE ? END "
+                "FROM messages",
                 (math.inf,),
             ).fetchall()
             barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]

@@ -34,8 +34,9 @@ MIGRATIONS = (
 """The statements that lead to each format from the one before."""
 
 FORMAT = len(MIGRATIONS)
+COLUMNS = ("position", "run", "key", "person_id", "written_s", "body", "boot", "uptime_s", "held")
 DAMAGED = ".damaged"
-BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 BALLAST_BYTES = 500_000
 RESERVE_BYTES = 8 * BALLAST_BYTES
 
@@ -91,7 +92,7 @@ def set_aside_if_damaged(path: Path) -> None:
         with closing(sqlite3.connect(path)) as db:
             if db.execute("PRAGMA quick_check").fetchall() == [("ok",)]:
                 return
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if not is_broken(error):
             return
     kept = path.with_suffix(f".{uuid4().hex[:8]}{DAMAGED}")
@@ -99,11 +100,32 @@ def set_aside_if_damaged(path: Path) -> None:
     for suffix in ("", "-wal", "-shm", "-journal"):
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{kept}{suffix}")
+    _salvage(kept, path)
+
+
+def damaged_outboxes(folder: Path) -> list[Path]:
+    """With their journals, which hold ids too."""
+    return sorted(folder.glob(f"*{DAMAGED}*"))
 
 
 def is_broken(error: Exception) -> bool:
     """The file is damaged, so trying it again is of no use."""
-    return getattr(error, "sqlite_errorname", "").startswith(BROKEN)
+    code = getattr(error, "sqlite_errorname", "")
+    return code.startswith(BROKEN) or isinstance(error, UnicodeDecodeError)
+
+
+def _salvage(damaged: Path, path: Path) -> None:
+    """The rows keep their positions, so none that Redis has is published again."""
+    with (
+        closing(sqlite3.connect(damaged)) as old,
+        closing(connect(path)) as new,
+        new,
+        suppress(sqlite3.DatabaseError, UnicodeDecodeError),
+    ):
+        rows = old.execute("SELECT * FROM messages ORDER BY position")
+        columns = COLUMNS[: len(rows.description)]
+        marks = ", ".join("?" * len(columns))
+        new.executemany(f"INSERT INTO messages ({', '.join(columns)}) VALUES ({marks})", rows)
 
 
 def _format(db: sqlite3.Connection) -> int:

@@ -122,7 +122,9 @@ end
 local position, merged = redis.call('HGET', positions, run) or '0', {}
 if position == expected then
   for i = 3, #ARGV, 2 do
-    local earlier = apply(cjson.decode(ARGV[i + 1]))
+    local is_whole, message = pcall(cjson.decode, ARGV[i + 1])
+    -- One that the disk has garbled must hold up no other. The recorder sets it aside.
+    local earlier = apply(is_whole and message or {type = 'damaged', json = ARGV[i + 1]})
     position = ARGV[i]
     redis.call('HSET', positions, run, position)
     if earlier then

@@ -44,7 +44,8 @@ class Tombstones:
     def load(cls, redis: Redis) -> Self:
         erased, lifted = (dict(redis.zscan_iter(key, count=10_000)) for key in (ERASED, LIFTED))
         return cls(
-            Tombstone(m.decode(), int(at), int(lifted.get(m, 0))) for m, at in erased.items()
+            Tombstone(m.decode(errors="replace"), int(at), int(lifted.get(m, 0)))
+            for m, at in erased.items()
         )
 
     def save(self, redis: Redis) -> None:

@@ -33,7 +33,11 @@ def damage(redis: Redis) -> str | None:
             # What looks like a fault may be a change that was made while we read.
             while fault := _of_person(redis, head, person):
                 if (again := store.head()) == head or again is None:
-                    return fault if again else None
+                    return (
+                        f"{fault}. If that is all, retire them and enrol them again"
+                        if again
+                        else None
+                    )
                 head, person = again, store.person(person.person_id) or Person("")
     except (DamagedGalleryError, UnicodeDecodeError, ValidationError):
         return "a record cannot be read"

@@ -16,8 +16,8 @@ SITE_NAME = r"^[\w][\w.-]{0,63}$"
 MAX_ID_LENGTH = 128
 MAX_PHOTOS = 50
 RESTORE_CURE = (
-    "Stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
-    "Without a backup, run `doorpost reset redis --yes` and enrol again."
+    "To mend all of it, stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
+    "Without a backup, run `doorpost reset redis --yes` and enrol everyone again."
 )
 
 Record = TypeVar("Record")

@@ -146,16 +146,16 @@ def _rows(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
     )
 
 
-def stored_keys(redis: Redis) -> list[str]:
-    keys = {key.decode() for key in redis.scan_iter("doorpost:*", count=PAGE)}
-    return sorted(
-        (key for key in keys if not key.startswith(PASSING)), key=lambda key: ORDER.get(key, 0)
-    )
+def stored_keys(redis: Redis) -> set[bytes]:
+    passing = tuple(map(str.encode, PASSING))
+    return {key for key in redis.scan_iter("doorpost:*", count=PAGE) if not key.startswith(passing)}
 
 
 def _redis_lines(redis: Redis) -> Iterator[Line]:
     """Each line is a command that writes part of a key."""
-    for key in stored_keys(redis):
+    # A name that damage has garbled is then one of a key that does not exist.
+    names = (key.decode(errors="replace") for key in stored_keys(redis))
+    for key in sorted(names, key=lambda key: ORDER.get(key, 0)):
         kind: Any = redis.type(key)
         if kind == b"string" and (value := redis.get(key)) is not None:
             yield ["SET", key, value]
@@ -175,7 +175,10 @@ def _redis_lines(redis: Redis) -> Iterator[Line]:
 
 def _stream_lines(redis: Redis, key: str) -> Iterator[Line]:
     unread = oldest_unread_ms(redis, key)
-    ends = {group["name"].decode(): group["last-delivered-id"] for group in redis.xinfo_groups(key)}
+    ends = {
+        group["name"].decode(errors="replace"): group["last-delivered-id"]
+        for group in redis.xinfo_groups(key)
+    }
     for entry_id, fields in chain.from_iterable(pages(redis, key)):
         yield ["XADD", key, entry_id, *chain.from_iterable(fields.items())]
     for name, unread_ms in unread.items():

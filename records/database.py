@@ -1,6 +1,7 @@
 """SQLite or PostgreSQL, brought to the current format as it is opened."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -22,7 +23,15 @@ MIGRATION_LOCK = 0x646F6F72
 SIDE_FILES = ("", "-wal", "-shm", "-journal")
 VANISHED = "has vanished, or was emptied"
 DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002", "58P01")
+DAMAGE_WORDS = re.compile("no such column|has no column|unsupported file format|Could not decode")
 UNDEFINED_TABLE = "42P01"
+POSTGRES_OPTIONS = {
+    "client_encoding": "utf8",
+    "connect_timeout": 10,
+    # A server that drops off the network would otherwise hold a thread for a quarter of an hour.
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def now_ms() -> int:
@@ -53,7 +62,7 @@ def engine_for(url: str | Path) -> Engine:
     else:
         engine = sql.create_engine(
             address.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            connect_args=POSTGRES_OPTIONS,
             pool_pre_ping=True,
             hide_parameters=True,
         )
@@ -69,6 +78,8 @@ def prepare(engine: Engine, *, must_exist: bool) -> None:
         revision = _revision(connection)
     if revision is None and must_exist:
         raise DamagedDatabaseError(VANISHED)
+    if revision and not revision.isdecimal():
+        raise DamagedDatabaseError("is damaged: its revision cannot be read")
     if revision != REVISION:
         with changing_tables(engine) as connection:
             migrate(connection, "head")
@@ -168,7 +179,10 @@ def _follow_file(engine: Engine, path: Path) -> None:
 
     @sql.event.listens_for(engine, "connect")
     def set_up(connection: Any, _: Any) -> None:
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        try:
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        except UnicodeDecodeError:  # SQLite's message quotes the garbled schema
+            raise DamagedDatabaseError("is damaged: its schema cannot be read") from None
 
     @sql.event.listens_for(engine, "checkout")
     def before_use(_: Any, record: Any, __: Any) -> None:
@@ -179,7 +193,12 @@ def _follow_file(engine: Engine, path: Path) -> None:
 def _raise_damage(context: Any) -> None:
     error = context.original_exception
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
-    if code.startswith(DAMAGE_CODES):
+    # SQLite takes a file whose header it does not understand for a read-only one.
+    path = file_of(context.engine) if code == "SQLITE_READONLY" else None
+    is_misread = path is not None and all(os.access(each, os.W_OK) for each in (path, path.parent))
+    if isinstance(error, UnicodeDecodeError) or DAMAGE_WORDS.search(str(error)):
+        raise DamagedDatabaseError("is damaged: it holds garbled text")
+    if code.startswith(DAMAGE_CODES) or is_misread:
         raise DamagedDatabaseError(f"is damaged: {str(error).splitlines()[0]}")
     if code == UNDEFINED_TABLE or str(error).startswith("no such table"):
         raise DamagedDatabaseError(VANISHED)

@@ -1,6 +1,7 @@
 """Whether the database is whole, and putting a damaged one out of the way."""
 
 import shutil
+from collections import deque
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -14,13 +15,22 @@ from records.errors import DamagedDatabaseError
 def check(database: Engine) -> None:
     """Reads all of it. Raises DamagedDatabaseError."""
     with database.connect() as connection:
-        if file_of(database):
-            # A connection that has the pages in its cache would not read them from the file.
-            connection.exec_driver_sql("PRAGMA shrink_memory")
-            if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
-                raise DamagedDatabaseError("is damaged: it fails SQLite's integrity check")
+        if not file_of(database):
+            for table in tables.metadata.sorted_tables:
+                connection.execute(sql.select(*map(sql.func.count, table.c)))
+            return
+        # A connection that has the pages in its cache would not read them from the file.
+        connection.exec_driver_sql("PRAGMA shrink_memory")
+        if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+            raise DamagedDatabaseError("is damaged: it fails SQLite's integrity check")
         for table in tables.metadata.sorted_tables:
-            connection.execute(sql.select(*map(sql.func.count, table.c)))
+            try:
+                deque(connection.execute(table.select()), maxlen=0)
+            except (TypeError, ValueError):
+                raise DamagedDatabaseError(
+                    f"is damaged: a row of {table.name} is garbled"
+                ) from None
+        connection.execute(tables.clock.delete().where(sql.false()))  # it must take writes
 
 
 def size_bytes(database: Engine) -> int:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 from uuid import uuid4
 
+import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection, Engine
 
@@ -97,10 +98,9 @@ def store_events(
 def _withdraw(connection: Connection, event: dict[str, Any]) -> None:
     """Deletes the copy that has the wrong time, and lets the attendance feed take it back."""
     columns = tables.events.c
-    wrong = tables.events.delete().where(
-        columns.id == event["id"], columns.time_ms != time_ms(event)
-    )
-    gone = connection.execute(wrong.returning(columns.person_id, columns.time_ms)).all()
+    wrong = columns.id == event["id"], columns.time_ms != time_ms(event)
+    gone = connection.execute(sql.select(columns.person_id, columns.time_ms).where(*wrong)).all()
+    connection.execute(tables.events.delete().where(*wrong))
     touch(connection, [(who, at_ms) for who, at_ms in gone if who])
 
 

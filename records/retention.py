@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from events import groups
 from events.cameras import registered
-from events.clock import EARLIEST_S, MAX_PAUSE_S, TOLERANCE_S, Now, day_of
+from events.clock import DAY_S, EARLIEST_S, Clock, Now
 from events.history import COVERAGE
 from events.schema import ATTENDANCE, STREAM
 from gallery.permits import Permit
@@ -19,35 +19,24 @@ from records.settings import DAY_MS, RecordsSettings
 REJECTS_DAYS = 30
 
 
-def clock_alarm(connection: Connection, now: Now) -> str | None:
-    """Why nothing may be deleted now.
-
-    A new host has nothing to compare its clock with, so the record keeps a time of its own.
-    """
-    last_s = _last_s(connection)
-    if now.doubt or last_s < EARLIEST_S or now.likely_s - last_s <= MAX_PAUSE_S:
-        return now.alarm
-    return (
-        f"The clock shows {day_of(now.likely_s)}, and the record ends on {day_of(last_s)}. Nothing "
-        "old is deleted meanwhile. Set the clock or, if it is right, run `doorpost clock confirm`."
-    )
+def compare_clock(connection: Connection, clock: Clock) -> Now:
+    return clock.compare(_last_s(connection))
 
 
-def keep_time(connection: Connection, now: Now) -> bool:
-    """Moves the record's own time on. False if the clock is in doubt."""
-    if clock_alarm(connection, now):
-        return False
-    if abs(now.likely_s - _last_s(connection)) > TOLERANCE_S / 24:
+def keep_time(connection: Connection, clock: Clock) -> Now:
+    """Moves the record's own time on, if the clock passes the comparison with it."""
+    now = compare_clock(connection, clock)
+    if not now.doubt and abs(now.likely_s - _last_s(connection)) > DAY_S:
         set_time(connection, now.likely_ms)
-    return True
-
-
-def set_time(connection: Connection, time_ms: int) -> None:
-    connection.execute(tables.clock.update(), {"time_ms": time_ms})
+    return now
 
 
 def _last_s(connection: Connection) -> float:
     return (connection.scalar(sql.select(tables.clock.c.time_ms)) or 0) / 1000
+
+
+def set_time(connection: Connection, time_ms: int) -> None:
+    connection.execute(tables.clock.update(), {"time_ms": time_ms})
 
 
 def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) -> int:

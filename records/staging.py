@@ -59,7 +59,7 @@ def _staged(redis: Redis) -> set[str]:
     return {key.decode() for key in redis.scan_iter(f"{STAGED}*", count=PAGE)}
 
 
-def _unlink(redis: Redis, keys: Iterable[str]) -> None:
+def _unlink(redis: Redis, keys: Iterable[str | bytes]) -> None:
     for batch in _batches(keys):
         redis.unlink(*batch)
 

@@ -15,14 +15,11 @@ app = typer.Typer(no_args_is_help=True, help="Answer an alarm about this host's 
 def confirm(config: Config = None) -> None:
     """Say that the clock is right, as after a long pause. Old records are then deleted again."""
     from events.clock import Doubt, day_of
-    from records import retention
 
     with audited(config, "confirmed the clock") as host:
         if (now := host.clock.now()).doubt is Doubt.UNSET:
             raise ServiceError(f"It cannot be {day_of(now.reading.unix_s)}. Set the clock.")
         host.clock.confirm()
-        with host.database.begin() as connection:
-            retention.set_time(connection, host.clock.now().likely_ms)
     note(f"Today is {day_of(now.reading.unix_s)} in UTC.")
 
 

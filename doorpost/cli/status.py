@@ -16,8 +16,10 @@ EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack'
 
 def status(as_json: Json = False, config: Config = None) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
+    from redis import RedisError
+
     from doorpost.alarms import of_host
-    from doorpost.errors import DamagedRedisError
+    from doorpost.errors import RedisStartError
     from gallery import migrations
     from gallery.people import GalleryError
 
@@ -26,7 +28,7 @@ def status(as_json: Json = False, config: Config = None) -> None:
             host.await_redis()
             migrations.upgrade(host.redis)
             state = _gather(host)
-        except (DamagedRedisError, GalleryError):
+        except (GalleryError, RedisError, RedisStartError):
             alarms = list(of_host(host).values())
             print(json.dumps({"alarms": alarms}) if as_json else "\n".join(map(_alarm, alarms)))
             raise

@@ -9,7 +9,10 @@ import psycopg
 import pytest
 
 from bench.films import write_video
+from doorpost import health, restoring, safekeeping
 from doorpost.demo.footage import orl_photo
+from doorpost.installation import Installation
+from doorpost.settings import Settings
 from records import tables
 from tests.support.command import Host
 from tests.support.films import passing
@@ -166,3 +169,40 @@ def test_files_with_an_id_or_a_face_are_for_their_owner_alone(copy, tmp_path):
         *(each for each in copy.data_dir.rglob("*") if not each.is_symlink()),
     ]
     assert [path for path in made if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+@pytest.mark.parametrize(
+    ("word", "after", "garbage"),
+    [
+        (b"SQLite format", 18, b"\x9c"),
+        (b"SQLite format", 44, b"\x9c" * 4),
+        (b"CREATE TABLE events", 3, b"\x9c\xf3"),
+        (b"margin FLOAT", 2, b"x"),
+        (b"forgot", 2, b"\x9c\xf3"),
+    ],
+)
+def test_a_few_garbled_bytes_of_sqlite_are_found_and_mended(copy, sound, word, after, garbage):
+    content = bytearray((path := copy.data_dir / "records.sqlite").read_bytes())
+    start = content.index(word) + after
+    content[start : start + len(garbage)] = garbage
+    path.write_bytes(content)
+    with Installation(Settings().model_copy(update={"data_dir": copy.data_dir})).opened() as host:
+        assert "doorpost restore" in health.damage(host, "database")
+        restoring.restore(host, sound[1], "test", replace=True, stores={"database"})
+        assert column(host.database, tables.corrections.c.reason) == ["forgot"]
+
+
+def test_garbled_keys_stop_no_backup_and_no_restore(site, redis, tmp_path):
+    redis.set(b"doorpost:coverage:\x9c\xf3", "")
+    redis.hset("doorpost:cameras", "front", b'{"camera": "\x9c')
+    redis.xgroup_create("doorpost:events", b"\x9c\xf3", mkstream=True)
+    safekeeping.back_up(site, tmp_path / "a.zip")
+    restoring.restore(site, tmp_path / "a.zip", "test", replace=True)
+    assert redis.keys("doorpost:coverage:*") == []
+
+
+def test_a_reset_gives_up_a_damaged_gallery_and_keeps_its_files(copy):
+    DAMAGE["a photo in Redis's file"](copy.data_dir)
+    assert "damaged files are in" in copy("reset", "redis", "--yes").stderr
+    assert (copy.json("people", "list", "--json"), copy.alarms()) == ([], "")
+    assert list(copy.data_dir.glob("damaged/*/redis/*.aof"))

@@ -1,10 +1,12 @@
 """The service starts in any order with its stores, and stops rather than limp."""
 
 import json
-from contextlib import closing
+from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
+from bench.outages import frozen
 from bench.postgres import Postgres, initdb
 from gallery.store import HEAD
 from tests.support.command import names
@@ -39,6 +41,20 @@ def test_it_waits_for_redis_and_records_once_the_database_is_there(
             wait_until(lambda: "#/welcome" in service.log and not service.metric("alarm"))
             wait_until(lambda: service.metric("group_lag_seconds") == 0)
         assert len(host.json("report", "--from", "yesterday", "--kind", "passages", "--json")) == 1
+
+
+def test_a_database_that_freezes_is_an_alarm(host):
+    program(initdb())
+    with_patch(host, "import doorpost.office; doorpost.office.SILENT_S = 5")
+    with closing(Postgres()) as postgres:
+        host.env["DOORPOST_DATABASE_URL"] = f"{postgres.url}/postgres"
+        with host.running("serve") as service:
+            wait_until(lambda: "#/welcome" in service.log and not service.metric("alarm"))
+            with ExitStack() as stack:
+                for backend in psutil.Process(postgres.pid).children():
+                    stack.enter_context(frozen(backend))
+                wait_until(lambda: service.metric("alarm", kind="database"))
+            wait_until(lambda: not service.metric("alarm"))
 
 
 def test_it_can_be_stopped_while_it_waits(host, server, camera):

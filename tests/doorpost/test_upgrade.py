@@ -91,6 +91,10 @@ def test_a_released_data_folder_and_backup_open_whole(
     assert {event["type"] for event in events} == {"camera_up", "recognized"}
 
     host.env = current_env
+    if backend == "sqlite":
+        kept = (path := host.data_dir / "records.sqlite").rename(host.folder / "kept")
+        assert "vanished" in host.alarms()
+        kept.rename(path)
     elsewhere("restore", archive)
     for each in (host, elsewhere):
         assert state(each, key) == before

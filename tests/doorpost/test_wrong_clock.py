@@ -1,13 +1,16 @@
 """The service under a clock that is wrong."""
 
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from events.clock import DAY_S
+from events.clock import DAY_S, Doubt, Now, Reading
+from events.outbox import Outbox
 from records import tables
 from tests.support.command import published
+from tests.support.passages import NOON_MS, passage
 from tests.support.records import column, passed
 from tests.support.waiting import wait_until
 
@@ -86,3 +89,20 @@ def test_an_erasure_under_a_wrong_clock_does_not_bar_the_ids_next_holder(host, s
     passed(redis, "s2", datetime.now(UTC))
     site.recorder().catch_up()
     assert column(site.database, tables.events.c.person_id) == ["s2"]
+
+
+def test_an_operator_dates_the_events_of_a_boot_that_never_knew_the_time(host, redis):
+    assert "No events wait" in host("clock", "date", "2026-03-02T08:00Z", status=1).stderr
+    with closing(Outbox.claim(host.data_dir / "outbox")) as outbox:
+        for who, at_s in (("ana", 600), ("bo", 900)):
+            since_noon_s = at_s - NOON_MS / 1000
+            now = Now(Reading(at_s, at_s, "an earlier boot"), Doubt.UNSET, 0)
+            outbox.add([passage(who, since_noon_s, since_noon_s)], now)
+    assert "2 events may have a wrong time" in host.alarms()
+    host("clock", "date", "2026-03-02", status=2)
+    host("clock", "date", "2026-03-02T08:00Z")
+    assert [event["time"][:19] for event in published(redis)] == [
+        "2026-03-02T08:00:00",
+        "2026-03-02T08:05:00",
+    ]
+    assert host.alarms() == ""

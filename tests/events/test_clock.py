@@ -177,3 +177,26 @@ def test_a_boot_that_never_knew_the_time_waits_for_the_operator(world, sender, r
     [event] = published(redis)
     assert event["id"] == json.loads(json.loads(message.body)["json"])["id"]
     assert time_ms(event) == 1000 * true_s
+
+
+def test_a_clock_that_only_catches_up_moves_no_event(world, sender, redis, tmp_path):
+    world.set_clock(3 * DAY_S)
+    assert world.doubt() is None
+    world.set_clock(0)
+    sender(world.passage("ana"))
+    before = published(redis)
+    world.reboot(4 * DAY_S)
+    sender()
+    assert (world.doubt(), published(redis)) == (None, before)
+    assert [each.events for each in undated_in(tmp_path / "outbox")] == [1]
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_only_a_new_host_takes_the_records_word_against_its_clock(world, is_new):
+    if is_new:
+        world.path.unlink()
+    world.wait(YEAR_S)
+    assert world.doubt() is None
+    assert Clock(world.path).compare(TRUE_S).doubt is (Doubt.AHEAD if is_new else None)
+    Clock(world.path).confirm()
+    assert Clock(world.path).compare(TRUE_S).doubt is None

@@ -10,10 +10,10 @@ from redis import RedisError
 
 from events import messages, publisher
 from events.clock import Clock
-from events.history import coverage, erase_events
-from events.messages import Coverage, Presence
+from events.history import EventReader, coverage, erase_events
+from events.messages import Coverage, Message, Presence
 from events.outbox import Outbox, forget
-from events.outbox_file import OutboxError
+from events.outbox_file import OutboxError, damaged_outboxes
 from events.publisher import Publisher
 from events.schema import json_schema
 from events.tombstones import Tombstones
@@ -239,3 +239,18 @@ def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
     sender._outbox.close()
     sender.sweep(outbox.path.parent)
     assert names(server.client()) == ["ana"]
+
+
+def test_what_can_be_read_of_a_damaged_outbox_is_published_once(redis, tmp_path):
+    with closing(Outbox.claim(tmp_path / "outbox")) as first:
+        first.add([passage("ana", 0, 1)])
+        publisher_of(redis, first).drain(first)
+        first.add([Message("event:garbled", None, "{\x01"), passage("bo", 0, 1)])
+        [[page]] = first._db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'by_run'")
+    with first.path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"junk" * 1024)
+    with closing(Outbox.claim(first.path.parent)) as second:
+        publisher_of(redis, second).drain(second)
+    assert [event["person_id"] for _, event in EventReader(redis)] == ["ana", "bo"]
+    assert (redis.xlen("doorpost:events"), len(damaged_outboxes(first.path.parent))) == (3, 2)

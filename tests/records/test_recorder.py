@@ -12,6 +12,7 @@ from records import retention, tables
 from records.database import open_database
 from records.recorder import Recorder
 from records.settings import DAY_MS, RecordsError, RecordsSettings
+from tests.support.command import names
 from tests.support.records import column, ms, passed, watched
 
 STREAM = "doorpost:events"
@@ -107,3 +108,15 @@ def test_the_grace_before_retirement_starts_no_earlier_than_the_import():
         for n in (29, 31, 61)
     ]
     assert due == [[], ["mistyped"], ["mistyped", "leaving"]]
+
+
+def test_age_and_lag_go_by_the_event_once_ids_have_run_ahead(redis):
+    redis.xadd(STREAM, {"json": "{}"}, id=f"{ms('2099-01-01T00:00')}-0")
+    passed(redis, "old", "2026-01-02T08:00")
+    passed(redis, "new", "2026-03-02T08:00")
+    group = Group(redis, STREAM, "reader")
+    group.acknowledge(group.read(2, wait=False))
+    assert groups.group_lags_s(redis)["reader"] > 86_400
+    group.acknowledge(group.read(2, wait=False))
+    groups.trim(redis, STREAM, ms("2026-02-01T00:00"), cap=100)
+    assert names(redis) == ["new"]
