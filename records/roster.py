@@ -10,7 +10,7 @@ from gallery.people import SITE_NAME, GalleryError, clean_id
 from records.dates import Order, order_of, parse_date
 from records.settings import ChoiceError, RecordsError
 from records.sheets import NotCsvError, readings
-from records.workbook import Sheet
+from records.workbook import UNCALCULATED, Sheet
 
 HEADINGS = {
     "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),
@@ -33,6 +33,9 @@ OF_A_ROW = ("shift", "shift_from", "shift_until", "photo")
 
 TITLE_ROWS = 30
 MAX_CELL_CHARS = 500
+NO_VALUE = "a formula was saved without its value; open the file in a spreadsheet and save it again"
+SHEET_ERROR = re.compile(r"#(N/A|N/D|N/B|NV|GETTING_DATA|[¡¿]?[A-ZÀ-ÞА-Я]+(/0)?[!?])|Err:5\d\d")
+"""Such as #REF! and #DIV/0!. A CSV holds them in the spreadsheet's language, such as #BEZUG!."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
         for number, cells in enumerate(_top(sheet), 1):
             found = [fields.get(_key(cell)) if cell else None for cell in cells]
             if "id" in found:
+                if UNCALCULATED in cells:  # it may be the heading of a field
+                    raise RecordsError(f"row {number}: {NO_VALUE}")
                 _check_headings(number, found, columns)
                 ignored = [
                     cell for cell, field in zip(cells, found, strict=True) if cell and not field
@@ -92,6 +97,17 @@ def _check_headings(number: int, found: list[str | None], columns: Mapping[str, 
             raise RecordsError(f"row {number} has no heading {columns[field]!r}")
 
 
+def _check_calculated(number: int, row: dict[str, str]) -> None:
+    for field, text in row.items():
+        if text == UNCALCULATED:
+            raise RecordsError(f"row {number}, {field}: {NO_VALUE}")
+        if SHEET_ERROR.fullmatch(text):
+            raise RecordsError(
+                f"row {number}, {field}: {text} is a spreadsheet's error; "
+                "mend the formula, or type the value"
+            )
+
+
 def _rows(
     sheet: Sheet, above: int, headings: list[str], fields: list[str | None]
 ) -> dict[int, dict[str, str]]:
@@ -100,12 +116,13 @@ def _rows(
     for number, cells in enumerate(sheet, above + 1):
         if not any(cells):
             continue
-        if any(cells[len(fields) :]):
+        if any(cell not in ("", UNCALCULATED) for cell in cells[len(fields) :]):
             raise RecordsError(
                 f"row {number} has more cells than there are headings; "
                 "put quotes around text that holds the separator"
             )
         row = {field: cells[place] if place < len(cells) else "" for field, place in places.items()}
+        _check_calculated(number, row)
         alone = len(row) > 1 and sum(map(bool, row.values())) == 1
         if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
             text = row["id"][:MAX_CELL_CHARS]

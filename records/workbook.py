@@ -40,6 +40,9 @@ DAMAGE = (
     OverflowError,
 )
 ESCAPED = re.compile("_x(000[9AD]|005F)_")
+USUAL_PARTS = {"sharedStrings": "xl/sharedStrings.xml", "styles": "xl/styles.xml"}
+UNCALCULATED = "\0formula"
+"""Stands for a formula that was saved without its value. XML cannot hold such a text."""
 
 Sheet = Iterator[list[str]]
 
@@ -73,9 +76,11 @@ class _Workbook:
             if tag == "workbookPr" and attributes.get("date1904") in ("1", "true"):
                 self._epoch = MAC_EPOCH
             elif parent == "sheets" and attributes.get("state", "visible") == "visible":
-                linked = [links[link] for key, link in attributes.items() if key.endswith(":id")]
+                ids = [link for key, link in attributes.items() if key.endswith(":id")]
+                linked = [links[link] for link in ids if link]  # a macro module has an empty one
                 self._sheet_names += [target for kind, target in linked if kind == "worksheet"]
-        by_kind = {kind: target for kind, target in links.values() if target in parts}
+        known = (*USUAL_PARTS.items(), *links.values())
+        by_kind = {kind: target for kind, target in known if target in parts}
         strings, styles = by_kind.get("sharedStrings"), by_kind.get("styles")
         self._strings = self._read_strings(strings) if strings else []
         self._formats = (self._read_formats(styles) if styles else {}) or {0: ""}
@@ -124,11 +129,14 @@ class _Workbook:
         """A row or a cell that the file leaves out is given as empty."""
         cells: list[str] = []
         runs: list[str] = []
+        children: dict[str, str] = {}
         row = column = 0
         with _reporting_damage():
             for parent, tag, attributes, text in self._parts.elements(name):
-                if tag == "v" or (tag == "t" and parent != "rPh"):
+                if tag == "t" and parent != "rPh":
                     runs.append(text)
+                elif tag in ("v", "f"):
+                    children[tag] = text
                 elif tag == "c":
                     letters = attributes.get("r", "").rstrip("0123456789")
                     column = column_index_from_string(letters) if letters else column + 1
@@ -136,8 +144,9 @@ class _Workbook:
                         raise RecordsError(f"row {row + 1} has more than {SHEET_COLUMNS:,} cells")
                     if column <= READ_COLUMNS:
                         cells += [""] * (column - len(cells))
-                        cells[column - 1] = self._shown(attributes, runs) if any(runs) else ""
+                        cells[column - 1] = self._shown(attributes, children, runs)
                     runs.clear()
+                    children.clear()
                 elif tag == "row" and parent == "sheetData":
                     above, row = row, int(float(attributes.get("r", row + 1)))
                     if not above < row <= SHEET_ROWS:
@@ -146,8 +155,15 @@ class _Workbook:
                     yield cells
                     cells, column = [], 0
 
-    def _shown(self, attributes: dict[str, str], runs: list[str]) -> str:
-        kind, text = attributes.get("t", "n"), _joined(runs)
+    def _shown(self, attributes: dict[str, str], children: dict[str, str], runs: list[str]) -> str:
+        """`children` holds the value `v` and the formula `f`, and `runs` the inline text."""
+        kind, value = attributes.get("t", "n"), children.get("v", "")
+        if runs and (kind == "inlineStr" or not value):
+            kind, value = "inlineStr", "".join(runs)
+        if not value:
+            empty_text = kind == "inlineStr" or (kind == "str" and "v" in children)
+            return UNCALCULATED if "f" in children and not empty_text else ""
+        text = _joined([value])
         if kind == "s":
             if not text.isdecimal():
                 raise ValueError("it is no number of a shared string")

@@ -67,12 +67,54 @@ def rows_of(content):
         edited(SHEET, '<c s="2"><v>46477', '<c t="d"><v>2027-03-31T00:00:00'),
         edited(SHEET, '<c t="s"><v>3</v>', '<c t="inlineStr"><is><t> Zoë  Müller</t></is>'),
         edited(SHEET, '<c t="s"><v>3', '<c t="str"><f>D2&amp;E2</f><v>Zoë Müller'),
+        edited(SHEET, '"s"><v>3</v>', '"inlineStr"><v>Zoë Müller</v><is><t>Zoë Müller</t></is>'),
+        edited(SHEET, '"s"><v>3</v>', '"inlineStr"><v>Zoë Müller</v>'),
+        edited(SHEET, "<v>3</v>", "<v>3</v><is><t>Zoë Müller</t></is>"),
+        parts(sheets='<sheet r:id=""/>'),
+        edited("xl/_rels/workbook.xml.rels", 'Type="a/styles"', 'Type="a/other"'),
+        edited("xl/_rels/workbook.xml.rels", 'Type="a/sharedStrings"', 'Type="a/other"'),
+        edited(SHEET, "46477</v></c>", "46477</v></c><c><f>A2</f></c>"),
         edited(SHEET, "<v>42</v>", "<v>4.2E1</v>"),
         edited(SHEET, "46477", "45015") | {BOOK: edited(BOOK, "Pr/", 'Pr date1904="1"/')[BOOK]},
     ],
 )
 def test_the_ways_to_write_one_sheet(files):
     assert rows_of(packed(files)) == ZOE
+
+
+DATE = '<c s="2"><v>46477</v></c>'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        (DATE, "<c><f>TODAY()</f><v/></c>", "row 2, valid_until: a formula.*save it again"),
+        (DATE, '<c t="str"><f>D2</f></c>', "row 2, valid_until: a formula"),
+        (DATE, '<c><f t="shared" si="0"/></c>', "row 2, valid_until: a formula"),
+        ("<v>42</v>", "<f>D2</f>", "row 2, id: a formula"),
+        ('<c t="s"><v>2</v>', "<c><f>D2</f>", "row 1: a formula"),
+        ('s="1"><v>42', 't="e"><f>NA()</f><v>#N/A', "row 2, id: #N/A.*mend the formula"),
+        ('t="s"><v>3', 't="e"><v>#SPILL!', "row 2, name: #SPILL!"),
+    ],
+)
+def test_a_formula_that_gave_no_value_is_a_fault(old, new, fault):
+    with pytest.raises(RecordsError, match=fault):
+        rows_of(packed(edited(SHEET, old, new)))
+
+
+def test_a_formula_may_give_empty_text():
+    files = edited(SHEET, DATE, '<c t="str"><f>""</f><v></v></c>')
+    assert rows_of(packed(files)) == {2: ZOE[2] | {"valid_until": ""}}
+
+
+@pytest.mark.parametrize(
+    "error", ["#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#¡VALOR!", "#ЗНАЧ!", "Err:502"]
+)
+def test_an_error_in_a_csv_is_a_fault_only_in_a_used_column(error):
+    for row, field in ((f"{error},Ana", "id"), (f"{error},", "id"), (f"7,{error}", "name")):
+        with pytest.raises(RecordsError, match=f"row 2, {field}: .*mend the formula"):
+            rows_of(f"id,name\n{row}".encode())
+    assert rows_of(f"id,name,note\n#7,#A,{error}".encode()) == {2: {"id": "#7", "name": "#A"}}
 
 
 DAMAGED = {
