@@ -1,31 +1,25 @@
 """The webhooks and the MQTT broker in the settings, kept running as the settings change."""
 
-import logging
-import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
-from redis import Redis, RedisError
+from redis import Redis
 
 from doorpost.errors import UsageError
 from doorpost.settings import Settings
-from events.groups import Group
-from events.sinks.claims import Outlet, claim
+from events.sinks.claims import Outlet
 from events.sinks.delivery import Delivery, Sink
-from events.sinks.ledger import Ledger
+from events.sinks.keeper import GroupKeeper
 from events.sinks.mqtt import MqttSink
 from events.sinks.settings import MqttSettings, WebhookSettings
 from events.sinks.webhook import WebhookSink
 from stream.cameras import secret_of
 
 STOP_S = 0.7
-CLAIM_S = 1
 LEDGER = "sinks.json"
 Table = WebhookSettings | MqttSettings
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,40 +47,32 @@ class Sinks:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._recipes: dict[str, _Recipe] = {}
-        self._ledger: Ledger | None = None
-        self._closing = threading.Event()
+        self._keeper: GroupKeeper | None = None
         self.deliveries: dict[str, Delivery] = {}
 
     def apply(self, settings: Settings) -> None:
         """Raises UsageError, and then changes nothing. Redis may be away."""
         recipes, fresh = self._prepare(settings)
-        ledger = self._ledger or Ledger(settings.data_dir / LEDGER)
+        self._keeper = keeper = self._keeper or GroupKeeper(self._redis, settings.data_dir / LEDGER)
         outlets = {name: Outlet(recipe.table.stream, name) for name, recipe in recipes.items()}
         for name, delivery in self.deliveries.items():
             if name in fresh or name not in recipes:
                 delivery.stop()
-        new = [outlet for outlet in outlets.values() if not ledger.served.get(outlet)]
-        added_s = ledger.keep(outlets.values())
-        with suppress(RedisError):  # a delivery then finds its place by the time that has passed
-            for outlet in new:
-                Group(self._redis, outlet.stream, outlet.group).create("$")
-        started = {
-            name: Delivery(
-                self._redis, outlets[name], sink, recipes[name].table.types, added_s[outlets[name]]
-            )
-            for name, sink in fresh.items()
-        }
+        keeper.keep(outlets.values())
+        started = {}
+        for name, sink in fresh.items():
+            outlet, types = outlets[name], recipes[name].table.types
+            is_placed = partial(keeper.is_placed, outlet)
+            started[name] = Delivery(self._redis, outlet, sink, types, is_placed)
         self._recipes = recipes
         self.deliveries = {name: started.get(name) or self.deliveries[name] for name in recipes}
         for delivery in started.values():
             delivery.start()
-        if self._ledger is None:
-            self._ledger = ledger
-            threading.Thread(target=self._claim, args=(ledger,), daemon=True).start()
 
     def close(self) -> None:
         deadline_s = time.monotonic() + STOP_S
-        self._closing.set()
+        if self._keeper:
+            self._keeper.close()
         for delivery in self.deliveries.values():
             delivery.stop()
         for delivery in self.deliveries.values():
@@ -108,15 +94,3 @@ class Sinks:
             except (ValueError, OSError) as error:
                 raise UsageError(f"{name}: {error}.") from None
         return recipes, fresh
-
-    def _claim(self, ledger: Ledger) -> None:
-        """Again and again, since Redis may be away or emptied at any time."""
-        while not self._closing.is_set():
-            try:
-                for gone in claim(self._redis, ledger.host, ledger.served):
-                    log.info("No host serves %s, so its group is removed.", gone.name)
-            except RedisError:
-                pass
-            except Exception:
-                log.exception("The groups of removed sinks cannot be cleared away.")
-            self._closing.wait(CLAIM_S)

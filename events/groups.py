@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, takewhile
@@ -27,8 +27,6 @@ class Group:
     redis: Redis
     stream: str
     name: str
-    age_s: Callable[[], float] | None = None
-    """How long its reader has wanted entries. Without it, a missing group gets them all."""
 
     def create(self, start: str) -> None:
         """Unless it exists. `start` is "0" for all that is there, or "$" for what is new."""
@@ -39,29 +37,22 @@ class Group:
                 raise
 
     def read(self, count: int, *, wait: bool) -> list[Entry]:
-        """What is unacknowledged, or else what is new. A deleted entry has no fields."""
+        """As `read_existing`, but a missing group is made, and gets all that is there."""
         try:
-            return self._read("0", count, None) or self._read(
-                ">", count, BLOCK_MS if wait else None
-            )
+            return self.read_existing(count, wait=wait)
         except ResponseError as error:
             if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
                 raise
-        self.create(self._start())
+        self.create("0")
         return self._read(">", count, None)
+
+    def read_existing(self, count: int, *, wait: bool) -> list[Entry]:
+        """What is unacknowledged, or else what is new. A deleted entry has no fields."""
+        return self._read("0", count, None) or self._read(">", count, BLOCK_MS if wait else None)
 
     def acknowledge(self, entries: Sequence[Entry]) -> None:
         if entries:
             self.redis.xack(self.stream, self.name, *(entry_id for entry_id, _ in entries))
-
-    def _start(self) -> str:
-        """What workers replay into an emptied Redis is added anew, and so comes after this."""
-        if self.age_s is None:
-            return "0"
-        seconds, microseconds = self.redis.time()  # entries are numbered by Redis's clock
-        since_ms = int(1000 * (seconds + microseconds / 1e6 - self.age_s()))
-        older: Any = self.redis.xrevrange(self.stream, max(since_ms - 1, 0), count=1)
-        return older[0][0].decode() if older else "0"
 
     def _read(self, after: str, count: int, block_ms: int | None) -> list[Entry]:
         reply: Any = self.redis.xreadgroup(

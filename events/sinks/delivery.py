@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 from uuid import uuid4
@@ -18,6 +19,7 @@ from events.tombstones import Tombstones
 TURN_MS = 20_000
 """Longer than an attempt may take. If its holder dies, another host delivers after this."""
 
+PLACE_S = 0.1
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 15
 REFUSALS = 5
@@ -46,13 +48,14 @@ class Delivery:
         outlet: Outlet,
         sink: Sink,
         types: tuple[str, ...] | None,
-        added_s: float,
+        is_placed: Callable[[], bool],
     ) -> None:
-        """`added_s` is on the monotonic clock. A sink without a group gets the events since."""
+        """Until `is_placed`, the group may be one from before the sink was added."""
         self.outlet, self.name = outlet, outlet.name
         self.given_up = 0
         self._redis, self._sink, self._types = redis, sink, types
-        self._group = Group(redis, outlet.stream, outlet.group, lambda: time.monotonic() - added_s)
+        self._group = Group(redis, outlet.stream, outlet.group)
+        self._is_placed = is_placed
         self._turn, self._token = outlet.turn, uuid4().hex.encode()
         self._refusals = 0
         self._stopping = threading.Event()
@@ -68,12 +71,14 @@ class Delivery:
         self._thread.join(max(deadline_s - time.monotonic(), 0))
 
     def _run(self) -> None:
+        while not self._is_placed() and not self._stopping.wait(PLACE_S):
+            pass
         retry_s, trouble = 0.0, None
         while not self._stopping.wait(retry_s):
             try:
                 self._attempt()
             except Exception as error:  # noqa: BLE001
-                if type(error) is not trouble:
+                if type(error) is not trouble and not self._stopping.is_set():
                     log.warning("Events wait for %s: %s", self.name, _described(error))
                 trouble = type(error)
                 retry_s = min(max(2 * retry_s, FIRST_RETRY_S), LAST_RETRY_S)
@@ -92,8 +97,7 @@ class Delivery:
             self._stopping.wait(1)
             return
         self._redis.pexpire(self._turn, TURN_MS)
-        # The group of a sink that was stopped may be gone, and reading would make it again.
-        entries = [] if self._stopping.is_set() else self._group.read(1, wait=True)
+        entries = self._group.read_existing(1, wait=True)
         if self._stopping.is_set():
             return  # what came while we waited is for whoever serves the sink now
         for entry in entries:

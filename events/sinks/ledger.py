@@ -3,12 +3,15 @@
 import logging
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, FiniteFloat
+from redis import Redis
 
 from events.sinks.claims import Outlet
+from events.sinks.places import BEGINNING, Place, place_now, place_then
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +20,8 @@ class _Stored(BaseModel):
     host: str = Field(default_factory=lambda: uuid4().hex, pattern=r"^\w+$")
     added_s: list[tuple[Outlet, FiniteFloat]] = []
     """In Unix time."""
+    places: list[tuple[Outlet, Place]] = []
+    missed: list[Outlet] = []
 
 
 class Ledger:
@@ -25,33 +30,64 @@ class Ledger:
         stored = _read(path)
         self.host = stored.host
         """Its name among the claims. Containers may share a host name, or change it."""
+        self.missed = set(stored.missed)
+        """The sinks that the host has run without, until Redis knows of that."""
+        self._added_s = dict(stored.added_s)
+        self._places = dict(stored.places)
         # While we run, ages are kept on a clock that cannot jump.
         offset_s = time.monotonic() - time.time()
-        self._added_s = {
-            outlet: min(added_s + offset_s, time.monotonic()) for outlet, added_s in stored.added_s
-        }
-        self.served = dict.fromkeys(self._added_s, True)
-        """False for those that were dropped in this run. It is replaced, never changed."""
+        self._ticks_s = {outlet: each + offset_s for outlet, each in stored.added_s}
+        self._written: _Stored | None = None
+        self._running = self._failing = False
 
-    def keep(self, outlets: Collection[Outlet]) -> dict[Outlet, float]:
-        """Forgets all others. Returns when each was added, by the monotonic clock."""
-        before = self._added_s
-        self._added_s = {outlet: before.get(outlet, time.monotonic()) for outlet in outlets}
-        self.served = {outlet: outlet in outlets for outlet in (*self.served, *outlets)}
-        if self._added_s != before:
-            try:
-                self._write()
-            except OSError as error:
-                log.warning("Cannot write %s: %s.", self._path, error.strerror)
-        return self._added_s
+    def keep(self, outlets: Collection[Outlet]) -> list[Outlet]:
+        """Forgets all others. Returns those that are new."""
+        new = [outlet for outlet in outlets if outlet not in self._added_s]
+        self.missed |= self._added_s.keys() - outlets
+        # One that is new at a start may come with an upgrade, a restore or a move.
+        self.missed.update(new if self._running else ())
+        self._running = True
+        self._added_s = {each: self._added_s.get(each, time.time()) for each in outlets}
+        self._ticks_s = {each: self._ticks_s.get(each, time.monotonic()) for each in outlets}
+        self._places = {each: place for each, place in self._places.items() if each in outlets}
+        return new
 
-    def _write(self) -> None:
-        offset_s = time.time() - time.monotonic()
-        added_s = [(outlet, each + offset_s) for outlet, each in self._added_s.items()]
+    def places(self, redis: Redis, new: Collection[Outlet]) -> dict[Outlet, Place]:
+        """Where each sink begins. Those in `new` were added just now."""
+        for outlet in self._added_s.keys() - self._places.keys():
+            age_s = time.monotonic() - self._ticks_s[outlet]
+            if outlet in new:
+                self._places[outlet] = place_now(redis, outlet.stream)
+            elif age_s >= 0:
+                self._places[outlet] = place_then(redis, self._added_s[outlet], age_s)
+            else:
+                self._places[outlet] = BEGINNING  # the clock went back between two runs
+        return self._places
+
+    def save(self) -> None:
+        """Only if the file is out of date. A disk that fails is no error."""
+        stored = _Stored(
+            host=self.host,
+            added_s=sorted(self._added_s.items()),
+            places=sorted(self._places.items()),
+            missed=sorted(self.missed),
+        )
+        if stored == self._written:
+            return
         draft = self._path.with_suffix(".draft")
-        draft.touch(mode=0o600)
-        draft.write_text(_Stored(host=self.host, added_s=added_s).model_dump_json())
-        draft.replace(self._path)
+        try:
+            draft.touch(mode=0o600)
+            draft.write_text(stored.model_dump_json())
+            draft.replace(self._path)
+        except OSError as error:
+            if not self._failing:
+                log.warning("Cannot write %s: %s.", self._path, error.strerror)
+            self._written, self._failing = None, True
+            # Without a ledger a sink goes on where it was. An old one could start it anew.
+            with suppress(OSError):
+                self._path.unlink()
+        else:
+            self._written, self._failing = stored, False
 
 
 def _read(path: Path) -> _Stored:
