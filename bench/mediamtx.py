@@ -1,6 +1,7 @@
 """A real RTSP server on loopback, and recordings played into it in real time."""
 
 import json
+import random
 import socket
 import subprocess
 import threading
@@ -14,11 +15,28 @@ from typing import Any
 import av
 
 OTHER_PROTOCOLS = ("rtmp", "hls", "webrtc", "srt")
+PORTS = range(12_000, 32_000)
+"""Below those that the kernel gives to outgoing connections."""
+
+CLAIMS_KEPT = 50
+_claims: list[socket.socket] = []
+"""A UDP socket claims the number, and leaves the TCP port free."""
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """One that no other process is given either, also while its server has yet to start."""
+    while True:
+        port, claim = random.SystemRandom().choice(PORTS), socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        if len(_claims) > CLAIMS_KEPT:
+            _claims.pop(0).close()
+        return port
 
 
 def is_listening(port: int) -> bool:
