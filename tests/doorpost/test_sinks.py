@@ -273,10 +273,12 @@ def test_a_sink_that_the_host_ran_without_starts_anew(serving, redis, receiver, 
 def test_a_sink_that_is_added_again_at_once_starts_anew(serving, redis, receiver):
     receiver.answers["/hr"] = 503
     with serving(receiver.table("hr")) as apply:
-        for _ in range(3):
-            apply("")
-            passes(redis, "while removed")
-            apply(receiver.table("hr"))
+        passes(redis, "never taken")
+        wait_until(lambda: redis.xpending(STREAM, HR.group)["pending"])
+        redis.set(HR.turn, "a reader that is still at work", px=500)
+        apply("")
+        passes(redis, "while removed")
+        apply(receiver.table("hr"))
         receiver.answers.clear()
         assert_gets(receiver, redis)
 
