@@ -111,7 +111,7 @@ class Service:
         """For as long as it takes. HTTP answers meanwhile, and says what the host waits for."""
         host, supervisor = self._host, self.supervisor
         while True:
-            self._tend_keeper()
+            self._tend_host()
             try:
                 host.await_redis(patient=False)
                 if not marks.is_restoring(host):
@@ -130,14 +130,14 @@ class Service:
             time.sleep(WAIT_S)
 
     def tick(self) -> None:
+        self.supervisor.tend()
+        self._tend_host()
+        time.sleep(TICK_S)
+
+    def _tend_host(self) -> None:
         if self._deaths:
             log.error("A thread has died.", exc_info=self._deaths[0])
             raise ServiceError("The service stops, since it cannot go on without that thread.")
-        self.supervisor.tend()
-        self._tend_keeper()
-        time.sleep(TICK_S)
-
-    def _tend_keeper(self) -> None:
         if embedded := self._host.embedded:
             pause_s = GAVE_UP_CHECK_S if embedded.gave_up_path.exists() else KEEPER_CHECK_S
             if time.monotonic() - self._keeper_checked_s > pause_s:

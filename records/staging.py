@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from redis import Redis
+from redis import Redis, ResponseError
 
 from events.history import PAGE
 from events.publisher import REPLACING
@@ -51,7 +51,11 @@ def move_in(redis: Redis) -> None:
             with redis.pipeline() as pipe:
                 for key in batch:
                     pipe.rename(key, key.removeprefix(STAGED))
-                pipe.execute()
+                replies = pipe.execute(raise_on_error=False)
+            for reply in replies:
+                # One with an expiry may have gone since it was listed.
+                if isinstance(reply, ResponseError) and "no such key" not in str(reply):
+                    raise reply
     redis.delete(REPLACING)
 
 
