@@ -1,6 +1,7 @@
 """The bytes of a photo as pixels. The content decides the format, whatever the file's name."""
 
 import io
+import re
 import struct
 import threading
 import warnings
@@ -18,11 +19,13 @@ from PIL.ExifTags import Base as Tag
 
 from engine.arrays import Pixels
 from engine.errors import PhotoError
-from engine.mending import mended
+from engine.mending import CUT_OFF, mended
 
 FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 TIFF_STARTS = (b"II*\0", b"MM\0*")
 BIG_TIFF_STARTS = (b"II+\0", b"MM\0+")
+PDF_START = re.compile(rb"[^\0\xff]{0,1024}%PDF-")
+"""Viewers allow text before it. An image, whose notes may quote it, starts with binary."""
 WHITE_IS_ZERO, FLOAT_RGB = 0, (3, 3, 3)
 """Values of a TIFF's PhotometricInterpretation and SampleFormat."""
 
@@ -56,7 +59,7 @@ def pages_bgr(content: bytes) -> Iterator[Pixels]:
     """In 8-bit colour, as a viewer shows them. Only a scanner's TIFF or PDF has several."""
     if not content:
         raise PhotoError("it is empty; if it is kept in the cloud, download it first")
-    read = _pdf_page if content.startswith(b"%PDF-") else _image_page
+    read = _pdf_page if PDF_START.match(content) else _image_page
     for number in count():
         with _explained():
             image = read(content, number)
@@ -97,9 +100,16 @@ def _image_page(content: bytes, number: int) -> Image.Image | None:
     if tags.get(Tag.SampleFormat) == FLOAT_RGB:
         return None if number else _float_colour(content, tags)
 
+    image, *others = (_loaded(reading, number) for reading in mended(content))
+    if any(other != image for other in others):
+        raise PhotoError(CUT_OFF)
+    return image
+
+
+def _loaded(content: bytes, number: int) -> Image.Image | None:
     pillow_heif.register_heif_opener()
     Image.MAX_IMAGE_PIXELS = MAX_PHONE_PIXELS
-    image: Image.Image = Image.open(io.BytesIO(mended(content)), formats=FORMATS)
+    image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
     if number:
         try:
             image.seek(number)

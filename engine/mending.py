@@ -4,6 +4,9 @@ Pillow's own switch for them, `LOAD_TRUNCATED_IMAGES`, would also let in half a 
 """
 
 import re
+from itertools import product
+
+from engine.errors import PhotoError
 
 JPEG_START = b"\xff\xd8\xff"
 JPEG_END = b"\xff\xd9"
@@ -13,6 +16,10 @@ PROGRESSIVE, SCAN = 0xC2, 0xDA
 NOTES = {*range(0xE2, 0xEE), 0xEF, 0xFE}
 """Profiles, previews and comments: all metadata but JFIF, EXIF and Adobe's colour transform."""
 READ_AHEAD_BYTES = 8
+COEFFICIENTS = 64
+FILLER = bytes(range(255)) * 16
+"""Arbitrary bits, with no marker among them."""
+CUT_OFF = "it is damaged: the file is cut off; copy or download it again"
 
 PNG_START = b"\x89PNG\r\n\x1a\n"
 PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
@@ -21,17 +28,16 @@ MAX_PARTS = 100_000
 """Bounds the walk through a file of empty segments. What lies beyond is left as it is."""
 
 
-def mended(content: bytes) -> bytes:
+def mended(content: bytes) -> list[bytes]:
+    """One reading of the file; or two, which give the same pixels unless it was cut off."""
     if content.startswith(JPEG_START):
         return _jpeg(content)
-    return _png(content) if content.startswith(PNG_START) else content
+    return [_png(content) if content.startswith(PNG_START) else content]
 
 
-def _jpeg(content: bytes) -> bytes:
+def _jpeg(content: bytes) -> list[bytes]:
     """Without its notes, and readable to the last row even if its end marker is missing."""
-    kept, place = [content[:2]], 2
-    # Zeros feed the decoder's read-ahead, and still leave a file that was cut off too short.
-    ending = bytes(READ_AHEAD_BYTES)
+    kept, place, components = [content[:2]], 2, b""
     for _ in range(MAX_PARTS):
         segment = SEGMENT.search(content, place)
         if segment is None or (marker := segment[1][0]) == SCAN:
@@ -40,9 +46,38 @@ def _jpeg(content: bytes) -> bytes:
         if marker not in NOTES:
             kept.append(content[segment.start() : place])
         if marker == PROGRESSIVE:
-            # Each pass covers the whole picture, and only the marker says that it was the last.
-            ending = JPEG_END
-    return b"".join([*kept, content[place:], ending])
+            components = content[segment.end() + 6 : place : 3]
+    scans = content[place:]
+    # Zeros feed the decoder's read-ahead, and still leave a file that was cut off too short.
+    endings = _progressive_endings(scans, components) if components else [bytes(READ_AHEAD_BYTES)]
+    return [b"".join([*kept, scans, ending]) for ending in endings]
+
+
+def _progressive_endings(scans: bytes, components: bytes) -> list[bytes]:
+    """Each pass covers the whole picture, so a decoder shows whatever precedes an end marker.
+
+    Without that marker, the last pass must have begun. If it is also whole, the decoder reads
+    nothing that is put after it.
+    """
+    unfinished = set(product(components, range(COEFFICIENTS)))
+    place = 0
+    for _ in range(MAX_PARTS):
+        segment = SEGMENT.search(scans, place)
+        if scans.find(JPEG_END, place, segment.start() if segment else None) >= 0:
+            return [b""]
+        if segment is None:
+            break
+        place = segment.start(2) + int.from_bytes(segment[2])
+        header = scans[segment.end() : place]
+        if segment[1][0] == SCAN and place < len(scans):
+            first, last, bits = header[-3:]
+            if bits & 0x0F == 0:
+                # The pass brings the lowest bit of these coefficients.
+                band = range(first, min(last + 1, COEFFICIENTS))
+                unfinished -= set(product(set(header[1:-3:2]) & set(components), band))
+    if unfinished:
+        raise PhotoError(CUT_OFF)
+    return [JPEG_END, FILLER + JPEG_END]
 
 
 def _png(content: bytes) -> bytes:

@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 
@@ -98,6 +99,9 @@ FORMS = {
     ).save(path),
     "paper.jpg": on_paper,
     "paper.pdf": on_paper,
+    "newline.pdf": edited("PDF", lambda pdf: b"\r\n" + pdf, quality=95),
+    "bom.pdf": edited("PDF", lambda pdf: b"\xef\xbb\xbf" + pdf, quality=95),
+    "from-a-pdf.jpg": with_segment(b"\xfe", b"%PDF-1.7"),
     "sensor.dng": raw,
     "turned.jpg": turned,
     "far.png": far_away,
@@ -171,6 +175,18 @@ def test_a_cut_off_or_foreign_file_is_refused_with_its_cause(tmp_path):
     path.write_text("%PDF-1.7")
     with pytest.raises(PhotoError, match="not a JPEG"):
         read_photo(path)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_progressive_jpeg_is_refused_wherever_it_is_cut(mode):
+    jpeg = saved(Image.open(orl_photo(1, 1)).convert(mode), "JPEG", quality=95, progressive=True)
+    passes = [found.start() for found in re.finditer(b"\xff\xda", jpeg)]
+    for size in [*passes, *range(passes[0], len(jpeg) - 20, 37)]:
+        with pytest.raises(PhotoError, match="damaged"):
+            next(decode_pages(jpeg[:size]))
+    whole = next(decode_pages(jpeg)).pixels_bgr
+    for content in (jpeg[:-2], jpeg + b"\0\0\0\x18ftypmp42\xff\xda\0\2\0"):
+        assert np.array_equal(next(decode_pages(content)).pixels_bgr, whole)
 
 
 def test_folders_are_labelled_and_litter_is_passed_over(tmp_path):
