@@ -17,8 +17,8 @@ class Found:
     path: Path
     label: str
     """The person's id, as the path spells it."""
-    original: str
-    """The same, without what marks it as a copy."""
+    inner: Path | None = None
+    """The folder within the person's that holds it, if it does not lie directly in theirs."""
     fault: str | None = None
     """Why a folder stands here in place of its photos."""
 
@@ -39,38 +39,37 @@ def without_litter(paths: Sequence[Path]) -> list[Path]:
     return [
         path
         for path in map(_meant, paths)
-        if not names.SYSTEM_FILES.fullmatch(path.name) or (path.name[0] == "." and _is_folder(path))
+        if not names.SYSTEM_FILES.fullmatch(path.name) or (path.name[0] == "." and is_folder(path))
     ]
 
 
 def labelled_photos(path: Path) -> Iterator[tuple[Path, str]]:
-    """Each photo with its person's id. A folder with a fault is passed on as it is."""
-    return ((found.path, found.original) for found in survey(without_litter([path])))
+    """Each photo with its id as spelt. A folder within a person's is passed on as it is."""
+    found = survey(without_litter([path]))
+    return iter({each.inner or each.path: each.label for each in found}.items())
 
 
 def survey(paths: Sequence[Path]) -> list[Found]:
-    """The photos that these files are and these folders hold, under the ids that they name."""
+    """The photos that these files are and these folders hold, under the ids that they spell."""
     found = []
     for entries in _batches(paths):
-        entries = _without_companions(entries)
-        labels = [path.name if _is_folder(path) else names.stem(path.name) for path in entries]
-        known, batch = set(labels), []
-        for path, label in zip(entries, labels, strict=True):
-            # The Finder's `ana 2` is a copy beside `ana`. Alone, `Guest 2` is an id.
-            unnumbered = re.sub(r" \d$", "", label)
-            entry = Found(path, label, names.original(unnumbered if unnumbered in known else label))
-            batch += _in_folder(entry, one_person=False) if _is_folder(path) else [entry]
-        # Whichever comes first gets the face, so `ana` goes before `ana-2` and `ana (1)`.
-        found += sorted(batch, key=lambda each: (each.original, each.label != each.original))
+        batch = [
+            photo
+            for path in _without_companions(entries)
+            for photo in photos_of(names.label(path.name, is_folder(path)), [path])
+        ]
+        # Whichever comes first gets the face, so `ana` goes before `ana-2`.
+        found += sorted(batch, key=lambda each: each.label)
     return found
 
 
-def photos_of(person_id: str, paths: Sequence[Path]) -> list[Found]:
-    """For files and folders that are known to show one person."""
+def photos_of(label: str, paths: Sequence[Path]) -> list[Found]:
+    """These files, and the photos at any depth of these folders, under one label."""
     found = []
     for path in _without_companions(list(paths)):
-        entry = Found(path, person_id, person_id)
-        found += _in_folder(entry, one_person=True) if _is_folder(path) else [entry]
+        entry = Found(path, label)
+        photos = list(_within(entry, set())) if is_folder(path) else [entry]
+        found += photos or [replace(entry, fault="the folder holds no photo")]
     return found
 
 
@@ -108,7 +107,7 @@ def _meant(path: Path) -> Path:
     return path.parent / placeholder[1] if placeholder else path
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     try:
         return path.is_dir()
     except OSError:
@@ -118,62 +117,48 @@ def _is_folder(path: Path) -> bool:
 
 def _batches(paths: Sequence[Path]) -> Iterator[list[Path]]:
     """Entries whose names are ids: the files that are given, and what each folder holds."""
-    yield [path for path in paths if not _is_folder(path)]
-    yield from (listing(path) for path in paths if _is_folder(path))
+    yield [path for path in paths if not is_folder(path)]
+    yield from (listing(path) for path in paths if is_folder(path))
 
 
 def _without_companions(entries: list[Path]) -> list[Path]:
-    """A video, a note or a raw file stays only if it is all that there is under its name."""
-    covered = set[tuple[Path, str]]()
-    kept = set[Path]()
-    for path in sorted(entries, key=_rank):
-        # `IMG_O0412.AAE` belongs to `IMG_0412.HEIC`, and `a.jpg.supplemental-metadata.json` to `a`.
-        name = re.sub(r"^img_[eo]", "img_", folded(path.name))
-        stems = {(path.parent, name[: dot.start()]) for dot in re.finditer(r"\.", name)}
-        if _rank(path) == 0 or not stems & covered:
-            kept.add(path)
-            covered.add((path.parent, names.stem(name)))
-    return [path for path in entries if path in kept]
+    """A raw file yields to a photo of its name, and a video or a note to anything of its name."""
+    # `IMG_O0412.AAE` belongs to `IMG_0412.HEIC`.
+    keys = {path: re.sub(r"^img_[eo]", "img_", folded(path.name)) for path in entries}
+    owners = [(path.parent, name) for path, name in keys.items() if not _is_companion(path)]
+    stems = {(parent, names.stem(name)) for parent, name in owners}
+    wholes = {(parent, name) for parent, name in owners if name.endswith(names.PHOTO + names.RAW)}
+    photos = {(parent, names.stem(name)) for parent, name in owners if name.endswith(names.PHOTO)}
+
+    def yields(path: Path) -> bool:
+        name = keys[path]
+        stem = path.parent, names.stem(name)
+        if not _is_companion(path):
+            return name.endswith(names.RAW) and stem in photos and not is_folder(path)
+        # A note may add to the whole name of its photo: `a.jpg.supplemental-metadata.json`.
+        starts = {(path.parent, name[: dot.start()]) for dot in re.finditer(r"\.", name)}
+        return stem in stems or bool(starts & wholes)
+
+    return [path for path in entries if not yields(path)]
 
 
-def _rank(path: Path) -> int:
-    """0 for a photo, 1 for a raw file and 2 for a companion."""
-    name = path.name.lower()
-    if not name.endswith(names.RAW + names.COMPANION) or _is_folder(path):
-        return 0
-    return 1 if name.endswith(names.RAW) else 2
+def _is_companion(path: Path) -> bool:
+    return path.name.lower().endswith(names.COMPANION) and not is_folder(path)
 
 
-def _in_folder(folder: Found, one_person: bool) -> list[Found]:
-    """One person's photos, at any depth."""
+def _within(folder: Found, visited: set[Path]) -> Iterator[Found]:
+    """Its own photos first, and then those of the folders within it."""
     try:
-        photos = [path for path in _files(folder.path, set()) if _rank(path) < 2]
+        entries = _without_companions(listing(folder.path))
     except OSError as error:
-        return [replace(folder, fault=f"{error.filename} cannot be read: {error.strerror}")]
-    if not photos:
-        return [replace(folder, fault="the folder holds no photo")]
-    if not one_person and _holds_people(folder.path, photos):
-        fault = (
-            "it holds only folders, which may be of several people; "
-            "enrol this folder by itself, with --person if they all show one person"
-        )
-        return [replace(folder, fault=fault)]
-    return [replace(folder, path=path) for path in photos]
-
-
-def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
+        yield replace(folder, fault=f"it cannot be read: {error.strerror}")
+        return
     # A link may lead back to a folder above it.
-    visited.add(real := folder.resolve())
-    for path in _without_companions(listing(folder)):
-        if not _is_folder(path):
-            yield path
+    visited.add(real := folder.path.resolve())
+    for path in sorted(entries, key=is_folder):
+        if not is_folder(path):
+            if not _is_companion(path):
+                yield replace(folder, path=path)
         elif (target := path.resolve()) not in visited and target not in real.parents:
-            yield from _files(path, visited)
-
-
-def _holds_people(folder: Path, photos: list[Path]) -> bool:
-    """As a department's folder does, or the one that unzipping puts around all the others."""
-    if any(path.parent == folder and path.name.lower().endswith(names.PHOTO) for path in photos):
-        return False
-    inner = {name for path in photos for name in path.relative_to(folder).parts[:-1]}
-    return sum(not names.ALBUM.fullmatch(name) for name in inner) > 1
+            inner = None if path.name.lower().endswith(names.PACKAGE) else path
+            yield from _within(Found(path, folder.label, folder.inner or inner), visited)

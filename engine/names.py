@@ -13,8 +13,10 @@ SYSTEM_FILES = re.compile(
 PHOTO = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif"),
     *(".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2", ".jpf"),
-    *(".jpx", ".j2k", ".jxl", ".pdf", ".pvt", ".jpg_large"),
+    *(".jpx", ".j2k", ".jxl", ".pdf", ".jpg_large"),
 )
+PACKAGE = ".pvt"
+"""A Live Photo from a Mac: a folder, which the Finder shows as one file."""
 RAW = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".psd")
 """What a photo beside it was made from."""
 COMPANION = (
@@ -31,15 +33,9 @@ NO_ID = re.compile(
     re.IGNORECASE,
 )
 """Names that cameras and people give to one of a person's photos."""
-ALBUM = re.compile(
-    r"(photos from )?(19|20)\d\d([-_. ].*)?|\d{3}(apple|andro|canon|media)|dcim|camera|i?phone"
-    r"|old|new|originals?|edited|exports?|raw|jpe?g|photos?|pictures?|scans?|.*\.pvt",
-    re.IGNORECASE,
-)
-"""Names of the folders that one person's photos are sorted into."""
 COPY_MARK = re.compile(
     r"^copy of |( ?\(\d{1,2}\)|( -)? (copy|kopie|copie|copia|cópia)( \d{1,2})?"
-    r"| \((another )?copy\)|[-_](copy|edit|edited))$",
+    r"| \((another )?copy\)|[-_](copy|edit|edited)| \d)$",
     re.IGNORECASE,
 )
 """What Windows, the Finder, browsers and editors add to the name of a second file."""
@@ -56,8 +52,16 @@ def stem(name: str) -> str:
     return PurePath(name).stem if has_one else name
 
 
-def original(label: str) -> str:
-    """`ana` for `ana (1)`, `ana copy`, and the `ana.jpg` of `ana.jpg.jpg`."""
-    label = unicodedata.normalize("NFC", label)
+def label(name: str, is_folder: bool) -> str:
+    """The id that the name of a file or folder spells."""
+    if not is_folder:
+        name = stem(name)
+    elif name.lower().endswith(PACKAGE):
+        name = PurePath(name).stem
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def originals(label: str) -> list[str]:
+    """What it may be a copy of: `ana (1)` and `ana` for `ana (1) copy`, `ana` for `ana.jpg`."""
     bare = stem(label) if label.lower().endswith(PHOTO + RAW) else COPY_MARK.sub("", label).strip()
-    return original(bare) if bare and bare != label else label
+    return [bare, *originals(bare)] if bare and bare != label else []

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -61,6 +62,17 @@ class Outcome:
     resembles: str | None = None
 
 
+class Likeness(Enum):
+    """Of a photo to a person's stored ones."""
+
+    SAME = auto()
+    """A door would take it for them."""
+    OTHER = auto()
+    """It would be refused as unlike them."""
+    UNSURE = auto()
+    """In between; or they have no photo; or it may be their twin."""
+
+
 class DoubtError(PhotoError):
     """The photo is good, but may show the wrong person, or one who was erased."""
 
@@ -91,19 +103,36 @@ class Enroller:
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._adopt(model if options.dry_run else store.create(model).active)
 
-    def enrol(self, path: Path, person_id: str, guessed: bool = False) -> Outcome:
-        """An id that was `guessed`, as from `ana (2).jpg`, takes only a face that matches well."""
+    def enrol(self, path: Path, person_id: str) -> Outcome:
         try:
-            return self.enrol_bytes(photo_bytes(path), str(path), person_id, guessed)
+            return self.enrol_bytes(photo_bytes(path), str(path), person_id)
         except PhotoError as error:
             return Outcome(str(path), person_id, "refused", str(error))
 
-    def enrol_bytes(
-        self, content: bytes, label: str, person_id: str, guessed: bool = False
-    ) -> Outcome:
-        photo_id = hashlib.sha256(content).hexdigest()[:16]
-        photo = cache(lambda: self._cut(photo_id, content))
-        return self._enrol(label, person_id, photo_id, photo, guessed)
+    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> Outcome:
+        photo_id = _photo_id(content)
+        return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
+
+    def likeness(self, path: Path, person_id: str) -> Likeness:
+        """Stores nothing. Raises PhotoError."""
+        content = photo_bytes(path)
+        photo_id = _photo_id(content)
+        if not person_id.isprintable():
+            return Likeness.UNSURE
+        try:
+            self._synced()
+            person, own = self._current(person_id)
+        except Outdated:
+            return self.likeness(path, person_id)
+        if not len(own):
+            return Likeness.UNSURE
+        if photo_id in person.photo_ids:
+            return Likeness.SAME
+        score = float((own @ self._cut(photo_id, content).template(self._engine)).max())
+        if score >= self._threshold() and not self.options.allow_lookalike:
+            return Likeness.SAME
+        unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
+        return Likeness.OTHER if unlike else Likeness.UNSURE
 
     def promote(self, photo: StoredPhoto, person_id: str) -> Outcome:
         return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
@@ -123,12 +152,7 @@ class Enroller:
         self._rehearsed_index = SiteIndex([], model.dimensions)
 
     def _enrol(
-        self,
-        label: str,
-        person_id: str,
-        photo_id: str,
-        photo: Callable[[], StoredPhoto],
-        guessed: bool = False,
+        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
     ) -> Outcome:
         """`photo` is called only if it proves to be new."""
         try:
@@ -138,16 +162,14 @@ class Enroller:
         try:
             while True:
                 with suppress(Outdated):
-                    changed = self._attempt(person_id, photo_id, photo, guessed)
+                    changed = self._attempt(person_id, photo_id, photo)
                     return Outcome(label, person_id, "enrolled" if changed else "unchanged")
         except DoubtError as doubt:
             return Outcome(label, person_id, "refused", str(doubt), doubt.override, doubt.resembles)
         except PhotoError as error:
             return Outcome(label, person_id, "refused", str(error))
 
-    def _attempt(
-        self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto], guessed: bool
-    ) -> bool:
+    def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
         head = self._synced()
         before, templates = self._current(person_id)
         options = self.options
@@ -162,7 +184,7 @@ class Enroller:
             if len(before.photo_ids) >= MAX_PHOTOS:
                 raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
             template = photo().template(self._engine)
-            self._check_identity(template, person_id, templates, guessed)
+            self._check_identity(template, person_id, templates)
             person = person.with_photos((*person.photo_ids, photo_id))
             templates, added = np.vstack([templates, template]), [photo()]
         if person == before:
@@ -214,13 +236,16 @@ class Enroller:
             raise PhotoError(ADVICE[flaw])
         return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
 
-    def _check_identity(self, template: Floats, person_id: str, own: Floats, guessed: bool) -> None:
-        curve = self._engine.pack.curve
-        indexes = [*self._replica.indexes.values(), self._rehearsed_index]
-        matches = [index.match(template) for index in indexes]
+    def _indexes(self) -> list[SiteIndex]:
+        return [*self._replica.indexes.values(), self._rehearsed_index]
+
+    def _threshold(self) -> float:
+        return door_threshold(self._engine.pack.curve, sum(map(len, self._indexes())))
+
+    def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
+        matches = [index.match(template) for index in self._indexes()]
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
-        threshold = door_threshold(curve, sum(map(len, indexes)))
-        if other.score >= threshold and not self.options.allow_lookalike:
+        if other.score >= self._threshold() and not self.options.allow_lookalike:
             raise DoubtError(
                 f"it shows someone who is already enrolled as {other.person_id} "
                 f"(score {other.score:.2f})",
@@ -228,11 +253,13 @@ class Enroller:
                 other.person_id,
             )
         likeness = float((own @ template).max()) if len(own) else 1
-        needed = threshold if guessed else curve.score_at(MISMATCH_RATE)
+        needed = self._engine.pack.curve.score_at(MISMATCH_RATE)
         if likeness < needed and not self.options.allow_mismatch:
-            cure = "; if it is someone else, give their id with --person" if guessed else ""
             raise DoubtError(
-                f"it does not look like the other photos of {person_id} "
-                f"(score {likeness:z.2f}){cure}",
+                f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
                 "allow_mismatch",
             )
+
+
+def _photo_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

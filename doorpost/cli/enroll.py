@@ -1,11 +1,9 @@
 """`doorpost enroll`."""
 
-import os
 import re
-import unicodedata
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import Counter
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,7 +25,7 @@ from doorpost.errors import ServiceError, UsageError
 if TYPE_CHECKING:
     from doorpost.installation import Installation
     from doorpost.rostering import ImportOptions
-    from engine.folders import Found
+    from gallery.claims import Claim
     from gallery.enrolment import Enroller
     from records.importing import Change
 
@@ -39,6 +37,7 @@ HINTS: dict[str | None, str] = {
     "column": " Use --column FIELD=HEADING.",
     "date_order": " Use --date-order dmy or mdy.",
 }
+NO_PHOTOS = "There are no photos. Give files or folders of them, or a --roster."
 
 
 def enroll(
@@ -77,7 +76,9 @@ def enroll(
 ) -> None:
     """Add people from photos, a roster, or both. Running it again changes nothing."""
     from doorpost import rostering
-    from engine.folders import photos_of, survey, without_litter
+    from doorpost.barring import barred
+    from engine.folders import without_litter
+    from gallery.claims import NAMELESS, Known, Roster, claims
     from gallery.enrolment import Options
     from gallery.people import SITE_NAME
 
@@ -87,15 +88,9 @@ def enroll(
         raise UsageError("A site's name is up to 64 letters, digits, '.', '_' and '-'.")
     if not all("=" in each for each in column or ()):
         raise UsageError('Write --column as FIELD=HEADING, such as id="Staff no".')
-    given = without_litter(paths or [])
-    photos = survey(given) if person is None else photos_of(person, given)
-    if not roster:
-        if not photos:
-            raise UsageError("There are no photos. Give files or folders of them, or a --roster.")
-        if person is None and (nameless := next(filter(_is_nameless, photos), None)):
-            raise UsageError(f"{nameless.path} {_no_id(nameless)}.")
 
     changes: list[Change] = []
+    listed = None
     with opened(config) as host:
         if roster:
             columns = dict(each.split("=", 1) for each in column or ())
@@ -103,15 +98,20 @@ def enroll(
             day = parse_day(since, host.settings.site(None).timezone) if since else None
             options = rostering.ImportOptions(columns, order, day, dry_run, allow_erased)
             changes = _import(host, roster, options)
-            photos = _with_roster(photos, roster, changes, by_name=person is None)
+            listed = Roster(roster, {each.person.person_id: each.photos for each in changes})
+        known = Known(host.store.person_ids(), listed, partial(barred, host))
+        photos = claims(without_litter(paths or []), known, person)
+        if not roster:
+            if not photos:
+                raise UsageError(NO_PHOTOS)
+            if nameless := next((each for each in photos if each.fault == NAMELESS), None):
+                raise UsageError(f"{nameless.path}: {NAMELESS}.")
         counts, pictured = Counter[str](), set[str]()
         if photos:
             sites = tuple(sorted(set(site or ())))
             enroller = host.enroller(
                 Options(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
             )
-            known = {change.person.person_id for change in changes}
-            photos = [_settled(host, known, photo) for photo in photos]
             counts, pictured, added = _enrol(enroller, photos, as_json)
             audit(host, "added a photo", [] if dry_run else added)
 
@@ -157,70 +157,20 @@ def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "li
     return changes
 
 
-def _is_nameless(photo: "Found") -> bool:
-    from engine.names import NO_ID, original, stem
-
-    named_by_file = photo.original == original(stem(photo.path.name))
-    return named_by_file and bool(NO_ID.fullmatch(photo.original))
-
-
-def _no_id(photo: "Found") -> str:
-    return (
-        f"would be enrolled with the id {photo.original!r}. For one person's photos, add "
-        "--person ID. For a folder for each person, name the folder above them"
-    )
-
-
-def _with_roster(
-    photos: "list[Found]", roster: Path, changes: "list[Change]", by_name: bool
-) -> "list[Found]":
-    """The roster's word on a file stands above the file's name."""
-    from engine.folders import locator, photos_of
-    from engine.names import folded
-
-    locate = locator(roster.parent)
-    listed = [
-        photo
-        for change in changes
-        for photo in photos_of(change.person.person_id, list(map(locate, change.photos)))
-    ]
-    taken = {os.path.realpath(path) for path in (roster, *(photo.path for photo in listed))}
-    spellings = defaultdict[str, list[str]](list)
-    for change in changes:
-        spellings[folded(change.person.person_id)].append(change.person.person_id)
-    for photo in photos:
-        if os.path.realpath(photo.path) in taken:
-            continue
-        ids = spellings[folded(photo.original)]
-        if by_name and len(ids) == 1:
-            photo = replace(photo, original=ids[0])
-        elif by_name and _is_nameless(photo):
-            photo = replace(photo, fault=f"it {_no_id(photo)}")
-        listed.append(photo)
-    return listed
-
-
-def _settled(host: "Installation", known: set[str], photo: "Found") -> "Found":
-    """`Ana (2)` is no copy of `Ana` if the roster or the gallery has someone with that id."""
-    label = unicodedata.normalize("NFC", photo.label)
-    is_copy = unicodedata.normalize("NFC", photo.original) != label and label.isprintable()
-    if is_copy and label not in known and not host.store.person(label):
-        return photo
-    return replace(photo, label=label, original=label)
-
-
 def _enrol(
-    enroller: "Enroller", photos: "list[Found]", as_json: bool
+    enroller: "Enroller", photos: "list[Claim]", as_json: bool
 ) -> tuple[Counter[str], set[str], list[str]]:
     """Returns how many had each outcome, whose photos were taken, and whose were new."""
+    from gallery.claims import settled
     from gallery.enrolment import Outcome
 
     counts, pictured, added = Counter[str](), set(), []
-    for photo in tracked(photos, "Enrolling"):
+    for claim in tracked(photos, "Enrolling"):
+        photo = settled(claim, enroller.likeness)
         if photo.fault:
-            outcome = Outcome(str(photo.path), photo.original, "refused", photo.fault)
+            outcome = Outcome(str(photo.path), photo.person_id, "refused", photo.fault)
         else:
-            outcome = enroller.enrol(photo.path, photo.original, photo.original != photo.label)
+            outcome = enroller.enrol(photo.path, photo.person_id)
         counts[outcome.status] += 1
         pictured |= set() if outcome.reason else {outcome.person_id}
         reason = outcome.reason and outcome.reason + HINTS.get(outcome.override, "")

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 from PIL import Image
 
@@ -22,16 +23,15 @@ def test_a_live_photo_enrols_and_a_file_that_is_no_photo_does_not(doorpost, tmp_
     assert outcomes(rows) == [("ana", "unchanged"), ("ana", "refused"), ("bo", "refused")]
 
 
-def test_a_copy_s_name_makes_no_new_person(doorpost, tmp_path):
+def test_a_copy_s_name_makes_a_new_person_only_for_a_new_face(doorpost, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for name, subject, number in (("ana", 2, 1), ("ana (1)", 2, 3), ("ana (2)", 10, 1)):
         shutil.copy(orl_photo(subject, number), photos / f"{name}.pgm")
-    rows = doorpost.json("enroll", photos, "--json", status=1)
-    assert outcomes(rows) == [("ana", "enrolled"), ("ana", "enrolled"), ("ana", "refused")]
-    assert "--person" in rows[2]["reason"]
-
-    doorpost("enroll", photos / "ana (2).pgm", "--person", "ana (2)")
-    assert outcomes(doorpost.json("enroll", photos, "--json"))[2] == ("ana (2)", "unchanged")
+    for status in ("enrolled", "unchanged"):
+        rows = doorpost.json("enroll", photos, "--json")
+        assert {row["status"] for row in rows} == {status}
+        ids = {Path(row["photo"]).stem: row["person_id"] for row in rows}
+        assert ids == {"ana": "ana", "ana (1)": "ana", "ana (2)": "ana (2)"}
 
 
 def test_the_roster_stands_above_the_names_of_files(doorpost, tmp_path):

@@ -1,7 +1,11 @@
+import re
+from importlib.resources import files
+
 import pytest
 
+from engine import names
 from engine.errors import PhotoError
-from engine.folders import locator, photos_of, survey, without_litter
+from engine.folders import labelled_photos, locator, photos_of, survey, without_litter
 from engine.photos import photo_bytes
 
 
@@ -17,7 +21,7 @@ def folder(tmp_path):
 
 
 def people(folder):
-    return {str(each.path.relative_to(folder)): each.original for each in survey([folder])}
+    return {str(each.path.relative_to(folder)): each.label for each in survey([folder])}
 
 
 def test_what_comes_with_a_photo_is_passed_over(folder):
@@ -37,7 +41,7 @@ def test_what_comes_with_a_photo_is_passed_over(folder):
 def test_nobody_is_passed_over_in_silence(folder):
     root = folder("ana/IMG_1.MOV", "bo/.DS_Store", "cy.mov", "di.dng", "di.xmp", ".ed.jpg.icloud")
     (root / "fay.jpg").symlink_to("gone.jpg")
-    found = {each.original: each for each in survey([root])}
+    found = {each.label: each for each in survey([root])}
     assert list(found) == ["ana", "bo", "cy", "di", "ed", "fay"]
     assert found["ana"].fault == found["bo"].fault == "the folder holds no photo"
     assert found["di"].path.name == "di.dng"
@@ -47,38 +51,64 @@ def test_nobody_is_passed_over_in_silence(folder):
 
 
 @pytest.mark.parametrize(
+    ("photo", "other"),
+    [
+        ("john.jpg", "john.smith.dng"),
+        ("john.jpg", "john.smith.mov"),
+        ("john/a.jpg", "john.dng"),
+        ("john.cr2", "john.dng"),
+        ("m.raf.jpg", "m.raf"),
+    ],
+)
+def test_a_file_yields_only_to_a_photo_of_its_whole_name(folder, photo, other):
+    assert set(people(folder(photo, other))) == {photo, other}
+
+
+def test_the_console_passes_over_the_same_companions():
+    script = (files("doorpost.web") / "console/pages/photos.js").read_text("utf-8")
+    [endings] = re.findall(r"const COMPANION =\s+/\\\.\((.+)\)\$/i;", script)
+    assert {f".{each}" for each in endings.split("|")} == set(names.COMPANION)
+
+
+@pytest.mark.parametrize(
     ("name", "person_id"),
     [
-        ("e1.jpg.jpg", "e1"),
-        ("e1.HEIC.JPG", "e1"),
-        ("e1 (1).jpg", "e1"),
-        ("e1 - Copy (2).jpg", "e1"),
-        ("e1 copy 2.jpg", "e1"),
-        ("Copy of e1.jpg", "e1"),
-        ("e1 copy/a.jpg", "e1"),
+        ("Nagy_Edit.jpg", "Nagy_Edit"),
+        ("m.raf.jpg", "m.raf"),
         ("j.smith", "j.smith"),
         ("10.42.png", "10.42"),
         ("Guest 2.jpg", "Guest 2"),
         ("Ana (1042).jpg", "Ana (1042)"),
         ("Pen\u0303a.jpg", "Pe\u00f1a"),
+        ("ana.pvt/IMG_1.HEIC", "ana"),
+        ("ana/IMG_1.pvt/IMG_1.HEIC", "ana"),
     ],
 )
 def test_the_id_in_a_name(folder, name, person_id):
-    assert people(folder(name)) == {name: person_id}
+    root = folder(name)
+    assert list(labelled_photos(root)) == [(root / name, person_id)]
 
 
-def test_an_original_goes_before_its_copies(folder):
-    found = people(folder("ana-2.jpg", "ana 2.jpg", "ana.jpg"))
-    assert list(found.items()) == [("ana.jpg", "ana"), ("ana 2.jpg", "ana"), ("ana-2.jpg", "ana-2")]
+def test_calibration_and_training_merge_nobody(folder):
+    root = folder("X.jpg", "X (1).jpg", "X (2)/a.jpg", "Stores/2001/a.jpg", "Stores/2001/b.jpg")
+    labels = {str(path.relative_to(root)): label for path, label in labelled_photos(root)}
+    assert labels == {
+        "X.jpg": "X",
+        "X (1).jpg": "X (1)",
+        "X (2)/a.jpg": "X (2)",
+        "Stores/2001": "Stores",
+    }
 
 
-def test_folders_within_a_person_s_are_theirs_unless_they_may_be_people(folder):
-    root = folder("ana/2023/a.jpg", "ana/2024/May/b.jpg", "Sales/bo/a.jpg", "Sales/cy/a.jpg")
+def test_links_that_lead_back_are_not_followed(folder):
+    root = folder("ana/2023/a.jpg", "ana/2024/May/b.jpg", "bo/a.jpg")
     (root / "ana/2023/all").symlink_to(root)
     (root / "ana/2023/again").symlink_to(root / "ana")
-    assert people(root) == {"ana/2023/a.jpg": "ana", "ana/2024/May/b.jpg": "ana", "Sales": "Sales"}
-    assert "several people" in survey([root])[0].fault
-    assert len(photos_of("bo", [root / "Sales"])) == 2
+    found = photos_of("ana", [root / "ana"])
+    assert [(each.path.name, each.inner.name) for each in found] == [
+        ("a.jpg", "2023"),
+        ("b.jpg", "2024"),
+    ]
 
 
 def test_a_path_typed_elsewhere_finds_its_file_if_only_one_fits(folder):

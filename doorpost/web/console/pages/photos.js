@@ -6,7 +6,10 @@ import { personLink, sentence } from "../words.js";
 
 const OVERRIDES = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
 // What a phone or an editor keeps beside a photo, such as the moving half of a Live Photo.
-const COMPANION = /^\._|^\.DS_Store$|\.(mov|mp4|m4v|mp|thm|aae|xmp|json|plist|ini|db)$/i;
+// The endings are those of engine/names.py, and a test keeps the two lists alike.
+const COMPANION =
+  /\.(mov|mp4|m4v|mp|3gp|lrv|thm|wav|aae|xmp|json|xml|plist|yml|pp3|dop|jpg_original)$/i;
+const SYSTEM_FILE = /^\._|^(\.DS_Store|(eh)?thumbs\.db|(desktop|picasa)\.ini)$/i;
 
 async function takePhoto(use) {
   if (!navigator.mediaDevices) throw new Error("The camera works only on a page with HTTPS.");
@@ -103,7 +106,7 @@ export function photos(known) {
   }
 
   async function uploadAll(given) {
-    const pictures = given.filter((file) => !COMPANION.test(file.name));
+    const pictures = given.filter(({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name));
     const files = pictures.length ? pictures : given;
     const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
     results.replaceChildren(...lines);
