@@ -1,16 +1,17 @@
 """Still photos, as phones, scanners and editors save them, and the faces in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from engine.arrays import Pixels
+from engine.arrays import Floats, Pixels
 from engine.detection import Detector
 from engine.errors import PhotoError
-from engine.faces import Faces, distinct_rows
+from engine.faces import Faces, distinct_rows, overlaps
 from engine.folders import placeholder_of
 from engine.formats import pages_bgr
 from engine.upright import beyond_doubt, levelled
@@ -26,6 +27,8 @@ SEARCH_SIDES_PX = ((160, 640), (1920,))
 """Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
 SEARCH_TURNS_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
 """Rounds of turns. The second is for a print that lay askew on the glass."""
+RIVAL_PX = 32
+"""Other turns are searched in a copy so small that a face of like size has this width."""
 QUARTER_TURNS = {
     90: cv2.ROTATE_90_COUNTERCLOCKWISE,
     180: cv2.ROTATE_180,
@@ -111,17 +114,72 @@ def _upright(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[Vi
 
     Scanners and chat apps leave no EXIF, and editors leave a wrong one, so the faces decide.
     """
-    best_score, size_wh, best = 0.0, photo.size_wh, list[View]()
+    best_score, stood, best = 0.0, photo, list[View]()
     for angles_deg in SEARCH_TURNS_DEG:
         for turned in map(photo.turned, angles_deg):
             score, views = _judged(detector, _search(detector, turned))
             if score > best_score:
-                best_score, size_wh, best = score, turned.size_wh, views
+                best_score, stood, best = score, turned, views
             if beyond_doubt(detector, best_score):
                 break
         if best:
-            break
-    return size_wh, best
+            return stood.size_wh, _largest_first(best + _rivals(detector, stood, best))
+    return photo.size_wh, []
+
+
+def _rivals(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
+    """Faces at other turns that could be the subject too, as when prints share a scanner's glass.
+
+    Smaller faces change nothing, so small copies of the photo are enough.
+    """
+    least_px = LIKE_SIZE * views[0].quality.width_px
+    side_px = min(round(max(photo.size_wh) * RIVAL_PX / least_px), SEARCH_SIDES_PX[-1][-1])
+    small = Photo(_within(photo, side_px))
+    sides_px = {side_px, min(side_px, SEARCH_SIDES_PX[0][0])}
+    copies = [Photo(_within(small, side)) for side in sorted(sides_px)]
+    rivals = list[View]()
+
+    def is_known(box_xyxy: Floats) -> bool:
+        """A small view that is not upright may be a mere part of the face, so it does not count."""
+        return any(
+            overlaps(view.box_xyxy[None], box_xyxy[None]).item() > 0.5
+            and (view.quality.width_px >= least_px or levelled(detector, view))
+            for view in views + rivals
+        )
+
+    for angle_deg in filter(None, chain(*SEARCH_TURNS_DEG)):
+        for copy in (each.turned(angle_deg) for each in copies):
+            for rough_xyxy in detector.detect(copy.pixels_bgr).boxes_xyxy[:MAX_FACES]:
+                box_xyxy = _turned_back(rough_xyxy, copy, angle_deg, photo)
+                # A rough box may be too narrow, but it is longer than the face is wide.
+                if (box_xyxy[2:] - box_xyxy[:2]).max() < least_px or is_known(box_xyxy):
+                    continue
+                rival = _rival(detector, photo, angle_deg, rough_xyxy / copy.size_wh[0])
+                if rival and not is_known(rival.box_xyxy):
+                    rivals.append(rival)
+    return rivals
+
+
+def _rival(detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floats) -> View | None:
+    """The face in a box of the turned photo, if it is upright there."""
+    turned = photo.turned(angle_deg)
+    view = look(detector, turned, box_in_widths * turned.size_wh[0])
+    level = view and levelled(detector, view)
+    if not level:
+        return None
+    box_xyxy = _turned_back(level[0].box_xyxy, turned, angle_deg, photo)
+    quality = replace(level[0].quality, width_px=float(box_xyxy[2] - box_xyxy[0]))
+    return replace(level[0], box_xyxy=box_xyxy, quality=quality)
+
+
+def _turned_back(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
+    """A box of a turned and scaled copy, at its place in the photo. It keeps the face's shape."""
+    back = cv2.getRotationMatrix2D((0, 0), -angle_deg, 1)[:, :2]
+    scale = (np.abs(back) @ photo.size_wh)[0] / copy.size_wh[0]
+    from_middle_xy = (box_xyxy[:2] + box_xyxy[2:] - copy.size_wh) / 2
+    centre_xy = back @ from_middle_xy * scale + np.divide(photo.size_wh, 2)
+    half_wh = (box_xyxy[2:] - box_xyxy[:2]) * scale / 2
+    return np.concatenate([centre_xy - half_wh, centre_xy + half_wh], dtype=np.float32)
 
 
 def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:

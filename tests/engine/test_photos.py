@@ -133,6 +133,15 @@ def test_a_turned_photo_gives_the_very_face_of_the_upright_one(engine, angle_deg
         assert np.dot(*engine.embedder.embed([as_shot.aligned_bgr, turned.aligned_bgr])) > 0.8
 
 
+@pytest.mark.parametrize("name", ["Steffi_Graf_0004", "Tom_Ridge_0006", "Ed_Rosenthal_0001"])
+def test_an_upright_face_is_not_found_again_at_another_turn(engine, outside, monkeypatch, name):
+    photo = read_photo(outside("TEST_DATA_DIR", f"lfw/images/{name[:-5]}/{name}.jpg"))
+    views = views_in(engine.detector, photo)
+    monkeypatch.setattr("engine.photos.SEARCH_TURNS_DEG", ((0,),))
+    as_shot = views_in(engine.detector, photo)
+    assert np.array_equal([v.aligned_bgr for v in views], [v.aligned_bgr for v in as_shot])
+
+
 def test_a_phone_s_200_megapixels_are_read_and_more_are_refused():
     jpeg = saved(Image.new("L", (16_320, 12_240), 99), "JPEG")
     assert next(decode_pages(jpeg)).size_wh == (8160, 6120)

@@ -60,6 +60,26 @@ def test_someone_in_the_background_does_no_harm(enrol, tmp_path):
     assert "enrolled as ana" in enrol(orl_photo(1, 1), "bo").reason
 
 
+def scan(path, *prints):
+    """Each print is a subject, a width and a turn."""
+    glass = Image.new("L", (1500, 800), 255)
+    for place, (subject, width_px, angle_deg) in enumerate(prints):
+        photo = Image.open(orl_photo(subject, 1)).resize((width_px, width_px * 112 // 92))
+        turned = photo.rotate(angle_deg, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+        glass.paste(turned, (20 + 740 * place, 20))
+    glass.save(path)
+    return path
+
+
+@pytest.mark.parametrize("angle_deg", [90, 135, 180, 270])
+def test_prints_at_different_turns_are_all_counted(enrol, tmp_path, angle_deg):
+    alike = scan(tmp_path / "alike.png", (2, 400, angle_deg), (10, 400, 0))
+    assert "two faces" in enrol(alike, "ana").reason
+    unlike = scan(tmp_path / "unlike.png", (2, 460, angle_deg), (10, 180, 0))
+    assert enrol(unlike, "ana").status == "enrolled"
+    assert "enrolled as ana" in enrol(orl_photo(2, 1), "bo").reason
+
+
 def test_one_face_under_two_ids_is_refused_unless_they_are_twins(enrol):
     enrol(orl_photo(2, 1), "ana", sites=("north",))
     assert "already enrolled as ana" in enrol(orl_photo(2, 3), "bo").reason
