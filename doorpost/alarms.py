@@ -68,14 +68,19 @@ def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
         if answers:
             kinds = unfinished.abandoned(host, ask_database=uses_database)
             found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
-    if shutil.disk_usage(folder := host.settings.data_dir).free < MIN_FREE_BYTES:
-        found["disk"] = f"The disk of {folder} is full, or nearly. Free some space."
+    found["disk"] = full_disk(host)
     if aside := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
         found["outbox"] = (
             f"An outbox was damaged, and events that Redis had not got may be lost. What could be "
             f"read has been saved. Delete {aside}."
         )
     return {kind: text for kind, text in found.items() if text}
+
+
+def full_disk(host: Installation) -> str | None:
+    if shutil.disk_usage(folder := host.settings.data_dir).free < MIN_FREE_BYTES:
+        return f"The disk of {folder} is full, or nearly. Free some space."
+    return None
 
 
 def undatable(host: Installation) -> list[Undated]:

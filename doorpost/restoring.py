@@ -13,7 +13,7 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy import Connection
 
-from doorpost import barring, damaged, erasure, health, marks
+from doorpost import alarms, barring, damaged, erasure, health, marks
 from doorpost.errors import RedisStartError, ServiceError
 from doorpost.health import Store
 from doorpost.installation import Installation
@@ -107,7 +107,7 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
         host.await_redis()
     except RedisStartError:
         # Not every damage is named in its log, and setting the files aside destroys nothing.
-        if "redis" not in stores or host.embedded is None:
+        if "redis" not in stores or host.embedded is None or alarms.full_disk(host):
             raise
         host.gallery_witness.note()
         host.embedded.set_aside(damaged.new_folder(host) / "redis")

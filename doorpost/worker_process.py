@@ -24,7 +24,6 @@ from doorpost.settings import Settings
 from doorpost.switching import Switcher
 from engine.errors import EngineError
 from events.cameras import register
-from events.outbox import Outbox
 from events.outbox_file import OutboxError
 from events.publisher import Publisher
 from gallery.collection import Collector
@@ -86,7 +85,7 @@ class WorkerProcess:
         self._worker = Worker(
             self._orders.name,
             self._switcher.pipeline,
-            Publisher(self._host.redis, Outbox.claim(self._host.outbox_dir), self._host.clock),
+            Publisher(self._host.redis, self._host.outbox_dir, self._host.clock),
             self._collector,
             Previews(self._host.redis),
             self._host.logins_dir,

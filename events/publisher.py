@@ -86,20 +86,20 @@ class Carrier:
 class Publisher(Carrier):
     """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
 
-    def __init__(self, redis: Redis, outbox: Outbox, clock: Clock) -> None:
+    def __init__(self, redis: Redis, folder: Path, clock: Clock) -> None:
         super().__init__(redis, clock)
-        assert outbox.path
-        self._outbox, self._folder = outbox, outbox.path.parent
-        self._overflow = Outbox(None)
-        self._broken = False
+        self._folder = folder
+        self.outbox, self._overflow = Outbox(None), Outbox(None)
+        self._broken = True
         self._last_doubted: Now | None = None
         self._positions: dict[str, int] = {}
         self._wake = threading.Event()
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self.troubles: dict[str, str] = {}
-        """What fails now, by the step: `write`, `publish` or `sweep`."""
+        """What fails now, by the step: `open`, `write`, `publish` or `sweep`."""
         self.latest = self._read_clock()
+        self._replace_outbox()
 
     def start(self) -> None:
         self._thread.start()
@@ -112,18 +112,18 @@ class Publisher(Carrier):
             wrong_s = self._last_doubted.reading.boot_s + now.reading.uptime_s
             messages = [replace(m, body=redated(m.body, wrong_s, now.likely_s)) for m in messages]
         try:
-            self._outbox.add(messages, now)
+            self.outbox.add(messages, now)
             self._note("write", None)
         except sqlite3.Error as error:
             self._broken |= outbox_file.is_broken(error)
-            self._note("write", f"Events stay in memory: cannot write {self._outbox.path}: {error}")
+            self._note("write", f"Events stay in memory: cannot write {self.outbox.path}: {error}")
             self._overflow.add(messages, now)
         self._wake.set()
 
     def backlog(self) -> int:
         """Events that Redis has not confirmed."""
         count = 0
-        for outbox in (self._overflow, self._outbox):
+        for outbox in (self._overflow, self.outbox):
             with suppress(sqlite3.Error):  # the thread meets the same, and reports it
                 for run in outbox.ends():
                     count += outbox.count_events_after(run, self._positions.get(run, 0))
@@ -135,9 +135,11 @@ class Publisher(Carrier):
         self._wake.set()
         self._thread.join(timeout_s)
         try:
-            self._outbox.take_over(self._overflow, self._positions)
+            if self._broken:
+                self._replace_outbox()
+            self.outbox.take_over(self._overflow, self._positions)
         except sqlite3.Error as error:
-            log.error("The events in memory are lost: %s: %s", self._outbox.path, error)
+            log.error("The events in memory are lost: %s: %s", self.outbox.path, error)
 
     def _run(self) -> None:
         sweep_due_s = 0.0
@@ -163,12 +165,22 @@ class Publisher(Carrier):
 
     def _publish(self) -> None:
         self._read_clock()
-        if self._broken or self._outbox.is_deleted:
-            old, self._outbox, self._broken = self._outbox, Outbox.claim(self._folder), False
-            with closing(old):
-                self._outbox.take_over(old, self._positions)
+        if self._broken or self.outbox.is_deleted:
+            self._replace_outbox()
         self._positions |= self.drain(self._overflow)
-        self._positions |= self.drain(self._outbox)
+        self._positions |= self.drain(self.outbox)
+
+    def _replace_outbox(self) -> None:
+        """Until one can be had, as at a first start on a full disk, events stay in memory."""
+        try:
+            fresh = Outbox.claim(self._folder)
+        except (OSError, OutboxError) as error:
+            self._note("open", f"Events stay in memory: {error}")
+            return
+        old, self.outbox, self._broken = self.outbox, fresh, False
+        self._note("open", None)
+        with closing(old):
+            fresh.take_over(old, self._positions)
 
     def _read_clock(self) -> Now:
         self.latest = now = self._clock.now()
@@ -177,8 +189,8 @@ class Publisher(Carrier):
 
     def _sweep_all(self) -> None:
         self.tidy(self._overflow)
-        self.tidy(self._outbox)
-        self._outbox.reserve_room()
+        self.tidy(self.outbox)
+        self.outbox.reserve_room()
         self.sweep(self._folder)
 
     def _note(self, step: str, trouble: str | None) -> None:

@@ -11,7 +11,7 @@ from events import messages
 from events.clock import DAY_S, Clock, Doubt, Reading
 from events.history import coverage, time_ms
 from events.messages import Coverage
-from events.outbox import Outbox, undated_in
+from events.outbox import undated_in
 from events.publisher import Publisher
 from records import tables
 from records.database import open_database
@@ -60,8 +60,8 @@ def world(tmp_path, monkeypatch):
 
 @pytest.fixture
 def sender(world, redis, tmp_path):
-    with closing(Outbox.claim(tmp_path / "outbox")) as outbox:
-        publisher = Publisher(redis, outbox, Clock(world.path))
+    publisher = Publisher(redis, tmp_path / "outbox", Clock(world.path))
+    with closing(publisher.outbox) as outbox:
 
         def send(*news):
             publisher.send(news)

@@ -14,7 +14,7 @@ from events.history import EventReader, coverage, erase_events
 from events.messages import Coverage, Message, Presence
 from events.outbox import Outbox, forget
 from events.outbox_file import OutboxError, damaged_outboxes
-from events.publisher import Publisher
+from events.publisher import Carrier, Publisher
 from events.schema import json_schema
 from events.tombstones import Tombstones
 from tests.support.command import names, published
@@ -40,13 +40,23 @@ def outbox(tmp_path):
 def publish(redis, outbox):
     def publish(*news):
         outbox.add(news)
-        publisher_of(redis, outbox).drain(outbox)
+        carrier_of(redis, outbox).drain(outbox)
 
     return publish
 
 
+def clock_of(outbox):
+    return Clock(outbox.path.parent.parent / "clock.json")
+
+
+def carrier_of(redis, outbox):
+    return Carrier(redis, clock_of(outbox))
+
+
 def publisher_of(redis, outbox):
-    return Publisher(redis, outbox, Clock(outbox.path.parent.parent / "clock.json"))
+    """It takes the outbox's place."""
+    outbox.close()
+    return Publisher(redis, outbox.path.parent, clock_of(outbox))
 
 
 def test_an_entry_fits_the_schema_in_the_docs(redis, publish):
@@ -64,7 +74,7 @@ def test_a_write_that_timed_out_but_was_applied_is_not_repeated(server, redis, o
     publish(passage("ana", 0, 1))
     outbox.add([passage("bo", 0, 1)])
     impatient = server.client(timeout_s=0.3)
-    sender = publisher_of(impatient, outbox)
+    sender = carrier_of(impatient, outbox)
     script = sender._script
 
     def into_a_freeze(*arguments):
@@ -104,10 +114,10 @@ def test_a_passage_that_two_workers_saw_is_replayed_with_the_id_that_it_had(redi
     publish(passage("ana", 0, 1))
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0.5, 1, watch="b")])
-        publisher_of(redis, other).drain(other)
+        carrier_of(redis, other).drain(other)
         before = published(redis)
         redis.flushall()
-        publisher_of(redis, other).drain(other)
+        carrier_of(redis, other).drain(other)
     publish()
     assert published(redis) == before
 
@@ -123,9 +133,9 @@ def test_a_presence_that_comes_before_its_event_does_not_swallow_it(redis, publi
 def test_a_dead_workers_outbox_is_published_by_a_neighbour(redis, outbox):
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0, 1)])
-        publisher_of(redis, outbox).sweep(outbox.path.parent)
+        carrier_of(redis, outbox).sweep(outbox.path.parent)
         assert names(redis) == []
-    publisher_of(redis, outbox).sweep(outbox.path.parent)
+    carrier_of(redis, outbox).sweep(outbox.path.parent)
     assert names(redis) == ["ana"]
 
 
@@ -141,9 +151,9 @@ def test_age_drops_only_what_is_published(redis, outbox, publish):
 
 def test_what_the_outbox_refuses_is_published_from_memory(redis, outbox):
     sender = publisher_of(redis, outbox)
-    outbox._db.execute("PRAGMA query_only = ON")
+    sender.outbox._db.execute("PRAGMA query_only = ON")
     sender.send([passage(f"p{number}", 0, 1) for number in range(50)])
-    assert (outbox.ends(), sender.backlog()) == ({}, 50)
+    assert (sender.outbox.ends(), sender.backlog()) == ({}, 50)
     sender.start()
     sender.close(30)
     assert len(names(redis)) == 50
@@ -201,7 +211,7 @@ def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publi
     assert erase_events(redis, "ana-0042") == 1
     publish(passage("ana-0042", 60, 61))
     assert names(redis) == ["bo"]
-    publisher_of(redis, outbox).tidy(outbox)
+    carrier_of(redis, outbox).tidy(outbox)
     assert not any(b"ana-0042" in path.read_bytes() for path in outbox.path.parent.iterdir())
 
     Tombstones([replace(stone, lifted_ms=ms(100))]).save(redis)
@@ -236,7 +246,7 @@ def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
         sender.send([passage("ana", 0, 1)])
         sender.start()
         sender.close(30)
-    sender._outbox.close()
+    sender.outbox.close()
     sender.sweep(outbox.path.parent)
     assert names(server.client()) == ["ana"]
 
@@ -244,13 +254,27 @@ def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
 def test_what_can_be_read_of_a_damaged_outbox_is_published_once(redis, tmp_path):
     with closing(Outbox.claim(tmp_path / "outbox")) as first:
         first.add([passage("ana", 0, 1)])
-        publisher_of(redis, first).drain(first)
+        carrier_of(redis, first).drain(first)
         first.add([Message("event:garbled", None, "{\x01"), passage("bo", 0, 1)])
         [[page]] = first._db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'by_run'")
     with first.path.open("r+b") as file:
         file.seek(4096 * (page - 1))
         file.write(b"junk" * 1024)
     with closing(Outbox.claim(first.path.parent)) as second:
-        publisher_of(redis, second).drain(second)
+        carrier_of(redis, second).drain(second)
     assert [event["person_id"] for _, event in EventReader(redis)] == ["ana", "bo"]
     assert (redis.xlen("doorpost:events"), len(damaged_outboxes(first.path.parent))) == (3, 2)
+
+
+def test_events_wait_in_memory_for_an_outbox_that_cannot_be_made_yet(server, tmp_path):
+    (folder := tmp_path / "outbox").touch()
+    sender = Publisher(server.client(), folder, Clock(tmp_path / "clock.json"))
+    with server.away():
+        sender.start()
+        sender.send([passage("ana", 0, 1)])
+        assert "open" in sender.troubles
+        folder.unlink()
+        sender.close(30)
+        sender.outbox.close()
+    sender.sweep(folder)
+    assert names(server.client()) == ["ana"]
