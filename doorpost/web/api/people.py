@@ -13,7 +13,7 @@ from doorpost.errors import UsageError
 from doorpost.settings import suggestion
 from doorpost.web.access import Admin, Operator, Viewer
 from doorpost.web.api.search import Searching, folded
-from doorpost.web.api.shapes import FILE, Body, Reply, Text, Word
+from doorpost.web.api.shapes import FILE, Body, Day, Reply, Text, Word
 from gallery.people import NobodyError
 from records.attendance import DAYS_OFF
 from records.roster import roster_of
@@ -56,9 +56,9 @@ class PersonIn(Body):
     """From today on. It replaces changes that are planned, except those with an end."""
     sites: Items | None = None
     groups: Items | None = None
-    consent_date: date | None = None
-    valid_from: date | None = None
-    valid_until: date | None = None
+    consent_date: Day | None = None
+    valid_from: Day | None = None
+    valid_until: Day | None = None
 
 
 class People(Reply):

@@ -1,6 +1,6 @@
 """Reports and corrections."""
 
-from datetime import date, datetime
+from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Literal, get_args, get_type_hints
@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from doorpost import reporting
 from doorpost.web.access import Operator, Viewer
 from doorpost.web.api.search import Searching
-from doorpost.web.api.shapes import FILE, Body, Reply, Text, Word
+from doorpost.web.api.shapes import FILE, Body, Day, Reply, Text, Word
 from records import corrections, exports
 from records.attendance import moment_in
 from records.corrections import Correction
@@ -68,7 +68,7 @@ class Voiding(Body):
 class Excuse(Body):
     kind: Literal["excuse"]
     person_id: Word
-    date: date
+    date: Day
     reason: Text
 
 
@@ -80,8 +80,8 @@ class Excuse(Body):
 def get_report(
     kind: Kind,
     caller: Viewer,
-    first: Annotated[date | None, Query(alias="from", description="Default: today.")] = None,
-    last: Annotated[date | None, Query(alias="to")] = None,
+    first: Annotated[Day | None, Query(alias="from", description="Default: today.")] = None,
+    last: Annotated[Day | None, Query(alias="to")] = None,
     person_id: Annotated[list[Word], Query(max_length=200)] = [],  # noqa: B006
     department: Word | None = None,
     site: Word | None = None,

@@ -1,13 +1,12 @@
 """Importing a staff list."""
 
-from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
 from doorpost import rostering
 from doorpost.web.access import Operator
-from doorpost.web.api.shapes import Reply, Text
+from doorpost.web.api.shapes import Day, Reply, Text
 from doorpost.web.api.uploads import UPLOAD, Upload
 from records.dates import Order
 
@@ -35,7 +34,7 @@ def import_roster(
     allow_erased: bool = False,
     column: Annotated[list[Text], Query(description="FIELD=HEADING")] = [],  # noqa: B006
     date_order: Order | None = None,
-    since: Annotated[date | None, Query(description="When it takes effect.")] = None,
+    since: Annotated[Day | None, Query(description="When it takes effect.")] = None,
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
     columns = {field: heading for field, _, heading in (each.partition("=") for each in column)}

@@ -1,11 +1,23 @@
 """What the routes' parameters, bodies and answers are built from."""
 
+import re
+from datetime import date
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 Word = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00]+$")]
+
+
+def _spelt_out(value: object) -> object:
+    """Pydantic would take a number for seconds since 1970."""
+    if not isinstance(value, date) and not re.match(r"\d{4}-", str(value)):
+        raise ValueError("write a date as 2027-03-31")
+    return value
+
+
+Day = Annotated[date, BeforeValidator(_spelt_out)]
 
 
 class Reply(BaseModel, use_attribute_docstrings=True):

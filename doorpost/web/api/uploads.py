@@ -8,7 +8,8 @@ from fastapi import Depends, HTTPException, Request
 from doorpost.web.api.shapes import FILE
 
 UPLOAD_S = 120
-UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": FILE}}}
+NOT_EMPTY = {"schema": FILE["schema"] | {"minLength": 1}}
+UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": NOT_EMPTY}}}
 
 
 async def uploaded(request: Request) -> bytes:

@@ -163,6 +163,7 @@ def test_uploads_are_limited_and_a_stalled_one_delays_no_camera(
         for number, connection in enumerate(stalled):
             connection.sendall(f"{head}{1000 if number else 10**9}\r\n\r\n".encode())
         assert b" 413 " in stalled[0].recv(100)
+        assert client.patch("/people/x", json={"valid_until": 0}).status_code == 422
         assert client.patch("/people/x", content=iter([b" " * 40_000] * 2)).status_code == 413
 
         for number in (1, 2, 3):
