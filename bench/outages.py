@@ -57,6 +57,7 @@ def outbox_refused(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 def disk_full(fleet: Fleet, dice: random.Random) -> Iterator[None]:
     """The host ends while it is full. The worker's own count tells what the outbox must hold."""
     host = dice.choice(fleet.hosts)
+    wait_for(lambda: host.get("readyz").is_success, "a host that another fault has restarted")
     filler, known = host.folder / "filler", len(list(decided(host)))
 
     def passers() -> float:
