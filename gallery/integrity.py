@@ -10,7 +10,7 @@ from redis import Redis, ResponseError
 from engine.errors import PhotoError
 from engine.manifest import Manifest
 from gallery.head import Head
-from gallery.library import FILE, MANIFESTS
+from gallery.library import MANIFESTS, chunks_of
 from gallery.people import DamagedGalleryError, Person
 from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 
@@ -32,12 +32,10 @@ def damage(redis: Redis) -> str | None:
         for person in people:
             # What looks like a fault may be a change that was made while we read.
             while fault := _of_person(redis, head, person):
-                if (again := store.head()) == head or again is None:
-                    return (
-                        f"{fault}. If that is all, retire them and enrol them again"
-                        if again
-                        else None
-                    )
+                if (again := store.head()) is None:
+                    return None
+                if again == head:
+                    return f"{fault}. If that is all, retire them and enrol them again"
                 head, person = again, store.person(person.person_id) or Person("")
     except (DamagedGalleryError, UnicodeDecodeError, ValidationError):
         return "a record cannot be read"
@@ -52,10 +50,9 @@ def _of_packs(redis: Redis, head: Head) -> str | None:
     records: Any = redis.hmget(MANIFESTS, [model.edition for model in head.models])
     for manifest in map(Manifest.model_validate_json, filter(None, records)):
         for weights in (manifest.detector, manifest.embedder):
-            key, digest = FILE.format(sha256=weights.sha256), hashlib.sha256()
-            for number in range(redis.llen(key)):
-                chunk: Any = redis.lindex(key, number)
-                digest.update(chunk or b"")
+            digest = hashlib.sha256()
+            for chunk in chunks_of(redis, weights):
+                digest.update(chunk)
             if digest.hexdigest() != weights.sha256:
                 return f"a file of the pack {manifest.name} has changed"
     return None

@@ -62,7 +62,7 @@ class Library:
         if not self.holds(model):
             return self._shelf.open(model.pack)
         detector, embedder = (
-            self._shelf.fetched(weights, partial(self._download, weights))
+            self._shelf.fetched(weights, partial(chunks_of, self._redis, weights))
             for weights in (manifest.detector, manifest.embedder)
         )
         return Pack(manifest, detector, embedder, self._shelf.cache_dir)
@@ -104,11 +104,12 @@ class Library:
             pipe.persist(key)
             pipe.execute()
 
-    def _download(self, weights: Weights) -> Iterator[bytes]:
-        key = FILE.format(sha256=weights.sha256)
-        for number in range(self._redis.llen(key)):
-            chunk: Any = self._redis.lindex(key, number)
-            yield chunk or b""
+
+def chunks_of(redis: Redis, weights: Weights) -> Iterator[bytes]:
+    key = FILE.format(sha256=weights.sha256)
+    for number in range(redis.llen(key)):
+        chunk: Any = redis.lindex(key, number)
+        yield chunk or b""
 
 
 def _checksums(records: Iterable[bytes]) -> set[str]:

@@ -10,8 +10,9 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, FiniteFloat
 from redis import Redis
 
+from events.groups import Place
 from events.sinks.claims import Outlet
-from events.sinks.places import BEGINNING, Place, place_now, place_then
+from events.sinks.places import BEGINNING, place_now, place_then
 
 log = logging.getLogger(__name__)
 

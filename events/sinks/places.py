@@ -1,11 +1,13 @@
-"""Where in its stream a sink begins. If a clock leaves that in doubt, it gets more, never less."""
+"""Where in its stream a sink begins: it gets the entries after that place.
+
+If a clock leaves the place in doubt, the sink gets more, never less.
+"""
 
 from typing import Any
 
 from redis import Redis
 
-Place = tuple[int, int]
-"""The two numbers of an entry's id. The sink gets the entries after it."""
+from events.groups import Place, place_of
 
 BEGINNING: Place = (0, 0)
 LAST_IN_A_MS = 2**64 - 1
@@ -41,7 +43,4 @@ def _now_ms(redis: Redis) -> int:
 
 def _end(redis: Redis, stream: str) -> Place:
     last: Any = redis.xrevrange(stream, count=1)
-    if not last:
-        return BEGINNING
-    ms, number = last[0][0].split(b"-")
-    return int(ms), int(number)
+    return place_of(last[0][0]) if last else BEGINNING
