@@ -5,9 +5,12 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from engine import photos
+from records import sheets
+
 MAX_JSON_BYTES = 64_000
-MAX_UPLOAD_BYTES = {"photos": 100_000_000, "roster": 50_000_000}
-"""By the last part of the path. The command line takes as much."""
+MAX_UPLOAD_BYTES = {"photos": photos.MAX_BYTES, "roster": sheets.MAX_BYTES}
+"""By the last part of the path."""
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
