@@ -36,8 +36,12 @@ def turn(host: Installation, kind: "Kind") -> Iterator[None]:
 
     with pending.turn(host.unprepared_database, kind, WAIT_S) as ours:
         if not ours:
-            raise ServiceError(f"{NAMES[kind]} is under way. Try again when it has ended.")
+            raise ServiceError(refusal(kind))
         yield
+
+
+def refusal(kind: "Kind") -> str:
+    return f"{NAMES[kind]} is under way. Try again when it has ended."
 
 
 def is_under_way(host: Installation, kind: "Kind") -> bool:

@@ -39,7 +39,8 @@ def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]
     found = begun()
     idle = [kind for kind in marks.NAMES if kind in found and not marks.is_under_way(host, kind)]
     # One may have come to its end while we looked.
-    return [kind for kind in idle if kind in begun()]
+    still = begun() if idle else set()
+    return [kind for kind in idle if kind in still]
 
 
 def alarm(kind: "Kind") -> str:
@@ -58,7 +59,7 @@ def settle(host: Installation) -> list[str]:
     remarks = []
     if marks.is_restoring(host):
         if marks.is_under_way(host, "restore"):
-            raise ServiceError("A restore is under way. Try again when it has ended.")
+            raise ServiceError(marks.refusal("restore"))
         finish(host, "restore")
         remarks.append(
             "A restore was cut short, and has now been finished or undone. The audit log has an "

@@ -74,7 +74,7 @@ def at_least(role: Role) -> Callable[..., Caller]:
         if not account.may(role):
             raise HTTPException(403, f"This needs the role {role}.")
         if request.method != "GET" and role != "viewer" and marks.is_restoring(desk.host):
-            raise HTTPException(503, "A restore is under way. Try again when it has ended.")
+            raise HTTPException(503, marks.refusal("restore"))
         return Caller(account, secret, kind, desk)
 
     return caller
