@@ -49,7 +49,7 @@ class Carrier:
 
     def drain(self, outbox: Outbox) -> dict[str, int]:
         """Publishes all that Redis lacks. Returns the position of each run."""
-        if not self._clock.now().doubt:
+        if outbox.undated() and not self._clock.now().doubt:
             outbox.date(self._clock.boots_s())
         ends = outbox.ends()
         stored: Any = self._redis.hmget(POSITIONS, list(ends)) if ends else []

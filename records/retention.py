@@ -25,8 +25,9 @@ def compare_clock(connection: Connection, clock: Clock) -> Now:
 
 def keep_time(connection: Connection, clock: Clock) -> Now:
     """Moves the record's own time on, if the clock passes the comparison with it."""
-    now = compare_clock(connection, clock)
-    if not now.doubt and abs(now.likely_s - _last_s(connection)) > DAY_S:
+    last_s = _last_s(connection)
+    now = clock.compare(last_s)
+    if not now.doubt and abs(now.likely_s - last_s) > DAY_S:
         set_time(connection, now.likely_ms)
     return now
 
