@@ -24,7 +24,6 @@ from doorpost.settings import Settings
 from doorpost.switching import Switcher
 from engine.errors import EngineError
 from events.cameras import register
-from events.outbox_file import OutboxError
 from events.publisher import Publisher
 from gallery.collection import Collector
 from gallery.people import GalleryError, NewerGalleryError
@@ -192,7 +191,7 @@ def main() -> None:
     except NewerGalleryError as error:
         log.error("%s", error)
         exit_status = OUTDATED_STATUS
-    except (EngineError, GalleryError, OutboxError, RedisError, ServiceError) as error:
+    except (EngineError, GalleryError, RedisError, ServiceError) as error:
         log.error("A worker stops: %s", error)
     except Exception:
         log.exception("A worker failed.")

@@ -38,13 +38,6 @@ def now_ms() -> int:
     return round(time.time() * 1000)
 
 
-def open_database(url: str | Path) -> Engine:
-    """Makes it if there is none."""
-    engine = engine_for(url)
-    prepare(engine, must_exist=False)
-    return engine
-
-
 def engine_for(url: str | Path) -> Engine:
     """Nothing is opened yet."""
     try:

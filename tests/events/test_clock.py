@@ -14,11 +14,10 @@ from events.messages import Coverage
 from events.outbox import undated_in
 from events.publisher import Publisher
 from records import tables
-from records.database import open_database
 from records.recorder import Recorder
 from tests.support.command import published
 from tests.support.passages import NOON_MS, passage
-from tests.support.records import column
+from tests.support.records import column, open_database
 
 TRUE_S = datetime(2030, 6, 1, tzinfo=UTC).timestamp()
 YEAR_S = 365 * DAY_S

@@ -1,6 +1,6 @@
 import pytest
 
-from records.database import open_database
+from tests.support.records import open_database
 
 
 @pytest.fixture

@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 from gallery.people import Person
 from records import corrections, exports, terms
-from records.database import open_database
 from records.pairing import Passage, by_day, stays_of
 from records.recorder import Recorder
 from records.reports import Reporter, Selection
 from records.settings import Rules, Shift, Site
 from records.terms import Term
-from tests.support.records import BERLIN, at, ms, passed, watched
+from tests.support.records import BERLIN, at, ms, open_database, passed, watched
 
 SHIFTS = {
     "day": Shift(start="9:00", end="17:00", grace_min=5),

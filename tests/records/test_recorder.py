@@ -9,11 +9,10 @@ from events import groups
 from events.groups import Group
 from gallery.permits import Permit
 from records import retention, tables
-from records.database import open_database
 from records.recorder import Recorder
 from records.settings import DAY_MS, RecordsError, RecordsSettings
 from tests.support.command import names
-from tests.support.records import column, ms, passed, watched
+from tests.support.records import column, ms, open_database, passed, watched
 
 STREAM = "doorpost:events"
 

@@ -9,6 +9,7 @@ import sqlalchemy as sql
 
 from events.cameras import Post, register
 from events.schema import iso_utc
+from records.database import engine_for, prepare
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -34,6 +35,12 @@ def passed(redis, person_id, time, direction=None, camera=None, **more):
     } | more
     redis.xadd("doorpost:events", {"type": event["type"], "json": json.dumps(event)})
     return event
+
+
+def open_database(url):
+    engine = engine_for(url)
+    prepare(engine, must_exist=False)
+    return engine
 
 
 def column(database, wanted):
