@@ -1,0 +1,88 @@
+import base64
+import signal
+from datetime import UTC, datetime, timedelta
+
+from events.sinks.webhook import WebhookSink
+from tests.support.records import passed
+from tests.support.sinks import SECRET, passes, sinks_of
+from tests.support.waiting import wait_until
+
+
+def test_a_dead_receiver_holds_up_nothing_else_and_misses_nothing(host, redis, receiver):
+    passed(redis, "from before", "2026-03-02T07:00")
+    receiver.answers["/dead"] = 503
+    host.configure(receiver.table("dead") + receiver.table("live", 'types = ["recognized"]'))
+    with host.running("serve") as service:
+        service.get("/healthz")
+        events = [passed(redis, who, "2026-03-02T08:00") for who in ("张伟", None, "bo")]
+        wait_until(lambda: receiver.got.get("/live") == events[::2])
+        wait_until(lambda: service.metric("group_lag_seconds", group="doorpost-sink-webhook-dead"))
+        assert SECRET not in service.log
+    receiver.answers.clear()
+    with host.running("serve"):
+        wait_until(lambda: receiver.got.get("/dead") == events)
+    assert receiver.got["/live"] == events[::2]
+
+
+def test_an_hr_system_gets_check_ins_check_outs_and_corrections(host, redis, receiver):
+    def told():
+        return [(each["type"], each["time"][11:16]) for each in receiver.got.get("/hr", [])]
+
+    host.configure('timezone = "UTC"\n' + receiver.table("hr", 'feed = "attendance"'))
+    (host.folder / "staff.csv").write_text("id\nana\nbo")
+    host("enroll", "--roster", "staff.csv")
+    day = str(datetime.now(UTC).date() - timedelta(3))
+    with host.running("serve") as service:
+        service.get("/healthz")
+        first = passed(redis, "ana", f"{day}T09:00Z", "in", "left")
+        passed(redis, "ana", f"{day}T09:01Z", "in", "right")
+        for hour in ("08:00", "12:00", "17:00"):
+            passed(redis, "bo", f"{day}T{hour}Z")
+        wait_until(
+            lambda: (
+                sorted(told())
+                == [("check_in", "08:00"), ("check_in", "09:00"), ("check_out", "17:00")]
+            )
+        )
+        receiver.got["/hr"], before = [], receiver.got["/hr"]
+        host("correct", "void", first["id"], "--why", "a visitor", "--by", "kim")
+        wait_until(lambda: len(told()) == 3)
+    assert told() == [("retraction", "09:00"), ("correction", "09:00"), ("check_in", "09:01")]
+    retraction, correction, _ = receiver.got["/hr"]
+    assert retraction["target"] in [each["id"] for each in before if each["person_id"] == "ana"]
+    assert (correction["by"], correction["reason"]) == ("kim", "a visitor")
+
+
+def test_sighup_takes_a_rotated_secret_and_ends_a_removed_webhook(host, redis, receiver):
+    passes(redis, "from before")
+    (file := host.folder / "secret").write_text(SECRET)
+    kept = receiver.table("kept").replace(f'secret = "{SECRET}"', f'secret_file = "{file}"')
+    host.configure(kept + receiver.table("hr"))
+    with host.running("serve") as service:
+        service.get("/healthz")
+        first = passes(redis, "ana")
+        wait_until(lambda: receiver.got == {"/kept": [first], "/hr": [first]})
+        receiver.secret = base64.b64encode(b"n" * 32).decode()
+        file.write_text(receiver.secret)
+        host.configure(kept)
+        service.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "hr" not in sinks_of(redis))
+        second = passes(redis, "bo")
+        wait_until(lambda: receiver.got["/kept"] == [first, second])
+    assert "hr" not in sinks_of(redis)
+
+
+def test_an_unexpected_error_is_logged_and_loses_nothing(
+    serving, redis, receiver, monkeypatch, caplog
+):
+    def fails_once(*_):
+        monkeypatch.setattr(WebhookSink, "send", send)
+        raise ZeroDivisionError(SECRET)
+
+    send = WebhookSink.send
+    monkeypatch.setattr(WebhookSink, "send", fails_once)
+    with serving(receiver.table("hr")):
+        events = [passes(redis, who) for who in ("ana", "bo")]
+        wait_until(lambda: receiver.got.get("/hr") == events)
+    assert "ZeroDivisionError" in caplog.text
+    assert SECRET not in caplog.text
