@@ -50,10 +50,8 @@ class Jobs:
         return thread
 
     def _note(self, name: str, error: Exception) -> None:
-        text, before = (
-            f"{name} fails, and goes on trying: {cause_of(error)}.",
-            self._failures.get(name),
-        )
+        text = f"{name} fails, and goes on trying: {cause_of(error)}."
+        before = self._failures.get(name)
         if not (before or isinstance(error, self._unlogged) or self.stopping.is_set()):
             log.error("%s", text)
         self._failures[name] = before[0] if before else time.monotonic(), text

@@ -106,11 +106,12 @@ class Outbox:
         """Copies what the other has yet to publish."""
         rows = []
         with other._turn, suppress(sqlite3.DatabaseError):  # a damaged one gives what it can
-            for run, position, *row in other._db.execute(
-                "SELECT run, position, key, person_id, body, written_s, boot, uptime_s, held "
+            for run, position, in_doubt, *row in other._db.execute(
+                "SELECT run, position, boot IS NOT NULL, "
+                "key, person_id, body, written_s, boot, uptime_s, held "
                 "FROM messages ORDER BY position"
             ):
-                if position > positions.get(run, 0) or row[4]:
+                if position > positions.get(run, 0) or in_doubt:
                     rows.append(row)
         with self._turn, self._db:
             self._db.executemany(ADD, [(self.run, *row) for row in rows])

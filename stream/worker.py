@@ -115,15 +115,14 @@ class Worker:
         """Also brings the gauges up to date."""
         engine, gallery = self.pipeline.engine, self.pipeline.gallery
         loaded = all(camera.site in gallery.indexes for camera in self._configured)
+        state = State.LOADING if gallery.state is State.CURRENT and not loaded else gallery.state
         status = WorkerStatus(
             name=self.name,
             pid=os.getpid(),
             model=engine.model_id,
             provider=engine.provider,
             precision=engine.precision,
-            gallery=State.LOADING
-            if gallery.state is State.CURRENT and not loaded
-            else gallery.state,
+            gallery=state,
             gallery_serial=gallery.serial,
             gallery_lag_s=round(gallery.lag_s, 2),
             outbox_backlog=self._publisher.backlog(),

@@ -114,11 +114,10 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 503)
     if isinstance(error, REFUSALS):
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NobodyError) else 409)
-    store, name = (
-        ("redis", "Redis") if isinstance(error, RedisError) else ("database", "The database")
-    )
-    # Only those who are signed in reach Redis, so only they see what is wrong with it.
-    alarm = request.app.state.office.alarms.get(store) if store == "redis" else None
-    return JSONResponse(
-        {"detail": alarm or f"{name} cannot be reached. Try again in a moment."}, 503
-    )
+    if isinstance(error, RedisError):
+        # Only those who are signed in reach Redis, so only they see what is wrong with it.
+        name, alarm = "Redis", request.app.state.office.alarms.get("redis")
+    else:
+        name, alarm = "The database", None
+    detail = alarm or f"{name} cannot be reached. Try again in a moment."
+    return JSONResponse({"detail": detail}, 503)
