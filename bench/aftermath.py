@@ -18,8 +18,9 @@ from events.cameras import Post
 from events.history import EventReader, time_ms
 from events.messages import Coverage
 from events.schema import STREAM, iso_utc
-from records import erased, tables
-from records.watched import MAX_GAP_MS, Watched
+from records import erased_people
+from records.attendance.coverage import MAX_GAP_MS, Watched
+from records.database import tables
 
 CLOCK_STEP_S = 3600
 """Too small to be told from a correction, so the events keep that time."""
@@ -66,7 +67,7 @@ class Ledger:
             times_ms = dict(
                 connection.execute(sql.select(events.id, events.time_ms)).tuples().all()
             )
-            mentioned = erased.mentioned(connection)
+            mentioned = erased_people.mentioned(connection)
         yield from (f"Lost: {key}" for key in due if self._ids[key] not in times_ms)
         now_ms, day_ms = 1000 * datetime.now(UTC).timestamp(), 86_400_000
         if sum(abs(at_ms - now_ms) > day_ms for at_ms in times_ms.values()) != 1:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import onnx
 
-from engine import graph
 from engine.arrays import Floats, Pixels, normalised
-from engine.packs import Pack
+from engine.packs.store import Pack
+from engine.runtime import graph
 
 LOOP_SIDE_PX = 640
 LOOP_FPS = 10

@@ -15,15 +15,15 @@ from bench.films import write_video
 from bench.hosts import Host, wait_for
 from bench.mediamtx import Player, free_port, mediamtx
 from bench.postgres import Postgres
-from doorpost import marks
-from doorpost.alarms import all_alarms
+from doorpost.actions.alarms import all_alarms
+from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo, procession
 from doorpost.installation import Installation
-from doorpost.rostering import ImportOptions, import_file
 from doorpost.settings import Settings
-from gallery.enrolment import Options
+from doorpost.stores import joint_changes
+from gallery.enrolment.enroller import Options
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
-from stream.status import workers
+from stream.worker.status import workers
 
 PASSWORD = "s3cret-of-the-campaign"
 CAMERAS = ("front", "back")
@@ -170,7 +170,7 @@ class Fleet:
     def await_health(self) -> None:
         def healthy() -> bool:
             running, head = workers(self.redis), self.inside.store.head()
-            if head is None or head.candidate or marks.flags(self.inside):
+            if head is None or head.candidate or joint_changes.flags(self.inside):
                 return False
             wanted = head.serial, head.active.model_id, True, 0
             in_step = all(

@@ -15,15 +15,15 @@ import psutil
 from redis import Redis
 
 from bench.rig import hardware, rig
-from doorpost.connection import connect
+from doorpost.redis.connection import connect
 from engine.arrays import Floats, normalised
-from engine.folders import labelled_photos
-from engine.networks import Engine
-from engine.photos import central_view, read_photo
+from engine.loading import Engine
+from engine.photos.folders import labelled_photos
+from engine.photos.reading import central_view, read_photo
 from gallery import store as keys
 from gallery.head import Model
-from gallery.index import SiteIndex
-from gallery.replica import Replica
+from gallery.search.index import SiteIndex
+from gallery.search.replica import Replica
 from gallery.store import GalleryStore
 
 PROBES = 1000

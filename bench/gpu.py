@@ -12,14 +12,14 @@ from bench.iresnet import write_iresnet50
 from bench.rig import hardware, rig
 from doorpost.demo.footage import orl_photo
 from engine.arrays import Pixels
-from engine.assembly import PREPROCESSING, add_pack
+from engine.custom_pack import PREPROCESSING, add_pack
 from engine.errors import EngineError
-from engine.networks import Engine
-from engine.packs import Pack
-from engine.photos import central_view, read_photo
+from engine.loading import Engine
+from engine.packs.store import Pack
+from engine.photos.reading import central_view, read_photo
 from engine.settings import EngineSettings
-from gallery import gpu
-from gallery.segment import Segment
+from gallery.search import gpu
+from gallery.search.segment import Segment
 
 BATCH_SIZES = (1, 4, 16, 64)
 TIMED_S = 1

@@ -11,7 +11,7 @@ import numpy as np
 from bench.clips import Truth
 from bench.rig import parser, rig
 from engine.arrays import Pixels
-from engine.photos import read_photo
+from engine.photos.reading import read_photo
 
 SMALL_PHOTO_PX = 100
 """An LFW photo of this size has a face about 38 pixels wide."""

@@ -16,7 +16,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench.mediamtx import free_port
-from doorpost.alarms import STORE_ERRORS
+from doorpost.actions.alarms import STORE_ERRORS
 
 PATIENCE_S = 120
 DISK_MB = 400

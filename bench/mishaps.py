@@ -11,13 +11,14 @@ from pathlib import Path
 from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
-from doorpost import barring, erasure, safekeeping, swapping
+from doorpost.actions import backups, erasure, models
 from doorpost.demo.footage import orl_photo
-from engine.packs import DEFAULT_PACK, write_pack
+from doorpost.stores import erased_ids
+from engine.packs.store import DEFAULT_PACK, write_pack
 from events.schema import STREAM, iso_utc
-from gallery.enrolment import Options
+from gallery.enrolment.enroller import Options
 from gallery.store import HEAD, PHOTOS
-from records import tables
+from records.database import tables
 
 LEAVER = 20
 """An ORL subject who never passes."""
@@ -37,7 +38,7 @@ def add_leaver(fleet: Fleet) -> str:
 def stale_backup(fleet: Fleet) -> Path:
     """It holds someone who is erased afterwards."""
     leaver, path = add_leaver(fleet), fleet.folder / "backup.zip"
-    safekeeping.back_up(fleet.inside, path)
+    backups.back_up(fleet.inside, path)
     erasure.erase(fleet.inside, leaver, "campaign")
     fleet.erased.add(leaver)
     return path
@@ -66,7 +67,7 @@ def erasure_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
     kill(fleet, dice, command)
     # Killed before its tombstone, it has not begun. After it, the service must finish it.
-    if not barring.barred(fleet.inside, leavers[-1:]):
+    if not erased_ids.barred(fleet.inside, leavers[-1:]):
         erasure.erase(fleet.inside, leavers[-1], "campaign")
     fleet.erased.update(leavers)
     yield
@@ -85,7 +86,7 @@ def swap_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         fleet.await_health()
         if (head := fleet.inside.store.head()) and head.previous:
-            swapping.remove_pack(fleet.inside, head.previous.model_id)
+            models.remove_pack(fleet.inside, head.previous.model_id)
         # Under another name, the same weights are another model.
         pack, name = fleet.inside.shelf.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"
         files = {pack.manifest.detector.file: pack.detector_path}

@@ -11,9 +11,9 @@ import numpy as np
 from engine.arrays import Pixels
 from stream.address import Address
 from stream.cameras import Camera
-from stream.sampling import Sampler
+from stream.capture.sampling import Sampler
+from stream.capture.source import Source, nvdec_fault
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
-from stream.source import Source, nvdec_fault
 
 ENCODERS = {
     "libx264": ("yuv420p", {"preset": "veryfast", "bf": "0"}),

@@ -9,12 +9,12 @@ from datetime import date
 from uuid import uuid4
 
 from bench.rig import hardware, rig
-from doorpost.rostering import ImportOptions, import_file
+from doorpost.actions.rosters import ImportOptions, import_file
 from events.cameras import Post
 from events.messages import Coverage
-from records import tables
-from records.attendance import midnight_ms
-from records.database import insert_new
+from records.attendance.days import midnight_ms
+from records.database import tables
+from records.database.backend import insert_new
 from records.recorder import store_coverage, store_posts
 from records.settings import DAY_MS
 

@@ -10,16 +10,16 @@ from typing import Any
 
 from doorpost.installation import Installation
 from doorpost.settings import load_settings
-from engine.folders import labelled_photos
-from engine.networks import Engine
-from gallery.enrolment import Options
+from engine.loading import Engine
+from engine.photos.folders import labelled_photos
+from gallery.enrolment.enroller import Options
 from stream.address import Address
 from stream.cameras import Camera
+from stream.capture.source import Source
 from stream.metrics import Metrics
+from stream.offline.scan import scan
 from stream.pipeline import Pipeline
-from stream.scan import scan
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
-from stream.source import Source
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bench.clips import Truth
 from bench.rig import hardware, parser, rig
-from doorpost.swapping import swap_to
-from engine.assembly import PREPROCESSING, add_pack
-from engine.folders import listing
+from doorpost.actions.models import swap_to
+from engine.custom_pack import PREPROCESSING, add_pack
+from engine.photos.folders import listing
 
 PEOPLE = 600
 PHOTOS_EACH = 3

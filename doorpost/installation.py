@@ -10,28 +10,28 @@ from typing import TYPE_CHECKING
 
 from redis import Redis, RedisError
 
-from doorpost.connection import COMMAND_TIMEOUT_S, connect, without_password
-from doorpost.embedded import EmbeddedRedis
-from doorpost.errors import ServiceError, UsageError
-from doorpost.files import private_folder
+from common.errors import ServiceError, UsageError
+from common.files import private_folder
+from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
+from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings
-from doorpost.witness import Witness
-from engine.manifest import Manifest
-from engine.networks import Engine
-from engine.packs import DEFAULT_PACK, PackShelf
+from doorpost.store_marker import Witness
+from engine.loading import Engine
+from engine.packs.manifest import Manifest
+from engine.packs.store import DEFAULT_PACK, PackShelf
 from events.clock import Clock
-from gallery import gpu
-from gallery.collection import Collection
-from gallery.enrolment import Enroller, Options
+from gallery.collected_views import Collection
+from gallery.enrolment.enroller import Enroller, Options
 from gallery.head import Model
-from gallery.library import Library
+from gallery.models.shared_packs import Library
+from gallery.models.swap import Swap
 from gallery.people import GalleryError, Person
 from gallery.photos import StoredPhoto
-from gallery.replica import Replica, State
+from gallery.search import gpu
+from gallery.search.replica import Replica, State
 from gallery.store import GalleryStore, Outdated
-from gallery.swap import Swap
 from stream.cameras import secret_of
-from stream.status import workers
+from stream.worker.status import workers
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -109,7 +109,7 @@ class Installation:
     @cached_property
     def unprepared_database(self) -> "Database":
         """Workers never open it, so its libraries load only here."""
-        from records.database import engine_for
+        from records.database.backend import engine_for
 
         url = self.settings.database_url
         return engine_for(
@@ -118,7 +118,7 @@ class Installation:
 
     def prepare_database(self) -> None:
         """Makes it the first time. After that, one that is missing is an error."""
-        from records.database import prepare
+        from records.database.backend import prepare
 
         prepare(self.unprepared_database, must_exist=self.database_witness.seen)
         self.database_witness.note()
@@ -197,7 +197,7 @@ class Installation:
         return Engine.load(pack, self.settings.engine)
 
     def enroller(self, options: Options) -> Enroller:
-        from doorpost.barring import barred, readmit
+        from doorpost.stores.erased_ids import barred, readmit
 
         enroller = Enroller(
             self.store, self.engine_of, options, partial(barred, self), partial(readmit, self)

@@ -11,22 +11,22 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from redis import AuthenticationError, RedisError
 
-from doorpost import marks
-from doorpost.errors import RedisStartError, ServiceError
+from common.errors import RedisStartError, ServiceError
 from doorpost.installation import Installation
-from doorpost.jobs import noting_deaths
-from doorpost.office import Office
+from doorpost.runtime.background_jobs import Office
+from doorpost.runtime.job_runner import noting_deaths
+from doorpost.runtime.supervisor import Supervisor
+from doorpost.runtime.worker_process import Orders, cores
 from doorpost.settings import Settings
-from doorpost.supervisor import Supervisor
+from doorpost.stores import joint_changes
 from doorpost.web.app import make_app
 from doorpost.web.server import WebServer
-from doorpost.worker_process import Orders, cores
 from gallery import migrations
 from gallery.head import Model
 from gallery.people import DamagedGalleryError
 from records.accounts import Accounts
 from stream.cameras import Camera
-from stream.source import nvdec_fault
+from stream.capture.source import nvdec_fault
 
 CAMERAS_PER_WORKER = 4
 TICK_S = 0.1
@@ -114,7 +114,7 @@ class Service:
             self._tend_host()
             try:
                 host.await_redis(patient=False)
-                if not marks.is_restoring(host):
+                if not joint_changes.is_restoring(host):
                     migrations.upgrade(host.redis)
                     if supervisor.children:
                         prepare(host)

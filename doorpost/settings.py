@@ -18,10 +18,10 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 from tzlocal import get_localzone
 
-from doorpost.errors import UsageError
+from common.errors import UsageError
 from engine.settings import EngineSettings
 from events.sinks.settings import MqttSettings, WebhookSettings
-from gallery.collection import CollectionSettings
+from gallery.collected_views import CollectionSettings
 from records.settings import RecordsSettings, Rules, Shift, Site, SiteSettings
 from stream.cameras import Camera, CameraSettings
 from stream.scenes import BUILT_IN, Scene, SceneSettings

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, TypeAdapter
 
-from engine.manifest import Manifest
+from engine.packs.manifest import Manifest
 from gallery.people import GalleryError, NewerGalleryError, parsed
 
 FORMAT = 1

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from redis import Redis, ResponseError
 
 from engine.errors import PhotoError
-from engine.manifest import Manifest
+from engine.packs.manifest import Manifest
 from gallery.head import Head
-from gallery.library import MANIFESTS, chunks_of
+from gallery.models.shared_packs import MANIFESTS, chunks_of
 from gallery.people import DamagedGalleryError, Person
 from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 

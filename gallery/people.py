@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from gallery.permits import Permit
+from gallery.access import Permit
 
 DEFAULT_SITE = "default"
 SITE_NAME = r"^[\w][\w.-]{0,63}$"

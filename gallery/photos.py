@@ -6,11 +6,11 @@ from typing import Self
 import cv2
 import numpy as np
 
-from engine.alignment import align
 from engine.arrays import Floats, Pixels
 from engine.errors import PhotoError
-from engine.networks import Engine
-from engine.views import View
+from engine.faces.alignment import align
+from engine.faces.views import View
+from engine.loading import Engine
 
 JPEG_QUALITY = 95
 

@@ -14,9 +14,9 @@ from redis import Redis, WatchError
 from redis.client import Pipeline
 
 from engine.arrays import Floats
+from gallery.access import Permit
 from gallery.head import Head, Model
 from gallery.people import GalleryError, NobodyError, Person, clean_id, over, parsed
-from gallery.permits import Permit
 from gallery.photos import StoredPhoto
 
 HEAD = "doorpost:gallery:head"

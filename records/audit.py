@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from records.tables import audit
+from records.database.tables import audit
 
 
 def note(

@@ -11,12 +11,13 @@ from sqlalchemy import Connection, Engine
 
 from events import cameras
 from events.cameras import Post
-from events.groups import RECORDER, Entry, Group
+from events.consumer_groups import RECORDER, Entry, Group
 from events.history import coverage, parsed, time_ms
 from events.messages import Coverage
 from events.schema import STREAM
-from records import erased, tables
-from records.database import insert_new, larger, now_ms, upsert
+from records import erased_people
+from records.database import tables
+from records.database.backend import insert_new, larger, now_ms, upsert
 
 BATCH = 500
 MAX_REJECT_CHARS = 4000
@@ -87,7 +88,7 @@ def store_events(
         connection, tables.events, sorted(rows, key=lambda r: "redated_from" not in r["json"])
     )
     # After the insert, which holds SQLite's lock: an erasure that this misses comes after us.
-    stones = erased.everywhere(connection, redis)
+    stones = erased_people.everywhere(connection, redis)
     barred = {row["id"] for row in rows if stones.bars(row["person_id"], row["time_ms"])}
     if barred:
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))

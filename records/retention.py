@@ -7,13 +7,13 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
-from events import groups
+from events import consumer_groups
 from events.cameras import registered
 from events.clock import DAY_S, EARLIEST_S, Clock, Now
 from events.history import COVERAGE
 from events.schema import ATTENDANCE, STREAM
-from gallery.permits import Permit
-from records import tables
+from gallery.access import Permit
+from records.database import tables
 from records.settings import DAY_MS, RecordsSettings
 
 REJECTS_DAYS = 30
@@ -71,7 +71,7 @@ def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int | None) -> l
     return [
         name
         for each in streams
-        for name in groups.trim(redis, each, before_ms, settings.stream_cap)
+        for name in consumer_groups.trim(redis, each, before_ms, settings.stream_cap)
     ]
 
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from events.cameras import Post
-from gallery.permits import WEEK, Clock, Days, Hours
+from gallery.access import WEEK, Clock, Days, Hours
 
 DAY_MS = 86_400_000
 

@@ -10,11 +10,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
 from events.cameras import Post
+from gallery.access import AccessRule
 from gallery.people import DEFAULT_SITE, SITE_NAME
-from gallery.permits import AccessRule
 from stream.address import Address
+from stream.certificates import Trust
 from stream.scenes import DEFAULT_SCENE, Scene
-from stream.trust import Trust
 
 CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from engine.networks import Engine
-from stream.skipping import SKIP_CURES
+from engine.loading import Engine
+from stream.skip_reasons import SKIP_CURES
 
 STAGES = ("decode", "motion", "detect", "align", "embed", "search", "outbox")
 EVENT_TYPES = ("recognized", "unknown", "camera_up", "camera_down")

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID, uuid5
 
-from engine.networks import Engine
+from engine.loading import Engine
 from events.schema import ACTIONABLE_FOR, FaceEvent
-from gallery.replica import Replica
-from stream.admission import Admission
+from gallery.search.replica import Replica
+from stream.camera_analysis import Watch
 from stream.cameras import Camera
-from stream.judge import Ending, Verdict
+from stream.capture.frame import Picture
+from stream.decide.camera_gallery import Admission
+from stream.decide.passages import Ending, Verdict
+from stream.decide.voting import Evidence
 from stream.metrics import Metrics
-from stream.picture import Picture
-from stream.voting import Evidence
-from stream.watch import Watch
 
 EVENT_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570001")
 

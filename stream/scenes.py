@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from engine.curve import ImpostorCurve
-from engine.quality import Limits
-from gallery.threshold import FALSE_MATCH_RATE, MIN_GALLERY
-from stream.sampling import CALM_INTERVAL_S
+from engine.faces.quality import Limits
+from engine.packs.impostor_curve import ImpostorCurve
+from gallery.thresholds import FALSE_MATCH_RATE, MIN_GALLERY
+from stream.capture.sampling import CALM_INTERVAL_S
 
 DEFAULT_SCENE = "attendance"
 

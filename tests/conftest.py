@@ -14,8 +14,8 @@ from doorpost.demo.footage import FPS, orl_photo
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.installation import Installation
 from doorpost.settings import Settings
-from engine.networks import Engine
-from engine.packs import DEFAULT_PACK, PackShelf
+from engine.loading import Engine
+from engine.packs.store import DEFAULT_PACK, PackShelf
 from engine.settings import EngineSettings
 from gallery.store import GalleryStore
 from tests.support import weights

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.degradation import as_at_a_dark_door
-from engine.networks import Engine
-from train.faces import FaceSet, Ints, Progress
+from engine.loading import Engine
+from engine.measure.degradation import as_at_a_dark_door
+from train.dataset.faces import FaceSet, Ints, Progress
 
 PROBES_EACH = 4
 MIN_PROBES = 400

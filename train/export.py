@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from engine.arrays import Floats, Pixels
 from engine.errors import EngineError
-from engine.session import cpu_session
-from train.batches import as_input
+from engine.runtime.session import cpu_session
+from train.dataset.batches import as_input
 from train.network import Network
 
 TOLERANCE = 1e-4

@@ -17,10 +17,10 @@ from torch.optim import swa_utils
 from torch.utils.data import DataLoader
 
 from engine.errors import EngineError
-from train.batches import Batches
-from train.faces import FaceSet, Progress
+from train.dataset.batches import Batches
+from train.dataset.faces import FaceSet, Progress
+from train.losses.objective import Objective, mine_offline
 from train.network import Network
-from train.objective import Objective, mine_offline
 from train.ranks import Rank
 from train.recipe import OptimiserRecipe, Recipe
 

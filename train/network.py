@@ -5,9 +5,9 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
-from engine.manifest import Preprocessing
-from train.batches import as_input
-from train.faces import FaceSet, Progress
+from engine.packs.manifest import Preprocessing
+from train.dataset.batches import as_input
+from train.dataset.faces import FaceSet, Progress
 
 ROWS_AT_ONCE = 32
 

@@ -11,23 +11,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from engine.assembly import PREPROCESSING
-from engine.calibration import calibrate
+from engine.custom_pack import PREPROCESSING
 from engine.errors import EngineError
-from engine.manifest import PACK_NAME, EmbedderWeights, Manifest
-from engine.networks import Engine
-from engine.packs import MANIFEST, Pack, PackShelf, write_pack
+from engine.loading import Engine
+from engine.measure.calibration import calibrate
+from engine.packs.download import sha256_of
+from engine.packs.manifest import PACK_NAME, EmbedderWeights, Manifest
+from engine.packs.store import MANIFEST, Pack, PackShelf, write_pack
 from engine.settings import EngineSettings
-from engine.weights import sha256_of
-from train import backbones, evaluation, export, faces, ranks, report
-from train.batches import Batches
+from train import backbones, evaluation, export, ranks, report
+from train.dataset import faces
+from train.dataset.batches import Batches
+from train.dataset.faces import FaceSet, Progress
+from train.dataset.sources import Source
 from train.evaluation import Evaluation
-from train.faces import FaceSet, Progress
-from train.imported import ImportedGraph
 from train.loop import Training
 from train.network import Network
+from train.onnx_import import ImportedGraph
 from train.recipe import Recipe
-from train.sources import Source
 
 REPORT = "report.html"
 EMBEDDER = "embedder.onnx"

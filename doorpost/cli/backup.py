@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from common.errors import UsageError
 from doorpost.cli.terminal import Config, actor, audited, note, opened_as_it_is
-from doorpost.errors import UsageError
 
 Store = StrEnum("Store", "redis database")
 
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config = None) -> None:
     """Write all that is stored to one archive. It holds faces, and is not encrypted."""
-    from doorpost.safekeeping import back_up
+    from doorpost.actions.backups import back_up
 
     with audited(config, "made a backup") as host:
         back_up(host, file)
@@ -30,14 +30,15 @@ def restore(
     config: Config = None,
 ) -> None:
     """Load a backup into this installation's Redis and database, also if they are damaged."""
-    from doorpost import damaged, restoring
+    from doorpost.actions import restoring
+    from doorpost.stores import damaged_files
 
     stores: Any = {only.value} if only else restoring.BOTH
     with opened_as_it_is(config) as host:
-        before = damaged.folders(host)
+        before = damaged_files.folders(host)
         erased = restoring.restore(host, file, actor(), replace=yes, stores=stores)
         note(f"Restored. People: {host.store.count_people()}. Erased since: {erased}.")
-        _tell_of(set(damaged.folders(host)) - set(before))
+        _tell_of(set(damaged_files.folders(host)) - set(before))
 
 
 def reset(
@@ -46,20 +47,21 @@ def reset(
     config: Config = None,
 ) -> None:
     """Start anew with a store that is damaged or has vanished, if you have no backup."""
-    from doorpost import damaged, restoring
+    from doorpost.actions import restoring
+    from doorpost.stores import damaged_files
 
     if not yes:
         raise UsageError("All that the store held is given up. Add --yes to go ahead.")
     chosen: Any = store.value
     with opened_as_it_is(config) as host:
-        before = damaged.folders(host)
+        before = damaged_files.folders(host)
         restoring.reset(host, chosen, actor())
         note("The store starts anew. The events of the last days come back by themselves.")
-        _tell_of(set(damaged.folders(host)) - set(before))
+        _tell_of(set(damaged_files.folders(host)) - set(before))
 
 
 def _tell_of(folders: set[Path]) -> None:
-    from doorpost.damaged import KEPT_DAYS
+    from doorpost.stores.damaged_files import KEPT_DAYS
 
     for folder in sorted(folders):
         note(f"The damaged files are in {folder}, for {KEPT_DAYS} days.")

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import Config, audited, note
 from doorpost.cli.times import parse_time
-from doorpost.errors import ServiceError, UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Answer an alarm about this host's clock.")
 
@@ -29,9 +29,9 @@ def date_events(
     config: Config = None,
 ) -> None:
     """Date the events of a host that was switched off before its clock was set."""
-    from doorpost.alarms import undatable
+    from doorpost.actions.alarms import undatable
     from events.clock import EARLIEST_S
-    from events.publisher import Carrier
+    from events.publishing.publisher import Carrier
 
     with audited(config, "dated events", detail=time) as host:
         if (now := host.clock.now()).doubt:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from common.errors import UsageError
 from doorpost.cli.people import PersonId
 from doorpost.cli.terminal import Config, Json, audited, opened, print_rows
 from doorpost.cli.times import parse_day, parse_time
-from doorpost.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Correct attendance. The original stays in place.")
 calendar = typer.Typer(no_args_is_help=True, help="Leave and holidays.")
@@ -31,7 +31,7 @@ def add(
     config: Config = None,
 ) -> None:
     """Add a passage that no camera saw. Prints the correction's id."""
-    from records import corrections
+    from records.attendance import corrections
 
     with (
         audited(config, "made a correction", person_id, "add") as host,
@@ -57,7 +57,7 @@ def void(
     config: Config = None,
 ) -> None:
     """Make a passage, or an earlier correction, count no more."""
-    from records import corrections
+    from records.attendance import corrections
 
     with audited(config, "made a correction", detail="void") as host:
         host.recorder().catch_up()
@@ -68,7 +68,7 @@ def void(
 @app.command()
 def excuse(person_id: PersonId, day: Day, why: Why, by: By = None, config: Config = None) -> None:
     """Excuse a day's absence, lateness or early leaving."""
-    from records import corrections
+    from records.attendance import corrections
 
     with (
         audited(config, "made a correction", person_id, "excuse") as host,
@@ -93,14 +93,14 @@ def leave(
     config: Config = None,
 ) -> None:
     """Give a person days off."""
-    from records import terms
+    from records.roster import dated_facts
 
     with audited(config, "gave leave", person_id) as host, host.database.begin() as connection:
         days = [parse_day(each, host.settings.site(None).timezone) for each in (day, until or day)]
-        term = terms.Term(
+        term = dated_facts.Term(
             host.store.require(person_id).person_id, "leave", name or "leave", days[0], days[1]
         )
-        terms.add(connection, [term])
+        dated_facts.add(connection, [term])
     print(term.id)
 
 
@@ -113,23 +113,27 @@ def holiday(
     config: Config = None,
 ) -> None:
     """Give everyone days off."""
-    from doorpost.reporting import known_site
-    from records import terms
+    from doorpost.actions.reporting import known_site
+    from records.roster import dated_facts
 
     with audited(config, "added a holiday") as host, host.database.begin() as connection:
         days = [parse_day(each, known_site(host, site).timezone) for each in (day, until or day)]
-        term = terms.Term(None, "holiday", f"{site or terms.ALL_SITES} {name}", days[0], days[1])
-        terms.add(connection, [term])
+        term = dated_facts.Term(
+            None, "holiday", f"{site or dated_facts.ALL_SITES} {name}", days[0], days[1]
+        )
+        dated_facts.add(connection, [term])
     print(term.id)
 
 
 @calendar.command("list")
 def list_days(as_json: Json = False, config: Config = None) -> None:
     """All leave and holidays."""
-    from records import terms
+    from records.roster import dated_facts
 
     with opened(config) as host, host.database.connect() as connection:
-        days_off = [each for each in terms.load(connection) if each.subject in ("leave", "holiday")]
+        days_off = [
+            each for each in dated_facts.load(connection) if each.subject in ("leave", "holiday")
+        ]
     rows = [
         {
             "id": t.id,
@@ -146,7 +150,7 @@ def list_days(as_json: Json = False, config: Config = None) -> None:
 @calendar.command()
 def remove(term_id: Annotated[str, typer.Argument(metavar="ID")], config: Config = None) -> None:
     """Take back a leave or a holiday."""
-    from records import terms
+    from records.roster import dated_facts
 
     with audited(config, "removed a leave or holiday") as host, host.database.begin() as connection:
-        terms.remove(connection, term_id)
+        dated_facts.remove(connection, term_id)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import (
     Config,
     Json,
@@ -20,14 +21,13 @@ from doorpost.cli.terminal import (
     tracked,
 )
 from doorpost.cli.times import parse_day
-from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
+    from doorpost.actions.rosters import ImportOptions
     from doorpost.installation import Installation
-    from doorpost.rostering import ImportOptions
-    from gallery.claims import Claim
-    from gallery.enrolment import Enroller
-    from records.importing import Change
+    from gallery.enrolment.enroller import Enroller
+    from gallery.enrolment.photo_owners import Claim
+    from records.roster.importing import Change
 
 DateOrder = StrEnum("DateOrder", "dmy mdy")
 HINTS: dict[str | None, str] = {
@@ -75,11 +75,11 @@ def enroll(
     config: Config = None,
 ) -> None:
     """Add people from photos, a roster, or both. Running it again changes nothing."""
-    from doorpost import rostering
-    from doorpost.barring import barred
-    from engine.folders import without_litter
-    from gallery.claims import NAMELESS, Known, Roster, claims
-    from gallery.enrolment import Options
+    from doorpost.actions import rosters
+    from doorpost.stores.erased_ids import barred
+    from engine.photos.folders import without_litter
+    from gallery.enrolment.enroller import Options
+    from gallery.enrolment.photo_owners import NAMELESS, Known, Roster, claims
     from gallery.people import SITE_NAME
 
     if name and person is None:
@@ -96,7 +96,7 @@ def enroll(
             columns = dict(each.split("=", 1) for each in column or ())
             order: Any = date_order and date_order.value
             day = parse_day(since, host.settings.site(None).timezone) if since else None
-            options = rostering.ImportOptions(columns, order, day, dry_run, allow_erased)
+            options = rosters.ImportOptions(columns, order, day, dry_run, allow_erased)
             changes = _import(host, roster, options)
             listed = Roster(roster, {each.person.person_id: each.photos for each in changes})
         known = Known(host.store.person_ids(), listed, partial(barred, host))
@@ -116,7 +116,7 @@ def enroll(
             audit(host, "added a photo", [] if dry_run else added)
 
     rows = [
-        rostering.described(c, bool(c.person.photo_ids) or c.person.person_id in pictured)
+        rosters.described(c, bool(c.person.photo_ids) or c.person.person_id in pictured)
         for c in changes
     ]
     for row in rows:
@@ -141,9 +141,9 @@ def enroll(
 
 
 def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "list[Change]":
-    from doorpost.rostering import import_file
+    from doorpost.actions.rosters import import_file
+    from records.roster.spreadsheets import MAX_BYTES
     from records.settings import ChoiceError
-    from records.sheets import MAX_BYTES
 
     try:
         with roster.open("rb") as file:
@@ -161,8 +161,8 @@ def _enrol(
     enroller: "Enroller", photos: "list[Claim]", as_json: bool
 ) -> tuple[Counter[str], set[str], list[str]]:
     """Returns how many had each outcome, whose photos were taken, and whose were new."""
-    from gallery.claims import settled
-    from gallery.enrolment import Outcome
+    from gallery.enrolment.enroller import Outcome
+    from gallery.enrolment.photo_owners import settled
 
     counts, pictured, added = Counter[str](), set(), []
     for claim in tracked(photos, "Enrolling"):

@@ -9,7 +9,7 @@ import typer
 
 from doorpost.cli.terminal import Config, Json, opened, print_json
 from doorpost.cli.times import parse_time
-from doorpost.signals import ending_quietly
+from doorpost.runtime.signals import ending_quietly
 
 RETRY_S = 1
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from common.errors import ServiceError, UsageError, cause_of
 from doorpost.cli import (
     accounts,
     backup,
@@ -27,7 +28,6 @@ from doorpost.cli import (
     views,
 )
 from doorpost.cli.terminal import Config
-from doorpost.errors import ServiceError, UsageError, cause_of
 from doorpost.logs import log_to_stderr
 
 # Typer's own tracebacks would print local variables, passwords among them.
@@ -109,7 +109,7 @@ def _database_fault(error: Exception) -> str | None:
 
 def _expected() -> tuple[type[Exception], ...]:
     from engine.errors import EngineError
-    from events.outbox_file import OutboxError
+    from events.publishing.outbox_file import OutboxError
     from gallery.people import GalleryError
     from records.settings import RecordsError
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import (
     Config,
     Json,
@@ -18,14 +19,13 @@ from doorpost.cli.terminal import (
     print_table,
     tracked,
 )
-from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
     from engine.arrays import Floats
-    from engine.calibration import Calibration
-    from engine.networks import Engine
-    from engine.packs import Pack
+    from engine.loading import Engine
+    from engine.measure.calibration import Calibration
+    from engine.packs.store import Pack
     from stream.scenes import Scene
 
 TABLE_RATES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
@@ -46,7 +46,7 @@ def evaluate(
     """Measure a pack's accuracy on a list of photo pairs."""
     import numpy as np
 
-    from engine.verification import accuracy, read_pairs
+    from engine.measure.verification import accuracy, read_pairs
 
     listed, folds = read_pairs(pairs, images)
     with opened(config) as host:
@@ -98,12 +98,12 @@ def calibrate(
     """Measure how alike different people look to a pack. Thresholds follow from that."""
     import numpy as np
 
-    from engine import calibration
-    from stream import crowd
+    from engine.measure import calibration
+    from stream.decide import impostor_scores
 
     with opened(config) as host:
         if reset_camera:
-            known = crowd.reset(host.redis, reset_camera)
+            known = impostor_scores.reset(host.redis, reset_camera)
             audit(host, "reset a camera's threshold", detail=reset_camera)
             note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")
             return
@@ -133,7 +133,7 @@ def calibrate(
 
 def _save(host: "Installation", pack: "Pack", name: str) -> None:
     """Wherever the pack is kept: on the shelf or in the folder `name`, and in the gallery."""
-    from engine.packs import MANIFEST
+    from engine.packs.store import MANIFEST
 
     on_this_host = name in host.shelf.names() or Path(name, MANIFEST).is_file()
     # This host may have another model under the name of the gallery's.
@@ -145,8 +145,8 @@ def _save(host: "Installation", pack: "Pack", name: str) -> None:
 
 
 def _of_folder(engine: "Engine", folder: Path) -> list[tuple["Floats", str]]:
-    from engine.calibration import MAX_PHOTOS
-    from engine.folders import labelled_photos
+    from engine.measure.calibration import MAX_PHOTOS
+    from engine.photos.folders import labelled_photos
 
     labels = dict(labelled_photos(folder))
     if len(labels) > MAX_PHOTOS:
@@ -155,7 +155,7 @@ def _of_folder(engine: "Engine", folder: Path) -> list[tuple["Floats", str]]:
 
 
 def _of_gallery(engine: "Engine", host: "Installation") -> list[tuple["Floats", str]]:
-    from engine.calibration import MAX_PHOTOS
+    from engine.measure.calibration import MAX_PHOTOS
 
     faces = list(islice(host.stored_faces(host.store.people()), MAX_PHOTOS))
     return [(photo.template(engine), who) for photo, who in tracked(faces, "Embedding")]
@@ -163,7 +163,7 @@ def _of_gallery(engine: "Engine", host: "Installation") -> list[tuple["Floats", 
 
 def _embed(engine: "Engine", photos: Sequence[Path]) -> dict[Path, "Floats"]:
     from engine.errors import PhotoError
-    from engine.photos import central_view, read_photo
+    from engine.photos.reading import central_view, read_photo
 
     vectors = {}
     for path in tracked(photos, "Embedding"):

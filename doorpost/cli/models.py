@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import Config, Json, audited, note, opened, print_rows, progress
-from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
-    from gallery.comparison import Showing
+    from gallery.models.comparison import Showing
 
 app = typer.Typer(no_args_is_help=True, help="List, add, swap and remove model packs.")
 
@@ -29,7 +29,7 @@ class Recipe(StrEnum):
 @app.command("list")
 def list_packs(as_json: Json = False, config: Config = None) -> None:
     """The packs that this host knows, and those that the gallery uses."""
-    from doorpost.swapping import describe_packs
+    from doorpost.actions.models import describe_packs
 
     with opened(config) as host:
         rows = describe_packs(host)
@@ -60,8 +60,8 @@ def add(
     config: Config = None,
 ) -> None:
     """Fetch a named pack, copy a pack's folder, or make a pack from ONNX files."""
-    from engine.assembly import PREPROCESSING, add_pack
-    from engine.manifest import Preprocessing
+    from engine.custom_pack import PREPROCESSING, add_pack
+    from engine.packs.manifest import Preprocessing
 
     next_steps = (
         f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`."
@@ -104,7 +104,7 @@ def swap(
     config: Config = None,
 ) -> None:
     """Put a pack live while the cameras run. PACK is a name or a folder. Repeat it to resume."""
-    from doorpost.swapping import swap_to
+    from doorpost.actions.models import swap_to
 
     def compared(old: "Showing", new: "Showing") -> None:
         rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
@@ -128,7 +128,7 @@ def rollback(config: Config = None) -> None:
 @app.command()
 def remove(name: PackName, config: Config = None) -> None:
     """Drop a pack that is not active: its templates, and its files on this host."""
-    from doorpost.swapping import remove_pack
+    from doorpost.actions.models import remove_pack
 
     with audited(config, "removed a pack", detail=name) as host:
         remove_pack(host, name)
@@ -136,7 +136,7 @@ def remove(name: PackName, config: Config = None) -> None:
 
 
 def _await_workers(host: "Installation", model_id: str) -> None:
-    from doorpost.swapping import stragglers
+    from doorpost.actions.models import stragglers
 
     note(f"The gallery uses {model_id}.")
     if behind := stragglers(host, model_id):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from common.errors import UsageError
 from doorpost.cli.terminal import (
     Config,
     Json,
@@ -19,7 +20,6 @@ from doorpost.cli.terminal import (
     print_rows,
     printable,
 )
-from doorpost.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
 
@@ -29,7 +29,7 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 @app.command("list")
 def list_people(as_json: Json = False, config: Config = None) -> None:
     """Everyone in the gallery. Retired people have no photos."""
-    from doorpost.reporting import describe
+    from doorpost.actions.reporting import describe
 
     with opened(config) as host:
         rows = [_shown(row) for row in describe(host, host.store.people())]
@@ -47,9 +47,9 @@ def show(
     config: Config = None,
 ) -> None:
     """One person's record."""
-    from doorpost.files import private_file
-    from doorpost.reporting import describe
-    from doorpost.safekeeping import export_person
+    from common.files import private_file
+    from doorpost.actions.backups import export_person
+    from doorpost.actions.reporting import describe
 
     with audited(config, "exported a person" if export or output else None, person_id) as host:
         person = host.store.require(person_id)
@@ -65,7 +65,7 @@ def show(
 @app.command()
 def retire(person_id: PersonId, config: Config = None) -> None:
     """Delete a person's photos and templates. Their record and events stay."""
-    from doorpost import erasure
+    from doorpost.actions import erasure
 
     with opened(config) as host:
         [person] = erasure.retire(host, [person_id], actor())
@@ -80,7 +80,7 @@ def erase(
     config: Config = None,
 ) -> None:
     """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
-    from doorpost import erasure
+    from doorpost.actions import erasure
 
     with opened(config) as host:
         person_id = erasure.require_erasable(host, person_id)

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
+from common.errors import UsageError
 from doorpost.cli.terminal import Config, Json, audited, note, print_table
 from doorpost.cli.times import parse_day
-from doorpost.errors import UsageError
 
 Format = StrEnum("Format", "table csv xlsx json")
 Kind = StrEnum("Kind", "days totals review counted passages denials corrections inside")
@@ -35,10 +35,10 @@ def report(
     config: Config = None,
 ) -> None:
     """Attendance, passages, denials, or who is inside."""
-    from doorpost import reporting
-    from doorpost.files import private_file
-    from records import exports
-    from records.reports import Selection
+    from common.files import private_file
+    from doorpost.actions import reporting
+    from records.reports import exports
+    from records.reports.builder import Selection
 
     gc.disable()  # a report makes millions of objects, and no cycle
     by_suffix = output and {".xlsx": "xlsx", ".json": "json", ".jsonl": "json"}.get(

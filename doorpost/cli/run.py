@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import UsageError
 from doorpost.cli.terminal import Config, Json
-from doorpost.errors import UsageError
 
 if TYPE_CHECKING:
     from doorpost.settings import Settings
@@ -71,7 +71,7 @@ def _watch(
     *,
     with_office: bool = True,
 ) -> None:
-    from doorpost.signals import STOP, ending_quietly, noted
+    from doorpost.runtime.signals import STOP, ending_quietly, noted
 
     with ending_quietly(), noted(signal.SIGHUP) as hung_up:
         from doorpost import service
@@ -102,7 +102,7 @@ def _watch(
 
 def demo(as_json: Json = False, config: Config = None) -> None:
     """Run the whole service on a simulated camera, in a throwaway data folder."""
-    from doorpost.signals import ending_quietly
+    from doorpost.runtime.signals import ending_quietly
 
     with ending_quietly():
         from doorpost.demo.show import show
@@ -116,7 +116,7 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
     from pydantic import SecretStr
 
     from stream.cameras import CameraSettings
-    from stream.source import Source, SourceError
+    from stream.capture.source import Source, SourceError
 
     tables = {}
     for number, text in enumerate(urls, 1):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import Config, audited, note, opened, progress_bar
 from doorpost.cli.times import parse_time
-from doorpost.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
     from doorpost.settings import Settings
@@ -37,12 +37,12 @@ def scan(
     config: Config = None,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
-    from doorpost.rescan import Rescan
-    from stream import scan as scanning
-    from stream.annotation import AnnotatedVideo
+    from doorpost.actions.backfill import Rescan
+    from stream.capture.source import Source, SourceError
     from stream.metrics import Metrics
+    from stream.offline import scan as scanning
+    from stream.offline.annotation import AnnotatedVideo
     from stream.pipeline import Pipeline
-    from stream.source import Source, SourceError
 
     if ":/" in str(video) and not video.exists():
         raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")

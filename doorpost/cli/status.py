@@ -18,8 +18,8 @@ def status(as_json: Json = False, config: Config = None) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
     from redis import RedisError
 
-    from doorpost.alarms import of_host
-    from doorpost.errors import RedisStartError
+    from common.errors import RedisStartError
+    from doorpost.actions.alarms import of_host
     from gallery import migrations
     from gallery.people import GalleryError
 
@@ -56,11 +56,11 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
 
 
 def _gather(host: "Installation") -> dict[str, Any]:
-    from doorpost.alarms import all_alarms
-    from doorpost.connection import without_password
-    from events.groups import group_lags_s
+    from doorpost.actions.alarms import all_alarms
+    from doorpost.redis.connection import without_password
+    from events.consumer_groups import group_lags_s
     from events.schema import STREAM
-    from stream.status import workers
+    from stream.worker.status import workers
 
     head, manifest = host.store.head(), host.active_manifest()
     templates = host.store.count_templates()

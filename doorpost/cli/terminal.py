@@ -40,7 +40,7 @@ def opened_as_it_is(config: Path | None) -> "AbstractContextManager[Installation
 
 @contextmanager
 def opened(config: Path | None) -> "Iterator[Installation]":
-    from doorpost.unfinished import settle
+    from doorpost.actions.unfinished import settle
 
     with opened_as_it_is(config) as host:
         host.await_redis()

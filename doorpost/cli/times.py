@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
-from doorpost.errors import UsageError
+from common.errors import UsageError
 
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -11,7 +11,7 @@ DAYS_AGO = {"today": 0, "yesterday": 1}
 
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """An ISO 8601 time, or an age. Without an offset it is local to `zone`."""
-    from records.attendance import moment_in
+    from records.attendance.days import moment_in
     from records.settings import RecordsError
 
     if age := re.fullmatch(r"(\d{1,5}) ?([smhd])", text.strip().lower()):
@@ -23,7 +23,7 @@ def parse_time(text: str, zone: tzinfo) -> datetime:
 
 
 def parse_day(text: str, zone: tzinfo) -> date:
-    from records.dates import parse_date
+    from records.roster.dates import parse_date
 
     if (days := DAYS_AGO.get(text.strip().lower())) is not None:
         return datetime.now(zone).date() - timedelta(days)

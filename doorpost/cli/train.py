@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import ServiceError
 from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_rows, progress
-from doorpost.errors import ServiceError
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
-    from train.sources import Source
+    from train.dataset.sources import Source
 
 
 def train(
@@ -30,8 +30,8 @@ def train(
 ) -> None:
     """Tune a pack on your own people, or train a new one. Repeat the command to resume."""
     from doorpost.settings import load_table
+    from train.dataset.sources import sources_in
     from train.recipe import Recipe
-    from train.sources import sources_in
 
     choices = load_table(Recipe, recipe) if recipe else Recipe()
     if not all(map(find_spec, ("torch", "pytorch_metric_learning", "onnxscript", "matplotlib"))):
@@ -56,7 +56,7 @@ def train(
 
 
 def _collected(host: "Installation") -> "list[Source]":
-    from train.sources import Source
+    from train.dataset.sources import Source
 
     people = filter(None, map(host.store.person, host.collection.agreed()))
     faces = host.stored_faces(people)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from common.errors import ServiceError, UsageError
 from doorpost.cli.people import PersonId
 from doorpost.cli.terminal import Config, Json, audit, audited, note, opened, print_rows
-from doorpost.errors import ServiceError, UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Door views, collected of people who have agreed.")
 
@@ -29,7 +29,7 @@ def allow(person_ids: PersonIds, config: Config = None) -> None:
 @app.command()
 def withdraw(person_ids: PersonIds, config: Config = None) -> None:
     """End their agreement, and delete their views."""
-    from doorpost.scrubbing import scrubbing
+    from doorpost.stores.scrubbing import scrubbing
 
     with opened(config) as host:
         people = [host.store.require(each).person_id for each in person_ids]
@@ -49,7 +49,7 @@ def list_views(
     config: Config = None,
 ) -> None:
     """Who has agreed, and how many views they have; or one person's views."""
-    from doorpost.files import private_file
+    from common.files import private_file
     from events.schema import iso_utc
 
     if save and person_id is None:
@@ -83,7 +83,7 @@ def promote(
     config: Config = None,
 ) -> None:
     """Make a view one of the person's enrolment photos. It then no longer expires."""
-    from gallery.enrolment import Options
+    from gallery.enrolment.enroller import Options
 
     with audited(config, "added a photo", person_id) as host:
         person_id = host.store.require(person_id).person_id

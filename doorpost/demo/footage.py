@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from doorpost.errors import ServiceError
+from common.errors import ServiceError
 from engine.arrays import Floats, Pixels
-from engine.photos import read_photo
+from engine.photos.reading import read_photo
 
 SIZE_WH = (640, 480)
 FPS = 15

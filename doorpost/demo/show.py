@@ -11,18 +11,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from common.errors import ServiceError
 from doorpost import service
+from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import FPS, hallway, orl_photo, procession
 from doorpost.demo.rtsp import SimulatedCamera
-from doorpost.errors import ServiceError
 from doorpost.installation import Installation
-from doorpost.rostering import ImportOptions, import_file
+from doorpost.runtime.signals import STOP, noted
 from doorpost.settings import HttpSettings, Settings
-from doorpost.signals import STOP, noted
 from engine.arrays import Pixels
-from engine.packs import DEFAULT_PACK
+from engine.packs.store import DEFAULT_PACK
 from events.history import EventReader
-from gallery.enrolment import Options
+from gallery.enrolment.enroller import Options
 from records.accounts import Account, Accounts
 from stream.address import Address
 from stream.cameras import Camera

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from doorpost.doctor import cards, wheels
+from doorpost.doctor import gpu_support, wheels
 from doorpost.doctor.finding import Finding
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ def examine(settings: "Settings") -> Iterator[Finding]:
     if engine.tensorrt:
         yield wheels.tensorrt(installed, wheels.has_system_tensorrt())
     if engine.device != "cpu":
-        chosen = {n: each for n, each in cards.capabilities().items() if n in engine.gpus}
-        yield from cards.check(installed, chosen)
+        chosen = {n: each for n, each in gpu_support.capabilities().items() if n in engine.gpus}
+        yield from gpu_support.check(installed, chosen)
     try:
         from doorpost.doctor import service
     except (ImportError, AttributeError, OSError) as error:

@@ -7,11 +7,11 @@ from pathlib import Path
 from statistics import median
 
 from doorpost.doctor.finding import Finding
-from engine.detection import Detector
+from engine.faces.detection import Detector
 from stream.cameras import Camera
-from stream.lockout import LoginGate
-from stream.motion import Attention
-from stream.source import LoginRefusedError, Source, SourceError
+from stream.capture.login_throttle import LoginGate
+from stream.capture.source import LoginRefusedError, Source, SourceError
+from stream.vision.motion import Attention
 
 SHORTEST_S = 5
 LONGEST_S = 22

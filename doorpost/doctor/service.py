@@ -5,18 +5,18 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from common.errors import ServiceError, UsageError
 from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
-from doorpost.errors import ServiceError, UsageError
 from doorpost.installation import Installation
 from doorpost.settings import HttpSettings, Settings
-from engine.detection import Detector
 from engine.errors import EngineError
-from engine.networks import Engine
-from gallery import gpu
+from engine.faces.detection import Detector
+from engine.loading import Engine
 from gallery.people import GalleryError
+from gallery.search import gpu
 from stream.cameras import secret_of
-from stream.source import nvdec_fault
+from stream.capture.source import nvdec_fault
 
 CAMERAS_AT_ONCE = 4
 

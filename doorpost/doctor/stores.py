@@ -8,16 +8,17 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy.exc import DBAPIError
 
-from doorpost import alarms, damaged, health
-from doorpost.alarms import MAX_CLOCK_SKEW_S
-from doorpost.connection import without_password
+from common.errors import cause_of
+from doorpost.actions import alarms
+from doorpost.actions.alarms import MAX_CLOCK_SKEW_S
 from doorpost.doctor.finding import Finding
-from doorpost.errors import cause_of
 from doorpost.installation import Installation
+from doorpost.redis.connection import without_password
+from doorpost.stores import damaged_files, health
 from gallery import migrations
-from records import tables
+from records.database import tables
 from records.settings import RecordsError
-from stream.status import clock_ahead_s
+from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
 PROBE = "doorpost:doctor"
@@ -86,5 +87,5 @@ def the_rest(host: Installation) -> Iterator[Finding]:
     subjects = {"clock": "Clock", "unfinished": "Stores", "outbox": "Outbox"}
     for kind in sorted(subjects.keys() & found.keys()):
         yield Finding(subjects[kind], "it needs attention.", found[kind])
-    for folder in damaged.folders(host):
-        yield Finding("Disk", f"{folder} holds damaged files, for {damaged.KEPT_DAYS} days.")
+    for folder in damaged_files.folders(host):
+        yield Finding("Disk", f"{folder} holds damaged files, for {damaged_files.KEPT_DAYS} days.")

@@ -11,12 +11,12 @@ from redis import RedisError
 from sqlalchemy.exc import OperationalError
 from starlette.routing import Match
 
-from doorpost.errors import ServiceError, UsageError
-from doorpost.health import DAMAGE
+from common.errors import ServiceError, UsageError
 from doorpost.installation import Installation
-from doorpost.office import Office
+from doorpost.runtime.background_jobs import Office
+from doorpost.runtime.supervisor import Supervisor
 from doorpost.settings import suggestion
-from doorpost.supervisor import Supervisor
+from doorpost.stores.health import DAMAGE
 from doorpost.web import monitoring
 from doorpost.web.api import (
     accounts,
@@ -30,9 +30,9 @@ from doorpost.web.api import (
     roster,
     session,
 )
-from doorpost.web.api.shapes import ERRORS
-from doorpost.web.desk import Desk
-from doorpost.web.guards import Guards
+from doorpost.web.api.schemas import ERRORS
+from doorpost.web.middleware import Guards
+from doorpost.web.state import Desk
 from engine.errors import EngineError
 from gallery.people import GalleryError, NobodyError
 from records.settings import RecordsError

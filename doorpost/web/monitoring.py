@@ -9,11 +9,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from doorpost.alarms import KINDS
-from doorpost.errors import UsageError
+from common.errors import UsageError
+from doorpost.actions.alarms import KINDS
 from doorpost.installation import Installation
-from doorpost.office import Office
-from doorpost.supervisor import Supervisor
+from doorpost.runtime.background_jobs import Office
+from doorpost.runtime.supervisor import Supervisor
 from stream.cameras import secret_of
 
 

@@ -9,7 +9,7 @@ import threading
 import uvicorn
 from fastapi import FastAPI
 
-from doorpost.errors import ServiceError, UsageError
+from common.errors import ServiceError, UsageError
 from doorpost.settings import HttpSettings
 
 NICENESS = 3

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from redis import RedisError
 
-from doorpost import swapping
-from doorpost.errors import ServiceError
+from common.errors import ServiceError
+from doorpost.actions import models
 from doorpost.installation import Installation
-from engine.networks import Engine
+from engine.loading import Engine
 
 PROGRESS = "doorpost:swap-progress"
 SILENT_S = 600
@@ -53,7 +53,7 @@ class SwapJob:
             self._tell(Progress(pack=pack, state="embedding", done=done, total=total))
 
         try:
-            swapping.swap_to(
+            models.swap_to(
                 self._host, engine, force=force, compared=lambda *_: None, progressed=progressed
             )
             ending = Progress(pack=pack, state="done")

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from redis import Redis
 from redis.client import Pipeline
 
-from events.groups import Place
+from events.consumer_groups import Place
 from events.schema import ATTENDANCE, STREAM
-from events.sinks.places import group_start
+from events.sinks.start_positions import group_start
 
 GROUP_PREFIX = "doorpost-sink-"
 CLAIMS = "doorpost:sink-claims"

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
-from events.groups import Entry, Group
+from events.consumer_groups import Entry, Group
 from events.history import parsed, time_ms
 from events.sinks.claims import Outlet
 from events.tombstones import Tombstones

@@ -11,8 +11,8 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
-from events.sinks.causes import cause_of
 from events.sinks.delivery import DeliveryError
+from events.sinks.failures import cause_of
 from events.sinks.settings import MqttSettings
 
 TIMEOUT_S = 5

@@ -7,8 +7,8 @@ from typing import Any
 import httpx2
 from standardwebhooks import Webhook
 
-from events.sinks.causes import cause_of
 from events.sinks.delivery import DeliveryError, RefusedError
+from events.sinks.failures import cause_of
 
 TIMEOUT_S = 5
 MIN_SECRET_BYTES = 24

@@ -15,9 +15,9 @@ from redis import AuthenticationError
 from redis.exceptions import NoPermissionError
 
 from bench.mediamtx import free_port, is_listening
-from doorpost.connection import connect
+from doorpost.redis.connection import connect
 from doorpost.settings import load_settings
-from events.groups import Group
+from events.consumer_groups import Group
 from tests.support.records import passed
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from doorpost.errors import UsageError
+from common.errors import UsageError
 from doorpost.settings import load_settings
 
 FRONT = '[cameras.front]\nurl = "rtsp://cam.example/1"\n'

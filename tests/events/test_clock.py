@@ -11,9 +11,9 @@ from events import messages
 from events.clock import DAY_S, Clock, Doubt, Reading
 from events.history import coverage, time_ms
 from events.messages import Coverage
-from events.outbox import undated_in
-from events.publisher import Publisher
-from records import tables
+from events.publishing.outbox import undated_in
+from events.publishing.publisher import Publisher
+from records.database import tables
 from records.recorder import Recorder
 from tests.support.command import published
 from tests.support.passages import NOON_MS, passage

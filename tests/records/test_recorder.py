@@ -5,10 +5,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from events import groups
-from events.groups import Group
-from gallery.permits import Permit
-from records import retention, tables
+from events import consumer_groups
+from events.consumer_groups import Group
+from gallery.access import Permit
+from records import retention
+from records.database import tables
 from records.recorder import Recorder
 from records.settings import DAY_MS, RecordsError, RecordsSettings
 from tests.support.command import names
@@ -43,7 +44,7 @@ def test_each_event_is_stored_once_wherever_a_recorder_dies(redis, database, mon
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: Recorder(redis, database).catch_up(), range(3)))
     assert column(database, tables.events.c.id) == sorted(event["id"] for event in events)
-    assert groups.oldest_unread_ms(redis, STREAM) == {groups.RECORDER: None}
+    assert consumer_groups.oldest_unread_ms(redis, STREAM) == {consumer_groups.RECORDER: None}
 
 
 def test_malformed_entries_are_set_aside_and_hold_up_nothing(redis, database):
@@ -76,9 +77,18 @@ def test_trimming_waits_for_every_group_up_to_the_cap(redis):
     quick, slow = Group(redis, STREAM, "quick"), Group(redis, STREAM, "slow")
     quick.acknowledge(quick.read(10, wait=False))
     slow.acknowledge(slow.read(5, wait=False)[:3])
-    assert (groups.trim(redis, STREAM, before_ms=2, cap=100), redis.xlen(STREAM)) == ([], 9)
-    assert (groups.trim(redis, STREAM, before_ms=99, cap=100), redis.xlen(STREAM)) == ([], 7)
-    assert (groups.trim(redis, STREAM, before_ms=99, cap=4), redis.xlen(STREAM)) == (["slow"], 4)
+    assert (consumer_groups.trim(redis, STREAM, before_ms=2, cap=100), redis.xlen(STREAM)) == (
+        [],
+        9,
+    )
+    assert (consumer_groups.trim(redis, STREAM, before_ms=99, cap=100), redis.xlen(STREAM)) == (
+        [],
+        7,
+    )
+    assert (consumer_groups.trim(redis, STREAM, before_ms=99, cap=4), redis.xlen(STREAM)) == (
+        ["slow"],
+        4,
+    )
 
 
 def test_retention_is_shorter_for_strangers(redis, database):
@@ -115,7 +125,7 @@ def test_age_and_lag_go_by_the_event_once_ids_have_run_ahead(redis):
     passed(redis, "new", "2026-03-02T08:00")
     group = Group(redis, STREAM, "reader")
     group.acknowledge(group.read(2, wait=False))
-    assert groups.group_lags_s(redis)["reader"] > 86_400
+    assert consumer_groups.group_lags_s(redis)["reader"] > 86_400
     group.acknowledge(group.read(2, wait=False))
-    groups.trim(redis, STREAM, ms("2026-02-01T00:00"), cap=100)
+    consumer_groups.trim(redis, STREAM, ms("2026-02-01T00:00"), cap=100)
     assert names(redis) == ["new"]

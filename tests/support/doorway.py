@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from engine.quality import Flaw
-from gallery.index import SiteIndex
-from stream.judge import Judge
+from engine.faces.quality import Flaw
+from gallery.search.index import SiteIndex
+from stream.decide.passages import Judge
+from stream.decide.voting import Evidence
 from stream.scenes import BUILT_IN
-from stream.tracking import Tracker
-from stream.voting import Evidence
+from stream.vision.tracking import Tracker
 
 AXES = np.eye(16, dtype=np.float32)
 ANA, BO, STRANGER, OTHER_STRANGER = AXES[:4]

@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from engine import graph
-from engine.packs import write_pack
-from engine.weights import sha256_of
+from engine.packs.download import sha256_of
+from engine.packs.store import write_pack
+from engine.runtime import graph
 
 
 def wider(dimensions):

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 
 from events.cameras import Post, register
 from events.schema import iso_utc
-from records.database import engine_for, prepare
+from records.database.backend import engine_for, prepare
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

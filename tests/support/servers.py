@@ -9,8 +9,8 @@ import pytest
 
 from bench.mediamtx import free_port, is_listening
 from bench.postgres import Postgres, initdb
-from doorpost.connection import connect
-from doorpost.keeper import server_binary
+from doorpost.redis.connection import connect
+from doorpost.redis.embedded_server import server_binary
 from tests.support.waiting import wait_until
 
 DURABLE = ('save ""', "appendonly yes")

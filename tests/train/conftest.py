@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from train import faces
-from train.sources import sources_in
+from train.dataset import faces
+from train.dataset.sources import sources_in
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,10 @@ import pytest
 import torch
 from torch import nn
 
-from engine.assembly import PREPROCESSING
+from engine.custom_pack import PREPROCESSING
 from engine.errors import EngineError
-from train.augment import CHANGES
 from train.backbones.layers import conv_bn, head
+from train.dataset.augment import CHANGES
 from train.loop import Training, schedule
 from train.network import Network
 from train.ranks import Rank

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from engine.assembly import PREPROCESSING
+from engine.custom_pack import PREPROCESSING
 from engine.errors import EngineError
-from engine.manifest import HubFile, Preprocessing, Weights
-from engine.weights import locate
+from engine.packs.download import locate
+from engine.packs.manifest import HubFile, Preprocessing, Weights
 from train.backbones.inception import InceptionResNetV1
 from train.backbones.iresnet import IResNet
 from train.backbones.mobile import MobileFaceNet, MobileNetV1

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from doorpost.errors import ServiceError
-from doorpost.web.access import Admin
-from doorpost.web.api.shapes import Body, Reply, Word
+from common.errors import ServiceError
+from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.auth import Admin
 from records import audit
 from records.accounts import Account, Accounts, Role
 

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from doorpost.web.access import Viewer
-from doorpost.web.api.shapes import Reply
-from gallery.lookalikes import lookalikes
-from records import lookup
-from records.database import now_ms
+from doorpost.web.api.schemas import Reply
+from doorpost.web.auth import Viewer
+from gallery.enrolment.lookalikes import lookalikes
+from records import event_queries
+from records.database.backend import now_ms
 from records.settings import DAY_MS
 
 DAYS = 30
@@ -46,7 +46,7 @@ def advise(caller: Viewer) -> Advice:
         return Named(person_id=person_id, name=person.name if person else None)
 
     with host.database.connect() as connection:
-        weak = lookup.weakly_matched(connection, now_ms() - DAYS * DAY_MS, ROWS)
+        weak = event_queries.weakly_matched(connection, now_ms() - DAYS * DAY_MS, ROWS)
     curve = host.active_manifest().calibration
     alike = lookalikes(host.store, head.active, curve, ROWS) if head and curve else []
     return Advice(

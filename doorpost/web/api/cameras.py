@@ -6,13 +6,13 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException
 
-from doorpost.alarms import all_alarms
-from doorpost.web.access import Operator, Viewer
-from doorpost.web.api.shapes import Reply, Word
-from doorpost.web.api.streams import EventStream, streamed
-from stream.preview import CHANNEL
-from stream.skipping import SKIP_CURES
-from stream.status import CameraStatus, workers
+from doorpost.actions.alarms import all_alarms
+from doorpost.web.api.schemas import Reply, Word
+from doorpost.web.api.sse import EventStream, streamed
+from doorpost.web.auth import Operator, Viewer
+from stream.skip_reasons import SKIP_CURES
+from stream.worker.preview import CHANNEL
+from stream.worker.status import CameraStatus, workers
 
 router = APIRouter(tags=["cameras"])
 

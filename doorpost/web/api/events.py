@@ -8,12 +8,12 @@ from fastapi import APIRouter, Depends, Header, Query
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from doorpost.installation import Installation
-from doorpost.web.access import Viewer
-from doorpost.web.api.shapes import Reply, Word
-from doorpost.web.api.streams import EventStream, streamed
+from doorpost.web.api.schemas import Reply, Word
+from doorpost.web.api.sse import EventStream, streamed
+from doorpost.web.auth import Viewer
 from events.history import EventReader
 from events.schema import CameraEvent, FaceEvent
-from records import lookup
+from records import event_queries
 
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
@@ -64,7 +64,7 @@ def list_events(
     )
     before = (int(cursor.partition("~")[0]), cursor.partition("~")[2]) if cursor else None
     with caller.host.database.connect() as connection:
-        events, more = lookup.page(connection, equal, span_ms, before, limit)
+        events, more = event_queries.page(connection, equal, span_ms, before, limit)
     # The console reads events all day long. What a key reads leaves it.
     if caller.kind == "key" and events:
         caller.audit("exported events", equal["person_id"], f"{len(events)} events")

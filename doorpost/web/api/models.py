@@ -4,16 +4,16 @@ from typing import Literal
 
 from fastapi import APIRouter, HTTPException
 
-from doorpost import swapping
+from doorpost.actions import models
 from doorpost.installation import Installation
-from doorpost.web.access import Admin, Viewer
-from doorpost.web.api.shapes import Body, Reply, Word
+from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.auth import Admin, Viewer
 from doorpost.web.swap_job import Progress
-from engine.curve import ImpostorCurve
 from engine.errors import EngineError
-from engine.networks import Engine
-from gallery.swap import objection
-from stream.status import workers
+from engine.loading import Engine
+from engine.packs.impostor_curve import ImpostorCurve
+from gallery.models.swap import objection
+from stream.worker.status import workers
 
 router = APIRouter(tags=["models"])
 
@@ -60,7 +60,7 @@ def list_models(caller: Viewer) -> Models:
     )
     scenes = host.settings.all_scenes()
     return Models(
-        packs=[PackOut(**row) for row in swapping.describe_packs(host)],
+        packs=[PackOut(**row) for row in models.describe_packs(host)],
         calibration=curve,
         thresholds={
             name: round(scenes[name].threshold_for(curve, templates), 3) for name in scenes if curve
@@ -97,7 +97,7 @@ def roll_back(caller: Admin) -> None:
 
 def _engine(host: Installation, pack: str) -> Engine:
     # On the command line a pack may be any folder. Over HTTP it is one that is listed.
-    listed = {row["pack"]: row for row in swapping.describe_packs(host)}
+    listed = {row["pack"]: row for row in models.describe_packs(host)}
     if pack not in listed:
         raise HTTPException(404, "There is no such pack. `doorpost models add` makes one.")
     if not listed[pack]["calibrated"]:

@@ -8,15 +8,15 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from doorpost import erasure, reporting, rostering, safekeeping
-from doorpost.errors import UsageError
+from common.errors import UsageError
+from doorpost.actions import backups, erasure, reporting, rosters
 from doorpost.settings import suggestion
-from doorpost.web.access import Admin, Operator, Viewer
+from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
 from doorpost.web.api.search import Searching, folded
-from doorpost.web.api.shapes import FILE, Body, Day, Reply, Text, Word
+from doorpost.web.auth import Admin, Operator, Viewer
 from gallery.people import NobodyError
-from records.attendance import DAYS_OFF
-from records.roster import roster_of
+from records.attendance.days import DAYS_OFF
+from records.roster.parsing import roster_of
 
 PERSON = "/people/{person_id:person}"
 
@@ -114,7 +114,7 @@ def export_person(person_id: Word, caller: Admin) -> Response:
     """All that is held on them."""
     person = caller.host.store.require(person_id)
     caller.audit("exported a person", person.person_id)
-    safekeeping.export_person(caller.host, person, file := io.BytesIO())
+    backups.export_person(caller.host, person, file := io.BytesIO())
     headers = {"Content-Disposition": 'attachment; filename="person.zip"'}
     return Response(file.getvalue(), media_type="application/zip", headers=headers)
 
@@ -142,10 +142,10 @@ def save_person(
         key: ",".join(value) if isinstance(value, list) else value or ""
         for key, value in given.items()
     }
-    [change], _ = rostering.import_roster(
+    [change], _ = rosters.import_roster(
         caller.host,
         roster_of(row | {"id": person_id}),
-        rostering.ImportOptions(allow_erased=allow_erased),
+        rosters.ImportOptions(allow_erased=allow_erased),
     )
     if change.is_refused:
         raise NobodyError(f"The person with the id {person_id!r} has been erased.")

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
-from doorpost.scrubbing import scrubbing
-from doorpost.web.access import Operator
-from doorpost.web.api.shapes import FILE, Word
+from doorpost.stores.scrubbing import scrubbing
+from doorpost.web.api.schemas import FILE, Word
 from doorpost.web.api.uploads import UPLOAD, Upload
-from gallery.enrolment import Options, Outcome
+from doorpost.web.auth import Operator
+from gallery.enrolment.enroller import Options, Outcome
 
 router = APIRouter(prefix="/people/{person_id:path}/photos", tags=["people"])
 

@@ -9,16 +9,17 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, create_model
 from pydantic_core import to_json
 
-from doorpost import reporting
-from doorpost.web.access import Operator, Viewer
+from doorpost.actions import reporting
+from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
 from doorpost.web.api.search import Searching
-from doorpost.web.api.shapes import FILE, Body, Day, Reply, Text, Word
-from records import corrections, exports
-from records.attendance import moment_in
-from records.corrections import Correction
-from records.reports import Selection
-from records.rows import DayRow, Kind, Row
-from records.today import Group, grouped
+from doorpost.web.auth import Operator, Viewer
+from records.attendance import corrections
+from records.attendance.corrections import Correction
+from records.attendance.days import moment_in
+from records.reports import exports
+from records.reports.builder import Selection
+from records.reports.rows import DayRow, Kind, Row
+from records.reports.today import Group, grouped
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 TYPES = {"csv": "text/csv", "xlsx": XLSX}

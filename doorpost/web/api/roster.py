@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from doorpost import rostering
-from doorpost.web.access import Operator
-from doorpost.web.api.shapes import Day, Reply, Text
+from doorpost.actions import rosters
+from doorpost.web.api.schemas import Day, Reply, Text
 from doorpost.web.api.uploads import UPLOAD, Upload
-from records.dates import Order
+from doorpost.web.auth import Operator
+from records.roster.dates import Order
 
 router = APIRouter(tags=["people"])
 
@@ -38,9 +38,9 @@ def import_roster(
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
     columns = {field: heading for field, _, heading in (each.partition("=") for each in column)}
-    options = rostering.ImportOptions(columns, date_order, since, dry_run, allow_erased)
-    changes, remarks = rostering.import_file(caller.host, content, "The roster", options)
+    options = rosters.ImportOptions(columns, date_order, since, dry_run, allow_erased)
+    changes, remarks = rosters.import_file(caller.host, content, "The roster", options)
     if not dry_run:
         caller.audit("imported a roster", None, f"{len(changes)} people")
-    rows = [RosterRow(**rostering.described(c, bool(c.person.photo_ids))) for c in changes]
+    rows = [RosterRow(**rosters.described(c, bool(c.person.photo_ids))) for c in changes]
     return Imported(people=rows, remarks=remarks)

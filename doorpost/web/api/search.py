@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
-from doorpost.web.api.shapes import Text
+from doorpost.web.api.schemas import Text
 
 
 @dataclass

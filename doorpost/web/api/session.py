@@ -8,9 +8,9 @@ from limits import parse
 from pydantic import Field
 
 from doorpost.installation import Installation
-from doorpost.web.access import COOKIE, AtDesk, Viewer, csrf_token
-from doorpost.web.api.shapes import Body, Reply, Word
-from doorpost.web.desk import Desk
+from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.auth import COOKIE, AtDesk, Viewer, csrf_token
+from doorpost.web.state import Desk
 from records.accounts import LIFETIMES_MS, Account, Accounts, Role
 
 # An attempt counts against each, so that one guesser cannot lock a user out from everywhere.

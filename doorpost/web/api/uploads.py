@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from doorpost.web.api.shapes import FILE
+from doorpost.web.api.schemas import FILE
 
 UPLOAD_S = 120
 NOT_EMPTY = {"schema": FILE["schema"] | {"minLength": 1}}

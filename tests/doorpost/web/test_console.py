@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
-from doorpost.rostering import ImportOptions, import_file
-from gallery.enrolment import Options
-from records import terms
+from gallery.enrolment.enroller import Options
+from records.roster import dated_facts
 from tests.support.packs import derived_pack, wider
 from tests.support.records import BERLIN, passed, watched
 from tests.support.servers import program
@@ -238,7 +238,7 @@ def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, s
         click(page, "Save")
         expect(page.get_by_role("heading", name=WEI, exact=True)).to_be_visible()
         with site.database.connect() as connection:
-            history = terms.Terms(terms.load(connection))
+            history = dated_facts.Terms(dated_facts.load(connection))
         assert history.on("n1", "shift", today + timedelta(3)) == "night"
 
         page.evaluate("location.hash = '#/attendance?month=2026-03'")

@@ -1,0 +1,1 @@
+"""Code that every package may use. It imports none of them."""

@@ -1,0 +1,157 @@
+"""What is amiss with this host and its stores, and among the workers that share one Redis."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from redis import RedisError
+from sqlalchemy.exc import DBAPIError
+
+from common.errors import ServiceError, cause_of
+from doorpost.actions import unfinished
+from doorpost.installation import Installation
+from doorpost.stores import health, joint_changes
+from events.consumer_groups import CAPPED, group_lags_s
+from events.publishing.outbox import Undated, undated_in
+from events.publishing.outbox_file import damaged_outboxes
+from gallery.people import GalleryError
+from records import retention
+from records.settings import RecordsError
+from stream.worker.status import WorkerStatus
+
+KINDS = ("clock", "database", "disk", "job", "outbox", "redis", "unfinished")
+STORE_ERRORS = (DBAPIError, GalleryError, RecordsError, RedisError, ServiceError)
+FAILING_JOB = "doorpost:alarm:job"
+MAX_CLOCK_SKEW_S = 1
+MAX_LAG_S = 60
+MAX_NAMED = 5
+MIN_FREE_BYTES = 50_000_000
+
+
+def all_alarms(
+    host: Installation, workers: Sequence[WorkerStatus], *, thorough: bool = False
+) -> list[str]:
+    found = alarms(workers, host.settings.cameras, host.active_manifest().model_id)
+    found += of_host(host, thorough=thorough).values()
+    found += [
+        f"Worker {worker.name}: {text}"
+        for worker in workers
+        for text in worker.alarms.values()
+        if text not in found
+    ]
+    for name, lag_s in group_lags_s(host.redis).items():
+        if lag_s > MAX_LAG_S:
+            found.append(f"The consumer group {name} is {lag_s:.0f} s behind.")
+    noted: Any = host.redis.mget(CAPPED, FAILING_JOB)
+    return found + [text.decode() for text in noted if text]
+
+
+def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
+    """By kind. It works whatever store is away. With `thorough`, small ones are read whole."""
+    answers = False
+    with suppress(*STORE_ERRORS):
+        restoring, answers = joint_changes.is_restoring(host), True
+        if restoring and joint_changes.is_under_way(host, "restore"):
+            return {"unfinished": "A restore is under way."}
+    found: dict[str, str | None] = {
+        store: _of_store(host, store, thorough) for store in health.NOUNS
+    }
+    uses_database = not found["database"] and host.database_witness.seen
+    with suppress(*STORE_ERRORS):
+        if uses_database:
+            with host.database.connect() as connection:
+                retention.compare_clock(connection, host.clock)
+    found["clock"] = host.clock.now().alarm or next(_of_undated(host), None)
+    with suppress(*STORE_ERRORS):
+        if answers:
+            kinds = unfinished.abandoned(host, ask_database=uses_database)
+            found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
+    found["disk"] = full_disk(host)
+    if aside := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
+        found["outbox"] = (
+            f"An outbox was damaged, and events that Redis had not got may be lost. What could be "
+            f"read has been saved. Delete {aside}."
+        )
+    return {kind: text for kind, text in found.items() if text}
+
+
+def full_disk(host: Installation) -> str | None:
+    if shutil.disk_usage(folder := host.settings.data_dir).free < MIN_FREE_BYTES:
+        return f"The disk of {folder} is full, or nearly. Free some space."
+    return None
+
+
+def undatable(host: Installation) -> list[Undated]:
+    """Events of boots that ended before their clock was set."""
+    known = host.clock.boots_s()
+    return [each for each in undated_in(host.outbox_dir) if each.first.boot not in known]
+
+
+def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | None:
+    try:
+        fault = health.damage(host, store, thorough=False)
+        return (
+            health.damage(host, store)
+            if thorough and not fault and health.is_small(host, store)
+            else fault
+        )
+    except (DBAPIError, RedisError) as error:
+        name = "Redis" if store == "redis" else "The database"
+        return f"{name} cannot be used: {cause_of(error)}. Events wait until it can."
+    except STORE_ERRORS as error:
+        return str(error)
+
+
+def _of_undated(host: Installation) -> Iterator[str]:
+    for each in undatable(host):
+        shown = datetime.fromtimestamp(each.first.unix_s, UTC).isoformat(" ", "minutes")
+        yield (
+            f"{each.events} events may have a wrong time, as the host was restarted while its "
+            f"clock was in doubt. The first came {each.first.uptime_s / 60:.0f} minutes after it "
+            f"was switched on, at {shown} by that clock. Give its true time with "
+            "`doorpost clock date TIME`."
+        )
+
+
+def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str) -> list[str]:
+    """`cameras` names those that should be watched."""
+    found = [f"Worker {each.name}: gallery {each.gallery}." for each in workers if not each.ready]
+    if behind := [worker.name for worker in workers if worker.model != model_id]:
+        found.append(f"Not yet on the model {model_id}: {_some(behind)}. See their logs.")
+    watched = {camera.name for worker in workers for camera in worker.cameras}
+    if workers and (unwatched := set(cameras) - watched):
+        found.append(f"No worker watches {_some(unwatched)}.")
+    if slow := {c.name for worker in workers for c in worker.cameras if not c.keeping_up}:
+        found.append(f"Overload: {_some(slow)} lose frames, and passers. Add cores or hosts.")
+    if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
+        found.append(f"Nobody is enrolled at the site {_some(empty)}, so every face is unknown.")
+
+    hosts = {worker.host: worker for worker in workers}.values()
+    for host in hosts:
+        if abs(host.clock_ahead_s) > MAX_CLOCK_SKEW_S:
+            side = "ahead of" if host.clock_ahead_s > 0 else "behind"
+            found.append(
+                f"The clock of {host.host} is {abs(host.clock_ahead_s):.1f} s {side} Redis's, "
+                "so its events have wrong times and may repeat. Set up NTP."
+            )
+
+    camps: dict[frozenset[tuple[str, str]], list[str]] = defaultdict(list)
+    for host in hosts:
+        camps[frozenset(host.settings.items())].append(host.host)
+    usual = max(camps, key=lambda settings: len(camps[settings]), default=frozenset())
+    for settings, names in camps.items():
+        if keys := {key for key, _ in settings ^ usual}:
+            found.append(
+                f"The settings of {_some(names)} differ from those of {_some(camps[usual])} "
+                f"in {_some(keys)}."
+            )
+    return found
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
+    return ", ".join(ordered[:MAX_NAMED]) + more

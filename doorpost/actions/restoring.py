@@ -1,0 +1,194 @@
+"""Replacing Redis's keys, the database or both with those of a backup, or with nothing.
+
+The keys are loaded beside the live ones first. One SQL transaction then replaces the tables and
+notes what is left to do. Cut short before that, a restore has changed nothing. Cut short after
+it, the next command or the service finishes it.
+"""
+
+from collections.abc import Set
+from contextlib import closing, suppress
+from pathlib import Path
+
+import sqlalchemy as sql
+from redis import ResponseError
+from sqlalchemy import Connection
+
+from common.errors import RedisStartError, ServiceError
+from doorpost.actions import alarms, erasure
+from doorpost.installation import Installation
+from doorpost.stores import damaged_files, erased_ids, health, joint_changes
+from doorpost.stores.health import Store
+from doorpost.stores.scrubbing import scrub
+from events.consumer_groups import RECORDER
+from events.publishing.publisher import REPLACING
+from events.schema import STREAM
+from events.tombstones import Tombstone, Tombstones
+from gallery import migrations
+from gallery.people import GalleryError
+from gallery.store import PEOPLE
+from records import erased_people, retention
+from records.backup import staging
+from records.backup.archive import Archive
+from records.database import backend, integrity, pending, tables
+from records.database.pending import Step
+from records.errors import DamagedDatabaseError
+from stream.worker.status import workers
+
+BOTH: Set[Store] = {"redis", "database"}
+
+
+def restore(
+    host: Installation, path: Path, actor: str, *, replace: bool, stores: Set[Store] = BOTH
+) -> int:
+    """Returns how many were erased after the backup was made, and have been erased again."""
+    with closing(Archive(path)) as archive:
+        if not replace and _holds_data(host, stores):
+            raise ServiceError("This installation holds data. Add --yes to replace it.")
+        return _replace(host, archive, stores, actor)
+
+
+def reset(host: Installation, store: Store, actor: str) -> None:
+    """For a store that is lost, where there is no backup."""
+    with suppress(RedisStartError):
+        host.await_redis()
+    if not health.damage(host, store):
+        raise ServiceError(
+            f"Nothing is wrong with the {health.NOUNS[store]}, so it stays as it is."
+        )
+    _replace(host, None, {store}, actor)
+
+
+def finish(host: Installation) -> None:
+    with joint_changes.turn(host, "restore"), joint_changes.marked(host, "restore"):
+        _work_off(host)
+
+
+def _holds_data(host: Installation, stores: Set[Store]) -> bool:
+    try:
+        host.await_redis()
+        with host.database.connect() as connection:
+            rows = (tables.events, tables.corrections, tables.terms)
+            recorded = any(connection.scalar(sql.select(t.c.id).limit(1)) for t in rows)
+        return ("database" in stores and recorded) or (
+            "redis" in stores and host.store.count_people() > 0
+        )
+    except (DamagedDatabaseError, RedisStartError, GalleryError, ResponseError):
+        return True
+
+
+def _replace(host: Installation, archive: Archive | None, stores: Set[Store], actor: str) -> int:
+    _start_redis(host, stores)
+    if workers(host.redis):
+        raise ServiceError("Workers are running. Stop them first.")
+    if "database" not in stores and (fault := health.damage(host, "database")):
+        raise ServiceError(f"{fault} To mend both stores, leave out --only.")
+    with joint_changes.turn(host, "restore"), joint_changes.marked(host, "restore"):
+        with suppress(DamagedDatabaseError):
+            _work_off(host)  # of an earlier one
+        try:
+            stones = _clear_the_way(host, stores)
+            if "redis" in stores:
+                _copy_damaged_gallery(host)
+                staging.load(host.redis, archive.commands() if archive else ())
+            with backend.changing_tables(host.unprepared_database) as connection:
+                gone = _commit(host, connection, archive, stores, stones)
+                action = "restored a backup" if archive else "reset a store"
+                host.audit(actor, action, None, ", ".join(sorted(stores)), connection)
+        except Exception:
+            with suppress(Exception):
+                _work_off(host)
+                host.redis.srem(joint_changes.FLAGS, "restore")
+            raise
+        _work_off(host)
+    if faults := [fault for store in stores if (fault := health.damage(host, store))]:
+        raise ServiceError(f"The backup is loaded, and is damaged itself. {faults[0]}")
+    return gone
+
+
+def _start_redis(host: Installation, stores: Set[Store]) -> None:
+    try:
+        host.await_redis()
+    except RedisStartError:
+        # Not every damage is named in its log, and setting the files aside destroys nothing.
+        if "redis" not in stores or host.embedded is None or alarms.full_disk(host):
+            raise
+        host.gallery_witness.note()
+        host.embedded.set_aside(damaged_files.new_folder(host) / "redis")
+        host.await_redis()
+
+
+def _copy_damaged_gallery(host: Installation) -> None:
+    """Most of it may be good."""
+    if host.embedded and health.damage(host, "redis") and host.redis.exists(PEOPLE):
+        host.embedded.copy_files(damaged_files.new_folder(host) / "redis")
+
+
+def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:
+    """Sets a damaged database aside. Returns the tombstones that it could still tell."""
+    stones, engine = erased_ids.copied(host), host.unprepared_database
+    with suppress(DamagedDatabaseError), host.database.connect() as connection:
+        stones += erased_people.stored(connection).all()
+    if "database" in stores and health.damage(host, "database"):
+        host.database_witness.note()
+        if path := backend.file_of(engine):
+            engine.dispose()
+            if integrity.files_of(path):
+                integrity.set_aside(path, damaged_files.new_folder(host))
+            backend.create_file(engine)
+    return stones
+
+
+def _commit(
+    host: Installation,
+    connection: Connection,
+    archive: Archive | None,
+    stores: Set[Store],
+    known: list[Tombstone],
+) -> int:
+    if "database" in stores and archive:
+        archive.replace_tables(connection)
+        retention.set_time(connection, archive.made_ms)
+    elif "database" in stores:
+        backend.drop_tables(connection)
+        backend.migrate(connection, "head")
+    then = archive.tombstones() if archive else Tombstones()
+    stones = erased_people.spread(connection, host.redis, [*known, *then.all()])
+
+    in_rows = erased_people.mentioned(connection) if "database" in stores else set()
+    in_keys = {key.decode() for key in host.redis.hkeys(staging.STAGED + PEOPLE)}  # type: ignore[union-attr]
+    gone = {who for who in in_rows | in_keys if stones.erased_since(then, who)}
+    for person_id in gone & in_rows:
+        erased_people.delete_person(connection, person_id)
+    steps = [Step("restore", person_id) for person_id in gone & in_keys]
+    pending.add(connection, [*steps, Step("restore", None, {"stores": sorted(stores)})])
+    return len(gone)
+
+
+def _work_off(host: Installation) -> None:
+    steps = []
+    # With a database that was set aside and not replaced, the workers can still do their part.
+    with suppress(DamagedDatabaseError):
+        host.prepare_database()
+        with host.database.connect() as connection:
+            steps = pending.steps(connection, "restore")
+    stores = {store for step in steps for store in step.detail.get("stores", ())}
+    if "redis" in stores or host.redis.exists(REPLACING):
+        staging.move_in(host.redis)
+        migrations.upgrade(host.redis)
+        host.witness_gallery()
+    if not steps:
+        if staging.discard(host.redis):
+            scrub(host)
+        return
+    for person_id in filter(None, (step.person_id for step in steps)):
+        erasure.clear_redis(host, person_id)
+    if stores == {"database"}:
+        with suppress(ResponseError):  # there is no stream, or no recorder has run
+            host.redis.xgroup_setid(STREAM, RECORDER, "0")
+    host.recorder().catch_up()
+    with host.database.begin() as connection:
+        pending.clear(connection, "restore", named_only=True)
+    backend.compact(host.database)
+    scrub(host)
+    with host.database.begin() as connection:
+        pending.clear(connection, "restore")

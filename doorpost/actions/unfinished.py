@@ -1,0 +1,73 @@
+"""Finding the changes that were cut short, and finishing them."""
+
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from common.errors import ServiceError
+from doorpost.installation import Installation
+from doorpost.stores import joint_changes
+from gallery import migrations
+
+if TYPE_CHECKING:
+    from records.database.pending import Kind
+
+FINISHERS: dict["Kind", str] = {
+    "restore": "doorpost.actions.restoring",
+    "erase": "doorpost.actions.erasure",
+    "import": "doorpost.actions.rosters",
+    "scrub": "doorpost.stores.scrubbing",
+    "swap": "doorpost.actions.models",
+}
+"""The modules with a `finish(host)`. Every command asks for marks, and few need to load these."""
+
+
+def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]:
+    """The database knows of those whose flag Redis has lost."""
+
+    def begun() -> set[str]:
+        found = joint_changes.flags(host)
+        if ask_database:
+            from records.database import pending
+            from records.errors import DamagedDatabaseError
+
+            with suppress(DamagedDatabaseError), host.database.connect() as connection:
+                found |= pending.kinds(connection)
+        head = None if "restore" in found else host.store.head()
+        return found | ({"swap"} if head and head.candidate else set())
+
+    found = begun()
+    idle = [
+        kind
+        for kind in joint_changes.NAMES
+        if kind in found and not joint_changes.is_under_way(host, kind)
+    ]
+    # One may have come to its end while we looked.
+    still = begun() if idle else set()
+    return [kind for kind in idle if kind in still]
+
+
+def alarm(kind: "Kind") -> str:
+    return (
+        f"{joint_changes.NAMES[kind]} was cut short. Repeat the command, or let `doorpost run` or "
+        "`doorpost serve` finish it."
+    )
+
+
+def finish(host: Installation, kind: "Kind") -> None:
+    import_module(FINISHERS[kind]).finish(host)
+
+
+def settle(host: Installation) -> list[str]:
+    """Makes the stores fit for a command. Returns what its user should know."""
+    remarks = []
+    if joint_changes.is_restoring(host):
+        if joint_changes.is_under_way(host, "restore"):
+            raise ServiceError(joint_changes.refusal("restore"))
+        finish(host, "restore")
+        remarks.append(
+            "A restore was cut short, and has now been finished or undone. The audit log has an "
+            "entry for it if it took effect. If in doubt, repeat it."
+        )
+    migrations.upgrade(host.redis)
+    return remarks + [alarm(kind) for kind in abandoned(host)]

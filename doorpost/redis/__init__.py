@@ -1,0 +1,1 @@
+"""Connecting to Redis, and running the embedded one."""

@@ -1,0 +1,181 @@
+"""The work behind the cameras: the recorder, housekeeping and the sinks, each on its own thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import sqlalchemy as sql
+from redis import RedisError
+from sqlalchemy.exc import OperationalError
+
+from doorpost.actions import alarms, erasure, unfinished
+from doorpost.installation import SERVICE, Installation
+from doorpost.runtime.housekeeping import Housekeeping
+from doorpost.runtime.job_runner import Jobs
+from doorpost.runtime.sinks import Sinks
+from doorpost.stores import health, joint_changes
+from events.consumer_groups import CAPPED, RECORDER, Group, group_lags_s, oldest_unread_ms
+from events.publishing.publisher import SWEEP_S, Carrier
+from events.schema import ATTENDANCE, STREAM
+from records import erased_people
+from records.attendance import feed
+from records.database import tables
+from records.database.backend import now_ms
+from records.recorder import Recorder
+
+CATCH_UP_S = 2
+TRIM_S = 30
+HOUR_S = 3600
+STOP_S = 1
+FINISH_RETRY_S = 15
+SILENT_S = 30
+MIN_CHECK_S = 10
+CHECK_PAUSE = 500
+"""After a thorough check of a store comes a pause of this many times its duration."""
+
+log = logging.getLogger(__name__)
+
+
+class Office:
+    """Several may run on one Redis and one database. Neither needs to be there at the start."""
+
+    def __init__(self, host: Installation) -> None:
+        self._host = host
+        host.unprepared_database  # noqa: B018 (a mistyped address fails here)
+        self._jobs = Jobs(unlogged=(RedisError, OperationalError, *health.DAMAGE))
+        self._housekeeping = Housekeeping(host)
+        self._recorder: Recorder | None = None
+        self._recording: threading.Thread | None = None
+        self._caught_up_s = self._trimmed_s = self._renewed_s = float("-inf")
+        self.sinks = Sinks(host.redis)
+        self.rejects, self.capped = 0, False
+        self.lags_s: dict[str, float] = {}
+        self._alarms: dict[str, str] = {}
+        self._examined_s = time.monotonic()
+
+    @property
+    def alarms(self) -> dict[str, str]:
+        """Of the stores, only a frozen database holds up the one who asks for ever."""
+        if time.monotonic() - self._examined_s > SILENT_S:
+            return {"database": "The database does not answer."} | self._alarms
+        return self._alarms
+
+    def start(self) -> None:
+        self._recording = self.repeat("The recorder", self._record)
+        self.repeat("The attendance feed", self._feed)
+        self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
+        self.repeat("The search for erased people", self._erase_strays)
+        self.repeat("The check of the gallery", lambda: self._check("redis"))
+        self.repeat("The check of the database", lambda: self._check("database"))
+        self.repeat("Publishing what workers have left", self._sweep)
+        self._jobs.repeat("Finishing what was cut short", self._finish, FINISH_RETRY_S)
+        self._jobs.repeat("Monitoring", self._measure)
+        self._jobs.repeat("The check for alarms", self._examine)
+
+    def repeat(self, name: str, job: Callable[[], float]) -> threading.Thread:
+        """The job waits while a restore runs."""
+        return self._jobs.repeat(
+            name, lambda: CATCH_UP_S if joint_changes.is_restoring(self._host) else job()
+        )
+
+    def close(self) -> None:
+        deadline_s = time.monotonic() + STOP_S
+        self._jobs.stopping.set()
+        self.sinks.close()
+        if self._recording:
+            self._recording.join(deadline_s - time.monotonic())
+
+    def _record(self) -> float:
+        host, now_s = self._host, time.monotonic()
+        if self._recorder is None or now_s - self._renewed_s > HOUR_S:
+            # While the database is away, the group keeps events in the stream and the outboxes.
+            Group(host.redis, STREAM, RECORDER).create("0")
+            # A new one copies all coverage again, which a restored database may lack.
+            self._recorder, self._renewed_s = host.recorder(), now_s
+        if now_s - self._caught_up_s > CATCH_UP_S:
+            self._recorder.catch_up()
+            with host.database.begin() as connection:
+                erased_people.spread(connection, host.redis)
+                count = sql.select(sql.func.count()).select_from(tables.rejects)
+                self.rejects = connection.scalar(count) or 0
+            self._caught_up_s = time.monotonic()
+        if now_s - self._trimmed_s > TRIM_S:
+            self._trimmed_s = now_s
+            self._housekeeping.trim_streams()
+        self._recorder.record(wait=True)
+        if self._jobs.stopping.is_set():
+            self._recorder.catch_up()
+        return 0
+
+    def _measure(self) -> float:
+        """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
+        self.lags_s = group_lags_s(self._host.redis)
+        self.capped = bool(self._host.redis.exists(CAPPED))
+        self._host.follow_gallery()
+        return CATCH_UP_S
+
+    def _examine(self) -> float:
+        host = self._host
+        found = alarms.of_host(host)
+        if self._jobs.stopping.is_set():
+            return 0  # its connections are being closed
+        if found.keys() & health.NOUNS.keys():
+            self._jobs.forget_failures()  # the store's alarm gives their cause
+        elif failure := self._jobs.lasting_failure():
+            found["job"] = failure
+            with suppress(RedisError):
+                host.redis.set(alarms.FAILING_JOB, failure, ex=3 * CATCH_UP_S)
+        for kind in found.keys() - self._alarms.keys():
+            log.error("%s", found[kind])
+        self._alarms, self._examined_s = found, time.monotonic()
+        return CATCH_UP_S
+
+    def _feed(self) -> float:
+        host = self._host
+        with host.database.connect() as connection:
+            # A sink of ours may have yet to make its group.
+            ours = any(each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values())
+            if not ours and not oldest_unread_ms(host.redis, ATTENDANCE):
+                connection.execute(tables.touched.delete())
+            while feed.tell(
+                connection, host.redis, host.settings.rules(), host.store.person, now_ms()
+            ):
+                connection.commit()
+            connection.commit()
+        return CATCH_UP_S
+
+    def _finish(self) -> float:
+        """One that keeps failing holds up no other."""
+        try:
+            kinds = unfinished.abandoned(self._host, ask_database=True)
+        except alarms.STORE_ERRORS:
+            return CATCH_UP_S  # the store has an alarm of its own
+        failure = None
+        for kind in kinds[:1] if "restore" in kinds else kinds:
+            try:
+                unfinished.finish(self._host, kind)
+            except Exception as error:  # noqa: BLE001
+                failure = failure or error
+            else:
+                self._host.audit(SERVICE, "dealt with what was cut short", None, kind)
+                log.info("%s was cut short, and has been dealt with.", joint_changes.NAMES[kind])
+        if failure:
+            raise failure
+        return CATCH_UP_S
+
+    def _erase_strays(self) -> float:
+        if erasure.strays(self._host):
+            erasure.finish(self._host)
+        return HOUR_S
+
+    def _check(self, store: health.Store) -> float:
+        started_s = time.monotonic()
+        health.damage(self._host, store)
+        return min(max(CHECK_PAUSE * (time.monotonic() - started_s), MIN_CHECK_S), 24 * HOUR_S)
+
+    def _sweep(self) -> float:
+        """Workers do the same, but none may run on this host any more."""
+        Carrier(self._host.redis, self._host.clock).sweep(self._host.outbox_dir)
+        return SWEEP_S

@@ -1,0 +1,59 @@
+"""Deleting what has been kept for long enough, as long as the clock can be believed."""
+
+import logging
+import time
+
+from doorpost.actions import erasure
+from doorpost.installation import SERVICE, Installation
+from doorpost.stores import damaged_files, health
+from doorpost.stores.scrubbing import scrub
+from events.clock import DAY_S
+from events.consumer_groups import CAPPED
+from records import retention
+from stream.worker.status import forget_hosts
+
+log = logging.getLogger(__name__)
+
+
+class Housekeeping:
+    def __init__(self, host: Installation) -> None:
+        self._host = host
+        self._scrubbed_s = time.monotonic()
+
+    def trim_streams(self) -> None:
+        """Call it once the recorder has caught up."""
+        host = self._host
+        if losers := retention.trim_redis(host.redis, host.settings.records, self._now_ms()):
+            alarm = f"The stream is at its cap, and {', '.join(losers)} lost events unread."
+            log.error("%s", alarm)
+            host.redis.set(CAPPED, alarm, ex=DAY_S)
+
+    def expire(self) -> bool:
+        """False if it had to wait."""
+        host, settings = self._host, self._host.settings.records
+        if (now_ms := self._now_ms()) is None:
+            return False
+        with host.database.begin() as connection:
+            retention.expire_rows(connection, settings, now_ms)
+        forget_hosts(host.redis, now_ms / 1000)
+        damaged_files.expire(host, now_ms / 1000)
+        views = host.collection.expire(now_ms / 1000)
+        overdue = retention.overdue(host.store.permits(), settings, now_ms)
+        due = [p.person_id for p in map(host.store.person, overdue) if p and p.photo_ids]
+        if due:
+            erasure.retire(host, due, SERVICE)
+            log.info("Retired %d people whose validity had ended.", len(due))
+        # Trimmed events and expired views would otherwise stay in the embedded Redis's file.
+        elif views or time.monotonic() - self._scrubbed_s > DAY_S:
+            scrub(host)
+            self._scrubbed_s = time.monotonic()
+        return True
+
+    def _now_ms(self) -> int | None:
+        """None while nothing may go. A damaged database is mended from what the stream holds."""
+        host = self._host
+        if health.damage(host, "database", thorough=False):
+            return None
+        with host.database.begin() as connection:
+            now = retention.keep_time(connection, host.clock)
+        return None if now.doubt else now.likely_ms

@@ -1,0 +1,124 @@
+"""Worker processes: started, watched, restarted when they die or hang, and stopped in time."""
+
+import logging
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from common.errors import ServiceError
+from doorpost.runtime.worker_process import OUTDATED_STATUS, Orders, Report
+
+FIRST_RESTART_S = 0.1
+LAST_RESTART_S = 10
+STABLE_S = 10
+HUNG_S = 20
+START_S = 900
+"""Before its first report, a worker may be compiling its networks for a GPU."""
+
+STOP_S = 3
+
+log = logging.getLogger(__name__)
+
+
+class Child:
+    """One place for a worker, and the process that fills it now."""
+
+    def __init__(self, orders: Orders) -> None:
+        self.orders = orders
+        self.report: Report | None = None
+        self.restarts = 0
+        self._process: subprocess.Popen[bytes] | None = None
+        self._started_s = self._hung_at_s = self._restart_at_s = self._tended_s = 0.0
+        self._restart_after_s = FIRST_RESTART_S
+
+    def tend(self) -> None:
+        now_s = time.monotonic()
+        # If the whole host was suspended, the worker had no chance to report.
+        was_away = now_s - self._tended_s > HUNG_S / 2
+        self._tended_s = now_s
+        if self._process is None:
+            if now_s >= self._restart_at_s:
+                self._start()
+        elif (status := self._process.poll()) is not None:
+            if status == OUTDATED_STATUS:
+                raise ServiceError("A newer Doorpost has written the gallery. Upgrade this host.")
+            log.warning("Worker %s ended with status %d. Restarting it.", self.orders.name, status)
+            if now_s - self._started_s > STABLE_S:
+                self._restart_after_s = FIRST_RESTART_S
+            self._restart_at_s = now_s + self._restart_after_s
+            self._restart_after_s = min(3 * self._restart_after_s, LAST_RESTART_S)
+            self._process = self.report = None
+            self.restarts += 1
+        elif was_away:
+            self._hung_at_s = max(self._hung_at_s, now_s + HUNG_S)
+        elif now_s > self._hung_at_s:
+            log.error("Worker %s hangs. Ending it.", self.orders.name)
+            self._process.kill()
+
+    def ask_to_stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+
+    def await_stop(self, deadline_s: float) -> None:
+        if self._process:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(deadline_s - time.monotonic())
+            self._process.kill()
+            self._process.wait()
+
+    def _start(self) -> None:
+        ours, theirs = Pipe()
+        program = "from doorpost.worker_process import main; main()"
+        with theirs:
+            # Its own session, so that Ctrl-C reaches the supervisor alone. Orders hold
+            # passwords, so they go through the pipe and not into arguments.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", program, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._started_s = time.monotonic()
+        self._hung_at_s = self._started_s + START_S
+        threading.Thread(target=self._listen, args=(ours,), daemon=True).start()
+
+    def _listen(self, worker: Connection) -> None:
+        with worker, suppress(EOFError, OSError):
+            sent = None
+            while True:
+                if sent is not self.orders:
+                    worker.send(sent := self.orders)
+                self.report = report = worker.recv()
+                self._hung_at_s = time.monotonic() - report.stalled_s + HUNG_S
+        self.report = None
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.children: list[Child] = []
+        self.waiting: str | None = "its start"
+        """What the host waits for before it starts its workers."""
+
+    def order(self, orders: Sequence[Orders]) -> None:
+        """Gives each worker its orders, and adds workers for those that are left over."""
+        for child, new in zip(self.children, orders, strict=False):
+            child.orders = new
+        self.children = [*self.children, *map(Child, orders[len(self.children) :])]
+
+    def tend(self) -> None:
+        """Call it several times a second."""
+        self.waiting = None
+        for child in self.children:
+            child.tend()
+
+    def close(self) -> None:
+        deadline_s = time.monotonic() + STOP_S
+        for child in self.children:
+            child.ask_to_stop()
+        for child in self.children:
+            child.await_stop(deadline_s)

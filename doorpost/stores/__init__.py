@@ -1,0 +1,1 @@
+"""Keeping Redis, the database and the data folder consistent, whole and clean."""

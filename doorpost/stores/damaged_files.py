@@ -1,0 +1,32 @@
+"""Damaged files, set aside for a while in case someone wants to salvage from them."""
+
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
+
+from common.files import private_folder
+from doorpost.installation import Installation
+from events.clock import DAY_S
+
+KEPT_DAYS = 30
+"""They hold ids and faces that no erasure can reach."""
+
+
+def new_folder(host: Installation) -> Path:
+    """Its name begins with the time, by a clock that can be believed."""
+    private_folder(_root(host))
+    return Path(mkdtemp(prefix=f"{host.clock.now().likely_s:.0f}-", dir=_root(host)))
+
+
+def folders(host: Installation) -> list[Path]:
+    return sorted(_root(host).glob("[0-9]*-*"))
+
+
+def expire(host: Installation, now_s: float) -> None:
+    for folder in folders(host):
+        if now_s - int(folder.name.partition("-")[0]) > KEPT_DAYS * DAY_S:
+            shutil.rmtree(folder)
+
+
+def _root(host: Installation) -> Path:
+    return host.settings.data_dir / "damaged"

@@ -1,0 +1,97 @@
+"""Whether the gallery and the database are there, and whole."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from common.errors import DamagedRedisError
+from doorpost.installation import Installation
+from gallery import integrity as gallery_integrity
+from gallery.people import RESTORE_CURE, DamagedGalleryError
+from records.database import integrity
+from records.database.backend import file_of
+from records.errors import DamagedDatabaseError
+
+Store = Literal["redis", "database"]
+NOUNS: dict[Store, str] = {"redis": "gallery", "database": "database"}
+DAMAGE = (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError)
+SMALL_GALLERY_PEOPLE = 1000
+SMALL_DATABASE_BYTES = 50_000_000
+
+
+def damage(host: Installation, store: Store, *, thorough: bool = True) -> str | None:
+    """The fault and its cure, or None. A store that is only away raises its own error.
+
+    A thorough check reads everything, and leaves a note for the quick ones that follow it.
+    """
+    quick, deep = CHECKS[store]
+    try:
+        if fault := quick(host):
+            return fault
+        if not thorough:
+            return FOUND_EARLIER[store] if _note(host, store).exists() else None
+        fault = deep(host)
+    except DAMAGE as error:
+        fault = str(error)
+    if thorough and fault:
+        _note(host, store).touch()
+    elif thorough:
+        _note(host, store).unlink(missing_ok=True)
+    return fault
+
+
+def is_small(host: Installation, store: Store) -> bool:
+    """A thorough check then takes under a second."""
+    if store == "redis":
+        return host.store.count_people() <= SMALL_GALLERY_PEOPLE
+    return not _has_database(host) or integrity.size_bytes(host.database) <= SMALL_DATABASE_BYTES
+
+
+def _gallery_is_there(host: Installation) -> str | None:
+    host.await_redis(patient=False)
+    known_serial = host.gallery_witness.serial
+    if host.gallery_vanished():
+        return f"The gallery has vanished from Redis. {RESTORE_CURE}"
+    # Only the embedded Redis is sure to have written every change, and is ours alone.
+    if host.embedded and (head := host.store.head()) and head.serial < known_serial:
+        return (
+            "The gallery has lost its latest changes, as when its file is cut short. Stop the "
+            "workers and run `doorpost restore BACKUP --yes --only redis`, or enrol again."
+        )
+    return None
+
+
+def _gallery_is_whole(host: Installation) -> str | None:
+    fault = gallery_integrity.damage(host.redis)
+    return fault and f"The gallery is damaged: {fault}. {RESTORE_CURE}"
+
+
+def _database_is_there(host: Installation) -> None:
+    if _has_database(host):
+        host.prepare_database()
+
+
+def _database_is_whole(host: Installation) -> None:
+    if _has_database(host):
+        integrity.check(host.database)
+
+
+def _has_database(host: Installation) -> bool:
+    """A host that only runs workers has none, and needs none."""
+    path = file_of(host.unprepared_database)
+    return path is None or path.exists() or host.database_witness.seen
+
+
+def _note(host: Installation, store: Store) -> Path:
+    return host.settings.data_dir / f"{NOUNS[store]}-damaged"
+
+
+Check = Callable[[Installation], str | None]
+CHECKS: dict[Store, tuple[Check, Check]] = {
+    "redis": (_gallery_is_there, _gallery_is_whole),
+    "database": (_database_is_there, _database_is_whole),
+}
+FOUND_EARLIER: dict[Store, str] = {
+    "redis": f"The gallery is damaged; `doorpost doctor` says where. {RESTORE_CURE}",
+    "database": str(DamagedDatabaseError("is damaged")),
+}

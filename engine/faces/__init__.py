@@ -1,0 +1,1 @@
+"""From pixels to vectors: detecting, aligning, grading and embedding faces."""

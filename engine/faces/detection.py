@@ -1,0 +1,139 @@
+"""Face detection with YuNet or SCRFD, at the scale of the image that it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from onnxruntime import InferenceSession
+
+from engine.arrays import Floats, Pixels
+from engine.faces.detections import Faces
+from engine.packs.manifest import DetectorKind
+
+STRIDES = (8, 16, 32)
+GAP_PX = 4
+MAX_CANDIDATES = 1000
+"""Bounds the quadratic search for overlaps on a picture full of faces."""
+
+
+@lru_cache(maxsize=256)
+def _anchors(height: int, width: int, per_cell: int) -> Floats:
+    """(anchors, 3): x, y and stride in pixels, in the order of the networks' outputs."""
+    levels = []
+    for stride in STRIDES:
+        ys, xs = np.mgrid[0:height:stride, 0:width:stride].reshape(2, -1)
+        levels.append(np.column_stack([xs, ys, np.full_like(xs, stride)]).repeat(per_cell, axis=0))
+    return np.concatenate(levels).astype(np.float32)
+
+
+def _confident(scores: Floats, min_score: float) -> NDArray[np.intp]:
+    rows = np.flatnonzero(scores >= min_score)
+    return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
+
+
+def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+    classes, objects, boxes, points = heads
+    scores = np.sqrt(classes[:, 0] * objects[:, 0])
+    rows = _confident(scores, min_score)
+    anchors, boxes = _anchors(*shape_hw, 1)[rows], boxes[rows]
+    cells_xy, strides = anchors[:, :2], anchors[:, 2:]
+    centres = cells_xy + boxes[:, :2] * strides
+    halves = np.exp(boxes[:, 2:]) * strides / 2
+    landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
+    return Faces(np.hstack([centres - halves, centres + halves]), landmarks, scores[rows])
+
+
+def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+    scores, boxes, points = heads
+    rows = _confident(scores[:, 0], min_score)
+    anchors = _anchors(*shape_hw, 2)[rows]
+    cells_xy, strides = anchors[:, :2], anchors[:, 2:]
+    distances = boxes[rows] * strides
+    corners = np.hstack([cells_xy - distances[:, :2], cells_xy + distances[:, 2:]])
+    landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
+    return Faces(corners, landmarks, scores[rows, 0])
+
+
+@dataclass(frozen=True)
+class Architecture:
+    outputs: int
+    preprocess: Callable[[Floats], Floats]
+    """From (3, height, width) of BGR, 0-255."""
+    decode: Callable[[list[Floats], tuple[int, int], float], Faces]
+    likely: float
+    """A score from which a box is worth following."""
+    certain: float
+    """A score from which a box is a face, and its landmarks can be trusted."""
+    heavy: bool = False
+    """Worth a trip to the GPU. A light one finishes a region sooner than a GPU could start."""
+
+
+ARCHITECTURES: dict[DetectorKind, Architecture] = {
+    "yunet": Architecture(12, lambda bgr: bgr, _decode_yunet, likely=0.5, certain=0.75),
+    "scrfd": Architecture(
+        9,
+        lambda bgr: (bgr[::-1] - 127.5) / 128,
+        _decode_scrfd,
+        likely=0.35,
+        certain=0.55,
+        heavy=True,
+    ),
+}
+
+
+def _laid_out(sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+    """A box for each size, tallest first, in columns as high as the tallest."""
+    boxes_xyxy = np.zeros((len(sizes_wh), 4), np.int64)
+    tallest = max(height for _, height in sizes_wh)
+    limit = tallest + -tallest % STRIDES[-1]
+    left = top = next_left = 0
+    for row, (width, height) in sorted(enumerate(sizes_wh), key=lambda item: -item[1][1]):
+        if top + height > limit:
+            left, top = next_left, 0
+        boxes_xyxy[row] = left, top, left + width, top + height
+        top, next_left = top + height + GAP_PX, max(next_left, left + width + GAP_PX)
+    return boxes_xyxy
+
+
+class Detector:
+    """Finds faces of about 10 to 300 pixels. Callers scale the image to suit."""
+
+    def __init__(self, session: InferenceSession, kind: DetectorKind) -> None:
+        self._session = session
+        self._input = session.get_inputs()[0].name
+        self._architecture = ARCHITECTURES[kind]
+        self.certain = self._architecture.certain
+
+    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Faces]:
+        """In one run, side by side. For small images a run costs more than their pixels do."""
+        if len(images_bgr) < 2:
+            return [self.detect(image) for image in images_bgr]
+        places = _laid_out([(image.shape[1], image.shape[0]) for image in images_bgr])
+        sheet = np.zeros((places[:, 3].max(), places[:, 2].max(), 3), np.uint8)
+        for image, (left, top, right, bottom) in zip(images_bgr, places.tolist(), strict=True):
+            sheet[top:bottom, left:right] = image
+        faces = self.detect(sheet)
+        centres_xy = faces.centres_xy
+        return [
+            faces[((box[:2] <= centres_xy) & (centres_xy < box[2:])).all(axis=1)].moved(1, -box[:2])
+            for box in places
+        ]
+
+    def detect(self, image_bgr: Pixels) -> Faces:
+        height, width = image_bgr.shape[:2]
+        step = STRIDES[-1]
+        padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)
+        padded[:, :height, :width] = image_bgr.transpose(2, 0, 1)
+        outputs = self._session.run(
+            None, {self._input: self._architecture.preprocess(padded)[None]}
+        )
+
+        # Each head has an output for each stride. Some exports add a batch axis and some do not.
+        rows = [output.reshape(-1, output.shape[-1]) for output in outputs]
+        heads = [
+            np.concatenate(rows[i : i + len(STRIDES)]) for i in range(0, len(rows), len(STRIDES))
+        ]
+        shape_hw = padded.shape[1], padded.shape[2]
+        return self._architecture.decode(heads, shape_hw, self._architecture.likely).distinct()

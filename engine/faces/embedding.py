@@ -1,0 +1,32 @@
+"""Aligned faces to unit vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Floats, Pixels, normalised
+from engine.packs.manifest import EmbedderWeights
+from engine.runtime.session import Runner
+
+
+class Embedder:
+    def __init__(self, run: Runner, weights: EmbedderWeights) -> None:
+        self._run = run
+        self._dimensions = weights.dimensions
+        steps = weights.preprocessing
+        self._channels = [2, 1, 0] if steps.channels == "rgb" else [0, 1, 2]
+        self._mean = np.array(steps.mean, np.float32).reshape(3, 1, 1)
+        self._std = np.array(steps.std, np.float32).reshape(3, 1, 1)
+
+    def embed(self, aligned_bgr: Sequence[Pixels]) -> Floats:
+        """(len(aligned_bgr), dimensions), from faces of (112, 112, 3)."""
+        if not aligned_bgr:
+            return np.empty((0, self._dimensions), np.float32)
+        planes = np.stack(aligned_bgr).transpose(0, 3, 1, 2)[:, self._channels]
+        return normalised(
+            self._run((planes.astype(np.float32, order="C") - self._mean) / self._std)
+        )
+
+    def template(self, aligned_bgr: Pixels) -> Floats:
+        """What a photo is enrolled and calibrated as: the mean of the face and its mirror image."""
+        return normalised(self.embed([aligned_bgr, aligned_bgr[:, ::-1]]).sum(axis=0))

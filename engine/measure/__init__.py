@@ -1,0 +1,1 @@
+"""Measuring a pack's accuracy and its impostor curve."""

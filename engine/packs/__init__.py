@@ -1,0 +1,1 @@
+"""Model packs on this host: their manifests, files and impostor curves."""

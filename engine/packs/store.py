@@ -1,0 +1,150 @@
+"""The packs on this host: the named ones that ship as manifests, and the operator's own."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from engine.errors import EngineError
+from engine.packs.download import locate, sha256_of, write_whole
+from engine.packs.impostor_curve import ImpostorCurve
+from engine.packs.manifest import PACK_NAME, Manifest, Weights
+
+DEFAULT_PACK = "sface"
+NAMED_PACKS = Path(__file__).parent / "named"
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A manifest whose files are at hand and match their checksums."""
+
+    manifest: Manifest
+    detector_path: Path
+    embedder_path: Path
+    cache_dir: Path
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether it has been loaded on this host before."""
+        return any(self.cache_dir.glob(f"*{self.manifest.model_id}.probes"))
+
+    @property
+    def curve(self) -> ImpostorCurve:
+        return self.require_calibration()
+
+    def require_calibration(self) -> ImpostorCurve:
+        if self.manifest.calibration is None:
+            name = self.manifest.name
+            raise EngineError(
+                f"The pack {name} has no calibration, so no threshold is safe. "
+                f"Run `doorpost calibrate FOLDER --pack {name}`."
+            )
+        return self.manifest.calibration
+
+
+@dataclass(frozen=True)
+class PackShelf:
+    data_dir: Path
+    models_dir: Path | None = None
+
+    def names(self) -> list[str]:
+        own = {path.parent.name for path in self._own.glob(f"[!.]*/{MANIFEST}")}
+        return sorted(own | {path.stem for path in NAMED_PACKS.glob("*.json")})
+
+    def is_own(self, name: str) -> bool:
+        return name in self.names() and (self._own / name).exists()
+
+    def manifest(self, name: str) -> Manifest:
+        """`name` may also be the path of a pack's folder."""
+        path = self._folder(name) / MANIFEST
+        if not path.exists():
+            path = NAMED_PACKS / f"{name}.json"
+        try:
+            return Manifest.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise EngineError(f"{path} is not a valid manifest: {where} {first['msg']}") from None
+
+    def open(self, name: str) -> Pack:
+        """Downloads the files if they are not on this host."""
+        manifest = self.manifest(name)
+        if manifest.restriction and not self._acceptance(manifest.restriction).exists():
+            raise EngineError(
+                f"The pack {manifest.name} is for {manifest.restriction}. To accept that, run "
+                f"`doorpost models add {name} --accept-licence`."
+            )
+        folders = [self._folder(name), *([self.models_dir] if self.models_dir else [])]
+        wanted = [manifest.detector, manifest.embedder]
+        detector, embedder = locate(wanted, folders, self.data_dir / "models")
+        return Pack(manifest, detector, embedder, self.cache_dir)
+
+    def accept(self, restriction: str) -> None:
+        write_whole(self._acceptance(restriction), [restriction.encode()])
+
+    def fetched(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
+        """A file that comes from elsewhere, kept by its checksum."""
+        path = self.data_dir / "models" / f"{weights.sha256}.onnx"
+        if not path.exists() or sha256_of(path) != weights.sha256:
+            write_whole(path, chunks())
+            if sha256_of(path) != weights.sha256:
+                raise EngineError(f"{weights.file} came damaged. Swap to its pack again.")
+        return path
+
+    def drop_fetched(self, is_obsolete: Callable[[str], bool]) -> None:
+        for path in (self.data_dir / "models").glob(f"{'[0-9a-f]' * 64}.onnx"):
+            if is_obsolete(path.stem):
+                for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
+                    each.unlink(missing_ok=True)
+
+    def check_free(self, name: str) -> None:
+        if not re.fullmatch(PACK_NAME, name):
+            raise EngineError("A pack's name is up to 64 letters, digits, '.', '_' and '-'.")
+        if name in self.names():
+            raise EngineError(f"There is a pack {name} already. Choose another name.")
+
+    def save(
+        self, manifest: Manifest, files: dict[str, Path] | None = None, over: str = ""
+    ) -> None:
+        """As a new pack on the shelf, or `over` the one of that name or path."""
+        write_pack(self._folder(over) if over else self._own / manifest.name, manifest, files or {})
+
+    def remove(self, name: str) -> None:
+        if not self.is_own(name):
+            raise EngineError(f"{name!r} is not a pack that was added or calibrated on this host.")
+        shutil.rmtree(self._own / name)
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.data_dir / "cache"
+
+    @property
+    def _own(self) -> Path:
+        return self.data_dir / "packs"
+
+    def _folder(self, name: str) -> Path:
+        if name in self.names():
+            return self._own / name
+        if Path(name, MANIFEST).is_file():
+            return Path(name)
+        raise EngineError(
+            f"{name!r} is no pack's folder, and no pack on this host: {', '.join(self.names())}. "
+            "`doorpost models add` makes one from ONNX files."
+        )
+
+    def _acceptance(self, restriction: str) -> Path:
+        return self.data_dir / "accepted" / hashlib.sha256(restriction.encode()).hexdigest()[:16]
+
+
+def write_pack(folder: Path, manifest: Manifest, files: dict[str, Path]) -> None:
+    """Copies of `files` under the names given, and then the manifest that makes them a pack."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in files.items():
+        shutil.copyfile(source, folder / name)
+    text = manifest.model_dump_json(indent=2, exclude_none=True) + "\n"
+    write_whole(folder / MANIFEST, [text.encode()])

@@ -1,0 +1,1 @@
+"""Reading still photos, and the folders that hold them."""

@@ -1,0 +1,223 @@
+"""Still photos, as phones, scanners and editors save them, and the faces in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from engine.arrays import Floats, Pixels
+from engine.errors import PhotoError
+from engine.faces.detection import Detector
+from engine.faces.detections import Faces, distinct_rows, overlaps
+from engine.faces.upright import beyond_doubt, levelled
+from engine.faces.views import Region, View, look, steadied
+from engine.photos.folders import placeholder_of
+from engine.photos.formats import pages_bgr
+
+MAX_BYTES = 100_000_000
+MAX_FACES = 8
+"""Only the largest few faces can be a photo's subject."""
+LIKE_SIZE = 0.7
+"""A second face of this share of the first one's width could be the subject as well."""
+
+SEARCH_SIDES_PX = ((160, 640), (1920,))
+"""Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
+SEARCH_TURNS_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
+"""Rounds of turns. The second is for a print that lay askew on the glass."""
+RIVAL_PX = 32
+"""Other turns are searched in a copy so small that a face of like size has this width."""
+QUARTER_TURNS = {
+    90: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    180: cv2.ROTATE_180,
+    270: cv2.ROTATE_90_CLOCKWISE,
+}
+MAX_SLANTED_PX = 3840
+"""A slanted copy has twice the pixels, so a huge photo is scaled down for it."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    pixels_bgr: Pixels
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        height, width = self.pixels_bgr.shape[:2]
+        return width, height
+
+    def crop_bgr(self, region: Region, size_wh: tuple[int, int]) -> Pixels:
+        left, top, right, bottom = region
+        method = cv2.INTER_AREA if size_wh[0] < right - left else cv2.INTER_LINEAR
+        return cv2.resize(self.pixels_bgr[top:bottom, left:right], size_wh, interpolation=method)
+
+    def turned(self, angle_deg: int) -> "Photo":
+        """Anticlockwise, and whole. Quarter turns keep every pixel."""
+        if angle_deg == 0:
+            return self
+        if angle_deg in QUARTER_TURNS:
+            return Photo(cv2.rotate(self.pixels_bgr, QUARTER_TURNS[angle_deg]))
+        small = _within(self, MAX_SLANTED_PX)
+        size = np.array(small.shape[1::-1])
+        turn = cv2.getRotationMatrix2D((size / 2).tolist(), angle_deg, 1)
+        canvas = np.ceil(np.abs(turn[:, :2]) @ size).astype(int)
+        turn[:, 2] += (canvas - size) / 2
+        return Photo(cv2.warpAffine(small, turn, canvas.tolist()))
+
+
+def photo_bytes(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise PhotoError(_why_absent(path))
+        if path.stat().st_size > MAX_BYTES:
+            raise PhotoError(f"it is larger than {MAX_BYTES // 10**6} MB; scale it down")
+        return path.read_bytes()
+    except OSError as error:
+        raise PhotoError(f"it cannot be read: {error.strerror}") from None
+
+
+def _why_absent(path: Path) -> str:
+    if path.is_dir():
+        return "it is a folder, not a photo"
+    if placeholder_of(path).exists():
+        return "it is in iCloud and not on this disk; download it first"
+    return "it is a link to a file that is gone" if path.is_symlink() else "there is no such file"
+
+
+def read_photo(path: Path) -> Photo:
+    """The first page, if there are several."""
+    return next(decode_pages(photo_bytes(path)))
+
+
+def decode_pages(content: bytes) -> Iterator[Photo]:
+    return map(Photo, pages_bgr(content))
+
+
+def views_in(detector: Detector, photo: Photo) -> list[View]:
+    """The faces in a photo, upright and largest first. Boxes are in the photo stood up."""
+    return _upright(detector, photo)[1]
+
+
+def central_view(detector: Detector, photo: Photo) -> View:
+    """The face nearest the middle, which is the labelled one in data sets such as LFW."""
+    size_wh, views = _upright(detector, photo)
+    if not views:
+        raise PhotoError("no face was found")
+    doubled_middle = np.array(size_wh)
+    views.sort(key=lambda view: np.hypot(*(view.box_xyxy[:2] + view.box_xyxy[2:] - doubled_middle)))
+    return steadied(detector, views[0])
+
+
+def _upright(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[View]]:
+    """The size of the photo when it is stood up, and the faces that it then shows.
+
+    Scanners and chat apps leave no EXIF, and editors leave a wrong one, so the faces decide.
+    """
+    best_score, stood, best = 0.0, photo, list[View]()
+    for angles_deg in SEARCH_TURNS_DEG:
+        for turned in map(photo.turned, angles_deg):
+            score, views = _judged(detector, _search(detector, turned))
+            if score > best_score:
+                best_score, stood, best = score, turned, views
+            if beyond_doubt(detector, best_score):
+                break
+        if best:
+            return stood.size_wh, _largest_first(best + _rivals(detector, stood, best))
+    return photo.size_wh, []
+
+
+def _rivals(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
+    """Faces at other turns that could be the subject too, as when prints share a scanner's glass.
+
+    Smaller faces change nothing, so small copies of the photo are enough.
+    """
+    least_px = LIKE_SIZE * views[0].quality.width_px
+    side_px = min(round(max(photo.size_wh) * RIVAL_PX / least_px), SEARCH_SIDES_PX[-1][-1])
+    small = Photo(_within(photo, side_px))
+    sides_px = {side_px, min(side_px, SEARCH_SIDES_PX[0][0])}
+    copies = [Photo(_within(small, side)) for side in sorted(sides_px)]
+    rivals = list[View]()
+
+    def is_known(box_xyxy: Floats) -> bool:
+        """A small view that is not upright may be a mere part of the face, so it does not count."""
+        return any(
+            overlaps(view.box_xyxy[None], box_xyxy[None]).item() > 0.5
+            and (view.quality.width_px >= least_px or levelled(detector, view))
+            for view in views + rivals
+        )
+
+    for angle_deg in filter(None, chain(*SEARCH_TURNS_DEG)):
+        for copy in (each.turned(angle_deg) for each in copies):
+            for rough_xyxy in detector.detect(copy.pixels_bgr).boxes_xyxy[:MAX_FACES]:
+                box_xyxy = _turned_back(rough_xyxy, copy, angle_deg, photo)
+                # A rough box may be too narrow, but it is longer than the face is wide.
+                if (box_xyxy[2:] - box_xyxy[:2]).max() < least_px or is_known(box_xyxy):
+                    continue
+                rival = _rival(detector, photo, angle_deg, rough_xyxy / copy.size_wh[0])
+                if rival and not is_known(rival.box_xyxy):
+                    rivals.append(rival)
+    return rivals
+
+
+def _rival(detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floats) -> View | None:
+    """The face in a box of the turned photo, if it is upright there."""
+    turned = photo.turned(angle_deg)
+    view = look(detector, turned, box_in_widths * turned.size_wh[0])
+    level = view and levelled(detector, view)
+    if not level:
+        return None
+    box_xyxy = _turned_back(level[0].box_xyxy, turned, angle_deg, photo)
+    quality = replace(level[0].quality, width_px=float(box_xyxy[2] - box_xyxy[0]))
+    return replace(level[0], box_xyxy=box_xyxy, quality=quality)
+
+
+def _turned_back(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
+    """A box of a turned and scaled copy, at its place in the photo. It keeps the face's shape."""
+    back = cv2.getRotationMatrix2D((0, 0), -angle_deg, 1)[:, :2]
+    scale = (np.abs(back) @ photo.size_wh)[0] / copy.size_wh[0]
+    from_middle_xy = (box_xyxy[:2] + box_xyxy[2:] - copy.size_wh) / 2
+    centre_xy = back @ from_middle_xy * scale + np.divide(photo.size_wh, 2)
+    half_wh = (box_xyxy[2:] - box_xyxy[:2]) * scale / 2
+    return np.concatenate([centre_xy - half_wh, centre_xy + half_wh], dtype=np.float32)
+
+
+def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
+    """How surely the subject is upright, from 0 to 1, and the views with the subject's level.
+
+    Any face that could be the subject counts, since the largest may be half out of the picture.
+    """
+    best_score, judged = 0.0, []
+    for view in views:
+        may_be_subject = view.quality.width_px >= LIKE_SIZE * views[0].quality.width_px
+        level, score = (may_be_subject and levelled(detector, view)) or (view, 0.0)
+        best_score = max(best_score, score)
+        judged.append(level)
+    return best_score, judged
+
+
+def _search(detector: Detector, photo: Photo) -> list[View]:
+    """From a face that fills the photo to one far away."""
+    for sides_px in SEARCH_SIDES_PX:
+        faces = Faces.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
+        largest = faces.boxes_xyxy[np.argsort(-faces.widths_px)[:MAX_FACES]]
+        if views := [view for box in largest if (view := look(detector, photo, box))]:
+            return _largest_first(views)
+    return []
+
+
+def _detect(detector: Detector, photo: Photo, side_px: int) -> Faces:
+    small = _within(photo, side_px)
+    return detector.detect(small).moved(np.divide(photo.size_wh, small.shape[1::-1]))
+
+
+def _within(photo: Photo, side_px: int) -> Pixels:
+    size = np.array(photo.size_wh)
+    scaled = np.maximum(np.round(size * min(side_px / size.max(), 1)), 1).astype(int)
+    return photo.crop_bgr((0, 0, *photo.size_wh), tuple(scaled.tolist()))
+
+
+def _largest_first(views: list[View]) -> list[View]:
+    """Also drops repeats, since two rough boxes can close in on one face."""
+    boxes_xyxy = np.stack([view.box_xyxy for view in views])
+    return [views[row] for row in distinct_rows(boxes_xyxy, boxes_xyxy[:, 2] - boxes_xyxy[:, 0])]

@@ -1,0 +1,1 @@
+"""Preparing ONNX graphs, and running them on the CPU or a GPU."""

@@ -1,0 +1,159 @@
+"""ONNX Runtime sessions. Every choice of provider is made here."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import onnxruntime as ort
+from onnxruntime.capi import onnxruntime_pybind11_state as native
+
+from engine.arrays import Floats
+from engine.errors import EngineError
+from engine.faces.alignment import SIDE_PX
+from engine.settings import EngineSettings
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+TENSORRT = "TensorrtExecutionProvider"
+
+RUNTIME_ERRORS = (
+    native.EPFail,
+    native.Fail,
+    native.InvalidArgument,
+    native.InvalidGraph,
+    native.InvalidProtobuf,
+    native.NotImplemented,
+    native.RuntimeException,
+    IndexError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class NoGpuError(EngineError):
+    """The GPU that was asked for cannot be had."""
+
+
+def _options(threads: int, log_level: int = 4) -> ort.SessionOptions:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = log_level
+    # Idle threads would otherwise spin on a core that a decoder needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+def cpu_session(graph: bytes | Path, threads: int = 1) -> ort.InferenceSession:
+    return ort.InferenceSession(graph, _options(threads), providers=[CPU])
+
+
+def has_cuda_build() -> bool:
+    return CUDA in ort.get_available_providers()
+
+
+def gpu_session(graph: Path, providers: list[tuple[str, dict[str, Any]]]) -> ort.InferenceSession:
+    """Raises NoGpuError where ONNX Runtime would fall back to the CPU with only a log line."""
+    wanted = providers[0][0]
+    if wanted not in ort.get_available_providers():
+        raise NoGpuError(f"this ONNX Runtime has no {wanted}; `make gpu` installs one that does")
+    ort.preload_dlls()  # finds the CUDA and cuDNN that came as wheels
+    if wanted == TENSORRT:
+        # It leaves out TensorRT's wheel, whose libraries are on no path until it is imported.
+        with suppress(ImportError):
+            import_module("tensorrt")
+    try:
+        session = ort.InferenceSession(
+            graph, _options(1, log_level=3), providers=providers, enable_fallback=False
+        )
+    except RUNTIME_ERRORS as error:
+        raise NoGpuError(f"{wanted} failed: {error}") from None
+    if session.get_providers()[0] != wanted:
+        raise NoGpuError(f"{wanted} cannot load its libraries; `doorpost doctor` tells which")
+    return session
+
+
+def cuda_provider(settings: EngineSettings, *, fixed_shapes: bool) -> tuple[str, dict[str, Any]]:
+    # Timing every algorithm repays itself only for shapes that come again and again.
+    search = "EXHAUSTIVE" if fixed_shapes else "HEURISTIC"
+    return CUDA, {"device_id": settings.gpus[0], "cudnn_conv_algo_search": search}
+
+
+def tensorrt_provider(
+    settings: EngineSettings, input_name: str, cache_dir: Path
+) -> tuple[str, dict[str, Any]]:
+    def shape(batch: int) -> str:
+        return f"{input_name}:{batch}x3x{SIDE_PX}x{SIDE_PX}"
+
+    return TENSORRT, {
+        "device_id": settings.gpus[0],
+        "trt_fp16_enable": settings.precision == "float16",
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(cache_dir),
+        # One engine for every batch size, or each new size would build another.
+        "trt_profile_min_shapes": shape(1),
+        "trt_profile_opt_shapes": shape(min(8, settings.batch_size)),
+        "trt_profile_max_shapes": shape(settings.batch_size),
+    }
+
+
+class Runner(Protocol):
+    def __call__(self, images_nchw: Floats) -> Floats:
+        """The first output, with one row for each image."""
+
+
+class OneByOne:
+    """For a CPU, where a batch gains nothing and int8 would let one face affect another."""
+
+    def __init__(self, session: ort.InferenceSession) -> None:
+        self._session = session
+        self._input = session.get_inputs()[0].name
+
+    def __call__(self, images_nchw: Floats) -> Floats:
+        rows = [self._session.run(None, {self._input: image[None]})[0] for image in images_nchw]
+        return np.concatenate(rows).reshape(len(rows), -1)
+
+
+class FixedBatches:
+    """For a GPU: a few batch sizes, each with its input bound to device memory, and warm.
+
+    Any new shape would make cuDNN search for algorithms in the middle of a passage.
+    """
+
+    def __init__(
+        self, session: ort.InferenceSession, max_size: int, device: str, device_id: int
+    ) -> None:
+        self._session = session
+        self.sizes: Sequence[int] = [
+            *(size for size in (1, 4, 16, 64) if size < max_size),
+            max_size,
+        ]
+        self._slots = {}
+        for size in self.sizes:
+            staging = np.zeros((size, 3, SIDE_PX, SIDE_PX), np.float32)
+            on_device = ort.OrtValue.ortvalue_from_shape_and_type(
+                staging.shape, np.float32, device, device_id
+            )
+            binding = session.io_binding()
+            binding.bind_ortvalue_input(session.get_inputs()[0].name, on_device)
+            binding.bind_output(session.get_outputs()[0].name, device, device_id)
+            self._slots[size] = staging, on_device, binding
+            self._run(staging)
+
+    def __call__(self, images_nchw: Floats) -> Floats:
+        step = self.sizes[-1]
+        starts = range(0, len(images_nchw), step)
+        return np.concatenate([self._run(images_nchw[start : start + step]) for start in starts])
+
+    def _run(self, images_nchw: Floats) -> Floats:
+        count = len(images_nchw)
+        size = next(size for size in self.sizes if size >= count)
+        staging, on_device, binding = self._slots[size]
+        staging[:count] = images_nchw
+        staging[count:] = 0  # no earlier face stays behind
+        on_device.update_inplace(staging)
+        binding.synchronize_inputs()
+        self._session.run_with_iobinding(binding)
+        return np.asarray(binding.copy_outputs_to_cpu()[0].reshape(size, -1)[:count])

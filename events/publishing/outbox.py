@@ -1,0 +1,268 @@
+"""Messages on disk, from before they are published until well after."""
+
+import math
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from events.clock import Doubt, Now, Reading
+from events.messages import Message
+from events.publishing import outbox_file
+from events.publishing.outbox_file import OutboxError
+from events.publishing.redating import redated
+from events.tombstones import Tombstone, Tombstones
+
+MAX_OUTBOXES = 300
+DATED_AT_ONCE = 200
+ADD = (
+    "REPLACE INTO messages (run, key, person_id, body, written_s, boot, uptime_s, held) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+)
+
+
+@dataclass(frozen=True)
+class Undated:
+    """The events of one boot, which a clock in doubt has dated."""
+
+    events: int
+    first: Reading
+
+
+class Outbox:
+    """One SQLite file, held by one process at a time, so that a frozen worker blocks no other.
+
+    Each opening is a new *run*, with a position of its own in Redis. A data folder that was
+    copied or restored therefore never writes at positions that Redis has already passed.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        """With no path it lives in memory. Raises filelock.Timeout if another process holds it."""
+        self.path = path
+        self.run = uuid4().hex
+        self._turn = threading.Lock()
+        self._purged: set[Tombstone] = set()
+        self._uncompacted = False
+        with ExitStack() as stack:
+            if path:
+                lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
+                stack.enter_context(lock)
+            self._db = stack.enter_context(closing(outbox_file.connect(path)))
+            self._held = stack.pop_all()
+
+    @classmethod
+    def claim(cls, folder: Path) -> Self:
+        """The first outbox in the folder that we can hold, with all that it has left."""
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for number in range(MAX_OUTBOXES):
+            try:
+                outbox = cls.checked(folder / f"{number}.sqlite")
+            except OSError as error:
+                cause = error.strerror or "all are in use"
+            else:
+                outbox.reserve_room()
+                return outbox
+        raise OutboxError(f"No outbox in {folder} can be used: {cause}.")
+
+    @classmethod
+    def checked(cls, path: Path) -> Self:
+        with FileLock(path.with_suffix(".lock"), blocking=False):
+            outbox_file.set_aside_if_damaged(path)
+        return cls(path)
+
+    def add(self, messages: Sequence[Message], now: Now | None = None) -> None:
+        """On disk when this returns.
+
+        While the clock is in doubt, they are marked, to be dated later. Coverage is held back
+        until then, and so is everything if the clock is certainly wrong.
+        """
+        doubt, rows = now and now.doubt, []
+        at = now.reading if now else Reading.take()
+        mark = (at.boot, at.uptime_s) if doubt else (None, None)
+        for each in messages:
+            held = doubt is Doubt.UNSET or bool(doubt and each.key.startswith("coverage:"))
+            rows.append((self.run, each.key, each.person_id, each.body, at.unix_s, *mark, held))
+        with self._turn, self._db:
+            self._db.executemany(ADD, rows)
+
+    def date(self, boots_s: Mapping[str, float]) -> None:
+        """Dates the marked messages of the boots whose true time is known, and lets them go."""
+        for boot in self.undated().keys() & boots_s.keys():
+            while self._date_some(boot, boots_s[boot]):
+                pass
+
+    def undated(self) -> dict[str, Undated]:
+        with self._turn:
+            return _undated(self._db)
+
+    def take_over(self, other: "Outbox", positions: Mapping[str, int]) -> None:
+        """Copies what the other has yet to publish."""
+        rows = []
+        with other._turn, suppress(sqlite3.DatabaseError):  # a damaged one gives what it can
+            for run, position, in_doubt, *row in other._db.execute(
+                "SELECT run, position, boot IS NOT NULL, "
+                "key, person_id, body, written_s, boot, uptime_s, held "
+                "FROM messages ORDER BY position"
+            ):
+                if position > positions.get(run, 0) or in_doubt:
+                    rows.append(row)
+        with self._turn, self._db:
+            self._db.executemany(ADD, [(self.run, *row) for row in rows])
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.path is not None and not self.path.exists()
+
+    def reserve_room(self) -> None:
+        with self._turn:
+            outbox_file.reserve_room(self._db)
+
+    def adopt(self, merged: Sequence[tuple[int, bytes]]) -> None:
+        """Puts in each position the event that Redis has for that passage.
+
+        Whichever outbox is replayed first, the passage then comes back under the same id.
+        """
+        with self._turn, self._db:
+            self._db.executemany(
+                "UPDATE messages SET body = json_set(body, '$.json', ?) WHERE position = ?",
+                [(event.decode(), position) for position, event in merged],
+            )
+
+    def ends(self) -> dict[str, int]:
+        """The last position of each run, oldest run first."""
+        # Hops from run to run along the index, so the cost does not grow with the messages.
+        ends: dict[str, int] = {}
+        after = 0
+        with self._turn:
+            while row := self._db.execute(
+                "SELECT run, (SELECT max(position) FROM messages WHERE run = first.run) "
+                "FROM messages AS first WHERE position > ? ORDER BY position LIMIT 1",
+                (after,),
+            ).fetchone():
+                ends[row[0]] = after = row[1]
+        return ends
+
+    def after(self, run: str, position: int, limit: int) -> list[tuple[int, bytes]]:
+        with self._turn:
+            return self._db.execute(
+                "SELECT position, CAST(body AS BLOB) FROM messages "
+                "WHERE run = ? AND position > ? AND NOT held ORDER BY position LIMIT ?",
+                (run, position, limit),
+            ).fetchall()
+
+    def count_events_after(self, run: str, position: int) -> int:
+        with self._turn:
+            [count] = self._db.execute(
+                "SELECT count(*) FROM messages "
+                "WHERE run = ? AND position > ? AND NOT held AND key LIKE 'event:%'",
+                (run, position),
+            ).fetchone()
+        return int(count)
+
+    def prune(self, run: str, published_position: int, written_before_s: float) -> None:
+        with self._turn, self._db:
+            self._db.execute(
+                "DELETE FROM messages "
+                "WHERE run = ? AND position <= ? AND written_s < ? AND boot IS NULL",
+                (run, published_position, written_before_s),
+            )
+
+    def purge(self, erased: Tombstones) -> None:
+        """For erasures that were made on another host, or while this one was off."""
+        if erased.all() == self._purged:
+            return
+        with self._turn:
+            rows = self._db.execute(
+                "SELECT position, person_id, CASE WHEN boot IS NULL THEN written_s ELSE ? END "
+                "FROM messages",
+                (math.inf,),
+            ).fetchall()
+            barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]
+            if barred or self._uncompacted:
+                self._uncompacted = True
+                with self._db:
+                    self._db.executemany("DELETE FROM messages WHERE position = ?", barred)
+                outbox_file.compact(self._db)
+                self._uncompacted = False
+        self._purged = erased.all()
+
+    def close(self) -> None:
+        with self._turn:
+            if self.is_deleted:
+                Path(f"{self.path}-journal").unlink(missing_ok=True)  # it holds ids too
+            self._held.close()
+
+    def _date_some(self, boot: str, boot_s: float) -> bool:
+        with self._turn, self._db:
+            rows = self._db.execute(
+                "SELECT key, person_id, body, written_s, uptime_s, held FROM messages "
+                "WHERE boot = ? ORDER BY position LIMIT ?",
+                (boot, DATED_AT_ONCE),
+            ).fetchall()
+            for key, person_id, body, wrong_s, uptime_s, held in rows:
+                true_s = boot_s + uptime_s
+                dated = redated(body, wrong_s, true_s, was_published=not held)
+                if held or '"again"' in dated:
+                    # A new position, and a new time of writing, so that it is kept in full.
+                    row = self.run, key, person_id, dated, time.time(), None, None, False
+                    self._db.execute(ADD, row)
+                else:
+                    self._db.execute(
+                        "UPDATE messages SET body = ?, written_s = ?, boot = NULL WHERE key = ?",
+                        (dated, true_s, key),
+                    )
+        return bool(rows)
+
+
+def unheld(folder: Path, failures: list[str]) -> Iterator[Outbox]:
+    """The outboxes that no worker holds, each held for one turn of the loop."""
+    for path in sorted(folder.glob("*.sqlite")):
+        try:
+            with suppress(Timeout), closing(Outbox.checked(path)) as orphan:
+                yield orphan
+        except (OSError, OutboxError) as error:
+            failures.append(f"{path} cannot be read: {error}")
+
+
+def forget(folder: Path, person_id: str) -> None:
+    """Deletes a person's messages from all outboxes in a folder, also those in use."""
+    for path in folder.glob("*.sqlite"):
+        try:
+            with suppress(Timeout, IsADirectoryError):
+                Outbox.checked(path).close()
+            with closing(outbox_file.connect(path)) as db:
+                with db:
+                    db.execute("DELETE FROM messages WHERE person_id = ?", (person_id,))
+                outbox_file.compact(db)
+        except sqlite3.Error as error:
+            raise OutboxError(f"The outbox {path} cannot be cleared: {error}.") from None
+
+
+def undated_in(folder: Path) -> list[Undated]:
+    """In all outboxes of a folder, also those in use, by boot."""
+    found: dict[str, Undated] = {}
+    for path in sorted(folder.glob("*.sqlite")):
+        with suppress(OutboxError, sqlite3.Error), closing(outbox_file.connect(path)) as db:
+            for boot, own in _undated(db).items():
+                other = found.get(boot, Undated(0, own.first))
+                first = min(own.first, other.first, key=lambda reading: reading.uptime_s)
+                found[boot] = Undated(own.events + other.events, first)
+    return [each for each in found.values() if each.events]
+
+
+def _undated(db: sqlite3.Connection) -> dict[str, Undated]:
+    rows = db.execute(
+        "SELECT boot, sum(key LIKE 'event:%'), written_s, min(uptime_s) FROM messages "
+        "WHERE boot IS NOT NULL GROUP BY boot"
+    )
+    return {
+        boot: Undated(events, Reading(unix_s, uptime_s, boot))
+        for boot, events, unix_s, uptime_s in rows
+    }

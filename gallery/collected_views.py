@@ -1,0 +1,137 @@
+"""Door views of people who have agreed to it, kept for a while, to train and compare models on."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+from redis import Redis, RedisError
+from redis.client import Pipeline
+
+from engine.faces.views import View
+from gallery.photos import StoredPhoto
+
+AGREED = "doorpost:collection:agreed"
+INDEX = "doorpost:collection:index:{person_id}"
+RESTING = "doorpost:collection:resting:{person_id}"
+VIEW = "doorpost:collection:view:{view_id}"
+MAX_WAITING = 16
+DAY_S = 86_400
+
+log = logging.getLogger(__name__)
+
+
+class CollectionSettings(BaseModel, frozen=True, extra="forbid"):
+    enabled: bool = False
+    keep_days: float = Field(30, gt=0, le=365)
+    per_person: int = Field(40, ge=1, le=500)
+    interval_min: float = Field(60, gt=0)
+    """Between one person's collected passages, so that their views differ."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    photo: StoredPhoto
+    camera: str
+    time_s: float
+
+
+class Collection:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    def agreed(self) -> list[str]:
+        members: Any = self._redis.smembers(AGREED)
+        return sorted(member.decode() for member in members)
+
+    def allow(self, person_id: str) -> None:
+        self._redis.sadd(AGREED, person_id)
+
+    def withdraw(self, person_id: str) -> int:
+        """Ends the agreement and deletes the views. Returns how many there were."""
+        self._redis.srem(AGREED, person_id)
+        count = len(self.views(person_id))
+        keys = [key.format(person_id=person_id) for key in (INDEX, RESTING)]
+        self._redis.delete(*keys, *(VIEW.format(view_id=each) for each in self._ids(person_id)))
+        return count
+
+    def views(self, person_id: str) -> list[Collected]:
+        """The newest first."""
+        found = []
+        for view_id in self._ids(person_id):
+            fields: Any = self._redis.hgetall(VIEW.format(view_id=view_id))
+            if fields and not _has_expired(fields, time.time()):
+                photo = StoredPhoto(view_id, fields[b"jpeg"], fields[b"landmarks"])
+                found.append(Collected(photo, fields[b"camera"].decode(), float(fields[b"time"])))
+        return found
+
+    def add(
+        self, person_id: str, camera: str, views: Sequence[View], settings: CollectionSettings
+    ) -> None:
+        """Stores one passage's views, if the person has agreed and has not just passed."""
+        index, resting = (key.format(person_id=person_id) for key in (INDEX, RESTING))
+        times = {"time": time.time(), "until": time.time() + settings.keep_days * DAY_S}
+
+        def write(pipe: Pipeline) -> None:
+            if not pipe.sismember(AGREED, person_id) or pipe.exists(resting):
+                return
+            photos = [StoredPhoto.of(uuid4().hex[:16], view) for view in views]
+            ids = [photo.photo_id for photo in photos] + self._ids(person_id)
+            pipe.multi()
+            for photo in photos:
+                key = VIEW.format(view_id=photo.photo_id)
+                fields: Any = {"jpeg": photo.cutout_jpeg, "landmarks": photo.landmarks}
+                pipe.hset(key, mapping=fields | {"camera": camera} | times)
+            for view_id in ids[settings.per_person :]:
+                pipe.delete(VIEW.format(view_id=view_id))
+            pipe.delete(index)
+            pipe.rpush(index, *ids[: settings.per_person])
+            pipe.set(resting, "", px=round(settings.interval_min * 60_000))
+
+        # Watching the agreement makes a withdrawal and a write exclude each other.
+        self._redis.transaction(write, AGREED, index, resting)
+
+    def expire(self, now_s: float) -> int:
+        """Not left to Redis, which would go by a clock that has jumped. Returns how many."""
+        keys = [VIEW.format(view_id=each) for who in self.agreed() for each in self._ids(who)]
+        due = []
+        for key in keys:
+            times: Any = self._redis.hmget(key, "time", "until")
+            fields = {name: t for name, t in zip((b"time", b"until"), times, strict=True) if t}
+            due += [key] if fields and _has_expired(fields, now_s) else []
+        return self._redis.delete(*due) if due else 0
+
+    def _ids(self, person_id: str) -> list[str]:
+        ids: Any = self._redis.lrange(INDEX.format(person_id=person_id), 0, -1)
+        return [each.decode() for each in ids]
+
+
+def _has_expired(fields: dict[bytes, bytes], now_s: float) -> bool:
+    """One without an end has its expiry in Redis. One from the future would stay for too long."""
+    return not float(fields[b"time"]) - DAY_S < now_s < float(fields.get(b"until", "inf"))
+
+
+class Collector:
+    """Stores views off the cameras' thread. What Redis cannot take is dropped."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.settings = CollectionSettings()
+        self._collection = collection
+        self._waiting: queue.Queue[tuple[str, str, Sequence[View]]] = queue.Queue(MAX_WAITING)
+        threading.Thread(target=self._run, name="collector", daemon=True).start()
+
+    def offer(self, person_id: str, camera: str, views: Sequence[View]) -> None:
+        if views and self.settings.enabled:
+            with suppress(queue.Full):
+                self._waiting.put_nowait((person_id, camera, views))
+
+    def _run(self) -> None:
+        while True:
+            with suppress(RedisError):
+                self._collection.add(*self._waiting.get(), self.settings)

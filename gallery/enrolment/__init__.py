@@ -1,0 +1,1 @@
+"""Adding photos to the gallery, and refusing those that could give a wrong name."""

@@ -1,0 +1,265 @@
+"""Turning a photo into a template, or saying why that would be unsafe."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import PhotoError
+from engine.faces.quality import Flaw, Limits
+from engine.faces.views import steadied
+from engine.loading import Engine
+from engine.photos.reading import LIKE_SIZE, decode_pages, photo_bytes, views_in
+from gallery.head import Head, Model
+from gallery.people import MAX_PHOTOS, GalleryError, Person, clean_id
+from gallery.photos import StoredPhoto
+from gallery.search.index import Match, SiteIndex
+from gallery.search.replica import Replica
+from gallery.store import GalleryStore, Outdated
+from gallery.thresholds import door_threshold
+
+LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
+ADVICE = {
+    Flaw.TOO_SMALL: f"the face is too small (under {LIMITS.min_width_px} pixels wide)",
+    Flaw.TURNED_AWAY: "the face is turned away from the camera",
+    Flaw.BLURRED: "the face is too blurred",
+    Flaw.DARK: "the face is too dark",
+}
+
+MISMATCH_RATE = 0.05
+"""A photo is refused if this share of strangers would resemble the person's other photos more."""
+
+
+Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
+
+
+@dataclass(frozen=True)
+class Options:
+    name: str | None = None
+    sites: tuple[str, ...] = ()
+    """None given keeps a person's sites."""
+    allow_lookalike: bool = False
+    allow_mismatch: bool = False
+    dry_run: bool = False
+    allow_erased: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    photo: str
+    person_id: str
+    status: Literal["enrolled", "unchanged", "refused"]
+    reason: str | None = None
+    override: Override | None = None
+    """The option that would let it in."""
+    resembles: str | None = None
+
+
+class Likeness(Enum):
+    """Of a photo to a person's stored ones."""
+
+    SAME = auto()
+    """A door would take it for them."""
+    OTHER = auto()
+    """It would be refused as unlike them."""
+    UNSURE = auto()
+    """In between; or they have no photo; or it may be their twin."""
+
+
+class DoubtError(PhotoError):
+    """The photo is good, but may show the wrong person, or one who was erased."""
+
+    def __init__(self, reason: str, override: Override, resembles: str | None = None) -> None:
+        super().__init__(reason)
+        self.override, self.resembles = override, resembles
+
+
+class Enroller:
+    def __init__(
+        self,
+        store: GalleryStore,
+        engine_of: Callable[[Model | None], Engine],
+        options: Options,
+        barred: Callable[[list[str]], set[str]] = lambda _: set(),
+        readmit: Callable[[set[str]], None] = lambda _: None,
+    ) -> None:
+        """`engine_of` gives a model's engine, or for None that of a new gallery.
+
+        `barred` picks the ids that were erased, and `readmit` lifts that bar.
+        """
+        self._barred, self._readmit = barred, readmit
+        self._store = store
+        self._load = engine_of
+        self._engines: dict[tuple[Model, str], Engine] = {}
+        self.options = options
+        head = store.head()
+        model = head.active if head else Model.of(engine_of(None).pack.manifest)
+        self._adopt(model if options.dry_run else store.create(model).active)
+
+    def enrol(self, path: Path, person_id: str) -> Outcome:
+        try:
+            return self.enrol_bytes(photo_bytes(path), str(path), person_id)
+        except PhotoError as error:
+            return Outcome(str(path), person_id, "refused", str(error))
+
+    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> Outcome:
+        photo_id = _photo_id(content)
+        return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
+
+    def likeness(self, path: Path, person_id: str) -> Likeness:
+        """Stores nothing. Raises PhotoError."""
+        content = photo_bytes(path)
+        photo_id = _photo_id(content)
+        if not person_id.isprintable():
+            return Likeness.UNSURE
+        try:
+            self._synced()
+            person, own = self._current(person_id)
+        except Outdated:
+            return self.likeness(path, person_id)
+        if not len(own):
+            return Likeness.UNSURE
+        if photo_id in person.photo_ids:
+            return Likeness.SAME
+        score = float((own @ self._cut(photo_id, content).template(self._engine)).max())
+        if score >= self._threshold() and not self.options.allow_lookalike:
+            return Likeness.SAME
+        unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
+        return Likeness.OTHER if unlike else Likeness.UNSURE
+
+    def promote(self, photo: StoredPhoto, person_id: str) -> Outcome:
+        return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
+
+    def _engine_of(self, model: Model) -> Engine:
+        # Two editions of a model are equal, but each has its own calibration.
+        key = model, model.edition
+        if key not in self._engines:
+            self._engines[key] = self._load(model)
+        return self._engines[key]
+
+    def _adopt(self, model: Model) -> None:
+        self._model, self._engine = model, self._engine_of(model)
+        self._replica = Replica(self._store, model, sites=None)
+        # A dry run keeps what it would have stored, so that it refuses what a real run would.
+        self._rehearsed: dict[str, tuple[Person, Floats]] = {}
+        self._rehearsed_index = SiteIndex([], model.dimensions)
+
+    def _enrol(
+        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
+    ) -> Outcome:
+        """`photo` is called only if it proves to be new."""
+        try:
+            person_id = clean_id(person_id)
+        except GalleryError as error:
+            return Outcome(label, person_id, "refused", str(error))
+        try:
+            while True:
+                with suppress(Outdated):
+                    changed = self._attempt(person_id, photo_id, photo)
+                    return Outcome(label, person_id, "enrolled" if changed else "unchanged")
+        except DoubtError as doubt:
+            return Outcome(label, person_id, "refused", str(doubt), doubt.override, doubt.resembles)
+        except PhotoError as error:
+            return Outcome(label, person_id, "refused", str(error))
+
+    def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
+        head = self._synced()
+        before, templates = self._current(person_id)
+        options = self.options
+        barred = set() if before.photo_ids else self._barred([person_id])
+        if barred and not options.allow_erased:
+            raise DoubtError("this id was erased", "allow_erased")
+        person = replace(
+            before, name=options.name or before.name, sites=options.sites or before.sites
+        )
+        added = []
+        if photo_id not in before.photo_ids:
+            if len(before.photo_ids) >= MAX_PHOTOS:
+                raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
+            template = photo().template(self._engine)
+            self._check_identity(template, person_id, templates)
+            person = person.with_photos((*person.photo_ids, photo_id))
+            templates, added = np.vstack([templates, template]), [photo()]
+        if person == before:
+            return False
+        if head is None or options.dry_run:
+            self._rehearsed[person_id] = person, templates
+            self._rehearsed_index.update({person_id: templates})
+        else:
+            self._readmit(barred)
+            others = {model: self._templates(model, before, added) for model in head.models[1:]}
+            self._store.put(head, person, {head.active: templates, **others}, added)
+        return True
+
+    def _synced(self) -> Head | None:
+        head = self._replica.sync() or self._store.head()
+        if head and head.active != self._model:
+            self._adopt(head.active)
+            raise Outdated
+        if head:
+            self._engine = self._engine_of(head.active)
+            # A server runs for months, and each engine holds its networks.
+            in_use = {(model, model.edition) for model in head.models}
+            self._engines = {key: self._engines[key] for key in self._engines.keys() & in_use}
+        if head is None and not self.options.dry_run:
+            raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
+        return head
+
+    def _current(self, person_id: str) -> tuple[Person, Floats]:
+        if person_id in self._rehearsed:
+            return self._rehearsed[person_id]
+        person = self._store.person(person_id) or Person(person_id)
+        return person, self._store.templates(self._model, person.sites[0], [person_id])[0]
+
+    def _templates(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
+        """For a model besides the active one, which a swap may not have reached them with."""
+        [known] = self._store.templates(model, before.sites[0], [before.person_id])
+        lacking = added if len(known) else self._store.photos(before) + added
+        return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in lacking)])
+
+    def _cut(self, photo_id: str, content: bytes) -> StoredPhoto:
+        pages = (views_in(self._engine.detector, page) for page in decode_pages(content))
+        views = next(filter(None, pages), None)
+        if not views:
+            raise PhotoError("no face was found")
+        widths_px = [view.quality.width_px for view in views]
+        if len(views) > 1 and widths_px[1] >= LIKE_SIZE * widths_px[0]:
+            raise PhotoError("it shows two faces of like size; crop it to one")
+        if flaw := LIMITS.flaw(views[0].quality):
+            raise PhotoError(ADVICE[flaw])
+        return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
+
+    def _indexes(self) -> list[SiteIndex]:
+        return [*self._replica.indexes.values(), self._rehearsed_index]
+
+    def _threshold(self) -> float:
+        return door_threshold(self._engine.pack.curve, sum(map(len, self._indexes())))
+
+    def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
+        matches = [index.match(template) for index in self._indexes()]
+        other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
+        if other.score >= self._threshold() and not self.options.allow_lookalike:
+            raise DoubtError(
+                f"it shows someone who is already enrolled as {other.person_id} "
+                f"(score {other.score:.2f})",
+                "allow_lookalike",
+                other.person_id,
+            )
+        likeness = float((own @ template).max()) if len(own) else 1
+        needed = self._engine.pack.curve.score_at(MISMATCH_RATE)
+        if likeness < needed and not self.options.allow_mismatch:
+            raise DoubtError(
+                f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
+                "allow_mismatch",
+            )
+
+
+def _photo_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,41 @@
+"""Pairs of enrolled people whom a door could take for each other."""
+
+import numpy as np
+
+from engine.packs.impostor_curve import ImpostorCurve
+from gallery.head import Model
+from gallery.store import GalleryStore
+from gallery.thresholds import door_threshold
+
+MAX_TEMPLATES = 20_000
+"""At a site. Every template meets every other, so the time grows with the square of this."""
+
+BLOCK_ROWS = 512
+NEAR = 0.02
+
+
+def lookalikes(
+    store: GalleryStore, model: Model, curve: ImpostorCurve, limit: int
+) -> list[tuple[str, str, float]]:
+    best: dict[tuple[str, str], float] = {}
+    for site, count in store.count_templates().items():
+        if not 1 < count <= MAX_TEMPLATES:
+            continue
+        packed = dict(store.scan_templates(model, site))
+        vectors = np.frombuffer(b"".join(packed.values()), "<f4").reshape(-1, model.dimensions)
+        owners = np.repeat(
+            list(packed), [len(blob) // (4 * model.dimensions) for blob in packed.values()]
+        )
+        numbers = np.unique(owners, return_inverse=True)[1]
+        least = door_threshold(curve, count) - NEAR
+        for start in range(0, len(vectors), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            scores = np.where(numbers[rows, None] == numbers, -1, vectors[rows] @ vectors.T)
+            nearest = zip(
+                owners[rows], owners[scores.argmax(axis=1)], scores.max(axis=1), strict=True
+            )
+            for one, other, score in nearest:
+                if score >= least:
+                    pair = str(min(one, other)), str(max(one, other))
+                    best[pair] = max(best.get(pair, 0), round(float(score), 3))
+    return sorted(((*pair, score) for pair, score in best.items()), key=lambda row: -row[2])[:limit]

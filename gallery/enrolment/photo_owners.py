@@ -1,0 +1,148 @@
+"""Whose photo a file is: the one place where paths, a roster and known people decide an id.
+
+`claims` reads the names. What names leave open, `settled` decides by the face, or refuses.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from engine.errors import PhotoError
+from engine.photos import file_names
+from engine.photos.file_names import folded
+from engine.photos.folders import Found, is_folder, locator, photos_of, survey
+from gallery.enrolment.enroller import Likeness
+
+NAMELESS = (
+    "its name is no id. For one person's photos, add --person ID. "
+    "For a folder for each person, name the folder above them"
+)
+IN_A_GROUP = (
+    "the roster has the name of the file, but not that of its folder; enrol the folder by itself"
+)
+NOT_THEIR_FOLDER = (
+    "it is a folder that is not named as their id, and may hold other people; "
+    "name their file in the roster, or rename the folder"
+)
+LISTED_TWICE = "the roster gives it to several people; leave it in one person's row"
+
+
+@dataclass(frozen=True)
+class Roster:
+    path: Path
+    photos: Mapping[str, Sequence[str]]
+    """Every id, with the cells of its column `photo`."""
+
+
+@dataclass(frozen=True)
+class Known:
+    enrolled: Set[str] = field(default_factory=set)
+    roster: Roster | None = None
+    erased: Callable[[list[str]], set[str]] = lambda _: set()
+    """Picks the erased among some ids, which cannot be listed."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    path: Path
+    person_id: str
+    fault: str | None = None
+    """Why it is refused."""
+    nested: bool = False
+    """It lies in a folder within that of `person_id`, who may be a department."""
+    copy_of: str | None = None
+    """Someone else of whom `person_id` may only name a second file."""
+
+
+def claims(paths: Sequence[Path], known: Known, person_id: str | None = None) -> list[Claim]:
+    """In the order to enrol them in: those last that are compared with the others' faces.
+
+    The roster's word on a file stands above `person_id`, and that above the file's name.
+    """
+    listed, taken = list[Claim](), set[str]()
+    if known.roster:
+        listed = _listed(known.roster)
+        taken = set(map(os.path.realpath, [known.roster.path, *(each.path for each in listed)]))
+    if person_id is None:
+        given = list(_named(survey(paths), known))
+    else:
+        given = [Claim(each.path, person_id, each.fault) for each in photos_of(person_id, paths)]
+    listed += [claim for claim in given if os.path.realpath(claim.path) not in taken]
+    return sorted(listed, key=lambda claim: (claim.nested, claim.copy_of is not None))
+
+
+def settled(claim: Claim, likeness: Callable[[Path, str], Likeness]) -> Claim:
+    """With its final id, or a fault. `likeness` compares a photo with a person's stored ones."""
+    path, person_id = claim.path, claim.person_id
+    if claim.fault:
+        return claim
+    try:
+        if claim.nested and likeness(path, person_id) is not Likeness.SAME:
+            raise PhotoError(
+                f"it is in a folder within {person_id}, and no photo of {person_id} shows it to be "
+                "them; for several people, name the folder just above theirs, or for one, "
+                "give their folder with --person ID"
+            )
+        if claim.copy_of is None:
+            return claim
+        verdict = likeness(path, claim.copy_of)
+        if verdict is Likeness.UNSURE:
+            raise PhotoError(
+                f"its name may mark a second photo of {claim.copy_of}, and the face does not "
+                "settle it; enrol it with --person ID"
+            )
+    except PhotoError as error:
+        return replace(claim, fault=str(error))
+    return Claim(path, claim.copy_of if verdict is Likeness.SAME else person_id)
+
+
+def _listed(roster: Roster) -> list[Claim]:
+    locate, listed = locator(roster.path.parent), list[Claim]()
+    for person_id, cells in roster.photos.items():
+        for path in dict.fromkeys(map(locate, cells)):
+            if is_folder(path) and folded(file_names.label(path.name, True)) != folded(person_id):
+                listed.append(Claim(path, person_id, NOT_THEIR_FOLDER))
+            else:
+                listed += map(_as_spelt, photos_of(person_id, [path]))
+    owners = {(claim.path, claim.person_id) for claim in listed if not claim.fault}
+    counts = Counter(path for path, _ in owners)
+    return [replace(each, fault=LISTED_TWICE) if counts[each.path] > 1 else each for each in listed]
+
+
+def _named(photos: list[Found], known: Known) -> Iterator[Claim]:
+    rostered = known.roster.photos.keys() if known.roster else set[str]()
+    ids = {*known.enrolled, *rostered}
+    spellings: dict[str, list[str]] = {}
+    for person_id in rostered:
+        spellings.setdefault(folded(person_id), []).append(person_id)
+
+    def spelt(label: str) -> str:
+        """`E1` is the roster's `e1`, unless someone has that id."""
+        alike = spellings.get(folded(label), [])
+        return alike[0] if len(alike) == 1 and label not in ids else label
+
+    labels = {each.label for each in photos}
+    marked = {bare for label in labels for bare in file_names.originals(label)}
+    people = ids | labels | known.erased(sorted(marked))
+    for found in photos:
+        claim = replace(_as_spelt(found), person_id=spelt(found.label))
+        originals = file_names.originals(found.label)
+        own_name = file_names.label(found.path.name, False)
+        if claim.fault or claim.person_id in ids:
+            yield claim
+        elif own_name == found.label and any(
+            map(file_names.NO_ID.fullmatch, [own_name, *originals])
+        ):
+            yield replace(claim, fault=NAMELESS)
+        elif spelt(own_name) in rostered:
+            yield replace(claim, fault=IN_A_GROUP)
+        else:
+            # The barest first, since `ana (1)` may itself turn out to be `ana`.
+            there = (bare for bare in map(spelt, reversed(originals)) if bare in people)
+            yield replace(claim, copy_of=next(there, None))
+
+
+def _as_spelt(found: Found) -> Claim:
+    return Claim(found.path, found.label, found.fault, nested=found.inner is not None)

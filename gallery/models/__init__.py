@@ -1,0 +1,1 @@
+"""Changing the gallery's model while workers use it."""

@@ -1,0 +1,89 @@
+"""Two packs side by side on a site's own photos, each at the threshold that it would be given."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Pixels
+from engine.loading import Engine
+from engine.measure.degradation import as_at_a_door
+from engine.runtime.preparation import probes_bgr
+from gallery.thresholds import door_threshold
+
+CLEARLY_WORSE = 0.1
+"""The share of probes, or of people, by which a pack may do worse before it is refused."""
+
+COLLAPSED_RATE = 0.01
+COLLAPSED_SHARE = 0.3
+"""A pack has collapsed if this share of pairs reach the score that COLLAPSED_RATE should."""
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One person's aligned faces."""
+
+    photo: Pixels
+    others: Sequence[Pixels]
+    """Their other photos and their collected views."""
+
+
+@dataclass(frozen=True)
+class Showing:
+    named: Flags
+    """For each probe: whether it would get its own name."""
+    confused: Flags
+    """For each person: whether one of their faces would get another's name."""
+    collapsed: bool
+
+    def summary(self) -> dict[str, float]:
+        return {
+            "probes": len(self.named),
+            "named": int(self.named.sum()),
+            "people": len(self.confused),
+            "confused": int(self.confused.sum()),
+        }
+
+
+def showing(engine: Engine, subjects: Sequence[Subject], templates: int) -> Showing:
+    """The probes are the other faces, and a copy of each photo as a door camera would show it."""
+    random = np.random.default_rng(0)
+    groups = [[as_at_a_door(each.photo, random), *each.others] for each in subjects]
+    noise = engine.embedder.embed(probes_bgr())
+    blind = not (noise @ noise.T).min() < 0.999
+    if not subjects:
+        return Showing(np.empty(0, bool), np.empty(0, bool), blind)
+
+    enrolled = np.stack([engine.embedder.template(each.photo) for each in subjects])
+    probes = np.concatenate([engine.embedder.embed(group) for group in groups])
+    owners = np.repeat(np.arange(len(subjects)), [len(group) for group in groups])
+    curve = engine.pack.curve
+    threshold = door_threshold(curve, templates)
+
+    scores = probes @ enrolled.T
+    own = np.arange(len(subjects)) == owners[:, None]
+    best_other = np.where(own, -1, scores).max(axis=1)
+    named = scores[own] >= np.maximum(best_other, threshold)
+    confused = np.bincount(owners, best_other >= threshold) > 0
+    alike = (enrolled @ enrolled.T)[np.triu_indices(len(subjects), 1)]
+    crowded = len(alike) > 2 and np.mean(alike > curve.score_at(COLLAPSED_RATE)) > COLLAPSED_SHARE
+    return Showing(named, confused, blind or bool(crowded))
+
+
+def shortfall(old: Showing, new: Showing) -> str | None:
+    """How the new pack is clearly worse, if it is."""
+    if _clearly_fewer(old.named, new.named):
+        return f"it names {new.named.sum()} of {len(new.named)} probes, against {old.named.sum()}"
+    if _clearly_fewer(~old.confused, ~new.confused, CLEARLY_WORSE / 5):
+        return f"it takes {new.confused.sum()} people for others, against {old.confused.sum()}"
+    return None
+
+
+def _clearly_fewer(before: Flags, after: Flags, share: float = CLEARLY_WORSE) -> bool:
+    """By more than the share, and by more than chance (McNemar's test, at two deviations)."""
+    lost, won = int((before & ~after).sum()), int((after & ~before).sum())
+    return lost - won > max(share * len(before), 2 * math.sqrt(lost + won))

@@ -1,0 +1,117 @@
+"""The packs that the gallery uses, kept in Redis so that every host can fetch them by checksum."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from pydantic import TypeAdapter
+from redis import Redis
+from redis.client import Pipeline
+
+from engine.errors import EngineError
+from engine.packs.manifest import Manifest, Weights
+from engine.packs.store import Pack, PackShelf
+from gallery.head import Head, Model
+from gallery.people import parsed
+from gallery.store import HEAD
+
+MANIFESTS = "doorpost:packs:manifests"
+ARRIVING = "doorpost:packs:arriving"
+"""The manifests of packs that are being published, and that the gallery does not name yet."""
+
+FILE = "doorpost:packs:file:{sha256}"
+CHUNK_BYTES = 1 << 20
+UPLOAD_S = 3600
+MANIFEST = TypeAdapter(Manifest)
+
+
+class Library:
+    def __init__(self, redis: Redis, shelf: PackShelf) -> None:
+        self._redis = redis
+        self._shelf = shelf
+
+    def publish(self, pack: Pack) -> None:
+        manifest = pack.manifest
+        with self._redis.pipeline() as pipe:
+            pipe.hset(ARRIVING, manifest.edition, manifest.model_dump_json())
+            pipe.expire(ARRIVING, UPLOAD_S)
+            pipe.execute()
+        self._upload(manifest.detector, pack.detector_path)
+        self._upload(manifest.embedder, pack.embedder_path)
+        self._redis.hset(MANIFESTS, manifest.edition, manifest.model_dump_json())
+
+    def holds(self, model: Model) -> bool:
+        return self._redis.hexists(MANIFESTS, model.edition)
+
+    def manifest(self, model: Model) -> Manifest:
+        """From Redis. A gallery that has never been swapped has its pack on every host's shelf."""
+        if stored := self._redis.hget(MANIFESTS, model.edition):
+            return parsed(MANIFEST, stored)
+        manifest = self._shelf.manifest(model.pack)
+        if manifest.model_id != model.model_id:
+            raise EngineError(
+                f"The gallery holds templates of {model.model_id}, but this host's pack "
+                f"{model.pack} is {manifest.model_id}. Add it from the same files."
+            )
+        return manifest
+
+    def open(self, model: Model) -> Pack:
+        manifest = self.manifest(model)
+        if not self.holds(model):
+            return self._shelf.open(model.pack)
+        detector, embedder = (
+            self._shelf.fetched(weights, partial(chunks_of, self._redis, weights))
+            for weights in (manifest.detector, manifest.embedder)
+        )
+        return Pack(manifest, detector, embedder, self._shelf.cache_dir)
+
+    def drop_unused(self) -> None:
+        """Keeps the packs that the gallery names, and those that it is about to."""
+
+        def drop(pipe: Pipeline) -> None:
+            head = Head.parse(pipe.get(HEAD))
+            stored: Any = pipe.hgetall(MANIFESTS)
+            arriving: Any = pipe.hgetall(ARRIVING)
+            used = {model.edition.encode() for model in head.models} if head else set(stored)
+            kept = arriving | {edition: stored[edition] for edition in used & stored.keys()}
+            pipe.multi()
+            for sha256 in _checksums(stored.values()) - _checksums(kept.values()):
+                pipe.unlink(FILE.format(sha256=sha256))
+            for edition in stored.keys() - kept.keys():
+                pipe.hdel(MANIFESTS, edition)
+            for edition in arriving.keys() & used:
+                pipe.hdel(ARRIVING, edition)
+
+        self._redis.transaction(drop, HEAD, MANIFESTS, ARRIVING)
+
+    def tidy_shelf(self) -> None:
+        """Deletes this host's copies of files that Redis no longer holds."""
+        self._shelf.drop_fetched(lambda sha256: not self._redis.exists(FILE.format(sha256=sha256)))
+
+    def _upload(self, weights: Weights, path: Path) -> None:
+        """In pieces, so that Redis goes on serving, and under its name only once it is whole."""
+        key, draft = FILE.format(sha256=weights.sha256), FILE.format(sha256=f"draft-{uuid4()}")
+        if self._redis.exists(key):
+            return
+        with path.open("rb") as file, self._redis.pipeline() as pipe:
+            while chunk := file.read(CHUNK_BYTES):
+                pipe.rpush(draft, chunk)
+                pipe.expire(draft, UPLOAD_S)
+                pipe.execute()
+            pipe.rename(draft, key)
+            pipe.persist(key)
+            pipe.execute()
+
+
+def chunks_of(redis: Redis, weights: Weights) -> Iterator[bytes]:
+    key = FILE.format(sha256=weights.sha256)
+    for number in range(redis.llen(key)):
+        chunk: Any = redis.lindex(key, number)
+        yield chunk or b""
+
+
+def _checksums(records: Iterable[bytes]) -> set[str]:
+    manifests = map(Manifest.model_validate_json, records)
+    return {weights.sha256 for each in manifests for weights in (each.detector, each.embedder)}

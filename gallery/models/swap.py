@@ -1,0 +1,192 @@
+"""Moving the gallery to another model while workers use it, and moving it back.
+
+All progress is in Redis, so a swap that was cut short goes on where it stopped.
+"""
+
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import PhotoError
+from engine.loading import Engine
+from engine.packs.store import Pack
+from gallery.collected_views import Collection
+from gallery.head import ROLES, Head, Model
+from gallery.models.comparison import Showing, Subject, shortfall, showing
+from gallery.models.shared_packs import Library
+from gallery.people import GalleryError, Person
+from gallery.store import GalleryStore, Outdated
+
+PEOPLE_AT_ONCE = 20
+COMPARED_PEOPLE = 300
+COMPARED_FACES = 4
+
+
+@dataclass(frozen=True)
+class Swap:
+    store: GalleryStore
+    library: Library
+    collection: Collection
+
+    def compare(self, old: Engine, new: Engine) -> tuple[Showing, Showing]:
+        people = [person for person in self.store.people() if person.photo_ids]
+        sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
+        subjects = []
+        for person in sample:
+            with suppress(Outdated):
+                subjects.append(self._subject(person))
+        templates = max(self.store.count_templates().values(), default=0)
+        return showing(old, subjects, templates), showing(new, subjects, templates)
+
+    def begin(self, old: Engine | None, new: Engine) -> None:
+        """From here on, enrolments embed for the new pack too. One swap runs at a time."""
+        model = Model.of(new.pack.manifest)
+        _refuse_other_swap(self.store.head(), model)  # before a long upload
+        if old:
+            self._publish_active(old.pack)
+        self.library.publish(new.pack)
+        self.store.create(model)
+
+        def as_candidate(head: Head) -> Head:
+            _refuse_other_swap(head, model)
+            if model == head.active:
+                return replace(head, active=model)
+            if model == head.previous:  # its templates are complete, and workers may be using them
+                return replace(head, active=model, previous=head.active)
+            return replace(head, candidate=model)
+
+        self._change(as_candidate)
+
+    def revise(self, pack: Pack) -> bool:
+        """Puts a pack's new manifest in place of its old one. False if the gallery has none."""
+        model, head = Model.of(pack.manifest), self.store.head()
+        if head is None or model not in head.models:
+            return False
+        self.library.publish(pack)
+
+        def revised(head: Head) -> Head:
+            roles: dict[str, Any] = {role: model for role in ROLES if getattr(head, role) == model}
+            return replace(head, **roles)
+
+        return model in self._change(revised).models
+
+    def missing(self, model: Model) -> list[Person]:
+        """Those who have a face, and no template of the model."""
+        sites = self.store.sites()
+        done = {site: {key for key, _ in self.store.scan_templates(model, site)} for site in sites}
+        return [
+            person
+            for person in self.store.people()
+            if person.photo_ids and person.person_id not in done.get(person.sites[0], ())
+        ]
+
+    def reembed(self, engine: Engine, people: list[Person]) -> Iterator[int]:
+        """Yields how many have been dealt with since the last time."""
+        model, waiting = Model.of(engine.pack.manifest), iter(people)
+        while batch := list(itertools.islice(waiting, PEOPLE_AT_ONCE)):
+            made = {}
+            for person in batch:
+                with suppress(Outdated):  # whoever changed them has embedded for the candidate
+                    made[person] = self._templates(engine, person)
+            try:
+                self.store.add_candidate_templates(model, made)
+            except GalleryError:
+                if (head := self.store.head()) and head.active == model:
+                    return  # another process ran the same swap, and has finished it
+                raise
+            yield len(batch)
+
+    def finish(self, model: Model) -> None:
+        def promoted(head: Head) -> Head:
+            if head.active == model:
+                return head
+            if head.candidate is None or head.candidate != model:
+                raise GalleryError("Another command has ended this swap.")
+            if not self.store.is_complete(model, like=head.active):
+                raise GalleryError("Some people have no new template yet. Run the swap again.")
+            # A pack that could not be opened is not in the library, and would bar every enrolment.
+            previous = head.active if self.library.holds(head.active) else None
+            # The candidate may have a newer calibration than the swap began with.
+            return replace(head, active=head.candidate, candidate=None, previous=previous)
+
+        self._change(promoted)
+
+    def roll_back(self) -> Head:
+        """Ends a swap that is under way, or else returns to the previous model."""
+
+        def back(head: Head) -> Head:
+            if head.candidate:
+                return replace(head, candidate=None)
+            if head.previous is None:
+                raise GalleryError("There is no previous model to go back to.")
+            return replace(head, active=head.previous, previous=head.active)
+
+        return self._change(back)
+
+    def drop(self, model: Model) -> None:
+        def without(head: Head) -> Head:
+            if model == head.active:
+                raise GalleryError(f"The gallery uses {model.pack}. Swap to another pack first.")
+            if model == head.candidate:
+                raise _under_way(model)
+            return replace(head, previous=None) if model == head.previous else head
+
+        self._change(without)
+
+    def _change(self, change: Callable[[Head], Head]) -> Head:
+        head = self.store.change_models(change)
+        self.library.drop_unused()
+        return head
+
+    def _publish_active(self, pack: Pack) -> None:
+        """For a rollback. One that is in Redis stays, as it may be newer than the one at hand."""
+        if (head := self.store.head()) and not self.library.holds(head.active):
+            self.revise(pack)
+
+    def _subject(self, person: Person) -> Subject:
+        try:
+            first, *others = self.store.photos(person)
+            views = [view.photo for view in self.collection.views(person.person_id)]
+            rest = (views + others)[:COMPARED_FACES]
+            return Subject(first.aligned_bgr(), [photo.aligned_bgr() for photo in rest])
+        except PhotoError as error:
+            raise _no_template(person, error) from None
+
+    def _templates(self, engine: Engine, person: Person) -> Floats:
+        try:
+            return np.stack([photo.template(engine) for photo in self.store.photos(person)])
+        except PhotoError as error:
+            raise _no_template(person, error) from None
+
+
+def objection(old: Showing, new: Showing, *, force: bool) -> str | None:
+    if new.collapsed and not old.collapsed:
+        return "it has collapsed, or is badly calibrated: different people get the same vector"
+    if (worse := shortfall(old, new)) and not force:
+        return f"it is clearly worse on your photos: {worse}"
+    return None
+
+
+def _refuse_other_swap(head: Head | None, model: Model) -> None:
+    if head and head.candidate and head.candidate != model:
+        raise _under_way(head.candidate)
+
+
+def _under_way(candidate: Model) -> GalleryError:
+    return GalleryError(
+        f"A swap to {candidate.pack} is under way. Let it finish, or end it with "
+        "`doorpost models rollback`."
+    )
+
+
+def _no_template(person: Person, error: PhotoError) -> GalleryError:
+    return GalleryError(
+        f"{person.person_id} would be left without a template: {error}. "
+        "Retire and enrol them again, and then repeat the swap."
+    )

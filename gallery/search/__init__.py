@@ -1,0 +1,1 @@
+"""Finding the nearest templates, in a Faiss copy of the gallery."""

@@ -1,0 +1,53 @@
+"""Keeping a worker's replica in step with Redis, off the cameras' thread."""
+
+import logging
+import threading
+
+from redis import RedisError
+
+from gallery.people import GalleryError
+from gallery.search.replica import Replica, State
+
+POLL_S = 0.2
+
+ALARMS = {
+    State.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
+    "restore Redis's data, or enrol again.",
+    State.OTHER_MODEL: "The gallery has dropped this worker's model, so it names nobody.",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="gallery", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _run(self) -> None:
+        trouble = None
+        while not self._stopping.is_set():
+            before, trouble = trouble, self._sync()
+            if trouble and trouble != before:
+                log.error("%s", trouble)
+            elif before and not trouble:
+                log.info("The gallery is in step again.")
+            self._stopping.wait(POLL_S)
+
+    def _sync(self) -> str | None:
+        try:
+            self._replica.sync()
+        except RedisError:
+            return "Redis cannot be reached; recognition goes on with the gallery as it was."
+        except GalleryError as error:
+            return str(error)
+        except Exception as error:  # noqa: BLE001
+            # A thread that died here would leave erased people recognisable for ever.
+            return f"The gallery cannot be read: {error!r}"
+        return ALARMS.get(self._replica.state)

@@ -1,0 +1,1 @@
+"""From passages to days: present, late, absent, and the hours inside."""

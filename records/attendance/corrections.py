@@ -1,0 +1,106 @@
+"""Corrections: each says who made it, when and why, and leaves what it corrects in place."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import date, datetime, time, tzinfo
+from typing import Literal
+from uuid import uuid4
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from records.database import tables
+from records.database.backend import now_ms
+from records.recorder import touch
+from records.settings import DAY_MS, RecordsError
+
+MAX_REASON_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class Correction:
+    kind: Literal["add", "void", "excuse"]
+    person_id: str
+    time_ms: int
+    """Of the passage; for an excuse, noon of its day."""
+    author: str
+    reason: str
+    direction: str | None = None
+    target: str | None = None
+    """The id of the event or correction that is void, or the date that is excused."""
+    id: str = field(default_factory=lambda: str(uuid4()))
+    made_ms: int = field(default_factory=now_ms)
+
+
+def add(
+    connection: Connection,
+    person_id: str,
+    moment: datetime,
+    direction: str | None,
+    author: str,
+    reason: str,
+) -> Correction:
+    time_ms = round(moment.timestamp() * 1000)
+    if time_ms > now_ms() + 366 * DAY_MS:
+        raise RecordsError(f"{moment.date()} is over a year away.")
+    return _make(connection, Correction("add", person_id, time_ms, author, reason, direction))
+
+
+def excuse(
+    connection: Connection, person_id: str, day: date, zone: tzinfo, author: str, reason: str
+) -> Correction:
+    noon_ms = round(datetime.combine(day, time(12), zone).timestamp() * 1000)
+    return _make(
+        connection, Correction("excuse", person_id, noon_ms, author, reason, target=day.isoformat())
+    )
+
+
+def _make(connection: Connection, correction: Correction) -> Correction:
+    for text in (correction.author, correction.reason):
+        if not 0 < len(text.strip()) <= MAX_REASON_CHARS or "\0" in text:
+            raise RecordsError(
+                f"Say who corrects it and why, in up to {MAX_REASON_CHARS} characters."
+            )
+    connection.execute(tables.corrections.insert(), asdict(correction))
+    touch(connection, [(correction.person_id, correction.time_ms)])
+    return correction
+
+
+def void(connection: Connection, target: str, author: str, reason: str) -> Correction:
+    """Voids a passage, or an earlier correction of any kind."""
+    for table in (tables.events, tables.corrections):
+        query = sql.select(table.c.person_id, table.c.time_ms).where(table.c.id == target)
+        if (row := connection.execute(query).first()) and row.person_id:
+            return _make(
+                connection,
+                Correction("void", row.person_id, row.time_ms, author, reason, target=target),
+            )
+    raise RecordsError(
+        f"No passage or correction has the id {target!r}. See `doorpost report --kind passages`."
+    )
+
+
+def between(connection: Connection, start_ms: int, end_ms: int) -> list[Correction]:
+    """In the order in which they were made."""
+    columns = tables.corrections.c
+    query = tables.corrections.select().where(columns.time_ms.between(start_ms, end_ms))
+    return [
+        Correction(**row) for row in connection.execute(query.order_by(columns.made_ms)).mappings()
+    ]
+
+
+def voided(corrections: list[Correction]) -> set[str | None]:
+    """The ids that no longer count. A void that is void itself has no effect."""
+    gone: set[str | None] = set()
+    for correction in reversed(corrections):
+        if correction.kind == "void" and correction.id not in gone:
+            gone.add(correction.target)
+    return gone
+
+
+def excused(corrections: list[Correction]) -> dict[tuple[str, date], str]:
+    gone = voided(corrections)
+    return {
+        (each.person_id, date.fromisoformat(each.target)): each.reason
+        for each in corrections
+        if each.kind == "excuse" and each.target and each.id not in gone
+    }

@@ -1,0 +1,1 @@
+"""Writing Redis and SQL to one archive, and loading them from it."""

@@ -1,0 +1,215 @@
+"""Everything in Redis and SQL as one zip of JSON Lines, which any server of either can take."""
+
+import base64
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from redis import Redis
+from sqlalchemy import Connection, Date, MetaData, Table
+
+from events.consumer_groups import oldest_unread_ms
+from events.history import PAGE, pages
+from events.publishing.publisher import POSITIONS
+from events.schema import STREAM
+from events.tombstones import Tombstone, Tombstones
+from gallery.head import Version
+from gallery.people import DamagedGalleryError
+from gallery.store import HEAD, LOG
+from records.database import tables
+from records.database.backend import REVISION, drop_tables, insert_new, migrate
+from records.settings import RecordsError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+REDIS = "redis.jsonl"
+PASSING = (
+    "doorpost:workers",
+    "doorpost:leases",
+    "doorpost:sink-turn",
+    "doorpost:erased",
+    "doorpost:swap",
+    "doorpost:alarm",
+    "doorpost:restore",
+    "doorpost:unfinished",
+    LOG,
+)
+"""Keys that running processes make again. Tombstones travel in SQL."""
+
+ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
+"""Workers replay what lies past the positions, so the copy of the stream must be the later one."""
+
+ROWS_AT_ONCE = 200
+Line = list[Any]
+
+
+def write(file: IO[bytes], redis: Redis, connection: Connection, made_ms: int) -> bool:
+    """False if the gallery changed meanwhile, which makes the copy worthless."""
+    head, counts = redis.get(HEAD), {}
+    members: dict[str, Iterable[Any]] = {REDIS: _redis_lines(redis)}
+    members |= {
+        f"{table.name}.jsonl": _rows(connection, table)
+        for table in tables.metadata.sorted_tables
+        if table is not tables.pending
+    }
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, lines in members.items():
+            counts[name] = 0
+            with archive.open(name, "w", force_zip64=True) as member:
+                for line in lines:
+                    member.write(json.dumps(line, default=_encoded).encode() + b"\n")
+                    counts[name] += 1
+            if name == REDIS and redis.get(HEAD) != head:
+                return False
+        manifest = {"format": FORMAT, "revision": REVISION, "made_ms": made_ms, "lines": counts}
+        archive.writestr(MANIFEST, json.dumps(manifest))
+    return True
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        """Reads all of it, so that a damaged one is refused before anything changes."""
+        try:
+            self._zip = zipfile.ZipFile(path)
+            manifest = json.loads(self._zip.read(MANIFEST))
+            if manifest["format"] > FORMAT or int(manifest["revision"]) > int(REVISION):
+                raise RecordsError(f"{path} was made by a newer Doorpost. Upgrade Doorpost.")
+            self.made_ms: int = manifest["made_ms"]
+            self._revision: str = manifest["revision"]
+            self._counts: dict[str, int] = manifest["lines"]
+            whole = REDIS in self._counts and all(
+                sum(1 for _ in self._lines(name)) == count for name, count in self._counts.items()
+            )
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            LookupError,
+            TypeError,
+            ValueError,
+            NotImplementedError,
+            RuntimeError,
+            AttributeError,
+            DamagedGalleryError,
+        ):
+            whole = False
+        if not whole:
+            raise RecordsError(f"{path} is damaged, or is no Doorpost backup. Nothing was changed.")
+
+    def tombstones(self) -> Tombstones:
+        rows = self._lines("tombstones.jsonl")
+        return Tombstones(Tombstone(r["mark"], r["erased_ms"], r["lifted_ms"]) for r in rows)
+
+    def replace_tables(self, connection: Connection) -> None:
+        """Makes the tables as they were then, so that the database's own migrations apply."""
+        drop_tables(connection)
+        migrate(connection, self._revision)
+        (found := MetaData()).reflect(
+            connection, only=lambda name, _: f"{name}.jsonl" in self._counts
+        )
+        for table in found.sorted_tables:
+            connection.execute(table.delete())
+            dates = [column.name for column in table.c if isinstance(column.type, Date)]
+            lines = self._lines(f"{table.name}.jsonl")
+            while rows := list(islice(lines, 5000)):
+                rows = [r | {k: date.fromisoformat(r[k]) for k in dates if r[k]} for r in rows]
+                insert_new(connection, table, rows)
+        migrate(connection, "head")
+
+    def commands(self) -> Iterator[Line]:
+        """Those that write its Redis keys."""
+        return ([*map(_decoded, line)] for line in self._lines(REDIS))
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def _lines(self, name: str) -> Iterator[Any]:
+        if name not in self._counts:
+            return
+        with self._zip.open(name) as member:
+            for line in map(json.loads, member):
+                if name == REDIS and not _is_ours(line):
+                    raise ValueError
+                if name == REDIS and line[:2] == ["SET", HEAD]:
+                    Version.of(_decoded(line[2]))  # refuses a newer gallery
+                yield line
+
+
+def _rows(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
+    yield from map(
+        dict, connection.execute(table.select().execution_options(yield_per=5000)).mappings()
+    )
+
+
+def stored_keys(redis: Redis) -> set[bytes]:
+    passing = tuple(map(str.encode, PASSING))
+    return {key for key in redis.scan_iter("doorpost:*", count=PAGE) if not key.startswith(passing)}
+
+
+def _redis_lines(redis: Redis) -> Iterator[Line]:
+    """Each line is a command that writes part of a key."""
+    # A name that damage has garbled is then one of a key that does not exist.
+    names = (key.decode(errors="replace") for key in stored_keys(redis))
+    for key in sorted(names, key=lambda key: ORDER.get(key, 0)):
+        kind: Any = redis.type(key)
+        if kind == b"string" and (value := redis.get(key)) is not None:
+            yield ["SET", key, value]
+        elif kind == b"hash":
+            yield from _in_parts("HSET", key, redis.hscan_iter(key, count=PAGE))
+        elif kind == b"set":
+            yield from _in_parts("SADD", key, ([member] for member in redis.sscan_iter(key)))
+        elif kind == b"zset":
+            yield from _in_parts("ZADD", key, (pair[::-1] for pair in redis.zscan_iter(key)))
+        elif kind == b"list":
+            yield from (["RPUSH", key, redis.lindex(key, n)] for n in range(redis.llen(key)))
+        elif kind == b"stream":
+            yield from _stream_lines(redis, key)
+        if (expires_ms := redis.pexpiretime(key)) > 0:
+            yield ["PEXPIREAT", key, expires_ms]
+
+
+def _stream_lines(redis: Redis, key: str) -> Iterator[Line]:
+    unread = oldest_unread_ms(redis, key)
+    ends = {
+        group["name"].decode(errors="replace"): group["last-delivered-id"]
+        for group in redis.xinfo_groups(key)
+    }
+    for entry_id, fields in chain.from_iterable(pages(redis, key)):
+        yield ["XADD", key, entry_id, *chain.from_iterable(fields.items())]
+    for name, unread_ms in unread.items():
+        start = ends[name] if unread_ms is None else f"{unread_ms - 1}-{2**64 - 1}"
+        yield ["XGROUP", "CREATE", key, name, start, "MKSTREAM"]
+
+
+def _in_parts(command: str, key: str, items: Iterable[Iterable[Any]]) -> Iterator[Line]:
+    waiting = iter(items)
+    while part := [word for item in islice(waiting, ROWS_AT_ONCE) for word in item]:
+        yield [command, key, *part]
+
+
+def key_place(line: Line) -> int:
+    return 2 if line[0] == "XGROUP" else 1
+
+
+def _is_ours(line: Line) -> bool:
+    """An archive may write our own keys, and do nothing else."""
+    command, key = " ".join(line[: key_place(line)]), line[key_place(line)]
+    writes = ("SET", "HSET", "SADD", "ZADD", "RPUSH", "XADD", "PEXPIREAT", "XGROUP CREATE")
+    return command in writes and isinstance(key, str) and key.startswith("doorpost:")
+
+
+def _encoded(value: bytes | date) -> Any:
+    return (
+        {"base64": base64.b64encode(value).decode()}
+        if isinstance(value, bytes)
+        else value.isoformat()
+    )
+
+
+def _decoded(word: Any) -> Any:
+    return base64.b64decode(word["base64"]) if isinstance(word, dict) else word

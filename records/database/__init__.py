@@ -1,0 +1,1 @@
+"""The SQL database itself: connections, tables, migrations and checks."""

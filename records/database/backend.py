@@ -1,0 +1,203 @@
+"""SQLite or PostgreSQL, brought to the current format as it is opened."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection, Engine, Table
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DisconnectionError
+
+from records.database import tables
+from records.errors import DamagedDatabaseError
+from records.settings import RecordsError
+
+REVISION = "2"
+BUSY_S = 30
+MIGRATION_LOCK = 0x646F6F72
+SIDE_FILES = ("", "-wal", "-shm", "-journal")
+VANISHED = "has vanished, or was emptied"
+DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002", "58P01")
+DAMAGE_WORDS = re.compile("no such column|has no column|unsupported file format|Could not decode")
+UNDEFINED_TABLE = "42P01"
+POSTGRES_OPTIONS = {
+    "client_encoding": "utf8",
+    "connect_timeout": 10,
+    # A server that drops off the network would otherwise hold a thread for a quarter of an hour.
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+}
+
+
+def now_ms() -> int:
+    return round(time.time() * 1000)
+
+
+def engine_for(url: str | Path) -> Engine:
+    """Nothing is opened yet."""
+    try:
+        if isinstance(url, Path):
+            address = sql.URL.create("sqlite", database=str(url))
+        else:
+            address = sql.make_url(url.replace("postgres://", "postgresql://", 1))
+    except (ArgumentError, ValueError):
+        address = None
+    if address is None or address.get_backend_name() not in ("sqlite", "postgresql"):
+        raise RecordsError("database_url must look like postgresql://user:password@host/name.")
+    if address.get_backend_name() == "sqlite":
+        engine = sql.create_engine(address, connect_args={"timeout": BUSY_S}, hide_parameters=True)
+        _follow_file(engine, Path(address.database or ""))
+    else:
+        engine = sql.create_engine(
+            address.set(drivername="postgresql+psycopg"),
+            connect_args=POSTGRES_OPTIONS,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    sql.event.listen(engine, "handle_error", _raise_damage)
+    return engine
+
+
+def prepare(engine: Engine, *, must_exist: bool) -> None:
+    """Migrates it. Raises DamagedDatabaseError rather than replace one that must exist."""
+    if not must_exist:
+        create_file(engine)
+    with engine.connect() as connection:
+        revision = _revision(connection)
+    if revision is None and must_exist:
+        raise DamagedDatabaseError(VANISHED)
+    if revision and not revision.isdecimal():
+        raise DamagedDatabaseError("is damaged: its revision cannot be read")
+    if revision != REVISION:
+        with changing_tables(engine) as connection:
+            migrate(connection, "head")
+    with engine.connect() as connection:
+        if not connection.execute(tables.clock.select()).first():
+            raise DamagedDatabaseError(VANISHED)
+        if file_of(engine):
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def file_of(engine: Engine) -> Path | None:
+    return Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
+
+
+def create_file(engine: Engine) -> None:
+    if path := file_of(engine):
+        # Only a new file may be opened here: closing one would drop SQLite's locks on it.
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+
+
+@contextmanager
+def changing_tables(engine: Engine) -> Iterator[Connection]:
+    """One transaction, in one process at a time. One that is killed has changed nothing."""
+    with engine.begin() as connection:
+        if file_of(engine):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        yield connection
+
+
+def drop_tables(connection: Connection) -> None:
+    for name in (*tables.metadata.tables, "alembic_version"):
+        connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
+
+
+def migrate(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option(
+        "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+    )
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        raise RecordsError(
+            "The database was written by a newer Doorpost. Upgrade Doorpost on this host."
+        ) from None
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Rows whose key is taken are passed over."""
+    if rows:
+        connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def larger(a: Any, b: Any) -> Any:
+    return sql.case((a > b, a), else_=b)
+
+
+def compact(engine: Engine) -> None:
+    """Leaves nothing that was deleted in SQLite's files. PostgreSQL sees to its own."""
+    if file_of(engine):
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("VACUUM")
+            # Another connection's checkpoint refuses ours at once; a reader is waited for.
+            deadline_s = time.monotonic() + BUSY_S
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline_s:
+                    raise RecordsError("Another program keeps reading the database.")
+                time.sleep(0.1)
+
+
+def _follow_file(engine: Engine, path: Path) -> None:
+    """A connection would go on writing to a file that was deleted, and make one that is missing."""
+
+    def inode() -> int:
+        try:
+            return path.stat().st_ino
+        except FileNotFoundError:
+            raise DamagedDatabaseError(VANISHED) from None
+
+    @sql.event.listens_for(engine, "do_connect")
+    def before_connecting(_: Any, record: Any, *__: Any) -> None:
+        record.info["inode"] = inode()
+        for suffix in SIDE_FILES:
+            with suppress(FileNotFoundError, PermissionError):
+                Path(f"{path}{suffix}").chmod(0o600)
+
+    @sql.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: Any) -> None:
+        try:
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        except UnicodeDecodeError:  # SQLite's message quotes the garbled schema
+            raise DamagedDatabaseError("is damaged: its schema cannot be read") from None
+
+    @sql.event.listens_for(engine, "checkout")
+    def before_use(_: Any, record: Any, __: Any) -> None:
+        if record.info["inode"] != inode():
+            raise DisconnectionError
+
+
+def _raise_damage(context: Any) -> None:
+    error = context.original_exception
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
+    # SQLite takes a file whose header it does not understand for a read-only one.
+    path = file_of(context.engine) if code == "SQLITE_READONLY" else None
+    is_misread = path is not None and all(os.access(each, os.W_OK) for each in (path, path.parent))
+    if isinstance(error, UnicodeDecodeError) or DAMAGE_WORDS.search(str(error)):
+        raise DamagedDatabaseError("is damaged: it holds garbled text")
+    if code.startswith(DAMAGE_CODES) or is_misread:
+        raise DamagedDatabaseError(f"is damaged: {str(error).splitlines()[0]}")
+    if code == UNDEFINED_TABLE or str(error).startswith("no such table"):
+        raise DamagedDatabaseError(VANISHED)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not sql.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

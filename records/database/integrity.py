@@ -1,0 +1,51 @@
+"""Whether the database is whole, and putting a damaged one out of the way."""
+
+import shutil
+from collections import deque
+from pathlib import Path
+
+import sqlalchemy as sql
+from sqlalchemy import Engine
+
+from records.database import tables
+from records.database.backend import SIDE_FILES, file_of
+from records.errors import DamagedDatabaseError
+
+
+def check(database: Engine) -> None:
+    """Reads all of it. Raises DamagedDatabaseError."""
+    with database.connect() as connection:
+        if not file_of(database):
+            for table in tables.metadata.sorted_tables:
+                connection.execute(sql.select(*map(sql.func.count, table.c)))
+            return
+        # A connection that has the pages in its cache would not read them from the file.
+        connection.exec_driver_sql("PRAGMA shrink_memory")
+        if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+            raise DamagedDatabaseError("is damaged: it fails SQLite's integrity check")
+        for table in tables.metadata.sorted_tables:
+            try:
+                deque(connection.execute(table.select()), maxlen=0)
+            except (TypeError, ValueError):
+                raise DamagedDatabaseError(
+                    f"is damaged: a row of {table.name} is garbled"
+                ) from None
+        connection.execute(tables.clock.delete().where(sql.false()))  # it must take writes
+
+
+def size_bytes(database: Engine) -> int:
+    if path := file_of(database):
+        return path.stat().st_size
+    with database.connect() as connection:
+        size = sql.func.pg_database_size(sql.func.current_database())
+        return int(connection.scalar(sql.select(size)) or 0)
+
+
+def files_of(path: Path) -> list[Path]:
+    """The log comes first: a new file must never meet the old one's."""
+    return [side for suffix in reversed(SIDE_FILES) if (side := Path(f"{path}{suffix}")).exists()]
+
+
+def set_aside(path: Path, folder: Path) -> None:
+    for each in files_of(path):
+        shutil.move(each, folder)

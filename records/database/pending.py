@@ -1,0 +1,73 @@
+"""What is left to do of a change to several stores. It commits with the change's first step."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from uuid import uuid4
+from zlib import crc32
+
+import sqlalchemy as sql
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, Engine
+
+from records.database.backend import insert_new
+from records.database.tables import pending
+
+Kind = Literal["restore", "erase", "import", "swap", "scrub"]
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    person_id: str | None = None
+    """All that names a person goes into their own step, so that erasure deletes it."""
+    detail: dict[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+
+def add(connection: Connection, steps: Iterable[Step]) -> None:
+    insert_new(connection, pending, [vars(s) | {"detail": json.dumps(s.detail)} for s in steps])
+
+
+def steps(connection: Connection, kind: Kind) -> list[Step]:
+    rows = connection.execute(pending.select().where(pending.c.kind == kind))
+    return [Step(kind, row.person_id, json.loads(row.detail), row.id) for row in rows]
+
+
+def kinds(connection: Connection) -> set[str]:
+    return set(connection.scalars(sql.select(pending.c.kind).distinct()))
+
+
+def clear(connection: Connection, kind: Kind, *, named_only: bool = False) -> None:
+    steps = pending.delete().where(pending.c.kind == kind)
+    connection.execute(steps.where(pending.c.person_id.is_not(None)) if named_only else steps)
+
+
+@contextmanager
+def turn(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
+    """True for one process at a time. The turn ends with the process, however that ends."""
+    if database.dialect.name == "sqlite":
+        lock = FileLock(f"{database.url.database}.{kind}.lock", timeout=wait_s, mode=0o600)
+        try:
+            lock.acquire()
+        except Timeout:
+            yield False
+        else:
+            try:
+                yield True
+            finally:
+                lock.release()
+        return
+    with database.connect() as connection:
+        connection.detach()  # or those who wait would leave none in the pool for the one at work
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(1000 * wait_s), 1)}")
+        try:
+            connection.execute(sql.select(sql.func.pg_advisory_xact_lock(crc32(kind.encode()))))
+        except sql.exc.OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) != "55P03":  # lock_not_available
+                raise
+            yield False
+        else:
+            yield True

@@ -1,0 +1,128 @@
+"""The tables. A change to them needs a migration. Times are Unix milliseconds."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, MetaData, Table, Text
+
+metadata = MetaData()
+
+
+def _key(name: str = "id") -> Column[Any]:
+    return Column(name, Text, primary_key=True)
+
+
+def _text(name: str) -> Column[Any]:
+    return Column(name, Text, nullable=False)
+
+
+def _time(name: str) -> Column[Any]:
+    return Column(name, BigInteger, nullable=False)
+
+
+events = Table(
+    "events",
+    metadata,
+    _key(),
+    _text("type"),
+    _time("time_ms"),
+    *(Column(name, Text) for name in ("camera", "site", "person_id", "direction", "access")),
+    Column("margin", Float),
+    _text("json"),
+    Index("events_by_time", "time_ms"),
+    Index("events_by_person", "person_id", "time_ms"),
+)
+rejects = Table("rejects", metadata, _key(), _time("time_ms"), _text("content"))
+"""Stream entries that are no event, by their entry id."""
+
+coverage = Table(
+    "coverage",
+    metadata,
+    _key(),
+    _text("camera"),
+    _time("start_ms"),
+    _time("end_ms"),
+    Column("rescanned", Boolean, nullable=False),
+    Index("coverage_by_end", "end_ms"),
+)
+posts = Table(
+    "posts",
+    metadata,
+    _key("camera"),
+    _text("site"),
+    _text("entrance"),
+    Column("direction", Text),
+    Column("attendance", Boolean, nullable=False),
+    _time("first_ms"),
+    _time("last_ms"),
+)
+terms = Table(
+    "terms",
+    metadata,
+    _key(),
+    Column("person_id", Text),
+    _text("subject"),
+    _text("value"),
+    Column("first_day", Date, nullable=False),
+    Column("last_day", Date, nullable=False),
+    _time("made_ms"),
+    Index("terms_by_person", "person_id"),
+)
+"""What held when: a person's shift, department, sites, employment and leave, and the holidays."""
+
+corrections = Table(
+    "corrections",
+    metadata,
+    _key(),
+    _text("kind"),
+    _text("person_id"),
+    _time("time_ms"),
+    *(Column(name, Text) for name in ("direction", "target")),
+    _text("author"),
+    _text("reason"),
+    _time("made_ms"),
+    Index("corrections_by_time", "time_ms"),
+)
+touched = Table("touched", metadata, _key(), _text("person_id"), _time("time_ms"), _time("due_ms"))
+"""Moments whose days the attendance feed has yet to look at."""
+
+punches = Table(
+    "punches",
+    metadata,
+    _key(),
+    _text("person_id"),
+    _time("time_ms"),
+    _text("type"),
+    Index("punches_by_person", "person_id", "time_ms"),
+)
+"""What the attendance feed has told."""
+
+tombstones = Table("tombstones", metadata, _key("mark"), _time("erased_ms"), _time("lifted_ms"))
+pending = Table(
+    "pending", metadata, _key(), _text("kind"), Column("person_id", Text), _text("detail")
+)
+"""See `records.database.pending`."""
+
+clock = Table("clock", metadata, _key(), _time("time_ms"))
+"""One row: the latest time that was believed. A database without it has been emptied."""
+
+accounts = Table(
+    "accounts",
+    metadata,
+    _key(),
+    _text("name"),
+    _text("kind"),
+    _text("role"),
+    Column("password", Text),
+)
+tokens = Table("tokens", metadata, _key(), _text("account"), _text("kind"), _time("expires_ms"))
+audit = Table(
+    "audit",
+    metadata,
+    _key(),
+    _time("time_ms"),
+    _text("actor"),
+    _text("action"),
+    Column("about", Text),
+    _text("detail"),
+    Index("audit_by_time", "time_ms"),
+)

@@ -1,0 +1,61 @@
+"""Erasure in SQL, and the tombstones that keep it erased."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import sqlalchemy as sql
+from redis import Redis
+from sqlalchemy import Connection
+
+from events.history import mention_of
+from events.tombstones import Tombstone, Tombstones
+from records.database import tables
+from records.database.backend import larger, upsert
+
+
+def stored(connection: Connection) -> Tombstones:
+    return Tombstones(Tombstone(*row) for row in connection.execute(tables.tombstones.select()))
+
+
+def everywhere(connection: Connection, redis: Redis) -> Tombstones:
+    return Tombstones([*stored(connection).all(), *Tombstones.load(redis).all()])
+
+
+def spread(connection: Connection, redis: Redis, more: Iterable[Tombstone] = ()) -> Tombstones:
+    """Makes SQL and Redis each hold all tombstones."""
+    in_sql, in_redis = stored(connection).all(), Tombstones.load(redis).all()
+    stones = Tombstones([*in_sql, *in_redis, *more])
+    insert, times = upsert(connection, tables.tombstones), ("erased_ms", "lifted_ms")
+    later = {name: larger(insert.excluded[name], tables.tombstones.c[name]) for name in times}
+    for stone in stones.all() - in_sql:
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["mark"], set_=later), asdict(stone)
+        )
+    Tombstones(stones.all() - in_redis).save(redis)
+    return stones
+
+
+def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
+    personal = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
+    mentioning = tables.rejects.c.content.contains(mention_of(person_id), autoescape=True)
+    return {table: table.c.person_id == person_id for table in personal} | {
+        tables.rejects: mentioning
+    }
+
+
+def mentioned(connection: Connection) -> set[str]:
+    """The ids that any row holds."""
+    columns = [t.c.person_id for t in tables.metadata.sorted_tables if "person_id" in t.c]
+    queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))
+    return {who for query in queries for who in connection.scalars(query) if who}
+
+
+def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
+    """Returns the number of rows of each table. The audit log keeps its rows, without the id."""
+    connection.execute(
+        tables.audit.update().where(tables.audit.c.about == person_id), {"about": None}
+    )
+    return {
+        table.name: connection.execute(table.delete().where(theirs)).rowcount
+        for table, theirs in rows_about(person_id).items()
+    }

@@ -1,6 +1,0 @@
-"""Alembic's entry point. `records.database` calls it with a connection."""
-
-from alembic import context
-
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
-context.run_migrations()

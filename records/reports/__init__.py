@@ -1,0 +1,1 @@
+"""From days to tables and files."""

@@ -1,0 +1,73 @@
+"""Reports as files that spreadsheets open correctly. Text never becomes a formula."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cache
+from typing import Any
+
+from pydantic_core import to_json
+from rustpy_xlsxwriter import write_worksheets
+
+from records.reports.builder import Report
+from records.settings import RecordsError
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+MAX_SHEET_ROWS = 1_048_575
+
+
+def rendered(reports: Sequence[Report], form: str) -> bytes:
+    """Only a workbook holds more than the first."""
+    if form == "xlsx":
+        return as_xlsx(reports)
+    return as_csv(reports[0]) if form == "csv" else as_json_lines(reports[0])
+
+
+def records_of(report: Report) -> Iterator[dict[str, Any]]:
+    return (dict(zip(report.columns, row, strict=True)) for row in report.rows)
+
+
+def as_json_lines(report: Report) -> bytes:
+    return b"".join(to_json(record) + b"\n" for record in records_of(report))
+
+
+def as_csv(report: Report) -> bytes:
+    @cache
+    def defused(text: str) -> str:
+        return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+    writer = csv.writer(text := io.StringIO(newline=""))
+    writer.writerow(report.columns)
+    writer.writerows([defused(c) if isinstance(c, str) else c for c in row] for row in report.rows)
+    # Without the mark at its start, Excel reads UTF-8 as the local code page.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def as_xlsx(reports: Sequence[Report]) -> bytes:
+    """A sheet for each report. Times are text, since a cell has no room for their offset."""
+    if any(len(report.rows) > MAX_SHEET_ROWS for report in reports):
+        raise RecordsError("That is more rows than a sheet holds. Choose a shorter period, or CSV.")
+    sheets: dict[str, Any] = {}
+    for report in reports:
+        records = list(records_of(report)) or [dict.fromkeys(report.columns)]
+        for record in records if report.rows and "date" in report.columns else ():
+            record["date"] = date.fromisoformat(record["date"])
+        sheets[report.kind.capitalize()] = records
+    write_worksheets(
+        list(sheets.items()),
+        file := io.BytesIO(),
+        freeze_panes={"general": {"row": 1}},
+        datetime_format="yyyy-mm-dd",
+        bold_headers=True,
+        autofilter=dict.fromkeys(sheets, True),
+        column_widths={name: _widths(records) for name, records in sheets.items()},
+    )
+    return file.getvalue()
+
+
+def _widths(records: list[dict[str, Any]]) -> Any:
+    sample = records[:200]
+    return {
+        key: min(max(len(key), *(len(str(r[key])) for r in sample)) + 4, 50) for key in sample[0]
+    }

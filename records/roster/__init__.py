@@ -1,0 +1,1 @@
+"""Who works when: reading staff lists, and keeping each person's history."""

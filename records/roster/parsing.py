@@ -1,0 +1,179 @@
+"""A staff list, read whole before anything is changed."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from gallery.people import SITE_NAME, GalleryError, clean_id
+from records.roster.dates import Order, order_of, parse_date
+from records.roster.spreadsheets import NotCsvError, readings
+from records.roster.workbook import UNCALCULATED, Sheet
+from records.settings import ChoiceError, RecordsError
+
+HEADINGS = {
+    "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),
+    "name": ("fullname", "employeename"),
+    "department": ("dept",),
+    "shift": (),
+    "groups": ("group",),
+    "sites": ("site",),
+    "photo": ("photofile",),
+    "consent_date": ("consent",),
+    "valid_from": (),
+    "valid_until": ("validto",),
+    "shift_from": (),
+    "shift_until": ("shiftto",),
+}
+DATES = ("consent_date", "valid_from", "valid_until", "shift_from", "shift_until")
+LISTS = ("groups", "sites")
+OF_A_ROW = ("shift", "shift_from", "shift_until", "photo")
+"""A person may have several rows that differ in these, for a rota or more photos."""
+
+TITLE_ROWS = 30
+MAX_CELL_CHARS = 500
+NO_VALUE = "a formula was saved without its value; open the file in a spreadsheet and save it again"
+SHEET_ERROR = re.compile(r"#(N/A|N/D|N/B|NV|GETTING_DATA|[¡¿]?[A-ZÀ-ÞА-Я]+(/0)?[!?])|Err:5\d\d")
+"""Such as #REF! and #DIV/0!. A CSV holds them in the spreadsheet's language, such as #BEZUG!."""
+
+
+@dataclass(frozen=True)
+class Roster:
+    rows: dict[int, dict[str, str]]
+    """By row number. Dates are in ISO 8601, and the items of a list are parted by line breaks."""
+    ignored: list[str]
+    """Headings that mean nothing to us."""
+
+
+def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None) -> Roster:
+    """`columns` gives the heading for a field, where it is not a usual one."""
+    if unknown := columns.keys() - HEADINGS.keys():
+        raise RecordsError(
+            f"{min(unknown)} is no field of a roster. They are: {', '.join(HEADINGS)}"
+        )
+    fields = {
+        _key(word): field
+        for field, words in HEADINGS.items()
+        for word in (field, *words)
+        if field not in columns
+    }
+    fields |= {_key(heading): field for field, heading in columns.items()}
+    for sheet in readings(content):
+        for number, cells in enumerate(_top(sheet), 1):
+            found = [fields.get(_key(cell)) if cell else None for cell in cells]
+            if "id" in found:
+                if UNCALCULATED in cells:  # it may be the heading of a field
+                    raise RecordsError(f"row {number}: {NO_VALUE}")
+                _check_headings(number, found, columns)
+                ignored = [
+                    cell for cell, field in zip(cells, found, strict=True) if cell and not field
+                ]
+                return Roster(_cleaned(_rows(sheet, number, cells, found), order), ignored)
+    raise ChoiceError("no column is headed `id`; choose the column of the ids", "column")
+
+
+def roster_of(row: dict[str, str]) -> Roster:
+    tidy = {field: " ".join(text.split()) for field, text in row.items()}
+    _clean_row(tidy, "The person", None)
+    return Roster({1: tidy}, [])
+
+
+def _top(sheet: Sheet) -> Sheet:
+    """Read by the wrong separator, a good file may be no CSV at all."""
+    with suppress(NotCsvError):
+        yield from islice(sheet, TITLE_ROWS)
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def _check_headings(number: int, found: list[str | None], columns: Mapping[str, str]) -> None:
+    for field in HEADINGS:
+        if found.count(field) > 1:
+            raise ChoiceError(f"row {number} has two columns for {field}; choose one", "column")
+        if field in columns and field not in found:
+            raise RecordsError(f"row {number} has no heading {columns[field]!r}")
+
+
+def _check_calculated(number: int, row: dict[str, str]) -> None:
+    for field, text in row.items():
+        if text == UNCALCULATED:
+            raise RecordsError(f"row {number}, {field}: {NO_VALUE}")
+        if SHEET_ERROR.fullmatch(text):
+            raise RecordsError(
+                f"row {number}, {field}: {text} is a spreadsheet's error; "
+                "mend the formula, or type the value"
+            )
+
+
+def _rows(
+    sheet: Sheet, above: int, headings: list[str], fields: list[str | None]
+) -> dict[int, dict[str, str]]:
+    rows = {}
+    places = {field: place for place, field in enumerate(fields) if field}
+    for number, cells in enumerate(sheet, above + 1):
+        if not any(cells):
+            continue
+        if any(cell not in ("", UNCALCULATED) for cell in cells[len(fields) :]):
+            raise RecordsError(
+                f"row {number} has more cells than there are headings; "
+                "put quotes around text that holds the separator"
+            )
+        row = {field: cells[place] if place < len(cells) else "" for field, place in places.items()}
+        _check_calculated(number, row)
+        alone = len(row) > 1 and sum(map(bool, row.values())) == 1
+        if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
+            text = row["id"][:MAX_CELL_CHARS]
+            raise RecordsError(f"row {number} holds only {text!r}, which looks like no person")
+        if any(row.values()) and cells != headings:
+            rows[number] = row
+    return rows
+
+
+def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, dict[str, str]]:
+    order = order or order_of(row.get(field, "") for row in rows.values() for field in DATES)
+    first_of: dict[str, int] = {}
+    for number, row in rows.items():
+        _clean_row(row, f"row {number}", order)
+        first = first_of.setdefault(row["id"], number)
+        same_days = all(row.get(f) == rows[first].get(f) for f in ("shift_from", "shift_until"))
+        for field in [f for f in row if f not in OF_A_ROW or (f == "shift" and same_days)]:
+            if row[field] and rows[first][field] and row[field] != rows[first][field]:
+                raise RecordsError(
+                    f"rows {first} and {number} have the id {row['id']}, and differ in {field}"
+                )
+            if field not in OF_A_ROW:
+                rows[first][field] = rows[first][field] or row[field]
+    return rows
+
+
+def _clean_row(row: dict[str, str], label: str, order: Order | None) -> None:
+    for field, text in row.items():
+        try:
+            row[field] = _value(field, text, order)
+        except ChoiceError as error:
+            raise ChoiceError(f"{label}, {field}: {error}", error.option) from None
+        except (ValueError, GalleryError) as error:
+            raise RecordsError(f"{label}, {field}: {str(error).rstrip('.')}") from None
+    for start, end in (("valid_from", "valid_until"), ("shift_from", "shift_until")):
+        if row.get(end) and row[end] < row.get(start, ""):
+            raise RecordsError(f"{label}: {end} lies before {start}")
+
+
+def _value(field: str, text: str, order: Order | None) -> str:
+    if len(text) > MAX_CELL_CHARS or re.search(r"[\x00-\x1f]", text):
+        raise ValueError(f"it must be plain text of up to {MAX_CELL_CHARS} characters")
+    if field == "id":
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+            raise ValueError(f"a spreadsheet has rounded it to {text}; format the column as text")
+        return clean_id(text)
+    if field in DATES:
+        return parse_date(text, order).isoformat() if text else ""
+    if field in LISTS:
+        items = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;|]", text)))))
+        if field == "sites" and not all(re.fullmatch(SITE_NAME, item) for item in items):
+            raise ValueError("a site's name is up to 64 letters, digits, '.', '_' and '-'")
+        return "\n".join(items)
+    return text

@@ -1,0 +1,1 @@
+"""Step 1, cameras to frames. It drops the frames that a worker has no time for."""

@@ -1,0 +1,112 @@
+"""A decoded frame, seen upright and unsqueezed. Only the regions asked for are ever converted."""
+
+from functools import cache, cached_property
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from engine.arrays import Floats, Pixels
+from engine.faces.views import Region
+
+PLANAR_YUV = {f"yuv{range_}{chroma}p" for range_ in ("", "j") for chroma in (420, 422, 444)}
+READ_IN_PLACE = {*PLANAR_YUV, "nv12"}
+BT709 = 1
+TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+Box = tuple[int, int, int, int]
+
+
+class Picture:
+    """Coordinates are those of the upright picture, except where a name says `source`."""
+
+    def __init__(
+        self,
+        frame: av.VideoFrame,
+        time_s: float,
+        captured_s: float,
+        rotation: int = 0,
+        stretch: float = 1,
+    ) -> None:
+        self.time_s = time_s
+        """On a clock that never goes back: arrival for a camera, position for a file."""
+        self.captured_s = captured_s
+        """The same moment as Unix time."""
+        self._frame = frame
+        self._rotation = rotation
+        width, height = round(frame.width * stretch), frame.height
+        self.size_wh = (height, width) if rotation % 180 else (width, height)
+
+    def source_box(self, box_xyxy: Floats | Region) -> Box:
+        """The box in the frame as the camera sent it, cut to that frame and never empty."""
+        width, height = self.size_wh
+        left, top, right, bottom = map(float, box_xyxy)
+        x0, y0, x1, y1 = left / width, top / height, right / width, bottom / height
+        for _ in range(self._rotation // 90):
+            x0, y0, x1, y1 = y0, 1 - x1, y1, 1 - x0
+        first_x, last_x = _span(x0, x1, self._frame.width)
+        first_y, last_y = _span(y0, y1, self._frame.height)
+        return first_x, first_y, last_x, last_y
+
+    def crop_grey(self, region: Floats | Region, size_wh: tuple[int, int]) -> Pixels:
+        """Sampled, not averaged."""
+        return self._crop(self._planes[0], self.source_box(region), size_wh, cv2.INTER_LINEAR)
+
+    def crop_bgr(self, region: Region, size_wh: tuple[int, int], *, rough: bool = False) -> Pixels:
+        """`rough` skips averaging, which detection does not need and embedding does."""
+        shrinks_much = region[2] - region[0] > 2 * size_wh[0]
+        method = cv2.INTER_AREA if shrinks_much and not rough else cv2.INTER_LINEAR
+        source = self.source_box(region)
+        yuv = cv2.merge([self._crop(plane, source, size_wh, method) for plane in self._planes])
+        frame = self._yuv
+        full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+        return cv2.transform(yuv, _yuv_to_bgr(frame.colorspace == BT709, full_range))
+
+    def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
+        across = round(self._frame.width / plane.shape[1])
+        down = round(self._frame.height / plane.shape[0])
+        left, top, right, bottom = source
+        part = plane[top // down : -(-bottom // down), left // across : -(-right // across)]
+        unturned_wh = size_wh[::-1] if self._rotation % 180 else size_wh
+        scaled = cv2.resize(part, unturned_wh, interpolation=method)
+        return cv2.rotate(scaled, TURNS[self._rotation]) if self._rotation else scaled
+
+    @cached_property
+    def _yuv(self) -> av.VideoFrame:
+        if self._frame.format.name in READ_IN_PLACE:
+            return self._frame
+        if self._frame.format.name == "cuda":
+            return self._frame.reformat(format="nv12")
+        return self._frame.reformat(format="yuv420p", dst_color_range=ColorRange.JPEG, threads=1)
+
+    @cached_property
+    def _planes(self) -> list[Pixels]:
+        """Y, U and V; or Y and the pairs of U and V, as NVDEC gives them."""
+        luma, *chroma = self._yuv.planes
+        return [_pixels(luma, 1), *(_pixels(plane, 2 // len(chroma)) for plane in chroma)]
+
+
+def _pixels(plane: av.video.plane.VideoPlane, channels: int) -> Pixels:
+    rows = np.asarray(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width * channels]
+    return rows if channels == 1 else rows.reshape(plane.height, -1, channels)
+
+
+def _span(start: float, end: float, pixels: int) -> tuple[int, int]:
+    first = min(max(round(start * pixels), 0), pixels - 1)
+    return first, min(max(round(end * pixels), first + 1), pixels)
+
+
+@cache
+def _yuv_to_bgr(bt709: bool, full_range: bool) -> Floats:
+    """The (3, 4) affine map, from the luma weights of BT.709 or BT.601."""
+    red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
+    green = 1 - red - blue
+    from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
+    matrix = np.array(
+        [[1, from_u, 0], [1, -from_u * blue / green, -from_v * red / green], [1, 0, from_v]]
+    )
+    if not full_range:
+        matrix *= [255 / 219, 255 / 224, 255 / 224]
+    black = np.array([0 if full_range else 16, 128, 128])
+    return np.column_stack([matrix, -matrix @ black]).astype(np.float32)

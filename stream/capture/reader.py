@@ -1,0 +1,164 @@
+"""One camera's connection: take every packet as it comes, and reconnect for ever."""
+
+import logging
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import av
+
+from stream.cameras import Camera
+from stream.capture.decoding import Decoding
+from stream.capture.frame import Picture
+from stream.capture.login_throttle import LoginGate
+from stream.capture.sampling import Sampler
+from stream.capture.source import LOGIN_CURE, LoginRefusedError, Source, SourceError, Timeouts
+from stream.metrics import CameraMetrics
+
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 10
+STABLE_S = 5
+"""A connection that lasted this long earns a quick retry again."""
+
+GATE_POLL_S = 0.2
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Condition:
+    up: bool
+    reason: str
+    cure: str | None = None
+    time_s: float = field(default_factory=time.time)
+    monotonic_s: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What all of a worker's readers have in common."""
+
+    logins_dir: Path
+    wake: Callable[[], None]
+    """Called whenever there is a new picture or a change."""
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    nvdec_gpu: int | None = None
+    turns: threading.Semaphore = field(default_factory=threading.Semaphore)
+    """At decoding. More decoders than cores would all be late together, and starve the analysis."""
+
+
+class Reader:
+    def __init__(
+        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, reading: Reading
+    ) -> None:
+        self._camera = camera
+        self._sampler = sampler
+        self._metrics = metrics
+        self._reading = reading
+        address = camera.address
+        self._gate = LoginGate(reading.logins_dir, address) if address.credentials else None
+        self._slot: deque[Picture] = deque(maxlen=1)
+        self._stopping = threading.Event()
+        self.changes: deque[Condition] = deque()
+        self.state: Condition | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name=self._camera.name, daemon=True).start()
+
+    def stop(self) -> None:
+        """Returns at once. A thread that waits on a silent camera ends at its timeout."""
+        self._stopping.set()
+
+    def take(self) -> Picture | None:
+        try:
+            return self._slot.pop()
+        except IndexError:
+            return None
+
+    def _run(self) -> None:
+        retry_s = FIRST_RETRY_S
+        while self._await_turn():
+            started_s = time.monotonic()
+            failure = self._read_until_failure()
+            if self._stopping.is_set():
+                return
+            was_up = self.state and self.state.up
+            self._slot.clear()
+            self._report(False, str(failure), failure.cure)
+            if was_up and self._camera.address.kind == "file":
+                return  # playing it again would record its passages again
+            if was_up and time.monotonic() - started_s > STABLE_S:
+                retry_s = FIRST_RETRY_S
+            self._stopping.wait(retry_s * random.uniform(0.7, 1))
+            retry_s = min(2 * retry_s, LAST_RETRY_S)
+
+    def _await_turn(self) -> bool:
+        while self._gate and not self._stopping.is_set() and (wait_s := self._gate.take_turn()):
+            if wait_s > STABLE_S and self.state is None:
+                reason = "this device refused a password, so we wait before we try"
+                self._report(False, reason, LOGIN_CURE)
+            self._stopping.wait(GATE_POLL_S if wait_s < STABLE_S else 1)
+        return not self._stopping.is_set()
+
+    def _read_until_failure(self) -> SourceError:
+        try:
+            with Source(self._camera, self._reading.timeouts, self._reading.nvdec_gpu) as source:
+                if self._gate:
+                    self._gate.accepted()
+                if self._camera.address.kind == "file":
+                    self._play(source)
+                else:
+                    self._receive(source)
+        except SourceError as error:
+            if self._gate and isinstance(error, LoginRefusedError):
+                self._gate.refused()
+            return error
+        except Exception as error:  # noqa: BLE001
+            # No fault may end a camera for good. The error's text might hold the URL.
+            return SourceError(f"internal error ({type(error).__name__})")
+        return SourceError("the stream ended")
+
+    def _receive(self, source: Source) -> None:
+        show = partial(self._show, source)
+        with closing(
+            Decoding(source, self._sampler, self._metrics, self._reading.turns, show)
+        ) as decoding:
+            for packet in source.packets():
+                if self._stopping.is_set():
+                    return
+                decoding.put(packet)
+
+    def _play(self, source: Source) -> None:
+        started_s = time.monotonic()
+        for position_s, frame in source.timed_frames():
+            if self._stopping.wait(started_s + position_s - time.monotonic()):
+                return
+            self._metrics.decoded.inc()
+            if self._sampler.due(now_s := time.monotonic()):
+                self._show(source, frame, now_s)
+
+    def _show(self, source: Source, frame: av.VideoFrame, arrived_s: float) -> None:
+        if not (self.state and self.state.up):
+            self._report(True, f"receiving {frame.width}x{frame.height}")
+        if self._slot:
+            self._metrics.dropped.inc()
+        captured_s = time.time() - (time.monotonic() - arrived_s)
+        self._slot.append(source.picture(frame, arrived_s, captured_s))
+        self._reading.wake()
+
+    def _report(self, up: bool, reason: str, cure: str | None = None) -> None:
+        before, self.state = self.state, Condition(up, reason, cure)
+        if before is None or (before.up, before.reason) != (up, reason):
+            level, word = (logging.INFO, "up") if up else (logging.WARNING, "down")
+            name, label = self._camera.name, self._camera.address.label
+            log.log(level, "Camera %s (%s) is %s: %s", name, label, word, reason)
+        if before is None or before.up != up:
+            self._metrics.up.set(up)
+            self.changes.append(self.state)
+            self._reading.wake()

@@ -1,0 +1,268 @@
+"""Opening and decoding video with PyAV. Its errors, which hold the password, end here."""
+
+import errno
+import re
+import sys
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from types import TracebackType
+from typing import Any, Self, TypeAlias
+
+import av
+from av.codec.hwaccel import HWAccel
+
+from stream.cameras import Camera
+from stream.capture.frame import Picture
+
+MAX_PIXELS = 8192 * 4320
+DEFAULT_FRAME_S = 1 / 25
+H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
+# Before version 9.1, FFmpeg sends no login at all to a camera that prefers a digest of SHA-256.
+LOGIN_CURE = (
+    "Correct its username and password in the settings. "
+    "If they are right, set the camera's digest authentication to MD5 alone."
+)
+CODEC_CURE = "Set the stream to H.264, without encryption or a smart codec."
+PORT_CURE = "Check that this is the camera's port for TLS."
+CERTIFICATE_CURE = (
+    "Set ca_file to its certificate or to that of its authority, and tls_name to the name in it. "
+    f"Check that the certificate has not expired. {PORT_CURE}"
+)
+# PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
+ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
+
+
+class SourceError(Exception):
+    """The video cannot be read. The message is safe to show."""
+
+    def __init__(self, reason: str, cure: str = "") -> None:
+        super().__init__(reason)
+        self.cure = cure or "Check its address, power and network, and that RTSP is switched on."
+
+
+class LoginRefusedError(SourceError):
+    pass
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    open_s: float = 10
+    read_s: float = 4
+    """FFmpeg gives up on a silent camera after twice this."""
+    held_s: float = 3
+    """Video that was held up for longer, by the network or because we were paused, would be dated
+    as new. We connect afresh instead."""
+    frame_s: float = 30
+    """For packets that yield no frame. Smart codecs leave ten seconds between keyframes."""
+
+
+class Source:
+    """Only the thread that reads it may close it: doing so from another one crashes FFmpeg."""
+
+    def __init__(
+        self, camera: Camera, timeouts: Timeouts | None = None, nvdec_gpu: int | None = None
+    ) -> None:
+        self._camera = camera
+        self._timeouts = timeouts or Timeouts()
+        self.damaged_packets = 0
+        self._last_frame_s = time.monotonic()
+        hwaccel = None if nvdec_gpu is None else _nvdec(nvdec_gpu)
+        failure = None
+        try:
+            arguments = self._open_arguments()
+            self._container = av.open(**arguments, **ANY_TAGS, hwaccel=hwaccel)
+        except av.FFmpegError as error:
+            failure = _failed_handshake(error, camera) or _translated(error, camera)
+        # Raised out here so that no traceback can chain the original.
+        if failure:
+            raise failure
+        if not self._container.streams.video:
+            self._container.close()
+            raise SourceError("there is no video in it")
+        self._stream = self._container.streams.video[0]
+        if self._stream.codec_context is None:
+            self._container.close()
+            raise SourceError(
+                "its codec is not supported; choose H.264, H.265 or MJPEG", CODEC_CURE
+            )
+        # Threads would add delay, and cameras already keep the cores busy side by side.
+        self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._container.close()
+
+    @property
+    def duration_s(self) -> float | None:
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    @property
+    def codec(self) -> str:
+        return str(self._stream.codec_context.name)
+
+    @property
+    def created(self) -> datetime | None:
+        try:
+            return datetime.fromisoformat(self._container.metadata["creation_time"])
+        except (KeyError, ValueError):
+            return None
+
+    def packets(self) -> Iterator[Packet]:
+        """Until the end, which is also how a killed server shows."""
+        live = self._camera.address.kind != "file"
+        failure = None
+        recent: deque[tuple[float, float]] = deque(maxlen=3)
+        try:
+            for packet in self._container.demux(self._stream):
+                if packet.pts is not None and packet.time_base:
+                    recent.append((time.monotonic(), float(packet.pts * packet.time_base)))
+                if live and (held_s := _held_up_s(recent)) > self._timeouts.held_s:
+                    raise SourceError(f"its video was held up for {held_s:.0f} s")
+                yield packet
+        except av.FFmpegError as error:
+            failure = _translated(error, self._camera)
+        if failure:
+            raise failure
+
+    def decode(self, packet: Packet) -> list[av.VideoFrame]:
+        """One other thread may call this, as long as it ends before the source is closed."""
+        try:
+            frames = list(self._stream.decode(packet))
+        except av.InvalidDataError:
+            self.damaged_packets += 1
+            return []
+        except av.FFmpegError as error:
+            raise SourceError(f"it cannot be decoded: {str(error.strerror).lower()}") from None
+        if frames:
+            self._last_frame_s = time.monotonic()
+        return frames
+
+    def needs_no_past(self, packet: Packet) -> bool:
+        """Whether it and all later packets decode without the earlier ones."""
+        codec = self._stream.codec_context
+        # With B-frames a keyframe's neighbours may refer past it. A stream of intra refreshes
+        # flags keyframes that are none, so H.264 must show a slice of the type IDR.
+        if not packet.is_keyframe or codec.has_b_frames:
+            return False
+        return codec.name != "h264" or H264_IDR.search(memoryview(packet)) is not None
+
+    def check_alive(self) -> None:
+        """After a lost H.265 frame, packets go on coming and silently give nothing."""
+        if time.monotonic() - self._last_frame_s > self._timeouts.frame_s:
+            raise SourceError(f"no frame could be decoded for {self._timeouts.frame_s:g} s")
+
+    def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """With each frame's position in seconds, which only rises, whatever its timestamp does."""
+        rate = self._stream.average_rate
+        step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
+        position_s, last_stamp_s = -step_s, None
+        for frame in chain.from_iterable(map(self.decode, self.packets())):
+            stamp_s = None if frame.pts is None else frame.time
+            if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
+                position_s += stamp_s - last_stamp_s
+            else:
+                position_s += step_s
+            last_stamp_s = stamp_s
+            yield position_s, frame
+
+    def picture(self, frame: av.VideoFrame, time_s: float, captured_s: float) -> Picture:
+        rotation, aspect = self._camera.rotation, self._camera.aspect
+        if rotation is None:
+            rotation = round(-frame.rotation / 90) % 4 * 90
+        flagged = float(self._stream.sample_aspect_ratio or 1)
+        stretch = aspect * frame.height / frame.width if aspect else min(max(flagged, 0.25), 4)
+        return Picture(frame, time_s, captured_s, rotation, stretch)
+
+    def _open_arguments(self) -> dict[str, Any]:
+        address = self._camera.address
+        if address.kind == "file":
+            # A playlist in a file must not make us open the network.
+            return {"file": address.target, "container_options": {"protocol_whitelist": "file"}}
+        timeout = (self._timeouts.open_s, self._timeouts.read_s)
+        if address.kind == "webcam" and sys.platform == "darwin":
+            options = {"framerate": "30"}
+            return {"file": address.target, "format": "avfoundation", "container_options": options}
+        if address.kind == "webcam":
+            return {"file": f"/dev/video{address.target}", "format": "v4l2", "timeout": timeout}
+        # The default probe takes seconds, to learn a frame rate that we do not use.
+        options = {"probesize": "32768", "analyzeduration": "100000"}
+        # Also for an address without TLS, which may redirect to one with it. Mostly it does not,
+        # and PyAV 19 warns of that.
+        options |= self._camera.trust.ffmpeg_options
+        warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
+        if address.kind == "rtsp":
+            options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+        return {"file": address.target, "container_options": options, "timeout": timeout}
+
+
+def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
+    """The part of a silence that the camera's timestamps do not account for.
+
+    It takes the arrival and timestamp of three packets, since FFmpeg hands over the last frame
+    before a silence only when the next one begins.
+    """
+    if len(recent) < 3:
+        return 0
+    (before_s, stamp_before_s), (after_s, _), (_, stamp_after_s) = recent
+    return after_s - before_s - max(stamp_after_s - stamp_before_s, 0)
+
+
+def nvdec_fault(gpu: int) -> str | None:
+    try:
+        _nvdec(gpu).create(av.Codec("h264", "r"))
+    except (av.FFmpegError, RuntimeError, ValueError) as error:
+        return f"FFmpeg cannot decode on GPU {gpu}: {error}"
+    return None
+
+
+def _nvdec(gpu: int) -> HWAccel:
+    # Frames stay on the GPU, so that only the sampled ones are ever copied from it.
+    # PyAV would then ask for the GPU's primary context, which FFmpeg refuses once ONNX Runtime has
+    # opened it with other flags.
+    options: dict[str, object] = {"primary_ctx": "0"}
+    return HWAccel("cuda", gpu, allow_software_fallback=True, options=options, is_hw_owned=True)
+
+
+def _failed_handshake(error: av.FFmpegError, camera: Camera) -> SourceError | None:
+    """FFmpeg has one code for all that can go wrong in it."""
+    if not camera.address.has_tls or error.errno != errno.EIO:
+        return None
+    if camera.trust.ca_file:
+        return SourceError("its certificate is not trusted, or TLS failed", CERTIFICATE_CURE)
+    return SourceError("TLS failed", PORT_CURE)
+
+
+def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
+    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+        if camera.address.credentials:
+            return LoginRefusedError("the username or password was refused", LOGIN_CURE)
+        return LoginRefusedError("it asks for a username and password", LOGIN_CURE)
+    if isinstance(error, av.HTTPNotFoundError):
+        return SourceError("it has no stream at that path", "Look up the path for its make.")
+    if isinstance(error, FileNotFoundError):
+        return SourceError("there is no such file or device", "Correct its url.")
+    if isinstance(error, av.ExitError | TimeoutError):
+        return SourceError("it has stopped answering")
+    if isinstance(error, av.InvalidDataError | av.EOFError):
+        live = camera.address.kind != "file"
+        return SourceError(
+            "it sent no video that we can read" if live else "it is not a video", CODEC_CURE
+        )
+    return SourceError(str(error.strerror).lower())

@@ -1,0 +1,1 @@
+"""Step 3, matches to passages. It decides who gets a name."""

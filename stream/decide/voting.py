@@ -1,0 +1,220 @@
+"""The views of one face: when the next is worth its cost, and when they add up to a name."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from engine.arrays import Floats, normalised
+from engine.faces.quality import Flaw
+from engine.faces.views import View
+from gallery.search.index import Match
+from stream.capture.frame import Box
+from stream.scenes import Scene
+
+ATTEMPTS_PER_ROUND = 12
+"""After this many views without a name the threshold rises. See `Scene.threshold_for`."""
+
+SEEN_WELL = 2
+"""Good views that make an unmatched face an `unknown`. One alone may be a fluke."""
+
+SUPPORT = 0.04
+"""Noise takes about this much off a single view's score, so a vote may lie this far under the
+threshold. It also bounds what averaging can add to a stranger's score."""
+
+SURE_LEAD = 0.15
+DISTINCT = 0.9
+
+CLOSE = 2
+"""In widths of the scene's smallest face."""
+
+FULL_DETAIL_PX = 72
+"""An aligned face is about this wide, so a larger one shows the embedder nothing more."""
+
+VOUCH_S = 3
+"""How long before and after a good view its track is taken to show the same face. A track can pass
+to or from a face that is never seen well, such as a poster's, and must not then hide a passage."""
+
+NEAR = 0.08
+"""A score this close under the threshold may well pass it in a slightly better view."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The next view is due after this time, or as soon as the face has grown by this factor."""
+
+    wait_s: float
+    growth: float
+
+
+AT_ONCE = Pace(0, 1)
+SOON = Pace(0.5, 1.1)
+LATER = Pace(1.0, 1.35)
+NOW_AND_THEN = Pace(2.0, math.inf)
+DOUBT_WAIT_S = 0.35
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One embedded view, and what the gallery made of it."""
+
+    time_s: float
+    captured_s: float
+    source_box: Box
+    width_px: float
+    vector: Floats
+    match: Match
+    threshold: float
+    source: View | None = None
+    """Its pixels, only while views are being collected."""
+
+    @property
+    def passes(self) -> bool:
+        return self.match.score >= self.threshold
+
+
+@dataclass(eq=False)
+class Ballot:
+    """All that is known of one face on one track."""
+
+    scene: Scene
+    track_number: int
+    first_s: float
+    last_s: float
+    source_box: Box
+    """Where it was last seen."""
+    known_from_s: float = math.inf
+    """Since when its views vouch for it."""
+    sightings: int = 0
+    attempts: int = 0
+    good_views: int = 0
+    """Its own, and those of earlier tracks of the same face."""
+    views: deque[Evidence] = field(default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND))
+    flaws: Counter[Flaw] = field(default_factory=Counter)
+    person_id: str | None = None
+    accounted_for: bool = False
+    """It has no name, but an event stands for it."""
+    largest: Evidence | None = None
+    grown_s: float = 0
+    """When a view last showed the face clearly larger than before."""
+    _grown_px: float = 0
+    _sum: Floats | None = None
+
+    @property
+    def known_until_s(self) -> float:
+        return min(self.last_s, self.views[-1].time_s + VOUCH_S)
+
+    @property
+    def round_number(self) -> int:
+        return 1 + self.attempts // ATTEMPTS_PER_ROUND
+
+    @property
+    def settled(self) -> bool:
+        return self.person_id is not None or self.accounted_for
+
+    @property
+    def was_winning(self) -> bool:
+        """Every view matched, and only their number fell short. That is no stranger."""
+        few = self.good_views == len(self.views) < self.scene.votes
+        return few and all(view.passes and self.vote(view) for view in self.views)
+
+    @property
+    def appearance(self) -> Floats | None:
+        """The mean of the views, which says more about the face than any one of them."""
+        return None if self._sum is None else normalised(self._sum)
+
+    @property
+    def pace(self) -> Pace:
+        if not self.views:
+            return AT_ONCE
+        if self.person_id:
+            # One view may continue a passage, but not vouch for the track for long.
+            return NOW_AND_THEN if len(self.views) > 1 else AT_ONCE
+        last = self.views[-1]
+        # A face that first shows when it is close will be gone in a moment.
+        leaving = self.good_views < SEEN_WELL and last.width_px >= CLOSE * self.scene.min_face_px
+        if leaving or (last.passes and self.vote(last)):
+            return AT_ONCE
+        if self.round_number > 1 and self.accounted_for:
+            return NOW_AND_THEN
+        near = last.match.score >= last.threshold - NEAR
+        return SOON if near or self.good_views < SEEN_WELL else LATER
+
+    @property
+    def urgent(self) -> bool:
+        """More frames a second would help to decide it."""
+        if self.person_id or not self.views:
+            return False
+        return self.pace is AT_ONCE or self.vote(self.views[-1]) is not None
+
+    def wants_view(self, width_px: float, time_s: float, in_doubt: bool) -> bool:
+        if not self.views:
+            return True
+        last, pace = self.views[-1], self.pace
+        wait_s = min(pace.wait_s, DOUBT_WAIT_S) if in_doubt else pace.wait_s
+        grown = width_px >= last.width_px * pace.growth and last.width_px < FULL_DETAIL_PX
+        return grown or time_s - last.time_s >= wait_s
+
+    def vote(self, view: Evidence) -> str | None:
+        """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
+        return self._clear_winner(view.match, view.threshold - SUPPORT)
+
+    def add(self, view: Evidence) -> None:
+        if not self.views:
+            self.known_from_s = max(self.first_s, view.time_s - VOUCH_S)
+        self.views.append(view)
+        self._absorb(view.vector, 1, view)
+        if view.width_px > self._grown_px * SOON.growth:
+            self.grown_s, self._grown_px = view.time_s, view.width_px
+        if self.person_id is None:
+            self.attempts += 1
+
+    def tally(self, search: Callable[[Floats], Match]) -> Evidence | None:
+        """The latest view with the match of the window as a whole, if that earns a name.
+
+        The window must hold enough votes and none for anyone else. The mean of its views, which is
+        about as clean as the photos that the impostor curve was measured on, must pass the
+        threshold. To take only the votes would let a stranger pick their luckiest views.
+        """
+        latest = self.views[-1]
+        recent = [view for view in self.views if latest.time_s - view.time_s <= self.scene.window_s]
+        votes = [view for view in recent if self.vote(view)]
+        person_id = self.vote(latest)
+        if len(votes) < self.scene.votes or any(self.vote(view) != person_id for view in votes):
+            return None
+        mean = normalised(np.sum([view.vector for view in recent], axis=0))
+        match = search(mean)
+        earned = self._clear_winner(match, latest.threshold) == person_id
+        return replace(latest, match=match) if earned else None
+
+    def keepers(self) -> tuple[View, ...]:
+        """The views that are safe to learn this person from, and that differ from each other."""
+        kept: list[Evidence] = []
+        for view in reversed(self.views):
+            sure = (
+                self.vote(view) == self.person_id and view.passes and view.match.lead >= SURE_LEAD
+            )
+            if sure and view.source and all(view.vector @ k.vector < DISTINCT for k in kept):
+                kept.append(view)
+        return tuple(view.source for view in kept if view.source)
+
+    def _clear_winner(self, match: Match, min_score: float) -> str | None:
+        passes = match.score >= min_score and match.lead >= self.scene.margin
+        return match.person_id if passes else None
+
+    def inherit(self, earlier: "Ballot") -> None:
+        """Takes over what an unnamed track saw of this face, except its votes."""
+        if earlier._sum is not None and earlier.largest:
+            self._absorb(earlier._sum, earlier.good_views, earlier.largest)
+
+    def _absorb(self, vector_sum: Floats, views: int, largest: Evidence) -> None:
+        self._sum = vector_sum if self._sum is None else self._sum + vector_sum
+        self.good_views += views
+        if self.largest is None or largest.width_px >= self.largest.width_px:
+            self.largest = largest
+
+    def likeness(self, vector: Floats | None) -> float:
+        mine = self.appearance
+        return -1 if mine is None or vector is None else float(np.dot(mine, vector))

@@ -1,0 +1,86 @@
+"""A copy of a recording with each track's box and verdict drawn in."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from engine.arrays import Pixels
+from stream.cameras import Polygon
+from stream.capture.source import SourceError
+from stream.decide.voting import Ballot
+from stream.offline.scan import Step
+
+MILLISECONDS = Fraction(1, 1000)
+VISIBLE_S = 0.3
+NAMED_BGR, UNKNOWN_BGR, OPEN_BGR, ZONE_BGR = (
+    (80, 200, 80),
+    (60, 60, 230),
+    (220,) * 3,
+    (230, 180, 60),
+)
+
+
+class AnnotatedVideo:
+    """Upright H.264. Frames of another size are scaled to that of the first."""
+
+    def __init__(self, path: Path, zone: Polygon | None) -> None:
+        self._file = path.open("wb")
+        if path.is_file():
+            path.chmod(0o600)  # one that was there already has kept its mode
+        self._container = av.open(self._file, "w", format="mp4")
+        self._stream = self._container.add_stream("libx264", options={"preset": "veryfast"})
+        self._stream.codec_context.time_base = MILLISECONDS
+        self._zone = zone
+        self._last_ms = -1
+
+    def add(self, step: Step) -> None:
+        picture = step.picture
+        if (time_ms := round(picture.time_s * 1000)) <= self._last_ms:
+            return
+        if self._last_ms < 0:
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height = (side // 2 * 2 for side in picture.size_wh)
+        self._last_ms = time_ms
+
+        canvas = picture.crop_bgr((0, 0, *picture.size_wh), picture.size_wh)
+        if self._zone:
+            corners = (np.array(self._zone) * picture.size_wh).astype(np.int32)
+            cv2.polylines(canvas, [corners], True, ZONE_BGR, 2)
+        for track, ballot in step.judge.ballots.items():
+            if picture.time_s - track.last_s <= VISIBLE_S:
+                _draw(canvas, track.expected_xyxy(picture.time_s).astype(int).tolist(), ballot)
+        frame = av.VideoFrame.from_ndarray(canvas, "bgr24")
+        frame.pts, frame.time_base = time_ms, MILLISECONDS
+        self._write(frame)
+
+    def close(self) -> None:
+        with self._file, self._container:
+            if self._last_ms >= 0:
+                self._write(None)
+
+    def _write(self, frame: av.VideoFrame | None) -> None:
+        try:
+            self._container.mux(self._stream.encode(frame))
+        except av.FFmpegError as error:
+            raise SourceError(f"cannot write {self._file.name}: {error.strerror}") from None
+
+
+def _draw(canvas: Pixels, box_xyxy: list[int], ballot: Ballot) -> None:
+    if ballot.person_id:
+        colour, words = NAMED_BGR, ballot.person_id
+    elif ballot.views:
+        colour = UNKNOWN_BGR if ballot.accounted_for else OPEN_BGR
+        words = f"? {ballot.views[-1].match.score:.2f}"
+    else:
+        colour = OPEN_BGR
+        words = "".join(flaw.replace("_", " ") for flaw, _ in ballot.flaws.most_common(1))
+    left, top, right, bottom = box_xyxy
+    cv2.rectangle(canvas, (left, top), (right, bottom), colour, 2)
+    label = f"{ballot.track_number}: {words}"
+    size = max(canvas.shape[0] / 1200, 0.45)
+    (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    cv2.rectangle(canvas, (left, top - height - 8), (left + width + 6, top), colour, cv2.FILLED)
+    cv2.putText(canvas, label, (left + 3, top - 5), cv2.FONT_HERSHEY_SIMPLEX, size, (0, 0, 0), 1)

@@ -1,0 +1,1 @@
+"""Step 2, frames to tracked faces."""

@@ -1,0 +1,1 @@
+"""Step 4, running live cameras and sending their events to the outbox."""

@@ -1,0 +1,127 @@
+"""What a live camera tells the outbox: events, who is still in view, and when it was watched."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from events import messages
+from events.messages import Coverage, Message, Presence
+from events.schema import CameraEvent, FaceEvent
+from gallery.search.replica import State
+from stream.camera_analysis import Watch
+from stream.capture.frame import Picture
+from stream.capture.reader import Condition
+from stream.decide.passages import Passage, Verdict
+from stream.pipeline import Analysis, Pipeline
+
+MAX_BLIND_S = 2
+"""Someone could pass unseen between two analysed frames that are further apart."""
+
+MAX_CLOCK_STEP_S = 1
+STALE_S = 5
+"""A gallery that is further behind may not know that someone has lost their access."""
+
+
+@dataclass
+class Stretch:
+    """Analysis without a break, on a steady clock, all of which counts as coverage, or none."""
+
+    first_s: float
+    last_s: float
+    unix_offset_s: float
+    covers: bool
+    told_s: float | None = None
+    watch_id: str = field(default_factory=lambda: uuid4().hex)
+
+    def continued_by(self, picture: Picture, covers: bool) -> bool:
+        clock_step_s = abs(picture.captured_s - picture.time_s - self.unix_offset_s)
+        unbroken = picture.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
+        return unbroken and covers == self.covers
+
+    def unix_ms(self, time_s: float) -> int:
+        return round((time_s + self.unix_offset_s) * 1000)
+
+
+class Logbook:
+    def __init__(self, watch: Watch, pipeline: Pipeline) -> None:
+        self.watch = watch
+        self._camera = watch.camera
+        self.pipeline = pipeline
+        self._gallery_valid = False
+        self._stretch: Stretch | None = None
+        self._told_s: dict[Passage, float] = {}
+
+    def record(self, analysis: Analysis, keeping_up: bool) -> list[Message]:
+        gallery = self.pipeline.gallery
+        self._gallery_valid = gallery.state is State.CURRENT
+        # An empty gallery may be one that is about to be restored.
+        covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
+        return self._extend(analysis.picture, covers) + self.verdicts(analysis.verdicts)
+
+    def _extend(self, picture: Picture, covers: bool) -> list[Message]:
+        if self._stretch and self._stretch.continued_by(picture, covers):
+            self._stretch.last_s = picture.time_s
+            return []
+        closing = self.progress()
+        offset_s = picture.captured_s - picture.time_s
+        self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, covers)
+        return closing
+
+    def verdicts(self, verdicts: list[Verdict]) -> list[Message]:
+        if (stretch := self._stretch) is None:
+            return []
+        stale = not self._gallery_valid or self.pipeline.gallery.lag_s > STALE_S
+        return [
+            self._event(
+                self.pipeline.event(self._camera, v, stale=stale),
+                self._presence(v.passage, stretch),
+            )
+            for v in verdicts
+            # Without a gallery everyone looks unknown, and that would read as a quiet day.
+            if v.passage.person_id or self._gallery_valid
+        ]
+
+    def change(self, change: Condition) -> Message:
+        event = CameraEvent(
+            type="camera_up" if change.up else "camera_down",
+            time=datetime.fromtimestamp(change.time_s, UTC),
+            camera=self._camera.name,
+            site=self._camera.site,
+            reason=change.reason,
+        )
+        return self._event(event)
+
+    def progress(self) -> list[Message]:
+        """The coverage and the presences that have grown since the last call."""
+        if (stretch := self._stretch) is None:
+            return []
+        passages = self.watch.judge.passages
+        news = [
+            messages.of_presence(self._presence(passage, stretch))
+            for passage in passages
+            if passage.last_s != self._told_s.get(passage)
+        ]
+        if stretch.covers and stretch.last_s != stretch.told_s:
+            span_ms = stretch.unix_ms(stretch.first_s), stretch.unix_ms(stretch.last_s)
+            news.append(
+                messages.of_coverage(Coverage(self._camera.name, stretch.watch_id, *span_ms))
+            )
+        stretch.told_s = stretch.last_s
+        self._told_s = {passage: passage.last_s for passage in passages}
+        return news
+
+    def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:
+        self.watch.metrics.events[event.type].inc()
+        return messages.of_event(event, presence)
+
+    def _presence(self, passage: Passage, stretch: Stretch) -> Presence:
+        return Presence(
+            camera=self._camera.name,
+            passage_id=passage.passage_id,
+            person_id=passage.person_id,
+            first_ms=stretch.unix_ms(passage.first_s),
+            last_ms=stretch.unix_ms(passage.last_s),
+            box_xyxy=passage.source_box,
+            gap_ms=round(self._camera.scene.passage_gap_s * 1000),
+            watch_id=stretch.watch_id,
+        )

@@ -1,0 +1,175 @@
+"""Changes to several stores, cut short before each of their writes."""
+
+import itertools
+import resource
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import psutil
+import pytest
+from pydantic import SecretStr
+
+from doorpost.actions import backups, erasure, models, restoring, unfinished
+from doorpost.actions.rosters import ImportOptions, import_file
+from doorpost.demo.footage import orl_photo
+from doorpost.installation import Installation
+from doorpost.settings import Settings
+from doorpost.stores import erased_ids, joint_changes
+from events.history import EventReader
+from gallery.enrolment.enroller import Options
+from records import erased_people
+from records.database import tables
+from tests.support.cuts import cuts
+from tests.support.packs import derived_pack
+from tests.support.records import column, passed
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def inside(doorpost, models_dir):
+    """With the embedded Redis, whose files an erasure must clear."""
+    own = {"data_dir": doorpost.data_dir, "models_dir": models_dir}
+    with Installation(Settings().model_copy(update=own)).opened() as opened:
+        yield opened
+
+
+@pytest.fixture
+def add(inside):
+    enroller = inside.enroller(Options(allow_lookalike=True))
+
+    def add(person_id):
+        assert enroller.enrol(orl_photo(2, 1), person_id).status == "enrolled"
+        passed(inside.redis, person_id, datetime.now(UTC))
+        inside.recorder().catch_up()
+        return person_id
+
+    return add
+
+
+def finish_all(host):
+    """As the service does."""
+    for kind in unfinished.abandoned(host, ask_database=True):
+        unfinished.finish(host, kind)
+    assert unfinished.abandoned(host, ask_database=True) == []
+
+
+def traces(host, word):
+    """Read by another process: closing a file here would drop SQLite's locks on it."""
+    command = ["grep", "-rlF", "--devices=skip", word, host.settings.data_dir]
+    return psutil.Popen(command, stdout=-1, text=True).communicate()[0].split()
+
+
+def state(host):
+    in_stream = sorted(event["person_id"] for _, event in EventReader(host.redis))
+    in_sql = column(host.database, tables.events.c.person_id)
+    return sorted(host.store.person_ids()), in_sql, in_stream
+
+
+def test_an_erasure_has_not_begun_or_is_reported_and_finished(inside, add):
+    add("stays")
+    ids = (f"leaver-{number:03}" for number in itertools.count())
+    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test"))
+    for begun, who in enumerate(attempts, 1):
+        if erased_ids.barred(inside, [who]):
+            assert unfinished.abandoned(inside) == ["erase"]
+            finish_all(inside)
+        else:
+            assert all(who in part for part in state(inside))
+            erasure.erase(inside, who, "test")
+        assert (state(inside), traces(inside, who)) == ((["stays"],) * 3, [])
+        assert column(inside.database, tables.audit.c.action).count("erased a person") == begun
+
+
+def test_a_retirement_leaves_no_face_on_the_disk_unreported(inside, add):
+    ids = (f"p{number}" for number in itertools.count())
+    for who in cuts(lambda: add(next(ids)), lambda who: erasure.retire(inside, [who], "test")):
+        finish_all(inside)
+        assert inside.store.require(who).photo_ids or not traces(inside, f"photos:{who}")
+
+
+@pytest.mark.parametrize("stores", [{"redis", "database"}, {"redis"}], ids=["both", "redis"])
+def test_a_restore_takes_effect_whole_or_not_at_all(inside, add, tmp_path, stores):
+    add("kept"), add("leaver-0042")
+    backups.back_up(inside, archive := tmp_path / "a.zip")
+    erasure.erase(inside, "leaver-0042", "test")
+    ids, outcomes = (f"later-{number}" for number in itertools.count()), set()
+
+    def prepare():
+        add(next(ids))
+        return state(inside)
+
+    def restore(_):
+        restoring.restore(inside, archive, "test", replace=True, stores=stores)
+
+    for before in cuts(prepare, restore, every=5):
+        unfinished.settle(inside)
+        whole = ["kept"], ["kept"] if "database" in stores else before[1], ["kept"]
+        assert state(inside) in (before, whole)
+        assert (joint_changes.flags(inside), traces(inside, "leaver-0042")) == (set(), [])
+        outcomes.add(state(inside) == whole)
+    assert outcomes == {False, True}
+
+
+def test_an_import_takes_effect_whole_or_not_at_all(site, database_url):
+    host = replace(
+        site, settings=site.settings.model_copy(update={"database_url": SecretStr(database_url)})
+    )
+    names, outcomes = (f"Name {number}" for number in itertools.count()), set()
+
+    def load(name):
+        rows = "".join(f"{who},{name},{name}\n" for who in ("ana", "bo", "cy"))
+        import_file(host, f"id,name,department\n{rows}".encode(), "staff.csv", ImportOptions())
+
+    for name in cuts(lambda: next(names), load):
+        finish_all(host)
+        in_gallery = [person.name for person in host.store.people()].count(name)
+        assert in_gallery == column(host.database, tables.terms.c.value).count(name)
+        outcomes.add(in_gallery)
+    assert outcomes == {0, 3}
+
+
+def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
+    doorpost, inside, add, engine, tmp_path
+):
+    add("stays")
+    new = inside.engine(str(derived_pack(engine, tmp_path / "twin", np.eye(128))))
+    inside.swap.begin(engine, new)
+    ids = (f"leaver-{number:03}" for number in itertools.count())
+    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test"), 12)
+    who = next(who for who in attempts if not inside.store.person(who))
+    assert traces(inside, who)
+
+    for told in (doorpost.alarms(), doorpost("models", "list").stderr):
+        assert "An erasure was cut short" in told
+        assert "A swap of the model was cut short" in told
+    assert "cut short" in doorpost("doctor", status=1).stdout
+    with doorpost.running("serve"):
+        wait_until(
+            lambda: inside.store.head().active.pack == "twin" and not joint_changes.flags(inside)
+        )
+    assert (traces(inside, who), models.stragglers(inside, new.model_id)) == ([], [])
+
+
+def test_an_erasure_that_only_its_tombstone_tells_of_is_finished(doorpost, inside, add):
+    add("stays"), add("leaver-0042")
+    with inside.database.begin() as connection:
+        stone = erased_ids.tombstones(inside).new("leaver-0042", inside.clock.now().likely_ms)
+        erased_people.spread(connection, inside.redis, [stone])
+    with doorpost.running("serve"):
+        wait_until(lambda: state(inside) == (["stays"],) * 3 and not joint_changes.flags(inside))
+    assert traces(inside, "leaver-0042") == []
+
+
+def test_no_receipt_while_redis_cannot_rewrite_its_files(doorpost, inside, add):
+    for who in ("a", "b", "c", "leaver-0042"):
+        add(who)
+    erasure.retire(inside, ["a"], "test")  # after which new writes go to a small file
+    server, unlimited = psutil.Process(inside.redis.info()["process_id"]), resource.RLIM_INFINITY
+    server.rlimit(resource.RLIMIT_FSIZE, (10_000, unlimited))
+    failed = doorpost("people", "erase", "leaver-0042", "--yes", status=1)
+    assert ("still on the disk" in failed.stderr, failed.stdout) == (True, "")
+    assert "An erasure was cut short" in doorpost.alarms()
+    server.rlimit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    doorpost("people", "erase", "leaver-0042", "--yes")
+    assert (traces(inside, "leaver-0042"), joint_changes.flags(inside)) == ([], set())

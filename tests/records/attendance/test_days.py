@@ -1,0 +1,289 @@
+"""Days as an office would judge them. 2 March 2026 is a Monday; clocks change on the 29th."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gallery.people import Person
+from records.attendance import corrections
+from records.attendance.pairing import Passage, by_day, stays_of
+from records.recorder import Recorder
+from records.reports import exports
+from records.reports.builder import Reporter, Selection
+from records.roster import dated_facts
+from records.roster.dated_facts import Term
+from records.settings import Rules, Shift, Site
+from tests.support.records import BERLIN, at, ms, open_database, passed, watched
+
+SHIFTS = {
+    "day": Shift(start="9:00", end="17:00", grace_min=5),
+    "night": Shift(start="22:00", end="06:00", days=["Friday", "sat"]),
+}
+MONDAY, YEAR = "2026-03-02", ("2026-01-01T00:00", "2027-01-01T00:00")
+
+
+class Office:
+    def __init__(self, redis, database):
+        self.redis, self.database = redis, database
+        self.ana = Person("ana", "Ana", photo_ids=("a",), face_changes_s=(1,))
+        self.needs_consent = False
+        self.now = "2027-01-01T00:00"
+
+    def works(self, shift):
+        return self.record(dated_facts.add, [Term("ana", "shift", shift)])
+
+    def record(self, function, *arguments):
+        Recorder(self.redis, self.database).catch_up()
+        with self.database.begin() as connection:
+            return function(connection, *arguments)
+
+    def passes(self, text, day=MONDAY):
+        """Such as "08:55 in, 17:00 out", stored in reverse to show that order does not matter."""
+        words = [each.split() for each in filter(None, text.split(", "))]
+        return [passed(self.redis, "ana", f"{day}T{time}", *way) for time, *way in reversed(words)][
+            ::-1
+        ]
+
+    def report(self, kind="days", first=MONDAY, last=None):
+        selection = Selection(date.fromisoformat(first), date.fromisoformat(last or first))
+        rules = Rules(Site(BERLIN, self.needs_consent), {}, SHIFTS, [])
+        [found] = self.record(
+            lambda c: Reporter(c, rules, [self.ana], selection, ms(self.now)).reports([kind])
+        )
+        return list(exports.records_of(found))
+
+    def day(self, *keys, day=MONDAY):
+        [row] = self.report(first=day)
+        return tuple(row[key] for key in keys)
+
+
+@pytest.fixture
+def office(redis, tmp_path):
+    return Office(redis, open_database(tmp_path / "records.sqlite"))
+
+
+@pytest.mark.parametrize(
+    ("passages", "expected"),
+    [
+        ("08:55 in, 17:10 out", ("present", 8.25, 0, 0)),
+        ("09:05:59 in, 17:00 out", ("present", 7.9, 0, 0)),
+        ("09:20 in, 16:30 out", ("late", 7.17, 20, 30)),
+        ("09:00 in, 12:00 out, 12:30 in, 17:00 out", ("present", 7.5, 0, 0)),
+        ("09:00:00 in a, 09:00:03 in b, 17:00:00 out c, 17:00:02 out d", ("present", 8, 0, 0)),
+        ("09:00, 12:00, 15:00, 17:30", ("present", 8.5, 0, 0)),
+        ("09:00 in, 17:00", ("present", 8, 0, 0)),
+        ("08:55 in, 12:00", ("incomplete", None, None, None)),
+        ("08:55, 08:58", ("incomplete", None, None, None)),
+        ("09:30 in", ("incomplete", None, None, None)),
+        ("17:00", ("incomplete", None, None, None)),
+        ("12:00 out, 13:00 in, 17:00 out", ("incomplete", None, None, None)),
+        ("09:00 in, 12:00 out, 17:00 out", ("incomplete", None, None, None)),
+        ("", ("absent", 0, None, None)),
+    ],
+)
+def test_a_day_shift(office, redis, passages, expected):
+    watched(redis, "door", *YEAR)
+    office.works("day")
+    office.passes(passages)
+    assert office.day("status", "hours", "late_min", "left_early_min") == expected
+
+
+def test_a_missing_exit_is_shown_as_missing_and_listed_for_review(office):
+    office.passes("09:30 in")
+    office.passes("17:00 out", "2026-03-03")
+    assert office.day("first_in", "last_out") == ("2026-03-02T09:30:00+01:00", None)
+    assert [row["note"] for row in office.report("review", last="2026-03-03")] == [
+        "no exit was seen",
+        "no entry was seen",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("day", "hours"), [("2026-03-06", 8), ("2026-03-28", 7), ("2026-10-24", 9)]
+)
+@pytest.mark.parametrize("ways", [(" in", " out"), ("", "")])
+def test_a_night_belongs_to_its_first_day_and_has_real_hours(office, redis, day, hours, ways):
+    watched(redis, "door", *YEAR)
+    office.works("night")
+    next_day = str(date.fromisoformat(day) + timedelta(1))
+    office.passes(f"06:00{ways[1]}", next_day)
+    office.passes(f"22:00{ways[0]}", day)
+    assert office.day("status", "hours", "scheduled_hours", day=day) == ("present", hours, hours)
+    assert office.day("first_in", "last_out", day=next_day) == (None, None)
+
+
+def test_a_night_before_a_rotas_day_off_is_not_cut_in_two(office, redis):
+    office.works("night")
+    office.record(
+        dated_facts.add, [Term("ana", "shift", "off", date(2026, 3, 7), date(2026, 3, 7))]
+    )
+    office.passes("21:55 in", "2026-03-06")
+    office.passes("03:10 out, 03:40 in, 06:02 out", "2026-03-07")
+    assert [row["status"] for row in office.report("days", "2026-03-06", "2026-03-07")] == [
+        "present",
+        "off",
+    ]
+
+
+def test_days_without_a_face_or_a_consent_on_record_never_become_absences(office, redis):
+    watched(redis, "door", *YEAR)
+    office.ana = replace(
+        office.ana, face_changes_s=(1, ms(f"{MONDAY}T00:00") / 1000, ms("2026-03-02T23:00") / 1000)
+    )
+    office.needs_consent = True
+    late = Term("ana", "consent", "2026-01-01", made_ms=ms("2026-03-03T23:00"))
+    office.record(dated_facts.add, [late])
+    assert [row["status"] for row in office.report(last="2026-03-04")] == [
+        "no_coverage",
+        "no_coverage",
+        "absent",
+    ]
+    office.needs_consent = False
+    assert [row["status"] for row in office.report(last="2026-03-03")] == ["no_coverage", "absent"]
+
+
+def test_overtime_past_the_days_end_stays_with_its_entry(office):
+    office.passes("18:00 in")
+    office.passes("03:00 out", "2026-03-03")
+    assert office.day("status", "hours", "scheduled_hours") == ("present", 9, None)
+
+
+@pytest.mark.parametrize(
+    ("outage", "passages", "expected"),
+    [
+        (("08:50", "08:51"), "", ("no_coverage", None, None)),
+        (("08:50", "08:51"), "12:00, 17:00", ("no_coverage", None, 0)),
+        (("08:50", "08:51"), "08:55, 17:00", ("present", 0, 0)),
+        (("17:00", "17:10"), "09:30, 12:00", ("no_coverage", 30, None)),
+        (("13:00", "14:00"), "09:30, 17:00", ("late", 30, 0)),
+        (("02:00", "03:00"), "", ("absent", None, None)),
+    ],
+)
+def test_nobody_is_blamed_for_an_outage(office, redis, outage, passages, expected):
+    watched(redis, "front", *YEAR)
+    watched(redis, "back", YEAR[0], f"{MONDAY}T{outage[0]}")
+    watched(redis, "back", f"{MONDAY}T{outage[1]}", YEAR[1])
+    office.works("day")
+    office.passes(passages)
+    assert office.day("status", "late_min", "left_early_min") == expected
+
+
+def test_which_cameras_must_have_been_watching(office, redis):
+    assert office.day("status") == ("no_coverage",)
+    watched(redis, "left", YEAR[0], f"{MONDAY}T10:00", entrance="front")
+    watched(redis, "right", f"{MONDAY}T09:00", YEAR[1], entrance="front")
+    watched(redis, "added later", "2026-06-01T00:00", YEAR[1])
+    watched(redis, "removed", YEAR[0], "2026-02-01T00:00")
+    watched(redis, "canteen", f"{MONDAY}T11:00", f"{MONDAY}T13:00", attendance=False)
+    passed(redis, "ana", f"{MONDAY}T12:00", camera="canteen")
+    assert office.day("status") == ("absent",)
+
+
+def test_someone_without_a_photo_is_not_absent(office, redis):
+    watched(redis, "door", *YEAR)
+    office.record(dated_facts.add, [Term("ana", "employment", "/")])
+    office.ana = replace(office.ana, photo_ids=(), face_changes_s=())
+    assert office.day("status", "note") == ("no_coverage", "they had no photo enrolled")
+
+
+def test_weekends_holidays_leave_and_rotas(office, redis):
+    watched(redis, "door", *YEAR)
+    office.works("day")
+    march = [None, *(date(2026, 3, number) for number in range(1, 10))]
+    office.record(
+        dated_facts.add,
+        [
+            Term(None, "holiday", "* Founding day", march[3], march[3]),
+            Term(None, "holiday", "north Fair", march[2], march[2]),
+            Term("ana", "leave", "sick", march[4], march[4]),
+            Term("ana", "shift", "night", march[5], march[7]),
+        ],
+    )
+    rows = office.report(last="2026-03-08")
+    assert [row["status"] for row in rows] == [
+        "absent",
+        "off",
+        "off",
+        "off",
+        "absent",
+        "absent",
+        "off",
+    ]
+    assert [row["note"] for row in rows[1:3]] == ["Founding day", "sick"]
+
+
+def test_a_day_that_is_under_way(office, redis):
+    watched(redis, "door", YEAR[0], f"{MONDAY}T10:00")
+    office.works("day")
+    office.now = f"{MONDAY}T08:30"
+    assert office.report(last="2026-03-04") == []
+    office.now = f"{MONDAY}T10:00"
+    office.passes("09:30 in")
+    assert office.day("status", "last_out", "hours", "note") == (
+        "late",
+        None,
+        None,
+        "the day is not over",
+    )
+
+
+def test_corrections_flow_into_lateness_and_totals_and_leave_the_original(redis, database):
+    office = Office(redis, database)
+    watched(redis, "door", *YEAR)
+    office.works("day")
+    wrong, _ = office.passes("10:00 in, 17:00 out")
+    office.record(corrections.void, wrong["id"], "kim", "it was a visitor")
+    added = office.record(corrections.add, "ana", at(f"{MONDAY}T09:15"), "in", "kim", "side door")
+    office.record(corrections.excuse, "ana", date(2026, 3, 3), BERLIN, "kim", "dentist")
+    [totals] = office.report("totals", last="2026-03-04")
+    assert [totals[key] for key in ("hours", "late_min", "late", "off", "absent")] == [
+        7.75,
+        15,
+        1,
+        1,
+        1,
+    ]
+    assert [row["note"] for row in office.report("passages")] == ["void", None]
+    assert [(row["by"], row["reason"]) for row in office.report("corrections")] == [
+        ("kim", "it was a visitor"),
+        ("kim", "side door"),
+    ]
+    office.record(corrections.void, added.id, "lee", "a mistake")
+    assert office.day("status") == ("incomplete",)
+
+
+def test_who_is_inside(office):
+    office.passes("09:00 in, 12:00 out, 13:00 in")
+    inside = []
+    for office.now in (f"{MONDAY}T12:30", f"{MONDAY}T14:00", "2026-03-03T14:00"):
+        inside.append([row["since"][11:16] for row in office.report("inside")])
+    assert inside == [[], ["13:00"], []]
+
+
+HOUR_MS = 3_600_000
+PASSAGES = st.lists(
+    st.builds(Passage, st.integers(0, 72 * HOUR_MS - 1), st.sampled_from(["in", "out", None])),
+    unique_by=lambda p: p.time_ms,
+)
+
+
+@settings(max_examples=300)
+@given(PASSAGES)
+def test_no_time_is_invented_and_a_second_camera_changes_nothing(passages):
+    def days_of(passages):
+        ordered = sorted(passages, key=lambda each: each.time_ms)
+        return [stays_of(day) for day in by_day(ordered, range(0, 73 * HOUR_MS, 24 * HOUR_MS))]
+
+    days = days_of(passages)
+    punched = [punch.time_ms for day in days for punch in day.punches]
+    assert punched == sorted(set(punched))
+    assert set(punched) <= {each.time_ms for each in passages}
+    for day in filter(lambda day: day.punches, days):
+        assert 0 <= day.inside_ms <= day.punches[-1].time_ms - day.punches[0].time_ms
+        assert day.fault or [p.direction for p in day.punches] == ["in", "out"] * (
+            len(day.punches) // 2
+        )
+    assert days_of(passages * 2) == days

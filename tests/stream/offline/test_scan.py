@@ -1,0 +1,127 @@
+"""Recordings through the whole pipeline, with the real networks."""
+
+import itertools
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from bench.films import write_video
+from doorpost.demo.footage import orl_photo
+from gallery.enrolment.enroller import Enroller, Options
+from gallery.head import Model
+from gallery.search.replica import Replica
+from stream.address import Address
+from stream.cameras import Camera
+from stream.capture.source import Source
+from stream.metrics import Metrics
+from stream.offline.scan import scan
+from stream.pipeline import Pipeline
+from stream.scenes import BUILT_IN
+from tests.support.films import ENROLLED, empty, passing, standing
+
+
+@pytest.fixture
+def metrics():
+    return Metrics()
+
+
+@pytest.fixture
+def events_of(store, engine, metrics, tmp_path):
+    enroller = Enroller(store, lambda _: engine, Options())
+    for subject, number in itertools.product(ENROLLED, (1, 2, 3)):
+        enroller.enrol(orl_photo(subject, number), f"s{subject}")
+    gallery = Replica(store, Model.of(engine.pack.manifest), None)
+    gallery.sync()
+
+    def events_of(film, scene=BUILT_IN["attendance"], **options):
+        path = film if hasattr(film, "suffix") else write_video(tmp_path / "a.mp4", film)
+        camera = Camera("front", Address.parse(str(path)), scene, **options)
+        with Source(camera) as source:
+            pipeline = Pipeline(engine, gallery, metrics)
+            steps = scan(pipeline, pipeline.watch(camera), source, start_s=0)
+            return [event for step in steps for event in step.events]
+
+    return events_of
+
+
+def who(events):
+    return [event.person_id for event in sorted(events, key=lambda event: event.offset_s)]
+
+
+def calls(metrics, stage):
+    return metrics.registry.get_sample_value("doorpost_stage_seconds_count", {"stage": stage})
+
+
+@pytest.mark.parametrize("scene", BUILT_IN.values(), ids=BUILT_IN)
+def test_each_passer_gives_one_event(events_of, scene):
+    found = who(events_of(passing(1, 31, 2, 3, 32, 4), scene))
+    assert [name for name in found if name] == ["s1", "s2", "s3", "s4"]
+    assert found.count(None) == 2
+
+
+def test_a_scan_is_repeatable(events_of):
+    assert events_of(passing(2, 31)) == events_of(passing(2, 31)) != []
+
+
+def test_someone_who_stands_still_from_the_first_frame_is_seen_once(events_of):
+    assert who(events_of(standing(2, 25))) == ["s2"]
+
+
+def test_an_empty_noisy_scene_is_hardly_searched(events_of, metrics):
+    random = np.random.default_rng(0)
+    noisy = (cv2.add(image, random.integers(0, 8, image.shape, np.uint8)) for image in empty(8))
+    assert events_of(noisy) == []
+    assert calls(metrics, "detect") < calls(metrics, "motion") / 8
+
+
+def test_a_face_that_fills_the_picture_is_recognised(events_of):
+    assert who(events_of(standing(2, 2, (320, 240), head_px=400))) == ["s2"]
+
+
+def test_a_zone_leaves_out_those_beside_it(events_of):
+    right_half = ((0.5, 0), (1, 0), (1, 1), (0.5, 1))
+    assert who(events_of(passing(1, 2, 31), zone=right_half)) == ["s2"]
+
+
+@pytest.mark.parametrize(
+    ("rotation", "turn", "centre_xy"),
+    [
+        (90, cv2.ROTATE_90_COUNTERCLOCKWISE, (150, 440)),
+        (180, cv2.ROTATE_180, (440, 330)),
+        (270, cv2.ROTATE_90_CLOCKWISE, (330, 200)),
+    ],
+)
+def test_a_turned_camera_gives_boxes_in_its_own_pixels(events_of, rotation, turn, centre_xy):
+    film = [cv2.rotate(image, turn) for image in standing(2, 2, (200, 150))]
+    [event] = events_of(film, rotation=rotation)
+    assert event.person_id == "s2"
+    np.testing.assert_allclose(np.reshape(event.box, (2, 2)).mean(axis=0), centre_xy, atol=15)
+
+
+def test_a_phones_rotation_flag_is_followed(events_of, tmp_path):
+    film = [cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE) for image in standing(2, 2)]
+    assert who(events_of(write_video(tmp_path / "phone.mov", film, rotation=-90))) == ["s2"]
+
+
+def test_a_squeezed_picture_is_stretched_back(events_of):
+    film = [cv2.resize(image, (320, 480), interpolation=cv2.INTER_AREA) for image in standing(2, 2)]
+    [event] = events_of(film, aspect=4 / 3)
+    assert event.person_id == "s2"
+    assert event.box[0] < 160 < event.box[2]
+
+
+def test_joined_recordings_that_restart_their_clock_and_change_size(events_of, tmp_path):
+    larger = (cv2.resize(image, (960, 720)) for image in passing(3))
+    parts = [write_video(tmp_path / "1.ts", passing(2)), write_video(tmp_path / "2.ts", larger)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    first, second = events_of(tmp_path / "joined.ts")
+    assert (first.person_id, second.person_id) == ("s2", "s3")
+    assert first.offset_s < 4.6 < second.offset_s < 9.2
+
+
+def test_faces_that_stay_too_small_are_counted_and_give_no_event(events_of, metrics):
+    assert events_of(standing(1, 2), replace(BUILT_IN["access"], min_face_px=120)) == []
+    labels = {"camera": "front", "reason": "too_small"}
+    assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1

@@ -1,0 +1,88 @@
+"""A camera's analysis as models change and frames are lost, stepped frame by frame."""
+
+import json
+import time
+from types import SimpleNamespace
+
+import av
+import pytest
+
+from doorpost.demo.footage import orl_photo
+from engine.loading import Engine
+from engine.photos.reading import central_view, read_photo
+from engine.settings import EngineSettings
+from gallery.access import Permit
+from gallery.search.index import SiteIndex
+from gallery.search.replica import State
+from stream.address import Address
+from stream.cameras import Camera
+from stream.capture.frame import Picture
+from stream.capture.reader import Reading
+from stream.metrics import Metrics
+from stream.pipeline import Pipeline
+from stream.scenes import BUILT_IN
+from stream.worker.live_camera import Feed
+from tests.support.films import empty, standing
+from tests.support.packs import derived_pack, wider
+
+
+def pipeline_of(engine, metrics):
+    face = central_view(engine.detector, read_photo(orl_photo(2, 1))).aligned_bgr
+    template = engine.embedder.template(face)
+    index = SiteIndex([("s2", template.tobytes())], len(template))
+    return Pipeline(
+        engine,
+        SimpleNamespace(
+            index=lambda site: index, permit=lambda who: Permit(), state=State.CURRENT, lag_s=0
+        ),
+        metrics,
+    )
+
+
+@pytest.fixture
+def feed(engine, tmp_path):
+    camera, metrics = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"]), Metrics()
+    return Feed(camera, pipeline_of(engine, metrics), metrics.camera("a"), Reading(tmp_path, print))
+
+
+@pytest.fixture
+def show(feed):
+    clock_s = [time.monotonic()]
+
+    def show(images, lost_between=0):
+        news = []
+        for image in images:
+            for _ in range(1 + lost_between):
+                clock_s[0] += 0.2
+                feed._sampler.due(clock_s[0])
+            picture = Picture(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
+            [analysis] = feed.logbook.pipeline.analyse([(feed.logbook.watch, picture)])
+            news += feed.record(analysis)
+        return [json.loads(message.body) for message in news + feed.progress()]
+
+    return show
+
+
+def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
+    feed, show, engine, shelf, tmp_path
+):
+    pack = shelf.open(str(derived_pack(engine, tmp_path / "wide", wider(160))))
+    wide = pipeline_of(
+        Engine.load(pack, EngineSettings(device="cpu")), feed.logbook.pipeline.metrics
+    )
+    face = standing(2, 1)[0]
+    news = show([face] * 2)
+    feed.switch(wide)
+    news += show([face, *empty(2)])
+    [event] = [json.loads(message["json"]) for message in news if "json" in message]
+    assert (event["person_id"], event["model"]) == ("s2", engine.model_id)
+
+    [event] = [json.loads(message["json"]) for message in show([face] * 3) if "json" in message]
+    assert event["model"] == wide.engine.model_id
+
+
+def test_time_in_which_most_frames_were_lost_is_no_coverage(feed, show):
+    assert "coverage" in show(empty(2))[-1]
+    show(empty(2), lost_between=2)
+    assert (show(empty(1), lost_between=2), feed.status().keeping_up) == ([], False)
+    assert "coverage" in show(empty(2))[-1]
