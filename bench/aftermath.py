@@ -14,12 +14,12 @@ import sqlalchemy as sql
 from bench.fleet import CAMERAS, ENROLLED, PASSERS, PASSWORD, PHOTOS, Fleet
 from bench.hosts import Host, wait_for
 from doorpost.demo.footage import EMPTY_S, HEADWAY_S, WALK_S
-from events.cameras import Post
+from events.cameras import CameraRecord
 from events.history import EventReader, time_ms
 from events.messages import Coverage
 from events.schema import STREAM, iso_utc
 from records import erased_people
-from records.attendance.coverage import MAX_GAP_MS, Watched
+from records.attendance.coverage import MAX_GAP_MS, EntranceCoverage
 from records.database import tables
 
 CLOCK_STEP_S = 3600
@@ -67,7 +67,7 @@ class Ledger:
             times_ms = dict(
                 connection.execute(sql.select(events.id, events.time_ms)).tuples().all()
             )
-            mentioned = erased_people.mentioned(connection)
+            mentioned = erased_people.stored_ids(connection)
         yield from (f"Lost: {key}" for key in due if self._ids[key] not in times_ms)
         now_ms, day_ms = 1000 * datetime.now(UTC).timestamp(), 86_400_000
         if sum(abs(at_ms - now_ms) > day_ms for at_ms in times_ms.values()) != 1:
@@ -130,7 +130,9 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
 
 
 def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> Iterator[str]:
-    watched = Watched([Post(name, name, name, None, True, 0, 2**60) for name in CAMERAS], covered)
+    watched = EntranceCoverage(
+        [CameraRecord(name, name, name, None, True, 0, 2**60) for name in CAMERAS], covered
+    )
     for name in CAMERAS:
         own = [each for each in covered if each.camera == name]
         if not any(each.end_ms - each.start_ms > 2 * MAX_GAP_MS for each in own):

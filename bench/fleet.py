@@ -21,7 +21,7 @@ from doorpost.demo.footage import orl_photo, procession
 from doorpost.installation import Installation
 from doorpost.settings import Settings
 from doorpost.stores import joint_changes
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
 from stream.worker.status import workers
 
@@ -116,7 +116,7 @@ class Fleet:
 
     def enrol(self) -> None:
         """Their validity ends next year, so a clock that is years ahead would retire them."""
-        enroller = self.inside.enroller(Options())
+        enroller = self.inside.enroller(EnrolOptions())
         for subject in ENROLLED:
             for number in PHOTOS:
                 enroller.enrol(orl_photo(subject, number), f"s{subject}")

@@ -78,8 +78,8 @@ def main() -> None:
         photos = [read_photo(orl_photo(1 + n // 2, 1 + n % 2)) for n in range(max(BATCH_SIZES))]
         faces = [central_view(ours.engine.detector, photo).aligned_bgr for photo in photos]
         write_iresnet50(path := ours.folder / "iresnet50.onnx")
-        add_pack(ours.host.shelf, "iresnet50", path, PREPROCESSING["arcface"], None, "random")
-        for pack in (ours.engine.pack, ours.host.shelf.open("iresnet50")):
+        add_pack(ours.host.pack_store, "iresnet50", path, PREPROCESSING["arcface"], None, "random")
+        for pack in (ours.engine.pack, ours.host.pack_store.open("iresnet50")):
             embedders(pack, faces)
         nvdec.compare(ours.folder)
     search()

@@ -16,7 +16,7 @@ from doorpost.demo.footage import orl_photo
 from doorpost.stores import erased_ids
 from engine.packs.store import DEFAULT_PACK, write_pack
 from events.schema import STREAM, iso_utc
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from gallery.store import HEAD, PHOTOS
 from records.database import tables
 
@@ -27,7 +27,7 @@ LEAVER = 20
 def add_leaver(fleet: Fleet) -> str:
     """Someone with a photo, an event and an entry in the audit log, who is about to be erased."""
     host, person_id = fleet.inside, f"leaver-{uuid4().hex[:8]}"
-    host.enroller(Options(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
+    host.enroller(EnrolOptions(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
     event = {"id": str(uuid4()), "type": "recognized", "time": iso_utc(datetime.now(UTC))}
     event |= {"camera": "desk", "person_id": person_id}
     fleet.redis.xadd(STREAM, {"type": "recognized", "json": json.dumps(event)})
@@ -88,7 +88,7 @@ def swap_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
         if (head := fleet.inside.store.head()) and head.previous:
             models.remove_pack(fleet.inside, head.previous.model_id)
         # Under another name, the same weights are another model.
-        pack, name = fleet.inside.shelf.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"
+        pack, name = fleet.inside.pack_store.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"
         files = {pack.manifest.detector.file: pack.detector_path}
         files |= {pack.manifest.embedder.file: pack.embedder_path}
         write_pack(fleet.folder / name, pack.manifest.model_copy(update={"name": name}), files)

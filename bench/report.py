@@ -10,12 +10,12 @@ from uuid import uuid4
 
 from bench.rig import hardware, rig
 from doorpost.actions.rosters import ImportOptions, import_file
-from events.cameras import Post
+from events.cameras import CameraRecord
 from events.messages import Coverage
 from records.attendance.days import midnight_ms
 from records.database import tables
 from records.database.backend import insert_new
-from records.recorder import store_coverage, store_posts
+from records.recorder import store_cameras, store_coverage
 from records.settings import DAY_MS
 
 PEOPLE = 5000
@@ -53,7 +53,9 @@ def main() -> None:
                 insert_new(connection, tables.events, rows)
             span_ms = starts_ms[0] - DAY_MS, starts_ms[-1] + 2 * DAY_MS
             store_coverage(connection, [Coverage("door", "all", *span_ms)])
-            store_posts(connection, [Post("door", "default", "door", None, True, *span_ms)])
+            store_cameras(
+                connection, [CameraRecord("door", "default", "door", None, True, *span_ms)]
+            )
 
         started_s = time.monotonic()
         with host.database.connect() as connection:

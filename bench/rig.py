@@ -12,7 +12,7 @@ from doorpost.installation import Installation
 from doorpost.settings import load_settings
 from engine.loading import Engine
 from engine.photos.folders import labelled_photos
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.source import Source
@@ -51,7 +51,7 @@ class Rig:
         for person in self.host.store.people():
             if person.person_id not in photos.values():
                 self.host.store.erase(person.person_id)
-        enroller = self.host.enroller(Options())
+        enroller = self.host.enroller(EnrolOptions())
         for path, person_id in photos.items():
             enroller.enrol(path, person_id)
         self._gallery.sync()

@@ -36,7 +36,9 @@ def main() -> None:
         host, folder = ours.host, ours.folder
         base = "mobilefacenet" if options.mobilefacenet else "sface"
         if options.mobilefacenet:
-            add_pack(host.shelf, base, options.mobilefacenet, PREPROCESSING["imagenet"], None, "")
+            add_pack(
+                host.pack_store, base, options.mobilefacenet, PREPROCESSING["imagenet"], None, ""
+            )
         write_table(options.data / "lfw/images", folder / "photos.csv")
         (folder / "recipe.toml").write_text(RECIPE)
         command = [sys.executable, "-m", "doorpost", "train", "photos.csv", "--out", "tuned"]

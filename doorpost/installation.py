@@ -15,22 +15,22 @@ from common.files import private_folder
 from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings
-from doorpost.store_marker import Witness
+from doorpost.store_marker import StoreMarker
 from engine.loading import Engine
 from engine.packs.manifest import Manifest
-from engine.packs.store import DEFAULT_PACK, PackShelf
+from engine.packs.store import DEFAULT_PACK, PackStore
 from events.clock import Clock
-from gallery.collected_views import Collection
-from gallery.enrolment.enroller import Enroller, Options
+from gallery.collected_views import CollectedViews
+from gallery.enrolment.enroller import Enroller, EnrolOptions
 from gallery.head import Model
-from gallery.models.shared_packs import Library
+from gallery.models.shared_packs import SharedPacks
 from gallery.models.swap import Swap
 from gallery.people import GalleryError, Person
 from gallery.photos import StoredPhoto
 from gallery.search import gpu
 from gallery.search.replica import Replica, State
 from gallery.store import GalleryStore, Outdated
-from stream.cameras import secret_of
+from stream.cameras import read_secret
 from stream.worker.status import workers
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ class Installation:
     def opened(self, *, wait: bool = True) -> Iterator["Installation"]:
         """Keeps the embedded Redis running, if that is the one in use, and may wait for it."""
         private_folder(self.settings.data_dir)
-        if self.gallery_witness.is_blank and self.embedded and not self.settings.database_url:
-            self.database_witness.note()  # the first release noted only its gallery
+        if self.gallery_marker.is_blank and self.embedded and not self.settings.database_url:
+            self.database_marker.note()  # the first release noted only its gallery
         with ExitStack() as stack:
             if self.embedded:
                 stack.enter_context(self.embedded.in_use(wait=wait))
@@ -95,7 +95,7 @@ class Installation:
     def redis(self) -> Redis:
         path = self.settings.redis_password_file
         try:
-            password = None if self.embedded else secret_of(None, path)
+            password = None if self.embedded else read_secret(None, path)
         except ValueError as error:
             raise UsageError(f"redis_password_file: {error}.") from None
         return connect(self.redis_url, self.timeout_s, password)
@@ -120,8 +120,8 @@ class Installation:
         """Makes it the first time. After that, one that is missing is an error."""
         from records.database.backend import prepare
 
-        prepare(self.unprepared_database, must_exist=self.database_witness.seen)
-        self.database_witness.note()
+        prepare(self.unprepared_database, must_exist=self.database_marker.seen)
+        self.database_marker.note()
         self._is_prepared = True
 
     def _close_database(self) -> None:
@@ -146,15 +146,15 @@ class Installation:
 
         with nullcontext(connection) if connection else self.database.begin() as writing:
             now = retention.keep_time(writing, self.clock)
-            audit.note(writing, now.likely_ms, actor, action, about, detail)
+            audit.add(writing, now.likely_ms, actor, action, about, detail)
 
     @property
     def store(self) -> GalleryStore:
         return GalleryStore(self.redis)
 
     @property
-    def shelf(self) -> PackShelf:
-        return PackShelf(self.settings.data_dir, self.settings.models_dir)
+    def pack_store(self) -> PackStore:
+        return PackStore(self.settings.data_dir, self.settings.models_dir)
 
     @property
     def outbox_dir(self) -> Path:
@@ -165,52 +165,56 @@ class Installation:
         return self.settings.data_dir / "logins"
 
     @property
-    def library(self) -> Library:
-        return Library(self.redis, self.shelf)
+    def shared_packs(self) -> SharedPacks:
+        return SharedPacks(self.redis, self.pack_store)
 
     @property
-    def collection(self) -> Collection:
-        return Collection(self.redis)
+    def collected_views(self) -> CollectedViews:
+        return CollectedViews(self.redis)
 
     @property
     def swap(self) -> Swap:
-        return Swap(self.store, self.library, self.collection)
+        return Swap(self.store, self.shared_packs, self.collected_views)
 
     def active_manifest(self) -> Manifest:
         head = self.store.head()
-        return self.library.manifest(head.active) if head else self.shelf.manifest(DEFAULT_PACK)
+        return (
+            self.shared_packs.manifest(head.active)
+            if head
+            else self.pack_store.manifest(DEFAULT_PACK)
+        )
 
     def engine(self, pack: str | None = None) -> Engine:
         """Of a pack's name or folder, or else the gallery's."""
         head = self.store.head()
         if pack is None:
             return self.engine_of(head.active if head else None)
-        on_this_host = pack in self.shelf.names() or Path(pack).is_dir()
+        on_this_host = pack in self.pack_store.names() or Path(pack).is_dir()
         for model in head.models if head and not on_this_host else ():
             if pack == model.pack:
                 return self.engine_of(model)
-        return Engine.load(self.shelf.open(pack), self.settings.engine)
+        return Engine.load(self.pack_store.open(pack), self.settings.engine)
 
     def engine_of(self, model: Model | None) -> Engine:
         """For None, that of a new gallery."""
-        pack = self.library.open(model) if model else self.shelf.open(DEFAULT_PACK)
+        pack = self.shared_packs.open(model) if model else self.pack_store.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
-    def enroller(self, options: Options) -> Enroller:
+    def enroller(self, options: EnrolOptions) -> Enroller:
         from doorpost.stores.erased_ids import barred, readmit
 
         enroller = Enroller(
             self.store, self.engine_of, options, partial(barred, self), partial(readmit, self)
         )
         if not options.dry_run:
-            self.witness_gallery()
+            self.mark_gallery()
         return enroller
 
     def stored_faces(self, people: Iterable[Person]) -> Iterator[tuple[StoredPhoto, str]]:
         """These people's enrolment photos and collected views, each with the person's id."""
         for person in people:
             with suppress(Outdated):
-                views = [view.photo for view in self.collection.views(person.person_id)]
+                views = [view.photo for view in self.collected_views.views(person.person_id)]
                 photos = {each.photo_id: each for each in self.store.photos(person) + views}
                 yield from ((photo, person.person_id) for photo in photos.values())
 
@@ -219,38 +223,38 @@ class Installation:
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
         return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)
 
-    def witness_gallery(self) -> None:
+    def mark_gallery(self) -> None:
         """Takes the gallery as it is now, or its absence, for the right one."""
         if head := self.store.head():
-            self.gallery_witness.note(head.serial)
+            self.gallery_marker.note(head.serial)
         else:
-            self.gallery_witness.forget()
+            self.gallery_marker.forget()
 
     def follow_gallery(self) -> None:
         """Notes how far the embedded Redis's gallery has come, so that a step back shows."""
         with suppress(RedisError, GalleryError):
             head = self.store.head() if self.embedded else None
-            if head and head.serial > self.gallery_witness.serial:
-                self.gallery_witness.note(head.serial)
+            if head and head.serial > self.gallery_marker.serial:
+                self.gallery_marker.note(head.serial)
 
     def gallery_vanished(self) -> bool:
         """A new host learns it from the others. It would otherwise begin an empty gallery."""
         if self.store.head():
             return False
-        return self.gallery_witness.seen or any(
+        return self.gallery_marker.seen or any(
             worker.gallery is State.VANISHED for worker in workers(self.redis)
         )
 
     @property
-    def gallery_witness(self) -> Witness:
-        return Witness(self.settings.data_dir / "gallery-seen")
+    def gallery_marker(self) -> StoreMarker:
+        return StoreMarker(self.settings.data_dir / "gallery-seen")
 
     @property
-    def database_witness(self) -> Witness:
+    def database_marker(self) -> StoreMarker:
         """One for each address, so that moving to another database is no alarm."""
         name = "database-seen"
         if self.settings.database_url:
             url = self.unprepared_database.url
             address = repr((url.host, url.port, url.database))
             name += f"-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
-        return Witness(self.settings.data_dir / name)
+        return StoreMarker(self.settings.data_dir / name)

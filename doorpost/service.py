@@ -13,10 +13,10 @@ from redis import AuthenticationError, RedisError
 
 from common.errors import RedisStartError, ServiceError
 from doorpost.installation import Installation
-from doorpost.runtime.background_jobs import Office
-from doorpost.runtime.job_runner import noting_deaths
+from doorpost.runtime.background_jobs import BackgroundJobs
+from doorpost.runtime.job_runner import catching_thread_errors
 from doorpost.runtime.supervisor import Supervisor
-from doorpost.runtime.worker_process import Orders, cores
+from doorpost.runtime.worker_process import WorkerConfig, cores
 from doorpost.settings import Settings
 from doorpost.stores import joint_changes
 from doorpost.web.app import make_app
@@ -51,7 +51,7 @@ class Service:
         self,
         host: Installation,
         supervisor: Supervisor,
-        office: Office | None,
+        office: BackgroundJobs | None,
         url: str,
         deaths: list[BaseException],
     ) -> None:
@@ -83,7 +83,7 @@ class Service:
         count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.children))
         self.supervisor.order(
             [
-                Orders(self._name, n, count, settings, _open_to(n, count, cameras))
+                WorkerConfig(self._name, n, count, settings, _open_to(n, count, cameras))
                 for n in range(count)
             ]
         )
@@ -154,7 +154,7 @@ def prepare(host: Installation) -> None:
     log.info("Model %s runs on %s in %s.", engine.model_id, engine.provider, engine.precision)
     if not host.gallery_vanished():
         host.store.create(Model.of(engine.pack.manifest))
-        host.witness_gallery()
+        host.mark_gallery()
 
 
 @contextmanager
@@ -166,8 +166,8 @@ def running(
         host.await_redis()
     with ExitStack() as stack:
         deaths: list[BaseException] = []
-        stack.enter_context(noting_deaths(deaths.append))
-        office = stack.enter_context(closing(Office(host))) if with_office else None
+        stack.enter_context(catching_thread_errors(deaths.append))
+        office = stack.enter_context(closing(BackgroundJobs(host))) if with_office else None
         supervisor = stack.enter_context(closing(Supervisor()))
         server = stack.enter_context(
             closing(WebServer(host.settings.http, make_app(host, supervisor, office)))

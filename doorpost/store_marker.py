@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Witness:
+class StoreMarker:
     path: Path
 
     @property

@@ -10,7 +10,7 @@ from engine.faces.alignment import SIDE_PX
 from engine.faces.detection import ARCHITECTURES
 from engine.packs.download import sha256_of
 from engine.packs.manifest import DetectorWeights, EmbedderWeights, Manifest, Preprocessing
-from engine.packs.store import DEFAULT_PACK, PackShelf
+from engine.packs.store import DEFAULT_PACK, PackStore
 from engine.runtime.preparation import Graphs
 from engine.runtime.session import RUNTIME_ERRORS, cpu_session
 
@@ -24,24 +24,24 @@ PREPROCESSING = {
 
 
 def add_pack(
-    shelf: PackShelf,
+    pack_store: PackStore,
     name: str,
     embedder: Path,
     preprocessing: Preprocessing,
     detector: Path | None,
     licence: str,
 ) -> Manifest:
-    """Runs each file once, then copies it to the shelf. With no detector, it gets the default."""
-    shelf.check_free(name)
-    embedding = _describe_embedder(embedder, preprocessing, licence, shelf.cache_dir)
+    """Runs each file once, then copies it to the pack store. The default detector is YuNet."""
+    pack_store.check_free(name)
+    embedding = _describe_embedder(embedder, preprocessing, licence, pack_store.cache_dir)
     files = {embedding.file: embedder}
     if detector is None:
-        detecting = shelf.manifest(DEFAULT_PACK).detector
+        detecting = pack_store.manifest(DEFAULT_PACK).detector
     else:
-        detecting = _describe_detector(detector, licence, shelf.cache_dir)
+        detecting = _describe_detector(detector, licence, pack_store.cache_dir)
         files[detecting.file] = detector
     manifest = Manifest(name=name, detector=detecting, embedder=embedding)
-    shelf.save(manifest, files)
+    pack_store.save(manifest, files)
     return manifest
 
 

@@ -13,7 +13,7 @@ CAMERAS = "doorpost:cameras"
 
 
 @dataclass(frozen=True)
-class Post:
+class CameraRecord:
     """A camera, as attendance sees it."""
 
     camera: str
@@ -26,21 +26,21 @@ class Post:
     """It was in some host's settings from the one time to the other."""
 
 
-POST = TypeAdapter(Post)
+CAMERA_RECORD = TypeAdapter(CameraRecord)
 """It passes over the fields of a later version."""
 
 
-def register(redis: Redis, posts: Iterable[Post]) -> None:
+def register(redis: Redis, posts: Iterable[CameraRecord]) -> None:
     known = {post.camera: post.first_ms for post in registered(redis)}
     for post in posts:
         fields = asdict(post) | {"first_ms": known.get(post.camera, post.first_ms)}
         redis.hset(CAMERAS, post.camera, json.dumps(fields))
 
 
-def registered(redis: Redis) -> list[Post]:
+def registered(redis: Redis) -> list[CameraRecord]:
     records: Any = redis.hvals(CAMERAS)
     posts = []
     for record in records:
         with suppress(ValidationError):  # its worker writes a damaged one anew
-            posts.append(POST.validate_json(record))
+            posts.append(CAMERA_RECORD.validate_json(record))
     return posts

@@ -34,14 +34,14 @@ BOOTS_KEPT = 50
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
-class Doubt(StrEnum):
+class ClockFault(StrEnum):
     UNSET = "unset"
     BEHIND = "behind"
     AHEAD = "ahead"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ClockReading:
     unix_s: float
     uptime_s: float
     boot: str
@@ -59,9 +59,9 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Now:
-    reading: Reading
-    doubt: Doubt | None
+class CheckedTime:
+    reading: ClockReading
+    doubt: ClockFault | None
     likely_s: float
     """The clock's time or, if that is in doubt, our own count from the last one believed."""
 
@@ -72,7 +72,7 @@ class Now:
     @property
     def alarm(self) -> str | None:
         shown = f"The clock shows {day_of(self.reading.unix_s)}"
-        if self.doubt is Doubt.UNSET:
+        if self.doubt is ClockFault.UNSET:
             return f"{shown}, so it is not set. Passages are kept, and dated once it is. Set it."
         return self.doubt and (
             f"{shown}, where {day_of(self.likely_s)} was expected. Nothing old is deleted "
@@ -80,33 +80,33 @@ class Now:
         )
 
 
-class Memory(BaseModel):
-    believed: Reading | None = None
+class ClockHistory(BaseModel):
+    believed: ClockReading | None = None
     since_s: float | None = None
     """The first time that was believed, which had nothing to be compared with."""
     stepped_s: float | None = None
     """What the clock showed when a running process saw it step forward."""
     boots_s: dict[str, float] = {}
     """When each recent boot truly was. It dates what was seen in that boot."""
-    doubted: dict[str, Reading] = {}
+    doubted: dict[str, ClockReading] = {}
     """A reading of each boot's clock that is in doubt, in case it proves right."""
 
-    def expected_s(self, reading: Reading) -> float:
+    def expected_s(self, reading: ClockReading) -> float:
         if self.believed is None:
             return reading.unix_s
         same_boot = self.believed.boot == reading.boot
         return self.believed.boot_s + reading.uptime_s if same_boot else self.believed.unix_s
 
-    def doubt(self, reading: Reading) -> Doubt | None:
+    def doubt(self, reading: ClockReading) -> ClockFault | None:
         ahead_s = reading.unix_s - self.expected_s(reading)
         if reading.unix_s < EARLIEST_S:
-            return Doubt.UNSET
+            return ClockFault.UNSET
         if ahead_s < -TOLERANCE_S:
-            return Doubt.BEHIND
+            return ClockFault.BEHIND
         unsettled = self._keeps_to_step(reading) and reading.unix_s < self._settled_s
-        return Doubt.AHEAD if ahead_s > MAX_PAUSE_S or unsettled else None
+        return ClockFault.AHEAD if ahead_s > MAX_PAUSE_S or unsettled else None
 
-    def believe(self, reading: Reading, *, confirmed: bool = False) -> None:
+    def believe(self, reading: ClockReading, *, confirmed: bool = False) -> None:
         for boot, doubted in self.doubted.items():
             if confirmed or self._keeps_to_step(reading):
                 self.boots_s[boot] = doubted.boot_s
@@ -118,18 +118,18 @@ class Memory(BaseModel):
         self.believed, self.stepped_s = reading, None
         self.since_s = EARLIEST_S if confirmed else self.since_s or reading.unix_s
 
-    def note_doubt(self, reading: Reading) -> None:
+    def note_doubt(self, reading: ClockReading) -> None:
         known = self.doubted.get(reading.boot)
         if known is None or abs(reading.boot_s - known.boot_s) > 1:
             self.doubted[reading.boot] = reading
 
-    def is_outdated_by(self, reading: Reading) -> bool:
+    def is_outdated_by(self, reading: ClockReading) -> bool:
         last = self.believed
         if last is None or last.boot != reading.boot or self.doubted:
             return True
         return reading.uptime_s - last.uptime_s > SAVE_S or abs(reading.boot_s - last.boot_s) > 1
 
-    def _keeps_to_step(self, reading: Reading) -> bool:
+    def _keeps_to_step(self, reading: ClockReading) -> bool:
         return self.stepped_s is not None and reading.unix_s > self.stepped_s - TOLERANCE_S / 2
 
     @property
@@ -143,12 +143,12 @@ class Clock:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._turn = threading.Lock()
-        self._unsaved: Memory | None = None
-        self._last: Now | None = None
+        self._unsaved: ClockHistory | None = None
+        self._last: CheckedTime | None = None
 
-    def now(self) -> Now:
+    def now(self) -> CheckedTime:
         with self._turn:
-            reading, memory, last = Reading.take(), self._load(), self._last
+            reading, memory, last = ClockReading.take(), self._load(), self._last
             before = memory.model_dump()
             if last and not last.doubt and reading.boot_s - last.reading.boot_s > TOLERANCE_S:
                 explained = reading.unix_s - memory.expected_s(reading) <= TOLERANCE_S
@@ -157,15 +157,15 @@ class Clock:
             likely_s = max(memory.expected_s(reading), EARLIEST_S) if doubt else reading.unix_s
             if doubt is None and memory.is_outdated_by(reading):
                 memory.believe(reading)
-            elif doubt in (Doubt.AHEAD, Doubt.BEHIND):
+            elif doubt in (ClockFault.AHEAD, ClockFault.BEHIND):
                 memory.note_doubt(reading)
             if self._unsaved or memory.model_dump() != before:
                 with suppress(OSError):  # a full disk must not stop the cameras
                     self._save(memory)
-            self._last = Now(reading, doubt, likely_s)
+            self._last = CheckedTime(reading, doubt, likely_s)
             return self._last
 
-    def compare(self, known_s: float) -> Now:
+    def compare(self, known_s: float) -> CheckedTime:
         """With a time that the record has reached. A host that is new has no other evidence."""
         with self._turn:
             memory = self._load()
@@ -173,7 +173,7 @@ class Clock:
             is_news = memory.believed is None or memory.since_s is not None
             if is_news and EARLIEST_S <= known_s < since_s - MAX_PAUSE_S:
                 with suppress(OSError):
-                    self._save(Memory(believed=Reading(known_s, 0, boot="")))
+                    self._save(ClockHistory(believed=ClockReading(known_s, 0, boot="")))
         return self.now()
 
     def boots_s(self) -> dict[str, float]:
@@ -184,7 +184,7 @@ class Clock:
         """Takes the operator's word that the clock is right."""
         with self._turn:
             memory = self._load()
-            memory.believe(Reading.take(), confirmed=True)
+            memory.believe(ClockReading.take(), confirmed=True)
             self._save(memory)
 
     def date_boot(self, boot: str, boot_s: float) -> None:
@@ -194,13 +194,13 @@ class Clock:
             memory.boots_s[boot] = boot_s
             self._save(memory)
 
-    def _load(self) -> Memory:
+    def _load(self) -> ClockHistory:
         try:
-            return self._unsaved or Memory.model_validate_json(self._path.read_bytes())
+            return self._unsaved or ClockHistory.model_validate_json(self._path.read_bytes())
         except (FileNotFoundError, ValidationError):
-            return Memory()
+            return ClockHistory()
 
-    def _save(self, memory: Memory) -> None:
+    def _save(self, memory: ClockHistory) -> None:
         self._unsaved, draft = memory, self._path.with_suffix(f".{uuid4().hex}")
         try:
             draft.write_text(memory.model_dump_json())

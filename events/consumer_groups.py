@@ -20,12 +20,12 @@ CONSUMER = "doorpost"
 """All processes read under one name, so each finds what another took and did not finish."""
 
 Entry = tuple[bytes, dict[bytes, bytes]]
-Place = tuple[int, int]
+Position = tuple[int, int]
 """The two numbers of an entry's id."""
 
 
 @dataclass(frozen=True)
-class Group:
+class ConsumerGroup:
     redis: Redis
     stream: str
     name: str
@@ -72,13 +72,13 @@ def oldest_unread(redis: Redis, stream: str) -> dict[str, bytes | None]:
             ids = [entry_id for entry_id, _ in unread]
             ids += [redis.xpending(stream, group["name"])["min"]] if group["pending"] else []
             name = group["name"].decode(errors="replace")
-            oldest[name] = min(filter(None, ids), key=place_of, default=None)
+            oldest[name] = min(filter(None, ids), key=position_of, default=None)
     return oldest
 
 
 def oldest_unread_ms(redis: Redis, stream: str) -> dict[str, int | None]:
     oldest = oldest_unread(redis, stream)
-    return {name: place_of(each)[0] if each else None for name, each in oldest.items()}
+    return {name: position_of(each)[0] if each else None for name, each in oldest.items()}
 
 
 def group_lags_s(redis: Redis) -> dict[str, float]:
@@ -94,9 +94,11 @@ def group_lags_s(redis: Redis) -> dict[str, float]:
 
 def trim(redis: Redis, stream: str, before_ms: int, cap: int) -> list[str]:
     """By age, but never past a group, unless the cap demands it. Returns the groups that lose."""
-    unread = {name: place_of(each) for name, each in oldest_unread(redis, stream).items() if each}
+    unread = {
+        name: position_of(each) for name, each in oldest_unread(redis, stream).items() if each
+    }
 
-    def trim_to(place: Place) -> None:
+    def trim_to(place: Position) -> None:
         redis.xtrim(
             stream, minid="{}-{}".format(*min([place, *unread.values()])), approximate=False
         )
@@ -105,22 +107,22 @@ def trim(redis: Redis, stream: str, before_ms: int, cap: int) -> list[str]:
     entries = chain.from_iterable(pages(redis, stream))
     # What is left by its id may still be old by its event.
     if not unread and (old := deque(takewhile(lambda e: _added_ms(e) < before_ms, entries), 1)):
-        at_ms, sequence = place_of(old[0][0])
+        at_ms, sequence = position_of(old[0][0])
         trim_to((at_ms, sequence + 1))
     if not redis.xtrim(stream, maxlen=cap, approximate=False):
         return []
     first: Any = redis.xrange(stream, count=1)
-    return [name for name, place in unread.items() if place < place_of(first[0][0])]
+    return [name for name, place in unread.items() if place < position_of(first[0][0])]
 
 
-def place_of(entry_id: bytes) -> Place:
+def position_of(entry_id: bytes) -> Position:
     at_ms, _, sequence = entry_id.partition(b"-")
     return int(at_ms), int(sequence)
 
 
 def _added_ms(entry: Entry) -> int:
     """Ids never go back, so after Redis's clock was once ahead they stay there."""
-    added_ms, now_ms = place_of(entry[0])[0], 1000 * time.time()
+    added_ms, now_ms = position_of(entry[0])[0], 1000 * time.time()
     if added_ms < now_ms + 1000 * TOLERANCE_S:
         return added_ms
     event = parsed(entry[1])

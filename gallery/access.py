@@ -23,14 +23,14 @@ def _clock(value: object) -> object:
 
 
 Days = tuple[Annotated[Weekday, BeforeValidator(_weekday)], ...]
-Clock = Annotated[time, BeforeValidator(_clock)]
+TimeOfDay = Annotated[time, BeforeValidator(_clock)]
 
 
 class Hours(BaseModel, frozen=True, extra="forbid"):
     """On the local clock. Hours that end at or before their start run into the next day."""
 
-    start: Clock = time(0)
-    end: Clock = time(0)
+    start: TimeOfDay = time(0)
+    end: TimeOfDay = time(0)
     days: Days = WEEK
     """On which they start."""
 

@@ -36,13 +36,13 @@ class CollectionSettings(BaseModel, frozen=True, extra="forbid"):
 
 
 @dataclass(frozen=True)
-class Collected:
+class CollectedView:
     photo: StoredPhoto
     camera: str
     time_s: float
 
 
-class Collection:
+class CollectedViews:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
@@ -61,14 +61,16 @@ class Collection:
         self._redis.delete(*keys, *(VIEW.format(view_id=each) for each in self._ids(person_id)))
         return count
 
-    def views(self, person_id: str) -> list[Collected]:
+    def views(self, person_id: str) -> list[CollectedView]:
         """The newest first."""
         found = []
         for view_id in self._ids(person_id):
             fields: Any = self._redis.hgetall(VIEW.format(view_id=view_id))
             if fields and not _has_expired(fields, time.time()):
                 photo = StoredPhoto(view_id, fields[b"jpeg"], fields[b"landmarks"])
-                found.append(Collected(photo, fields[b"camera"].decode(), float(fields[b"time"])))
+                found.append(
+                    CollectedView(photo, fields[b"camera"].decode(), float(fields[b"time"]))
+                )
         return found
 
     def add(
@@ -117,10 +119,10 @@ def _has_expired(fields: dict[bytes, bytes], now_s: float) -> bool:
     return not float(fields[b"time"]) - DAY_S < now_s < float(fields.get(b"until", "inf"))
 
 
-class Collector:
+class ViewCollector:
     """Stores views off the cameras' thread. What Redis cannot take is dropped."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: CollectedViews) -> None:
         self.settings = CollectionSettings()
         self._collection = collection
         self._waiting: queue.Queue[tuple[str, str, Sequence[View]]] = queue.Queue(MAX_WAITING)

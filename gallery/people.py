@@ -35,7 +35,7 @@ class NewerGalleryError(GalleryError):
     pass
 
 
-class NobodyError(GalleryError):
+class NoSuchPersonError(GalleryError):
     pass
 
 
@@ -80,7 +80,7 @@ def parsed(shape: TypeAdapter[Record], text: Any) -> Record:
         raise DamagedGalleryError(f"The gallery holds a damaged record. {RESTORE_CURE}") from None
 
 
-def over(stored: Any, record: str, *nested: str) -> str:
+def with_newer_fields(stored: Any, record: str, *nested: str) -> str:
     """The record, with the fields that a later version has added to the stored one."""
     old, new = json.loads(stored or "{}"), json.loads(record)
     return json.dumps(old | new | {key: old.get(key, {}) | new[key] for key in nested})

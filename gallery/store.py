@@ -16,7 +16,14 @@ from redis.client import Pipeline
 from engine.arrays import Floats
 from gallery.access import Permit
 from gallery.head import Head, Model
-from gallery.people import GalleryError, NobodyError, Person, clean_id, over, parsed
+from gallery.people import (
+    GalleryError,
+    NoSuchPersonError,
+    Person,
+    clean_id,
+    parsed,
+    with_newer_fields,
+)
 from gallery.photos import StoredPhoto
 
 HEAD = "doorpost:gallery:head"
@@ -66,7 +73,7 @@ class GalleryStore:
     def require(self, person_id: str) -> Person:
         if person := self.person(clean_id(person_id)):
             return person
-        raise NobodyError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
+        raise NoSuchPersonError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
 
     def people(self) -> list[Person]:
         records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
@@ -142,8 +149,13 @@ class GalleryStore:
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
         stored = self._redis.hget(PEOPLE, person.person_id)
-        before, record = stored and Person.parse(stored), over(stored, person.dump(), "permit")
-        permit = over(self._redis.hget(PERMITS, person.person_id), person.permit.dump())
+        before, record = (
+            stored and Person.parse(stored),
+            with_newer_fields(stored, person.dump(), "permit"),
+        )
+        permit = with_newer_fields(
+            self._redis.hget(PERMITS, person.person_id), person.permit.dump()
+        )
         photos_key = PHOTOS.format(person_id=person.person_id)
 
         def write(pipe: Pipeline) -> None:
@@ -274,7 +286,7 @@ class GalleryStore:
             pipe.multi()
             write(pipe)
             pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
-            pipe.set(HEAD, over(stored, after.dump()))
+            pipe.set(HEAD, with_newer_fields(stored, after.dump()))
             try:
                 pipe.execute()
             except WatchError:

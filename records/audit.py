@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from records.database.tables import audit
 
 
-def note(
+def add(
     connection: Connection, time_ms: int, actor: str, action: str, about: str | None, detail: str
 ) -> None:
     row = {"id": uuid4().hex, "time_ms": time_ms, "actor": actor, "action": action}

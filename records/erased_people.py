@@ -13,17 +13,19 @@ from records.database import tables
 from records.database.backend import larger, upsert
 
 
-def stored(connection: Connection) -> Tombstones:
+def stored_tombstones(connection: Connection) -> Tombstones:
     return Tombstones(Tombstone(*row) for row in connection.execute(tables.tombstones.select()))
 
 
-def everywhere(connection: Connection, redis: Redis) -> Tombstones:
-    return Tombstones([*stored(connection).all(), *Tombstones.load(redis).all()])
+def all_tombstones(connection: Connection, redis: Redis) -> Tombstones:
+    return Tombstones([*stored_tombstones(connection).all(), *Tombstones.load(redis).all()])
 
 
-def spread(connection: Connection, redis: Redis, more: Iterable[Tombstone] = ()) -> Tombstones:
+def sync_tombstones(
+    connection: Connection, redis: Redis, more: Iterable[Tombstone] = ()
+) -> Tombstones:
     """Makes SQL and Redis each hold all tombstones."""
-    in_sql, in_redis = stored(connection).all(), Tombstones.load(redis).all()
+    in_sql, in_redis = stored_tombstones(connection).all(), Tombstones.load(redis).all()
     stones = Tombstones([*in_sql, *in_redis, *more])
     insert, times = upsert(connection, tables.tombstones), ("erased_ms", "lifted_ms")
     later = {name: larger(insert.excluded[name], tables.tombstones.c[name]) for name in times}
@@ -43,7 +45,7 @@ def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
     }
 
 
-def mentioned(connection: Connection) -> set[str]:
+def stored_ids(connection: Connection) -> set[str]:
     """The ids that any row holds."""
     columns = [t.c.person_id for t in tables.metadata.sorted_tables if "person_id" in t.c]
     queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))

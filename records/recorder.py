@@ -10,8 +10,8 @@ from redis import Redis
 from sqlalchemy import Connection, Engine
 
 from events import cameras
-from events.cameras import Post
-from events.consumer_groups import RECORDER, Entry, Group
+from events.cameras import CameraRecord
+from events.consumer_groups import RECORDER, ConsumerGroup, Entry
 from events.history import coverage, parsed, time_ms
 from events.messages import Coverage
 from events.schema import STREAM
@@ -27,8 +27,8 @@ COLUMNS = ("id", "type", "camera", "site", "person_id", "direction", "access")
 class Recorder:
     def __init__(self, redis: Redis, database: Engine) -> None:
         self._redis, self._database = redis, database
-        self._group = Group(redis, STREAM, RECORDER)
-        self._copied: set[Coverage | Post] = set()
+        self._group = ConsumerGroup(redis, STREAM, RECORDER)
+        self._copied: set[Coverage | CameraRecord] = set()
 
     def record(self, *, wait: bool) -> int:
         """One batch. Returns the number of entries."""
@@ -46,7 +46,7 @@ class Recorder:
         while self.record(wait=False):
             pass
         with self._database.begin() as connection:
-            store_posts(connection, [each for each in posts if each not in self._copied])
+            store_cameras(connection, [each for each in posts if each not in self._copied])
             store_coverage(connection, [each for each in covered if each not in self._copied])
         self._copied = {*posts, *covered}
 
@@ -88,7 +88,7 @@ def store_events(
         connection, tables.events, sorted(rows, key=lambda r: "redated_from" not in r["json"])
     )
     # After the insert, which holds SQLite's lock: an erasure that this misses comes after us.
-    stones = erased_people.everywhere(connection, redis)
+    stones = erased_people.all_tombstones(connection, redis)
     barred = {row["id"] for row in rows if stones.bars(row["person_id"], row["time_ms"])}
     if barred:
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))
@@ -134,7 +134,7 @@ def store_coverage(
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=longer), row)
 
 
-def store_posts(connection: Connection, posts: Iterable[Post]) -> None:
+def store_cameras(connection: Connection, posts: Iterable[CameraRecord]) -> None:
     insert, known = upsert(connection, tables.posts), tables.posts.c
     merged = {column.name: insert.excluded[column.name] for column in known} | {
         "first_ms": -larger(-insert.excluded.first_ms, -known.first_ms),

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from events import consumer_groups
 from events.cameras import registered
-from events.clock import DAY_S, EARLIEST_S, Clock, Now
+from events.clock import DAY_S, EARLIEST_S, CheckedTime, Clock
 from events.history import COVERAGE
 from events.schema import ATTENDANCE, STREAM
 from gallery.access import Permit
@@ -19,11 +19,11 @@ from records.settings import DAY_MS, RecordsSettings
 REJECTS_DAYS = 30
 
 
-def compare_clock(connection: Connection, clock: Clock) -> Now:
+def compare_clock(connection: Connection, clock: Clock) -> CheckedTime:
     return clock.compare(_last_s(connection))
 
 
-def keep_time(connection: Connection, clock: Clock) -> Now:
+def keep_time(connection: Connection, clock: Clock) -> CheckedTime:
     """Moves the record's own time on, if the clock passes the comparison with it."""
     last_s = _last_s(connection)
     now = clock.compare(last_s)

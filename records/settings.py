@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from events.cameras import Post
-from gallery.access import WEEK, Clock, Days, Hours
+from events.cameras import CameraRecord
+from gallery.access import WEEK, Days, Hours, TimeOfDay
 
 DAY_MS = 86_400_000
 
@@ -42,8 +42,8 @@ class SiteSettings(BaseModel, frozen=True, extra="forbid"):
 
 
 class Shift(Hours, frozen=True):
-    start: Clock
-    end: Clock
+    start: TimeOfDay
+    end: TimeOfDay
     days: Days = WEEK[:5]
     grace_min: float = Field(0, ge=0, le=720)
     break_min: float = Field(0, ge=0, le=720)
@@ -64,7 +64,7 @@ class Rules:
     sites: Mapping[str, Site]
     shifts: Mapping[str, Shift]
     """By case-folded name."""
-    posts: Sequence[Post]
+    posts: Sequence[CameraRecord]
     """The cameras in the settings. They count ahead of what was recorded of them."""
 
     def site(self, name: str) -> Site:

@@ -7,16 +7,16 @@ import numpy as np
 
 from engine.arrays import Floats, normalised
 from engine.faces.detection import Detector
-from engine.faces.detections import Faces, overlaps
+from engine.faces.detections import Detections, overlaps
 from engine.faces.quality import Flaw
 from engine.faces.views import CUTOUT_SPAN, View, look
 from engine.loading import Engine
 from stream.cameras import Camera
-from stream.capture.frame import Picture
-from stream.decide.impostor_scores import Crowd
-from stream.decide.passages import Ending, Judge, Verdict
+from stream.capture.frame import Frame
+from stream.decide.impostor_scores import ImpostorScores
+from stream.decide.passages import Decision, PassageDecider, TrackEnd
 from stream.metrics import Metrics
-from stream.vision.motion import Attention
+from stream.vision.motion import MotionDetector
 from stream.vision.tracking import Track, Tracker
 
 DETECTABLE_PX = 12
@@ -31,23 +31,23 @@ SAME_SKETCH = 0.7
 """A track is in doubt when tiny grey copies of its face in two frames correlate less."""
 
 
-class Watch:
+class CameraAnalysis:
     def __init__(self, camera: Camera, engine: Engine, metrics: Metrics) -> None:
         self.camera = camera
         self.eager = False
         """Whether more frames a second would help to decide a face."""
         self.collecting = False
-        self.crowd = Crowd(camera.name, engine.model_id, engine.pack.curve)
-        self.judge = Judge(camera.scene, engine.pack.curve)
+        self.crowd = ImpostorScores(camera.name, engine.model_id, engine.pack.curve)
+        self.judge = PassageDecider(camera.scene, engine.pack.curve)
         self.metrics = metrics.camera(camera.name)
         self._stage = metrics.stage
         self._detector: Detector = engine.detector
         self._tracker = Tracker()
         self._scale = max(DETECTABLE_PX / camera.scene.min_face_px, MIN_SCALE)
-        self._attention: dict[tuple[int, int], Attention] = {}
+        self._attention: dict[tuple[int, int], MotionDetector] = {}
         self._sketches: dict[Track, Floats] = {}
 
-    def views(self, picture: Picture) -> dict[Track, View]:
+    def views(self, picture: Frame) -> dict[Track, View]:
         """Moves the tracks on to this picture, and returns the good views that are due."""
         faces = self._detect(picture)
         time_s = picture.time_s
@@ -81,40 +81,40 @@ class Watch:
         boxes_xyxy = np.stack([each.box_xyxy for each in self._tracker.tracks])
         return int(np.count_nonzero(overlaps(cutout_xyxy[None], boxes_xyxy))) == 1
 
-    def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
+    def conclude(self, time_s: float) -> tuple[list[Decision], list[TrackEnd]]:
         ballots = self.judge.ballots.values()
         self.crowd.note(ballots, time_s)
         self.eager = any(ballot.urgent for ballot in ballots if ballot.last_s == time_s)
         return self._counted(*self.judge.conclude(time_s))
 
-    def finish(self) -> tuple[list[Verdict], list[Ending]]:
+    def finish(self) -> tuple[list[Decision], list[TrackEnd]]:
         """For the end of a stream. The watch can go on when frames come again."""
         self._tracker.reset()
         self._attention = {}
         return self._counted(*self.judge.finish())
 
     def _counted(
-        self, verdicts: list[Verdict], endings: list[Ending]
-    ) -> tuple[list[Verdict], list[Ending]]:
+        self, verdicts: list[Decision], endings: list[TrackEnd]
+    ) -> tuple[list[Decision], list[TrackEnd]]:
         for ending in endings:
             if ending.skipped:
                 self.metrics.skipped[ending.skipped].inc()
         return verdicts, endings
 
-    def _detect(self, picture: Picture) -> Faces:
+    def _detect(self, picture: Frame) -> Detections:
         size_wh = picture.size_wh
         if size_wh not in self._attention:
             # Boxes of another resolution mean nothing here.
             self._tracker.reset()
             cell_px = self.camera.scene.min_face_px / 2
-            self._attention = {size_wh: Attention(size_wh, cell_px, self.camera.zone)}
+            self._attention = {size_wh: MotionDetector(size_wh, cell_px, self.camera.zone)}
         attention = self._attention[size_wh]
 
         with self._stage["motion"].time():
             expected = [_with_margin(track, picture.time_s) for track in self._tracker.tracks]
             regions = attention.regions(picture, expected)
         if not regions:
-            return Faces.joined([])
+            return Detections.joined([])
         with self._stage["detect"].time():
             sizes_wh = np.diff(np.reshape(regions, (-1, 2, 2)), axis=1)[:, 0]
             smaller_wh = np.maximum(np.round(sizes_wh * self._scale), 1).astype(int)
@@ -125,10 +125,10 @@ class Watch:
                 ]
             )
         places = zip(found, sizes_wh / smaller_wh, regions, strict=True)
-        faces = Faces.joined([each.moved(scale, region[:2]) for each, scale, region in places])
+        faces = Detections.joined([each.moved(scale, region[:2]) for each, scale, region in places])
         return faces[attention.in_zone(faces.centres_xy)]
 
-    def _view(self, picture: Picture, track: Track) -> View | Flaw:
+    def _view(self, picture: Frame, track: Track) -> View | Flaw:
         limits = self.camera.scene.limits
         if track.width_px < limits.min_width_px:
             return Flaw.TOO_SMALL
@@ -136,7 +136,7 @@ class Watch:
             view = look(self._detector, picture, track.box_xyxy)
         return Flaw.UNCLEAR if view is None else limits.flaw(view.quality) or view
 
-    def _compare_sketches(self, picture: Picture, tracks: list[Track]) -> None:
+    def _compare_sketches(self, picture: Frame, tracks: list[Track]) -> None:
         """Catches one face taking another's place, which position cannot show."""
         sketches = {}
         for track in tracks:

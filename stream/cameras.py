@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
-from events.cameras import Post
+from events.cameras import CameraRecord
 from gallery.access import AccessRule
 from gallery.people import DEFAULT_SITE, SITE_NAME
 from stream.address import Address
-from stream.certificates import Trust
+from stream.certificates import CertificateCheck
 from stream.scenes import DEFAULT_SCENE, Scene
 
 CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
@@ -58,11 +58,11 @@ class Camera:
     timezone: tzinfo = UTC
     needs_consent: bool = False
     preview: bool = False
-    trust: Trust = field(default_factory=Trust)
+    trust: CertificateCheck = field(default_factory=CertificateCheck)
 
-    def post(self, first_ms: int, last_ms: int) -> Post:
+    def post(self, first_ms: int, last_ms: int) -> CameraRecord:
         where = self.name, self.site, self.entrance or self.name, self.direction
-        return Post(*where, self.attendance, first_ms, last_ms)
+        return CameraRecord(*where, self.attendance, first_ms, last_ms)
 
     @cached_property
     def lease(self) -> str:
@@ -97,7 +97,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             raise ValueError(
                 "a camera's name is up to 64 letters, digits, spaces, '.', '_' and '-'"
             )
-        password = secret_of(self.password, self.password_file)
+        password = read_secret(self.password, self.password_file)
         address = Address.parse(self.url.get_secret_value(), self.username, password)
         plain = (
             "site",
@@ -112,20 +112,22 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
         fields = {key: getattr(self, key) for key in plain}
         return Camera(name, address, scene, trust=self._trust(address), **fields)
 
-    def _trust(self, address: Address) -> Trust:
+    def _trust(self, address: Address) -> CertificateCheck:
         if address.is_local or not (self.tls_verify or self.ca_file or self.tls_name):
-            return Trust()
+            return CertificateCheck()
         if self.tls_verify is False:
             raise ValueError("ca_file and tls_name mean nothing with tls_verify = false")
         if not address.has_tls:
             raise ValueError("only a URL with rtsps:// or https:// has a certificate to check")
-        return Trust.checking(self.ca_file, self.tls_name)
+        return CertificateCheck.checking(self.ca_file, self.tls_name)
 
-    def post(self, name: str) -> Post:
-        return Post(name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0)
+    def post(self, name: str) -> CameraRecord:
+        return CameraRecord(
+            name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0
+        )
 
 
-def secret_of(value: SecretStr | None, path: Path | None) -> str | None:
+def read_secret(value: SecretStr | None, path: Path | None) -> str | None:
     """A secret that is given in the settings, or in a file. Raises ValueError."""
     if path is None:
         return None if value is None else value.get_secret_value()

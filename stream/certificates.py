@@ -9,7 +9,7 @@ import certifi
 
 
 @dataclass(frozen=True)
-class Trust:
+class CertificateCheck:
     ca_file: Path | None = None
     """None accepts any certificate, since nearly every camera signs its own."""
     name: str | None = None

@@ -10,23 +10,23 @@ from uuid import UUID, uuid5
 from engine.loading import Engine
 from events.schema import ACTIONABLE_FOR, FaceEvent
 from gallery.search.replica import Replica
-from stream.camera_analysis import Watch
+from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
-from stream.capture.frame import Picture
-from stream.decide.camera_gallery import Admission
-from stream.decide.passages import Ending, Verdict
-from stream.decide.voting import Evidence
+from stream.capture.frame import Frame
+from stream.decide.camera_gallery import CameraGallery
+from stream.decide.passages import Decision, TrackEnd
+from stream.decide.voting import Observation
 from stream.metrics import Metrics
 
 EVENT_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570001")
 
 
 @dataclass(frozen=True)
-class Analysis:
-    watch: Watch
-    picture: Picture
-    verdicts: list[Verdict]
-    endings: list[Ending]
+class FrameResult:
+    watch: CameraAnalysis
+    picture: Frame
+    verdicts: list[Decision]
+    endings: list[TrackEnd]
 
 
 class Pipeline:
@@ -37,10 +37,10 @@ class Pipeline:
         self.likely_s: float | None = None
         """See Admission."""
 
-    def watch(self, camera: Camera) -> Watch:
-        return Watch(camera, self.engine, self.metrics)
+    def watch(self, camera: Camera) -> CameraAnalysis:
+        return CameraAnalysis(camera, self.engine, self.metrics)
 
-    def analyse(self, frames: Iterable[tuple[Watch, Picture]]) -> list[Analysis]:
+    def analyse(self, frames: Iterable[tuple[CameraAnalysis, Frame]]) -> list[FrameResult]:
         """Takes frames, at most one of each camera, until their faces make a batch."""
         taken, faces, full_at_s = [], [], math.inf
         for watch, picture in frames:
@@ -58,14 +58,14 @@ class Pipeline:
 
         analyses = []
         for watch, picture, views in taken:
-            index = Admission(self.gallery, watch.camera, picture.captured_s, self.likely_s)
+            index = CameraGallery(self.gallery, watch.camera, picture.captured_s, self.likely_s)
             watch.judge.forget_erased(index)
             for track, view in views.items():
                 vector = next(vectors)
                 with self.metrics.stage["search"].time():
                     match = index.match(vector)
                 round_number = watch.judge.ballots[track].round_number
-                evidence = Evidence(
+                evidence = Observation(
                     picture.time_s,
                     picture.captured_s,
                     picture.source_box(view.box_xyxy),
@@ -76,16 +76,16 @@ class Pipeline:
                     view if watch.may_keep(track) else None,
                 )
                 watch.judge.weigh(track, evidence, index)
-            analyses.append(Analysis(watch, picture, *watch.conclude(picture.time_s)))
+            analyses.append(FrameResult(watch, picture, *watch.conclude(picture.time_s)))
         return analyses
 
-    def threshold(self, watch: Watch, round_number: int = 1) -> float:
+    def threshold(self, watch: CameraAnalysis, round_number: int = 1) -> float:
         templates, shift = len(self.gallery.index(watch.camera.site)), watch.crowd.likeness.shift
         return watch.camera.scene.threshold_for(
             self.engine.pack.curve, templates, round_number, shift
         )
 
-    def event(self, camera: Camera, verdict: Verdict, *, stale: bool = False) -> FaceEvent:
+    def event(self, camera: Camera, verdict: Decision, *, stale: bool = False) -> FaceEvent:
         view, person_id = verdict.view, verdict.passage.person_id
         captured = datetime.fromtimestamp(round(view.captured_s, 3), UTC)
         return FaceEvent(
@@ -104,7 +104,7 @@ class Pipeline:
             votes=verdict.votes,
             box=view.source_box,
             model=self.engine.model_id,
-            **Admission(self.gallery, camera, view.captured_s, self.likely_s).access(
+            **CameraGallery(self.gallery, camera, view.captured_s, self.likely_s).access(
                 person_id, stale
             ),
         )

@@ -15,7 +15,7 @@ from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.installation import Installation
 from doorpost.settings import Settings
 from engine.loading import Engine
-from engine.packs.store import DEFAULT_PACK, PackShelf
+from engine.packs.store import DEFAULT_PACK, PackStore
 from engine.settings import EngineSettings
 from gallery.store import GalleryStore
 from tests.support import weights
@@ -57,23 +57,23 @@ def models_dir():
 
 
 @pytest.fixture(scope="session")
-def shelf(tmp_path_factory, models_dir):
+def pack_store(tmp_path_factory, models_dir):
     """Its prepared graphs serve all the tests of one run."""
     own = tmp_path_factory.getbasetemp()
     folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-    shelf = PackShelf(folder / "shelf", models_dir)
-    shelf.cache_dir.mkdir(parents=True, exist_ok=True)
-    return shelf
+    pack_store = PackStore(folder / "shelf", models_dir)
+    pack_store.cache_dir.mkdir(parents=True, exist_ok=True)
+    return pack_store
 
 
 @pytest.fixture(scope="session")
-def engine(shelf):
-    return Engine.load(shelf.open(DEFAULT_PACK), EngineSettings(device="cpu"))
+def engine(pack_store):
+    return Engine.load(pack_store.open(DEFAULT_PACK), EngineSettings(device="cpu"))
 
 
 @pytest.fixture(scope="session")
-def curve(shelf):
-    return shelf.manifest(DEFAULT_PACK).calibration
+def curve(pack_store):
+    return pack_store.manifest(DEFAULT_PACK).calibration
 
 
 @pytest.fixture(scope="session")
@@ -107,8 +107,8 @@ def store(redis):
 
 
 @pytest.fixture
-def make_host(tmp_path, models_dir, shelf):
-    return lambda name: Host(tmp_path / name, models_dir, shelf.cache_dir)
+def make_host(tmp_path, models_dir, pack_store):
+    return lambda name: Host(tmp_path / name, models_dir, pack_store.cache_dir)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from engine.loading import Engine
 from engine.measure.calibration import calibrate
 from engine.packs.download import sha256_of
 from engine.packs.manifest import PACK_NAME, EmbedderWeights, Manifest
-from engine.packs.store import MANIFEST, Pack, PackShelf, write_pack
+from engine.packs.store import MANIFEST, Pack, PackStore, write_pack
 from engine.settings import EngineSettings
 from train import backbones, evaluation, export, ranks, report
 from train.dataset import faces
@@ -40,7 +40,7 @@ class Run:
     base: Engine
     """What is tuned, or what a new backbone is compared with. Its detector goes into the pack."""
     settings: EngineSettings
-    shelf: PackShelf
+    pack_store: PackStore
     recipe: Recipe
     out: Path
     progress: Progress
@@ -72,7 +72,7 @@ class Run:
         return summary | {"device": str(rank.device), "ranks": rank.count}
 
     def _check_out(self) -> None:
-        if not re.fullmatch(PACK_NAME, self.out.name) or self.out.name in self.shelf.names():
+        if not re.fullmatch(PACK_NAME, self.out.name) or self.out.name in self.pack_store.names():
             raise EngineError(
                 "The folder's name becomes the pack's, so it must be a new one, of up to 64 "
                 "letters, digits, '.', '_' and '-'."
@@ -82,11 +82,11 @@ class Run:
             raise EngineError(f"{self.out} is not empty. Name another folder.")
 
     def _network(self) -> Network:
-        model, pack, shelf = self.recipe.model, self.base.pack, self.shelf
+        model, pack, pack_store = self.recipe.model, self.base.pack, self.pack_store
         if model.backbone is None:
             return Network(ImportedGraph(pack.embedder_path), pack.manifest.embedder.preprocessing)
-        folders = [shelf.models_dir] if shelf.models_dir else []
-        backbone = backbones.build(model.backbone, model, folders, shelf.data_dir / "models")
+        folders = [pack_store.models_dir] if pack_store.models_dir else []
+        backbone = backbones.build(model.backbone, model, folders, pack_store.data_dir / "models")
         return Network(backbone, backbones.preprocessing_of(model.backbone))
 
     def _prepare(self, sources: Sequence[Source], rank_count: int) -> None:

@@ -59,7 +59,7 @@ def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
     found: dict[str, str | None] = {
         store: _of_store(host, store, thorough) for store in health.NOUNS
     }
-    uses_database = not found["database"] and host.database_witness.seen
+    uses_database = not found["database"] and host.database_marker.seen
     with suppress(*STORE_ERRORS):
         if uses_database:
             with host.database.connect() as connection:

@@ -11,12 +11,12 @@ from events.messages import Coverage
 from events.schema import FaceEvent
 from records.attendance.pairing import SAME_PASSAGE_MS
 from records.database import tables
-from records.recorder import store_coverage, store_events, store_posts
+from records.recorder import store_cameras, store_coverage, store_events
 from stream.cameras import Camera
 from stream.worker.message_builder import MAX_BLIND_S
 
 
-class Rescan:
+class Backfill:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._events: list[FaceEvent] = []
@@ -58,7 +58,7 @@ class Rescan:
             store_events(connection, host.redis, new)
             if whole and self._covered:
                 store_coverage(connection, self._covered, rescanned=True)
-                store_posts(
+                store_cameras(
                     connection, [camera.post(self._covered[0].start_ms, self._covered[-1].end_ms)]
                 )
         return len(new)

@@ -31,10 +31,14 @@ def back_up(host: Installation, path: Path) -> None:
     host.recorder().catch_up()
     head = host.store.head()
     # A pack that was only ever on this host's shelf would be missing on the next.
-    if head and host.shelf.is_own(head.active.pack) and not host.library.holds(head.active):
-        host.library.publish(host.library.open(head.active))
+    if (
+        head
+        and host.pack_store.is_own(head.active.pack)
+        and not host.shared_packs.holds(head.active)
+    ):
+        host.shared_packs.publish(host.shared_packs.open(head.active))
     with host.database.begin() as connection:
-        erased_people.spread(connection, host.redis)
+        erased_people.sync_tombstones(connection, host.redis)
     with (
         private_file(path) as file,
         joint_changes.turn(host, "import"),
@@ -65,11 +69,11 @@ def export_person(host: Installation, person: Person, file: IO[bytes]) -> None:
 
         add(
             "person.json",
-            asdict(person) | {"agreed_to_collection": who in host.collection.agreed()},
+            asdict(person) | {"agreed_to_collection": who in host.collected_views.agreed()},
         )
         for photo in host.store.photos(person):
             archive.writestr(f"photos/{photo.photo_id}.jpg", photo.cutout_jpeg)
-        for view in host.collection.views(who):
+        for view in host.collected_views.views(who):
             archive.writestr(f"views/{view.photo.photo_id}.jpg", view.photo.cutout_jpeg)
         for model in head.models if head else ():
             [vectors] = host.store.templates(model, person.sites[0], [who])

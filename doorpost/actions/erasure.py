@@ -15,7 +15,7 @@ from doorpost.stores.scrubbing import scrub, scrubbing
 from events.history import erase_events
 from events.publishing import outbox
 from events.publishing.outbox_file import OutboxError, damaged_outboxes
-from gallery.people import NobodyError, Person, clean_id
+from gallery.people import NoSuchPersonError, Person, clean_id
 from records import erased_people
 from records.database import pending
 from records.database.backend import compact, file_of
@@ -41,7 +41,7 @@ def retire(host: Installation, person_ids: Iterable[str], actor: str) -> list[Pe
     people = [*map(host.store.require, person_ids)]
     with scrubbing(host):
         for person in people:
-            host.collection.withdraw(person.person_id)
+            host.collected_views.withdraw(person.person_id)
             host.store.retire(person.person_id)
             host.audit(actor, "retired a person", person.person_id)
     return people
@@ -59,9 +59,9 @@ def erase(host: Installation, person_id: str, actor: str) -> Receipt:
     with joint_changes.turn(host, "erase"), joint_changes.marked(host, "erase"):
         try:
             with database.begin() as connection:
-                stones = erased_people.everywhere(connection, host.redis)
+                stones = erased_people.all_tombstones(connection, host.redis)
                 pending.add(connection, [Step("erase", person_id, {"actor": actor})])
-                erased_people.spread(
+                erased_people.sync_tombstones(
                     connection, host.redis, [stones.new(person_id, host.clock.now().likely_ms)]
                 )
             return _work_off(host)[person_id]
@@ -89,7 +89,7 @@ def strays(host: Installation) -> set[str]:
         return set()
     with host.database.connect() as connection:
         found = set(
-            filter(stones.stands, erased_people.mentioned(connection) | host.store.person_ids())
+            filter(stones.stands, erased_people.stored_ids(connection) | host.store.person_ids())
         )
     # Someone who was enrolled anew, while Redis had lost their tombstone, is no stray.
     anew = {
@@ -103,8 +103,8 @@ def strays(host: Installation) -> set[str]:
 
 
 def clear_redis(host: Installation, person_id: str) -> Receipt:
-    views, photos = host.collection.withdraw(person_id), 0
-    with suppress(NobodyError):
+    views, photos = host.collected_views.withdraw(person_id), 0
+    with suppress(NoSuchPersonError):
         photos = len(host.store.erase(person_id).photo_ids)
     behind = _await_workers(host)
     host.store.strike_from_log(person_id)
@@ -115,7 +115,7 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
 def _work_off(host: Installation) -> dict[str, Receipt]:
     with host.database.begin() as connection:
         stones, steps = (
-            erased_people.spread(connection, host.redis),
+            erased_people.sync_tombstones(connection, host.redis),
             pending.steps(connection, "erase"),
         )
     # Someone who has been enrolled anew meanwhile stays.

@@ -11,7 +11,7 @@ from doorpost.stores.scrubbing import scrubbing
 from engine.errors import EngineError
 from engine.loading import Engine
 from gallery.head import ROLES, Model
-from gallery.models.comparison import Showing
+from gallery.models.comparison import PackResult
 from gallery.models.swap import objection
 from stream.worker.status import workers
 
@@ -23,7 +23,7 @@ def swap_to(
     new: Engine,
     *,
     force: bool,
-    compared: Callable[[Showing, Showing], None],
+    compared: Callable[[PackResult, PackResult], None],
     progressed: Callable[[int, int], None],
 ) -> None:
     new.pack.require_calibration()
@@ -40,7 +40,7 @@ def finish(host: Installation) -> None:
 
 
 def _begin(
-    host: Installation, new: Engine, force: bool, compared: Callable[[Showing, Showing], None]
+    host: Installation, new: Engine, force: bool, compared: Callable[[PackResult, PackResult], None]
 ) -> None:
     model, swap, head = Model.of(new.pack.manifest), host.swap, host.store.head()
     try:
@@ -97,17 +97,17 @@ def remove_pack(host: Installation, name: str) -> None:
     with scrubbing(host):
         for model in retired or named:
             host.swap.drop(model)
-    if not named or (host.shelf.is_own(name) and named == retired):
-        host.shelf.remove(name)
-    host.library.tidy_shelf()
+    if not named or (host.pack_store.is_own(name) and named == retired):
+        host.pack_store.remove(name)
+    host.shared_packs.drop_unused_copies()
 
 
 def describe_packs(host: Installation) -> list[dict[str, Any]]:
     head = host.store.head()
     models = {role: model for role in ROLES if (model := getattr(head, role, None))}
     roles = {model.model_id: role for role, model in models.items()}
-    manifests = [*map(host.shelf.manifest, host.shelf.names())]
-    manifests += map(host.library.manifest, models.values())
+    manifests = [*map(host.pack_store.manifest, host.pack_store.names())]
+    manifests += map(host.shared_packs.manifest, models.values())
     return [
         {
             "pack": manifest.name,

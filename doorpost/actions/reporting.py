@@ -40,7 +40,7 @@ def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any
     """Their records, with today's department and shift."""
     with host.database.connect() as connection:
         few = [person.person_id for person in people] if len(people) < 100 else None
-        history = dated_facts.Terms(dated_facts.load(connection, few))
+        history = dated_facts.History(dated_facts.load(connection, few))
     today = datetime.now(host.settings.site(None).timezone).date()
     return [
         {

@@ -112,7 +112,7 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
         # Not every damage is named in its log, and setting the files aside destroys nothing.
         if "redis" not in stores or host.embedded is None or alarms.full_disk(host):
             raise
-        host.gallery_witness.note()
+        host.gallery_marker.note()
         host.embedded.set_aside(damaged_files.new_folder(host) / "redis")
         host.await_redis()
 
@@ -127,9 +127,9 @@ def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:
     """Sets a damaged database aside. Returns the tombstones that it could still tell."""
     stones, engine = erased_ids.copied(host), host.unprepared_database
     with suppress(DamagedDatabaseError), host.database.connect() as connection:
-        stones += erased_people.stored(connection).all()
+        stones += erased_people.stored_tombstones(connection).all()
     if "database" in stores and health.damage(host, "database"):
-        host.database_witness.note()
+        host.database_marker.note()
         if path := backend.file_of(engine):
             engine.dispose()
             if integrity.files_of(path):
@@ -152,9 +152,9 @@ def _commit(
         backend.drop_tables(connection)
         backend.migrate(connection, "head")
     then = archive.tombstones() if archive else Tombstones()
-    stones = erased_people.spread(connection, host.redis, [*known, *then.all()])
+    stones = erased_people.sync_tombstones(connection, host.redis, [*known, *then.all()])
 
-    in_rows = erased_people.mentioned(connection) if "database" in stores else set()
+    in_rows = erased_people.stored_ids(connection) if "database" in stores else set()
     in_keys = {key.decode() for key in host.redis.hkeys(staging.STAGED + PEOPLE)}  # type: ignore[union-attr]
     gone = {who for who in in_rows | in_keys if stones.erased_since(then, who)}
     for person_id in gone & in_rows:
@@ -175,7 +175,7 @@ def _work_off(host: Installation) -> None:
     if "redis" in stores or host.redis.exists(REPLACING):
         staging.move_in(host.redis)
         migrations.upgrade(host.redis)
-        host.witness_gallery()
+        host.mark_gallery()
     if not steps:
         if staging.discard(host.redis):
             scrub(host)

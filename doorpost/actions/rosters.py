@@ -54,7 +54,7 @@ def import_roster(
             changes = [c.refused() if c.person.person_id in erased else c for c in changes]
         if not options.dry_run:
             host.store.create(Model.of(host.active_manifest()))
-            host.witness_gallery()
+            host.mark_gallery()
             erased_ids.readmit(host, erased if options.allow_erased else ())
             with joint_changes.marked(host, "import"):
                 with host.database.begin() as connection:

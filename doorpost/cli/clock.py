@@ -14,10 +14,10 @@ app = typer.Typer(no_args_is_help=True, help="Answer an alarm about this host's 
 @app.command()
 def confirm(config: Config = None) -> None:
     """Say that the clock is right, as after a long pause. Old records are then deleted again."""
-    from events.clock import Doubt, day_of
+    from events.clock import ClockFault, day_of
 
     with audited(config, "confirmed the clock") as host:
-        if (now := host.clock.now()).doubt is Doubt.UNSET:
+        if (now := host.clock.now()).doubt is ClockFault.UNSET:
             raise ServiceError(f"It cannot be {day_of(now.reading.unix_s)}. Set the clock.")
         host.clock.confirm()
     note(f"Today is {day_of(now.reading.unix_s)} in UTC.")
@@ -31,7 +31,7 @@ def date_events(
     """Date the events of a host that was switched off before its clock was set."""
     from doorpost.actions.alarms import undatable
     from events.clock import EARLIEST_S
-    from events.publishing.publisher import Carrier
+    from events.publishing.publisher import OutboxSender
 
     with audited(config, "dated events", detail=time) as host:
         if (now := host.clock.now()).doubt:
@@ -43,5 +43,5 @@ def date_events(
             raise UsageError("Give a past day and its time, as in 2027-03-02T08:00.")
         first = waiting[0].first
         host.clock.date_boot(first.boot, true_s - first.uptime_s)
-        Carrier(host.redis, host.clock).sweep(host.outbox_dir)
+        OutboxSender(host.redis, host.clock).sweep(host.outbox_dir)
     note(f"Events dated: {waiting[0].events}.")

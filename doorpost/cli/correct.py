@@ -97,7 +97,7 @@ def leave(
 
     with audited(config, "gave leave", person_id) as host, host.database.begin() as connection:
         days = [parse_day(each, host.settings.site(None).timezone) for each in (day, until or day)]
-        term = dated_facts.Term(
+        term = dated_facts.DatedFact(
             host.store.require(person_id).person_id, "leave", name or "leave", days[0], days[1]
         )
         dated_facts.add(connection, [term])
@@ -118,7 +118,7 @@ def holiday(
 
     with audited(config, "added a holiday") as host, host.database.begin() as connection:
         days = [parse_day(each, known_site(host, site).timezone) for each in (day, until or day)]
-        term = dated_facts.Term(
+        term = dated_facts.DatedFact(
             None, "holiday", f"{site or dated_facts.ALL_SITES} {name}", days[0], days[1]
         )
         dated_facts.add(connection, [term])

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from doorpost.actions.rosters import ImportOptions
     from doorpost.installation import Installation
     from gallery.enrolment.enroller import Enroller
-    from gallery.enrolment.photo_owners import Claim
+    from gallery.enrolment.photo_owners import OwnedPhoto
     from records.roster.importing import Change
 
 DateOrder = StrEnum("DateOrder", "dmy mdy")
@@ -78,8 +78,8 @@ def enroll(
     from doorpost.actions import rosters
     from doorpost.stores.erased_ids import barred
     from engine.photos.folders import without_litter
-    from gallery.enrolment.enroller import Options
-    from gallery.enrolment.photo_owners import NAMELESS, Known, Roster, claims
+    from gallery.enrolment.enroller import EnrolOptions
+    from gallery.enrolment.photo_owners import NAMELESS, KnownPeople, RosterPhotos, find_owners
     from gallery.people import SITE_NAME
 
     if name and person is None:
@@ -98,9 +98,9 @@ def enroll(
             day = parse_day(since, host.settings.site(None).timezone) if since else None
             options = rosters.ImportOptions(columns, order, day, dry_run, allow_erased)
             changes = _import(host, roster, options)
-            listed = Roster(roster, {each.person.person_id: each.photos for each in changes})
-        known = Known(host.store.person_ids(), listed, partial(barred, host))
-        photos = claims(without_litter(paths or []), known, person)
+            listed = RosterPhotos(roster, {each.person.person_id: each.photos for each in changes})
+        known = KnownPeople(host.store.person_ids(), listed, partial(barred, host))
+        photos = find_owners(without_litter(paths or []), known, person)
         if not roster:
             if not photos:
                 raise UsageError(NO_PHOTOS)
@@ -110,7 +110,7 @@ def enroll(
         if photos:
             sites = tuple(sorted(set(site or ())))
             enroller = host.enroller(
-                Options(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
+                EnrolOptions(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
             )
             counts, pictured, added = _enrol(enroller, photos, as_json)
             audit(host, "added a photo", [] if dry_run else added)
@@ -158,17 +158,17 @@ def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "li
 
 
 def _enrol(
-    enroller: "Enroller", photos: "list[Claim]", as_json: bool
+    enroller: "Enroller", photos: "list[OwnedPhoto]", as_json: bool
 ) -> tuple[Counter[str], set[str], list[str]]:
     """Returns how many had each outcome, whose photos were taken, and whose were new."""
-    from gallery.enrolment.enroller import Outcome
-    from gallery.enrolment.photo_owners import settled
+    from gallery.enrolment.enroller import EnrolOutcome
+    from gallery.enrolment.photo_owners import confirm_owner
 
     counts, pictured, added = Counter[str](), set(), []
     for claim in tracked(photos, "Enrolling"):
-        photo = settled(claim, enroller.likeness)
+        photo = confirm_owner(claim, enroller.likeness)
         if photo.fault:
-            outcome = Outcome(str(photo.path), photo.person_id, "refused", photo.fault)
+            outcome = EnrolOutcome(str(photo.path), photo.person_id, "refused", photo.fault)
         else:
             outcome = enroller.enrol(photo.path, photo.person_id)
         counts[outcome.status] += 1

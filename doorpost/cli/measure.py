@@ -135,11 +135,11 @@ def _save(host: "Installation", pack: "Pack", name: str) -> None:
     """Wherever the pack is kept: on the shelf or in the folder `name`, and in the gallery."""
     from engine.packs.store import MANIFEST
 
-    on_this_host = name in host.shelf.names() or Path(name, MANIFEST).is_file()
+    on_this_host = name in host.pack_store.names() or Path(name, MANIFEST).is_file()
     # This host may have another model under the name of the gallery's.
-    shelved = on_this_host and host.shelf.manifest(name).model_id == pack.manifest.model_id
+    shelved = on_this_host and host.pack_store.manifest(name).model_id == pack.manifest.model_id
     if shelved:
-        host.shelf.save(pack.manifest, over=name)
+        host.pack_store.save(pack.manifest, over=name)
     if not host.swap.revise(pack) and not shelved:
         raise ServiceError(f"The pack {name} was removed meanwhile, so nothing was saved.")
 

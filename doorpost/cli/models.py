@@ -12,7 +12,7 @@ from doorpost.cli.terminal import Config, Json, audited, note, opened, print_row
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
-    from gallery.models.comparison import Showing
+    from gallery.models.comparison import PackResult
 
 app = typer.Typer(no_args_is_help=True, help="List, add, swap and remove model packs.")
 
@@ -68,17 +68,17 @@ def add(
     )
     if embedder is None:
         with audited(config, "added a pack", detail=name) as host:
-            if accept_licence and (restriction := host.shelf.manifest(name).restriction):
-                host.shelf.accept(restriction)
+            if accept_licence and (restriction := host.pack_store.manifest(name).restriction):
+                host.pack_store.accept(restriction)
             pack = host.engine(name).pack
             manifest = pack.manifest
-            if Path(name).is_dir() and name not in host.shelf.names():
-                host.shelf.check_free(manifest.name)
+            if Path(name).is_dir() and name not in host.pack_store.names():
+                host.pack_store.check_free(manifest.name)
                 files = {
                     manifest.detector.file: pack.detector_path,
                     manifest.embedder.file: pack.embedder_path,
                 }
-                host.shelf.save(manifest, files)
+                host.pack_store.save(manifest, files)
         print(manifest.model_id)
         note(f"Next: `doorpost models swap {name}`." if manifest.calibration else next_steps)
         return
@@ -91,7 +91,7 @@ def add(
         )
     steps = Preprocessing(channels="bgr" if bgr else "rgb", mean=mean, std=std)
     with audited(config, "added a pack", detail=name) as host:
-        manifest = add_pack(host.shelf, name, embedder, steps, detector, licence)
+        manifest = add_pack(host.pack_store, name, embedder, steps, detector, licence)
     print(manifest.model_id)
     note(next_steps)
 
@@ -106,7 +106,7 @@ def swap(
     """Put a pack live while the cameras run. PACK is a name or a folder. Repeat it to resume."""
     from doorpost.actions.models import swap_to
 
-    def compared(old: "Showing", new: "Showing") -> None:
+    def compared(old: "PackResult", new: "PackResult") -> None:
         rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
         print_rows(rows, as_json)
 

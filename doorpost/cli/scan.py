@@ -37,7 +37,7 @@ def scan(
     config: Config = None,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
-    from doorpost.actions.backfill import Rescan
+    from doorpost.actions.backfill import Backfill
     from stream.capture.source import Source, SourceError
     from stream.metrics import Metrics
     from stream.offline import scan as scanning
@@ -69,7 +69,7 @@ def scan(
         if camera:
             watch.crowd.sync(host.redis)
 
-    rescan, failure = Rescan(filmed_by), None
+    rescan, failure = Backfill(filmed_by), None
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))

@@ -44,7 +44,7 @@ def train(
     from train.run import Run
 
     with progress() as show:
-        run = Run(base, host.settings.engine, host.shelf, choices, out.absolute(), show, note)
+        run = Run(base, host.settings.engine, host.pack_store, choices, out.absolute(), show, note)
         summary = run.complete(sources)
     if summary and as_json:
         print_json(summary)
@@ -58,6 +58,6 @@ def train(
 def _collected(host: "Installation") -> "list[Source]":
     from train.dataset.sources import Source
 
-    people = filter(None, map(host.store.person, host.collection.agreed()))
+    people = filter(None, map(host.store.person, host.collected_views.agreed()))
     faces = host.stored_faces(people)
     return [Source(photo.photo_id, who, photo.aligned_bgr) for photo, who in faces]

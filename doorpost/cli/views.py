@@ -20,7 +20,7 @@ def allow(person_ids: PersonIds, config: Config = None) -> None:
     """Record that these people agree to the collection of their views."""
     with opened(config) as host:
         for person in [host.store.require(each) for each in person_ids]:
-            host.collection.allow(person.person_id)
+            host.collected_views.allow(person.person_id)
             audit(host, "recorded an agreement to collection", [person.person_id])
         if not host.settings.collection.enabled:
             note("Nothing is collected until the settings have `enabled = true` in [collection].")
@@ -34,7 +34,7 @@ def withdraw(person_ids: PersonIds, config: Config = None) -> None:
     with opened(config) as host:
         people = [host.store.require(each).person_id for each in person_ids]
         with scrubbing(host):
-            count = sum(map(host.collection.withdraw, people))
+            count = sum(map(host.collected_views.withdraw, people))
             audit(host, "withdrew an agreement to collection", people)
     note(f"Views deleted: {count}.")
 
@@ -55,7 +55,7 @@ def list_views(
     if save and person_id is None:
         raise UsageError("--save needs an ID.")
     with audited(config, "exported views" if save else None, person_id) as host:
-        collection = host.collection
+        collection = host.collected_views
         if person_id is None:
             rows = [
                 {"person_id": p, "views": len(collection.views(p))} for p in collection.agreed()
@@ -83,14 +83,14 @@ def promote(
     config: Config = None,
 ) -> None:
     """Make a view one of the person's enrolment photos. It then no longer expires."""
-    from gallery.enrolment.enroller import Options
+    from gallery.enrolment.enroller import EnrolOptions
 
     with audited(config, "added a photo", person_id) as host:
         person_id = host.store.require(person_id).person_id
-        photos = {view.photo.photo_id: view.photo for view in host.collection.views(person_id)}
+        photos = {view.photo.photo_id: view.photo for view in host.collected_views.views(person_id)}
         if view_id not in photos:
             raise ServiceError(f"{person_id} has no such view. See `doorpost views list ID`.")
-        outcome = host.enroller(Options()).promote(photos[view_id], person_id)
+        outcome = host.enroller(EnrolOptions()).promote(photos[view_id], person_id)
     if outcome.reason:
         raise ServiceError(f"The view is refused: {outcome.reason}.")
     note(f"The view is {outcome.status}.")

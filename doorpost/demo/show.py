@@ -22,7 +22,7 @@ from doorpost.settings import HttpSettings, Settings
 from engine.arrays import Pixels
 from engine.packs.store import DEFAULT_PACK
 from events.history import EventReader
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from records.accounts import Account, Accounts
 from stream.address import Address
 from stream.cameras import Camera
@@ -83,7 +83,7 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
 
 def _throwaway(settings: Settings, folder: Path) -> Settings:
     """Only the models come from the real data folder, so that they are downloaded once."""
-    pack = Installation(settings).shelf.open(DEFAULT_PACK)
+    pack = Installation(settings).pack_store.open(DEFAULT_PACK)
     for path in (pack.detector_path, pack.embedder_path):
         shutil.copy(path, folder)
     http = settings.http if "http" in settings.model_fields_set else HttpSettings(port=0)
@@ -98,7 +98,7 @@ def _throwaway(settings: Settings, folder: Path) -> Settings:
 
 
 def _enrol(host: Installation) -> None:
-    enroller = host.enroller(Options())
+    enroller = host.enroller(EnrolOptions())
     for subject in ENROLLED:
         for number in ENROLMENT_PHOTOS:
             outcome = enroller.enrol(orl_photo(subject, number), _person_id(subject))

@@ -9,9 +9,9 @@ from statistics import median
 from doorpost.doctor.finding import Finding
 from engine.faces.detection import Detector
 from stream.cameras import Camera
-from stream.capture.login_throttle import LoginGate
+from stream.capture.login_throttle import LoginThrottle
 from stream.capture.source import LoginRefusedError, Source, SourceError
-from stream.vision.motion import Attention
+from stream.vision.motion import MotionDetector
 
 SHORTEST_S = 5
 LONGEST_S = 22
@@ -40,7 +40,7 @@ def check(
     camera: Camera, detector: Detector, logins_dir: Path, nvdec_gpu: int | None
 ) -> list[Finding]:
     subject = f"Camera {camera.name}"
-    gate = LoginGate(logins_dir, camera.address) if camera.address.credentials else None
+    gate = LoginThrottle(logins_dir, camera.address) if camera.address.credentials else None
     while gate and (wait_s := gate.take_turn()):
         if wait_s > SHORTEST_S:
             cure = f"Correct the password, or try again in {wait_s:.0f} s."
@@ -73,7 +73,7 @@ def _sample(camera: Camera, source: Source, detector: Detector) -> Sample:
             faces = detector.detect(image)
             faces = faces[faces.scores >= detector.certain].moved(1 / scale)
             sample.faces += len(faces)
-            zone = Attention(picture.size_wh, CELL_PX, camera.zone)
+            zone = MotionDetector(picture.size_wh, CELL_PX, camera.zone)
             widths_px = faces[zone.in_zone(faces.centres_xy)].widths_px
             sample.widths_px += [float(widths_px.max())] if len(widths_px) else []
         if position_s >= (SHORTEST_S if len(sample.keyframes_s) > 1 else LONGEST_S):

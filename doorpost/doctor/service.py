@@ -15,7 +15,7 @@ from engine.faces.detection import Detector
 from engine.loading import Engine
 from gallery.people import GalleryError
 from gallery.search import gpu
-from stream.cameras import secret_of
+from stream.cameras import read_secret
 from stream.capture.source import nvdec_fault
 
 CAMERAS_AT_ONCE = 4
@@ -49,7 +49,7 @@ def check(settings: Settings) -> Iterator[Finding]:
 
 def _http(settings: HttpSettings) -> Iterator[Finding]:
     try:
-        secret_of(settings.metrics_token, settings.metrics_token_file)
+        read_secret(settings.metrics_token, settings.metrics_token_file)
     except ValueError as error:
         yield Finding("HTTP", f"{error}.", "Correct http.metrics_token_file.")
     if settings.certificate_file:

@@ -31,7 +31,7 @@ OPTIONS = {
 }
 
 
-class Keeper:
+class ServerRunner:
     def __init__(self, redis: EmbeddedRedis) -> None:
         self._redis = redis
         # The server inherits this lock, so it shows a server that has outlived its keeper.
@@ -114,7 +114,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: None)
     redis = EmbeddedRedis(Path(sys.argv[1]))
     with locked(redis.keeper_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as descriptor:
-        return 0 if descriptor is None else Keeper(redis).run()
+        return 0 if descriptor is None else ServerRunner(redis).run()
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ from sqlalchemy.exc import OperationalError
 from doorpost.actions import alarms, erasure, unfinished
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
-from doorpost.runtime.job_runner import Jobs
+from doorpost.runtime.job_runner import JobRunner
 from doorpost.runtime.sinks import Sinks
 from doorpost.stores import health, joint_changes
-from events.consumer_groups import CAPPED, RECORDER, Group, group_lags_s, oldest_unread_ms
-from events.publishing.publisher import SWEEP_S, Carrier
+from events.consumer_groups import CAPPED, RECORDER, ConsumerGroup, group_lags_s, oldest_unread_ms
+from events.publishing.publisher import SWEEP_S, OutboxSender
 from events.schema import ATTENDANCE, STREAM
 from records import erased_people
 from records.attendance import feed
@@ -38,13 +38,13 @@ CHECK_PAUSE = 500
 log = logging.getLogger(__name__)
 
 
-class Office:
+class BackgroundJobs:
     """Several may run on one Redis and one database. Neither needs to be there at the start."""
 
     def __init__(self, host: Installation) -> None:
         self._host = host
         host.unprepared_database  # noqa: B018 (a mistyped address fails here)
-        self._jobs = Jobs(unlogged=(RedisError, OperationalError, *health.DAMAGE))
+        self._jobs = JobRunner(unlogged=(RedisError, OperationalError, *health.DAMAGE))
         self._housekeeping = Housekeeping(host)
         self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None
@@ -91,13 +91,13 @@ class Office:
         host, now_s = self._host, time.monotonic()
         if self._recorder is None or now_s - self._renewed_s > HOUR_S:
             # While the database is away, the group keeps events in the stream and the outboxes.
-            Group(host.redis, STREAM, RECORDER).create("0")
+            ConsumerGroup(host.redis, STREAM, RECORDER).create("0")
             # A new one copies all coverage again, which a restored database may lack.
             self._recorder, self._renewed_s = host.recorder(), now_s
         if now_s - self._caught_up_s > CATCH_UP_S:
             self._recorder.catch_up()
             with host.database.begin() as connection:
-                erased_people.spread(connection, host.redis)
+                erased_people.sync_tombstones(connection, host.redis)
                 count = sql.select(sql.func.count()).select_from(tables.rejects)
                 self.rejects = connection.scalar(count) or 0
             self._caught_up_s = time.monotonic()
@@ -139,7 +139,7 @@ class Office:
             ours = any(each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values())
             if not ours and not oldest_unread_ms(host.redis, ATTENDANCE):
                 connection.execute(tables.touched.delete())
-            while feed.tell(
+            while feed.publish_changes(
                 connection, host.redis, host.settings.rules(), host.store.person, now_ms()
             ):
                 connection.commit()
@@ -177,5 +177,5 @@ class Office:
 
     def _sweep(self) -> float:
         """Workers do the same, but none may run on this host any more."""
-        Carrier(self._host.redis, self._host.clock).sweep(self._host.outbox_dir)
+        OutboxSender(self._host.redis, self._host.clock).sweep(self._host.outbox_dir)
         return SWEEP_S

@@ -37,7 +37,7 @@ class Housekeeping:
             retention.expire_rows(connection, settings, now_ms)
         forget_hosts(host.redis, now_ms / 1000)
         damaged_files.expire(host, now_ms / 1000)
-        views = host.collection.expire(now_ms / 1000)
+        views = host.collected_views.expire(now_ms / 1000)
         overdue = retention.overdue(host.store.permits(), settings, now_ms)
         due = [p.person_id for p in map(host.store.person, overdue) if p and p.photo_ids]
         if due:

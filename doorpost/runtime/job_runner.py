@@ -14,7 +14,7 @@ LASTING_S = 5
 log = logging.getLogger(__name__)
 
 
-class Jobs:
+class JobRunner:
     def __init__(self, unlogged: tuple[type[Exception], ...]) -> None:
         """`unlogged` errors hit every job at once, and the caller reports their cause."""
         self.stopping = threading.Event()
@@ -58,7 +58,7 @@ class Jobs:
 
 
 @contextmanager
-def noting_deaths(died: Callable[[BaseException], None]) -> Iterator[None]:
+def catching_thread_errors(died: Callable[[BaseException], None]) -> Iterator[None]:
     """Tells of each thread that an exception ends. A process must not go on without one."""
     before = threading.excepthook
     threading.excepthook = lambda death: died(death.exc_value or death.exc_type())

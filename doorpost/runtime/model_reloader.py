@@ -16,7 +16,7 @@ from engine.loading import Engine
 from gallery.head import Model
 from gallery.people import DamagedGalleryError
 from gallery.search.replica import State
-from gallery.search.sync import Follower
+from gallery.search.sync import ReplicaSync
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.worker.live_camera import HANDOVER_S
@@ -28,7 +28,7 @@ RETRY_S = 30
 log = logging.getLogger(__name__)
 
 
-class Switcher:
+class ModelReloader:
     def __init__(self, host: Installation, metrics: Metrics) -> None:
         self._host = host
         self._metrics = metrics
@@ -48,7 +48,7 @@ class Switcher:
             # The follower reports these, and recognition goes on with the gallery as it was.
             with suppress(RedisError, DamagedGalleryError):
                 if number % TIDY_POLLS == 0 and self._host.store.head():
-                    self._host.library.tidy_shelf()
+                    self._host.shared_packs.drop_unused_copies()
                 head = self._host.store.head()
                 if head and head.active.edition != self._edition:
                     try:
@@ -58,7 +58,7 @@ class Switcher:
                         time.sleep(RETRY_S)
 
     def _move_to(self, model: Model, switch: Callable[[Pipeline], None]) -> None:
-        pack, settings = self._host.library.open(model), self._host.settings.engine
+        pack, settings = self._host.shared_packs.open(model), self._host.settings.engine
         # Preparing graphs holds the GIL for seconds, so another process fills the cache.
         spawning = multiprocessing.get_context("spawn")
         warming = spawning.Process(target=Engine.load, args=(pack, settings), daemon=True)
@@ -79,8 +79,8 @@ class Switcher:
         self.serve(self._sites)
         log.info("Switched to %s.", model.model_id)
 
-    def _follow(self, engine: Engine) -> tuple[Pipeline, Follower]:
+    def _follow(self, engine: Engine) -> tuple[Pipeline, ReplicaSync]:
         replica = self._host.replica(engine, self._sites)
-        follower = Follower(replica)
+        follower = ReplicaSync(replica)
         follower.start()
         return Pipeline(engine, replica, self._metrics), follower

@@ -9,13 +9,13 @@ from redis import Redis
 
 from common.errors import UsageError
 from doorpost.settings import Settings
-from events.sinks.claim_renewal import GroupKeeper
-from events.sinks.claims import Outlet
+from events.sinks.claim_renewal import ClaimRenewer
+from events.sinks.claims import Subscription
 from events.sinks.delivery import Delivery, Sink
 from events.sinks.mqtt import MqttSink
 from events.sinks.settings import MqttSettings, WebhookSettings
 from events.sinks.webhook import WebhookSink
-from stream.cameras import secret_of
+from stream.cameras import read_secret
 
 STOP_S = 0.7
 LEDGER = "sinks.json"
@@ -33,9 +33,9 @@ class _Recipe:
     @classmethod
     def read(cls, table: Table) -> Self:
         if isinstance(table, WebhookSettings):
-            return cls(table, secret_of(table.secret, table.secret_file))
+            return cls(table, read_secret(table.secret, table.secret_file))
         authority = table.ca_file.read_bytes() if table.tls and table.ca_file else None
-        return cls(table, secret_of(table.password, table.password_file), authority)
+        return cls(table, read_secret(table.password, table.password_file), authority)
 
     def sink(self, settings: Settings) -> Sink:
         if isinstance(self.table, MqttSettings):
@@ -47,14 +47,18 @@ class Sinks:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._recipes: dict[str, _Recipe] = {}
-        self._keeper: GroupKeeper | None = None
+        self._keeper: ClaimRenewer | None = None
         self.deliveries: dict[str, Delivery] = {}
 
     def apply(self, settings: Settings) -> None:
         """Raises UsageError, and then changes nothing. Redis may be away."""
         recipes, fresh = self._prepare(settings)
-        self._keeper = keeper = self._keeper or GroupKeeper(self._redis, settings.data_dir / LEDGER)
-        outlets = {name: Outlet(recipe.table.stream, name) for name, recipe in recipes.items()}
+        self._keeper = keeper = self._keeper or ClaimRenewer(
+            self._redis, settings.data_dir / LEDGER
+        )
+        outlets = {
+            name: Subscription(recipe.table.stream, name) for name, recipe in recipes.items()
+        }
         for name, delivery in self.deliveries.items():
             if name in fresh or name not in recipes:
                 delivery.stop()

@@ -11,7 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 from common.errors import ServiceError
-from doorpost.runtime.worker_process import OUTDATED_STATUS, Orders, Report
+from doorpost.runtime.worker_process import OUTDATED_STATUS, WorkerConfig, WorkerReport
 
 FIRST_RESTART_S = 0.1
 LAST_RESTART_S = 10
@@ -25,12 +25,12 @@ STOP_S = 3
 log = logging.getLogger(__name__)
 
 
-class Child:
+class SupervisedWorker:
     """One place for a worker, and the process that fills it now."""
 
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: WorkerConfig) -> None:
         self.orders = orders
-        self.report: Report | None = None
+        self.report: WorkerReport | None = None
         self.restarts = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._started_s = self._hung_at_s = self._restart_at_s = self._tended_s = 0.0
@@ -100,15 +100,15 @@ class Child:
 
 class Supervisor:
     def __init__(self) -> None:
-        self.children: list[Child] = []
+        self.children: list[SupervisedWorker] = []
         self.waiting: str | None = "its start"
         """What the host waits for before it starts its workers."""
 
-    def order(self, orders: Sequence[Orders]) -> None:
+    def order(self, orders: Sequence[WorkerConfig]) -> None:
         """Gives each worker its orders, and adds workers for those that are left over."""
         for child, new in zip(self.children, orders, strict=False):
             child.orders = new
-        self.children = [*self.children, *map(Child, orders[len(self.children) :])]
+        self.children = [*self.children, *map(SupervisedWorker, orders[len(self.children) :])]
 
     def tend(self) -> None:
         """Call it several times a second."""

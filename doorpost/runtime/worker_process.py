@@ -19,16 +19,16 @@ from common.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.logs import log_to_stderr
 from doorpost.redis.connection import WORKER_TIMEOUT_S
-from doorpost.runtime.job_runner import noting_deaths
-from doorpost.runtime.model_reloader import Switcher
+from doorpost.runtime.job_runner import catching_thread_errors
+from doorpost.runtime.model_reloader import ModelReloader
 from doorpost.settings import Settings
 from engine.errors import EngineError
 from events.cameras import register
 from events.publishing.publisher import Publisher
-from gallery.collected_views import Collector
+from gallery.collected_views import ViewCollector
 from gallery.people import GalleryError, NewerGalleryError
 from stream.cameras import Camera
-from stream.decide.impostor_scores import Crowd
+from stream.decide.impostor_scores import ImpostorScores
 from stream.metrics import Metrics
 from stream.worker import status
 from stream.worker.leases import BEAT_S, Leases
@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerConfig:
     host: str
     number: int
     siblings: int
@@ -63,7 +63,7 @@ class Orders:
 
 
 @dataclass(frozen=True)
-class Report:
+class WorkerReport:
     status: status.WorkerStatus
     metrics: list[Metric]
     stalled_s: float
@@ -73,14 +73,14 @@ class Report:
 class WorkerProcess:
     def __init__(self, supervisor: Connection) -> None:
         self._supervisor = supervisor
-        self._orders: Orders = supervisor.recv()
+        self._orders: WorkerConfig = supervisor.recv()
         settings = self._orders.settings
         own_engine = settings.engine.for_worker(self._orders.number)
         self._host = Installation(
             settings.model_copy(update={"engine": own_engine}), WORKER_TIMEOUT_S
         )
-        self._switcher = Switcher(self._host, Metrics())
-        self._collector = Collector(self._host.collection)
+        self._switcher = ModelReloader(self._host, Metrics())
+        self._collector = ViewCollector(self._host.collected_views)
         self._worker = Worker(
             self._orders.name,
             self._switcher.pipeline,
@@ -93,7 +93,7 @@ class WorkerProcess:
         )
         self._obey(self._orders)
         self._ended = threading.Event()
-        self._registered: Orders | None = None
+        self._registered: WorkerConfig | None = None
         self._register_by_s = 0.0
 
     def run(self) -> None:
@@ -104,7 +104,7 @@ class WorkerProcess:
             deaths.append(error)
             self._worker.stop()
 
-        with noting_deaths(died):
+        with catching_thread_errors(died):
             self._in_background(self._report)
             self._in_background(lambda: self._switcher.run(self._worker.switch))
             self._in_background(self._share_crowds)
@@ -126,7 +126,7 @@ class WorkerProcess:
         thread.start()
         return thread
 
-    def _obey(self, orders: Orders) -> None:
+    def _obey(self, orders: WorkerConfig) -> None:
         self._orders, self._digests = orders, orders.settings.digests()
         self._collector.settings = orders.settings.collection
         self._switcher.serve({camera.site for camera in orders.cameras})
@@ -137,12 +137,12 @@ class WorkerProcess:
         with suppress(OSError, EOFError):
             while True:
                 metrics = list(worker.metrics.registry.collect())
-                self._supervisor.send(Report(worker.status(), metrics, worker.stalled_s))
+                self._supervisor.send(WorkerReport(worker.status(), metrics, worker.stalled_s))
                 if self._supervisor.poll(REPORT_S):
                     self._obey(self._supervisor.recv())
 
     def _share_crowds(self) -> None:
-        synced_s: dict[Crowd, float] = {}
+        synced_s: dict[ImpostorScores, float] = {}
         while not self._ended.wait(CROWDS_POLL_S):
             synced_s = {crowd: synced_s.get(crowd, 0) for crowd in self._worker.crowds}
             with suppress(RedisError):

@@ -18,7 +18,7 @@ COPY = "tombstones.json"
 
 def tombstones(host: "Installation") -> Tombstones:
     with host.database.connect() as connection:
-        return erased_people.everywhere(connection, host.redis)
+        return erased_people.all_tombstones(connection, host.redis)
 
 
 def barred(host: "Installation", person_ids: Iterable[str]) -> set[str]:
@@ -29,9 +29,9 @@ def readmit(host: "Installation", person_ids: Collection[str]) -> None:
     """Lets erased ids be enrolled again. What they had before stays erased."""
     if person_ids:
         with host.database.begin() as connection:
-            erased_people.spread(connection, host.redis)
+            erased_people.sync_tombstones(connection, host.redis)
             lift(host.redis, person_ids, host.clock.now().likely_ms)
-            keep_copy(host, erased_people.spread(connection, host.redis))
+            keep_copy(host, erased_people.sync_tombstones(connection, host.redis))
 
 
 def keep_copy(host: "Installation", stones: Tombstones) -> None:

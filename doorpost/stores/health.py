@@ -49,7 +49,7 @@ def is_small(host: Installation, store: Store) -> bool:
 
 def _gallery_is_there(host: Installation) -> str | None:
     host.await_redis(patient=False)
-    known_serial = host.gallery_witness.serial
+    known_serial = host.gallery_marker.serial
     if host.gallery_vanished():
         return f"The gallery has vanished from Redis. {RESTORE_CURE}"
     # Only the embedded Redis is sure to have written every change, and is ours alone.
@@ -79,7 +79,7 @@ def _database_is_whole(host: Installation) -> None:
 def _has_database(host: Installation) -> bool:
     """A host that only runs workers has none, and needs none."""
     path = file_of(host.unprepared_database)
-    return path is None or path.exists() or host.database_witness.seen
+    return path is None or path.exists() or host.database_marker.seen
 
 
 def _note(host: Installation, store: Store) -> Path:

@@ -34,7 +34,7 @@ NAMES: dict["Kind", str] = {
 def turn(host: Installation, kind: "Kind") -> Iterator[None]:
     from records.database import pending
 
-    with pending.turn(host.unprepared_database, kind, WAIT_S) as ours:
+    with pending.lock(host.unprepared_database, kind, WAIT_S) as ours:
         if not ours:
             raise ServiceError(refusal(kind))
         yield
@@ -47,7 +47,7 @@ def refusal(kind: "Kind") -> str:
 def is_under_way(host: Installation, kind: "Kind") -> bool:
     from records.database import pending
 
-    with pending.turn(host.unprepared_database, kind, PROBE_S) as ours:
+    with pending.lock(host.unprepared_database, kind, PROBE_S) as ours:
         return not ours
 
 

@@ -13,7 +13,7 @@ from starlette.routing import Match
 
 from common.errors import ServiceError, UsageError
 from doorpost.installation import Installation
-from doorpost.runtime.background_jobs import Office
+from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
 from doorpost.settings import suggestion
 from doorpost.stores.health import DAMAGE
@@ -31,10 +31,10 @@ from doorpost.web.api import (
     session,
 )
 from doorpost.web.api.schemas import ERRORS
-from doorpost.web.middleware import Guards
-from doorpost.web.state import Desk
+from doorpost.web.middleware import LimitsAndHeaders
+from doorpost.web.state import AppState
 from engine.errors import EngineError
-from gallery.people import GalleryError, NobodyError
+from gallery.people import GalleryError, NoSuchPersonError
 from records.settings import RecordsError
 
 API = "/api/v1"
@@ -42,7 +42,7 @@ CONSOLE = Path(__file__).with_name("console")
 REFUSALS = (EngineError, GalleryError, RecordsError, ServiceError, UsageError)
 
 
-def make_app(host: Installation, supervisor: Supervisor, office: Office | None) -> FastAPI:
+def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs | None) -> FastAPI:
     """Without an office, it serves only health and metrics."""
     app = FastAPI(
         title="Doorpost",
@@ -54,8 +54,8 @@ def make_app(host: Installation, supervisor: Supervisor, office: Office | None) 
         redirect_slashes=False,  # it would lead out of a proxy's path
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk, app.state.office = Desk(host), office
-    app.add_middleware(Guards)
+    app.state.desk, app.state.office = AppState(host), office
+    app.add_middleware(LimitsAndHeaders)
     app.include_router(monitoring.routes(host, supervisor, office))
     if office is None:
         return app
@@ -113,7 +113,9 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, DAMAGE):
         return JSONResponse({"detail": str(error)}, 503)
     if isinstance(error, REFUSALS):
-        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NobodyError) else 409)
+        return JSONResponse(
+            {"detail": str(error)}, 404 if isinstance(error, NoSuchPersonError) else 409
+        )
     if isinstance(error, RedisError):
         # Only those who are signed in reach Redis, so only they see what is wrong with it.
         name, alarm = "Redis", request.app.state.office.alarms.get("redis")

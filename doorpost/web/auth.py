@@ -11,19 +11,19 @@ from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBea
 
 from doorpost.installation import Installation
 from doorpost.stores import joint_changes
-from doorpost.web.state import Desk
+from doorpost.web.state import AppState
 from records.accounts import Account, Accounts, Role, TokenKind
 
 COOKIE = "doorpost_session"
 CSRF_HEADER = "X-CSRF-Token"
 
 
-def desk_of(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
+def state_of(request: Request) -> AppState:
+    desk: AppState = request.app.state.desk
     return desk
 
 
-AtDesk = Annotated[Desk, Depends(desk_of)]
+SharedState = Annotated[AppState, Depends(state_of)]
 Key = Annotated[
     HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False, scheme_name="key"))
 ]
@@ -37,7 +37,7 @@ class Caller:
     account: Account
     secret: str
     kind: TokenKind
-    desk: Desk
+    desk: AppState
 
     @property
     def host(self) -> Installation:
@@ -57,7 +57,7 @@ def csrf_token(session: str) -> str:
 
 
 def at_least(role: Role) -> Callable[..., Caller]:
-    def caller(request: Request, desk: AtDesk, key: Key, cookie: Cookie) -> Caller:
+    def caller(request: Request, desk: SharedState, key: Key, cookie: Cookie) -> Caller:
         kind: TokenKind = "key" if key else "session"
         secret = key.credentials if key else cookie or ""
         with desk.host.database.connect() as connection:

@@ -21,7 +21,7 @@ HEADERS = {
 }
 
 
-class Guards:
+class LimitsAndHeaders:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -12,15 +12,17 @@ from prometheus_client.registry import Collector
 from common.errors import UsageError
 from doorpost.actions.alarms import KINDS
 from doorpost.installation import Installation
-from doorpost.runtime.background_jobs import Office
+from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
-from stream.cameras import secret_of
+from stream.cameras import read_secret
 
 
 class HostMetrics(Collector):
     """Each worker's latest metrics, told apart by the label `worker`."""
 
-    def __init__(self, host: Installation, supervisor: Supervisor, office: Office | None) -> None:
+    def __init__(
+        self, host: Installation, supervisor: Supervisor, office: BackgroundJobs | None
+    ) -> None:
         self._host, self._supervisor, self._office = host, supervisor, office
 
     def collect(self) -> Iterator[Metric]:
@@ -60,7 +62,7 @@ class HostMetrics(Collector):
         return alarm
 
 
-def _office_metrics(office: Office) -> Iterator[Metric]:
+def _office_metrics(office: BackgroundJobs) -> Iterator[Metric]:
     yield GaugeMetricFamily("doorpost_rejected_entries", "Set aside as malformed.", office.rejects)
     given_up = CounterMetricFamily("doorpost_sink_given_up", "Events it refused.", labels=["sink"])
     for name, delivery in office.sinks.deliveries.items():
@@ -89,12 +91,12 @@ def obstacles(supervisor: Supervisor) -> list[str]:
     return found
 
 
-def routes(host: Installation, supervisor: Supervisor, office: Office | None) -> APIRouter:
+def routes(host: Installation, supervisor: Supervisor, office: BackgroundJobs | None) -> APIRouter:
     """They take no thread from the pool, so that they answer however busy the API is."""
     router = APIRouter(include_in_schema=False, default_response_class=PlainTextResponse)
     settings = host.settings.http
     try:
-        token = secret_of(settings.metrics_token, settings.metrics_token_file)
+        token = read_secret(settings.metrics_token, settings.metrics_token_file)
     except ValueError as error:
         raise UsageError(f"http.metrics_token: {error}.") from None
 

@@ -6,10 +6,10 @@ from limits import storage, strategies
 
 from doorpost.installation import Installation
 from doorpost.web.swap_job import SwapJob
-from gallery.enrolment.enroller import Enroller, Options, Outcome
+from gallery.enrolment.enroller import Enroller, EnrolOptions, EnrolOutcome
 
 
-class Desk:
+class AppState:
     def __init__(self, host: Installation) -> None:
         self.host = host
         self.attempts = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
@@ -20,7 +20,7 @@ class Desk:
         self._enrolling = threading.Lock()
         self._enroller: Enroller | None = None
 
-    def enrol(self, content: bytes, person_id: str, options: Options) -> Outcome:
+    def enrol(self, content: bytes, person_id: str, options: EnrolOptions) -> EnrolOutcome:
         with self._enrolling:
             # It is kept, since it holds the networks and a copy of the gallery.
             self._enroller = self._enroller or self.host.enroller(options)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
 from engine.arrays import Floats, Pixels
-from engine.faces.detections import Faces
+from engine.faces.detections import Detections
 from engine.packs.manifest import DetectorKind
 
 STRIDES = (8, 16, 32)
@@ -33,7 +33,7 @@ def _confident(scores: Floats, min_score: float) -> NDArray[np.intp]:
     return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
 
 
-def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Detections:
     classes, objects, boxes, points = heads
     scores = np.sqrt(classes[:, 0] * objects[:, 0])
     rows = _confident(scores, min_score)
@@ -42,10 +42,10 @@ def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: flo
     centres = cells_xy + boxes[:, :2] * strides
     halves = np.exp(boxes[:, 2:]) * strides / 2
     landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
-    return Faces(np.hstack([centres - halves, centres + halves]), landmarks, scores[rows])
+    return Detections(np.hstack([centres - halves, centres + halves]), landmarks, scores[rows])
 
 
-def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Faces:
+def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Detections:
     scores, boxes, points = heads
     rows = _confident(scores[:, 0], min_score)
     anchors = _anchors(*shape_hw, 2)[rows]
@@ -53,7 +53,7 @@ def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: flo
     distances = boxes[rows] * strides
     corners = np.hstack([cells_xy - distances[:, :2], cells_xy + distances[:, 2:]])
     landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
-    return Faces(corners, landmarks, scores[rows, 0])
+    return Detections(corners, landmarks, scores[rows, 0])
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Architecture:
     outputs: int
     preprocess: Callable[[Floats], Floats]
     """From (3, height, width) of BGR, 0-255."""
-    decode: Callable[[list[Floats], tuple[int, int], float], Faces]
+    decode: Callable[[list[Floats], tuple[int, int], float], Detections]
     likely: float
     """A score from which a box is worth following."""
     certain: float
@@ -106,7 +106,7 @@ class Detector:
         self._architecture = ARCHITECTURES[kind]
         self.certain = self._architecture.certain
 
-    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Faces]:
+    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Detections]:
         """In one run, side by side. For small images a run costs more than their pixels do."""
         if len(images_bgr) < 2:
             return [self.detect(image) for image in images_bgr]
@@ -121,7 +121,7 @@ class Detector:
             for box in places
         ]
 
-    def detect(self, image_bgr: Pixels) -> Faces:
+    def detect(self, image_bgr: Pixels) -> Detections:
         height, width = image_bgr.shape[:2]
         step = STRIDES[-1]
         padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)

@@ -11,7 +11,7 @@ from engine.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Faces:
+class Detections:
     boxes_xyxy: Floats
     """(n, 4), in pixels."""
     landmarks_xy: Floats

@@ -13,7 +13,7 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.faces.alignment import align
 from engine.faces.detection import Detector
-from engine.faces.detections import Faces
+from engine.faces.detections import Detections
 from engine.faces.quality import measure
 from engine.faces.views import CUTOUT_PX, LOOK_PX, View
 
@@ -84,7 +84,7 @@ def _turned(square_bgr: Pixels, angle_deg: float) -> Pixels:
     return cv2.warpAffine(square_bgr, turn, (side, side))
 
 
-def _middle(detector: Detector, small_bgr: Pixels) -> Faces:
+def _middle(detector: Detector, small_bgr: Pixels) -> Detections:
     """The face over the middle of a cut-out, and not its neighbours."""
     faces = detector.detect(small_bgr)
     boxes_xyxy, middle = faces.boxes_xyxy, LOOK_PX / 2

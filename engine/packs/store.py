@@ -48,7 +48,7 @@ class Pack:
 
 
 @dataclass(frozen=True)
-class PackShelf:
+class PackStore:
     data_dir: Path
     models_dir: Path | None = None
 
@@ -111,7 +111,7 @@ class PackShelf:
     def save(
         self, manifest: Manifest, files: dict[str, Path] | None = None, over: str = ""
     ) -> None:
-        """As a new pack on the shelf, or `over` the one of that name or path."""
+        """As a new pack in the store, or `over` the one of that name or path."""
         write_pack(self._folder(over) if over else self._own / manifest.name, manifest, files or {})
 
     def remove(self, name: str) -> None:

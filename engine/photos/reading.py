@@ -11,7 +11,7 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.errors import PhotoError
 from engine.faces.detection import Detector
-from engine.faces.detections import Faces, distinct_rows, overlaps
+from engine.faces.detections import Detections, distinct_rows, overlaps
 from engine.faces.upright import beyond_doubt, levelled
 from engine.faces.views import Region, View, look, steadied
 from engine.photos.folders import placeholder_of
@@ -199,14 +199,14 @@ def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
 def _search(detector: Detector, photo: Photo) -> list[View]:
     """From a face that fills the photo to one far away."""
     for sides_px in SEARCH_SIDES_PX:
-        faces = Faces.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
+        faces = Detections.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
         largest = faces.boxes_xyxy[np.argsort(-faces.widths_px)[:MAX_FACES]]
         if views := [view for box in largest if (view := look(detector, photo, box))]:
             return _largest_first(views)
     return []
 
 
-def _detect(detector: Detector, photo: Photo, side_px: int) -> Faces:
+def _detect(detector: Detector, photo: Photo, side_px: int) -> Detections:
     small = _within(photo, side_px)
     return detector.detect(small).moved(np.divide(photo.size_wh, small.shape[1::-1]))
 

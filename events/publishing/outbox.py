@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from events.clock import Doubt, Now, Reading
+from events.clock import CheckedTime, ClockFault, ClockReading
 from events.messages import Message
 from events.publishing import outbox_file
 from events.publishing.outbox_file import OutboxError
@@ -33,7 +33,7 @@ class Undated:
     """The events of one boot, which a clock in doubt has dated."""
 
     events: int
-    first: Reading
+    first: ClockReading
 
 
 class Outbox:
@@ -77,17 +77,17 @@ class Outbox:
             outbox_file.set_aside_if_damaged(path)
         return cls(path)
 
-    def add(self, messages: Sequence[Message], now: Now | None = None) -> None:
+    def add(self, messages: Sequence[Message], now: CheckedTime | None = None) -> None:
         """On disk when this returns.
 
         While the clock is in doubt, they are marked, to be dated later. Coverage is held back
         until then, and so is everything if the clock is certainly wrong.
         """
         doubt, rows = now and now.doubt, []
-        at = now.reading if now else Reading.take()
+        at = now.reading if now else ClockReading.take()
         mark = (at.boot, at.uptime_s) if doubt else (None, None)
         for each in messages:
-            held = doubt is Doubt.UNSET or bool(doubt and each.key.startswith("coverage:"))
+            held = doubt is ClockFault.UNSET or bool(doubt and each.key.startswith("coverage:"))
             rows.append((self.run, each.key, each.person_id, each.body, at.unix_s, *mark, held))
         with self._turn, self._db:
             self._db.executemany(ADD, rows)
@@ -263,6 +263,6 @@ def _undated(db: sqlite3.Connection) -> dict[str, Undated]:
         "WHERE boot IS NOT NULL GROUP BY boot"
     )
     return {
-        boot: Undated(events, Reading(unix_s, uptime_s, boot))
+        boot: Undated(events, ClockReading(unix_s, uptime_s, boot))
         for boot, events, unix_s, uptime_s in rows
     }

@@ -14,7 +14,7 @@ from typing import Any
 from redis import Redis, RedisError
 
 from events import tombstones
-from events.clock import Clock, Now
+from events.clock import CheckedTime, Clock
 from events.consumer_groups import RECORDER, oldest_unread_ms
 from events.messages import Message
 from events.publishing import outbox_file
@@ -40,7 +40,7 @@ SWEEP_S = 30
 log = logging.getLogger(__name__)
 
 
-class Carrier:
+class OutboxSender:
     """Publishes and tidies any outbox, on the caller's thread."""
 
     def __init__(self, redis: Redis, clock: Clock) -> None:
@@ -84,7 +84,7 @@ class Carrier:
             raise OutboxError(f"{failures[0].rstrip('.')}.")
 
 
-class Publisher(Carrier):
+class Publisher(OutboxSender):
     """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
 
     def __init__(self, redis: Redis, folder: Path, clock: Clock) -> None:
@@ -92,7 +92,7 @@ class Publisher(Carrier):
         self._folder = folder
         self.outbox, self._overflow = Outbox(None), Outbox(None)
         self._broken = True
-        self._last_doubted: Now | None = None
+        self._last_doubted: CheckedTime | None = None
         self._positions: dict[str, int] = {}
         self._wake = threading.Event()
         self._closing = False
@@ -183,7 +183,7 @@ class Publisher(Carrier):
         with closing(old):
             fresh.take_over(old, self._positions)
 
-    def _read_clock(self) -> Now:
+    def _read_clock(self) -> CheckedTime:
         self.latest = now = self._clock.now()
         self._last_doubted = now if now.doubt else self._last_doubted
         return now

@@ -7,27 +7,27 @@ from pathlib import Path
 
 from redis import Redis, RedisError
 
-from events.sinks.claims import ROUND_S, Claims, Outlet
-from events.sinks.state_file import Ledger
+from events.sinks.claims import ROUND_S, Claims, Subscription
+from events.sinks.state_file import SinkStateFile
 
 RENEW_S = 1
 
 log = logging.getLogger(__name__)
 
 
-class GroupKeeper:
+class ClaimRenewer:
     def __init__(self, redis: Redis, ledger_path: Path) -> None:
         self._redis = redis
-        self._ledger = Ledger(ledger_path)
+        self._ledger = SinkStateFile(ledger_path)
         self._claims = Claims(redis, self._ledger.host)
-        self._outlets: set[Outlet] = set()
-        self._placed: set[Outlet] = set()
+        self._outlets: set[Subscription] = set()
+        self._placed: set[Subscription] = set()
         self._idle = self._closed = self._failing = False
         self._lock = threading.Lock()
         self._changed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sink-claims", daemon=True)
 
-    def keep(self, outlets: Collection[Outlet]) -> None:
+    def keep(self, outlets: Collection[Subscription]) -> None:
         """These, and no others. Redis may be away."""
         if self._thread.ident is not None and set(outlets) == self._outlets:
             return
@@ -41,7 +41,7 @@ class GroupKeeper:
         if self._thread.ident is None:
             self._thread.start()
 
-    def is_placed(self, outlet: Outlet) -> bool:
+    def is_placed(self, outlet: Subscription) -> bool:
         """Whether its group has been made, or found to be the right one."""
         return outlet in self._placed
 
@@ -58,7 +58,7 @@ class GroupKeeper:
             with self._lock:
                 self._renew(())
 
-    def _renew(self, new: Collection[Outlet]) -> None:
+    def _renew(self, new: Collection[Subscription]) -> None:
         self._idle = False
         try:
             places = self._ledger.places(self._redis, new)

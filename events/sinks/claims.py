@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from redis import Redis
 from redis.client import Pipeline
 
-from events.consumer_groups import Place
+from events.consumer_groups import Position
 from events.schema import ATTENDANCE, STREAM
 from events.sinks.start_positions import group_start
 
@@ -38,7 +38,7 @@ UNKNOWN_HOST = "-"
 log = logging.getLogger(__name__)
 
 
-class Outlet(NamedTuple):
+class Subscription(NamedTuple):
     """One sink on one stream."""
 
     stream: str
@@ -54,7 +54,7 @@ class Outlet(NamedTuple):
         return f"doorpost:sink-turn:{self.name}" + self.stream.replace(STREAM, "")
 
 
-Records = dict[Outlet, dict[str, int]]
+Records = dict[Subscription, dict[str, int]]
 """One of the two hashes, by sink and host."""
 
 
@@ -83,9 +83,9 @@ class _Standing:
 class _Plan:
     claims: Records = field(default_factory=dict)
     bystanders: Records = field(default_factory=dict)
-    ended: list[Outlet] = field(default_factory=list)
-    starts: dict[Outlet, str] = field(default_factory=dict)
-    waited: dict[Outlet, int] = field(default_factory=dict)
+    ended: list[Subscription] = field(default_factory=list)
+    starts: dict[Subscription, str] = field(default_factory=dict)
+    waited: dict[Subscription, int] = field(default_factory=dict)
 
 
 class Claims:
@@ -93,9 +93,11 @@ class Claims:
 
     def __init__(self, redis: Redis, host: str) -> None:
         self._redis, self._host = redis, host
-        self._waited: dict[Outlet, int] = {}
+        self._waited: dict[Subscription, int] = {}
 
-    def renew(self, served: Mapping[Outlet, Place], missed: Collection[Outlet]) -> set[Outlet]:
+    def renew(
+        self, served: Mapping[Subscription, Position], missed: Collection[Subscription]
+    ) -> set[Subscription]:
         """Withdraws the host's other claims. Returns the sinks whose group is ready to be read.
 
         `missed` are those that the host has run without, perhaps before Redis learnt of it.
@@ -145,7 +147,7 @@ class Claims:
         self._waited = plan.waited
         return served.keys() - self._waited.keys()
 
-    def _must_wait(self, redis: Redis, outlet: Outlet, standing: _Standing) -> bool:
+    def _must_wait(self, redis: Redis, outlet: Subscription, standing: _Standing) -> bool:
         """Another host may still run. One of an older Doorpost shows that only by its turn."""
         patient = self._waited.get(outlet, 0) < PATIENCE
         return bool(standing.claims and (patient or redis.exists(outlet.turn)))
@@ -156,7 +158,7 @@ def _load(redis: Redis, key: str) -> Records:
     records: Records = {}
     for label, number in stored.items():
         host, stream, name = label.decode().split(" ", 2)
-        records.setdefault(Outlet(stream, name), {})[host] = int(number)
+        records.setdefault(Subscription(stream, name), {})[host] = int(number)
     return records
 
 
@@ -171,7 +173,7 @@ def _store(pipe: Pipeline, key: str, before: Records, after: Records) -> None:
         pipe.hset(key, label, int(number))
 
 
-def _groups(redis: Redis) -> set[Outlet]:
+def _groups(redis: Redis) -> set[Subscription]:
     names = (
         (stream, group["name"].decode(errors="replace"))
         for stream in (STREAM, ATTENDANCE)
@@ -179,7 +181,7 @@ def _groups(redis: Redis) -> set[Outlet]:
         for group in redis.xinfo_groups(stream)
     )
     return {
-        Outlet(stream, name.removeprefix(GROUP_PREFIX))
+        Subscription(stream, name.removeprefix(GROUP_PREFIX))
         for stream, name in names
         if name.startswith(GROUP_PREFIX)
     }

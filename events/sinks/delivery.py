@@ -11,9 +11,9 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
-from events.consumer_groups import Entry, Group
+from events.consumer_groups import ConsumerGroup, Entry
 from events.history import parsed, time_ms
-from events.sinks.claims import Outlet
+from events.sinks.claims import Subscription
 from events.tombstones import Tombstones
 
 TURN_MS = 20_000
@@ -45,7 +45,7 @@ class Delivery:
     def __init__(
         self,
         redis: Redis,
-        outlet: Outlet,
+        outlet: Subscription,
         sink: Sink,
         types: tuple[str, ...] | None,
         is_placed: Callable[[], bool],
@@ -54,7 +54,7 @@ class Delivery:
         self.outlet, self.name = outlet, outlet.name
         self.given_up = 0
         self._redis, self._sink, self._types = redis, sink, types
-        self._group = Group(redis, outlet.stream, outlet.group)
+        self._group = ConsumerGroup(redis, outlet.stream, outlet.group)
         self._is_placed = is_placed
         self._turn, self._token = outlet.turn, uuid4().hex.encode()
         self._refusals = 0

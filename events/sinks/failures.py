@@ -3,7 +3,7 @@
 import ssl
 
 
-def cause_of(error: BaseException) -> str:
+def describe_failure(error: BaseException) -> str:
     """Clients wrap the socket's error in their own, whose text may hold the URL."""
     inner: BaseException | None = error
     while inner is not None:

@@ -12,7 +12,7 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
 from events.sinks.delivery import DeliveryError
-from events.sinks.failures import cause_of
+from events.sinks.failures import describe_failure
 from events.sinks.settings import MqttSettings
 
 TIMEOUT_S = 5
@@ -91,7 +91,9 @@ class MqttSink:
     def _on_connect_fail(self, *_: Any) -> None:
         # The client passes no cause, but calls this while it handles the exception.
         error = sys.exception()
-        self._trouble = f"the broker cannot be reached: {cause_of(error)}" if error else SILENT
+        self._trouble = (
+            f"the broker cannot be reached: {describe_failure(error)}" if error else SILENT
+        )
 
     def _on_disconnect(self, *_: Any) -> None:
         self._trouble, self._refusal = self._refusal or HUNG_UP, None

@@ -7,32 +7,32 @@ from typing import Any
 
 from redis import Redis
 
-from events.consumer_groups import Place, place_of
+from events.consumer_groups import Position, position_of
 
-BEGINNING: Place = (0, 0)
+BEGINNING: Position = (0, 0)
 LAST_IN_A_MS = 2**64 - 1
 
 
-def place_now(redis: Redis, stream: str) -> Place:
+def position_now(redis: Redis, stream: str) -> Position:
     """Ids run ahead of a clock that has been set back."""
     place = _before(_now_ms(redis))
     return max(place, _end(redis, stream))
 
 
-def place_then(redis: Redis, unix_s: float, age_s: float) -> Place:
+def position_then(redis: Redis, unix_s: float, age_s: float) -> Position:
     """For a moment when Redis was away. Its clock may differ from ours, and either may jump."""
     return _before(min(int(1000 * unix_s), _now_ms(redis) - int(1000 * age_s)))
 
 
-def group_start(redis: Redis, stream: str, place: Place) -> str:
+def group_start(redis: Redis, stream: str, place: Position) -> str:
     """What workers replay into an emptied Redis is added anew, and so comes after this."""
-    if place > place_now(redis, stream):
+    if place > position_now(redis, stream):
         place = BEGINNING  # it was taken by a clock that was ahead, or the clock is now behind
     older: Any = redis.xrevrange(stream, f"{place[0]}-{place[1]}", count=1)
     return older[0][0].decode() if older else "0"
 
 
-def _before(ms: int) -> Place:
+def _before(ms: int) -> Position:
     return max((ms - 1, LAST_IN_A_MS), BEGINNING)
 
 
@@ -41,6 +41,6 @@ def _now_ms(redis: Redis) -> int:
     return 1000 * seconds + microseconds // 1000
 
 
-def _end(redis: Redis, stream: str) -> Place:
+def _end(redis: Redis, stream: str) -> Position:
     last: Any = redis.xrevrange(stream, count=1)
-    return place_of(last[0][0]) if last else BEGINNING
+    return position_of(last[0][0]) if last else BEGINNING

@@ -10,22 +10,22 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, FiniteFloat
 from redis import Redis
 
-from events.consumer_groups import Place
-from events.sinks.claims import Outlet
-from events.sinks.start_positions import BEGINNING, place_now, place_then
+from events.consumer_groups import Position
+from events.sinks.claims import Subscription
+from events.sinks.start_positions import BEGINNING, position_now, position_then
 
 log = logging.getLogger(__name__)
 
 
 class _Stored(BaseModel):
     host: str = Field(default_factory=lambda: uuid4().hex, pattern=r"^\w+$")
-    added_s: list[tuple[Outlet, FiniteFloat]] = []
+    added_s: list[tuple[Subscription, FiniteFloat]] = []
     """In Unix time."""
-    places: list[tuple[Outlet, Place]] = []
-    missed: list[Outlet] = []
+    places: list[tuple[Subscription, Position]] = []
+    missed: list[Subscription] = []
 
 
-class Ledger:
+class SinkStateFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         stored = _read(path)
@@ -41,7 +41,7 @@ class Ledger:
         self._written: _Stored | None = None
         self._running = self._failing = False
 
-    def keep(self, outlets: Collection[Outlet]) -> list[Outlet]:
+    def keep(self, outlets: Collection[Subscription]) -> list[Subscription]:
         """Forgets all others. Returns those that are new."""
         new = [outlet for outlet in outlets if outlet not in self._added_s]
         self.missed |= self._added_s.keys() - outlets
@@ -53,14 +53,14 @@ class Ledger:
         self._places = {each: place for each, place in self._places.items() if each in outlets}
         return new
 
-    def places(self, redis: Redis, new: Collection[Outlet]) -> dict[Outlet, Place]:
+    def places(self, redis: Redis, new: Collection[Subscription]) -> dict[Subscription, Position]:
         """Where each sink begins. Those in `new` were added just now."""
         for outlet in self._added_s.keys() - self._places.keys():
             age_s = time.monotonic() - self._ticks_s[outlet]
             if outlet in new:
-                self._places[outlet] = place_now(redis, outlet.stream)
+                self._places[outlet] = position_now(redis, outlet.stream)
             elif age_s >= 0:
-                self._places[outlet] = place_then(redis, self._added_s[outlet], age_s)
+                self._places[outlet] = position_then(redis, self._added_s[outlet], age_s)
             else:
                 self._places[outlet] = BEGINNING  # the clock went back between two runs
         return self._places

@@ -8,7 +8,7 @@ import httpx2
 from standardwebhooks import Webhook
 
 from events.sinks.delivery import DeliveryError, RefusedError
-from events.sinks.failures import cause_of
+from events.sinks.failures import describe_failure
 
 TIMEOUT_S = 5
 MIN_SECRET_BYTES = 24
@@ -47,7 +47,9 @@ class WebhookSink:
             with self._client.stream("POST", self._url, content=payload, headers=headers) as reply:
                 status = reply.status_code
         except httpx2.HTTPError as error:
-            raise DeliveryError(cause_of(error)) from None  # its text may hold the URL's token
+            raise DeliveryError(
+                describe_failure(error)
+            ) from None  # its text may hold the URL's token
         if not 200 <= status < 300:
             raise (RefusedError if status in OBJECTIONS else DeliveryError)(f"it answered {status}")
 

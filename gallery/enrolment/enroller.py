@@ -41,7 +41,7 @@ Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
 
 
 @dataclass(frozen=True)
-class Options:
+class EnrolOptions:
     name: str | None = None
     sites: tuple[str, ...] = ()
     """None given keeps a person's sites."""
@@ -52,7 +52,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EnrolOutcome:
     photo: str
     person_id: str
     status: Literal["enrolled", "unchanged", "refused"]
@@ -73,7 +73,7 @@ class Likeness(Enum):
     """In between; or they have no photo; or it may be their twin."""
 
 
-class DoubtError(PhotoError):
+class IdentityError(PhotoError):
     """The photo is good, but may show the wrong person, or one who was erased."""
 
     def __init__(self, reason: str, override: Override, resembles: str | None = None) -> None:
@@ -86,7 +86,7 @@ class Enroller:
         self,
         store: GalleryStore,
         engine_of: Callable[[Model | None], Engine],
-        options: Options,
+        options: EnrolOptions,
         barred: Callable[[list[str]], set[str]] = lambda _: set(),
         readmit: Callable[[set[str]], None] = lambda _: None,
     ) -> None:
@@ -103,13 +103,13 @@ class Enroller:
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._adopt(model if options.dry_run else store.create(model).active)
 
-    def enrol(self, path: Path, person_id: str) -> Outcome:
+    def enrol(self, path: Path, person_id: str) -> EnrolOutcome:
         try:
             return self.enrol_bytes(photo_bytes(path), str(path), person_id)
         except PhotoError as error:
-            return Outcome(str(path), person_id, "refused", str(error))
+            return EnrolOutcome(str(path), person_id, "refused", str(error))
 
-    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> Outcome:
+    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> EnrolOutcome:
         photo_id = _photo_id(content)
         return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
 
@@ -134,7 +134,7 @@ class Enroller:
         unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
         return Likeness.OTHER if unlike else Likeness.UNSURE
 
-    def promote(self, photo: StoredPhoto, person_id: str) -> Outcome:
+    def promote(self, photo: StoredPhoto, person_id: str) -> EnrolOutcome:
         return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
 
     def _engine_of(self, model: Model) -> Engine:
@@ -153,21 +153,23 @@ class Enroller:
 
     def _enrol(
         self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
-    ) -> Outcome:
+    ) -> EnrolOutcome:
         """`photo` is called only if it proves to be new."""
         try:
             person_id = clean_id(person_id)
         except GalleryError as error:
-            return Outcome(label, person_id, "refused", str(error))
+            return EnrolOutcome(label, person_id, "refused", str(error))
         try:
             while True:
                 with suppress(Outdated):
                     changed = self._attempt(person_id, photo_id, photo)
-                    return Outcome(label, person_id, "enrolled" if changed else "unchanged")
-        except DoubtError as doubt:
-            return Outcome(label, person_id, "refused", str(doubt), doubt.override, doubt.resembles)
+                    return EnrolOutcome(label, person_id, "enrolled" if changed else "unchanged")
+        except IdentityError as doubt:
+            return EnrolOutcome(
+                label, person_id, "refused", str(doubt), doubt.override, doubt.resembles
+            )
         except PhotoError as error:
-            return Outcome(label, person_id, "refused", str(error))
+            return EnrolOutcome(label, person_id, "refused", str(error))
 
     def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
         head = self._synced()
@@ -175,7 +177,7 @@ class Enroller:
         options = self.options
         barred = set() if before.photo_ids else self._barred([person_id])
         if barred and not options.allow_erased:
-            raise DoubtError("this id was erased", "allow_erased")
+            raise IdentityError("this id was erased", "allow_erased")
         person = replace(
             before, name=options.name or before.name, sites=options.sites or before.sites
         )
@@ -246,7 +248,7 @@ class Enroller:
         matches = [index.match(template) for index in self._indexes()]
         other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
         if other.score >= self._threshold() and not self.options.allow_lookalike:
-            raise DoubtError(
+            raise IdentityError(
                 f"it shows someone who is already enrolled as {other.person_id} "
                 f"(score {other.score:.2f})",
                 "allow_lookalike",
@@ -255,7 +257,7 @@ class Enroller:
         likeness = float((own @ template).max()) if len(own) else 1
         needed = self._engine.pack.curve.score_at(MISMATCH_RATE)
         if likeness < needed and not self.options.allow_mismatch:
-            raise DoubtError(
+            raise IdentityError(
                 f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
                 "allow_mismatch",
             )

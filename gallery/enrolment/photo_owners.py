@@ -30,22 +30,22 @@ LISTED_TWICE = "the roster gives it to several people; leave it in one person's 
 
 
 @dataclass(frozen=True)
-class Roster:
+class RosterPhotos:
     path: Path
     photos: Mapping[str, Sequence[str]]
     """Every id, with the cells of its column `photo`."""
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownPeople:
     enrolled: Set[str] = field(default_factory=set)
-    roster: Roster | None = None
+    roster: RosterPhotos | None = None
     erased: Callable[[list[str]], set[str]] = lambda _: set()
     """Picks the erased among some ids, which cannot be listed."""
 
 
 @dataclass(frozen=True)
-class Claim:
+class OwnedPhoto:
     path: Path
     person_id: str
     fault: str | None = None
@@ -56,24 +56,28 @@ class Claim:
     """Someone else of whom `person_id` may only name a second file."""
 
 
-def claims(paths: Sequence[Path], known: Known, person_id: str | None = None) -> list[Claim]:
+def find_owners(
+    paths: Sequence[Path], known: KnownPeople, person_id: str | None = None
+) -> list[OwnedPhoto]:
     """In the order to enrol them in: those last that are compared with the others' faces.
 
     The roster's word on a file stands above `person_id`, and that above the file's name.
     """
-    listed, taken = list[Claim](), set[str]()
+    listed, taken = list[OwnedPhoto](), set[str]()
     if known.roster:
         listed = _listed(known.roster)
         taken = set(map(os.path.realpath, [known.roster.path, *(each.path for each in listed)]))
     if person_id is None:
         given = list(_named(survey(paths), known))
     else:
-        given = [Claim(each.path, person_id, each.fault) for each in photos_of(person_id, paths)]
+        given = [
+            OwnedPhoto(each.path, person_id, each.fault) for each in photos_of(person_id, paths)
+        ]
     listed += [claim for claim in given if os.path.realpath(claim.path) not in taken]
     return sorted(listed, key=lambda claim: (claim.nested, claim.copy_of is not None))
 
 
-def settled(claim: Claim, likeness: Callable[[Path, str], Likeness]) -> Claim:
+def confirm_owner(claim: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) -> OwnedPhoto:
     """With its final id, or a fault. `likeness` compares a photo with a person's stored ones."""
     path, person_id = claim.path, claim.person_id
     if claim.fault:
@@ -95,15 +99,15 @@ def settled(claim: Claim, likeness: Callable[[Path, str], Likeness]) -> Claim:
             )
     except PhotoError as error:
         return replace(claim, fault=str(error))
-    return Claim(path, claim.copy_of if verdict is Likeness.SAME else person_id)
+    return OwnedPhoto(path, claim.copy_of if verdict is Likeness.SAME else person_id)
 
 
-def _listed(roster: Roster) -> list[Claim]:
-    locate, listed = locator(roster.path.parent), list[Claim]()
+def _listed(roster: RosterPhotos) -> list[OwnedPhoto]:
+    locate, listed = locator(roster.path.parent), list[OwnedPhoto]()
     for person_id, cells in roster.photos.items():
         for path in dict.fromkeys(map(locate, cells)):
             if is_folder(path) and folded(file_names.label(path.name, True)) != folded(person_id):
-                listed.append(Claim(path, person_id, NOT_THEIR_FOLDER))
+                listed.append(OwnedPhoto(path, person_id, NOT_THEIR_FOLDER))
             else:
                 listed += map(_as_spelt, photos_of(person_id, [path]))
     owners = {(claim.path, claim.person_id) for claim in listed if not claim.fault}
@@ -111,7 +115,7 @@ def _listed(roster: Roster) -> list[Claim]:
     return [replace(each, fault=LISTED_TWICE) if counts[each.path] > 1 else each for each in listed]
 
 
-def _named(photos: list[Found], known: Known) -> Iterator[Claim]:
+def _named(photos: list[Found], known: KnownPeople) -> Iterator[OwnedPhoto]:
     rostered = known.roster.photos.keys() if known.roster else set[str]()
     ids = {*known.enrolled, *rostered}
     spellings: dict[str, list[str]] = {}
@@ -144,5 +148,5 @@ def _named(photos: list[Found], known: Known) -> Iterator[Claim]:
             yield replace(claim, copy_of=next(there, None))
 
 
-def _as_spelt(found: Found) -> Claim:
-    return Claim(found.path, found.label, found.fault, nested=found.inner is not None)
+def _as_spelt(found: Found) -> OwnedPhoto:
+    return OwnedPhoto(found.path, found.label, found.fault, nested=found.inner is not None)

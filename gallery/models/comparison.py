@@ -33,7 +33,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Showing:
+class PackResult:
     named: Flags
     """For each probe: whether it would get its own name."""
     confused: Flags
@@ -49,14 +49,14 @@ class Showing:
         }
 
 
-def showing(engine: Engine, subjects: Sequence[Subject], templates: int) -> Showing:
+def pack_result(engine: Engine, subjects: Sequence[Subject], templates: int) -> PackResult:
     """The probes are the other faces, and a copy of each photo as a door camera would show it."""
     random = np.random.default_rng(0)
     groups = [[as_at_a_door(each.photo, random), *each.others] for each in subjects]
     noise = engine.embedder.embed(probes_bgr())
     blind = not (noise @ noise.T).min() < 0.999
     if not subjects:
-        return Showing(np.empty(0, bool), np.empty(0, bool), blind)
+        return PackResult(np.empty(0, bool), np.empty(0, bool), blind)
 
     enrolled = np.stack([engine.embedder.template(each.photo) for each in subjects])
     probes = np.concatenate([engine.embedder.embed(group) for group in groups])
@@ -71,10 +71,10 @@ def showing(engine: Engine, subjects: Sequence[Subject], templates: int) -> Show
     confused = np.bincount(owners, best_other >= threshold) > 0
     alike = (enrolled @ enrolled.T)[np.triu_indices(len(subjects), 1)]
     crowded = len(alike) > 2 and np.mean(alike > curve.score_at(COLLAPSED_RATE)) > COLLAPSED_SHARE
-    return Showing(named, confused, blind or bool(crowded))
+    return PackResult(named, confused, blind or bool(crowded))
 
 
-def shortfall(old: Showing, new: Showing) -> str | None:
+def shortfall(old: PackResult, new: PackResult) -> str | None:
     """How the new pack is clearly worse, if it is."""
     if _clearly_fewer(old.named, new.named):
         return f"it names {new.named.sum()} of {len(new.named)} probes, against {old.named.sum()}"

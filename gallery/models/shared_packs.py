@@ -12,7 +12,7 @@ from redis.client import Pipeline
 
 from engine.errors import EngineError
 from engine.packs.manifest import Manifest, Weights
-from engine.packs.store import Pack, PackShelf
+from engine.packs.store import Pack, PackStore
 from gallery.head import Head, Model
 from gallery.people import parsed
 from gallery.store import HEAD
@@ -27,10 +27,10 @@ UPLOAD_S = 3600
 MANIFEST = TypeAdapter(Manifest)
 
 
-class Library:
-    def __init__(self, redis: Redis, shelf: PackShelf) -> None:
+class SharedPacks:
+    def __init__(self, redis: Redis, pack_store: PackStore) -> None:
         self._redis = redis
-        self._shelf = shelf
+        self._pack_store = pack_store
 
     def publish(self, pack: Pack) -> None:
         manifest = pack.manifest
@@ -46,10 +46,10 @@ class Library:
         return self._redis.hexists(MANIFESTS, model.edition)
 
     def manifest(self, model: Model) -> Manifest:
-        """From Redis. A gallery that has never been swapped has its pack on every host's shelf."""
+        """From Redis. A gallery that has never been swapped uses each host's own copy."""
         if stored := self._redis.hget(MANIFESTS, model.edition):
             return parsed(MANIFEST, stored)
-        manifest = self._shelf.manifest(model.pack)
+        manifest = self._pack_store.manifest(model.pack)
         if manifest.model_id != model.model_id:
             raise EngineError(
                 f"The gallery holds templates of {model.model_id}, but this host's pack "
@@ -60,12 +60,12 @@ class Library:
     def open(self, model: Model) -> Pack:
         manifest = self.manifest(model)
         if not self.holds(model):
-            return self._shelf.open(model.pack)
+            return self._pack_store.open(model.pack)
         detector, embedder = (
-            self._shelf.fetched(weights, partial(chunks_of, self._redis, weights))
+            self._pack_store.fetched(weights, partial(chunks_of, self._redis, weights))
             for weights in (manifest.detector, manifest.embedder)
         )
-        return Pack(manifest, detector, embedder, self._shelf.cache_dir)
+        return Pack(manifest, detector, embedder, self._pack_store.cache_dir)
 
     def drop_unused(self) -> None:
         """Keeps the packs that the gallery names, and those that it is about to."""
@@ -86,9 +86,11 @@ class Library:
 
         self._redis.transaction(drop, HEAD, MANIFESTS, ARRIVING)
 
-    def tidy_shelf(self) -> None:
+    def drop_unused_copies(self) -> None:
         """Deletes this host's copies of files that Redis no longer holds."""
-        self._shelf.drop_fetched(lambda sha256: not self._redis.exists(FILE.format(sha256=sha256)))
+        self._pack_store.drop_fetched(
+            lambda sha256: not self._redis.exists(FILE.format(sha256=sha256))
+        )
 
     def _upload(self, weights: Weights, path: Path) -> None:
         """In pieces, so that Redis goes on serving, and under its name only once it is whole."""

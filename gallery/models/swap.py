@@ -16,10 +16,10 @@ from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.loading import Engine
 from engine.packs.store import Pack
-from gallery.collected_views import Collection
+from gallery.collected_views import CollectedViews
 from gallery.head import ROLES, Head, Model
-from gallery.models.comparison import Showing, Subject, shortfall, showing
-from gallery.models.shared_packs import Library
+from gallery.models.comparison import PackResult, Subject, pack_result, shortfall
+from gallery.models.shared_packs import SharedPacks
 from gallery.people import GalleryError, Person
 from gallery.store import GalleryStore, Outdated
 
@@ -31,10 +31,10 @@ COMPARED_FACES = 4
 @dataclass(frozen=True)
 class Swap:
     store: GalleryStore
-    library: Library
-    collection: Collection
+    shared_packs: SharedPacks
+    collected_views: CollectedViews
 
-    def compare(self, old: Engine, new: Engine) -> tuple[Showing, Showing]:
+    def compare(self, old: Engine, new: Engine) -> tuple[PackResult, PackResult]:
         people = [person for person in self.store.people() if person.photo_ids]
         sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
         subjects = []
@@ -42,7 +42,7 @@ class Swap:
             with suppress(Outdated):
                 subjects.append(self._subject(person))
         templates = max(self.store.count_templates().values(), default=0)
-        return showing(old, subjects, templates), showing(new, subjects, templates)
+        return pack_result(old, subjects, templates), pack_result(new, subjects, templates)
 
     def begin(self, old: Engine | None, new: Engine) -> None:
         """From here on, enrolments embed for the new pack too. One swap runs at a time."""
@@ -50,7 +50,7 @@ class Swap:
         _refuse_other_swap(self.store.head(), model)  # before a long upload
         if old:
             self._publish_active(old.pack)
-        self.library.publish(new.pack)
+        self.shared_packs.publish(new.pack)
         self.store.create(model)
 
         def as_candidate(head: Head) -> Head:
@@ -68,7 +68,7 @@ class Swap:
         model, head = Model.of(pack.manifest), self.store.head()
         if head is None or model not in head.models:
             return False
-        self.library.publish(pack)
+        self.shared_packs.publish(pack)
 
         def revised(head: Head) -> Head:
             roles: dict[str, Any] = {role: model for role in ROLES if getattr(head, role) == model}
@@ -111,7 +111,7 @@ class Swap:
             if not self.store.is_complete(model, like=head.active):
                 raise GalleryError("Some people have no new template yet. Run the swap again.")
             # A pack that could not be opened is not in the library, and would bar every enrolment.
-            previous = head.active if self.library.holds(head.active) else None
+            previous = head.active if self.shared_packs.holds(head.active) else None
             # The candidate may have a newer calibration than the swap began with.
             return replace(head, active=head.candidate, candidate=None, previous=previous)
 
@@ -141,18 +141,18 @@ class Swap:
 
     def _change(self, change: Callable[[Head], Head]) -> Head:
         head = self.store.change_models(change)
-        self.library.drop_unused()
+        self.shared_packs.drop_unused()
         return head
 
     def _publish_active(self, pack: Pack) -> None:
         """For a rollback. One that is in Redis stays, as it may be newer than the one at hand."""
-        if (head := self.store.head()) and not self.library.holds(head.active):
+        if (head := self.store.head()) and not self.shared_packs.holds(head.active):
             self.revise(pack)
 
     def _subject(self, person: Person) -> Subject:
         try:
             first, *others = self.store.photos(person)
-            views = [view.photo for view in self.collection.views(person.person_id)]
+            views = [view.photo for view in self.collected_views.views(person.person_id)]
             rest = (views + others)[:COMPARED_FACES]
             return Subject(first.aligned_bgr(), [photo.aligned_bgr() for photo in rest])
         except PhotoError as error:
@@ -165,7 +165,7 @@ class Swap:
             raise _no_template(person, error) from None
 
 
-def objection(old: Showing, new: Showing, *, force: bool) -> str | None:
+def objection(old: PackResult, new: PackResult, *, force: bool) -> str | None:
     if new.collapsed and not old.collapsed:
         return "it has collapsed, or is badly calibrated: different people get the same vector"
     if (worse := shortfall(old, new)) and not force:

@@ -19,7 +19,7 @@ ALARMS = {
 log = logging.getLogger(__name__)
 
 
-class Follower:
+class ReplicaSync:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._stopping = threading.Event()

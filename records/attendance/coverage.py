@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from events.cameras import Post
+from events.cameras import CameraRecord
 from events.messages import Coverage
 
 MAX_GAP_MS = 2000
@@ -31,12 +31,12 @@ class Spans:
         return row >= 0 and self._ends[row] >= end_ms - MAX_GAP_MS
 
 
-class Watched:
-    def __init__(self, posts: Iterable[Post], coverage: Iterable[Coverage]) -> None:
+class EntranceCoverage:
+    def __init__(self, posts: Iterable[CameraRecord], coverage: Iterable[Coverage]) -> None:
         spans: dict[str, list[Span]] = defaultdict(list)
         for each in coverage:
             spans[each.camera].append((each.start_ms, each.end_ms))
-        ways: dict[tuple[str, str, str], list[Post]] = defaultdict(list)
+        ways: dict[tuple[str, str, str], list[CameraRecord]] = defaultdict(list)
         for post in posts:
             for direction in ("in", "out") if post.attendance else ():
                 if post.direction in (None, direction):
@@ -63,7 +63,9 @@ class Watched:
         return None
 
 
-def current_posts(recorded: Sequence[Post], configured: Sequence[Post]) -> list[Post]:
+def current_cameras(
+    recorded: Sequence[CameraRecord], configured: Sequence[CameraRecord]
+) -> list[CameraRecord]:
     """A camera has been removed only if it is not in the settings, and others ran on without it."""
     newest_ms = max((post.last_ms for post in recorded), default=0)
     posts = {

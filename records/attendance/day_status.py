@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from records.attendance.pairing import NO_EXIT, Stays
 
 Status = Literal["present", "late", "absent", "off", "incomplete", "no_coverage"]
-Lapse = Callable[[str, int, int], str | None]
+CoverageGap = Callable[[str, int, int], str | None]
 """Tells why a passage in that direction, between those times, might have been missed."""
 
 MINUTE_MS = 60_000
@@ -17,7 +17,7 @@ LINGERING_MS = 30 * MINUTE_MS
 UNDER_WAY = "the day is not over"
 
 
-class Duty(NamedTuple):
+class ScheduledDay(NamedTuple):
     start_ms: int
     end_ms: int
     """Of the shift, on a day off too; without a shift, of the calendar day."""
@@ -29,7 +29,7 @@ class Duty(NamedTuple):
     """Why nobody is expected."""
 
 
-class Judgement(NamedTuple):
+class DayResult(NamedTuple):
     status: Status
     inside_ms: int | None = None
     late_min: int | None = None
@@ -37,29 +37,31 @@ class Judgement(NamedTuple):
     note: str | None = None
 
 
-def judge(duty: Duty, stays: Stays, lapse: Lapse, now_ms: int) -> Judgement | None:
+def day_status(
+    duty: ScheduledDay, stays: Stays, lapse: CoverageGap, now_ms: int
+) -> DayResult | None:
     """None for a day on which it is too early to miss the person."""
     margin_ms = MARGIN_MS if duty.timed else 0
     opens_ms, closes_ms = duty.start_ms - margin_ms, duty.end_ms + margin_ms
     under_way = opens_ms <= now_ms < closes_ms
     if not stays.punches:
         if duty.off:
-            return Judgement("off", note=duty.off)
+            return DayResult("off", note=duty.off)
         if under_way and now_ms <= duty.start_ms + duty.grace_ms:
             return None
         if why := lapse("in", opens_ms, min(duty.end_ms, now_ms) if under_way else duty.end_ms):
-            return Judgement("no_coverage", note=why)
-        return Judgement("absent", inside_ms=0, note=UNDER_WAY if under_way else None)
+            return DayResult("no_coverage", note=why)
+        return DayResult("absent", inside_ms=0, note=UNDER_WAY if under_way else None)
 
     first_in, last_out = stays.first_in, stays.last_out
     paired_so_far = under_way and stays.fault == NO_EXIT and _alternate(stays)
     if first_in is None or (stays.fault and not paired_so_far):
-        return Judgement("incomplete", note=stays.fault)
+        return DayResult("incomplete", note=stays.fault)
     inside_ms = stays.inside_ms if last_out else None
     note = UNDER_WAY if under_way else duty.off
     if duty.off or not duty.timed:
         minutes = 0 if duty.timed else None
-        return Judgement("present", inside_ms, minutes, minutes, note)
+        return DayResult("present", inside_ms, minutes, minutes, note)
 
     late_min = (first_in.time_ms - duty.start_ms) // MINUTE_MS
     late_min = late_min if late_min * MINUTE_MS > duty.grace_ms else 0
@@ -70,14 +72,14 @@ def judge(duty: Duty, stays: Stays, lapse: Lapse, now_ms: int) -> Judgement | No
         # A sighting without a direction is taken for the exit only at the end of a plausible stay.
         doubtful = last_out.guessed and (not first_in.guessed or stays.inside_ms < LINGERING_MS)
         if early_min and doubtful and not last_out.added:
-            return Judgement("incomplete", note=NO_EXIT)
+            return DayResult("incomplete", note=NO_EXIT)
         if early_min and not last_out.added:
             span_ms = last_out.time_ms, min(closes_ms, now_ms) if under_way else closes_ms
             stayed_unseen = lapse("in", *span_ms) or lapse("out", *span_ms)
     if why := came_unseen or stayed_unseen:
         known_min = None if came_unseen else late_min, None if stayed_unseen else early_min
-        return Judgement("no_coverage", inside_ms, *known_min, why)
-    return Judgement("late" if late_min else "present", inside_ms, late_min, early_min, note)
+        return DayResult("no_coverage", inside_ms, *known_min, why)
+    return DayResult("late" if late_min else "present", inside_ms, late_min, early_min, note)
 
 
 def _alternate(stays: Stays) -> bool:

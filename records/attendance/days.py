@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from events.cameras import Post
+from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.access import WEEK
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.coverage import Watched, current_posts
-from records.attendance.day_status import MARGIN_MS, MINUTE_MS, Duty, Judgement, judge
+from records.attendance.coverage import EntranceCoverage, current_cameras
+from records.attendance.day_status import MARGIN_MS, MINUTE_MS, DayResult, ScheduledDay, day_status
 from records.attendance.pairing import Passage, Stays, by_day, stays_of
 from records.database import tables
 from records.roster import dated_facts
@@ -44,10 +44,10 @@ class Day(NamedTuple):
     shift: str | None
     sites: Sequence[str]
     zone: ZoneInfo
-    duty: Duty
+    duty: ScheduledDay
     passages: Sequence[Passage]
     stays: Stays
-    judgement: Judgement
+    judgement: DayResult
 
 
 def unix_ms(local: datetime, zone: ZoneInfo) -> int:
@@ -99,11 +99,11 @@ class Attendance:
         span_ms = midnight_ms(first, ZoneInfo("UTC")), midnight_ms(last, ZoneInfo("UTC"))
         few = [person.person_id for person in people] if len(people) <= FEW_PEOPLE else None
 
-        self._terms = dated_facts.Terms(dated_facts.load(connection, few))
+        self._terms = dated_facts.History(dated_facts.load(connection, few))
         made = corrections.between(connection, *span_ms)
         self._excused = corrections.excused(made)
-        recorded = [Post(*row) for row in connection.execute(tables.posts.select())]
-        posts = current_posts(recorded, rules.posts)
+        recorded = [CameraRecord(*row) for row in connection.execute(tables.posts.select())]
+        posts = current_cameras(recorded, rules.posts)
         left_out = [post.camera for post in posts if not post.attendance]
         self._passages = _passages(connection, span_ms, few, left_out, made)
 
@@ -114,7 +114,10 @@ class Attendance:
         rows = connection.execute(query).all()
         covered = [Coverage(row.camera, row.id, row.start_ms, row.end_ms) for row in rows]
         rescanned = [each for each, row in zip(covered, rows, strict=True) if row.rescanned]
-        self._watched, self._rescanned = Watched(posts, covered), Watched(posts, rescanned)
+        self._watched, self._rescanned = (
+            EntranceCoverage(posts, covered),
+            EntranceCoverage(posts, rescanned),
+        )
         self._horizon_ms = max([now_ms, *(each.end_ms for each in covered)])
         self._usual_duty = cache(self._duty_of)
 
@@ -143,7 +146,7 @@ class Attendance:
             elif (leave := on(who, "leave", day)) is not None:
                 duty = duty._replace(off=leave, scheduled_ms=0)
             stays = stays_of(passages)
-            if judgement := judge(
+            if judgement := day_status(
                 duty, stays, partial(self._lapse, person, sites, day), self._now_ms
             ):
                 department, zone = (
@@ -154,7 +157,7 @@ class Attendance:
                     person, day, department, shift, sites, zone, duty, passages, stays, judgement
                 )
 
-    def _duty_of(self, shift_name: str | None, site_name: str, day: date) -> Duty:
+    def _duty_of(self, shift_name: str | None, site_name: str, day: date) -> ScheduledDay:
         site, key = self._rules.site(site_name), (shift_name or "default").casefold()
         shift = self._rules.shifts.get(key)
         works = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
@@ -168,12 +171,14 @@ class Attendance:
                 midnight_ms(day, site.timezone),
                 midnight_ms(day + timedelta(1), site.timezone),
             )
-            return Duty(*span_ms, timed=False, off=off)
+            return ScheduledDay(*span_ms, timed=False, off=off)
         start_ms, end_ms = (unix_ms(each, site.timezone) for each in shift.span(day))
         scheduled_ms = 0 if off else end_ms - start_ms - round(shift.break_min * MINUTE_MS)
-        return Duty(start_ms, end_ms, True, round(shift.grace_min * MINUTE_MS), scheduled_ms, off)
+        return ScheduledDay(
+            start_ms, end_ms, True, round(shift.grace_min * MINUTE_MS), scheduled_ms, off
+        )
 
-    def _is_expected(self, person: Person, day: date, duty: Duty) -> bool:
+    def _is_expected(self, person: Person, day: date, duty: ScheduledDay) -> bool:
         if duty.start_ms > self._horizon_ms and not duty.off:
             return False
         if person.retired_s and duty.start_ms > 1000 * person.retired_s:
@@ -207,7 +212,7 @@ class Attendance:
         return "they had no photo enrolled"
 
 
-def _boundary_ms(before: Duty, after: Duty) -> int:
+def _boundary_ms(before: ScheduledDay, after: ScheduledDay) -> int:
     """Halfway between two shifts. Beside a day without one, midnight unless a shift is near."""
     if before.timed == after.timed:
         return (before.end_ms + after.start_ms) // 2

@@ -28,7 +28,7 @@ BATCH = 400
 PUNCH_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570002")
 
 
-def tell(
+def publish_changes(
     connection: Connection,
     redis: Redis,
     rules: Rules,

@@ -46,19 +46,19 @@ def clear(connection: Connection, kind: Kind, *, named_only: bool = False) -> No
 
 
 @contextmanager
-def turn(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
+def lock(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
     """True for one process at a time. The turn ends with the process, however that ends."""
     if database.dialect.name == "sqlite":
-        lock = FileLock(f"{database.url.database}.{kind}.lock", timeout=wait_s, mode=0o600)
+        file_lock = FileLock(f"{database.url.database}.{kind}.lock", timeout=wait_s, mode=0o600)
         try:
-            lock.acquire()
+            file_lock.acquire()
         except Timeout:
             yield False
         else:
             try:
                 yield True
             finally:
-                lock.release()
+                file_lock.release()
         return
     with database.connect() as connection:
         connection.detach()  # or those who wait would leave none in the pool for the one at work

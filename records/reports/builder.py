@@ -158,7 +158,7 @@ class Reporter:
         return rows
 
     def _selected(self, day: date) -> dict[str, Person]:
-        history = dated_facts.Terms(
+        history = dated_facts.History(
             dated_facts.load(self.connection) if self.selection.department else ()
         )
         return {
@@ -181,7 +181,7 @@ class Reporter:
         query = tables.events.select().where(which, columns.time_ms.between(start_ms, end_ms))
         if self.selection.person_ids:
             query = query.where(columns.person_id.in_(self.selection.person_ids))
-        history = dated_facts.Terms(
+        history = dated_facts.History(
             dated_facts.load(self.connection) if self.selection.department else ()
         )
         for row in self.connection.execute(query.order_by(columns.time_ms, columns.id)):

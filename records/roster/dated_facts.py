@@ -18,7 +18,7 @@ ALL_SITES = "*"
 
 
 @dataclass(frozen=True)
-class Term:
+class DatedFact:
     person_id: str | None
     subject: Subject
     value: str
@@ -29,23 +29,23 @@ class Term:
     made_ms: int = field(default_factory=now_ms, compare=False)
 
 
-class Terms:
-    def __init__(self, terms: Iterable[Term]) -> None:
-        self._by_key: dict[tuple[str | None, Subject], list[Term]] = defaultdict(list)
+class History:
+    def __init__(self, terms: Iterable[DatedFact]) -> None:
+        self._by_key: dict[tuple[str | None, Subject], list[DatedFact]] = defaultdict(list)
         for term in terms:
             self._by_key[term.person_id, term.subject].append(term)
         # A term for some days beats an open one. Otherwise what was said last counts.
         for terms_of_one in self._by_key.values():
             terms_of_one.sort(key=_rank, reverse=True)
 
-    def of(self, person_id: str | None, subject: Subject) -> list[Term]:
+    def of(self, person_id: str | None, subject: Subject) -> list[DatedFact]:
         return self._by_key.get((person_id, subject), [])
 
     def on(self, person_id: str, subject: Subject, day: date) -> str | None:
         term = self.term_on(person_id, subject, day)
         return term.value if term else None
 
-    def term_on(self, person_id: str | None, subject: Subject, day: date) -> Term | None:
+    def term_on(self, person_id: str | None, subject: Subject, day: date) -> DatedFact | None:
         for term in self._by_key.get((person_id, subject), ()):
             if term.first_day <= day <= term.last_day:
                 return term
@@ -59,14 +59,14 @@ class Terms:
         return None
 
 
-def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[Term]:
+def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[DatedFact]:
     query, who = tables.terms.select(), tables.terms.c.person_id
     if person_ids is not None:
         query = query.where(who.is_(None) | who.in_(list(person_ids)))
-    return [Term(**row) for row in connection.execute(query).mappings()]
+    return [DatedFact(**row) for row in connection.execute(query).mappings()]
 
 
-def add(connection: Connection, terms: Iterable[Term]) -> None:
+def add(connection: Connection, terms: Iterable[DatedFact]) -> None:
     rows = [asdict(term) for term in terms]
     if any(row["last_day"] < row["first_day"] for row in rows):
         raise RecordsError("The last day lies before the first.")
@@ -80,5 +80,5 @@ def remove(connection: Connection, term_id: str) -> None:
         raise RecordsError(f"There is no leave or holiday {term_id!r}.")
 
 
-def _rank(term: Term) -> tuple[bool, int, date]:
+def _rank(term: DatedFact) -> tuple[bool, int, date]:
     return term.last_day != date.max, term.made_ms, term.first_day

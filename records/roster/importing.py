@@ -15,7 +15,7 @@ from records.attendance.days import DAYS_OFF, local_time, midnight_ms
 from records.database import pending, tables
 from records.database.pending import Step
 from records.roster import dated_facts
-from records.roster.dated_facts import Subject, Term, Terms
+from records.roster.dated_facts import DatedFact, History, Subject
 from records.roster.parsing import Roster
 from records.settings import RecordsError, Rules
 
@@ -27,7 +27,7 @@ class Change:
     person: Person
     """As they will be."""
     before: Person | None
-    terms: list[Term]
+    terms: list[DatedFact]
     photos: list[str]
     row: Row
     is_refused: bool = False
@@ -76,7 +76,10 @@ def plan(
 
     today = local_time(now_ms, rules.usual.timezone).date()
     begun = _has_records(connection, midnight_ms(today, rules.usual.timezone))
-    earliest, history = since or (today if begun else date.min), Terms(dated_facts.load(connection))
+    earliest, history = (
+        since or (today if begun else date.min),
+        History(dated_facts.load(connection)),
+    )
     changes = []
     for person_id, rows in rows_of.items():
         person = applied(known.get(person_id) or Person(person_id), rows[0], now_ms)
@@ -136,30 +139,30 @@ def _loosely(person_id: str) -> str:
     return person_id.casefold().lstrip("0")
 
 
-def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[Term]:
+def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[DatedFact]:
     who, permit = person.person_id, person.permit
-    yield Term(who, "employment", f"{permit.valid_from or ''}/{permit.valid_until or ''}")
-    yield Term(who, "consent", permit.consent_date or "")
-    yield Term(who, "sites", " ".join(person.sites))
+    yield DatedFact(who, "employment", f"{permit.valid_from or ''}/{permit.valid_until or ''}")
+    yield DatedFact(who, "consent", permit.consent_date or "")
+    yield DatedFact(who, "sites", " ".join(person.sites))
     if "department" in rows[0]:
-        yield Term(who, "department", rows[0]["department"])
+        yield DatedFact(who, "department", rows[0]["department"])
     for row in rows:
         first = date.fromisoformat(row.get("shift_from") or date.min.isoformat())
         last = date.fromisoformat(row.get("shift_until") or date.max.isoformat())
         if "shift" in row and (row["shift"] or row is rows[0]):
-            yield Term(who, "shift", row["shift"], first, last)
+            yield DatedFact(who, "shift", row["shift"], first, last)
 
 
-def _news(history: Terms, wanted: list[Term]) -> list[Term]:
+def _news(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
     """Each subject's open terms, and its dated ones, if on any day they say something new."""
-    groups: dict[tuple[str | None, Subject, bool], list[Term]] = defaultdict(list)
+    groups: dict[tuple[str | None, Subject, bool], list[DatedFact]] = defaultdict(list)
     for term in wanted:
         groups[term.person_id, term.subject, term.last_day == date.max].append(term)
     news = []
     for (who, subject, is_open), new in groups.items():
         old = [each for each in history.of(who, subject) if (each.last_day == date.max) == is_open]
         turns = {day for each in old + new for day in (each.first_day, each.last_day)}
-        before, after = Terms(old), Terms(new + old)
+        before, after = History(old), History(new + old)
         said = (
             (before.term_on(who, subject, day), after.term_on(who, subject, day)) for day in turns
         )

@@ -18,7 +18,7 @@ TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CO
 Box = tuple[int, int, int, int]
 
 
-class Picture:
+class Frame:
     """Coordinates are those of the upright picture, except where a name says `source`."""
 
     def __init__(

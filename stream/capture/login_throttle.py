@@ -31,7 +31,7 @@ TRUSTED_S = 10
 FORGET_S = 3600
 
 
-class Record(BaseModel):
+class LoginHistory(BaseModel):
     accepted_s: dict[str, float] = {}
     refusals: dict[str, int] = {}
     refused_s: float = 0
@@ -48,7 +48,7 @@ class Record(BaseModel):
         return max(_left(self.refused_s, pause_s, now_s), _left(self.attempted_s, ANSWER_S, now_s))
 
 
-class LoginGate:
+class LoginThrottle:
     """One camera's view of its device's record."""
 
     def __init__(
@@ -85,11 +85,11 @@ class LoginGate:
             record.refused_s = self._clock()
 
     @contextmanager
-    def _record(self) -> Iterator[Record]:
+    def _record(self) -> Iterator[LoginHistory]:
         with FileLock(self._path.with_suffix(".lock")):
-            record = Record()
+            record = LoginHistory()
             with suppress(FileNotFoundError, ValidationError):
-                record = Record.model_validate_json(self._path.read_bytes())
+                record = LoginHistory.model_validate_json(self._path.read_bytes())
             before = record.model_dump_json()
             yield record
             # A full disk must not keep the cameras from connecting.

@@ -15,8 +15,8 @@ import av
 
 from stream.cameras import Camera
 from stream.capture.decoding import Decoding
-from stream.capture.frame import Picture
-from stream.capture.login_throttle import LoginGate
+from stream.capture.frame import Frame
+from stream.capture.login_throttle import LoginThrottle
 from stream.capture.sampling import Sampler
 from stream.capture.source import LOGIN_CURE, LoginRefusedError, Source, SourceError, Timeouts
 from stream.metrics import CameraMetrics
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Condition:
+class ConnectionState:
     up: bool
     reason: str
     cure: str | None = None
@@ -41,7 +41,7 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReaderOptions:
     """What all of a worker's readers have in common."""
 
     logins_dir: Path
@@ -55,18 +55,18 @@ class Reading:
 
 class Reader:
     def __init__(
-        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, reading: Reading
+        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, reading: ReaderOptions
     ) -> None:
         self._camera = camera
         self._sampler = sampler
         self._metrics = metrics
         self._reading = reading
         address = camera.address
-        self._gate = LoginGate(reading.logins_dir, address) if address.credentials else None
-        self._slot: deque[Picture] = deque(maxlen=1)
+        self._gate = LoginThrottle(reading.logins_dir, address) if address.credentials else None
+        self._slot: deque[Frame] = deque(maxlen=1)
         self._stopping = threading.Event()
-        self.changes: deque[Condition] = deque()
-        self.state: Condition | None = None
+        self.changes: deque[ConnectionState] = deque()
+        self.state: ConnectionState | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._run, name=self._camera.name, daemon=True).start()
@@ -75,7 +75,7 @@ class Reader:
         """Returns at once. A thread that waits on a silent camera ends at its timeout."""
         self._stopping.set()
 
-    def take(self) -> Picture | None:
+    def take(self) -> Frame | None:
         try:
             return self._slot.pop()
         except IndexError:
@@ -153,7 +153,7 @@ class Reader:
         self._reading.wake()
 
     def _report(self, up: bool, reason: str, cure: str | None = None) -> None:
-        before, self.state = self.state, Condition(up, reason, cure)
+        before, self.state = self.state, ConnectionState(up, reason, cure)
         if before is None or (before.up, before.reason) != (up, reason):
             level, word = (logging.INFO, "up") if up else (logging.WARNING, "down")
             name, label = self._camera.name, self._camera.address.label

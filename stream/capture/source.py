@@ -17,7 +17,7 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from stream.cameras import Camera
-from stream.capture.frame import Picture
+from stream.capture.frame import Frame
 
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
@@ -182,13 +182,13 @@ class Source:
             last_stamp_s = stamp_s
             yield position_s, frame
 
-    def picture(self, frame: av.VideoFrame, time_s: float, captured_s: float) -> Picture:
+    def picture(self, frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
         rotation, aspect = self._camera.rotation, self._camera.aspect
         if rotation is None:
             rotation = round(-frame.rotation / 90) % 4 * 90
         flagged = float(self._stream.sample_aspect_ratio or 1)
         stretch = aspect * frame.height / frame.width if aspect else min(max(flagged, 0.25), 4)
-        return Picture(frame, time_s, captured_s, rotation, stretch)
+        return Frame(frame, time_s, captured_s, rotation, stretch)
 
     def _open_arguments(self) -> dict[str, Any]:
         address = self._camera.address

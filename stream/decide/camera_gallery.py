@@ -11,7 +11,7 @@ from stream.cameras import Camera
 
 
 @dataclass(frozen=True)
-class Admission:
+class CameraGallery:
     gallery: Replica
     camera: Camera
     captured_s: float

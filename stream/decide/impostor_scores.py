@@ -15,7 +15,7 @@ from typing import Any
 from redis import Redis
 
 from engine.packs.impostor_curve import ImpostorCurve
-from stream.decide.voting import Ballot
+from stream.decide.voting import TrackVotes
 
 KEY = "doorpost:crowd:{camera}:{week}"
 WEEK_S = 7 * 24 * 3600
@@ -33,35 +33,35 @@ REFLECTION_RATE = 1e-4
 
 
 @dataclass(frozen=True)
-class Likeness:
+class ImpostorShift:
     pairs: int = 0
     shift: float = 0
     """How much higher than the curve this camera's strangers surely score."""
 
 
-def likeness(counts: Mapping[int, int], curve: ImpostorCurve) -> Likeness:
+def impostor_shift(counts: Mapping[int, int], curve: ImpostorCurve) -> ImpostorShift:
     total = sum(counts.values())
     if total < MIN_PAIRS:
-        return Likeness(total)
+        return ImpostorShift(total)
     needed = total * RATE + SURE_SIGMAS * math.sqrt(total * RATE * (1 - RATE))
     above = 0
     for number in sorted(counts, reverse=True):
         if (above := above + counts[number]) >= needed:
             break
-    return Likeness(total, min(max(number * BIN - curve.score_at(RATE), 0), MAX_SHIFT))
+    return ImpostorShift(total, min(max(number * BIN - curve.score_at(RATE), 0), MAX_SHIFT))
 
 
-class Crowd:
+class ImpostorScores:
     """One camera's pairs under one model. The worker's loop notes them; another thread syncs."""
 
     def __init__(self, camera: str, model_id: str, curve: ImpostorCurve) -> None:
-        self.likeness = Likeness()
+        self.likeness = ImpostorShift()
         self._camera, self._model_id, self._curve = camera, model_id, curve
         self._reflection_from = curve.score_at(REFLECTION_RATE)
-        self._counted: set[tuple[Ballot, Ballot]] = set()
+        self._counted: set[tuple[TrackVotes, TrackVotes]] = set()
         self._unsent: list[int] = []
 
-    def note(self, ballots: Iterable[Ballot], time_s: float) -> None:
+    def note(self, ballots: Iterable[TrackVotes], time_s: float) -> None:
         """Counts each pair of faces once, when a frame first shows both with a view of each."""
         seen = [ballot for ballot in ballots if ballot.views]
         self._counted = {pair for pair in self._counted if set(pair) <= set(seen)}
@@ -88,9 +88,9 @@ class Crowd:
             model_id, number = field.decode().split()
             if model_id == self._model_id:
                 counts[int(number)] += int(count)
-        self.likeness = likeness(counts, self._curve)
+        self.likeness = impostor_shift(counts, self._curve)
 
-    def _is_reflection(self, first: Ballot, second: Ballot) -> bool:
+    def _is_reflection(self, first: TrackVotes, second: TrackVotes) -> bool:
         # A dim reflection may score low against the face, and still point to the same person.
         named = {first.person_id, second.person_id} - {None}
         pointed_at = {ballot.views[-1].match.person_id for ballot in (first, second)}

@@ -12,8 +12,8 @@ from engine.faces.quality import Flaw
 from engine.faces.views import View
 from engine.packs.impostor_curve import ImpostorCurve
 from stream.capture.frame import Box
-from stream.decide.camera_gallery import Admission
-from stream.decide.voting import AT_ONCE, NEAR, SEEN_WELL, Ballot, Evidence
+from stream.decide.camera_gallery import CameraGallery
+from stream.decide.voting import AT_ONCE, NEAR, SEEN_WELL, Observation, TrackVotes
 from stream.scenes import Scene
 from stream.skip_reasons import TOO_BRIEF
 from stream.vision.tracking import Track
@@ -45,35 +45,35 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     passage: Passage
-    view: Evidence
+    view: Observation
     votes: int
     keepers: tuple[View, ...]
 
 
 @dataclass(frozen=True)
-class Ending:
+class TrackEnd:
     """Why a face's track ended as it did."""
 
-    ballot: Ballot
+    ballot: TrackVotes
     outcome: str
     skipped: str | None = None
     """One of SKIP_CURES, if the face was never seen well."""
 
 
-class Judge:
+class PassageDecider:
     def __init__(self, scene: Scene, curve: ImpostorCurve) -> None:
         self._scene = scene
         self._changed_below = curve.score_at(CHANGED_RATE)
         self._same_from = curve.score_at(SAME_RATE)
         self._surely_same_from = curve.score_at(SURELY_SAME_RATE)
-        self.ballots: dict[Track, Ballot] = {}
-        self._held: list[Ballot] = []
-        self._passage_of: dict[Ballot, Passage] = {}
+        self.ballots: dict[Track, TrackVotes] = {}
+        self._held: list[TrackVotes] = []
+        self._passage_of: dict[TrackVotes, Passage] = {}
         self._latest_of: dict[str, Passage] = {}
-        self._verdicts: list[Verdict] = []
-        self._endings: list[Ending] = []
+        self._verdicts: list[Decision] = []
+        self._endings: list[TrackEnd] = []
 
     @property
     def passages(self) -> set[Passage]:
@@ -81,7 +81,7 @@ class Judge:
         return set(self._passage_of.values())
 
     @property
-    def undecided(self) -> set[Ballot]:
+    def undecided(self) -> set[TrackVotes]:
         return {b for b in (*self.ballots.values(), *self._held) if b not in self._passage_of}
 
     def observe(self, seen: Mapping[Track, Box], alive: Container[Track], time_s: float) -> None:
@@ -91,7 +91,7 @@ class Judge:
             self._held.append(self.ballots.pop(track))
         for track, box in seen.items():
             if track not in self.ballots:
-                self.ballots[track] = Ballot(self._scene, track.number, time_s, time_s, box)
+                self.ballots[track] = TrackVotes(self._scene, track.number, time_s, time_s, box)
             ballot = self.ballots[track]
             ballot.last_s, ballot.source_box = time_s, box
             ballot.sightings += 1
@@ -103,7 +103,7 @@ class Judge:
         for track, ballot in self.ballots.items():
             if ballot.person_id and ballot.person_id not in gallery:
                 now_s = ballot.last_s
-                self.ballots[track] = Ballot(
+                self.ballots[track] = TrackVotes(
                     self._scene, track.number, now_s, now_s, ballot.source_box
                 )
         self._passage_of = {
@@ -112,7 +112,7 @@ class Judge:
             if passage.person_id is None or passage.person_id in gallery
         }
 
-    def weigh(self, track: Track, view: Evidence, gallery: Admission) -> None:
+    def weigh(self, track: Track, view: Observation, gallery: CameraGallery) -> None:
         """Adds a view to the track's ballot, or to a new one if the face has changed.
 
         That may earn a name, which is announced unless it continues that person's passage.
@@ -121,7 +121,9 @@ class Judge:
         if self._is_another_face(ballot, view):
             self._held.append(ballot)
             ballot.last_s = ballot.views[-1].time_s
-            ballot = Ballot(self._scene, track.number, view.time_s, view.time_s, view.source_box)
+            ballot = TrackVotes(
+                self._scene, track.number, view.time_s, view.time_s, view.source_box
+            )
             self.ballots[track] = ballot
         track.in_doubt = False
 
@@ -145,7 +147,7 @@ class Judge:
                 self._announce(ballot, deciding, self._scene.votes)
                 self._latest_of[person_id] = self._passage_of[ballot]
 
-    def conclude(self, time_s: float) -> tuple[list[Verdict], list[Ending]]:
+    def conclude(self, time_s: float) -> tuple[list[Decision], list[TrackEnd]]:
         """Ends a frame, and hands over all that has been decided since the last call."""
         for ballot in self.ballots.values():
             lingers = len(ballot.views) > SEEN_WELL and time_s - ballot.grown_s >= LINGER_S
@@ -158,13 +160,13 @@ class Judge:
         self._verdicts, self._endings = [], []
         return decided
 
-    def finish(self) -> tuple[list[Verdict], list[Ending]]:
+    def finish(self) -> tuple[list[Decision], list[TrackEnd]]:
         """Decides on every face now, because no more frames will come."""
         self._held += self.ballots.values()
         self.ballots = {}
         return self.conclude(float("inf"))
 
-    def _is_another_face(self, ballot: Ballot, view: Evidence) -> bool:
+    def _is_another_face(self, ballot: TrackVotes, view: Observation) -> bool:
         if not ballot.views:
             return False
         if ballot.person_id and view.match.score >= view.threshold - NEAR:
@@ -173,30 +175,30 @@ class Judge:
             return False
         return ballot.likeness(view.vector) < self._changed_below
 
-    def _resume_attempts(self, ballot: Ballot) -> None:
+    def _resume_attempts(self, ballot: TrackVotes) -> None:
         """Turning away for a moment must not win a stranger a first round again."""
         unnamed = [b for b in (*self._held, *self._continuable(ballot)) if b.person_id is None]
         if earlier := self._look_alike(ballot, unnamed):
             ballot.attempts += earlier.attempts
 
-    def _end(self, ballot: Ballot) -> Ending:
+    def _end(self, ballot: TrackVotes) -> TrackEnd:
         if ballot.person_id:
-            return Ending(ballot, f"recognized as {ballot.person_id}")
+            return TrackEnd(ballot, f"recognized as {ballot.person_id}")
         if ballot in self._passage_of:
-            return Ending(ballot, "unknown")
+            return TrackEnd(ballot, "unknown")
         if ballot.views and (heir := self._look_alike(ballot, self._undecided(ballot))):
             heir.inherit(ballot)
-            return Ending(ballot, f"the same face as track {heir.track_number}")
+            return TrackEnd(ballot, f"the same face as track {heir.track_number}")
         if ballot.largest and (outcome := self._settle_unnamed(ballot, ballot.largest)):
-            return Ending(ballot, outcome)
+            return TrackEnd(ballot, outcome)
         if ballot.sightings < MIN_SIGHTINGS and not ballot.views:
-            return Ending(ballot, "a glimpse")
+            return TrackEnd(ballot, "a glimpse")
         # A face that grew large enough failed for its other flaws.
         flaws = [flaw for flaw, _ in ballot.flaws.most_common() if flaw != Flaw.TOO_SMALL]
         reason = flaws[0] if flaws else TOO_BRIEF if ballot.views else Flaw.TOO_SMALL
-        return Ending(ballot, f"never seen well: {reason.replace('_', ' ')}", reason)
+        return TrackEnd(ballot, f"never seen well: {reason.replace('_', ' ')}", reason)
 
-    def _settle_unnamed(self, ballot: Ballot, view: Evidence) -> str | None:
+    def _settle_unnamed(self, ballot: TrackVotes, view: Observation) -> str | None:
         """Returns the outcome, or None if the face was not seen well enough for one."""
         if known := self._look_alike(ballot, self._continuable(ballot)):
             self._join(ballot, self._passage_of[known])
@@ -209,19 +211,19 @@ class Judge:
         ballot.accounted_for = True
         return outcome
 
-    def _continuable(self, ballot: Ballot) -> dict[Ballot, Passage]:
+    def _continuable(self, ballot: TrackVotes) -> dict[TrackVotes, Passage]:
         """The known faces whose passage was not over when this one appeared."""
         return {other: p for other, p in self._passage_of.items() if self._follows(ballot, p)}
 
-    def _follows(self, ballot: Ballot, passage: Passage) -> bool:
+    def _follows(self, ballot: TrackVotes, passage: Passage) -> bool:
         return ballot.known_from_s - passage.last_s <= self._scene.passage_gap_s
 
-    def _undecided(self, ballot: Ballot) -> list[Ballot]:
+    def _undecided(self, ballot: TrackVotes) -> list[TrackVotes]:
         others = [*self.ballots.values(), *self._held]
         return [other for other in others if other is not ballot and other not in self._passage_of]
 
-    def _look_alike(self, ballot: Ballot, others: Iterable[Ballot]) -> Ballot | None:
-        def excess(other: Ballot) -> float:
+    def _look_alike(self, ballot: TrackVotes, others: Iterable[TrackVotes]) -> TrackVotes | None:
+        def excess(other: TrackVotes) -> float:
             together = min(ballot.last_s, other.last_s) > max(ballot.first_s, other.first_s)
             both_clear = min(ballot.good_views, other.good_views) > SEEN_WELL
             needed = self._surely_same_from if together or both_clear else self._same_from
@@ -230,12 +232,12 @@ class Judge:
         best = max(others, key=excess, default=None)
         return best if best and excess(best) >= 0 else None
 
-    def _announce(self, ballot: Ballot, view: Evidence, votes: int) -> None:
+    def _announce(self, ballot: TrackVotes, view: Observation, votes: int) -> None:
         passage = Passage(ballot.person_id, ballot.known_from_s, ballot.last_s, ballot.source_box)
         self._passage_of[ballot] = passage
-        self._verdicts.append(Verdict(passage, view, votes, ballot.keepers() if votes else ()))
+        self._verdicts.append(Decision(passage, view, votes, ballot.keepers() if votes else ()))
 
-    def _join(self, ballot: Ballot, passage: Passage) -> None:
+    def _join(self, ballot: TrackVotes, passage: Passage) -> None:
         self._passage_of[ballot] = passage
         if ballot.known_until_s > passage.last_s:
             passage.last_s, passage.source_box = ballot.known_until_s, ballot.source_box

@@ -57,7 +57,7 @@ DOUBT_WAIT_S = 0.35
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Observation:
     """One embedded view, and what the gallery made of it."""
 
     time_s: float
@@ -76,7 +76,7 @@ class Evidence:
 
 
 @dataclass(eq=False)
-class Ballot:
+class TrackVotes:
     """All that is known of one face on one track."""
 
     scene: Scene
@@ -91,12 +91,12 @@ class Ballot:
     attempts: int = 0
     good_views: int = 0
     """Its own, and those of earlier tracks of the same face."""
-    views: deque[Evidence] = field(default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND))
+    views: deque[Observation] = field(default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND))
     flaws: Counter[Flaw] = field(default_factory=Counter)
     person_id: str | None = None
     accounted_for: bool = False
     """It has no name, but an event stands for it."""
-    largest: Evidence | None = None
+    largest: Observation | None = None
     grown_s: float = 0
     """When a view last showed the face clearly larger than before."""
     _grown_px: float = 0
@@ -157,11 +157,11 @@ class Ballot:
         grown = width_px >= last.width_px * pace.growth and last.width_px < FULL_DETAIL_PX
         return grown or time_s - last.time_s >= wait_s
 
-    def vote(self, view: Evidence) -> str | None:
+    def vote(self, view: Observation) -> str | None:
         """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
         return self._clear_winner(view.match, view.threshold - SUPPORT)
 
-    def add(self, view: Evidence) -> None:
+    def add(self, view: Observation) -> None:
         if not self.views:
             self.known_from_s = max(self.first_s, view.time_s - VOUCH_S)
         self.views.append(view)
@@ -171,7 +171,7 @@ class Ballot:
         if self.person_id is None:
             self.attempts += 1
 
-    def tally(self, search: Callable[[Floats], Match]) -> Evidence | None:
+    def tally(self, search: Callable[[Floats], Match]) -> Observation | None:
         """The latest view with the match of the window as a whole, if that earns a name.
 
         The window must hold enough votes and none for anyone else. The mean of its views, which is
@@ -191,7 +191,7 @@ class Ballot:
 
     def keepers(self) -> tuple[View, ...]:
         """The views that are safe to learn this person from, and that differ from each other."""
-        kept: list[Evidence] = []
+        kept: list[Observation] = []
         for view in reversed(self.views):
             sure = (
                 self.vote(view) == self.person_id and view.passes and view.match.lead >= SURE_LEAD
@@ -204,12 +204,12 @@ class Ballot:
         passes = match.score >= min_score and match.lead >= self.scene.margin
         return match.person_id if passes else None
 
-    def inherit(self, earlier: "Ballot") -> None:
+    def inherit(self, earlier: "TrackVotes") -> None:
         """Takes over what an unnamed track saw of this face, except its votes."""
         if earlier._sum is not None and earlier.largest:
             self._absorb(earlier._sum, earlier.good_views, earlier.largest)
 
-    def _absorb(self, vector_sum: Floats, views: int, largest: Evidence) -> None:
+    def _absorb(self, vector_sum: Floats, views: int, largest: Observation) -> None:
         self._sum = vector_sum if self._sum is None else self._sum + vector_sum
         self.good_views += views
         if self.largest is None or largest.width_px >= self.largest.width_px:

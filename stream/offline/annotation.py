@@ -10,7 +10,7 @@ import numpy as np
 from engine.arrays import Pixels
 from stream.cameras import Polygon
 from stream.capture.source import SourceError
-from stream.decide.voting import Ballot
+from stream.decide.voting import TrackVotes
 from stream.offline.scan import Step
 
 MILLISECONDS = Fraction(1, 1000)
@@ -68,7 +68,7 @@ class AnnotatedVideo:
             raise SourceError(f"cannot write {self._file.name}: {error.strerror}") from None
 
 
-def _draw(canvas: Pixels, box_xyxy: list[int], ballot: Ballot) -> None:
+def _draw(canvas: Pixels, box_xyxy: list[int], ballot: TrackVotes) -> None:
     if ballot.person_id:
         colour, words = NAMED_BGR, ballot.person_id
     elif ballot.views:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from events.schema import FaceEvent
-from stream.camera_analysis import Watch
-from stream.capture.frame import Picture
+from stream.camera_analysis import CameraAnalysis
+from stream.capture.frame import Frame
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source, SourceError
-from stream.decide.passages import Ending, Judge, Verdict
+from stream.decide.passages import Decision, PassageDecider, TrackEnd
 from stream.pipeline import Pipeline
 
 
@@ -17,10 +17,10 @@ from stream.pipeline import Pipeline
 class Step:
     """One frame, and what was decided at it."""
 
-    picture: Picture
-    judge: Judge
+    picture: Frame
+    judge: PassageDecider
     events: list[FaceEvent]
-    endings: list[Ending]
+    endings: list[TrackEnd]
 
 
 def start_of(source: Source, path: Path) -> float:
@@ -31,12 +31,17 @@ def start_of(source: Source, path: Path) -> float:
 
 
 def scan(
-    pipeline: Pipeline, watch: Watch, source: Source, start_s: float, *, every_frame: bool = False
+    pipeline: Pipeline,
+    watch: CameraAnalysis,
+    source: Source,
+    start_s: float,
+    *,
+    every_frame: bool = False,
 ) -> Iterator[Step]:
     """A step for each sampled frame, or for `every_frame`. The last one is given twice."""
     camera, sampler = watch.camera, Sampler()
 
-    def step(picture: Picture, verdicts: list[Verdict], endings: list[Ending]) -> Step:
+    def step(picture: Frame, verdicts: list[Decision], endings: list[TrackEnd]) -> Step:
         events = [
             pipeline.event(camera, verdict).model_copy(
                 update={"offset_s": round(verdict.view.time_s, 3)}
@@ -68,7 +73,7 @@ def scan(
         raise failure
 
 
-def explanation(ending: Ending) -> str:
+def explanation(ending: TrackEnd) -> str:
     ballot = ending.ballot
     parts = [
         f"track {ballot.track_number}, {ballot.first_s:.1f}-{ballot.last_s:.1f} s: {ending.outcome}"

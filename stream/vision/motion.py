@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.faces.views import Region
 from stream.cameras import Polygon
-from stream.capture.frame import Picture
+from stream.capture.frame import Frame
 
 MIN_CHANGE = 3
 CHANGE_SHARE = 1 / 32
@@ -20,7 +20,7 @@ SWEEP_S = 5
 MARGIN = np.ones((3, 3), np.uint8)
 
 
-class Attention:
+class MotionDetector:
     """Keeps a coarse grid of grey cells, each as it was when it last moved.
 
     Comparing with that, and not with the last frame, lets even the slowest creep add up.
@@ -40,7 +40,7 @@ class Attention:
             # A face counts by its centre, so part of it may lie outside.
             self._watched = cv2.dilate(self._watched, MARGIN, iterations=2)
 
-    def regions(self, picture: Picture, expected_xyxy: Iterable[Floats]) -> list[Region]:
+    def regions(self, picture: Frame, expected_xyxy: Iterable[Floats]) -> list[Region]:
         """Rectangles, clear of each other, around all motion and all the boxes given."""
         wanted: Pixels = self._moved(picture) & self._watched
         if picture.time_s - self._swept_s >= SWEEP_S:
@@ -61,7 +61,7 @@ class Attention:
             if self._zone_xy is None or cv2.pointPolygonTest(self._zone_xy, point, False) >= 0
         ]
 
-    def _moved(self, picture: Picture) -> Pixels:
+    def _moved(self, picture: Frame) -> Pixels:
         columns, rows = self._grid_wh
         # Sixteen pixels a cell average the sensor's noise away, at a fraction of the cost of all.
         samples = picture.crop_grey((0, 0, *self._size_wh), (2 * columns, 2 * rows))

@@ -5,12 +5,12 @@ from collections import Counter, deque
 
 from events.messages import Message
 from stream.cameras import Camera
-from stream.capture.reader import Reader, Reading
+from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
-from stream.decide.voting import Ballot
+from stream.decide.voting import TrackVotes
 from stream.metrics import CameraMetrics
-from stream.pipeline import Analysis, Pipeline
-from stream.worker.message_builder import Logbook
+from stream.pipeline import FrameResult, Pipeline
+from stream.worker.message_builder import MessageBuilder
 from stream.worker.status import CameraStatus
 
 HANDOVER_S = 4
@@ -20,19 +20,19 @@ MAX_LOST = 10
 """If more sampled frames are lost for every JUDGED_FRAMES analysed, passers go unnamed."""
 
 
-class Feed:
+class LiveCamera:
     """Methods that return messages leave it to the caller to send them."""
 
     def __init__(
-        self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, reading: Reading
+        self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, reading: ReaderOptions
     ) -> None:
         self.camera = camera
         self._metrics = metrics
         self._sampler = Sampler()
         self.reader = Reader(camera, self._sampler, metrics, reading)
-        self.logbook = Logbook(pipeline.watch(camera), pipeline)
-        self._retiring: Logbook | None = None
-        self._retiring_for: set[Ballot] = set()
+        self.logbook = MessageBuilder(pipeline.watch(camera), pipeline)
+        self._retiring: MessageBuilder | None = None
+        self._retiring_for: set[TrackVotes] = set()
         self._retiring_by_s = 0.0
         self._sampled: deque[int] = deque(maxlen=JUDGED_FRAMES)
         self._keeping_up = True
@@ -45,12 +45,15 @@ class Feed:
         They share nothing but frames. Redis merges their events, as it does those of two workers.
         """
         news = self._retire()
-        self._retiring, self.logbook = self.logbook, Logbook(pipeline.watch(self.camera), pipeline)
+        self._retiring, self.logbook = (
+            self.logbook,
+            MessageBuilder(pipeline.watch(self.camera), pipeline),
+        )
         self._retiring_for = self._retiring.watch.judge.undecided
         self._retiring_by_s = time.monotonic() + HANDOVER_S
         return news
 
-    def record(self, analysis: Analysis) -> list[Message]:
+    def record(self, analysis: FrameResult) -> list[Message]:
         self._note_losses()
         self._analysed_s.append(analysis.picture.time_s)
         self._faces.update(each.skipped for each in analysis.endings if each.skipped)
@@ -125,7 +128,7 @@ class Feed:
         return _finish(old, handed_over=True) if old else []
 
 
-def _finish(logbook: Logbook, handed_over: bool) -> list[Message]:
+def _finish(logbook: MessageBuilder, handed_over: bool) -> list[Message]:
     news = logbook.progress()
     verdicts, _ = logbook.watch.finish()
     if handed_over:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from events.messages import Message
 from events.publishing.publisher import Publisher
-from gallery.collected_views import Collector
+from gallery.collected_views import ViewCollector
 from gallery.search.replica import State
-from stream.camera_analysis import Watch
+from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
-from stream.capture.frame import Picture
-from stream.capture.reader import Reading
+from stream.capture.frame import Frame
+from stream.capture.reader import ReaderOptions
 from stream.capture.source import Timeouts
-from stream.decide.impostor_scores import Crowd
+from stream.decide.impostor_scores import ImpostorScores
 from stream.pipeline import Pipeline
-from stream.worker.live_camera import Feed
+from stream.worker.live_camera import LiveCamera
 from stream.worker.preview import Previews
 from stream.worker.status import WorkerStatus
 
@@ -38,7 +38,7 @@ class Worker:
         name: str,
         pipeline: Pipeline,
         publisher: Publisher,
-        collector: Collector,
+        collector: ViewCollector,
         previews: Previews,
         logins_dir: Path,
         nvdec_gpu: int | None,
@@ -53,11 +53,11 @@ class Worker:
         self._configured: Sequence[Camera] = ()
         self._wanted: Sequence[Camera] = ()
         self._matched: Sequence[Camera] = ()
-        self._feeds: dict[Camera, Feed] = {}
+        self._feeds: dict[Camera, LiveCamera] = {}
         self._wake = threading.Event()
         # NVDEC's decoders wait on the GPU, and not for a core.
         turns = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_TURNS)
-        self._reading = Reading(logins_dir, self._wake.set, Timeouts(), nvdec_gpu, turns)
+        self._reading = ReaderOptions(logins_dir, self._wake.set, Timeouts(), nvdec_gpu, turns)
         self._looped_s = time.monotonic()
         self._stopping = False
 
@@ -66,7 +66,7 @@ class Worker:
         return time.monotonic() - self._looped_s
 
     @property
-    def crowds(self) -> list[Crowd]:
+    def crowds(self) -> list[ImpostorScores]:
         return [feed.logbook.watch.crowd for feed in list(self._feeds.values())]
 
     def configure(self, cameras: Sequence[Camera]) -> None:
@@ -160,7 +160,9 @@ class Worker:
                             person_id, analysis.watch.camera.name, verdict.keepers
                         )
 
-    def _newest_frames(self, feeds: dict[Watch, Feed]) -> Iterator[tuple[Watch, Picture]]:
+    def _newest_frames(
+        self, feeds: dict[CameraAnalysis, LiveCamera]
+    ) -> Iterator[tuple[CameraAnalysis, Frame]]:
         """Lazy, so that a frame leaves its slot only when its turn has come."""
         for watch, feed in feeds.items():
             if picture := feed.reader.take():
@@ -185,7 +187,9 @@ class Worker:
             self._drop(camera, handed_over=camera in self._configured)
         ready = [camera for camera in wanted if self._can_watch(camera)]
         for camera in [camera for camera in ready if camera not in self._feeds]:
-            feed = Feed(camera, self.pipeline, self.metrics.camera(camera.name), self._reading)
+            feed = LiveCamera(
+                camera, self.pipeline, self.metrics.camera(camera.name), self._reading
+            )
             self._feeds[camera] = feed
             feed.reader.start()
         if len(ready) == len(wanted):

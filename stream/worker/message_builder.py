@@ -8,11 +8,11 @@ from events import messages
 from events.messages import Coverage, Message, Presence
 from events.schema import CameraEvent, FaceEvent
 from gallery.search.replica import State
-from stream.camera_analysis import Watch
-from stream.capture.frame import Picture
-from stream.capture.reader import Condition
-from stream.decide.passages import Passage, Verdict
-from stream.pipeline import Analysis, Pipeline
+from stream.camera_analysis import CameraAnalysis
+from stream.capture.frame import Frame
+from stream.capture.reader import ConnectionState
+from stream.decide.passages import Decision, Passage
+from stream.pipeline import FrameResult, Pipeline
 
 MAX_BLIND_S = 2
 """Someone could pass unseen between two analysed frames that are further apart."""
@@ -33,7 +33,7 @@ class Stretch:
     told_s: float | None = None
     watch_id: str = field(default_factory=lambda: uuid4().hex)
 
-    def continued_by(self, picture: Picture, covers: bool) -> bool:
+    def continued_by(self, picture: Frame, covers: bool) -> bool:
         clock_step_s = abs(picture.captured_s - picture.time_s - self.unix_offset_s)
         unbroken = picture.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
         return unbroken and covers == self.covers
@@ -42,8 +42,8 @@ class Stretch:
         return round((time_s + self.unix_offset_s) * 1000)
 
 
-class Logbook:
-    def __init__(self, watch: Watch, pipeline: Pipeline) -> None:
+class MessageBuilder:
+    def __init__(self, watch: CameraAnalysis, pipeline: Pipeline) -> None:
         self.watch = watch
         self._camera = watch.camera
         self.pipeline = pipeline
@@ -51,14 +51,14 @@ class Logbook:
         self._stretch: Stretch | None = None
         self._told_s: dict[Passage, float] = {}
 
-    def record(self, analysis: Analysis, keeping_up: bool) -> list[Message]:
+    def record(self, analysis: FrameResult, keeping_up: bool) -> list[Message]:
         gallery = self.pipeline.gallery
         self._gallery_valid = gallery.state is State.CURRENT
         # An empty gallery may be one that is about to be restored.
         covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
         return self._extend(analysis.picture, covers) + self.verdicts(analysis.verdicts)
 
-    def _extend(self, picture: Picture, covers: bool) -> list[Message]:
+    def _extend(self, picture: Frame, covers: bool) -> list[Message]:
         if self._stretch and self._stretch.continued_by(picture, covers):
             self._stretch.last_s = picture.time_s
             return []
@@ -67,7 +67,7 @@ class Logbook:
         self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, covers)
         return closing
 
-    def verdicts(self, verdicts: list[Verdict]) -> list[Message]:
+    def verdicts(self, verdicts: list[Decision]) -> list[Message]:
         if (stretch := self._stretch) is None:
             return []
         stale = not self._gallery_valid or self.pipeline.gallery.lag_s > STALE_S
@@ -81,7 +81,7 @@ class Logbook:
             if v.passage.person_id or self._gallery_valid
         ]
 
-    def change(self, change: Condition) -> Message:
+    def change(self, change: ConnectionState) -> Message:
         event = CameraEvent(
             type="camera_up" if change.up else "camera_down",
             time=datetime.fromtimestamp(change.time_s, UTC),

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from redis import Redis, RedisError
 
-from stream.pipeline import Analysis
+from stream.pipeline import FrameResult
 
 CHANNEL = "doorpost:preview:{camera}"
 WIDTH_PX = 800
@@ -27,10 +27,10 @@ class Previews:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._wanted: set[str] = set()
-        self._newest: dict[str, tuple[Analysis, list[dict[str, Any]]]] = {}
+        self._newest: dict[str, tuple[FrameResult, list[dict[str, Any]]]] = {}
         threading.Thread(target=self._run, name="previews", daemon=True).start()
 
-    def offer(self, analysis: Analysis) -> None:
+    def offer(self, analysis: FrameResult) -> None:
         """From the worker's loop, which it costs next to nothing."""
         camera, picture = analysis.watch.camera, analysis.picture
         if camera.name in self._wanted and camera.preview:
@@ -61,7 +61,7 @@ class Previews:
         return {channel.decode(errors="replace").rpartition(":")[2] for channel in channels}
 
 
-def _message(analysis: Analysis, faces: list[dict[str, Any]]) -> str:
+def _message(analysis: FrameResult, faces: list[dict[str, Any]]) -> str:
     width, height = analysis.picture.size_wh
     scale = min(WIDTH_PX / width, 1)
     size_wh = round(width * scale), max(round(height * scale), 1)

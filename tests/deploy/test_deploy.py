@@ -17,7 +17,7 @@ from redis.exceptions import NoPermissionError
 from bench.mediamtx import free_port, is_listening
 from doorpost.redis.connection import connect
 from doorpost.settings import load_settings
-from events.consumer_groups import Group
+from events.consumer_groups import ConsumerGroup
 from tests.support.records import passed
 from tests.support.servers import RedisServer, program
 from tests.support.waiting import wait_until
@@ -105,7 +105,7 @@ def test_consumers_can_read_events_and_no_face(doorpost, tmp_path):
         consumer = connect(
             server.url.replace("//", "//consumer@"), 10, (secrets / "consumer-password").read_text()
         )
-        group = Group(consumer, "doorpost:events", "app")
+        group = ConsumerGroup(consumer, "doorpost:events", "app")
         group.acknowledge(entries := group.read(10, wait=False))
         assert len(entries) == 1
         for command in (

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from events import messages
-from events.clock import DAY_S, Clock, Doubt, Reading
+from events.clock import DAY_S, Clock, ClockFault, ClockReading
 from events.history import coverage, time_ms
 from events.messages import Coverage
 from events.publishing.outbox import undated_in
@@ -25,7 +25,7 @@ YEAR_S = 365 * DAY_S
 
 class World:
     def __init__(self, folder):
-        self.reading, self.true_s = Reading(TRUE_S, 100, "first"), TRUE_S
+        self.reading, self.true_s = ClockReading(TRUE_S, 100, "first"), TRUE_S
         self.path = folder / "clock.json"
 
     def wait(self, seconds):
@@ -52,7 +52,7 @@ class World:
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     world = World(tmp_path)
-    monkeypatch.setattr(Reading, "take", lambda: world.reading)
+    monkeypatch.setattr(ClockReading, "take", lambda: world.reading)
     assert world.doubt() is None
     return world
 
@@ -73,12 +73,12 @@ def sender(world, redis, tmp_path):
 @pytest.mark.parametrize(
     ("off_s", "doubt"),
     [
-        (5 * YEAR_S, Doubt.AHEAD),
-        (90 * DAY_S, Doubt.AHEAD),
+        (5 * YEAR_S, ClockFault.AHEAD),
+        (90 * DAY_S, ClockFault.AHEAD),
         (35 * DAY_S, None),
         (-12 * 3600, None),
-        (-3 * DAY_S, Doubt.BEHIND),
-        (-TRUE_S, Doubt.UNSET),
+        (-3 * DAY_S, ClockFault.BEHIND),
+        (-TRUE_S, ClockFault.UNSET),
     ],
 )
 def test_a_start_is_believed_only_after_a_likely_pause(world, reboots, off_s, doubt):
@@ -86,7 +86,7 @@ def test_a_start_is_believed_only_after_a_likely_pause(world, reboots, off_s, do
         world.reboot(60)
     world.set_clock(off_s)
     assert world.doubt() is doubt
-    world.wait(10 * DAY_S if doubt is not Doubt.BEHIND or not reboots else 3600)
+    world.wait(10 * DAY_S if doubt is not ClockFault.BEHIND or not reboots else 3600)
     assert world.doubt() is doubt
     if doubt:
         world.set_clock(0)
@@ -97,7 +97,7 @@ def test_a_long_pause_is_believed_if_the_host_stayed_on_or_once_confirmed(world)
     world.wait(YEAR_S)
     assert world.doubt() is None
     world.reboot(YEAR_S)
-    assert world.doubt() is Doubt.AHEAD
+    assert world.doubt() is ClockFault.AHEAD
     Clock(world.path).confirm()
     assert world.doubt() is None
 
@@ -106,7 +106,7 @@ def test_a_step_of_weeks_under_a_running_service_must_stand_for_a_day(world):
     (running := Clock(world.path)).now()
     world.set_clock(20 * DAY_S)
     now = running.now()
-    assert (now.doubt, now.likely_s, world.doubt()) == (Doubt.AHEAD, TRUE_S, Doubt.AHEAD)
+    assert (now.doubt, now.likely_s, world.doubt()) == (ClockFault.AHEAD, TRUE_S, ClockFault.AHEAD)
     world.wait(DAY_S + 1)
     assert running.now().doubt is None
 
@@ -196,6 +196,6 @@ def test_only_a_new_host_takes_the_records_word_against_its_clock(world, is_new)
         world.path.unlink()
     world.wait(YEAR_S)
     assert world.doubt() is None
-    assert Clock(world.path).compare(TRUE_S).doubt is (Doubt.AHEAD if is_new else None)
+    assert Clock(world.path).compare(TRUE_S).doubt is (ClockFault.AHEAD if is_new else None)
     Clock(world.path).confirm()
     assert Clock(world.path).compare(TRUE_S).doubt is None

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from events import consumer_groups
-from events.consumer_groups import Group
+from events.consumer_groups import ConsumerGroup
 from gallery.access import Permit
 from records import retention
 from records.database import tables
@@ -31,7 +31,7 @@ def test_migrations_give_the_tables_and_a_newer_format_is_refused(database_url):
 def test_each_event_is_stored_once_wherever_a_recorder_dies(redis, database, monkeypatch, step):
     events = [passed(redis, f"p{n}", "2026-03-02T08:00") for n in range(5)]
     redis.xadd(STREAM, {"type": "recognized", "json": json.dumps(events[0])})
-    real = getattr(Group, step)
+    real = getattr(ConsumerGroup, step)
 
     def dies(*arguments, **options):
         if step == "read":
@@ -39,7 +39,7 @@ def test_each_event_is_stored_once_wherever_a_recorder_dies(redis, database, mon
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Group, step, dies)
+        patch.setattr(ConsumerGroup, step, dies)
         Recorder(redis, database).catch_up()
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: Recorder(redis, database).catch_up(), range(3)))
@@ -74,7 +74,7 @@ def test_it_goes_on_after_redis_is_emptied_and_keeps_the_coverage(redis, databas
 def test_trimming_waits_for_every_group_up_to_the_cap(redis):
     for number in range(1, 11):
         redis.xadd(STREAM, {"json": "{}"}, id=f"{number}-0")
-    quick, slow = Group(redis, STREAM, "quick"), Group(redis, STREAM, "slow")
+    quick, slow = ConsumerGroup(redis, STREAM, "quick"), ConsumerGroup(redis, STREAM, "slow")
     quick.acknowledge(quick.read(10, wait=False))
     slow.acknowledge(slow.read(5, wait=False)[:3])
     assert (consumer_groups.trim(redis, STREAM, before_ms=2, cap=100), redis.xlen(STREAM)) == (
@@ -123,7 +123,7 @@ def test_age_and_lag_go_by_the_event_once_ids_have_run_ahead(redis):
     redis.xadd(STREAM, {"json": "{}"}, id=f"{ms('2099-01-01T00:00')}-0")
     passed(redis, "old", "2026-01-02T08:00")
     passed(redis, "new", "2026-03-02T08:00")
-    group = Group(redis, STREAM, "reader")
+    group = ConsumerGroup(redis, STREAM, "reader")
     group.acknowledge(group.read(2, wait=False))
     assert consumer_groups.group_lags_s(redis)["reader"] > 86_400
     group.acknowledge(group.read(2, wait=False))

@@ -4,8 +4,8 @@ import numpy as np
 
 from engine.faces.quality import Flaw
 from gallery.search.index import SiteIndex
-from stream.decide.passages import Judge
-from stream.decide.voting import Evidence
+from stream.decide.passages import PassageDecider
+from stream.decide.voting import Observation
 from stream.scenes import BUILT_IN
 from stream.vision.tracking import Tracker
 
@@ -23,7 +23,7 @@ class Door:
         self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
         self.threshold = scene.threshold_for(curve, 2)
         self._scene, self._curve = scene, curve
-        self.judge, self._tracker = Judge(scene, curve), Tracker()
+        self.judge, self._tracker = PassageDecider(scene, curve), Tracker()
         self._time_s = 0
         self.verdicts, self.endings, self.views = [], [], 0
 
@@ -55,5 +55,5 @@ class Door:
             self.views += 1
             threshold = self._scene.threshold_for(self._curve, 2, ballot.round_number)
             match = self.gallery.match(face)
-            view = Evidence(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
+            view = Observation(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
             self.judge.weigh(track, view, self.gallery)

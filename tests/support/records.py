@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sql
 
-from events.cameras import Post, register
+from events.cameras import CameraRecord, register
 from events.schema import iso_utc
 from records.database.backend import engine_for, prepare
 
@@ -51,6 +51,10 @@ def column(database, wanted):
 def watched(redis, camera, start, end, direction=None, entrance=None, attendance=True):
     register(
         redis,
-        [Post(camera, "default", entrance or camera, direction, attendance, ms(start), ms(end))],
+        [
+            CameraRecord(
+                camera, "default", entrance or camera, direction, attendance, ms(start), ms(end)
+            )
+        ],
     )
     redis.zadd(f"doorpost:coverage:{camera}", {f"{ms(start)}:{uuid4().hex}": ms(end)})

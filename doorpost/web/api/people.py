@@ -14,7 +14,7 @@ from doorpost.settings import suggestion
 from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
-from gallery.people import NobodyError
+from gallery.people import NoSuchPersonError
 from records.attendance.days import DAYS_OFF
 from records.roster.parsing import roster_of
 
@@ -148,7 +148,7 @@ def save_person(
         rosters.ImportOptions(allow_erased=allow_erased),
     )
     if change.is_refused:
-        raise NobodyError(f"The person with the id {person_id!r} has been erased.")
+        raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
     caller.audit("changed a person", change.person.person_id, ", ".join(given))
     return get_person(change.person.person_id, caller)
 

@@ -6,7 +6,7 @@ from doorpost.stores.scrubbing import scrubbing
 from doorpost.web.api.schemas import FILE, Word
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
-from gallery.enrolment.enroller import Options, Outcome
+from gallery.enrolment.enroller import EnrolOptions, EnrolOutcome
 
 router = APIRouter(prefix="/people/{person_id:path}/photos", tags=["people"])
 
@@ -19,9 +19,9 @@ def add_photo(
     allow_lookalike: bool = False,
     allow_mismatch: bool = False,
     allow_erased: bool = False,
-) -> Outcome:
+) -> EnrolOutcome:
     """The body is one image, and a new id makes a person. A refusal is an ordinary answer."""
-    options = Options(
+    options = EnrolOptions(
         allow_lookalike=allow_lookalike, allow_mismatch=allow_mismatch, allow_erased=allow_erased
     )
     outcome = caller.desk.enrol(content, person_id, options)

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from doorpost.installation import Installation
 from doorpost.web.api.schemas import Body, Reply, Word
-from doorpost.web.auth import COOKIE, AtDesk, Viewer, csrf_token
-from doorpost.web.state import Desk
+from doorpost.web.auth import COOKIE, SharedState, Viewer, csrf_token
+from doorpost.web.state import AppState
 from records.accounts import LIFETIMES_MS, Account, Accounts, Role
 
 # An attempt counts against each, so that one guesser cannot lock a user out from everywhere.
@@ -42,7 +42,7 @@ class Me(Reply):
 
 
 @router.post("/session")
-def sign_in(login: Login, request: Request, response: Response, desk: AtDesk) -> Me:
+def sign_in(login: Login, request: Request, response: Response, desk: SharedState) -> Me:
     host, address, name = desk.host, _address(request), login.name.casefold()
     _count_attempt(
         desk, (BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name)
@@ -58,7 +58,7 @@ def sign_in(login: Login, request: Request, response: Response, desk: AtDesk) ->
 
 
 @router.post("/session/ticket")
-def use_ticket(ticket: Ticket, request: Request, response: Response, desk: AtDesk) -> Me:
+def use_ticket(ticket: Ticket, request: Request, response: Response, desk: SharedState) -> Me:
     """Signs in with a one-time link."""
     _count_attempt(desk, (BY_ADDRESS, _address(request)))
     with desk.hashing, desk.host.database.begin() as connection:
@@ -117,6 +117,6 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _count_attempt(desk: Desk, *limits: tuple[Any, ...]) -> None:
+def _count_attempt(desk: AppState, *limits: tuple[Any, ...]) -> None:
     if not all(desk.attempts.hit(*limit) for limit in limits):
         raise HTTPException(429, "Too many attempts. Wait five minutes.", {"Retry-After": "300"})

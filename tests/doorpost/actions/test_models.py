@@ -7,7 +7,7 @@ import pytest
 
 from doorpost.actions.models import remove_pack
 from doorpost.demo.footage import orl_photo
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from gallery.head import Model
 from gallery.models.shared_packs import ARRIVING
 from gallery.people import GalleryError
@@ -25,7 +25,7 @@ def wide(engine, tmp_path_factory):
 
 
 def enrol(site, subjects, numbers=(1,)):
-    enroller = site.enroller(Options(allow_lookalike=True))
+    enroller = site.enroller(EnrolOptions(allow_lookalike=True))
     for subject, number in itertools.product(subjects, numbers):
         assert enroller.enrol(orl_photo(subject, number), f"s{subject}").status == "enrolled"
 
@@ -119,29 +119,29 @@ def test_new_calibrations_outlast_a_swap_that_began_with_the_old_ones(site, swap
     assert not site.swap.revise(edited(active, name="third").pack)
     head = site.store.head()
     assert head.models == [model_of(swapping[n]) for n in (1, 2, 0)]
-    assert [site.library.open(model).curve for model in head.models] == [newer] * 3
+    assert [site.shared_packs.open(model).curve for model in head.models] == [newer] * 3
 
     list(site.swap.reembed(candidate, waiting := site.swap.missing(head.candidate)))
     site.swap.finish(model_of(candidate))
-    assert (len(waiting), site.library.open(site.store.head().active).curve) == (1, newer)
+    assert (len(waiting), site.shared_packs.open(site.store.head().active).curve) == (1, newer)
     assert list(site.swap.reembed(candidate, waiting)) == []  # as a second process would
     site.swap.begin(candidate, active)
-    assert site.library.open(site.store.head().previous).curve == newer
+    assert site.shared_packs.open(site.store.head().previous).curve == newer
 
 
 def test_calibrating_a_pack_that_is_only_in_redis_keeps_its_swap(host, site, swapping, orl):
     host("calibrate", orl, "--pack", "second", "--save")
     candidate = site.store.head().candidate
-    assert site.library.open(candidate).curve.people == 40
+    assert site.shared_packs.open(candidate).curve.people == 40
     assert templates(site, candidate) == {"s1": 1}
 
 
 def test_a_pack_on_its_way_to_a_swap_keeps_its_files(site, redis, engine, wide):
     site.store.create(model_of(engine))
-    pack = site.shelf.open(str(wide))
-    site.library.publish(pack)
+    pack = site.pack_store.open(str(wide))
+    site.shared_packs.publish(pack)
     site.swap.revise(engine.pack)
-    assert site.library.holds(Model.of(pack.manifest))
+    assert site.shared_packs.holds(Model.of(pack.manifest))
     assert len(redis.keys("doorpost:packs:file:*")) == 3
     redis.delete(ARRIVING)  # as its expiry does, if the swap was killed
     site.swap.revise(engine.pack)

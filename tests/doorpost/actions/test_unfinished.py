@@ -17,7 +17,7 @@ from doorpost.installation import Installation
 from doorpost.settings import Settings
 from doorpost.stores import erased_ids, joint_changes
 from events.history import EventReader
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from records import erased_people
 from records.database import tables
 from tests.support.cuts import cuts
@@ -36,7 +36,7 @@ def inside(doorpost, models_dir):
 
 @pytest.fixture
 def add(inside):
-    enroller = inside.enroller(Options(allow_lookalike=True))
+    enroller = inside.enroller(EnrolOptions(allow_lookalike=True))
 
     def add(person_id):
         assert enroller.enrol(orl_photo(2, 1), person_id).status == "enrolled"
@@ -155,7 +155,7 @@ def test_an_erasure_that_only_its_tombstone_tells_of_is_finished(doorpost, insid
     add("stays"), add("leaver-0042")
     with inside.database.begin() as connection:
         stone = erased_ids.tombstones(inside).new("leaver-0042", inside.clock.now().likely_ms)
-        erased_people.spread(connection, inside.redis, [stone])
+        erased_people.sync_tombstones(connection, inside.redis, [stone])
     with doorpost.running("serve"):
         wait_until(lambda: state(inside) == (["stays"],) * 3 and not joint_changes.flags(inside))
     assert traces(inside, "leaver-0042") == []

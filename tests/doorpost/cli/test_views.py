@@ -1,6 +1,6 @@
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.photos.reading import central_view, read_photo
-from gallery.collected_views import Collection, CollectionSettings
+from gallery.collected_views import CollectedViews, CollectionSettings
 from tests.support.command import names
 from tests.support.waiting import wait_until
 
@@ -21,7 +21,7 @@ def test_only_those_who_agreed_are_collected_and_erasure_covers_it(
         for subject in (3, 2):
             stage.show(subject)
             wait_until(lambda subject=subject: f"s{subject}" in names(redis))
-        wait_until(lambda: Collection(redis).views("s2"))
+        wait_until(lambda: CollectedViews(redis).views("s2"))
 
     counts = {row["person_id"]: row["views"] for row in host.json("views", "list", "--json")}
     assert (counts.keys(), counts["s4"]) == ({"s2", "s4"}, 0)
@@ -34,11 +34,14 @@ def test_only_those_who_agreed_are_collected_and_erasure_covers_it(
 
     host("people", "erase", "s2", "--yes")
     assert redis.keys("doorpost:collection:*") == [b"doorpost:collection:agreed"]
-    assert Collection(redis).agreed() == ["s4"]
+    assert CollectedViews(redis).agreed() == ["s4"]
 
 
 def test_views_are_spaced_and_capped_and_expire(redis, engine):
-    collection, view = Collection(redis), central_view(engine.detector, read_photo(orl_photo(2, 1)))
+    collection, view = (
+        CollectedViews(redis),
+        central_view(engine.detector, read_photo(orl_photo(2, 1))),
+    )
     collection.allow("ana")
     for _ in range(2):
         collection.add("ana", "front", [view] * 5, CollectionSettings(per_person=3))

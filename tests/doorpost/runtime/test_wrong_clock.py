@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from events.clock import DAY_S, Doubt, Now, Reading
+from events.clock import DAY_S, CheckedTime, ClockFault, ClockReading
 from events.publishing.outbox import Outbox
 from records.database import tables
 from tests.support.command import published
@@ -96,7 +96,7 @@ def test_an_operator_dates_the_events_of_a_boot_that_never_knew_the_time(host, r
     with closing(Outbox.claim(host.data_dir / "outbox")) as outbox:
         for who, at_s in (("ana", 600), ("bo", 900)):
             since_noon_s = at_s - NOON_MS / 1000
-            now = Now(Reading(at_s, at_s, "an earlier boot"), Doubt.UNSET, 0)
+            now = CheckedTime(ClockReading(at_s, at_s, "an earlier boot"), ClockFault.UNSET, 0)
             outbox.add([passage(who, since_noon_s, since_noon_s)], now)
     assert "2 events may have a wrong time" in host.alarms()
     host("clock", "date", "2026-03-02", status=2)

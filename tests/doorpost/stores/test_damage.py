@@ -66,8 +66,8 @@ def state(host):
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory, models_dir, shelf):
-    host = Host(tmp_path_factory.mktemp("sound"), models_dir, shelf.cache_dir)
+def sound(tmp_path_factory, models_dir, pack_store):
+    host = Host(tmp_path_factory.mktemp("sound"), models_dir, pack_store.cache_dir)
     host.enrol(2, 3)
     host("correct", "add", "s2", "2026-03-02T08:00", "--why", "forgot")
     host("backup", archive := host.folder / "backup.zip")

@@ -13,9 +13,9 @@ import sqlalchemy as sql
 from doorpost.actions import backups, restoring
 from doorpost.demo.footage import orl_photo
 from events import cameras
-from events.cameras import Post
+from events.cameras import CameraRecord
 from gallery import head, migrations
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from gallery.people import GalleryError
 from gallery.store import HEAD, PEOPLE, PERMITS
 from records.database import backend, tables
@@ -57,14 +57,14 @@ def state(host, key):
 
 @pytest.mark.long
 @pytest.mark.parametrize("release", releases.RELEASES)
-@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_released_data_folder_and_backup_open_whole(
-    make_host, camera, stage, request, release, backend
+    make_host, camera, stage, request, release, kind
 ):
     host, elsewhere = make_host("host"), make_host("elsewhere")
     for each in (host, elsewhere):
         each.configure(SETTINGS)
-        if backend == "postgresql":
+        if kind == "postgresql":
             server, name = request.getfixturevalue("postgres_server"), f"test_{uuid4().hex}"
             with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
                 connection.execute(f"CREATE DATABASE {name}")
@@ -91,7 +91,7 @@ def test_a_released_data_folder_and_backup_open_whole(
     assert {event["type"] for event in events} == {"camera_up", "recognized"}
 
     host.env = current_env
-    if backend == "sqlite":
+    if kind == "sqlite":
         kept = (path := host.data_dir / "records.sqlite").rename(host.folder / "kept")
         assert "vanished" in host.alarms()
         kept.rename(path)
@@ -155,7 +155,7 @@ def test_a_gallery_and_its_backup_go_through_a_later_formats_steps(
             yield
 
     for subject in (2, 3):
-        site.enroller(Options()).enrol(orl_photo(subject, 1), f"s{subject}")
+        site.enroller(EnrolOptions()).enrol(orl_photo(subject, 1), f"s{subject}")
     backups.back_up(site, archive := tmp_path / "a.zip")
     monkeypatch.setattr(head, "FORMAT", head.FORMAT + 1)
     monkeypatch.setitem(migrations.STEPS, head.FORMAT - 1, step)
@@ -171,16 +171,16 @@ def test_fields_of_a_later_version_are_no_error_and_are_kept(site, redis):
     def amended(record, **more):
         return json.dumps(json.loads(record) | {"later": 1} | more)
 
-    site.enroller(Options()).enrol(orl_photo(2, 1), "ana")
+    site.enroller(EnrolOptions()).enrol(orl_photo(2, 1), "ana")
     record, stored_head = redis.hget(PEOPLE, "ana"), json.loads(redis.get(HEAD))
     permit = json.loads(record)["permit"] | {"later": 1}
     redis.hset(PEOPLE, "ana", amended(record, permit=permit))
     redis.hset(PERMITS, "ana", json.dumps(permit))
     redis.set(HEAD, amended(redis.get(HEAD), active=stored_head["active"] | {"later": 1}))
-    post = Post("front", "default", "front", None, True, 1, 2)
+    post = CameraRecord("front", "default", "front", None, True, 1, 2)
     redis.hset(cameras.CAMERAS, "front", amended(json.dumps(vars(post))))
 
-    assert site.enroller(Options()).enrol(orl_photo(2, 2), "ana").status == "enrolled"
+    assert site.enroller(EnrolOptions()).enrol(orl_photo(2, 2), "ana").status == "enrolled"
     assert cameras.registered(redis) == [post]
     kept = [
         *map(json.loads, (redis.hget(PEOPLE, "ana"), redis.hget(PERMITS, "ana"), redis.get(HEAD)))

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
-from gallery.enrolment.enroller import Options
+from gallery.enrolment.enroller import EnrolOptions
 from records.roster import dated_facts
 from tests.support.packs import derived_pack, wider
 from tests.support.records import BERLIN, passed, watched
@@ -160,7 +160,7 @@ def big_site(host, site, redis):
     ]
     import_file(site, "\n".join(["id,name,department,shift", *rows]).encode(), "", ImportOptions())
     for person_id, photo in (("a1", orl_photo(2, 1)), ("a2", orl_photo(2, 3))):
-        site.enroller(Options(allow_lookalike=True)).enrol(photo, person_id)
+        site.enroller(EnrolOptions(allow_lookalike=True)).enrol(photo, person_id)
         site.store.update(person_id, lambda person: replace(person, face_changes_s=(1,)))
     watched(redis, "door", "2020-01-01T00:00", "2090-01-01T00:00")
     end = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0)
@@ -238,7 +238,7 @@ def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, s
         click(page, "Save")
         expect(page.get_by_role("heading", name=WEI, exact=True)).to_be_visible()
         with site.database.connect() as connection:
-            history = dated_facts.Terms(dated_facts.load(connection))
+            history = dated_facts.History(dated_facts.load(connection))
         assert history.on("n1", "shift", today + timedelta(3)) == "night"
 
         page.evaluate("location.hash = '#/attendance?month=2026-03'")

@@ -15,7 +15,7 @@ from events.messages import Coverage, Message, Presence
 from events.publishing import publisher
 from events.publishing.outbox import Outbox, forget
 from events.publishing.outbox_file import OutboxError, damaged_outboxes
-from events.publishing.publisher import Carrier, Publisher
+from events.publishing.publisher import OutboxSender, Publisher
 from events.schema import json_schema
 from events.tombstones import Tombstones
 from tests.support.command import names, published
@@ -51,7 +51,7 @@ def clock_of(outbox):
 
 
 def carrier_of(redis, outbox):
-    return Carrier(redis, clock_of(outbox))
+    return OutboxSender(redis, clock_of(outbox))
 
 
 def publisher_of(redis, outbox):

@@ -7,13 +7,13 @@ from PIL import Image
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.packs.impostor_curve import CurvePoint
 from engine.photos.reading import central_view, read_photo
-from gallery.enrolment.enroller import Enroller, Options
+from gallery.enrolment.enroller import Enroller, EnrolOptions
 
 
 @pytest.fixture
 def enrol(store, engine):
     return lambda path, person_id, **options: Enroller(
-        store, lambda _: engine, Options(**options)
+        store, lambda _: engine, EnrolOptions(**options)
     ).enrol(path, person_id)
 
 
@@ -98,7 +98,7 @@ def test_two_faces_under_one_id_are_refused(enrol):
 
 
 def test_a_dry_run_refuses_what_a_real_one_would_and_stores_nothing(store, redis, engine):
-    enroller = Enroller(store, lambda _: engine, Options(dry_run=True))
+    enroller = Enroller(store, lambda _: engine, EnrolOptions(dry_run=True))
     outcomes = [enroller.enrol(orl_photo(2, n), who) for n, who in ((1, "ana"), (3, "bo"))]
     assert [outcome.status for outcome in outcomes] == ["enrolled", "refused"]
     assert redis.keys() == []
@@ -119,7 +119,7 @@ def test_the_photo_may_follow_a_cover_page(enrol, tmp_path, name):
 
 
 def test_an_enroller_that_is_kept_follows_a_new_calibration(site):
-    enroller = site.enroller(Options())
+    enroller = site.enroller(EnrolOptions())
     enroller.enrol(orl_photo(2, 1), "ana")
     assert enroller.enrol(orl_photo(3, 1), "cy").status == "enrolled"
 

@@ -3,16 +3,16 @@ import shutil
 import pytest
 
 from doorpost.demo.footage import orl_photo
-from gallery.enrolment.enroller import Enroller, Options
+from gallery.enrolment.enroller import Enroller, EnrolOptions
 from gallery.enrolment.photo_owners import (
     IN_A_GROUP,
     LISTED_TWICE,
     NAMELESS,
     NOT_THEIR_FOLDER,
-    Known,
-    Roster,
-    claims,
-    settled,
+    KnownPeople,
+    RosterPhotos,
+    confirm_owner,
+    find_owners,
 )
 
 ANA, ANA_AGAIN, BO, CY = (2, 1), (2, 3), (10, 1), (3, 1)
@@ -31,12 +31,12 @@ def enrol(root, store, engine):
         for name, photo in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(orl_photo(*photo), root / name)
-        enroller = Enroller(store, lambda _: engine, Options(**options))
-        listed = roster and Roster(root / "staff.csv", roster)
-        known = Known(store.person_ids(), listed, set(erased).intersection)
+        enroller = Enroller(store, lambda _: engine, EnrolOptions(**options))
+        listed = roster and RosterPhotos(root / "staff.csv", roster)
+        known = KnownPeople(store.person_ids(), listed, set(erased).intersection)
         results = {}
-        for each in claims([root], known, person_id):
-            claim = settled(each, enroller.likeness)
+        for each in find_owners([root], known, person_id):
+            claim = confirm_owner(each, enroller.likeness)
             reason = claim.fault or enroller.enrol(claim.path, claim.person_id).reason
             results[str(claim.path).removeprefix(f"{root}/")] = reason or claim.person_id
         return results

@@ -9,7 +9,7 @@ from redis import RedisError
 
 from gallery import store as keys
 from gallery.head import Model
-from gallery.people import NobodyError, Person
+from gallery.people import NoSuchPersonError, Person
 from gallery.search.replica import Replica
 from gallery.store import GalleryStore
 
@@ -38,7 +38,7 @@ class Troubled(GalleryStore):
         if name in ("head", "changes_after", "templates", "scan_templates") and self.script:
             steps = self.script.pop(0)
             for step, *arguments in steps:
-                with suppress(NobodyError):
+                with suppress(NoSuchPersonError):
                     getattr(self, step)(*arguments)
             if ("fail_over",) in steps:
                 raise RedisError

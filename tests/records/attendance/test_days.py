@@ -14,7 +14,7 @@ from records.recorder import Recorder
 from records.reports import exports
 from records.reports.builder import Reporter, Selection
 from records.roster import dated_facts
-from records.roster.dated_facts import Term
+from records.roster.dated_facts import DatedFact
 from records.settings import Rules, Shift, Site
 from tests.support.records import BERLIN, at, ms, open_database, passed, watched
 
@@ -33,7 +33,7 @@ class Office:
         self.now = "2027-01-01T00:00"
 
     def works(self, shift):
-        return self.record(dated_facts.add, [Term("ana", "shift", shift)])
+        return self.record(dated_facts.add, [DatedFact("ana", "shift", shift)])
 
     def record(self, function, *arguments):
         Recorder(self.redis, self.database).catch_up()
@@ -118,7 +118,7 @@ def test_a_night_belongs_to_its_first_day_and_has_real_hours(office, redis, day,
 def test_a_night_before_a_rotas_day_off_is_not_cut_in_two(office, redis):
     office.works("night")
     office.record(
-        dated_facts.add, [Term("ana", "shift", "off", date(2026, 3, 7), date(2026, 3, 7))]
+        dated_facts.add, [DatedFact("ana", "shift", "off", date(2026, 3, 7), date(2026, 3, 7))]
     )
     office.passes("21:55 in", "2026-03-06")
     office.passes("03:10 out, 03:40 in, 06:02 out", "2026-03-07")
@@ -134,7 +134,7 @@ def test_days_without_a_face_or_a_consent_on_record_never_become_absences(office
         office.ana, face_changes_s=(1, ms(f"{MONDAY}T00:00") / 1000, ms("2026-03-02T23:00") / 1000)
     )
     office.needs_consent = True
-    late = Term("ana", "consent", "2026-01-01", made_ms=ms("2026-03-03T23:00"))
+    late = DatedFact("ana", "consent", "2026-01-01", made_ms=ms("2026-03-03T23:00"))
     office.record(dated_facts.add, [late])
     assert [row["status"] for row in office.report(last="2026-03-04")] == [
         "no_coverage",
@@ -184,7 +184,7 @@ def test_which_cameras_must_have_been_watching(office, redis):
 
 def test_someone_without_a_photo_is_not_absent(office, redis):
     watched(redis, "door", *YEAR)
-    office.record(dated_facts.add, [Term("ana", "employment", "/")])
+    office.record(dated_facts.add, [DatedFact("ana", "employment", "/")])
     office.ana = replace(office.ana, photo_ids=(), face_changes_s=())
     assert office.day("status", "note") == ("no_coverage", "they had no photo enrolled")
 
@@ -196,10 +196,10 @@ def test_weekends_holidays_leave_and_rotas(office, redis):
     office.record(
         dated_facts.add,
         [
-            Term(None, "holiday", "* Founding day", march[3], march[3]),
-            Term(None, "holiday", "north Fair", march[2], march[2]),
-            Term("ana", "leave", "sick", march[4], march[4]),
-            Term("ana", "shift", "night", march[5], march[7]),
+            DatedFact(None, "holiday", "* Founding day", march[3], march[3]),
+            DatedFact(None, "holiday", "north Fair", march[2], march[2]),
+            DatedFact("ana", "leave", "sick", march[4], march[4]),
+            DatedFact("ana", "shift", "night", march[5], march[7]),
         ],
     )
     rows = office.report(last="2026-03-08")

@@ -104,7 +104,7 @@ def test_headings_can_be_mapped_and_the_order_of_dates_given():
 def imported(site, text, **options):
     changes, _ = import_file(site, text.encode(), "staff.csv", ImportOptions(**options))
     with site.database.connect() as connection:
-        return changes, dated_facts.Terms(dated_facts.load(connection))
+        return changes, dated_facts.History(dated_facts.load(connection))
 
 
 def test_a_later_import_leaves_the_past_alone(site, redis):

@@ -1,5 +1,5 @@
 from stream.address import Address
-from stream.capture.login_throttle import LoginGate
+from stream.capture.login_throttle import LoginThrottle
 
 
 class Recorder:
@@ -9,7 +9,9 @@ class Recorder:
         self.now_s = 1e6
         self.refused_at_s, self.connected = [], set()
         urls = [f"rtsp://admin:{word}@nvr.example/{n}" for n, word in enumerate(passwords)]
-        self._gates = [LoginGate(folder, Address.parse(url), lambda: self.now_s) for url in urls]
+        self._gates = [
+            LoginThrottle(folder, Address.parse(url), lambda: self.now_s) for url in urls
+        ]
         self._passwords = passwords
 
     def run(self, seconds, step_s=5):
@@ -51,5 +53,7 @@ def test_one_wrong_camera_does_not_keep_the_others_out(tmp_path):
 
 
 def test_another_device_is_not_slowed(tmp_path):
-    LoginGate(tmp_path, Address.parse("rtsp://admin:typo@one.example/1")).refused()
-    assert LoginGate(tmp_path, Address.parse("rtsp://admin:typo@two.example/1")).take_turn() == 0
+    LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@one.example/1")).refused()
+    assert (
+        LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@two.example/1")).take_turn() == 0
+    )

@@ -12,7 +12,7 @@ from doorpost.demo.footage import FPS, hallway
 from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
-from stream.capture.reader import Reader, Reading
+from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.capture.source import Timeouts
 from stream.metrics import Metrics
@@ -45,7 +45,10 @@ def read(stack, tmp_path):
         camera = Camera("front", address, BUILT_IN["attendance"])
         metrics = Metrics().camera("front")
         reader = Reader(
-            camera, Sampler(), metrics, Reading(tmp_path, lambda: None, timeouts or Timeouts())
+            camera,
+            Sampler(),
+            metrics,
+            ReaderOptions(tmp_path, lambda: None, timeouts or Timeouts()),
         )
         reader.start()
         stack.callback(reader.stop)

@@ -4,17 +4,17 @@ import pytest
 from engine.arrays import normalised
 from gallery.search.index import Match
 from stream.decide import impostor_scores as crowds
-from stream.decide.impostor_scores import Crowd
-from stream.decide.voting import Ballot, Evidence
+from stream.decide.impostor_scores import ImpostorScores
+from stream.decide.voting import Observation, TrackVotes
 from stream.scenes import BUILT_IN
 
 SCENE = BUILT_IN["attendance"]
 
 
 def face(number, vector, points_at=None, named=False):
-    ballot = Ballot(SCENE, number, 0, 0, (0, 0, 1, 1), person_id=points_at if named else None)
+    ballot = TrackVotes(SCENE, number, 0, 0, (0, 0, 1, 1), person_id=points_at if named else None)
     match = Match(((points_at or f"p{number}", 0.3),))
-    ballot.add(Evidence(0, 0, (0, 0, 1, 1), 50, normalised(np.float32(vector)), match, 0.5))
+    ballot.add(Observation(0, 0, (0, 0, 1, 1), 50, normalised(np.float32(vector)), match, 0.5))
     return ballot
 
 
@@ -25,7 +25,7 @@ def pair(score):
 @pytest.fixture
 def watch(redis, curve):
     def watch(scores, model_id="model-1"):
-        crowd = Crowd("front", model_id, curve)
+        crowd = ImpostorScores("front", model_id, curve)
         for score in scores:
             crowd.note(pair(score), time_s=0)
         crowd.sync(redis)
@@ -54,7 +54,7 @@ def test_a_poor_camera_needs_enough_pairs_and_is_remembered_until_reset(watch, r
 
 
 def test_a_pair_counts_once_and_a_reflection_never(redis, curve):
-    crowd, two = Crowd("front", "model-1", curve), pair(0.1)
+    crowd, two = ImpostorScores("front", "model-1", curve), pair(0.1)
     for _ in range(50):
         crowd.note(two, time_s=0)
     crowd.note([face(3, [1, 0], "ana", named=True), face(4, [0.3, 1], "ana")], time_s=0)

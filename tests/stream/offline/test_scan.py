@@ -9,7 +9,7 @@ import pytest
 
 from bench.films import write_video
 from doorpost.demo.footage import orl_photo
-from gallery.enrolment.enroller import Enroller, Options
+from gallery.enrolment.enroller import Enroller, EnrolOptions
 from gallery.head import Model
 from gallery.search.replica import Replica
 from stream.address import Address
@@ -29,7 +29,7 @@ def metrics():
 
 @pytest.fixture
 def events_of(store, engine, metrics, tmp_path):
-    enroller = Enroller(store, lambda _: engine, Options())
+    enroller = Enroller(store, lambda _: engine, EnrolOptions())
     for subject, number in itertools.product(ENROLLED, (1, 2, 3)):
         enroller.enrol(orl_photo(subject, number), f"s{subject}")
     gallery = Replica(store, Model.of(engine.pack.manifest), None)

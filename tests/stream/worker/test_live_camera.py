@@ -16,12 +16,12 @@ from gallery.search.index import SiteIndex
 from gallery.search.replica import State
 from stream.address import Address
 from stream.cameras import Camera
-from stream.capture.frame import Picture
-from stream.capture.reader import Reading
+from stream.capture.frame import Frame
+from stream.capture.reader import ReaderOptions
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN
-from stream.worker.live_camera import Feed
+from stream.worker.live_camera import LiveCamera
 from tests.support.films import empty, standing
 from tests.support.packs import derived_pack, wider
 
@@ -42,7 +42,9 @@ def pipeline_of(engine, metrics):
 @pytest.fixture
 def feed(engine, tmp_path):
     camera, metrics = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"]), Metrics()
-    return Feed(camera, pipeline_of(engine, metrics), metrics.camera("a"), Reading(tmp_path, print))
+    return LiveCamera(
+        camera, pipeline_of(engine, metrics), metrics.camera("a"), ReaderOptions(tmp_path, print)
+    )
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def show(feed):
             for _ in range(1 + lost_between):
                 clock_s[0] += 0.2
                 feed._sampler.due(clock_s[0])
-            picture = Picture(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
+            picture = Frame(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
             [analysis] = feed.logbook.pipeline.analyse([(feed.logbook.watch, picture)])
             news += feed.record(analysis)
         return [json.loads(message.body) for message in news + feed.progress()]
@@ -64,9 +66,9 @@ def show(feed):
 
 
 def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
-    feed, show, engine, shelf, tmp_path
+    feed, show, engine, pack_store, tmp_path
 ):
-    pack = shelf.open(str(derived_pack(engine, tmp_path / "wide", wider(160))))
+    pack = pack_store.open(str(derived_pack(engine, tmp_path / "wide", wider(160))))
     wide = pipeline_of(
         Engine.load(pack, EngineSettings(device="cpu")), feed.logbook.pipeline.metrics
     )

@@ -8,7 +8,7 @@ import torch.nn.functional as F  # noqa: N812
 from engine.custom_pack import PREPROCESSING, add_pack
 from engine.errors import EngineError
 from engine.loading import Engine
-from engine.packs.store import PackShelf
+from engine.packs.store import PackStore
 from engine.settings import EngineSettings
 from train import backbones, export
 from train.dataset.batches import as_input
@@ -45,9 +45,9 @@ def test_each_trains_is_served_by_the_engine_and_can_be_tuned_again(
     faces, path = split[1].images_bgr(range(3)), tmp_path / "embedder.onnx"
     export.export(network, path, faces)
     assert os.fsencode(backbones.__path__[0]) not in path.read_bytes()
-    shelf = PackShelf(tmp_path, models_dir)
-    add_pack(shelf, "new", path, PREPROCESSING["raw"], None, "test")
-    served = Engine.load(shelf.open("new"), EngineSettings(device="cpu", precision="float32"))
+    pack_store = PackStore(tmp_path, models_dir)
+    add_pack(pack_store, "new", path, PREPROCESSING["raw"], None, "test")
+    served = Engine.load(pack_store.open("new"), EngineSettings(device="cpu", precision="float32"))
     expected = vectors_of(network, faces)
     assert expected.shape == (3, dimensions)
     np.testing.assert_allclose(served.embedder.embed(faces), expected, atol=1e-4)

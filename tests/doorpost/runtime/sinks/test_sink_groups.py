@@ -90,7 +90,7 @@ def test_a_group_stays_until_the_last_host_has_dropped_its_sink(serving, redis, 
 
 def test_the_group_of_a_host_that_never_returns_lapses(redis, monkeypatch):
     monkeypatch.setattr(claims, "LAPSE_ROUNDS", 3)
-    claimed, unclaimed = (claims.Outlet(STREAM, f"webhook-{name}") for name in "ab")
+    claimed, unclaimed = (claims.Subscription(STREAM, f"webhook-{name}") for name in "ab")
     for group in (claimed.group, unclaimed.group, "app"):
         redis.xgroup_create(STREAM, group, mkstream=True)
     claims.Claims(redis, "gone").renew({claimed: (0, 0)}, ())
@@ -103,7 +103,7 @@ def test_the_group_of_a_host_that_never_returns_lapses(redis, monkeypatch):
     assert sinks_of(redis) == {"app"}
 
 
-HR = claims.Outlet(STREAM, "webhook-hr")
+HR = claims.Subscription(STREAM, "webhook-hr")
 
 
 def assert_gets(receiver, redis, earlier=()):
