@@ -13,11 +13,12 @@ import sqlalchemy as sql
 
 from bench.fleet import CAMERAS, ENROLLED, PASSERS, PASSWORD, PHOTOS, Fleet
 from bench.hosts import Host, wait_for
+from common.times import iso_utc
 from doorpost.demo.footage import EMPTY_S, HEADWAY_S, WALK_S
 from events.cameras import CameraRecord
 from events.history import EventReader, time_ms
 from events.messages import Coverage
-from events.schema import STREAM, iso_utc
+from events.schema import STREAM
 from records import erased_people
 from records.attendance.coverage import MAX_GAP_MS, EntranceCoverage
 from records.database import tables

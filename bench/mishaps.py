@@ -11,11 +11,12 @@ from pathlib import Path
 from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
+from common.times import iso_utc
 from doorpost.actions import backups, erasure, models
 from doorpost.demo.footage import orl_photo
 from doorpost.stores import erased_ids
 from engine.packs.store import DEFAULT_PACK, write_pack
-from events.schema import STREAM, iso_utc
+from events.schema import STREAM
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.store import HEAD, PHOTOS
 from records.database import tables

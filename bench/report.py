@@ -9,14 +9,13 @@ from datetime import date
 from uuid import uuid4
 
 from bench.rig import hardware, rig
+from common.times import DAY_MS, midnight_ms
 from doorpost.actions.rosters import ImportOptions, import_file
 from events.cameras import CameraRecord
 from events.messages import Coverage
-from records.attendance.days import midnight_ms
 from records.database import tables
 from records.database.backend import insert_new
 from records.recorder import store_cameras, store_coverage
-from records.settings import DAY_MS
 
 PEOPLE = 5000
 PASSAGES = ((8.9, "in"), (12, "out"), (12.6, "in"), (17.1, "out"))

@@ -1,22 +1,26 @@
-"""Failures of the wiring. Each message gives the cause and the cure."""
+"""The failures that a user can cure. Any other exception is a bug."""
 
 
-class UsageError(Exception):
-    """Bad arguments or settings: exit status 2."""
+class DoorpostError(Exception):
+    """Its message gives the cause and the cure, so commands and routes show it as it is."""
 
 
-class ServiceError(Exception):
-    """Something that the command needs cannot be had: exit status 1."""
+class UsageError(DoorpostError):
+    """An argument or a setting is wrong. A command exits with status 2, where others give 1."""
 
 
-class RedisStartError(ServiceError):
-    """The embedded Redis does not start."""
+class ServiceError(DoorpostError):
+    """The request is valid, but the installation cannot do it now."""
 
 
-class DamagedRedisError(RedisStartError):
-    """The embedded Redis refuses its own files."""
+class NotFoundError(DoorpostError):
+    """The request names something that does not exist. The API answers 404."""
+
+
+class DamagedStoreError(DoorpostError):
+    """Redis or the database is damaged or has vanished. The API answers 503."""
 
 
 def cause_of(error: Exception) -> str:
-    """One line, to go into a sentence. Of a database's error, without the statement."""
+    """The error in one line, to go into a sentence. It leaves out a database's SQL statement."""
     return str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".") or repr(error)

@@ -1,21 +1,19 @@
-"""Files and folders that hold ids or faces, and so are for their owner alone."""
+"""Writing files and folders that only their owner may read, since many hold ids or faces."""
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
-from common.errors import ServiceError
-
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """It takes its name only once it is whole and on the disk."""
+    """Writes a draft, and renames it once it is on the disk, so nobody reads half a file."""
     if not path.parent.is_dir():
-        raise ServiceError(f"There is no folder {path.parent}.")
+        raise FileNotFoundError(f"There is no folder {path.parent}.")
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
         try:
             yield file
@@ -26,8 +24,15 @@ def private_file(path: Path) -> Iterator[IO[bytes]]:
             Path(file.name).unlink(missing_ok=True)
 
 
+def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """Writes a private file, and makes its folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with private_file(path) as file:
+        file.writelines(chunks)
+
+
 def private_folder(path: Path) -> None:
-    """Makes it, or closes the one that is there. A folder for all users, like /tmp, stays."""
+    """Makes the folder, or closes it to other users. A shared one like /tmp stays open."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     mode = path.stat().st_mode
     if mode & 0o077 and not mode & stat.S_ISVTX:

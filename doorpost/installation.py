@@ -12,25 +12,28 @@ from redis import Redis, RedisError
 
 from common.errors import ServiceError, UsageError
 from common.files import private_folder
+from common.secret_files import read_secret
 from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings
 from doorpost.store_marker import StoreMarker
 from engine.loading import Engine
+from engine.packs.impostor_curve import ImpostorCurve
 from engine.packs.manifest import Manifest
 from engine.packs.store import DEFAULT_PACK, PackStore
 from events.clock import Clock
 from gallery.collected_views import CollectedViews
 from gallery.enrolment.enroller import Enroller, EnrolOptions
+from gallery.errors import GalleryError
 from gallery.head import Model
 from gallery.models.shared_packs import SharedPacks
 from gallery.models.swap import Swap
-from gallery.people import GalleryError, Person
+from gallery.people import Person
 from gallery.photos import StoredPhoto
 from gallery.search import gpu
 from gallery.search.replica import Replica, State
 from gallery.store import GalleryStore, Outdated
-from stream.cameras import read_secret
+from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import workers
 
 if TYPE_CHECKING:
@@ -200,11 +203,22 @@ class Installation:
         pack = self.shared_packs.open(model) if model else self.pack_store.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
+    def lowest_threshold(self, curve: ImpostorCurve, templates: int) -> float:
+        """Among the default scene and the cameras' scenes, as a mix-up happens there first."""
+        scenes = self.settings.all_scenes()
+        in_use = {DEFAULT_SCENE, *(camera.scene for camera in self.settings.cameras.values())}
+        return min(scenes[name].threshold_for(curve, templates) for name in in_use & scenes.keys())
+
     def enroller(self, options: EnrolOptions) -> Enroller:
         from doorpost.stores.erased_ids import barred, readmit
 
         enroller = Enroller(
-            self.store, self.engine_of, options, partial(barred, self), partial(readmit, self)
+            self.store,
+            self.engine_of,
+            self.lowest_threshold,
+            options,
+            partial(barred, self),
+            partial(readmit, self),
         )
         if not options.dry_run:
             self.mark_gallery()

@@ -11,8 +11,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from redis import AuthenticationError, RedisError
 
-from common.errors import RedisStartError, ServiceError
+from common.errors import ServiceError
 from doorpost.installation import Installation
+from doorpost.redis.embedded import RedisStartError
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.job_runner import catching_thread_errors
 from doorpost.runtime.supervisor import Supervisor
@@ -22,8 +23,8 @@ from doorpost.stores import joint_changes
 from doorpost.web.app import make_app
 from doorpost.web.server import WebServer
 from gallery import migrations
+from gallery.errors import DamagedGalleryError
 from gallery.head import Model
-from gallery.people import DamagedGalleryError
 from records.accounts import Accounts
 from stream.cameras import Camera
 from stream.capture.source import nvdec_fault

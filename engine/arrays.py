@@ -9,6 +9,9 @@ Floats = NDArray[np.float32]
 Pixels = NDArray[Any]
 """uint8, (height, width) or (height, width, 3). OpenCV's stubs do not preserve the dtype."""
 
+SIDE_PX = 112
+"""The width and height of an aligned face, which every embedder takes."""
+
 
 def normalised(vectors: Floats) -> Floats:
     """Scales the last axis to unit length, so that a dot product is a cosine."""

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import SIDE_PX, Floats
 from engine.errors import EngineError
-from engine.faces.alignment import SIDE_PX
 from engine.faces.detection import ARCHITECTURES
 from engine.packs.download import sha256_of
 from engine.packs.manifest import DetectorWeights, EmbedderWeights, Manifest, Preprocessing

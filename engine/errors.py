@@ -1,7 +1,9 @@
 """Failures that an operator can cure. Each message gives the cause and the cure."""
 
+from common.errors import DoorpostError
 
-class EngineError(Exception):
+
+class EngineError(DoorpostError):
     """A model, a pack, a device or a data set cannot be used."""
 
 

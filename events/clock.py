@@ -18,7 +18,9 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
-DAY_S = 86_400
+from common.files import write_whole
+from common.times import DAY_S
+
 EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 """No Doorpost ran before this, so a clock that shows less has not been set."""
 
@@ -201,12 +203,8 @@ class Clock:
             return ClockHistory()
 
     def _save(self, memory: ClockHistory) -> None:
-        self._unsaved, draft = memory, self._path.with_suffix(f".{uuid4().hex}")
-        try:
-            draft.write_text(memory.model_dump_json())
-            draft.replace(self._path)
-        finally:
-            draft.unlink(missing_ok=True)
+        self._unsaved = memory
+        write_whole(self._path, [memory.model_dump_json().encode()])
         self._unsaved = None
 
 

@@ -1,18 +1,16 @@
 """The events that consumers read. Fields and types may be added, never changed."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
 
 from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, TypeAdapter, WithJsonSchema
 
+from common.times import iso_utc
+
 STREAM = "doorpost:events"
 ATTENDANCE = "doorpost:attendance"
 ACTIONABLE_FOR = timedelta(seconds=5)
-
-
-def iso_utc(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 Time = Annotated[

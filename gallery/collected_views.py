@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from redis import Redis, RedisError
 from redis.client import Pipeline
 
+from common.times import DAY_S
 from engine.faces.views import View
 from gallery.photos import StoredPhoto
 
@@ -22,7 +23,6 @@ INDEX = "doorpost:collection:index:{person_id}"
 RESTING = "doorpost:collection:resting:{person_id}"
 VIEW = "doorpost:collection:view:{view_id}"
 MAX_WAITING = 16
-DAY_S = 86_400
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 from pydantic import BaseModel, TypeAdapter
 
 from engine.packs.manifest import Manifest
-from gallery.people import GalleryError, NewerGalleryError, parsed
+from gallery.errors import GalleryError, NewerGalleryError
+from gallery.people import parsed
 
 FORMAT = 1
 ROLES = ("active", "candidate", "previous")

@@ -9,9 +9,10 @@ from redis import Redis, ResponseError
 
 from engine.errors import PhotoError
 from engine.packs.manifest import Manifest
+from gallery.errors import DamagedGalleryError
 from gallery.head import Head
 from gallery.models.shared_packs import MANIFESTS, chunks_of
-from gallery.people import DamagedGalleryError, Person
+from gallery.people import Person
 from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 
 

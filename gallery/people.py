@@ -10,33 +10,13 @@ from typing import Any, Self, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from gallery.access import Permit
+from gallery.errors import RESTORE_CURE, DamagedGalleryError, GalleryError
 
 DEFAULT_SITE = "default"
 SITE_NAME = r"^[\w][\w.-]{0,63}$"
 MAX_ID_LENGTH = 128
 MAX_PHOTOS = 50
-RESTORE_CURE = (
-    "To mend all of it, stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
-    "Without a backup, run `doorpost reset redis --yes` and enrol everyone again."
-)
-
 Record = TypeVar("Record")
-
-
-class GalleryError(Exception):
-    """The gallery cannot do what was asked. The message gives the cause and the cure."""
-
-
-class DamagedGalleryError(GalleryError):
-    pass
-
-
-class NewerGalleryError(GalleryError):
-    pass
-
-
-class NoSuchPersonError(GalleryError):
-    pass
 
 
 @dataclass(frozen=True)

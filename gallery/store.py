@@ -15,15 +15,9 @@ from redis.client import Pipeline
 
 from engine.arrays import Floats
 from gallery.access import Permit
+from gallery.errors import GalleryError, NoSuchPersonError
 from gallery.head import Head, Model
-from gallery.people import (
-    GalleryError,
-    NoSuchPersonError,
-    Person,
-    clean_id,
-    parsed,
-    with_newer_fields,
-)
+from gallery.people import Person, clean_id, parsed, with_newer_fields
 from gallery.photos import StoredPhoto
 
 HEAD = "doorpost:gallery:head"

@@ -11,9 +11,9 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlalchemy import Connection
 
-from records.database.backend import now_ms
+from common.times import now_ms
 from records.database.tables import accounts, tokens
-from records.settings import RecordsError
+from records.errors import RecordsError
 
 Role = Literal["viewer", "operator", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)

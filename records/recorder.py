@@ -9,6 +9,7 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection, Engine
 
+from common.times import now_ms
 from events import cameras
 from events.cameras import CameraRecord
 from events.consumer_groups import RECORDER, ConsumerGroup, Entry
@@ -17,7 +18,7 @@ from events.messages import Coverage
 from events.schema import STREAM
 from records import erased_people
 from records.database import tables
-from records.database.backend import insert_new, larger, now_ms, upsert
+from records.database.backend import insert_new, larger, upsert
 
 BATCH = 500
 MAX_REJECT_CHARS = 4000

@@ -7,14 +7,15 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
+from common.times import DAY_MS, DAY_S
 from events import consumer_groups
 from events.cameras import registered
-from events.clock import DAY_S, EARLIEST_S, CheckedTime, Clock
+from events.clock import EARLIEST_S, CheckedTime, Clock
 from events.history import COVERAGE
 from events.schema import ATTENDANCE, STREAM
 from gallery.access import Permit
 from records.database import tables
-from records.settings import DAY_MS, RecordsSettings
+from records.settings import RecordsSettings
 
 REJECTS_DAYS = 30
 

@@ -2,27 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
+from common.hours import WEEK, Days, Hours, TimeOfDay
 from events.cameras import CameraRecord
-from gallery.access import WEEK, Days, Hours, TimeOfDay
-
-DAY_MS = 86_400_000
-
-
-class RecordsError(Exception):
-    """The record cannot do what was asked. The message gives the cause and the cure."""
-
-
-class ChoiceError(RecordsError, ValueError):
-    """A file can be read once the user has chosen this option."""
-
-    def __init__(self, message: str, option: Literal["column", "date_order"]) -> None:
-        super().__init__(message)
-        self.option = option
 
 
 class RecordsSettings(BaseModel, frozen=True, extra="forbid"):

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
+from common.secret_files import read_secret
 from events.cameras import CameraRecord
 from gallery.access import AccessRule
 from gallery.people import DEFAULT_SITE, SITE_NAME
@@ -125,17 +126,3 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
         return CameraRecord(
             name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0
         )
-
-
-def read_secret(value: SecretStr | None, path: Path | None) -> str | None:
-    """A secret that is given in the settings, or in a file. Raises ValueError."""
-    if path is None:
-        return None if value is None else value.get_secret_value()
-    if value is not None:
-        raise ValueError("give the secret or its file, not both")
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\n")
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text") from None

@@ -6,15 +6,15 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from engine.faces.quality import Limits
-from engine.packs.impostor_curve import ImpostorCurve
-from gallery.thresholds import FALSE_MATCH_RATE, MIN_GALLERY
-from stream.capture.sampling import CALM_INTERVAL_S
+from gallery.thresholds import ThresholdRule
 
 DEFAULT_SCENE = "attendance"
+CALM_INTERVAL_S = 0.2
+"""The usual time between analysed frames. A scene's window must hold its votes at this rate."""
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scene(ThresholdRule):
     name: str
     false_match_rate: float
     min_gallery: int
@@ -30,41 +30,9 @@ class Scene:
     def limits(self) -> Limits:
         return Limits(self.min_face_px, self.max_turn_deg)
 
-    def comparison_rate(self, templates: int) -> float:
-        """The rate at which each single comparison may err, when a face meets every template.
-
-        Strangers filmed by one poor camera look more alike than the impostor curve says, so a
-        small gallery counts as one of `min_gallery`.
-        """
-        return self.false_match_rate / max(templates, self.min_gallery)
-
-    def threshold_for(
-        self, curve: ImpostorCurve, templates: int, round_number: int = 1, shift: float = 0
-    ) -> float:
-        """The threshold for a face's first round of attempts, or a later one.
-
-        Round n gets 1/n² of the rate. That sum is finite, so a stranger cannot win a name by
-        standing there for long enough.
-
-        `shift` is how much higher than the curve a camera's strangers were measured to score.
-        `min_gallery` is a guess at the same thing, so the stricter of the two counts.
-        """
-        rate = self.comparison_rate(templates)
-        first = curve.score_at(rate)
-        rise = curve.score_at(rate / round_number**2) - first
-        if self.threshold is not None:
-            return self.threshold + rise
-        measured = curve.score_at(self.false_match_rate / max(templates, 1)) + shift
-        return max(first, measured) + rise
-
-    def extrapolated(self, curve: ImpostorCurve, templates: int) -> bool:
-        return self.threshold is None and self.comparison_rate(templates) < curve.supported_rate
-
 
 BUILT_IN = {
-    "attendance": Scene(
-        "attendance", FALSE_MATCH_RATE, MIN_GALLERY, 3, window_s=2, min_face_px=32, max_turn_deg=35
-    ),
+    "attendance": Scene("attendance", 1e-3, 200, 3, window_s=2, min_face_px=32, max_turn_deg=35),
     "access": Scene("access", 1e-4, 1000, 3, window_s=1.5, min_face_px=48, max_turn_deg=25),
 }
 

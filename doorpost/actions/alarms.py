@@ -10,20 +10,18 @@ from typing import Any
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from common.errors import ServiceError, cause_of
+from common.errors import DoorpostError, cause_of
 from doorpost.actions import unfinished
 from doorpost.installation import Installation
 from doorpost.stores import health, joint_changes
 from events.consumer_groups import CAPPED, group_lags_s
 from events.publishing.outbox import Undated, undated_in
 from events.publishing.outbox_file import damaged_outboxes
-from gallery.people import GalleryError
 from records import retention
-from records.settings import RecordsError
 from stream.worker.status import WorkerStatus
 
 KINDS = ("clock", "database", "disk", "job", "outbox", "redis", "unfinished")
-STORE_ERRORS = (DBAPIError, GalleryError, RecordsError, RedisError, ServiceError)
+STORE_ERRORS = (DBAPIError, DoorpostError, RedisError)
 FAILING_JOB = "doorpost:alarm:job"
 MAX_CLOCK_SKEW_S = 1
 MAX_LAG_S = 60

@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from common.errors import ServiceError, cause_of
+from common.errors import DoorpostError, ServiceError, cause_of
 from doorpost.installation import SERVICE, Installation
 from doorpost.stores import damaged_files, erased_ids, joint_changes
 from doorpost.stores.scrubbing import scrub, scrubbing
 from events.history import erase_events
 from events.publishing import outbox
-from events.publishing.outbox_file import OutboxError, damaged_outboxes
-from gallery.people import NoSuchPersonError, Person, clean_id
+from events.publishing.outbox_file import damaged_outboxes
+from gallery.errors import NoSuchPersonError
+from gallery.people import Person, clean_id
 from records import erased_people
 from records.database import pending
 from records.database.backend import compact, file_of
 from records.database.pending import Step
-from records.settings import RecordsError
 from stream.worker.status import absent_hosts, workers
 
 WORKERS_WAIT_S = 3
@@ -65,7 +65,7 @@ def erase(host: Installation, person_id: str, actor: str) -> Receipt:
                     connection, host.redis, [stones.new(person_id, host.clock.now().likely_ms)]
                 )
             return _work_off(host)[person_id]
-        except (DBAPIError, OSError, OutboxError, RecordsError, RedisError, ServiceError) as error:
+        except (DBAPIError, DoorpostError, OSError, RedisError) as error:
             raise ServiceError(
                 f"The erasure is not finished: {cause_of(error)}. Mend that and repeat it. "
                 "A running service also goes on trying."

@@ -56,7 +56,7 @@ def _begin(
             "Give it a false_match_rate instead, or add --force."
         )
     if old:
-        before, after = swap.compare(old, new)
+        before, after = swap.compare(old, new, host.lowest_threshold)
         compared(before, after)
         if reason := objection(before, after, force=force):
             forcible = objection(before, after, force=True) is None

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from common.errors import UsageError
+from common.times import now_ms
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import DEFAULT_SITE, Person
-from records.database.backend import now_ms
 from records.reports.builder import Report, Reporter, Selection
 from records.reports.rows import Kind
 from records.roster import dated_facts

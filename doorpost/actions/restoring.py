@@ -13,9 +13,10 @@ import sqlalchemy as sql
 from redis import ResponseError
 from sqlalchemy import Connection
 
-from common.errors import RedisStartError, ServiceError
+from common.errors import ServiceError
 from doorpost.actions import alarms, erasure
 from doorpost.installation import Installation
+from doorpost.redis.embedded import RedisStartError
 from doorpost.stores import damaged_files, erased_ids, health, joint_changes
 from doorpost.stores.health import Store
 from doorpost.stores.scrubbing import scrub
@@ -24,7 +25,7 @@ from events.publishing.publisher import REPLACING
 from events.schema import STREAM
 from events.tombstones import Tombstone, Tombstones
 from gallery import migrations
-from gallery.people import GalleryError
+from gallery.errors import GalleryError
 from gallery.store import PEOPLE
 from records import erased_people, retention
 from records.backup import staging

@@ -10,11 +10,11 @@ from doorpost.installation import Installation
 from doorpost.stores import erased_ids, joint_changes
 from gallery.head import Model
 from records.database import pending
+from records.errors import RecordsError
 from records.roster import importing
 from records.roster.dates import Order
 from records.roster.importing import Change
 from records.roster.parsing import Roster, read_roster
-from records.settings import RecordsError
 
 
 @dataclass(frozen=True)

@@ -142,8 +142,8 @@ def enroll(
 
 def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "list[Change]":
     from doorpost.actions.rosters import import_file
+    from records.errors import ChoiceError
     from records.roster.spreadsheets import MAX_BYTES
-    from records.settings import ChoiceError
 
     try:
         with roster.open("rb") as file:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from common.errors import ServiceError, UsageError, cause_of
+from common.errors import DoorpostError, UsageError, cause_of
 from doorpost.cli import (
     accounts,
     backup,
@@ -92,7 +92,7 @@ def main() -> None:
         if cause := _database_fault(error):
             print(f"The database failed: {cause} Check it, and database_url.", file=sys.stderr)
             sys.exit(1)
-        if not isinstance(error, _expected()):
+        if not isinstance(error, DoorpostError | OSError):
             raise
         if isinstance(error, OSError) and error.filename:
             print(f"Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
@@ -105,12 +105,3 @@ def _database_fault(error: Exception) -> str | None:
     from sqlalchemy.exc import DBAPIError
 
     return f"{cause_of(error)}." if isinstance(error, DBAPIError) else None
-
-
-def _expected() -> tuple[type[Exception], ...]:
-    from engine.errors import EngineError
-    from events.publishing.outbox_file import OutboxError
-    from gallery.people import GalleryError
-    from records.settings import RecordsError
-
-    return UsageError, ServiceError, EngineError, GalleryError, OutboxError, RecordsError, OSError

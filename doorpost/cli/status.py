@@ -18,10 +18,10 @@ def status(as_json: Json = False, config: Config = None) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
     from redis import RedisError
 
-    from common.errors import RedisStartError
     from doorpost.actions.alarms import of_host
+    from doorpost.redis.embedded import RedisStartError
     from gallery import migrations
-    from gallery.people import GalleryError
+    from gallery.errors import GalleryError
 
     with opened_as_it_is(config) as host:
         try:

@@ -12,7 +12,7 @@ DAYS_AGO = {"today": 0, "yesterday": 1}
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """An ISO 8601 time, or an age. Without an offset it is local to `zone`."""
     from records.attendance.days import moment_in
-    from records.settings import RecordsError
+    from records.errors import RecordsError
 
     if age := re.fullmatch(r"(\d{1,5}) ?([smhd])", text.strip().lower()):
         return datetime.now(UTC) - timedelta(**{UNITS[age[2]]: int(age[1])})

@@ -50,7 +50,7 @@ def list_views(
 ) -> None:
     """Who has agreed, and how many views they have; or one person's views."""
     from common.files import private_file
-    from events.schema import iso_utc
+    from common.times import iso_utc
 
     if save and person_id is None:
         raise UsageError("--save needs an ID.")

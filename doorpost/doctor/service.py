@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from common.errors import ServiceError, UsageError
+from common.secret_files import read_secret
 from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
@@ -13,9 +14,8 @@ from doorpost.settings import HttpSettings, Settings
 from engine.errors import EngineError
 from engine.faces.detection import Detector
 from engine.loading import Engine
-from gallery.people import GalleryError
+from gallery.errors import GalleryError
 from gallery.search import gpu
-from stream.cameras import read_secret
 from stream.capture.source import nvdec_fault
 
 CAMERAS_AT_ONCE = 4

@@ -17,7 +17,7 @@ from doorpost.redis.connection import without_password
 from doorpost.stores import damaged_files, health
 from gallery import migrations
 from records.database import tables
-from records.settings import RecordsError
+from records.errors import RecordsError
 from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000

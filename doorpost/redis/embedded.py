@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from common.errors import DamagedRedisError, RedisStartError, ServiceError
+from common.errors import DamagedStoreError, ServiceError
 
 MAX_SOCKET_BYTES = 100
 START_S = 600
@@ -32,6 +32,14 @@ REFUSED_FILE = re.compile(
     r"reading the (append.only file|RDB)|(Invalid|Read|empty) AOF manifest|MANIFEST FILE ERROR"
     r"|Unable to obtain the AOF file|append log file .* doesn't exist|is not the last file"
 )
+
+
+class RedisStartError(ServiceError):
+    """The embedded Redis does not start."""
+
+
+class DamagedRedisError(RedisStartError, DamagedStoreError):
+    """The embedded Redis refuses its own files."""
 
 
 @contextmanager

@@ -10,6 +10,8 @@ import sqlalchemy as sql
 from redis import RedisError
 from sqlalchemy.exc import OperationalError
 
+from common.errors import DamagedStoreError
+from common.times import HOUR_S, now_ms
 from doorpost.actions import alarms, erasure, unfinished
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
@@ -22,12 +24,10 @@ from events.schema import ATTENDANCE, STREAM
 from records import erased_people
 from records.attendance import feed
 from records.database import tables
-from records.database.backend import now_ms
 from records.recorder import Recorder
 
 CATCH_UP_S = 2
 TRIM_S = 30
-HOUR_S = 3600
 STOP_S = 1
 FINISH_RETRY_S = 15
 SILENT_S = 30
@@ -44,7 +44,7 @@ class BackgroundJobs:
     def __init__(self, host: Installation) -> None:
         self._host = host
         host.unprepared_database  # noqa: B018 (a mistyped address fails here)
-        self._jobs = JobRunner(unlogged=(RedisError, OperationalError, *health.DAMAGE))
+        self._jobs = JobRunner(unlogged=(RedisError, OperationalError, DamagedStoreError))
         self._housekeeping = Housekeeping(host)
         self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None

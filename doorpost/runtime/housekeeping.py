@@ -3,11 +3,11 @@
 import logging
 import time
 
+from common.times import DAY_S
 from doorpost.actions import erasure
 from doorpost.installation import SERVICE, Installation
 from doorpost.stores import damaged_files, health
 from doorpost.stores.scrubbing import scrub
-from events.clock import DAY_S
 from events.consumer_groups import CAPPED
 from records import retention
 from stream.worker.status import forget_hosts

@@ -13,8 +13,8 @@ from redis import RedisError
 from doorpost.installation import Installation
 from engine.errors import EngineError
 from engine.loading import Engine
+from gallery.errors import DamagedGalleryError
 from gallery.head import Model
-from gallery.people import DamagedGalleryError
 from gallery.search.replica import State
 from gallery.search.sync import ReplicaSync
 from stream.metrics import Metrics

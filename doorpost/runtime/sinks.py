@@ -8,6 +8,7 @@ from typing import Self
 from redis import Redis
 
 from common.errors import UsageError
+from common.secret_files import read_secret
 from doorpost.settings import Settings
 from events.sinks.claim_renewal import ClaimRenewer
 from events.sinks.claims import Subscription
@@ -15,7 +16,6 @@ from events.sinks.delivery import Delivery, Sink
 from events.sinks.mqtt import MqttSink
 from events.sinks.settings import MqttSettings, WebhookSettings
 from events.sinks.webhook import WebhookSink
-from stream.cameras import read_secret
 
 STOP_S = 0.7
 LEDGER = "sinks.json"

@@ -11,6 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 from common.errors import ServiceError
+from common.retry import Backoff
 from doorpost.runtime.worker_process import OUTDATED_STATUS, WorkerConfig, WorkerReport
 
 FIRST_RESTART_S = 0.1
@@ -34,7 +35,7 @@ class SupervisedWorker:
         self.restarts = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._started_s = self._hung_at_s = self._restart_at_s = self._tended_s = 0.0
-        self._restart_after_s = FIRST_RESTART_S
+        self._backoff = Backoff(FIRST_RESTART_S, LAST_RESTART_S)
 
     def tend(self) -> None:
         now_s = time.monotonic()
@@ -49,9 +50,8 @@ class SupervisedWorker:
                 raise ServiceError("A newer Doorpost has written the gallery. Upgrade this host.")
             log.warning("Worker %s ended with status %d. Restarting it.", self.orders.name, status)
             if now_s - self._started_s > STABLE_S:
-                self._restart_after_s = FIRST_RESTART_S
-            self._restart_at_s = now_s + self._restart_after_s
-            self._restart_after_s = min(3 * self._restart_after_s, LAST_RESTART_S)
+                self._backoff.reset()
+            self._restart_at_s = now_s + self._backoff.failed()
             self._process = self.report = None
             self.restarts += 1
         elif was_away:

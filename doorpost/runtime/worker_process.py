@@ -15,18 +15,17 @@ from multiprocessing.connection import Connection
 from prometheus_client import Metric, disable_created_metrics
 from redis import RedisError
 
-from common.errors import ServiceError
+from common.errors import DoorpostError
 from doorpost.installation import Installation
 from doorpost.logs import log_to_stderr
 from doorpost.redis.connection import WORKER_TIMEOUT_S
 from doorpost.runtime.job_runner import catching_thread_errors
 from doorpost.runtime.model_reloader import ModelReloader
 from doorpost.settings import Settings
-from engine.errors import EngineError
 from events.cameras import register
 from events.publishing.publisher import Publisher
 from gallery.collected_views import ViewCollector
-from gallery.people import GalleryError, NewerGalleryError
+from gallery.errors import NewerGalleryError
 from stream.cameras import Camera
 from stream.decide.impostor_scores import ImpostorScores
 from stream.metrics import Metrics
@@ -191,7 +190,7 @@ def main() -> None:
     except NewerGalleryError as error:
         log.error("%s", error)
         exit_status = OUTDATED_STATUS
-    except (EngineError, GalleryError, RedisError, ServiceError) as error:
+    except (DoorpostError, RedisError) as error:
         log.error("A worker stops: %s", error)
     except Exception:
         log.exception("A worker failed.")

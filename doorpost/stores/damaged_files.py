@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from common.files import private_folder
+from common.times import DAY_S
 from doorpost.installation import Installation
-from events.clock import DAY_S
 
 KEPT_DAYS = 30
 """They hold ids and faces that no erasure can reach."""

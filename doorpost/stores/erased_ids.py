@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from common.files import private_file
+from common.files import write_whole
 from events.tombstones import Tombstone, Tombstones, lift
 from records import erased_people
 
@@ -35,8 +35,8 @@ def readmit(host: "Installation", person_ids: Collection[str]) -> None:
 
 
 def keep_copy(host: "Installation", stones: Tombstones) -> None:
-    with private_file(host.settings.data_dir / COPY) as file:
-        file.write(json.dumps([asdict(stone) for stone in stones.all()]).encode())
+    rows = [asdict(stone) for stone in stones.all()]
+    write_whole(host.settings.data_dir / COPY, [json.dumps(rows).encode()])
 
 
 def copied(host: "Installation") -> list[Tombstone]:

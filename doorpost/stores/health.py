@@ -4,17 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from common.errors import DamagedRedisError
+from common.errors import DamagedStoreError
 from doorpost.installation import Installation
 from gallery import integrity as gallery_integrity
-from gallery.people import RESTORE_CURE, DamagedGalleryError
+from gallery.errors import RESTORE_CURE
 from records.database import integrity
 from records.database.backend import file_of
 from records.errors import DamagedDatabaseError
 
 Store = Literal["redis", "database"]
 NOUNS: dict[Store, str] = {"redis": "gallery", "database": "database"}
-DAMAGE = (DamagedDatabaseError, DamagedGalleryError, DamagedRedisError)
 SMALL_GALLERY_PEOPLE = 1000
 SMALL_DATABASE_BYTES = 50_000_000
 
@@ -31,7 +30,7 @@ def damage(host: Installation, store: Store, *, thorough: bool = True) -> str | 
         if not thorough:
             return FOUND_EARLIER[store] if _note(host, store).exists() else None
         fault = deep(host)
-    except DAMAGE as error:
+    except DamagedStoreError as error:
         fault = str(error)
     if thorough and fault:
         _note(host, store).touch()

@@ -9,7 +9,7 @@ from redis import ResponseError
 from common.errors import ServiceError
 from doorpost.installation import Installation
 from doorpost.stores import joint_changes
-from gallery.people import GalleryError
+from gallery.errors import GalleryError
 
 POLL_S = 0.05
 

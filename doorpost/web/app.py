@@ -11,12 +11,11 @@ from redis import RedisError
 from sqlalchemy.exc import OperationalError
 from starlette.routing import Match
 
-from common.errors import ServiceError, UsageError
+from common.errors import DamagedStoreError, DoorpostError, NotFoundError
 from doorpost.installation import Installation
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
 from doorpost.settings import suggestion
-from doorpost.stores.health import DAMAGE
 from doorpost.web import monitoring
 from doorpost.web.api import (
     accounts,
@@ -33,13 +32,9 @@ from doorpost.web.api import (
 from doorpost.web.api.schemas import ERRORS
 from doorpost.web.middleware import LimitsAndHeaders
 from doorpost.web.state import AppState
-from engine.errors import EngineError
-from gallery.people import GalleryError, NoSuchPersonError
-from records.settings import RecordsError
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
-REFUSALS = (EngineError, GalleryError, RecordsError, ServiceError, UsageError)
 
 
 def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs | None) -> FastAPI:
@@ -76,7 +71,7 @@ def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs 
         )
     app.mount("/console", StaticFiles(directory=CONSOLE))
     app.add_api_route("/", lambda: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
-    for kind in (*REFUSALS, RedisError, OperationalError, RequestValidationError):
+    for kind in (DoorpostError, RedisError, OperationalError, RequestValidationError):
         app.add_exception_handler(kind, _answer)
     app.add_exception_handler(405, _wrong_method)
     return app
@@ -110,11 +105,11 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
             f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
         )
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
-    if isinstance(error, DAMAGE):
+    if isinstance(error, DamagedStoreError):
         return JSONResponse({"detail": str(error)}, 503)
-    if isinstance(error, REFUSALS):
+    if isinstance(error, DoorpostError):
         return JSONResponse(
-            {"detail": str(error)}, 404 if isinstance(error, NoSuchPersonError) else 409
+            {"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 409
         )
     if isinstance(error, RedisError):
         # Only those who are signed in reach Redis, so only they see what is wrong with it.

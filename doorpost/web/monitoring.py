@@ -10,11 +10,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from common.errors import UsageError
+from common.secret_files import read_secret
 from doorpost.actions.alarms import KINDS
 from doorpost.installation import Installation
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
-from stream.cameras import read_secret
 
 
 class HostMetrics(Collector):

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from engine.arrays import Floats, Pixels
+from engine.arrays import SIDE_PX, Floats, Pixels
 
-SIDE_PX = 112
 TEMPLATE_XY = np.array(
     [
         (38.2946, 51.6963),

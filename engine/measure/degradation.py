@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.arrays import Pixels
-from engine.faces.alignment import SIDE_PX
+from engine.arrays import SIDE_PX, Pixels
 
 
 def compressed(image_bgr: Pixels, quality: int) -> Pixels:

@@ -1,9 +1,8 @@
 """Finding a pack's weight files, on disk or on Hugging Face, and checking what was found."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from engine.errors import EngineError
 from engine.packs.manifest import HubFile, Weights
@@ -14,15 +13,6 @@ HUB_TIMEOUT_S = 15
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
-    """Nobody ever sees a part of the file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as scratch:
-        with Path(scratch, path.name).open("wb") as draft:
-            draft.writelines(chunks)
-        Path(draft.name).replace(path)
 
 
 def locate(wanted: Sequence[Weights], folders: Sequence[Path], downloads: Path) -> list[Path]:

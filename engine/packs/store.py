@@ -9,8 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from common.files import write_whole
 from engine.errors import EngineError
-from engine.packs.download import locate, sha256_of, write_whole
+from engine.packs.download import locate, sha256_of
 from engine.packs.impostor_curve import ImpostorCurve
 from engine.packs.manifest import PACK_NAME, Manifest, Weights
 

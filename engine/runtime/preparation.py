@@ -8,10 +8,9 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from engine.arrays import Floats, Pixels
+from common.files import write_whole
+from engine.arrays import SIDE_PX, Floats, Pixels
 from engine.errors import EngineError
-from engine.faces.alignment import SIDE_PX
-from engine.packs.download import write_whole
 from engine.runtime.session import RUNTIME_ERRORS, cpu_session
 
 RECIPE_VERSION = 1

@@ -10,9 +10,8 @@ import numpy as np
 import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
-from engine.arrays import Floats
+from engine.arrays import SIDE_PX, Floats
 from engine.errors import EngineError
-from engine.faces.alignment import SIDE_PX
 from engine.settings import EngineSettings
 
 CPU = "CPUExecutionProvider"

@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from uuid import uuid4
 
+from common.errors import DoorpostError
+
 MIGRATIONS = (
     (
         """CREATE TABLE IF NOT EXISTS messages (
@@ -43,7 +45,7 @@ RESERVE_BYTES = 8 * BALLAST_BYTES
 log = logging.getLogger(__name__)
 
 
-class OutboxError(Exception):
+class OutboxError(DoorpostError):
     """An outbox cannot be used. The message gives the cause and the cure."""
 
 

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime
 
+from common.times import iso_utc
 from events.clock import TOLERANCE_S
-from events.schema import iso_utc
 
 EVENT_TIMES = ("time", "actionable_until")
 SPANS = {"presence": ("first_ms", "last_ms"), "coverage": ("start_ms", "end_ms")}

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
+from common.retry import Backoff
 from events.consumer_groups import ConsumerGroup, Entry
 from events.history import parsed, time_ms
 from events.sinks.claims import Subscription
@@ -73,17 +74,18 @@ class Delivery:
     def _run(self) -> None:
         while not self._is_placed() and not self._stopping.wait(PLACE_S):
             pass
-        retry_s, trouble = 0.0, None
-        while not self._stopping.wait(retry_s):
+        backoff, trouble = Backoff(FIRST_RETRY_S, LAST_RETRY_S), None
+        while not self._stopping.wait(backoff.pause_s):
             try:
                 self._attempt()
             except Exception as error:  # noqa: BLE001
                 if type(error) is not trouble and not self._stopping.is_set():
                     log.warning("Events wait for %s: %s", self.name, _described(error))
                 trouble = type(error)
-                retry_s = min(max(2 * retry_s, FIRST_RETRY_S), LAST_RETRY_S)
+                backoff.failed()
             else:
-                retry_s, trouble = 0, None
+                backoff.reset()
+                trouble = None
         with suppress(RedisError):
             if self._redis.get(self._turn) == self._token:
                 self._redis.delete(self._turn)

@@ -10,6 +10,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, FiniteFloat
 from redis import Redis
 
+from common.files import write_whole
 from events.consumer_groups import Position
 from events.sinks.claims import Subscription
 from events.sinks.start_positions import BEGINNING, position_now, position_then
@@ -75,11 +76,8 @@ class SinkStateFile:
         )
         if stored == self._written:
             return
-        draft = self._path.with_suffix(".draft")
         try:
-            draft.touch(mode=0o600)
-            draft.write_text(stored.model_dump_json())
-            draft.replace(self._path)
+            write_whole(self._path, [stored.model_dump_json().encode()])
         except OSError as error:
             if not self._failing:
                 log.warning("Cannot write %s: %s.", self._path, error.strerror)

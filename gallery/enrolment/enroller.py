@@ -17,13 +17,14 @@ from engine.faces.quality import Flaw, Limits
 from engine.faces.views import steadied
 from engine.loading import Engine
 from engine.photos.reading import LIKE_SIZE, decode_pages, photo_bytes, views_in
+from gallery.errors import GalleryError
 from gallery.head import Head, Model
-from gallery.people import MAX_PHOTOS, GalleryError, Person, clean_id
+from gallery.people import MAX_PHOTOS, Person, clean_id
 from gallery.photos import StoredPhoto
 from gallery.search.index import Match, SiteIndex
 from gallery.search.replica import Replica
 from gallery.store import GalleryStore, Outdated
-from gallery.thresholds import door_threshold
+from gallery.thresholds import ThresholdFor
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
 ADVICE = {
@@ -86,6 +87,7 @@ class Enroller:
         self,
         store: GalleryStore,
         engine_of: Callable[[Model | None], Engine],
+        threshold_for: ThresholdFor,
         options: EnrolOptions,
         barred: Callable[[list[str]], set[str]] = lambda _: set(),
         readmit: Callable[[set[str]], None] = lambda _: None,
@@ -97,6 +99,7 @@ class Enroller:
         self._barred, self._readmit = barred, readmit
         self._store = store
         self._load = engine_of
+        self._threshold_for = threshold_for
         self._engines: dict[tuple[Model, str], Engine] = {}
         self.options = options
         head = store.head()
@@ -242,7 +245,7 @@ class Enroller:
         return [*self._replica.indexes.values(), self._rehearsed_index]
 
     def _threshold(self) -> float:
-        return door_threshold(self._engine.pack.curve, sum(map(len, self._indexes())))
+        return self._threshold_for(self._engine.pack.curve, sum(map(len, self._indexes())))
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
         matches = [index.match(template) for index in self._indexes()]

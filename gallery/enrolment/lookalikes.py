@@ -5,7 +5,7 @@ import numpy as np
 from engine.packs.impostor_curve import ImpostorCurve
 from gallery.head import Model
 from gallery.store import GalleryStore
-from gallery.thresholds import door_threshold
+from gallery.thresholds import ThresholdFor
 
 MAX_TEMPLATES = 20_000
 """At a site. Every template meets every other, so the time grows with the square of this."""
@@ -15,7 +15,7 @@ NEAR = 0.02
 
 
 def lookalikes(
-    store: GalleryStore, model: Model, curve: ImpostorCurve, limit: int
+    store: GalleryStore, model: Model, curve: ImpostorCurve, threshold_for: ThresholdFor, limit: int
 ) -> list[tuple[str, str, float]]:
     best: dict[tuple[str, str], float] = {}
     for site, count in store.count_templates().items():
@@ -27,7 +27,7 @@ def lookalikes(
             list(packed), [len(blob) // (4 * model.dimensions) for blob in packed.values()]
         )
         numbers = np.unique(owners, return_inverse=True)[1]
-        least = door_threshold(curve, count) - NEAR
+        least = threshold_for(curve, count) - NEAR
         for start in range(0, len(vectors), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             scores = np.where(numbers[rows, None] == numbers, -1, vectors[rows] @ vectors.T)

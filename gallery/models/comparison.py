@@ -11,7 +11,6 @@ from engine.arrays import Pixels
 from engine.loading import Engine
 from engine.measure.degradation import as_at_a_door
 from engine.runtime.preparation import probes_bgr
-from gallery.thresholds import door_threshold
 
 CLEARLY_WORSE = 0.1
 """The share of probes, or of people, by which a pack may do worse before it is refused."""
@@ -49,7 +48,7 @@ class PackResult:
         }
 
 
-def pack_result(engine: Engine, subjects: Sequence[Subject], templates: int) -> PackResult:
+def pack_result(engine: Engine, subjects: Sequence[Subject], threshold: float) -> PackResult:
     """The probes are the other faces, and a copy of each photo as a door camera would show it."""
     random = np.random.default_rng(0)
     groups = [[as_at_a_door(each.photo, random), *each.others] for each in subjects]
@@ -62,7 +61,6 @@ def pack_result(engine: Engine, subjects: Sequence[Subject], templates: int) -> 
     probes = np.concatenate([engine.embedder.embed(group) for group in groups])
     owners = np.repeat(np.arange(len(subjects)), [len(group) for group in groups])
     curve = engine.pack.curve
-    threshold = door_threshold(curve, templates)
 
     scores = probes @ enrolled.T
     own = np.arange(len(subjects)) == owners[:, None]

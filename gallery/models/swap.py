@@ -17,11 +17,13 @@ from engine.errors import PhotoError
 from engine.loading import Engine
 from engine.packs.store import Pack
 from gallery.collected_views import CollectedViews
+from gallery.errors import GalleryError
 from gallery.head import ROLES, Head, Model
 from gallery.models.comparison import PackResult, Subject, pack_result, shortfall
 from gallery.models.shared_packs import SharedPacks
-from gallery.people import GalleryError, Person
+from gallery.people import Person
 from gallery.store import GalleryStore, Outdated
+from gallery.thresholds import ThresholdFor
 
 PEOPLE_AT_ONCE = 20
 COMPARED_PEOPLE = 300
@@ -34,7 +36,9 @@ class Swap:
     shared_packs: SharedPacks
     collected_views: CollectedViews
 
-    def compare(self, old: Engine, new: Engine) -> tuple[PackResult, PackResult]:
+    def compare(
+        self, old: Engine, new: Engine, threshold_for: ThresholdFor
+    ) -> tuple[PackResult, PackResult]:
         people = [person for person in self.store.people() if person.photo_ids]
         sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
         subjects = []
@@ -42,7 +46,11 @@ class Swap:
             with suppress(Outdated):
                 subjects.append(self._subject(person))
         templates = max(self.store.count_templates().values(), default=0)
-        return pack_result(old, subjects, templates), pack_result(new, subjects, templates)
+        before, after = (
+            pack_result(engine, subjects, threshold_for(engine.pack.curve, templates))
+            for engine in (old, new)
+        )
+        return before, after
 
     def begin(self, old: Engine | None, new: Engine) -> None:
         """From here on, enrolments embed for the new pack too. One swap runs at a time."""

@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from common.retry import Backoff
 from engine.arrays import Floats
 from gallery.search.segment import Segment
 
@@ -148,7 +149,7 @@ class SiteIndex:
         self._gpus = gpus
         self._writing = threading.Lock()
         self._rebuilder: threading.Thread | None = None
-        self._pause_s = 0.0
+        self._backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
 
     def __len__(self) -> int:
         """The number of templates."""
@@ -187,14 +188,14 @@ class SiteIndex:
                 if not stale or failures == ATTEMPTS:
                     self._rebuilder = None
                     return
-            time.sleep(self._pause_s)
+            time.sleep(self._backoff.pause_s)
             try:
                 # One that keeps failing, as on a full GPU, must not hold up the others.
                 self._replace(stale[failures % len(stale)])
-                self._pause_s = 0
+                self._backoff.reset()
             except Exception as error:  # noqa: BLE001
                 failures += 1
-                self._pause_s = min(max(2 * self._pause_s, FIRST_RETRY_S), LAST_RETRY_S)
+                self._backoff.failed()
                 log.error("Searches are slower until a shard can be rebuilt: %s", repr(error))
 
     def _replace(self, old: Shard) -> None:

@@ -5,7 +5,7 @@ import threading
 
 from redis import RedisError
 
-from gallery.people import GalleryError
+from gallery.errors import GalleryError
 from gallery.search.replica import Replica, State
 
 POLL_S = 0.2

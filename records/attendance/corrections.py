@@ -8,10 +8,10 @@ from uuid import uuid4
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from common.times import DAY_MS, now_ms
 from records.database import tables
-from records.database.backend import now_ms
+from records.errors import RecordsError
 from records.recorder import touch
-from records.settings import DAY_MS, RecordsError
 
 MAX_REASON_CHARS = 1000
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from common.times import MINUTE_MS
 from records.attendance.pairing import NO_EXIT, Stays
 
 Status = Literal["present", "late", "absent", "off", "incomplete", "no_coverage"]
 CoverageGap = Callable[[str, int, int], str | None]
 """Tells why a passage in that direction, between those times, might have been missed."""
 
-MINUTE_MS = 60_000
 MARGIN_MS = 120 * MINUTE_MS
 """People come this long before a shift, and stay this long after it."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cache, partial
 from itertools import chain, pairwise, starmap
 from operator import attrgetter
@@ -12,17 +12,20 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from common.hours import WEEK
+from common.times import MINUTE_MS, midnight_ms, unix_ms
 from events.cameras import CameraRecord
 from events.messages import Coverage
-from gallery.access import WEEK
 from gallery.people import Person
 from records.attendance import corrections
 from records.attendance.coverage import EntranceCoverage, current_cameras
-from records.attendance.day_status import MARGIN_MS, MINUTE_MS, DayResult, ScheduledDay, day_status
+from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, day_status
 from records.attendance.pairing import Passage, Stays, by_day, stays_of
 from records.database import tables
+from records.errors import RecordsError
 from records.roster import dated_facts
-from records.settings import RecordsError, Rules
+from records.roster.dated_facts import DAYS_OFF
+from records.settings import Rules
 
 MAX_DAYS = 400
 YEARS = range(1971, 9000)
@@ -33,8 +36,6 @@ SETTLING_MS = 30_000
 """Events and coverage of the last moments may still be on their way."""
 
 FEW_PEOPLE = 500
-DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
-"""What a roster may give in place of a shift."""
 
 
 class Day(NamedTuple):
@@ -48,14 +49,6 @@ class Day(NamedTuple):
     passages: Sequence[Passage]
     stays: Stays
     judgement: DayResult
-
-
-def unix_ms(local: datetime, zone: ZoneInfo) -> int:
-    return round(local.replace(tzinfo=zone).timestamp() * 1000)
-
-
-def midnight_ms(day: date, zone: ZoneInfo) -> int:
-    return unix_ms(datetime.combine(day, time()), zone)
 
 
 def moment_in(text: str, zone: tzinfo) -> datetime:
@@ -251,7 +244,3 @@ def _passages(
     for own in passages.values():
         own.sort(key=attrgetter("time_ms"))
     return passages
-
-
-def local_time(time_ms: int, zone: ZoneInfo) -> datetime:
-    return datetime.fromtimestamp(time_ms // 1000, zone)

@@ -14,7 +14,8 @@ from uuid import UUID, uuid4, uuid5
 from redis import Redis
 from sqlalchemy import Connection
 
-from events.schema import ATTENDANCE, iso_utc
+from common.times import DAY_MS, iso_utc
+from events.schema import ATTENDANCE
 from gallery.people import Person
 from records.attendance import corrections
 from records.attendance.day_status import MARGIN_MS
@@ -22,7 +23,7 @@ from records.attendance.days import Attendance, Day
 from records.database import tables
 from records.database.backend import insert_new
 from records.recorder import touch
-from records.settings import DAY_MS, Rules
+from records.settings import Rules
 
 BATCH = 400
 PUNCH_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570002")

@@ -18,12 +18,12 @@ from events.history import PAGE, pages
 from events.publishing.publisher import POSITIONS
 from events.schema import STREAM
 from events.tombstones import Tombstone, Tombstones
+from gallery.errors import DamagedGalleryError
 from gallery.head import Version
-from gallery.people import DamagedGalleryError
 from gallery.store import HEAD, LOG
 from records.database import tables
 from records.database.backend import REVISION, drop_tables, insert_new, migrate
-from records.settings import RecordsError
+from records.errors import RecordsError
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -14,8 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DisconnectionError
 
 from records.database import tables
-from records.errors import DamagedDatabaseError
-from records.settings import RecordsError
+from records.errors import DamagedDatabaseError, RecordsError
 
 REVISION = "2"
 BUSY_S = 30
@@ -32,10 +31,6 @@ POSTGRES_OPTIONS = {
     "keepalives_idle": 10,
     "tcp_user_timeout": 30_000,
 }
-
-
-def now_ms() -> int:
-    return round(time.time() * 1000)
 
 
 def engine_for(url: str | Path) -> Engine:

@@ -12,10 +12,11 @@ from typing import Any, get_args
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from common.times import DAY_MS, HOUR_MS, local_time, midnight_ms
 from gallery.people import Person
 from records.attendance import corrections
 from records.attendance.day_status import Status
-from records.attendance.days import Attendance, Day, check_period, local_time, midnight_ms
+from records.attendance.days import Attendance, Day, check_period
 from records.attendance.pairing import LONGEST_STAY_MS
 from records.database import tables
 from records.reports.rows import (
@@ -30,9 +31,8 @@ from records.reports.rows import (
     TotalRow,
 )
 from records.roster import dated_facts
-from records.settings import DAY_MS, Rules
+from records.settings import Rules
 
-HOUR_MS = 3_600_000
 FOR_REVIEW = ("incomplete", "no_coverage")
 
 

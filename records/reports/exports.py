@@ -10,8 +10,8 @@ from typing import Any
 from pydantic_core import to_json
 from rustpy_xlsxwriter import write_worksheets
 
+from records.errors import RecordsError
 from records.reports.builder import Report
-from records.settings import RecordsError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 MAX_SHEET_ROWS = 1_048_575

@@ -9,12 +9,15 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
+from common.times import now_ms
 from records.database import tables
-from records.database.backend import insert_new, now_ms
-from records.settings import RecordsError
+from records.database.backend import insert_new
+from records.errors import RecordsError
 
 Subject = Literal["shift", "department", "sites", "employment", "consent", "leave", "holiday"]
 ALL_SITES = "*"
+DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
+"""What a roster may give in place of a shift."""
 
 
 @dataclass(frozen=True)

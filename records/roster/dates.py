@@ -8,7 +8,7 @@ from typing import Literal
 
 from dateutil import parser
 
-from records.settings import ChoiceError
+from records.errors import ChoiceError
 
 Order = Literal["dmy", "mdy"]
 TIME_OF_DAY = r"(?:[ T]\d{1,2}:\d\d.*)?"

@@ -9,15 +9,16 @@ from functools import partial
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from common.times import local_time, midnight_ms
 from gallery.people import Person
 from gallery.store import GalleryStore
-from records.attendance.days import DAYS_OFF, local_time, midnight_ms
 from records.database import pending, tables
 from records.database.pending import Step
+from records.errors import RecordsError
 from records.roster import dated_facts
-from records.roster.dated_facts import DatedFact, History, Subject
+from records.roster.dated_facts import DAYS_OFF, DatedFact, History, Subject
 from records.roster.parsing import Roster
-from records.settings import RecordsError, Rules
+from records.settings import Rules
 
 Row = dict[str, str]
 

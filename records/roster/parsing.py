@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from gallery.people import SITE_NAME, GalleryError, clean_id
+from gallery.errors import GalleryError
+from gallery.people import SITE_NAME, clean_id
+from records.errors import ChoiceError, RecordsError
 from records.roster.dates import Order, order_of, parse_date
 from records.roster.spreadsheets import NotCsvError, readings
 from records.roster.workbook import UNCALCULATED, Sheet
-from records.settings import ChoiceError, RecordsError
 
 HEADINGS = {
     "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),

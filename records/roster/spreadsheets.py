@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterator
 
+from records.errors import RecordsError
 from records.roster.workbook import SHEET_COLUMNS, SHEET_ROWS, Sheet, tidy, worksheets
-from records.settings import RecordsError
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 500_000

@@ -18,8 +18,8 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
+from records.errors import RecordsError
 from records.roster.xml_parts import Parts
-from records.settings import RecordsError
 
 SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from xml.parsers import expat
 
-from records.settings import RecordsError
+from records.errors import RecordsError
 
 MAX_UNPACKED_BYTES = 300_000_000
 FREE_WORK = 20_000_000

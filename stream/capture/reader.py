@@ -13,6 +13,7 @@ from pathlib import Path
 
 import av
 
+from common.retry import Backoff
 from stream.cameras import Camera
 from stream.capture.decoding import Decoding
 from stream.capture.frame import Frame
@@ -82,7 +83,7 @@ class Reader:
             return None
 
     def _run(self) -> None:
-        retry_s = FIRST_RETRY_S
+        backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
         while self._await_turn():
             started_s = time.monotonic()
             failure = self._read_until_failure()
@@ -94,9 +95,8 @@ class Reader:
             if was_up and self._camera.address.kind == "file":
                 return  # playing it again would record its passages again
             if was_up and time.monotonic() - started_s > STABLE_S:
-                retry_s = FIRST_RETRY_S
-            self._stopping.wait(retry_s * random.uniform(0.7, 1))
-            retry_s = min(2 * retry_s, LAST_RETRY_S)
+                backoff.reset()
+            self._stopping.wait(backoff.failed() * random.uniform(0.7, 1))
 
     def _await_turn(self) -> bool:
         while self._gate and not self._stopping.is_set() and (wait_s := self._gate.take_turn()):

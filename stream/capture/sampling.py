@@ -1,6 +1,7 @@
 """Which frames get analysed."""
 
-CALM_INTERVAL_S = 0.2
+from stream.scenes import CALM_INTERVAL_S
+
 EAGER_INTERVAL_S = 0.1
 EARLY_S = 0.025
 """Frames come at their own rate, so one that is a little early will do."""

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from common.times import DAY_S
 from events import messages
-from events.clock import DAY_S, Clock, ClockFault, ClockReading
+from events.clock import Clock, ClockFault, ClockReading
 from events.history import coverage, time_ms
 from events.messages import Coverage
 from events.publishing.outbox import undated_in

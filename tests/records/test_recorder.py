@@ -5,13 +5,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from common.times import DAY_MS
 from events import consumer_groups
 from events.consumer_groups import ConsumerGroup
 from gallery.access import Permit
 from records import retention
 from records.database import tables
+from records.errors import RecordsError
 from records.recorder import Recorder
-from records.settings import DAY_MS, RecordsError, RecordsSettings
+from records.settings import RecordsSettings
 from tests.support.command import names
 from tests.support.records import column, ms, open_database, passed, watched
 

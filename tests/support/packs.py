@@ -7,6 +7,9 @@ from onnx import helper, numpy_helper
 from engine.packs.download import sha256_of
 from engine.packs.store import write_pack
 from engine.runtime import graph
+from stream.scenes import BUILT_IN, DEFAULT_SCENE
+
+DEFAULT_THRESHOLD = BUILT_IN[DEFAULT_SCENE].threshold_for
 
 
 def wider(dimensions):

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sql
 
+from common.times import iso_utc
 from events.cameras import CameraRecord, register
-from events.schema import iso_utc
 from records.database.backend import engine_for, prepare
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from engine.arrays import Pixels
-from engine.faces.alignment import SIDE_PX
+from engine.arrays import SIDE_PX, Pixels
 from engine.measure.degradation import compressed, filmed
 from train.recipe import AugmentRecipe
 

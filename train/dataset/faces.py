@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Pixels
+from engine.arrays import SIDE_PX, Pixels
 from engine.errors import EngineError, PhotoError
-from engine.faces.alignment import SIDE_PX
 from engine.measure.calibration import MIN_PEOPLE
 from train.dataset.sources import Source
 

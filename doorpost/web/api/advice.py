@@ -2,12 +2,11 @@
 
 from fastapi import APIRouter
 
+from common.times import DAY_MS, now_ms
 from doorpost.web.api.schemas import Reply
 from doorpost.web.auth import Viewer
 from gallery.enrolment.lookalikes import lookalikes
 from records import event_queries
-from records.database.backend import now_ms
-from records.settings import DAY_MS
 
 DAYS = 30
 ROWS = 100
@@ -48,7 +47,11 @@ def advise(caller: Viewer) -> Advice:
     with host.database.connect() as connection:
         weak = event_queries.weakly_matched(connection, now_ms() - DAYS * DAY_MS, ROWS)
     curve = host.active_manifest().calibration
-    alike = lookalikes(host.store, head.active, curve, ROWS) if head and curve else []
+    alike = (
+        lookalikes(host.store, head.active, curve, host.lowest_threshold, ROWS)
+        if head and curve
+        else []
+    )
     return Advice(
         weak=[Weak(**vars(named(who)), passages=n, margin=margin) for who, n, margin in weak],
         alike=[Alike(people=[named(a), named(b)], score=score) for a, b, score in alike],

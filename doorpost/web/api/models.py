@@ -74,7 +74,7 @@ def list_models(caller: Viewer) -> Models:
 def compare(choice: Choice, caller: Admin) -> Comparison:
     """A pack beside the active one, on the site's own photos. It changes nothing."""
     host = caller.host
-    old, new = host.swap.compare(host.engine(), _engine(host, choice.pack))
+    old, new = host.swap.compare(host.engine(), _engine(host, choice.pack), host.lowest_threshold)
     reason = objection(old, new, force=False)
     return Comparison(active=old.summary(), candidate=new.summary(), objection=reason)
 

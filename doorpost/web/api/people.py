@@ -14,8 +14,8 @@ from doorpost.settings import suggestion
 from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
-from gallery.people import NoSuchPersonError
-from records.attendance.days import DAYS_OFF
+from gallery.errors import NoSuchPersonError
+from records.roster.dated_facts import DAYS_OFF
 from records.roster.parsing import roster_of
 
 PERSON = "/people/{person_id:person}"

@@ -8,9 +8,9 @@ import pytest
 from doorpost.actions.models import remove_pack
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
+from gallery.errors import GalleryError
 from gallery.head import Model
 from gallery.models.shared_packs import ARRIVING
-from gallery.people import GalleryError
 from gallery.search.replica import Replica
 from gallery.store import PHOTOS
 from stream.worker.status import workers

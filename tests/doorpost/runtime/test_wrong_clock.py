@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from events.clock import DAY_S, CheckedTime, ClockFault, ClockReading
+from common.times import DAY_S
+from events.clock import CheckedTime, ClockFault, ClockReading
 from events.publishing.outbox import Outbox
 from records.database import tables
 from tests.support.command import published

@@ -16,10 +16,10 @@ from events import cameras
 from events.cameras import CameraRecord
 from gallery import head, migrations
 from gallery.enrolment.enroller import EnrolOptions
-from gallery.people import GalleryError
+from gallery.errors import GalleryError
 from gallery.store import HEAD, PEOPLE, PERMITS
 from records.database import backend, tables
-from records.settings import RecordsError
+from records.errors import RecordsError
 from tests.support import releases
 from tests.support.cuts import cuts
 from tests.support.records import column

@@ -8,12 +8,13 @@ from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.packs.impostor_curve import CurvePoint
 from engine.photos.reading import central_view, read_photo
 from gallery.enrolment.enroller import Enroller, EnrolOptions
+from tests.support.packs import DEFAULT_THRESHOLD
 
 
 @pytest.fixture
 def enrol(store, engine):
     return lambda path, person_id, **options: Enroller(
-        store, lambda _: engine, EnrolOptions(**options)
+        store, lambda _: engine, DEFAULT_THRESHOLD, EnrolOptions(**options)
     ).enrol(path, person_id)
 
 
@@ -98,7 +99,7 @@ def test_two_faces_under_one_id_are_refused(enrol):
 
 
 def test_a_dry_run_refuses_what_a_real_one_would_and_stores_nothing(store, redis, engine):
-    enroller = Enroller(store, lambda _: engine, EnrolOptions(dry_run=True))
+    enroller = Enroller(store, lambda _: engine, DEFAULT_THRESHOLD, EnrolOptions(dry_run=True))
     outcomes = [enroller.enrol(orl_photo(2, n), who) for n, who in ((1, "ana"), (3, "bo"))]
     assert [outcome.status for outcome in outcomes] == ["enrolled", "refused"]
     assert redis.keys() == []

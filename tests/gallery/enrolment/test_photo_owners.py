@@ -14,6 +14,7 @@ from gallery.enrolment.photo_owners import (
     confirm_owner,
     find_owners,
 )
+from tests.support.packs import DEFAULT_THRESHOLD
 
 ANA, ANA_AGAIN, BO, CY = (2, 1), (2, 3), (10, 1), (3, 1)
 
@@ -31,7 +32,7 @@ def enrol(root, store, engine):
         for name, photo in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(orl_photo(*photo), root / name)
-        enroller = Enroller(store, lambda _: engine, EnrolOptions(**options))
+        enroller = Enroller(store, lambda _: engine, DEFAULT_THRESHOLD, EnrolOptions(**options))
         listed = roster and RosterPhotos(root / "staff.csv", roster)
         known = KnownPeople(store.person_ids(), listed, set(erased).intersection)
         results = {}

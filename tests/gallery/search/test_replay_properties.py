@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from redis import RedisError
 
 from gallery import store as keys
+from gallery.errors import NoSuchPersonError
 from gallery.head import Model
-from gallery.people import NoSuchPersonError, Person
+from gallery.people import Person
 from gallery.search.replica import Replica
 from gallery.store import GalleryStore
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from gallery import store as keys
+from gallery.errors import GalleryError
 from gallery.head import Model
-from gallery.people import GalleryError, Person
+from gallery.people import Person
 from gallery.search.replica import Replica, State
 from gallery.store import Outdated
 

@@ -5,13 +5,13 @@ import openpyxl
 import pytest
 
 from doorpost.actions.rosters import ImportOptions, import_file
+from records.errors import RecordsError
 from records.reports import exports
 from records.reports.builder import Report
 from records.reports.rows import DayRow
 from records.roster import dated_facts
 from records.roster.dates import parse_date
 from records.roster.parsing import read_roster
-from records.settings import RecordsError
 from tests.support.records import passed
 
 EXPECTED = [

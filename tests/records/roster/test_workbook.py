@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from doorpost.actions.rosters import ImportOptions, import_file
+from records.errors import RecordsError
 from records.roster.parsing import read_roster
 from records.roster.spreadsheets import readings
-from records.settings import RecordsError
 
 SHEET, STRINGS, STYLES, BOOK = (
     f"xl/{name}.xml" for name in ("sheet", "sharedStrings", "styles", "workbook")

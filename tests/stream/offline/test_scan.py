@@ -20,6 +20,7 @@ from stream.offline.scan import scan
 from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN
 from tests.support.films import ENROLLED, empty, passing, standing
+from tests.support.packs import DEFAULT_THRESHOLD
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def metrics():
 
 @pytest.fixture
 def events_of(store, engine, metrics, tmp_path):
-    enroller = Enroller(store, lambda _: engine, EnrolOptions())
+    enroller = Enroller(store, lambda _: engine, DEFAULT_THRESHOLD, EnrolOptions())
     for subject, number in itertools.product(ENROLLED, (1, 2, 3)):
         enroller.enrol(orl_photo(subject, number), f"s{subject}")
     gallery = Replica(store, Model.of(engine.pack.manifest), None)

@@ -10,8 +10,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from bench.mediamtx import free_port, is_listening
 from common.errors import UsageError
+from common.times import iso_utc
 from events.consumer_groups import oldest_unread_ms
-from events.schema import STREAM, iso_utc
+from events.schema import STREAM
 from tests.support.records import passed
 from tests.support.servers import certificate, program
 from tests.support.sinks import passes

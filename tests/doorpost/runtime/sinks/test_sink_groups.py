@@ -3,7 +3,6 @@
 import errno
 import time
 from contextlib import nullcontext, suppress
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -190,7 +189,7 @@ def test_a_full_disk_stops_no_start_and_loses_nothing(serving, redis, receiver, 
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with serving(receiver.table("hr")) as apply:
-        monkeypatch.setattr(Path, "write_text", full)
+        monkeypatch.setattr("os.fsync", full)
         apply("")
         passes(redis, "while removed")
         apply(receiver.table("hr"))
