@@ -37,9 +37,7 @@ from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import workers
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-    from sqlalchemy import Engine as Database
-
+    from records.database.backend import Database, Transaction
     from records.recorder import Recorder
 
 SERVICE = "Doorpost"
@@ -142,7 +140,7 @@ class Installation:
         action: str,
         about: str | None = None,
         detail: str = "",
-        connection: "Connection | None" = None,
+        connection: "Transaction | None" = None,
     ) -> None:
         """With a connection, the entry commits together with the change."""
         from records import audit, retention

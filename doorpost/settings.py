@@ -126,8 +126,8 @@ class Settings(
     def rules(self) -> Rules:
         sites = {name: self.site(name) for name in self.sites}
         shifts = {name.casefold(): shift for name, shift in self.shifts.items()}
-        posts = [table.post(name) for name, table in self.cameras.items()]
-        return Rules(self.site(None), sites, shifts, posts)
+        cameras = [table.as_record(name) for name, table in self.cameras.items()]
+        return Rules(self.site(None), sites, shifts, cameras)
 
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:

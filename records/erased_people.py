@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 import sqlalchemy as sql
 from redis import Redis
@@ -42,6 +43,16 @@ def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
     mentioning = tables.rejects.c.content.contains(mention_of(person_id), autoescape=True)
     return {table: table.c.person_id == person_id for table in personal} | {
         tables.rejects: mentioning
+    }
+
+
+def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[str, Any]]]:
+    """A person's rows, by table."""
+    return {
+        table.name: [*map(dict, connection.execute(table.select().where(theirs)).mappings())]
+        for table, theirs in rows_about(person_id).items()
+        # A reject that happens to contain their id may be about someone else.
+        if table not in (tables.rejects, tables.pending)
     }
 
 

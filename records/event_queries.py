@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from records.database import tables
 from records.database.tables import events
 
 WEAK_MARGIN = 0.05
@@ -47,3 +48,22 @@ def weakly_matched(
         (who, n, round(mean, 3))
         for who, n, mean in connection.execute(query.order_by(margin).limit(limit))
     ]
+
+
+def count_events(connection: Connection) -> int:
+    return _count(connection, events)
+
+
+def count_rejects(connection: Connection) -> int:
+    """Stream entries that the recorder set aside because they are no event."""
+    return _count(connection, tables.rejects)
+
+
+def has_records(connection: Connection) -> bool:
+    """Whether a restore would replace any event, correction or roster."""
+    kept = (events, tables.corrections, tables.terms)
+    return any(connection.scalar(sql.select(table.c.id).limit(1)) for table in kept)
+
+
+def _count(connection: Connection, table: sql.Table) -> int:
+    return connection.scalar(sql.select(sql.func.count()).select_from(table)) or 0

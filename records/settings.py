@@ -49,7 +49,7 @@ class Rules:
     sites: Mapping[str, Site]
     shifts: Mapping[str, Shift]
     """By case-folded name."""
-    posts: Sequence[CameraRecord]
+    cameras: Sequence[CameraRecord]
     """The cameras in the settings. They count ahead of what was recorded of them."""
 
     def site(self, name: str) -> Site:

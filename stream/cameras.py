@@ -61,7 +61,7 @@ class Camera:
     preview: bool = False
     trust: CertificateCheck = field(default_factory=CertificateCheck)
 
-    def post(self, first_ms: int, last_ms: int) -> CameraRecord:
+    def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
         where = self.name, self.site, self.entrance or self.name, self.direction
         return CameraRecord(*where, self.attendance, first_ms, last_ms)
 
@@ -122,7 +122,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("only a URL with rtsps:// or https:// has a certificate to check")
         return CertificateCheck.checking(self.ca_file, self.tls_name)
 
-    def post(self, name: str) -> CameraRecord:
+    def as_record(self, name: str) -> CameraRecord:
         return CameraRecord(
             name, self.site, self.entrance or name, self.direction, self.attendance, 0, 0
         )

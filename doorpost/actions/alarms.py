@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from redis import RedisError
-from sqlalchemy.exc import DBAPIError
 
 from common.errors import DoorpostError, cause_of
 from doorpost.actions import unfinished
@@ -18,10 +17,11 @@ from events.consumer_groups import CAPPED, group_lags_s
 from events.publishing.outbox import Undated, undated_in
 from events.publishing.outbox_file import damaged_outboxes
 from records import retention
+from records.database.backend import DatabaseError
 from stream.worker.status import WorkerStatus
 
 KINDS = ("clock", "database", "disk", "job", "outbox", "redis", "unfinished")
-STORE_ERRORS = (DBAPIError, DoorpostError, RedisError)
+STORE_ERRORS = (DatabaseError, DoorpostError, RedisError)
 FAILING_JOB = "doorpost:alarm:job"
 MAX_CLOCK_SKEW_S = 1
 MAX_LAG_S = 60
@@ -96,7 +96,7 @@ def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | 
             if thorough and not fault and health.is_small(host, store)
             else fault
         )
-    except (DBAPIError, RedisError) as error:
+    except (DatabaseError, RedisError) as error:
         name = "Redis" if store == "redis" else "The database"
         return f"{name} cannot be used: {cause_of(error)}. Events wait until it can."
     except STORE_ERRORS as error:

@@ -15,7 +15,6 @@ from doorpost.stores import health, joint_changes
 from gallery.people import Person
 from records import erased_people
 from records.backup import archive
-from records.database import tables
 
 ATTEMPTS = 5
 
@@ -79,8 +78,5 @@ def export_person(host: Installation, person: Person, file: IO[bytes]) -> None:
             [vectors] = host.store.templates(model, person.sites[0], [who])
             add(f"templates/{model.model_id}.json", vectors.tolist())
         with host.database.connect() as connection:
-            # A reject that happens to contain their id may be about someone else.
-            for table, theirs in erased_people.rows_about(who).items():
-                if table not in (tables.rejects, tables.pending):
-                    rows = connection.execute(table.select().where(theirs)).mappings()
-                    add(f"{table.name}.json", [dict(row) for row in rows])
+            for table, rows in erased_people.export_rows(connection, who).items():
+                add(f"{table}.json", rows)

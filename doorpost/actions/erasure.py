@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from redis import RedisError
-from sqlalchemy.exc import DBAPIError
 
 from common.errors import DoorpostError, ServiceError, cause_of
 from doorpost.installation import SERVICE, Installation
@@ -19,7 +18,7 @@ from gallery.errors import NoSuchPersonError
 from gallery.people import Person, clean_id
 from records import erased_people
 from records.database import pending
-from records.database.backend import compact, file_of
+from records.database.backend import DatabaseError, compact, file_of
 from records.database.pending import Step
 from stream.worker.status import absent_hosts, workers
 
@@ -65,7 +64,7 @@ def erase(host: Installation, person_id: str, actor: str) -> Receipt:
                     connection, host.redis, [stones.new(person_id, host.clock.now().likely_ms)]
                 )
             return _work_off(host)[person_id]
-        except (DBAPIError, DoorpostError, OSError, RedisError) as error:
+        except (DatabaseError, DoorpostError, OSError, RedisError) as error:
             raise ServiceError(
                 f"The erasure is not finished: {cause_of(error)}. Mend that and repeat it. "
                 "A running service also goes on trying."

@@ -9,9 +9,7 @@ from collections.abc import Set
 from contextlib import closing, suppress
 from pathlib import Path
 
-import sqlalchemy as sql
 from redis import ResponseError
-from sqlalchemy import Connection
 
 from common.errors import ServiceError
 from doorpost.actions import alarms, erasure
@@ -30,9 +28,11 @@ from gallery.store import PEOPLE
 from records import erased_people, retention
 from records.backup import staging
 from records.backup.archive import Archive
-from records.database import backend, integrity, pending, tables
+from records.database import backend, integrity, pending
+from records.database.backend import Transaction
 from records.database.pending import Step
 from records.errors import DamagedDatabaseError
+from records.event_queries import has_records
 from stream.worker.status import workers
 
 BOTH: Set[Store] = {"redis", "database"}
@@ -68,8 +68,7 @@ def _holds_data(host: Installation, stores: Set[Store]) -> bool:
     try:
         host.await_redis()
         with host.database.connect() as connection:
-            rows = (tables.events, tables.corrections, tables.terms)
-            recorded = any(connection.scalar(sql.select(t.c.id).limit(1)) for t in rows)
+            recorded = has_records(connection)
         return ("database" in stores and recorded) or (
             "redis" in stores and host.store.count_people() > 0
         )
@@ -141,7 +140,7 @@ def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:
 
 def _commit(
     host: Installation,
-    connection: Connection,
+    connection: Transaction,
     archive: Archive | None,
     stores: Set[Store],
     known: list[Tombstone],

@@ -153,4 +153,4 @@ def remove(term_id: Annotated[str, typer.Argument(metavar="ID")], config: Config
     from records.roster import dated_facts
 
     with audited(config, "removed a leave or holiday") as host, host.database.begin() as connection:
-        dated_facts.remove(connection, term_id)
+        dated_facts.remove_days_off(connection, term_id)

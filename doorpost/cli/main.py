@@ -102,6 +102,6 @@ def main() -> None:
 
 
 def _database_fault(error: Exception) -> str | None:
-    from sqlalchemy.exc import DBAPIError
+    from records.database.backend import DatabaseError
 
-    return f"{cause_of(error)}." if isinstance(error, DBAPIError) else None
+    return f"{cause_of(error)}." if isinstance(error, DatabaseError) else None

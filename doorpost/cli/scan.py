@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import ServiceError, UsageError
-from doorpost.cli.terminal import Config, audited, note, opened, progress_bar
+from doorpost.cli.terminal import Config, actor, note, opened, progress_bar
 from doorpost.cli.times import parse_time
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def scan(
         if camera:
             watch.crowd.sync(host.redis)
 
-    rescan, failure = Backfill(filmed_by), None
+    backfill, failure = Backfill(filmed_by, start or ""), None
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
@@ -82,7 +82,7 @@ def scan(
                     print(event.model_dump_json(), flush=True)
                 for ending in step.endings if explain else ():
                     note(scanning.explanation(ending))
-                rescan.note(step.picture.captured_s, step.events)
+                backfill.add_frame(step.picture.captured_s, step.events)
                 if copy:
                     copy.add(step)
                 bar.update(bar.task_ids[0], completed=step.picture.time_s)
@@ -91,8 +91,9 @@ def scan(
     except SourceError as error:
         failure = ServiceError(f"{video}: {error}.")
     if record:
-        with audited(config, "recorded a scan", detail=f"{camera}, from {start}") as host:
-            note(f"New events recorded: {rescan.record(host, whole=failure is None)}.")
+        with opened(config) as host:
+            count = backfill.record(host, actor(), undamaged=failure is None)
+        note(f"New events recorded: {count}.")
     if failure:
         raise failure
 

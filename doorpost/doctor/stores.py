@@ -4,9 +4,7 @@ import shutil
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
-import sqlalchemy as sql
 from redis import ResponseError
-from sqlalchemy.exc import DBAPIError
 
 from common.errors import cause_of
 from doorpost.actions import alarms
@@ -16,8 +14,9 @@ from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
 from doorpost.stores import damaged_files, health
 from gallery import migrations
-from records.database import tables
+from records.database.backend import DatabaseError
 from records.errors import RecordsError
+from records.event_queries import count_events
 from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
@@ -74,8 +73,8 @@ def database(host: Installation) -> Finding:
         if fault := health.damage(host, "database"):
             return Finding("Database", "it is not whole.", fault)
         with host.database.connect() as connection:
-            count = connection.scalar(sql.select(sql.func.count()).select_from(tables.events))
-    except (DBAPIError, RecordsError) as error:
+            count = count_events(connection)
+    except (DatabaseError, RecordsError) as error:
         cure = "Check that it runs, and the setting database_url."
         return Finding("Database", f"{cause_of(error)}.", cure)
     return Finding("Database", f"{host.database.dialect.name}, with {count} events.")

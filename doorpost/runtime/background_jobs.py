@@ -6,9 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-import sqlalchemy as sql
 from redis import RedisError
-from sqlalchemy.exc import OperationalError
 
 from common.errors import DamagedStoreError
 from common.times import HOUR_S, now_ms
@@ -23,7 +21,8 @@ from events.publishing.publisher import SWEEP_S, OutboxSender
 from events.schema import ATTENDANCE, STREAM
 from records import erased_people
 from records.attendance import feed
-from records.database import tables
+from records.database.backend import DatabaseAwayError
+from records.event_queries import count_rejects
 from records.recorder import Recorder
 
 CATCH_UP_S = 2
@@ -44,7 +43,7 @@ class BackgroundJobs:
     def __init__(self, host: Installation) -> None:
         self._host = host
         host.unprepared_database  # noqa: B018 (a mistyped address fails here)
-        self._jobs = JobRunner(unlogged=(RedisError, OperationalError, DamagedStoreError))
+        self._jobs = JobRunner(unlogged=(RedisError, DatabaseAwayError, DamagedStoreError))
         self._housekeeping = Housekeeping(host)
         self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None
@@ -98,8 +97,7 @@ class BackgroundJobs:
             self._recorder.catch_up()
             with host.database.begin() as connection:
                 erased_people.sync_tombstones(connection, host.redis)
-                count = sql.select(sql.func.count()).select_from(tables.rejects)
-                self.rejects = connection.scalar(count) or 0
+                self.rejects = count_rejects(connection)
             self._caught_up_s = time.monotonic()
         if now_s - self._trimmed_s > TRIM_S:
             self._trimmed_s = now_s
@@ -138,7 +136,7 @@ class BackgroundJobs:
             # A sink of ours may have yet to make its group.
             ours = any(each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values())
             if not ours and not oldest_unread_ms(host.redis, ATTENDANCE):
-                connection.execute(tables.touched.delete())
+                feed.discard_changes(connection)
             while feed.publish_changes(
                 connection, host.redis, host.settings.rules(), host.store.person, now_ms()
             ):

@@ -153,7 +153,9 @@ class WorkerProcess:
     def _register_cameras(self) -> None:
         if self._registered is not self._orders or time.monotonic() > self._register_by_s:
             orders, now_ms = self._orders, self._host.clock.now().likely_ms
-            register(self._host.redis, [camera.post(now_ms, now_ms) for camera in orders.cameras])
+            register(
+                self._host.redis, [camera.as_record(now_ms, now_ms) for camera in orders.cameras]
+            )
             self._registered, self._register_by_s = orders, time.monotonic() + REGISTER_S
 
     def _beat(self) -> None:

@@ -8,7 +8,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from redis import RedisError
-from sqlalchemy.exc import OperationalError
 from starlette.routing import Match
 
 from common.errors import DamagedStoreError, DoorpostError, NotFoundError
@@ -32,6 +31,7 @@ from doorpost.web.api import (
 from doorpost.web.api.schemas import ERRORS
 from doorpost.web.middleware import LimitsAndHeaders
 from doorpost.web.state import AppState
+from records.database.backend import DatabaseAwayError
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
@@ -71,7 +71,7 @@ def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs 
         )
     app.mount("/console", StaticFiles(directory=CONSOLE))
     app.add_api_route("/", lambda: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
-    for kind in (DoorpostError, RedisError, OperationalError, RequestValidationError):
+    for kind in (DoorpostError, RedisError, DatabaseAwayError, RequestValidationError):
         app.add_exception_handler(kind, _answer)
     app.add_exception_handler(405, _wrong_method)
     return app

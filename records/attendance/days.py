@@ -96,7 +96,7 @@ class Attendance:
         made = corrections.between(connection, *span_ms)
         self._excused = corrections.excused(made)
         recorded = [CameraRecord(*row) for row in connection.execute(tables.posts.select())]
-        posts = current_cameras(recorded, rules.posts)
+        posts = current_cameras(recorded, rules.cameras)
         left_out = [post.camera for post in posts if not post.attendance]
         self._passages = _passages(connection, span_ms, few, left_out, made)
 

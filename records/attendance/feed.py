@@ -58,6 +58,11 @@ def publish_changes(
     return len(rows)
 
 
+def discard_changes(connection: Connection) -> None:
+    """For when nobody reads the feed, so that its queue does not grow for ever."""
+    connection.execute(tables.touched.delete())
+
+
 def _news(
     connection: Connection, people: list[Person], days: list[Day], around: date, now_ms: int
 ) -> list[dict[str, Any]]:

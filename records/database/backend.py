@@ -6,15 +6,21 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Engine, Table
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DisconnectionError
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError, OperationalError
 
 from records.database import tables
 from records.errors import DamagedDatabaseError, RecordsError
+
+# Other packages never import SQLAlchemy. They hold and catch its objects by these names.
+Database: TypeAlias = Engine
+Transaction: TypeAlias = Connection
+DatabaseError = DBAPIError
+DatabaseAwayError = OperationalError
 
 REVISION = "2"
 BUSY_S = 30

@@ -108,7 +108,7 @@ class Reporter:
         span_ms, events = (self.now_ms - LONGEST_STAY_MS, self.now_ms), tables.events.c
         made = corrections.between(self.connection, *span_ms)
         void, names = corrections.voided(made), {each.person_id: each.name for each in self.people}
-        left_out = [post.camera for post in self.rules.posts if not post.attendance]
+        left_out = [post.camera for post in self.rules.cameras if not post.attendance]
         which = (
             events.person_id.is_not(None)
             & events.direction.is_not(None)

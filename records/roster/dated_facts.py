@@ -7,7 +7,7 @@ from datetime import date
 from typing import Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
 
 from common.times import now_ms
 from records.database import tables
@@ -76,11 +76,23 @@ def add(connection: Connection, terms: Iterable[DatedFact]) -> None:
     insert_new(connection, tables.terms, rows)
 
 
-def remove(connection: Connection, term_id: str) -> None:
-    columns = tables.terms.c
-    days_off = tables.terms.delete().where(columns.subject.in_(["leave", "holiday"]))
-    if not connection.execute(days_off.where(columns.id == term_id)).rowcount:
-        raise RecordsError(f"There is no leave or holiday {term_id!r}.")
+def days_off(connection: Connection) -> list[DatedFact]:
+    """All leave and holidays, by their first day."""
+    query = tables.terms.select().where(_is_day_off()).order_by(tables.terms.c.first_day)
+    return [DatedFact(**row) for row in connection.execute(query).mappings()]
+
+
+def remove_days_off(connection: Connection, fact_id: str) -> DatedFact:
+    which = _is_day_off() & (tables.terms.c.id == fact_id)
+    row = connection.execute(tables.terms.select().where(which)).mappings().first()
+    if row is None:
+        raise RecordsError(f"There is no leave or holiday {fact_id!r}.")
+    connection.execute(tables.terms.delete().where(which))
+    return DatedFact(**row)
+
+
+def _is_day_off() -> ColumnElement[bool]:
+    return tables.terms.c.subject.in_(["leave", "holiday"])
 
 
 def _rank(term: DatedFact) -> tuple[bool, int, date]:

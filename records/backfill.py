@@ -1,0 +1,41 @@
+"""Adding a recording's events to the record, without repeating those that it already has."""
+
+import json
+from collections.abc import Sequence
+
+import sqlalchemy as sql
+from redis import Redis
+from sqlalchemy import Connection
+
+from events.history import time_ms
+from events.schema import FaceEvent
+from records.attendance.pairing import SAME_PASSAGE_MS
+from records.database import tables
+from records.recorder import store_events
+
+
+def store_missing_events(
+    connection: Connection, redis: Redis, camera: str, events: Sequence[FaceEvent], gap_ms: int
+) -> int:
+    """Returns how many were new. Sightings of a person within `gap_ms` are one passage."""
+    # The clock of a video recorder is often a little off ours.
+    gap_ms = max(gap_ms, SAME_PASSAGE_MS)
+    stored, coverage = tables.events.c, tables.coverage.c
+    query = sql.select(coverage.start_ms, coverage.end_ms).where(coverage.camera == camera)
+    covered = connection.execute(query).all()
+
+    def is_recorded(person_id: str | None, at_ms: int) -> bool:
+        if person_id is None:
+            # Strangers cannot be compared, so they count only where no camera has looked before.
+            return any(start_ms <= at_ms <= end_ms for start_ms, end_ms in covered)
+        near = stored.time_ms.between(at_ms - gap_ms, at_ms + gap_ms)
+        same = sql.exists().where(stored.camera == camera, stored.person_id == person_id, near)
+        return bool(connection.scalar(sql.select(same)))
+
+    new = []
+    for text in (event.model_dump_json() for event in events):
+        event = json.loads(text)
+        if not is_recorded(event["person_id"], time_ms(event)):
+            new.append((event, text))
+    store_events(connection, redis, new)
+    return len(new)
