@@ -6,6 +6,7 @@ RESTORE_CURE = (
     "To mend all of it, stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
     "Without a backup, run `doorpost reset redis --yes` and enrol everyone again."
 )
+SWAP_ENDED = "Another command has ended this swap."
 
 
 class GalleryError(DoorpostError):

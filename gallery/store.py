@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -15,7 +15,7 @@ from redis.client import Pipeline
 
 from engine.arrays import Floats
 from gallery.access import Permit
-from gallery.errors import GalleryError, NoSuchPersonError
+from gallery.errors import SWAP_ENDED, GalleryError, NoSuchPersonError
 from gallery.head import Head, Model
 from gallery.people import Person, clean_id, parsed, with_newer_fields
 from gallery.photos import StoredPhoto
@@ -34,9 +34,28 @@ PERMIT = TypeAdapter(Permit)
 LOG_LENGTH = 100_000
 SCAN_COUNT = 2000
 
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
 
 class Outdated(Exception):  # noqa: N818
     """The gallery changed after it was read. Read it again."""
+
+
+def retry_if_outdated(attempt: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Runs the decorated function again from its start whenever it raises Outdated.
+
+    The function must read the head before anything else in the gallery. Every change replaces the
+    head, so a commit then succeeds only if all that the function read is still current.
+    """
+
+    @wraps(attempt)
+    def retrying(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        while True:
+            with suppress(Outdated):
+                return attempt(*args, **kwargs)
+
+    return retrying
 
 
 @dataclass(frozen=True)
@@ -143,13 +162,10 @@ class GalleryStore:
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
         stored = self._redis.hget(PEOPLE, person.person_id)
-        before, record = (
-            stored and Person.parse(stored),
-            with_newer_fields(stored, person.dump(), "permit"),
-        )
-        permit = with_newer_fields(
-            self._redis.hget(PERMITS, person.person_id), person.permit.dump()
-        )
+        before = Person.parse(stored) if stored else None
+        record = with_newer_fields(stored, person.dump(), "permit")
+        stored_permit = self._redis.hget(PERMITS, person.person_id)
+        permit = with_newer_fields(stored_permit, person.permit.dump())
         photos_key = PHOTOS.format(person_id=person.person_id)
 
         def write(pipe: Pipeline) -> None:
@@ -179,7 +195,7 @@ class GalleryStore:
         def write(pipe: Pipeline) -> None:
             head = Head.parse(pipe.get(HEAD))
             if head is None or head.candidate != model:
-                raise GalleryError("Another command has ended this swap.")
+                raise GalleryError(SWAP_ENDED)
             unchanged = [person for person in templates if self.person(person.person_id) == person]
             pipe.multi()
             for person in unchanged:
@@ -194,57 +210,64 @@ class GalleryStore:
             for site in self.sites()
         )
 
+    @retry_if_outdated
     def change_models(self, change: Callable[[Head], Head]) -> Head:
-        """A model that loses its role loses its templates in the same step."""
-        while True:
-            with suppress(Outdated):
-                after = change(head := self._required_head())
-                gone = set(head.models) - set(after.models)
-                keys = [_templates_key(model, site) for model in gone for site in self.sites()]
-                self._commit(head, "", partial(_unlink, keys), after)
-                return after
+        """Changes the models' roles. A model left with none loses its templates in that commit."""
+        head = self._required_head()
+        after = change(head)
+        dropped = set(head.models) - set(after.models)
+        keys = [_templates_key(model, site) for model in dropped for site in self.sites()]
 
+        def write(pipe: Pipeline) -> None:
+            if keys:
+                pipe.unlink(*keys)
+
+        self._commit(head, "", write, after)
+        return after
+
+    @retry_if_outdated
     def update(
         self, person_id: str, change: Callable[[Person], Person], *, create: bool = False
     ) -> Person:
-        """Changes a record, and may drop photos but not add any."""
-        while True:
-            with suppress(Outdated):
-                head = self._required_head()
-                before = self.person(person_id) or (Person if create else self.require)(person_id)
-                after = change(before)
-                rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
-                stored = {
-                    m: self.templates(m, before.sites[0], [person_id])[0] for m in head.models
-                }
-                whole = {
-                    m: each for m, each in stored.items() if len(each) == len(before.photo_ids)
-                }
-                self.put(head, after, {model: each[rows] for model, each in whole.items()})
-                return after
+        """Changes a person's record and returns the new one. `change` may drop photos but add none.
 
+        With `create`, an unknown id starts from a blank record instead of raising an error.
+        """
+        head = self._required_head()
+        before = self.person(person_id) or (
+            Person(person_id) if create else self.require(person_id)
+        )
+        after = change(before)
+        kept_rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
+        templates = {}
+        for model in head.models:
+            [stored] = self.templates(model, before.sites[0], [before.person_id])
+            # A swap may not have reached this person yet.
+            if len(stored) == len(before.photo_ids):
+                templates[model] = stored[kept_rows]
+        self.put(head, after, templates)
+        return after
+
+    @retry_if_outdated
     def retire(self, person_id: str) -> Person:
         """Deletes the face and keeps the record. Returns the person as they were."""
+        head, person = self._head_and_person(person_id)
+        retired = replace(person.with_photos(()), retired_s=person.retired_s or time.time())
+        self.put(head, retired, {})
+        return person
 
-        def attempt(head: Head, person: Person) -> None:
-            self.put(
-                head, replace(person.with_photos(()), retired_s=person.retired_s or time.time()), {}
-            )
-
-        return self._change(person_id, attempt)
-
+    @retry_if_outdated
     def erase(self, person_id: str) -> Person:
         """Deletes the face and the record. Returns the person as they were."""
+        head, person = self._head_and_person(person_id)
 
-        def attempt(head: Head, person: Person) -> None:
-            def write(pipe: Pipeline) -> None:
-                _drop_copies(pipe, head, person)
-                pipe.delete(PHOTOS.format(person_id=person_id))
-                pipe.hdel(PEOPLE, person_id)
+        def write(pipe: Pipeline) -> None:
+            _drop_copies(pipe, head, person)
+            pipe.delete(PHOTOS.format(person_id=person.person_id))
+            pipe.hdel(PEOPLE, person.person_id)
 
-            self._commit(head, person_id, write)
-
-        return self._change(person_id, attempt)
+        self._commit(head, person.person_id, write)
+        return person
 
     def strike_from_log(self, person_id: str) -> None:
         """Deletes the entries that name someone. A copy that still needs them reloads."""
@@ -257,12 +280,10 @@ class GalleryStore:
             return head
         raise GalleryError("Redis holds no gallery. Enrol someone, or restore Redis's data.")
 
-    def _change(self, person_id: str, attempt: Callable[[Head, Person], None]) -> Person:
-        while True:
-            head, person = self.head(), self.require(person_id)
-            with suppress(Outdated):
-                attempt(head or self._required_head(), person)
-                return person
+    def _head_and_person(self, person_id: str) -> tuple[Head, Person]:
+        """Where there is no gallery at all, the error still says that nobody has the id."""
+        head, person = self.head(), self.require(person_id)
+        return head or self._required_head(), person
 
     def _commit(
         self,
@@ -308,8 +329,3 @@ def _drop_copies(pipe: Pipeline, head: Head, person: Person) -> None:
         pipe.hincrby(SITES, site, -len(person.photo_ids))
         for model in head.models:
             pipe.hdel(_templates_key(model, site), person.person_id)
-
-
-def _unlink(keys: list[str], pipe: Pipeline) -> None:
-    if keys:
-        pipe.unlink(*keys)

@@ -17,7 +17,7 @@ from engine.errors import PhotoError
 from engine.loading import Engine
 from engine.packs.store import Pack
 from gallery.collected_views import CollectedViews
-from gallery.errors import GalleryError
+from gallery.errors import SWAP_ENDED, GalleryError
 from gallery.head import ROLES, Head, Model
 from gallery.models.comparison import PackResult, Subject, pack_result, shortfall
 from gallery.models.shared_packs import SharedPacks
@@ -115,7 +115,7 @@ class Swap:
             if head.active == model:
                 return head
             if head.candidate is None or head.candidate != model:
-                raise GalleryError("Another command has ended this swap.")
+                raise GalleryError(SWAP_ENDED)
             if not self.store.is_complete(model, like=head.active):
                 raise GalleryError("Some people have no new template yet. Run the swap again.")
             # A pack that could not be opened is not in the library, and would bar every enrolment.
