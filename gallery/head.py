@@ -17,11 +17,21 @@ ROLES = ("active", "candidate", "previous")
 
 @dataclass(frozen=True)
 class Model:
+    """A pack, as the gallery refers to it.
+
+    Two models are equal if they share templates, which they do whatever their `edition`. To tell
+    whether they also share a manifest, and so thresholds, compare `manifest_key`.
+    """
+
     pack: str
     model_id: str
     dimensions: int
     edition: str = field(default="", compare=False)
-    """Tells apart manifests of one vector space, as after a new calibration."""
+    """A hash of the manifest. A new calibration changes it, and leaves the templates valid."""
+
+    @property
+    def manifest_key(self) -> tuple[str, str]:
+        return self.model_id, self.edition
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:

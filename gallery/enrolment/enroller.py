@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -23,7 +22,7 @@ from gallery.people import MAX_PHOTOS, Person, clean_id
 from gallery.photos import StoredPhoto
 from gallery.search.index import Match, SiteIndex
 from gallery.search.replica import Replica
-from gallery.store import GalleryStore, Outdated
+from gallery.store import GalleryStore, Outdated, retry_if_outdated
 from gallery.thresholds import ThresholdFor
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
@@ -89,18 +88,20 @@ class Enroller:
         engine_of: Callable[[Model | None], Engine],
         threshold_for: ThresholdFor,
         options: EnrolOptions,
-        barred: Callable[[list[str]], set[str]] = lambda _: set(),
-        readmit: Callable[[set[str]], None] = lambda _: None,
+        erased_among: Callable[[list[str]], set[str]] = lambda _: set(),
+        allow_again: Callable[[set[str]], None] = lambda _: None,
     ) -> None:
-        """`engine_of` gives a model's engine, or for None that of a new gallery.
+        """Creates the gallery if there is none, except in a dry run.
 
-        `barred` picks the ids that were erased, and `readmit` lifts that bar.
+        `engine_of` loads a model's engine, or for None the engine that a new gallery starts with.
+        `erased_among` returns those of some ids that were erased, which only `allow_erased` lets
+        in. `allow_again` lifts that block, and is called just before such an id is stored.
         """
-        self._barred, self._readmit = barred, readmit
+        self._erased_among, self._allow_again = erased_among, allow_again
         self._store = store
         self._load = engine_of
         self._threshold_for = threshold_for
-        self._engines: dict[tuple[Model, str], Engine] = {}
+        self._engines: dict[tuple[str, str], Engine] = {}
         self.options = options
         head = store.head()
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
@@ -116,17 +117,15 @@ class Enroller:
         photo_id = _photo_id(content)
         return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
 
+    @retry_if_outdated
     def likeness(self, path: Path, person_id: str) -> Likeness:
         """Stores nothing. Raises PhotoError."""
         content = photo_bytes(path)
         photo_id = _photo_id(content)
         if not person_id.isprintable():
             return Likeness.UNSURE
-        try:
-            self._synced()
-            person, own = self._current(person_id)
-        except Outdated:
-            return self.likeness(path, person_id)
+        self._synced()
+        person, own = self._current(person_id)
         if not len(own):
             return Likeness.UNSURE
         if photo_id in person.photo_ids:
@@ -141,11 +140,9 @@ class Enroller:
         return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
 
     def _engine_of(self, model: Model) -> Engine:
-        # Two editions of a model are equal, but each has its own calibration.
-        key = model, model.edition
-        if key not in self._engines:
-            self._engines[key] = self._load(model)
-        return self._engines[key]
+        if model.manifest_key not in self._engines:
+            self._engines[model.manifest_key] = self._load(model)
+        return self._engines[model.manifest_key]
 
     def _adopt(self, model: Model) -> None:
         self._model, self._engine = model, self._engine_of(model)
@@ -163,23 +160,22 @@ class Enroller:
         except GalleryError as error:
             return EnrolOutcome(label, person_id, "refused", str(error))
         try:
-            while True:
-                with suppress(Outdated):
-                    changed = self._attempt(person_id, photo_id, photo)
-                    return EnrolOutcome(label, person_id, "enrolled" if changed else "unchanged")
+            changed = self._attempt(person_id, photo_id, photo)
         except IdentityError as doubt:
             return EnrolOutcome(
                 label, person_id, "refused", str(doubt), doubt.override, doubt.resembles
             )
         except PhotoError as error:
             return EnrolOutcome(label, person_id, "refused", str(error))
+        return EnrolOutcome(label, person_id, "enrolled" if changed else "unchanged")
 
+    @retry_if_outdated
     def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
         head = self._synced()
         before, templates = self._current(person_id)
         options = self.options
-        barred = set() if before.photo_ids else self._barred([person_id])
-        if barred and not options.allow_erased:
+        erased = set() if before.photo_ids else self._erased_among([person_id])
+        if erased and not options.allow_erased:
             raise IdentityError("this id was erased", "allow_erased")
         person = replace(
             before, name=options.name or before.name, sites=options.sites or before.sites
@@ -198,23 +194,25 @@ class Enroller:
             self._rehearsed[person_id] = person, templates
             self._rehearsed_index.update({person_id: templates})
         else:
-            self._readmit(barred)
+            self._allow_again(erased)
             others = {model: self._templates(model, before, added) for model in head.models[1:]}
             self._store.put(head, person, {head.active: templates, **others}, added)
         return True
 
     def _synced(self) -> Head | None:
         head = self._replica.sync() or self._store.head()
-        if head and head.active != self._model:
+        if head is None:
+            if self.options.dry_run:
+                return None
+            raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
+        if head.active != self._model:
             self._adopt(head.active)
             raise Outdated
-        if head:
-            self._engine = self._engine_of(head.active)
-            # A server runs for months, and each engine holds its networks.
-            in_use = {(model, model.edition) for model in head.models}
-            self._engines = {key: self._engines[key] for key in self._engines.keys() & in_use}
-        if head is None and not self.options.dry_run:
-            raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
+        # The model is the same, but it may have a new calibration.
+        self._engine = self._engine_of(head.active)
+        # Free the other engines: a server runs for months, and each holds its networks.
+        in_use = {model.manifest_key for model in head.models}
+        self._engines = {key: engine for key, engine in self._engines.items() if key in in_use}
         return head
 
     def _current(self, person_id: str) -> tuple[Person, Floats]:
