@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
 Pixels = NDArray[Any]
 """uint8, (height, width) or (height, width, 3). OpenCV's stubs do not preserve the dtype."""
 

@@ -78,7 +78,10 @@ class _Loader:
             if self._agrees(embedder):
                 return Engine(self._pack, self._cpu_detector(), embedder, session.CPU, "int8")
             if wanted == "int8":
-                raise EngineError('int8 changes this model\'s vectors here. Set "float32".')
+                raise EngineError(
+                    "On this CPU, int8 changes this model's results too much. "
+                    'Set engine.precision to "float32".'
+                )
         embedder = self._cpu_embedder("cpu")
         embedder.embed(probes_bgr(1))
         return Engine(self._pack, self._cpu_detector(), embedder, session.CPU, "float32")
@@ -88,7 +91,7 @@ class _Loader:
         if settings.precision == "int8":
             raise NoGpuError('engine.precision "int8" is for the CPU')
         precision: Precision = "float16" if settings.precision == "float16" else "float32"
-        # TensorRT takes the float32 graph, and chooses for itself which layers to halve.
+        # TensorRT takes the float32 graph, and chooses for itself which layers to run in float16.
         halved = precision == "float16" and not settings.tensorrt
         providers = [session.cuda_provider(settings, fixed_shapes=True)]
         graph = self._embedding.path("gpu-float16" if halved else "gpu")
@@ -101,12 +104,20 @@ class _Loader:
         except session.RUNTIME_ERRORS as error:
             raise NoGpuError(f"the first batch failed: {error}") from None
         embedder = Embedder(batches, self._weights)
+        provider, _ = providers[0]
         if not self._agrees(embedder):
-            raise NoGpuError(f"{precision} on {providers[0][0]} gives other vectors than the CPU")
+            raise NoGpuError(f"{precision} on {provider} gives different results from the CPU")
 
         detector = self._gpu_detector() if ARCHITECTURES[self._kind].heavy else self._cpu_detector()
-        batching = settings.batch_size, settings.batch_wait_ms / 1000
-        return Engine(self._pack, detector, embedder, providers[0][0], precision, *batching)
+        return Engine(
+            self._pack,
+            detector,
+            embedder,
+            provider,
+            precision,
+            batch_size=settings.batch_size,
+            batch_wait_s=settings.batch_wait_ms / 1000,
+        )
 
     def _cpu_detector(self) -> Detector:
         graph = self._detecting.path("detector")

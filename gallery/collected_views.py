@@ -1,6 +1,5 @@
 """Door views of people who have agreed to it, kept for a while, to train and compare models on."""
 
-import logging
 import queue
 import threading
 import time
@@ -14,7 +13,7 @@ from pydantic import BaseModel, Field
 from redis import Redis, RedisError
 from redis.client import Pipeline
 
-from common.times import DAY_S
+from common.times import DAY_S, MINUTE_MS
 from engine.faces.views import View
 from gallery.photos import StoredPhoto
 
@@ -23,8 +22,6 @@ INDEX = "doorpost:collection:index:{person_id}"
 RESTING = "doorpost:collection:resting:{person_id}"
 VIEW = "doorpost:collection:view:{view_id}"
 MAX_WAITING = 16
-
-log = logging.getLogger(__name__)
 
 
 class CollectionSettings(BaseModel, frozen=True, extra="forbid"):
@@ -66,7 +63,7 @@ class CollectedViews:
         found = []
         for view_id in self._ids(person_id):
             fields: Any = self._redis.hgetall(VIEW.format(view_id=view_id))
-            if fields and not _has_expired(fields, time.time()):
+            if fields and not _has_expired(fields[b"time"], fields.get(b"until"), time.time()):
                 photo = StoredPhoto(view_id, fields[b"jpeg"], fields[b"landmarks"])
                 found.append(
                     CollectedView(photo, fields[b"camera"].decode(), float(fields[b"time"]))
@@ -94,7 +91,7 @@ class CollectedViews:
                 pipe.delete(VIEW.format(view_id=view_id))
             pipe.delete(index)
             pipe.rpush(index, *ids[: settings.per_person])
-            pipe.set(resting, "", px=round(settings.interval_min * 60_000))
+            pipe.set(resting, "", px=round(settings.interval_min * MINUTE_MS))
 
         # Watching the agreement makes a withdrawal and a write exclude each other.
         self._redis.transaction(write, AGREED, index, resting)
@@ -105,8 +102,8 @@ class CollectedViews:
         due = []
         for key in keys:
             times: Any = self._redis.hmget(key, "time", "until")
-            fields = {name: t for name, t in zip((b"time", b"until"), times, strict=True) if t}
-            due += [key] if fields and _has_expired(fields, now_s) else []
+            if any(times) and _has_expired(times[0], times[1], now_s):
+                due.append(key)
         return self._redis.delete(*due) if due else 0
 
     def _ids(self, person_id: str) -> list[str]:
@@ -114,9 +111,12 @@ class CollectedViews:
         return [each.decode() for each in ids]
 
 
-def _has_expired(fields: dict[bytes, bytes], now_s: float) -> bool:
-    """One without an end has its expiry in Redis. One from the future would stay for too long."""
-    return not float(fields[b"time"]) - DAY_S < now_s < float(fields.get(b"until", "inf"))
+def _has_expired(taken: bytes, until: bytes | None, now_s: float) -> bool:
+    """A view dated over a day ahead counts as expired too, or it would be kept for too long.
+
+    A view with no `until` has an expiry on its Redis key instead.
+    """
+    return not float(taken) - DAY_S < now_s < float(until or "inf")
 
 
 class ViewCollector:

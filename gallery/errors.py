@@ -3,7 +3,7 @@
 from common.errors import DamagedStoreError, DoorpostError, NotFoundError
 
 RESTORE_CURE = (
-    "To mend all of it, stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
+    "To repair all of it, stop the workers and run `doorpost restore BACKUP --yes --only redis`. "
     "Without a backup, run `doorpost reset redis --yes` and enrol everyone again."
 )
 SWAP_ENDED = "Another command has ended this swap."

@@ -36,7 +36,7 @@ def damage(redis: Redis) -> str | None:
                 if (again := store.head()) is None:
                     return None
                 if again == head:
-                    return f"{fault}. If that is all, retire them and enrol them again"
+                    return f"{fault}. If nothing else is damaged, retire them and enrol them again"
                 head, person = again, store.person(person.person_id) or Person("")
     except (DamagedGalleryError, UnicodeDecodeError, ValidationError):
         return "a record cannot be read"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.loading import Engine
 from engine.measure.degradation import as_at_a_dark_door
-from train.dataset.faces import FaceSet, Ints, Progress
+from train.dataset.faces import FaceSet, Progress
 
 PROBES_EACH = 4
 MIN_PROBES = 400
@@ -50,7 +50,8 @@ class Evaluation:
 def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
     """A person with one photo has no clean probe, and is probed with a degraded copy of it."""
     people, embedder, random = faces.by_person, engine.embedder, np.random.default_rng(0)
-    copies = math.ceil(MIN_PROBES / sum(min(max(len(rows) - 1, 1), PROBES_EACH) for rows in people))
+    probe_count = sum(min(max(len(rows) - 1, 1), PROBES_EACH) for rows in people)
+    copies = math.ceil(MIN_PROBES / probe_count)
     templates, degraded, embedding_s = [], [], 0.0
     for done, rows in enumerate(people, 1):
         photos = faces.images_bgr(rows[: 1 + PROBES_EACH])
@@ -87,16 +88,15 @@ def change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float, flo
 
 def verdict(before: Evaluation, after: Evaluation) -> tuple[str, str]:
     """A word, and a sentence that gives its reason."""
-    (poor, poor_error), (clean, clean_error) = (
-        change(before, after, k) for k in ("degraded", "clean")
-    )
+    poor, poor_error = change(before, after, "degraded")
+    clean, clean_error = change(before, after, "clean")
     figures = f"TAR at FAR {JUDGED_FAR:g} changes by {100 * poor:+.1f} points on degraded faces"
     if math.isnan(clean):
         figures += "; no one held out has a second photo, so the cost on clean ones is unknown"
     else:
         figures += f", and by {100 * clean:+.1f} on clean ones"
     if (people := len(np.unique(before.owners["degraded"]))) < ENOUGH_PEOPLE:
-        # The errors leave out the threshold's own, which then rests on a handful of scores.
+        # With few people the threshold is uncertain too, which these errors leave out.
         poor_error, clean_error = 2 * poor_error, 2 * clean_error
         figures += f" (with only {people} people held out, this and the calibration are rough)"
     gains = poor > poor_error or clean > clean_error

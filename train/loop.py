@@ -16,6 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim import swa_utils
 from torch.utils.data import DataLoader
 
+from common.files import private_file
 from engine.errors import EngineError
 from train.dataset.batches import Batches
 from train.dataset.faces import FaceSet, Progress
@@ -56,7 +57,8 @@ class Training:
         )
         self._mixed = on_gpu if options.mixed_precision is None else options.mixed_precision
         self._epoch_steps = math.ceil(len(faces) / (options.batch_size * rank.count))
-        self.steps = options.steps or math.ceil((options.epochs or 0) * self._epoch_steps) or STEPS
+        by_epochs = math.ceil(options.epochs * self._epoch_steps) if options.epochs else STEPS
+        self.steps = options.steps or by_epochs
         self.losses: list[float] = []
 
         if on_gpu and rank.count > 1 and not self._frozen_bn:
@@ -88,8 +90,8 @@ class Training:
             self._progress("Training", len(self.losses), self.steps)
             due = time.monotonic() - saved_s >= self._recipe.optimiser.checkpoint_s
             if self._rank.leads and (due or len(self.losses) == self.steps):
-                torch.save(self._state(), draft := checkpoint.with_suffix(".draft"))
-                draft.replace(checkpoint)
+                with private_file(checkpoint) as file:
+                    torch.save(self._state(), file)
                 saved_s = time.monotonic()
 
         network: Any = self._average.module if self._average else self._network
@@ -123,10 +125,10 @@ class Training:
 
     def _loader(self, steps: range) -> DataLoader[tuple[Tensor, Tensor]]:
         # On a CPU, the cores are better spent on the network.
-        spare = (
-            (os.cpu_count() or 1) // self._rank.count - 1 if self._rank.device.type == "cuda" else 0
-        )
-        loaders = min(max(spare, 0), MAX_LOADERS)
+        loaders = 0
+        if self._rank.device.type == "cuda":
+            spare_cores = (os.cpu_count() or 1) // self._rank.count - 1
+            loaders = min(max(spare_cores, 0), MAX_LOADERS)
         return DataLoader(self._batches, batch_size=None, sampler=steps, num_workers=loaders)
 
     def _step(self, learner: nn.Module, images: Tensor, indexes: Tensor) -> None:

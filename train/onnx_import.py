@@ -100,6 +100,7 @@ class ImportedGraph(nn.Module):
                 "If it is quantised, start from its float original."
             )
         self._input, self._output = model.graph.input[0].name, model.graph.output[0].name
+        # For each node: its function, its inputs' names, its attributes and its output's name.
         self._steps: list[tuple[Callable[..., Tensor], list[str], dict[str, Any], str]] = []
         self._constants: dict[str, Any] = {"": None}
         self._tensors: dict[str, str] = {}
@@ -111,6 +112,7 @@ class ImportedGraph(nn.Module):
             if node.op_type == "BatchNormalization":
                 values = [torch.tensor(arrays[name]) for name in node.input[1:]]
                 self.norms.append(_Norm(values, attributes.get("epsilon", 1e-5)))
+                # `forward` puts the module among the values, as "#0", "#1" and so on.
                 self._steps.append(
                     (operator.call, [f"#{len(self.norms) - 1}", node.input[0]], {}, node.output[0])
                 )

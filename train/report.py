@@ -29,13 +29,14 @@ svg { width: 100%; height: auto } pre { overflow: auto; font-size: 13px }
 
 def page(
     name: str,
-    verdict: tuple[str, str],
+    verdict: str,
+    reason: str,
     facts: Sequence[str],
     evaluations: Mapping[str, Evaluation],
     losses: Sequence[float],
     recipe_json: str,
 ) -> str:
-    word, reason = map(html.escape, verdict)
+    word, reason = html.escape(verdict), html.escape(reason)
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Training report: {html.escape(name)}</title><style>{STYLE}</style>
@@ -43,9 +44,9 @@ def page(
 <p class="verdict {word}"><strong>{word.capitalize()}.</strong> {reason}</p>
 <p>{html.escape(" ".join(facts))}</p>
 {_table(evaluations)}
-<p>TAR is the share of probes that match their own person's first photo, at the threshold that the
-share FAR of other people's pass. Degraded probes are shrunk to 20-32 pixels, darkened and
-compressed. A dash marks a rate that these people are too few to measure.</p>
+<p>TAR is the share of probes that match their own person's first photo. FAR is the share of
+comparisons with other people that pass the same threshold. Degraded probes are shrunk to 20-32
+pixels, darkened and compressed. A dash marks a rate that these people are too few to measure.</p>
 {_figure(evaluations, losses)}
 <details><summary>Recipe</summary><pre>{html.escape(recipe_json)}</pre></details></html>
 """

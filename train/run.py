@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from engine.arrays import SIDE_PX
 from engine.custom_pack import PREPROCESSING
 from engine.errors import EngineError
 from engine.loading import Engine
@@ -77,8 +78,8 @@ class Run:
                 "The folder's name becomes the pack's, so it must be a new one, of up to 64 "
                 "letters, digits, '.', '_' and '-'."
             )
-        ours = self.scratch.exists() and not (self.out / MANIFEST).exists()
-        if self.out.exists() and not ours and any(self.out.iterdir()):
+        resuming = self.scratch.exists() and not (self.out / MANIFEST).exists()
+        if self.out.exists() and not resuming and any(self.out.iterdir()):
             raise EngineError(f"{self.out} is not empty. Name another folder.")
 
     def _network(self) -> Network:
@@ -86,7 +87,7 @@ class Run:
         if model.backbone is None:
             return Network(ImportedGraph(pack.embedder_path), pack.manifest.embedder.preprocessing)
         folders = [pack_store.models_dir] if pack_store.models_dir else []
-        backbone = backbones.build(model.backbone, model, folders, pack_store.data_dir / "models")
+        backbone = backbones.build(model.backbone, model, folders, pack_store.downloads_dir)
         return Network(backbone, backbones.preprocessing_of(model.backbone))
 
     def _prepare(self, sources: Sequence[Source], rank_count: int) -> None:
@@ -97,10 +98,8 @@ class Run:
             ("labels.npy", data),
             ("checkpoint.pt", (data, self.recipe, rank_count)),
         ):
-            stamp, digest = (
-                self.scratch / f"{name}.of",
-                hashlib.sha256(repr(inputs).encode()).digest(),
-            )
+            stamp = self.scratch / f"{name}.of"
+            digest = hashlib.sha256(repr(inputs).encode()).digest()
             if not stamp.exists() or stamp.read_bytes() != digest:
                 (self.scratch / name).unlink(missing_ok=True)
                 stamp.write_bytes(digest)
@@ -115,7 +114,7 @@ class Run:
         path = self.scratch / EMBEDDER
         error = export.export(network, path, held_out.images_bgr(range(8)))
         with torch.no_grad():
-            dimensions = network(torch.zeros(1, 3, 112, 112)).shape[1]
+            dimensions = network(torch.zeros(1, 3, SIDE_PX, SIDE_PX)).shape[1]
         evaluations = {"before": evaluation.evaluate(self.base, held_out, self.progress)}
         if self.recipe.int8:
             evaluations["float32"] = self._evaluate(
@@ -123,19 +122,20 @@ class Run:
             )
             batches = Batches(training, self.recipe)
             images = torch.cat([batches[step][0][:16] for step in range(RANGE_STEPS)])
-            export.quantise(path, path := self.scratch / "int8.onnx", images)
+            float_path, path = path, self.scratch / "int8.onnx"
+            export.quantise(float_path, path, images)
         pack = self._pack(path, dimensions)
         evaluations["after"] = after = self._evaluate(pack, held_out, "auto")
 
-        verdict = evaluation.verdict(evaluations["before"], after)
+        verdict, reason = evaluation.verdict(evaluations["before"], after)
         facts = [
             f"Trained for {len(losses)} steps on {len(training)} faces",
-            f"of {len(training.by_person)} people. Judged beside {self.base.model_id},",
+            f"of {len(training.by_person)} people. Compared with {self.base.model_id},",
             f"and calibrated, on {len(held_out.by_person)} other people.",
             f"The export is within {error:.0e} of torch.",
         ]
         recipe_json = self.recipe.model_dump_json(indent=2)
-        page = report.page(self.out.name, verdict, facts, evaluations, losses, recipe_json)
+        page = report.page(self.out.name, verdict, reason, facts, evaluations, losses, recipe_json)
         (self.out / REPORT).write_text(page, encoding="utf-8")
 
         curve = calibrate(
@@ -147,20 +147,20 @@ class Run:
             "pack": str(self.out),
             "model": manifest.model_id,
             "report": str(self.out / REPORT),
-            "verdict": verdict[0],
-            "reason": verdict[1],
+            "verdict": verdict,
+            "reason": reason,
             "steps": len(losses),
             **{label: _figures(each) for label, each in evaluations.items()},
         }
 
     def _pack(self, path: Path, dimensions: int) -> Pack:
-        base, tuned = self.base.pack.manifest, self.recipe.model.backbone is None
+        base, licence = self.base.pack.manifest, "that of your data"
+        if self.recipe.model.backbone is None:
+            licence = f"{base.embedder.licence}, and {licence}"
         embedder = EmbedderWeights(
             file=EMBEDDER,
             sha256=sha256_of(path),
-            licence=f"{base.embedder.licence}, and that of your data"
-            if tuned
-            else "that of your data",
+            licence=licence,
             dimensions=dimensions,
             preprocessing=PREPROCESSING["raw"],
         )

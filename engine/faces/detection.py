@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
-from engine.arrays import Floats, Pixels
+from engine.arrays import Floats, Ints, Pixels
 from engine.faces.detections import Detections
 from engine.packs.manifest import DetectorKind
 
@@ -83,7 +83,7 @@ ARCHITECTURES: dict[DetectorKind, Architecture] = {
 }
 
 
-def _laid_out(sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+def _laid_out(sizes_wh: Sequence[tuple[int, int]]) -> Ints:
     """A box for each size, tallest first, in columns as high as the tallest."""
     boxes_xyxy = np.zeros((len(sizes_wh), 4), np.int64)
     tallest = max(height for _, height in sizes_wh)

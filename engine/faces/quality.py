@@ -56,7 +56,7 @@ class Limits:
 def turn_deg(landmarks_xy: Floats) -> float:
     """Estimated from how far the nose lies off its place among the other landmarks."""
     nose_xy = similarity(landmarks_xy) @ np.concatenate([landmarks_xy[2], [1]])
-    # The fit follows the nose a fifth of the way, as one of five points.
+    # The nose is one of the five fitted points, so the fit absorbs a fifth of its offset.
     offset_px = np.linalg.norm(nose_xy - TEMPLATE_XY[2]) * 5 / 4
     return float(np.degrees(np.arctan2(offset_px, NOSE_DEPTH_PX)))
 

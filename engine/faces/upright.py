@@ -58,8 +58,8 @@ def _scores(detector: Detector, view: View, angles_deg: Iterable[float]) -> Floa
 def _peak_deg(scores: Floats) -> float:
     """The middle of a sweep's highest peak. A lower one often lies opposite."""
     directions = np.exp(1j * np.radians(SWEEP_DEG))
-    on_its_side = (directions / directions[scores.argmax()]).real > 0
-    weights = np.maximum(scores - scores.max() + PEAK_DEPTH, 0) * on_its_side
+    near_best = (directions / directions[scores.argmax()]).real > 0
+    weights = np.maximum(scores - scores.max() + PEAK_DEPTH, 0) * near_best
     return float(np.angle(weights @ directions, deg=True))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.errors import EngineError
 from engine.packs.impostor_curve import CurvePoint, ImpostorCurve, sigmas
 
@@ -25,8 +25,6 @@ ALL_ALIKE = (
     "This model scores all of these people alike. Check the pack's preprocessing, "
     "and that each folder holds a different person."
 )
-
-Ints = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,8 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
     if total < MIN_EVIDENCE:
         raise EngineError(ALL_ALIKE)
 
-    # The strongest pairs of people lie within the top pairs of photos, however many each has.
+    # The curve ends at the last score that MIN_EVIDENCE pairs of people reach. Two people make at
+    # most (photos each)² pairs of photos, so those people are all among the top `reach` pairs.
     reach = MIN_EVIDENCE * int(np.bincount(labels).max()) ** 2
     codes, best = pairs.best_above(_score_at(impostor, min(reach / total, 0.5)))
     strongest = np.sort(best[~np.isin(codes, suspect_codes)])[::-1][:MIN_EVIDENCE]
@@ -81,10 +80,10 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
     ]
     if len(points) < 2 or len({point.score for point in points}) < len(points):
         raise EngineError(ALL_ALIKE)
-    suspects = [
-        Suspects((str(names[code // len(labels)]), str(names[code % len(labels)])), float(score))
-        for code, score in zip(suspect_codes, suspect_scores, strict=True)
-    ]
+    suspects = []
+    for code, score in zip(suspect_codes, suspect_scores, strict=True):
+        first, second = divmod(code, len(labels))
+        suspects.append(Suspects((str(names[first]), str(names[second])), float(score)))
     curve = ImpostorCurve(source=source, people=len(names), pairs=total, points=tuple(points))
     return Calibration(curve, sorted(suspects, key=lambda s: -s.score), genuine)
 
@@ -95,7 +94,7 @@ def _beyond_strangers(counts: Ints) -> float:
     It is projected from the bulk of the scores, which a few wrong labels cannot move.
     """
     median, high = _score_at(counts, 0.5), _score_at(counts, 0.02)
-    # The tenth more allows for a tail that is heavier than the normal one.
+    # The extra 10% allows for a tail that is heavier than the normal one.
     spread = 1.1 * (high - median) / sigmas(0.02)
     return median + spread * sigmas(0.1 / counts.sum())
 

@@ -82,7 +82,7 @@ class PackStore:
             )
         folders = [self._folder(name), *([self.models_dir] if self.models_dir else [])]
         wanted = [manifest.detector, manifest.embedder]
-        detector, embedder = locate(wanted, folders, self.data_dir / "models")
+        detector, embedder = locate(wanted, folders, self.downloads_dir)
         return Pack(manifest, detector, embedder, self.cache_dir)
 
     def accept(self, restriction: str) -> None:
@@ -90,15 +90,17 @@ class PackStore:
 
     def fetched(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
         """A file that comes from elsewhere, kept by its checksum."""
-        path = self.data_dir / "models" / f"{weights.sha256}.onnx"
+        path = self.downloads_dir / f"{weights.sha256}.onnx"
         if not path.exists() or sha256_of(path) != weights.sha256:
             write_whole(path, chunks())
             if sha256_of(path) != weights.sha256:
-                raise EngineError(f"{weights.file} came damaged. Swap to its pack again.")
+                raise EngineError(
+                    f"The model file {weights.file} arrived damaged. Swap to its pack again."
+                )
         return path
 
     def drop_fetched(self, is_obsolete: Callable[[str], bool]) -> None:
-        for path in (self.data_dir / "models").glob(f"{'[0-9a-f]' * 64}.onnx"):
+        for path in self.downloads_dir.glob(f"{'[0-9a-f]' * 64}.onnx"):
             if is_obsolete(path.stem):
                 for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
                     each.unlink(missing_ok=True)
@@ -125,6 +127,10 @@ class PackStore:
         return self.data_dir / "cache"
 
     @property
+    def downloads_dir(self) -> Path:
+        return self.data_dir / "models"
+
+    @property
     def _own(self) -> Path:
         return self.data_dir / "packs"
 
@@ -134,8 +140,8 @@ class PackStore:
         if Path(name, MANIFEST).is_file():
             return Path(name)
         raise EngineError(
-            f"{name!r} is no pack's folder, and no pack on this host: {', '.join(self.names())}. "
-            "`doorpost models add` makes one from ONNX files."
+            f"{name!r} is neither a pack's folder nor one of this host's packs "
+            f"({', '.join(self.names())}). `doorpost models add` makes a pack from ONNX files."
         )
 
     def _acceptance(self, restriction: str) -> Path:

@@ -59,7 +59,7 @@ def survey(paths: Sequence[Path]) -> list[Found]:
             for path in _without_companions(entries)
             for photo in photos_of(file_names.label(path.name, is_folder(path)), [path])
         ]
-        # Whichever comes first gets the face, so `ana` goes before `ana-2`.
+        # A face is enrolled under the first id that shows it, so `ana` must precede `ana-2`.
         found += sorted(batch, key=lambda each: each.label)
     return found
 
@@ -94,9 +94,10 @@ def locator(folder: Path) -> Callable[[str], Path]:
         try:
             for part in relative.parts:
                 exact = path / part
-                [path] = [exact] if exact.exists() else spellings(path).get(folded(part), [])
+                matches = [exact] if exact.exists() else spellings(path).get(folded(part), [])
+                [path] = matches  # raises ValueError unless exactly one entry matches
         except (OSError, ValueError):
-            # None fits, or several do. Reading it as typed says that there is no such file.
+            # The caller then reads the path as typed, and reports that there is no such file.
             return folder / relative
         return path
 
@@ -112,7 +113,7 @@ def is_folder(path: Path) -> bool:
     try:
         return path.is_dir()
     except OSError:
-        # Reading it as a photo gives the reason, and the others go on.
+        # Treated as a file, it is refused with the reason, and the rest of the batch goes on.
         return False
 
 
@@ -144,7 +145,7 @@ def _without_companions(entries: list[Path]) -> list[Path]:
         stem = path.parent, file_names.stem(name)
         if not _is_companion(path):
             return name.endswith(file_names.RAW) and stem in photos and not is_folder(path)
-        # A note may add to the whole name of its photo: `a.jpg.supplemental-metadata.json`.
+        # A sidecar may extend its photo's whole name: `a.jpg.supplemental-metadata.json`.
         starts = {(path.parent, name[: dot.start()]) for dot in re.finditer(r"\.", name)}
         return stem in stems or bool(starts & wholes)
 

@@ -100,7 +100,7 @@ def _image_page(content: bytes, number: int) -> Image.Image | None:
     if tags.get(Tag.SampleFormat) == FLOAT_RGB:
         return None if number else _float_colour(content, tags)
 
-    image, *others = (_loaded(reading, number) for reading in mended(content))
+    image, *others = (_loaded(variant, number) for variant in mended(content))
     if any(other != image for other in others):
         raise PhotoError(CUT_OFF)
     return image
@@ -183,10 +183,10 @@ def _stretched(values: NDArray[Any]) -> Image.Image:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    # Pillow clips deep grey to white instead of scaling it.
+    # Pillow clips 16-bit grey to white instead of scaling it.
     if image.mode.startswith("I;16"):
         grey = (np.asarray(image) >> 8).astype(np.uint8)
-        # Nor does it turn a deep negative over, as it does one of 8 bits.
+        # Pillow inverts a white-is-zero TIFF of 8 bits, but not one of 16.
         tags = getattr(image, "tag_v2", {})
         negative = tags.get(Tag.PhotometricInterpretation) == WHITE_IS_ZERO
         image = Image.fromarray(~grey if negative else grey)

@@ -147,7 +147,8 @@ def _rivals(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
             for view in views + rivals
         )
 
-    for angle_deg in filter(None, chain(*SEARCH_TURNS_DEG)):
+    other_angles_deg = [angle for angle in chain(*SEARCH_TURNS_DEG) if angle != 0]
+    for angle_deg in other_angles_deg:
         for copy in (each.turned(angle_deg) for each in copies):
             for rough_xyxy in detector.detect(copy.pixels_bgr).boxes_xyxy[:MAX_FACES]:
                 box_xyxy = _turned_back(rough_xyxy, copy, angle_deg, photo)
@@ -164,12 +165,12 @@ def _rival(detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floa
     """The face in a box of the turned photo, if it is upright there."""
     turned = photo.turned(angle_deg)
     view = look(detector, turned, box_in_widths * turned.size_wh[0])
-    level = view and levelled(detector, view)
-    if not level:
+    if view is None or (upright := levelled(detector, view)) is None:
         return None
-    box_xyxy = _turned_back(level[0].box_xyxy, turned, angle_deg, photo)
-    quality = replace(level[0].quality, width_px=float(box_xyxy[2] - box_xyxy[0]))
-    return replace(level[0], box_xyxy=box_xyxy, quality=quality)
+    view, _ = upright
+    box_xyxy = _turned_back(view.box_xyxy, turned, angle_deg, photo)
+    quality = replace(view.quality, width_px=float(box_xyxy[2] - box_xyxy[0]))
+    return replace(view, box_xyxy=box_xyxy, quality=quality)
 
 
 def _turned_back(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
@@ -187,13 +188,14 @@ def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
 
     Any face that could be the subject counts, since the largest may be half out of the picture.
     """
-    best_score, judged = 0.0, []
+    best_score, results = 0.0, []
     for view in views:
         may_be_subject = view.quality.width_px >= LIKE_SIZE * views[0].quality.width_px
-        level, score = (may_be_subject and levelled(detector, view)) or (view, 0.0)
-        best_score = max(best_score, score)
-        judged.append(level)
-    return best_score, judged
+        if may_be_subject and (upright := levelled(detector, view)):
+            view, score = upright
+            best_score = max(best_score, score)
+        results.append(view)
+    return best_score, results
 
 
 def _search(detector: Detector, photo: Photo) -> list[View]:

@@ -68,7 +68,7 @@ class Graphs:
                 f"{self.source} gives other results once it is prepared for batches. "
                 "Export it again with a free batch axis."
             )
-        # These two round. What that costs depends on the device, so it is checked at each load.
+        # These two lose precision. How much depends on the device, so each load checks it.
         if form == "cpu-int8":
             quantisation.to_int8(model)
         if form == "gpu-float16":

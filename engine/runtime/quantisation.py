@@ -36,7 +36,8 @@ def to_int8(model: onnx.ModelProto) -> None:
         if _is_pointwise(node, weights):
             kernel = weights[node.input[1]][:, :, 0, 0]
             pixels, product, planes = (f"{result}/{step}" for step in ("in", "product", "out"))
-            # Scaling by one seems idle, but it enters the blocked layout in a single step.
+            # Scaling by one changes no value, but makes ONNX Runtime return to its blocked
+            # memory layout in a single step.
             scaling = channel_scaling(planes, result, np.ones(len(kernel), np.float32), weights)
             scaling.input.extend(node.input[2:])
             nodes += [
@@ -66,11 +67,9 @@ def _is_pointwise(node: onnx.NodeProto, weights: Weights) -> bool:
 
 
 def _is_dense(node: onnx.NodeProto, weights: Weights) -> bool:
-    plain = {"alpha": 1, "beta": 1, "transA": 0, "transB": 1}
-    constant = all(name in weights for name in node.input[1:])
-    return (
-        node.op_type == "Gemm" and constant and plain | {"transB": 0} | attributes_of(node) == plain
-    )
+    defaults = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0}
+    is_plain = defaults | attributes_of(node) == defaults | {"transB": 1}
+    return node.op_type == "Gemm" and is_plain and all(name in weights for name in node.input[1:])
 
 
 def _integer_product(

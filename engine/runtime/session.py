@@ -60,7 +60,7 @@ def gpu_session(graph: Path, providers: list[tuple[str, dict[str, Any]]]) -> ort
         raise NoGpuError(f"this ONNX Runtime has no {wanted}; `make gpu` installs one that does")
     ort.preload_dlls()  # finds the CUDA and cuDNN that came as wheels
     if wanted == TENSORRT:
-        # It leaves out TensorRT's wheel, whose libraries are on no path until it is imported.
+        # `preload_dlls` skips TensorRT's wheel, whose libraries load only when it is imported.
         with suppress(ImportError):
             import_module("tensorrt")
     try:
@@ -151,7 +151,7 @@ class FixedBatches:
         size = next(size for size in self.sizes if size >= count)
         staging, on_device, binding = self._slots[size]
         staging[:count] = images_nchw
-        staging[count:] = 0  # no earlier face stays behind
+        staging[count:] = 0  # so that no earlier face stays in memory
         on_device.update_inplace(staging)
         binding.synchronize_inputs()
         self._session.run_with_iobinding(binding)

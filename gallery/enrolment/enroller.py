@@ -147,7 +147,7 @@ class Enroller:
     def _adopt(self, model: Model) -> None:
         self._model, self._engine = model, self._engine_of(model)
         self._replica = Replica(self._store, model, sites=None)
-        # A dry run keeps what it would have stored, so that it refuses what a real run would.
+        # A dry run remembers what it would have stored, so that it refuses what a real run would.
         self._rehearsed: dict[str, tuple[Person, Floats]] = {}
         self._rehearsed_index = SiteIndex([], model.dimensions)
 
@@ -183,7 +183,9 @@ class Enroller:
         added = []
         if photo_id not in before.photo_ids:
             if len(before.photo_ids) >= MAX_PHOTOS:
-                raise PhotoError(f"{person_id} has {MAX_PHOTOS} photos, which is the limit")
+                raise PhotoError(
+                    f"{person_id} has {MAX_PHOTOS} photos, which is the limit; delete one first"
+                )
             template = photo().template(self._engine)
             self._check_identity(template, person_id, templates)
             person = person.with_photos((*person.photo_ids, photo_id))
@@ -234,7 +236,7 @@ class Enroller:
             raise PhotoError("no face was found")
         widths_px = [view.quality.width_px for view in views]
         if len(views) > 1 and widths_px[1] >= LIKE_SIZE * widths_px[0]:
-            raise PhotoError("it shows two faces of like size; crop it to one")
+            raise PhotoError("it shows two faces of similar size; crop it to one")
         if flaw := LIMITS.flaw(views[0].quality):
             raise PhotoError(ADVICE[flaw])
         return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
@@ -247,7 +249,9 @@ class Enroller:
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
         matches = [index.match(template) for index in self._indexes()]
-        other = Match.best_of(hit for m in matches for hit in m.hits if hit[0] != person_id)
+        other = Match.best_of(
+            (who, score) for m in matches for who, score in m.hits if who != person_id
+        )
         if other.score >= self._threshold() and not self.options.allow_lookalike:
             raise IdentityError(
                 f"it shows someone who is already enrolled as {other.person_id} "

@@ -16,17 +16,18 @@ from engine.photos.folders import Found, is_folder, locator, photos_of, survey
 from gallery.enrolment.enroller import Likeness
 
 NAMELESS = (
-    "its name is no id. For one person's photos, add --person ID. "
-    "For a folder for each person, name the folder above them"
+    "its file name is not a person's id. For one person's photos, add --person ID. "
+    "If each person has a folder, enrol the folder that holds those folders"
 )
 IN_A_GROUP = (
-    "the roster has the name of the file, but not that of its folder; enrol the folder by itself"
+    "its file name is an id on the roster, but its folder's name is not; "
+    "enrol that folder by itself"
 )
 NOT_THEIR_FOLDER = (
-    "it is a folder that is not named as their id, and may hold other people; "
-    "name their file in the roster, or rename the folder"
+    "the roster gives a folder that is not named after the person's id, and may hold other "
+    "people; name their file in the roster, or rename the folder"
 )
-LISTED_TWICE = "the roster gives it to several people; leave it in one person's row"
+LISTED_TWICE = "the roster lists it for several people; leave it in one person's row"
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ def confirm_owner(claim: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) 
     try:
         if claim.nested and likeness(path, person_id) is not Likeness.SAME:
             raise PhotoError(
-                f"it is in a folder within {person_id}, and no photo of {person_id} shows it to be "
-                "them; for several people, name the folder just above theirs, or for one, "
+                f"it is in a folder within {person_id}, and matches no enrolled photo of "
+                f"{person_id}; for several people, enrol the folder just above theirs, or for one, "
                 "give their folder with --person ID"
             )
         if claim.copy_of is None:
@@ -94,8 +95,8 @@ def confirm_owner(claim: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) 
         verdict = likeness(path, claim.copy_of)
         if verdict is Likeness.UNSURE:
             raise PhotoError(
-                f"its name may mark a second photo of {claim.copy_of}, and the face does not "
-                "settle it; enrol it with --person ID"
+                f"its name suggests a second photo of {claim.copy_of}, but the face neither "
+                "confirms that nor rules it out; enrol it with --person ID"
             )
     except PhotoError as error:
         return replace(claim, fault=str(error))
@@ -134,18 +135,17 @@ def _named(photos: list[Found], known: KnownPeople) -> Iterator[OwnedPhoto]:
         claim = replace(_as_spelt(found), person_id=spelt(found.label))
         originals = file_names.originals(found.label)
         own_name = file_names.label(found.path.name, False)
+        is_generic = any(map(file_names.NO_ID.fullmatch, [own_name, *originals]))
         if claim.fault or claim.person_id in ids:
             yield claim
-        elif own_name == found.label and any(
-            map(file_names.NO_ID.fullmatch, [own_name, *originals])
-        ):
+        elif own_name == found.label and is_generic:
             yield replace(claim, fault=NAMELESS)
         elif spelt(own_name) in rostered:
             yield replace(claim, fault=IN_A_GROUP)
         else:
-            # The barest first, since `ana (1)` may itself turn out to be `ana`.
-            there = (bare for bare in map(spelt, reversed(originals)) if bare in people)
-            yield replace(claim, copy_of=next(there, None))
+            # Try the shortest original first, since `ana (1)` may itself turn out to be `ana`.
+            owners = (bare for bare in map(spelt, reversed(originals)) if bare in people)
+            yield replace(claim, copy_of=next(owners, None))
 
 
 def _as_spelt(found: Found) -> OwnedPhoto:

@@ -53,9 +53,10 @@ def pack_result(engine: Engine, subjects: Sequence[Subject], threshold: float) -
     random = np.random.default_rng(0)
     groups = [[as_at_a_door(each.photo, random), *each.others] for each in subjects]
     noise = engine.embedder.embed(probes_bgr())
-    blind = not (noise @ noise.T).min() < 0.999
+    # Written with `not`, so that vectors of NaN count too.
+    constant = not (noise @ noise.T).min() < 0.999
     if not subjects:
-        return PackResult(np.empty(0, bool), np.empty(0, bool), blind)
+        return PackResult(np.empty(0, bool), np.empty(0, bool), constant)
 
     enrolled = np.stack([engine.embedder.template(each.photo) for each in subjects])
     probes = np.concatenate([engine.embedder.embed(group) for group in groups])
@@ -68,16 +69,22 @@ def pack_result(engine: Engine, subjects: Sequence[Subject], threshold: float) -
     named = scores[own] >= np.maximum(best_other, threshold)
     confused = np.bincount(owners, best_other >= threshold) > 0
     alike = (enrolled @ enrolled.T)[np.triu_indices(len(subjects), 1)]
-    crowded = len(alike) > 2 and np.mean(alike > curve.score_at(COLLAPSED_RATE)) > COLLAPSED_SHARE
-    return PackResult(named, confused, blind or bool(crowded))
+    too_alike = len(alike) > 2 and np.mean(alike > curve.score_at(COLLAPSED_RATE)) > COLLAPSED_SHARE
+    return PackResult(named, confused, constant or bool(too_alike))
 
 
 def shortfall(old: PackResult, new: PackResult) -> str | None:
     """How the new pack is clearly worse, if it is."""
     if _clearly_fewer(old.named, new.named):
-        return f"it names {new.named.sum()} of {len(new.named)} probes, against {old.named.sum()}"
+        return (
+            f"it recognises {new.named.sum()} of {len(new.named)} test faces, "
+            f"and the current pack {old.named.sum()}"
+        )
     if _clearly_fewer(~old.confused, ~new.confused, CLEARLY_WORSE / 5):
-        return f"it takes {new.confused.sum()} people for others, against {old.confused.sum()}"
+        return (
+            f"it takes {new.confused.sum()} people for others, "
+            f"and the current pack {old.confused.sum()}"
+        )
     return None
 
 

@@ -63,7 +63,7 @@ class Swap:
 
         def as_candidate(head: Head) -> Head:
             _refuse_other_swap(head, model)
-            if model == head.active:
+            if model == head.active:  # same templates, but the edition may be new
                 return replace(head, active=model)
             if model == head.previous:  # its templates are complete, and workers may be using them
                 return replace(head, active=model, previous=head.active)
@@ -100,7 +100,7 @@ class Swap:
         while batch := list(itertools.islice(waiting, PEOPLE_AT_ONCE)):
             made = {}
             for person in batch:
-                with suppress(Outdated):  # whoever changed them has embedded for the candidate
+                with suppress(Outdated):  # they changed meanwhile; `finish` checks for gaps
                     made[person] = self._templates(engine, person)
             try:
                 self.store.add_candidate_templates(model, made)
@@ -118,7 +118,8 @@ class Swap:
                 raise GalleryError(SWAP_ENDED)
             if not self.store.is_complete(model, like=head.active):
                 raise GalleryError("Some people have no new template yet. Run the swap again.")
-            # A pack that could not be opened is not in the library, and would bar every enrolment.
+            # A pack that could not be opened was never published. Kept as `previous`, it would
+            # make every enrolment fail, since an enrolment embeds for each model.
             previous = head.active if self.shared_packs.holds(head.active) else None
             # The candidate may have a newer calibration than the swap began with.
             return replace(head, active=head.candidate, candidate=None, previous=previous)

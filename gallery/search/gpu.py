@@ -27,7 +27,7 @@ class GpuIndex:
     def __init__(self, vectors: Floats, gpu: int) -> None:
         with _turn:
             self._index = _empty_index(vectors.shape[1], gpu)
-        # In pieces, so that searches of other shards get their turns in between.
+        # In pieces, so that searches of other shards can run in between.
         for start in range(0, len(vectors), ADDING_ROWS):
             with _turn:
                 self._index.add(vectors[start : start + ADDING_ROWS])

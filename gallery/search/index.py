@@ -190,7 +190,7 @@ class SiteIndex:
                     return
             time.sleep(self._backoff.pause_s)
             try:
-                # One that keeps failing, as on a full GPU, must not hold up the others.
+                # Move on after a failure, or one shard on a full GPU would hold up the others.
                 self._replace(stale[failures % len(stale)])
                 self._backoff.reset()
             except Exception as error:  # noqa: BLE001

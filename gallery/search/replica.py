@@ -64,8 +64,9 @@ class Replica:
 
     def sync(self) -> Head | None:
         """Catches up with Redis. Returns the version that the copy now equals, if any."""
-        # Templates are read after the log, so the copy may be ahead of its place there. If that
-        # reading broke off, or Redis has gone back, it may hold what Redis has lost.
+        # Templates are read after the log, so the copy may hold changes later than its serial.
+        # If the last sync was interrupted, or Redis has gone back to older data, Redis may have
+        # lost those changes. Only a reload gets rid of them.
         broke_off = self._reading
         while True:
             head = self._store.head()
@@ -109,7 +110,7 @@ class Replica:
         wanted, held = set(self._wanted_sites()), self.indexes
         if wanted != held.keys():
             self.indexes = {s: held[s] if s in held else self._load(s) for s in wanted}
-        return self.indexes is held
+        return wanted == held.keys()
 
     def _reload(self, head: Head) -> None:
         # The scan is not atomic. Whatever changes during it is in the log after `head`.

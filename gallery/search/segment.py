@@ -51,7 +51,8 @@ class Segment:
         if not self.owners:
             return []
         faiss.omp_set_num_threads(1)
-        # In a large segment the rows that are struck out are too few to fill a shortlist.
+        # Go deep enough to pass all of the best person's rows. In a large segment, excluded rows
+        # are too few to fill a shortlist.
         depth = self._most_rows + (1 + struck_rows if self._exact else SHORTLIST)
         _, [shortlist] = self._index.search(vector[None], min(depth, len(self.owners)))
         rows = shortlist[shortlist >= 0]

@@ -13,7 +13,8 @@ POLL_S = 0.2
 ALARMS = {
     State.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
     "restore Redis's data, or enrol again.",
-    State.OTHER_MODEL: "The gallery has dropped this worker's model, so it names nobody.",
+    State.OTHER_MODEL: "The gallery no longer has templates for this worker's model, so the "
+    "worker recognises nobody until it has loaded the gallery's model.",
 }
 
 log = logging.getLogger(__name__)

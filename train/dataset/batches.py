@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from engine.arrays import Pixels
+from engine.arrays import Ints, Pixels
 from train.dataset.augment import augmented
-from train.dataset.faces import FaceSet, Ints
+from train.dataset.faces import FaceSet
 from train.recipe import Recipe
 
 
@@ -41,7 +41,9 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         if self.triplets is not None:
             return np.ravel(random.choice(self.triplets, size // 3).T)
         # People are drawn evenly, so that one with many photos does not outweigh the rest.
-        each = self.recipe.loss.photos_per_person if self.recipe.uses_triplets else 1
-        chosen = random.choice(len(people), size // each, replace=size // each > len(people))
-        photos = [random.choice(people[n], each, replace=each > len(people[n])) for n in chosen]
-        return np.concatenate(photos)
+        per_person = self.recipe.loss.photos_per_person if self.recipe.uses_triplets else 1
+        count = size // per_person
+        chosen = [people[n] for n in random.choice(len(people), count, replace=count > len(people))]
+        return np.concatenate(
+            [random.choice(rows, per_person, replace=per_person > len(rows)) for rows in chosen]
+        )

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import SIDE_PX, Pixels
+from common.files import private_file
+from engine.arrays import SIDE_PX, Ints, Pixels
 from engine.errors import EngineError, PhotoError
 from engine.measure.calibration import MIN_PEOPLE
 from train.dataset.sources import Source
@@ -19,8 +20,8 @@ MIN_TRAINING_PEOPLE = 10
 MAX_VALIDATION_PEOPLE = 1500
 UNUSABLE = -1
 
-Ints = NDArray[np.int64]
 Progress = Callable[[str, int, int], None]
+"""Takes the name of a stage, how many items are done, and how many there are."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def require_enough(person_ids: Sequence[str], what: str = "photos") -> None:
     if found < needed:
         raise EngineError(
             f"There are {what} of {found} people. Training needs at least {needed}: {MIN_PEOPLE} "
-            "are held out to judge and calibrate the result. For a real gain, bring a few hundred "
+            "are held out to test and calibrate the result. For a real gain, bring a few hundred "
             "people, with three photos or more of each."
         )
 
@@ -68,8 +69,8 @@ def align_all(
             labels[row] = UNUSABLE
         progress("Aligning", row + 1, len(sources))
     faces.flush()
-    np.save(folder / "draft.npy", labels)
-    (folder / "draft.npy").replace(folder / "labels.npy")
+    with private_file(folder / "labels.npy") as file:
+        np.save(file, labels)
 
 
 def split(folder: Path, sources: Sequence[Source], share: float) -> tuple[FaceSet, FaceSet]:

@@ -43,7 +43,7 @@ def read_table(table: Path) -> list[tuple[Path, str]]:
     try:
         text = table.read_text(encoding="utf-8-sig")
         layouts = [_layout(text, separator) for separator in ",;\t|"]
-        # A row of headings settles it; otherwise the separator that gives a photo's path does.
+        # Prefer a separator that gives a row of headings to one that only gives a photo's path.
         layout = max(filter(None, layouts), key=lambda each: each.has_headings, default=None)
         if layout is None:
             raise EngineError(f"{table} needs two columns, headed `path` and `id`.")
@@ -93,12 +93,11 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
 def _layout(text: str, separator: str) -> _Layout | None:
     for number, row in zip(range(TITLE_ROWS), _rows(text, separator), strict=False):
         words = [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
-        paths, ids = (
-            [n for n, w in enumerate(words) if w in s] for s in (PATH_HEADINGS, ID_HEADINGS)
-        )
+        paths = [column for column, word in enumerate(words) if word in PATH_HEADINGS]
+        ids = [column for column, word in enumerate(words) if word in ID_HEADINGS]
         if paths and ids and len(paths + ids) > 2:
             both = " and ".join(row[n] for n in max(paths, ids, key=len))
-            raise EngineError(f"The table has columns {both}. Rename the one that does not count.")
+            raise EngineError(f"The table has columns {both}. Rename the one to ignore.")
         if paths and ids:
             return _Layout(separator, number + 1, paths[0], ids[0], len(row), has_headings=True)
         if len(row) == 2 and row[1] and PHOTO_PATH.fullmatch(row[0]):

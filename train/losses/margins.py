@@ -91,7 +91,9 @@ def margin_of(kind: str, size: float | None, combined: tuple[float, float, float
     if kind not in USUAL:
         return Combined(1, 0, 0)
     size = USUAL[kind] if size is None else size
-    if kind in ("adaface", "magface"):
-        return AdaFace(size) if kind == "adaface" else MagFace(size)
-    places = {"sphereface": (max(size, 1), 0, 0), "arcface": (1, size, 0), "cosface": (1, 0, size)}
-    return Combined(*places[kind])
+    if kind == "adaface":
+        return AdaFace(size)
+    if kind == "magface":
+        return MagFace(size)
+    margins = {"sphereface": (max(size, 1), 0, 0), "arcface": (1, size, 0), "cosface": (1, 0, size)}
+    return Combined(*margins[kind])

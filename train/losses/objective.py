@@ -88,7 +88,9 @@ def mine_offline(vectors: Tensor, labels: Tensor) -> Tensor:
     triplets = []
     for rows in torch.split(torch.arange(len(labels)), MINING_ROWS):
         scores, same = vectors[rows] @ vectors.T, labels[rows, None] == labels
+        # 9 and -9 lie outside every score, so the masked entries are never chosen.
         least, positives = scores.masked_fill(~same, 9).min(dim=1)
+        # Strangers who are nearer than the positive rank last, and the nearest of them lowest.
         merits = torch.where(scores < least[:, None], scores, -3 - scores).masked_fill(same, -9)
         triplets.append(torch.stack([rows, positives, merits.argmax(dim=1)], dim=1))
     return torch.cat(triplets)
