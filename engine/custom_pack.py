@@ -10,7 +10,7 @@ from engine.faces.detection import ARCHITECTURES
 from engine.packs.download import sha256_of
 from engine.packs.manifest import DetectorWeights, EmbedderWeights, Manifest, Preprocessing
 from engine.packs.store import DEFAULT_PACK, PackStore
-from engine.runtime.preparation import Graphs
+from engine.runtime.preparation import PreparedGraphs
 from engine.runtime.session import RUNTIME_ERRORS, cpu_session
 
 PREPROCESSING = {
@@ -32,14 +32,14 @@ def add_pack(
 ) -> Manifest:
     """Runs each file once, then copies it to the pack store. The default detector is YuNet."""
     pack_store.check_free(name)
-    embedding = _describe_embedder(embedder, preprocessing, licence, pack_store.cache_dir)
-    files = {embedding.file: embedder}
+    embedder_weights = _describe_embedder(embedder, preprocessing, licence, pack_store.cache_dir)
+    files = {embedder_weights.file: embedder}
     if detector is None:
-        detecting = pack_store.manifest(DEFAULT_PACK).detector
+        detector_weights = pack_store.manifest(DEFAULT_PACK).detector
     else:
-        detecting = _describe_detector(detector, licence, pack_store.cache_dir)
-        files[detecting.file] = detector
-    manifest = Manifest(name=name, detector=detecting, embedder=embedding)
+        detector_weights = _describe_detector(detector, licence, pack_store.cache_dir)
+        files[detector_weights.file] = detector
+    manifest = Manifest(name=name, detector=detector_weights, embedder=embedder_weights)
     pack_store.save(manifest, files)
     return manifest
 
@@ -48,7 +48,7 @@ def _describe_embedder(
     path: Path, preprocessing: Preprocessing, licence: str, cache_dir: Path
 ) -> EmbedderWeights:
     sha256 = sha256_of(path)
-    outputs = _try_out(Graphs(path, sha256, cache_dir).path("cpu"), SIDE_PX, SIDE_PX)
+    outputs = _run_on_blank(PreparedGraphs(path, sha256, cache_dir).path("cpu"), SIDE_PX, SIDE_PX)
     if len(outputs) != 1:
         raise EngineError(
             f"{path} is not an embedder: it must turn 112x112 pixels into one vector."
@@ -64,7 +64,7 @@ def _describe_embedder(
 
 def _describe_detector(path: Path, licence: str, cache_dir: Path) -> DetectorWeights:
     sha256 = sha256_of(path)
-    outputs = _try_out(Graphs(path, sha256, cache_dir).path("detector"), 96, 160)
+    outputs = _run_on_blank(PreparedGraphs(path, sha256, cache_dir).path("detector"), 96, 160)
     for kind, architecture in ARCHITECTURES.items():
         if len(outputs) == architecture.outputs:
             return DetectorWeights(file="detector.onnx", sha256=sha256, licence=licence, kind=kind)
@@ -73,7 +73,7 @@ def _describe_detector(path: Path, licence: str, cache_dir: Path) -> DetectorWei
     )
 
 
-def _try_out(graph: Path, height: int, width: int) -> list[Floats]:
+def _run_on_blank(graph: Path, height: int, width: int) -> list[Floats]:
     try:
         session = cpu_session(graph)
         image = np.zeros((1, 3, height, width), np.float32)

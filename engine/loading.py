@@ -11,7 +11,7 @@ from engine.faces.detection import ARCHITECTURES, Detector
 from engine.faces.embedding import Embedder
 from engine.packs.store import Pack
 from engine.runtime import session
-from engine.runtime.preparation import Form, Graphs, probes_bgr
+from engine.runtime.preparation import Form, PreparedGraphs, probes_bgr
 from engine.runtime.session import FixedBatches, NoGpuError, OneByOne, cpu_session
 from engine.settings import EngineSettings, Precision
 
@@ -38,12 +38,12 @@ class Engine:
         # Our images are too small for OpenCV's thread pool to repay its wake-ups.
         cv2.setNumThreads(1)
         loader = _Loader(pack, settings)
-        insists = settings.device == "cuda" or settings.tensorrt
-        if settings.device != "cpu" and (insists or session.has_cuda_build()):
+        gpu_required = settings.device == "cuda" or settings.tensorrt
+        if settings.device != "cpu" and (gpu_required or session.has_cuda_build()):
             try:
                 return loader.on_gpu()
             except NoGpuError as error:
-                if insists:
+                if gpu_required:
                     raise NoGpuError(f"The GPU cannot be used: {error}.") from None
                 log.warning("Running on the CPU: %s.", error)
                 return replace(loader.on_cpu(), fell_back=True)
@@ -65,8 +65,12 @@ class _Loader:
         manifest = pack.manifest
         self._kind = manifest.detector.kind
         self._weights = manifest.embedder
-        self._detecting = Graphs(pack.detector_path, manifest.detector.sha256, pack.cache_dir)
-        self._embedding = Graphs(pack.embedder_path, manifest.embedder.sha256, pack.cache_dir)
+        self._detector_graphs = PreparedGraphs(
+            pack.detector_path, manifest.detector.sha256, pack.cache_dir
+        )
+        self._embedder_graphs = PreparedGraphs(
+            pack.embedder_path, manifest.embedder.sha256, pack.cache_dir
+        )
 
     def on_cpu(self) -> Engine:
         wanted = self._settings.precision
@@ -75,7 +79,7 @@ class _Loader:
         if wanted != "float32":
             embedder = self._cpu_embedder("cpu-int8")
             # A CPU without VNNI overflows in 8-bit products, and some models do not take them well.
-            if self._agrees(embedder):
+            if self._matches_reference(embedder):
                 return Engine(self._pack, self._cpu_detector(), embedder, session.CPU, "int8")
             if wanted == "int8":
                 raise EngineError(
@@ -92,20 +96,20 @@ class _Loader:
             raise NoGpuError('engine.precision "int8" is for the CPU')
         precision: Precision = "float16" if settings.precision == "float16" else "float32"
         # TensorRT takes the float32 graph, and chooses for itself which layers to run in float16.
-        halved = precision == "float16" and not settings.tensorrt
+        use_float16 = precision == "float16" and not settings.tensorrt
         providers = [session.cuda_provider(settings, fixed_shapes=True)]
-        graph = self._embedding.path("gpu-float16" if halved else "gpu")
+        graph = self._embedder_graphs.path("gpu-float16" if use_float16 else "gpu")
         if settings.tensorrt:
             name = cpu_session(graph).get_inputs()[0].name
             providers.insert(0, session.tensorrt_provider(settings, name, self._pack.cache_dir))
-        running = session.gpu_session(graph, providers)
+        loaded = session.gpu_session(graph, providers)
         try:
-            batches = FixedBatches(running, settings.batch_size, "cuda", settings.gpus[0])
+            batches = FixedBatches(loaded, settings.batch_size, "cuda", settings.gpus[0])
         except session.RUNTIME_ERRORS as error:
             raise NoGpuError(f"the first batch failed: {error}") from None
         embedder = Embedder(batches, self._weights)
         provider, _ = providers[0]
-        if not self._agrees(embedder):
+        if not self._matches_reference(embedder):
             raise NoGpuError(f"{precision} on {provider} gives different results from the CPU")
 
         detector = self._gpu_detector() if ARCHITECTURES[self._kind].heavy else self._cpu_detector()
@@ -120,24 +124,24 @@ class _Loader:
         )
 
     def _cpu_detector(self) -> Detector:
-        graph = self._detecting.path("detector")
+        graph = self._detector_graphs.path("detector")
         return Detector(cpu_session(graph, self._settings.threads), self._kind)
 
     def _gpu_detector(self) -> Detector:
         providers = [session.cuda_provider(self._settings, fixed_shapes=False)]
         return Detector(
-            session.gpu_session(self._detecting.path("detector"), providers), self._kind
+            session.gpu_session(self._detector_graphs.path("detector"), providers), self._kind
         )
 
     def _cpu_embedder(self, form: Form) -> Embedder:
-        running = cpu_session(self._embedding.path(form), self._settings.threads)
-        return Embedder(OneByOne(running), self._weights)
+        loaded = cpu_session(self._embedder_graphs.path(form), self._settings.threads)
+        return Embedder(OneByOne(loaded), self._weights)
 
-    def _agrees(self, embedder: Embedder) -> bool:
+    def _matches_reference(self, embedder: Embedder) -> bool:
         def exact() -> bytes:
             return self._cpu_embedder("cpu").embed(probes_bgr()).tobytes()
 
-        reference = self._embedding.cached(f"{self._pack.manifest.model_id}.probes", exact)
+        reference = self._embedder_graphs.cached(f"{self._pack.manifest.model_id}.probes", exact)
         vectors = embedder.embed(probes_bgr())
         expected = np.fromfile(reference, np.float32).reshape(vectors.shape)
         return bool((vectors * expected).sum(axis=1).min() >= MIN_PARITY)

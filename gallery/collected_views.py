@@ -19,7 +19,7 @@ from gallery.photos import StoredPhoto
 
 AGREED = "doorpost:collection:agreed"
 INDEX = "doorpost:collection:index:{person_id}"
-RESTING = "doorpost:collection:resting:{person_id}"
+COOLDOWN = "doorpost:collection:resting:{person_id}"
 VIEW = "doorpost:collection:view:{view_id}"
 MAX_WAITING = 16
 
@@ -54,7 +54,7 @@ class CollectedViews:
         """Ends the agreement and deletes the views. Returns how many there were."""
         self._redis.srem(AGREED, person_id)
         count = len(self.views(person_id))
-        keys = [key.format(person_id=person_id) for key in (INDEX, RESTING)]
+        keys = [key.format(person_id=person_id) for key in (INDEX, COOLDOWN)]
         self._redis.delete(*keys, *(VIEW.format(view_id=each) for each in self._ids(person_id)))
         return count
 
@@ -74,11 +74,11 @@ class CollectedViews:
         self, person_id: str, camera: str, views: Sequence[View], settings: CollectionSettings
     ) -> None:
         """Stores one passage's views, if the person has agreed and has not just passed."""
-        index, resting = (key.format(person_id=person_id) for key in (INDEX, RESTING))
+        index, cooldown = (key.format(person_id=person_id) for key in (INDEX, COOLDOWN))
         times = {"time": time.time(), "until": time.time() + settings.keep_days * DAY_S}
 
         def write(pipe: Pipeline) -> None:
-            if not pipe.sismember(AGREED, person_id) or pipe.exists(resting):
+            if not pipe.sismember(AGREED, person_id) or pipe.exists(cooldown):
                 return
             photos = [StoredPhoto.of(uuid4().hex[:16], view) for view in views]
             ids = [photo.photo_id for photo in photos] + self._ids(person_id)
@@ -91,14 +91,18 @@ class CollectedViews:
                 pipe.delete(VIEW.format(view_id=view_id))
             pipe.delete(index)
             pipe.rpush(index, *ids[: settings.per_person])
-            pipe.set(resting, "", px=round(settings.interval_min * MINUTE_MS))
+            pipe.set(cooldown, "", px=round(settings.interval_min * MINUTE_MS))
 
         # Watching the agreement makes a withdrawal and a write exclude each other.
-        self._redis.transaction(write, AGREED, index, resting)
+        self._redis.transaction(write, AGREED, index, cooldown)
 
     def expire(self, now_s: float) -> int:
         """Not left to Redis, which would go by a clock that has jumped. Returns how many."""
-        keys = [VIEW.format(view_id=each) for who in self.agreed() for each in self._ids(who)]
+        keys = [
+            VIEW.format(view_id=each)
+            for person_id in self.agreed()
+            for each in self._ids(person_id)
+        ]
         due = []
         for key in keys:
             times: Any = self._redis.hmget(key, "time", "until")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from engine.packs.manifest import Manifest
 from gallery.errors import GalleryError, NewerGalleryError
-from gallery.people import parsed
+from gallery.people import parse_record
 
 FORMAT = 1
 ROLES = ("active", "candidate", "previous")
@@ -66,7 +66,7 @@ class Head:
             return None
         if Version.of(record).data_format < FORMAT:
             raise GalleryError("The gallery is being upgraded. Try again in a moment.")
-        return parsed(HEAD_SHAPE, record)
+        return parse_record(HEAD_ADAPTER, record)
 
 
 class Version(BaseModel):
@@ -77,7 +77,7 @@ class Version(BaseModel):
 
     @classmethod
     def of(cls, record: Any) -> "Version":
-        version = parsed(VERSION_SHAPE, record)
+        version = parse_record(VERSION_ADAPTER, record)
         if version.format > FORMAT:
             raise NewerGalleryError(
                 f"The gallery has format {version.format}, which a newer Doorpost wrote, and this "
@@ -90,4 +90,4 @@ class Version(BaseModel):
         return self.upgrading_from or self.format
 
 
-HEAD_SHAPE, VERSION_SHAPE = TypeAdapter(Head), TypeAdapter(Version)
+HEAD_ADAPTER, VERSION_ADAPTER = TypeAdapter(Head), TypeAdapter(Version)

@@ -28,11 +28,11 @@ def damage(redis: Redis) -> str | None:
             for site, count in counts.items():
                 if count != sum(len(each.photo_ids) for each in people if site in each.sites):
                     return f"people of the site {site} are missing"
-        if (fault := _of_packs(redis, head)) and store.head() == head:
+        if (fault := _pack_damage(redis, head)) and store.head() == head:
             return fault
         for person in people:
             # What looks like a fault may be a change that was made while we read.
-            while fault := _of_person(redis, head, person):
+            while fault := _person_damage(redis, head, person):
                 if (again := store.head()) is None:
                     return None
                 if again == head:
@@ -47,7 +47,7 @@ def damage(redis: Redis) -> str | None:
     return None
 
 
-def _of_packs(redis: Redis, head: Head) -> str | None:
+def _pack_damage(redis: Redis, head: Head) -> str | None:
     records: Any = redis.hmget(MANIFESTS, [model.edition for model in head.models])
     for manifest in map(Manifest.model_validate_json, filter(None, records)):
         for weights in (manifest.detector, manifest.embedder):
@@ -59,7 +59,7 @@ def _of_packs(redis: Redis, head: Head) -> str | None:
     return None
 
 
-def _of_person(redis: Redis, head: Head, person: Person) -> str | None:
+def _person_damage(redis: Redis, head: Head, person: Person) -> str | None:
     store, key = GalleryStore(redis), PHOTOS.format(person_id=person.person_id)
     try:
         for photo in store.photos(person):

@@ -22,9 +22,9 @@ over what is done. It yields at least every few seconds, which keeps the lock.""
 
 
 def upgrade(redis: Redis) -> None:
-    while _due(redis):
+    while _outdated_format(redis):
         with redis.lock(LOCK, timeout=LOCK_S) as lock:
-            if (old := _due(redis)) is None:
+            if (old := _outdated_format(redis)) is None:
                 return
             # From here on, hosts that read the old format stop, and the others wait.
             _amend_head(redis, format=old + 1, upgrading_from=old)
@@ -33,7 +33,7 @@ def upgrade(redis: Redis) -> None:
             _amend_head(redis, upgrading_from=None)
 
 
-def _due(redis: Redis) -> int | None:
+def _outdated_format(redis: Redis) -> int | None:
     record = redis.get(HEAD)
     found = head.Version.of(record).data_format if record else head.FORMAT
     return found if found < head.FORMAT else None

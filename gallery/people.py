@@ -32,8 +32,10 @@ class Person:
     retired_s: float | None = None
 
     def with_photos(self, photo_ids: tuple[str, ...]) -> Self:
-        turns = bool(photo_ids) != bool(self.photo_ids)
-        changes_s = (*self.face_changes_s, time.time()) if turns else self.face_changes_s
+        gains_or_loses_face = bool(photo_ids) != bool(self.photo_ids)
+        changes_s = (
+            (*self.face_changes_s, time.time()) if gains_or_loses_face else self.face_changes_s
+        )
         retired_s = None if photo_ids else self.retired_s
         return replace(self, photo_ids=photo_ids, face_changes_s=changes_s, retired_s=retired_s)
 
@@ -46,16 +48,16 @@ class Person:
 
     @classmethod
     def parse(cls, record: Any) -> "Person":
-        return parsed(PERSON, record)
+        return parse_record(PERSON_ADAPTER, record)
 
 
-PERSON = TypeAdapter(Person)
+PERSON_ADAPTER = TypeAdapter(Person)
 
 
-def parsed(shape: TypeAdapter[Record], text: Any) -> Record:
+def parse_record(adapter: TypeAdapter[Record], text: Any) -> Record:
     """Passes over the fields of a later version."""
     try:
-        return shape.validate_json(text)
+        return adapter.validate_json(text)
     except ValidationError:
         raise DamagedGalleryError(f"The gallery holds a damaged record. {RESTORE_CURE}") from None
 

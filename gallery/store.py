@@ -17,7 +17,7 @@ from engine.arrays import Floats
 from gallery.access import Permit
 from gallery.errors import SWAP_ENDED, GalleryError, NoSuchPersonError
 from gallery.head import Head, Model
-from gallery.people import Person, clean_id, parsed, with_newer_fields
+from gallery.people import Person, clean_id, parse_record, with_newer_fields
 from gallery.photos import StoredPhoto
 
 HEAD = "doorpost:gallery:head"
@@ -30,7 +30,7 @@ TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
 
 PHOTO_PARTS = ("jpeg", "landmarks")
 CHECKSUM = "crc32"
-PERMIT = TypeAdapter(Permit)
+PERMIT_ADAPTER = TypeAdapter(Permit)
 LOG_LENGTH = 100_000
 SCAN_COUNT = 2000
 
@@ -102,7 +102,7 @@ class GalleryStore:
             ]
         else:
             records = zip(person_ids, self._redis.hmget(PERMITS, person_ids), strict=True)
-        return {key: parsed(PERMIT, each) for key, each in records if each}
+        return {key: parse_record(PERMIT_ADAPTER, each) for key, each in records if each}
 
     def person_ids(self) -> set[str]:
         keys: Any = self._redis.hkeys(PEOPLE)
@@ -170,7 +170,7 @@ class GalleryStore:
 
         def write(pipe: Pipeline) -> None:
             if before:
-                _drop_copies(pipe, head, before)
+                _drop_templates_and_permit(pipe, head, before)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
                     pipe.hdel(
                         photos_key, *(f"{photo_id}:{part}" for part in (*PHOTO_PARTS, CHECKSUM))
@@ -262,7 +262,7 @@ class GalleryStore:
         head, person = self._head_and_person(person_id)
 
         def write(pipe: Pipeline) -> None:
-            _drop_copies(pipe, head, person)
+            _drop_templates_and_permit(pipe, head, person)
             pipe.delete(PHOTOS.format(person_id=person.person_id))
             pipe.hdel(PEOPLE, person.person_id)
 
@@ -322,7 +322,7 @@ def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats
         pipe.hset(_templates_key(model, site), person.person_id, vectors.astype("<f4").tobytes())
 
 
-def _drop_copies(pipe: Pipeline, head: Head, person: Person) -> None:
+def _drop_templates_and_permit(pipe: Pipeline, head: Head, person: Person) -> None:
     """What workers load of a person."""
     pipe.hdel(PERMITS, person.person_id)
     for site in person.sites:

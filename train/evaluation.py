@@ -8,12 +8,12 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.loading import Engine
-from engine.measure.degradation import as_at_a_dark_door
+from engine.measure.degradation import simulate_dark_door_camera
 from train.dataset.faces import FaceSet, Progress
 
 PROBES_EACH = 4
 MIN_PROBES = 400
-JUDGED_FAR = 1e-3
+VERDICT_FAR = 1e-3
 ENOUGH_PEOPLE = 100
 TOLERATED_LOSS = 0.03
 
@@ -31,7 +31,7 @@ class Scores:
         threshold = self.impostor[-1 - math.floor(far * len(self.impostor))]
         return np.asarray(self.genuine > threshold, np.float32)
 
-    def tar(self, far: float = JUDGED_FAR) -> float:
+    def tar(self, far: float = VERDICT_FAR) -> float:
         return float(self.accepted(far).mean()) if len(self.genuine) else math.nan
 
 
@@ -56,7 +56,9 @@ def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
     for done, rows in enumerate(people, 1):
         photos = faces.images_bgr(rows[: 1 + PROBES_EACH])
         templates.append(np.stack([embedder.template(photo) for photo in photos]))
-        poor = [as_at_a_dark_door(photo, random) for photo in (photos[1:] or photos) * copies]
+        poor = [
+            simulate_dark_door_camera(photo, random) for photo in (photos[1:] or photos) * copies
+        ]
         started_s = time.perf_counter()
         degraded.append(embedder.embed(poor))
         embedding_s += time.perf_counter() - started_s
@@ -77,20 +79,20 @@ def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
     )
 
 
-def change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float, float]:
+def tar_change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float, float]:
     """The gain in TAR, and twice its standard error. A person's probes count as one."""
     if not len(owners := before.owners[kind]):
         return math.nan, math.nan
-    gains = after.scores[kind].accepted(JUDGED_FAR) - before.scores[kind].accepted(JUDGED_FAR)
+    gains = after.scores[kind].accepted(VERDICT_FAR) - before.scores[kind].accepted(VERDICT_FAR)
     deviations = np.bincount(owners, gains - gains.mean())
     return float(gains.mean()), float(2 * np.linalg.norm(deviations) / len(gains))
 
 
 def verdict(before: Evaluation, after: Evaluation) -> tuple[str, str]:
     """A word, and a sentence that gives its reason."""
-    poor, poor_error = change(before, after, "degraded")
-    clean, clean_error = change(before, after, "clean")
-    figures = f"TAR at FAR {JUDGED_FAR:g} changes by {100 * poor:+.1f} points on degraded faces"
+    poor, poor_error = tar_change(before, after, "degraded")
+    clean, clean_error = tar_change(before, after, "clean")
+    figures = f"TAR at FAR {VERDICT_FAR:g} changes by {100 * poor:+.1f} points on degraded faces"
     if math.isnan(clean):
         figures += "; no one held out has a second photo, so the cost on clean ones is unknown"
     else:

@@ -21,7 +21,7 @@ OPSET = 18
 INPUT = "images"
 
 
-class _Served(nn.Module):
+class _UnitLength(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
@@ -34,7 +34,7 @@ class _Served(nn.Module):
 
 def export(network: Network, path: Path, faces_bgr: Sequence[Pixels]) -> float:
     """Returns the largest difference from torch on these faces, of which it needs three or more."""
-    served, images = _Served(network).eval(), as_input(faces_bgr).float().contiguous()
+    served, images = _UnitLength(network).eval(), as_input(faces_bgr).float().contiguous()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -48,7 +48,7 @@ def export(network: Network, path: Path, faces_bgr: Sequence[Pixels]) -> float:
             external_data=False,
             verbose=False,
         )
-    _strip_notes(path)
+    _strip_metadata(path)
     with torch.no_grad():
         expected = served(images).numpy()
     error = float(np.abs(cpu_session(path).run(None, {INPUT: images.numpy()})[0] - expected).max())
@@ -84,7 +84,7 @@ def quantise(source: Path, target: Path, images_rgb: Tensor) -> None:
         logging.disable(logging.NOTSET)
 
 
-def _strip_notes(path: Path) -> None:
+def _strip_metadata(path: Path) -> None:
     """The exporter notes stack traces, with this host's paths, on every node."""
     import onnx
 

@@ -25,7 +25,7 @@ from train.network import Network
 from train.ranks import Rank
 from train.recipe import OptimiserRecipe, Recipe
 
-STEPS = 250
+DEFAULT_STEPS = 250
 MAX_GRADIENT_NORM = 5
 RECALIBRATION_STEPS = 100
 MAX_LOADERS = 12
@@ -57,7 +57,9 @@ class Training:
         )
         self._mixed = on_gpu if options.mixed_precision is None else options.mixed_precision
         self._epoch_steps = math.ceil(len(faces) / (options.batch_size * rank.count))
-        by_epochs = math.ceil(options.epochs * self._epoch_steps) if options.epochs else STEPS
+        by_epochs = (
+            math.ceil(options.epochs * self._epoch_steps) if options.epochs else DEFAULT_STEPS
+        )
         self.steps = options.steps or by_epochs
         self.losses: list[float] = []
 
@@ -89,7 +91,7 @@ class Training:
             self._step(learner, images, indexes)
             self._progress("Training", len(self.losses), self.steps)
             due = time.monotonic() - saved_s >= self._recipe.optimiser.checkpoint_s
-            if self._rank.leads and (due or len(self.losses) == self.steps):
+            if self._rank.is_first and (due or len(self.losses) == self.steps):
                 with private_file(checkpoint) as file:
                     torch.save(self._state(), file)
                 saved_s = time.monotonic()

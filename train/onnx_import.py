@@ -22,22 +22,24 @@ def _padded(x: Tensor, attributes: dict[str, Any], value: float = 0) -> tuple[Te
     return F.pad(x, (left, right, top, bottom), value=value), [0, 0]
 
 
-def _conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, **at: Any) -> Tensor:
-    x, padding = _padded(x, at)
-    strides, dilations = at.get("strides", 1), at.get("dilations", 1)
-    return F.conv2d(x, weight, bias, strides, padding, dilations, at.get("group", 1))
+def _conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attrs: Any) -> Tensor:
+    x, padding = _padded(x, attrs)
+    strides, dilations = attrs.get("strides", 1), attrs.get("dilations", 1)
+    return F.conv2d(x, weight, bias, strides, padding, dilations, attrs.get("group", 1))
 
 
-def _max_pool(x: Tensor, **at: Any) -> Tensor:
-    x, padding = _padded(x, at, -torch.inf)
-    ceiling = bool(at.get("ceil_mode"))
-    return F.max_pool2d(x, at["kernel_shape"], at.get("strides", 1), padding, ceil_mode=ceiling)
+def _max_pool(x: Tensor, **attrs: Any) -> Tensor:
+    x, padding = _padded(x, attrs, -torch.inf)
+    ceiling = bool(attrs.get("ceil_mode"))
+    return F.max_pool2d(
+        x, attrs["kernel_shape"], attrs.get("strides", 1), padding, ceil_mode=ceiling
+    )
 
 
-def _gemm(x: Tensor, weight: Tensor, bias: Tensor | None = None, **at: Any) -> Tensor:
-    product = (x.T if at.get("transA") else x) @ (weight.T if at.get("transB") else weight)
-    product = product * at["alpha"] if at.get("alpha", 1) != 1 else product
-    return product if bias is None else product + bias * at.get("beta", 1)
+def _gemm(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attrs: Any) -> Tensor:
+    product = (x.T if attrs.get("transA") else x) @ (weight.T if attrs.get("transB") else weight)
+    product = product * attrs["alpha"] if attrs.get("alpha", 1) != 1 else product
+    return product if bias is None else product + bias * attrs.get("beta", 1)
 
 
 def _prelu(x: Tensor, slope: Tensor) -> Tensor:
@@ -52,8 +54,8 @@ def _axes(given: Any, attributes: dict[str, Any]) -> list[int]:
     return list(attributes["axes"] if given is None else given)
 
 
-def _unsqueeze(x: Tensor, axes: Any = None, **at: Any) -> Tensor:
-    for axis in sorted(_axes(axes, at)):
+def _unsqueeze(x: Tensor, axes: Any = None, **attrs: Any) -> Tensor:
+    for axis in sorted(_axes(axes, attrs)):
         x = x.unsqueeze(axis)
     return x
 
@@ -77,11 +79,17 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Flatten": lambda x, axis=1: x.flatten(axis),
     "Transpose": lambda x, perm: x.permute(perm),
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
-    "Clip": lambda x, low=None, high=None, **at: x.clamp(at.get("min", low), at.get("max", high)),
+    "Clip": lambda x, low=None, high=None, **attrs: x.clamp(
+        attrs.get("min", low), attrs.get("max", high)
+    ),
     "GlobalAveragePool": lambda x: x.mean((2, 3), keepdim=True),
-    "Squeeze": lambda x, given=None, **at: x.squeeze(_axes(given, at)),
-    "ReduceMean": lambda x, given=None, keepdims=1, **at: x.mean(_axes(given, at), bool(keepdims)),
-    "ReduceL2": lambda x, given=None, keepdims=1, **at: x.norm(2, _axes(given, at), bool(keepdims)),
+    "Squeeze": lambda x, given=None, **attrs: x.squeeze(_axes(given, attrs)),
+    "ReduceMean": lambda x, given=None, keepdims=1, **attrs: x.mean(
+        _axes(given, attrs), bool(keepdims)
+    ),
+    "ReduceL2": lambda x, given=None, keepdims=1, **attrs: x.norm(
+        2, _axes(given, attrs), bool(keepdims)
+    ),
 }
 LEARNT_IN = ("Conv", "Gemm", "MatMul", "PRelu")
 """Other constants, such as those that scale the pixels, stay as they are."""
@@ -94,9 +102,9 @@ class ImportedGraph(nn.Module):
         graph.make_runnable(model)
         graph.free_axes(model, image_size=False)
         nodes, arrays = model.graph.node, graph.weights_of(model.graph)
-        if foreign := {node.op_type for node in nodes} - {*OPERATORS, "BatchNormalization"}:
+        if unsupported := {node.op_type for node in nodes} - {*OPERATORS, "BatchNormalization"}:
             raise EngineError(
-                f"This embedder cannot be tuned, because it uses {', '.join(sorted(foreign))}. "
+                f"This embedder cannot be tuned, because it uses {', '.join(sorted(unsupported))}. "
                 "If it is quantised, start from its float original."
             )
         self._input, self._output = model.graph.input[0].name, model.graph.output[0].name

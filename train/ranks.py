@@ -22,10 +22,10 @@ class Rank:
     device: torch.device
 
     @property
-    def leads(self) -> bool:
+    def is_first(self) -> bool:
         return self.number == 0
 
-    def meet(self) -> None:
+    def wait_for_all(self) -> None:
         if self.count > 1:
             dist.barrier()
 

@@ -120,7 +120,7 @@ class Recipe(Table, frozen=True):
         return values | {k: FROM_SCRATCH[k] | v for k, v in given.items() if isinstance(v, dict)}
 
     @model_validator(mode="after")
-    def _can_be_followed(self) -> "Recipe":
+    def _check_combinations(self) -> "Recipe":
         if not self.model.knows_faces and (self.loss.anchor or self.loss.centres == "fixed"):
             raise ValueError('a new backbone needs loss.anchor = 0 and loss.centres = "learnt"')
         if self.model.backbone is None and self.model.checkpoint_file:

@@ -33,7 +33,7 @@ from train.recipe import Recipe
 
 REPORT = "report.html"
 EMBEDDER = "embedder.onnx"
-RANGE_STEPS = 12
+QUANTISATION_BATCHES = 12
 
 
 @dataclass(frozen=True)
@@ -54,25 +54,25 @@ class Run:
 
     def complete(self, sources: Sequence[Source]) -> dict[str, Any] | None:
         """Returns a summary, on the first rank."""
-        self._check_out()
+        self._check_out_folder()
         faces.require_enough([source.person_id for source in sources])
         with ranks.joined(self.recipe.device) as rank:
             torch.manual_seed(self.recipe.seed)
             network = self._network()
-            if rank.leads:
+            if rank.is_first:
                 self._prepare(sources, rank.count)
-            rank.meet()
+            rank.wait_for_all()
             training, held_out = faces.split(self.scratch, sources, self.recipe.validation)
-            progress = self.progress if rank.leads else lambda *_: None
+            progress = self.progress if rank.is_first else lambda *_: None
             loop = Training(network, training, self.recipe, rank, progress)
             network = loop.run(self.scratch / "checkpoint.pt")
-        if not rank.leads:
+        if not rank.is_first:
             return None
-        summary = self._deliver(network, training, held_out, loop.losses)
+        summary = self._export_and_report(network, training, held_out, loop.losses)
         shutil.rmtree(self.scratch)
         return summary | {"device": str(rank.device), "ranks": rank.count}
 
-    def _check_out(self) -> None:
+    def _check_out_folder(self) -> None:
         if not re.fullmatch(PACK_NAME, self.out.name) or self.out.name in self.pack_store.names():
             raise EngineError(
                 "The folder's name becomes the pack's, so it must be a new one, of up to 64 "
@@ -108,7 +108,7 @@ class Run:
         if not (self.scratch / "labels.npy").exists():
             faces.align_all(sources, self.scratch, self.progress, self.note)
 
-    def _deliver(
+    def _export_and_report(
         self, network: Network, training: FaceSet, held_out: FaceSet, losses: list[float]
     ) -> dict[str, Any]:
         path = self.scratch / EMBEDDER
@@ -121,7 +121,7 @@ class Run:
                 self._pack(path, dimensions), held_out, "float32"
             )
             batches = Batches(training, self.recipe)
-            images = torch.cat([batches[step][0][:16] for step in range(RANGE_STEPS)])
+            images = torch.cat([batches[step][0][:16] for step in range(QUANTISATION_BATCHES)])
             float_path, path = path, self.scratch / "int8.onnx"
             export.quantise(float_path, path, images)
         pack = self._pack(path, dimensions)

@@ -18,7 +18,7 @@ TEMPLATE_XY = np.array(
 """Where ArcFace models expect the five landmarks."""
 
 
-def similarity(landmarks_xy: Floats) -> Floats:
+def similarity_transform(landmarks_xy: Floats) -> Floats:
     """The (2, 3) rotation, scale and shift that best carries the landmarks onto the template."""
     # With points as complex numbers, the least-squares fit of w = a z + b is one line.
     z = landmarks_xy @ np.array([1, 1j])
@@ -31,4 +31,4 @@ def similarity(landmarks_xy: Floats) -> Floats:
 
 def align(image_bgr: Pixels, landmarks_xy: Floats) -> Pixels:
     """The face as (112, 112, 3). Warping does not average, so pass a cut-out, not a huge face."""
-    return cv2.warpAffine(image_bgr, similarity(landmarks_xy), (SIDE_PX, SIDE_PX))
+    return cv2.warpAffine(image_bgr, similarity_transform(landmarks_xy), (SIDE_PX, SIDE_PX))

@@ -28,7 +28,7 @@ def _anchors(height: int, width: int, per_cell: int) -> Floats:
     return np.concatenate(levels).astype(np.float32)
 
 
-def _confident(scores: Floats, min_score: float) -> NDArray[np.intp]:
+def _confident_rows(scores: Floats, min_score: float) -> NDArray[np.intp]:
     rows = np.flatnonzero(scores >= min_score)
     return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
 
@@ -36,7 +36,7 @@ def _confident(scores: Floats, min_score: float) -> NDArray[np.intp]:
 def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Detections:
     classes, objects, boxes, points = heads
     scores = np.sqrt(classes[:, 0] * objects[:, 0])
-    rows = _confident(scores, min_score)
+    rows = _confident_rows(scores, min_score)
     anchors, boxes = _anchors(*shape_hw, 1)[rows], boxes[rows]
     cells_xy, strides = anchors[:, :2], anchors[:, 2:]
     centres = cells_xy + boxes[:, :2] * strides
@@ -47,7 +47,7 @@ def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: flo
 
 def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Detections:
     scores, boxes, points = heads
-    rows = _confident(scores[:, 0], min_score)
+    rows = _confident_rows(scores[:, 0], min_score)
     anchors = _anchors(*shape_hw, 2)[rows]
     cells_xy, strides = anchors[:, :2], anchors[:, 2:]
     distances = boxes[rows] * strides
@@ -83,7 +83,7 @@ ARCHITECTURES: dict[DetectorKind, Architecture] = {
 }
 
 
-def _laid_out(sizes_wh: Sequence[tuple[int, int]]) -> Ints:
+def _tile_layout(sizes_wh: Sequence[tuple[int, int]]) -> Ints:
     """A box for each size, tallest first, in columns as high as the tallest."""
     boxes_xyxy = np.zeros((len(sizes_wh), 4), np.int64)
     tallest = max(height for _, height in sizes_wh)
@@ -110,15 +110,15 @@ class Detector:
         """In one run, side by side. For small images a run costs more than their pixels do."""
         if len(images_bgr) < 2:
             return [self.detect(image) for image in images_bgr]
-        places = _laid_out([(image.shape[1], image.shape[0]) for image in images_bgr])
-        sheet = np.zeros((places[:, 3].max(), places[:, 2].max(), 3), np.uint8)
-        for image, (left, top, right, bottom) in zip(images_bgr, places.tolist(), strict=True):
-            sheet[top:bottom, left:right] = image
-        faces = self.detect(sheet)
+        tiles_xyxy = _tile_layout([(image.shape[1], image.shape[0]) for image in images_bgr])
+        mosaic = np.zeros((tiles_xyxy[:, 3].max(), tiles_xyxy[:, 2].max(), 3), np.uint8)
+        for image, (left, top, right, bottom) in zip(images_bgr, tiles_xyxy.tolist(), strict=True):
+            mosaic[top:bottom, left:right] = image
+        faces = self.detect(mosaic)
         centres_xy = faces.centres_xy
         return [
             faces[((box[:2] <= centres_xy) & (centres_xy < box[2:])).all(axis=1)].moved(1, -box[:2])
-            for box in places
+            for box in tiles_xyxy
         ]
 
     def detect(self, image_bgr: Pixels) -> Detections:

@@ -52,12 +52,12 @@ class Detections:
         return self[distinct_rows(self.boxes_xyxy, self.scores)] if len(self) > 1 else self
 
 
-def distinct_rows(boxes_xyxy: Floats, merits: Floats) -> list[int]:
+def distinct_rows(boxes_xyxy: Floats, priorities: Floats) -> list[int]:
     """The boxes, best first, that no better box half covers."""
     same_face = overlaps(boxes_xyxy, boxes_xyxy) > 0.5
-    covered = np.zeros(len(merits), bool)
+    covered = np.zeros(len(priorities), bool)
     kept = []
-    for row in np.argsort(-merits, kind="stable").tolist():
+    for row in np.argsort(-priorities, kind="stable").tolist():
         if not covered[row]:
             kept.append(row)
             covered |= same_face[row]

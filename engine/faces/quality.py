@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from engine.arrays import Floats, Pixels
-from engine.faces.alignment import TEMPLATE_XY, similarity
+from engine.faces.alignment import TEMPLATE_XY, similarity_transform
 
 NOSE_DEPTH_PX = 21
 """How far the tip of the nose stands out from the eyes and mouth, at the template's scale."""
@@ -55,7 +55,7 @@ class Limits:
 
 def turn_deg(landmarks_xy: Floats) -> float:
     """Estimated from how far the nose lies off its place among the other landmarks."""
-    nose_xy = similarity(landmarks_xy) @ np.concatenate([landmarks_xy[2], [1]])
+    nose_xy = similarity_transform(landmarks_xy) @ np.concatenate([landmarks_xy[2], [1]])
     # The nose is one of the five fitted points, so the fit absorbs a fifth of its offset.
     offset_px = np.linalg.norm(nose_xy - TEMPLATE_XY[2]) * 5 / 4
     return float(np.degrees(np.arctan2(offset_px, NOSE_DEPTH_PX)))

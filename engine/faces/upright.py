@@ -15,11 +15,11 @@ from engine.faces.alignment import align
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections
 from engine.faces.quality import measure
-from engine.faces.views import CUTOUT_PX, LOOK_PX, View
+from engine.faces.views import CUTOUT_PX, REDETECT_PX, View
 
-DOUBT = 0.4
+SURE_SHARE = 0.4
 """The share of the scores above `certain` at which the search ends. Wrong turns seldom reach it."""
-GLANCE_DEG = (0, 30, -30, 180, 150, -150)
+QUICK_CHECK_DEG = (0, 30, -30, 180, 150, -150)
 SWEEP_DEG = np.arange(0, 360, 15)
 MAX_LEAN_DEG = 55
 """Past this, another quarter turn of the photo shows the face better."""
@@ -29,29 +29,29 @@ PEAK_DEPTH = 0.1
 """Scores this near the best one make up the peak, whose top is too flat to give the angle."""
 
 
-def beyond_doubt(detector: Detector, score: float) -> bool:
-    return score >= 1 - DOUBT * (1 - detector.certain)
+def is_surely_upright(detector: Detector, score: float) -> bool:
+    return score >= 1 - SURE_SHARE * (1 - detector.certain)
 
 
-def levelled(detector: Detector, view: View) -> tuple[View, float] | None:
+def straightened(detector: Detector, view: View) -> tuple[View, float] | None:
     """The view without the lean of a skewed scan, and its score. None if the face is not up."""
-    glance = _scores(detector, view, GLANCE_DEG)
-    if glance.argmax() == 0 and beyond_doubt(detector, glance[0]):
-        return view, glance[0]
+    quick_scores = _scores_by_angle(detector, view, QUICK_CHECK_DEG)
+    if quick_scores.argmax() == 0 and is_surely_upright(detector, quick_scores[0]):
+        return view, quick_scores[0]
 
-    scores = _scores(detector, view, SWEEP_DEG)
+    scores = _scores_by_angle(detector, view, SWEEP_DEG)
     lean_deg = _peak_deg(scores)
     if abs(lean_deg) > MAX_LEAN_DEG:
         return None
     if abs(lean_deg) <= NATURAL_LEAN_DEG:
         return view, scores.max()
-    return _seen_turned(detector, view, lean_deg)
+    return _rotated_view(detector, view, lean_deg)
 
 
-def _scores(detector: Detector, view: View, angles_deg: Iterable[float]) -> Floats:
+def _scores_by_angle(detector: Detector, view: View, angles_deg: Iterable[float]) -> Floats:
     """For the face turned anticlockwise by each angle."""
-    small = _small(view.cutout_bgr)
-    found = (_middle(detector, _turned(small, angle_deg)) for angle_deg in angles_deg)
+    small = _shrunk(view.cutout_bgr)
+    found = (_central_faces(detector, _rotated(small, angle_deg)) for angle_deg in angles_deg)
     return np.array([faces.scores.max(initial=0) for faces in found])
 
 
@@ -63,9 +63,9 @@ def _peak_deg(scores: Floats) -> float:
     return float(np.angle(weights @ directions, deg=True))
 
 
-def _seen_turned(detector: Detector, view: View, lean_deg: float) -> tuple[View, float] | None:
-    cutout = _turned(view.cutout_bgr, lean_deg)
-    faces = _middle(detector, _small(cutout)).moved(CUTOUT_PX / LOOK_PX)
+def _rotated_view(detector: Detector, view: View, lean_deg: float) -> tuple[View, float] | None:
+    cutout = _rotated(view.cutout_bgr, lean_deg)
+    faces = _central_faces(detector, _shrunk(cutout)).moved(CUTOUT_PX / REDETECT_PX)
     if not len(faces):
         return None
     landmarks_xy = faces.landmarks_xy[0]
@@ -74,19 +74,19 @@ def _seen_turned(detector: Detector, view: View, lean_deg: float) -> tuple[View,
     return View(cutout, landmarks_xy, aligned, view.box_xyxy, quality), faces.scores[0]
 
 
-def _small(cutout_bgr: Pixels) -> Pixels:
-    return cv2.resize(cutout_bgr, (LOOK_PX, LOOK_PX), interpolation=cv2.INTER_AREA)
+def _shrunk(cutout_bgr: Pixels) -> Pixels:
+    return cv2.resize(cutout_bgr, (REDETECT_PX, REDETECT_PX), interpolation=cv2.INTER_AREA)
 
 
-def _turned(square_bgr: Pixels, angle_deg: float) -> Pixels:
+def _rotated(square_bgr: Pixels, angle_deg: float) -> Pixels:
     side = len(square_bgr)
-    turn = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), float(angle_deg), 1)
-    return cv2.warpAffine(square_bgr, turn, (side, side))
+    matrix = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), float(angle_deg), 1)
+    return cv2.warpAffine(square_bgr, matrix, (side, side))
 
 
-def _middle(detector: Detector, small_bgr: Pixels) -> Detections:
+def _central_faces(detector: Detector, small_bgr: Pixels) -> Detections:
     """The face over the middle of a cut-out, and not its neighbours."""
     faces = detector.detect(small_bgr)
-    boxes_xyxy, middle = faces.boxes_xyxy, LOOK_PX / 2
+    boxes_xyxy, middle = faces.boxes_xyxy, REDETECT_PX / 2
     covers = (boxes_xyxy[:, :2] < middle) & (middle < boxes_xyxy[:, 2:])
     return faces[np.flatnonzero(covers.all(axis=1))]

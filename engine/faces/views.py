@@ -21,7 +21,7 @@ Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in whole pixels."""
 
 CUTOUT_PX = 256
-LOOK_PX = 160
+REDETECT_PX = 160
 CUTOUT_SPAN = 1.8
 """The side of a cut-out, in lengths of the face's box."""
 
@@ -55,8 +55,8 @@ def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
     corner_xy = np.round((box_xyxy[:2] + box_xyxy[2:] - side) / 2)
     cutout = _cut_out(image, int(corner_xy[0]), int(corner_xy[1]), side)
 
-    small = cv2.resize(cutout, (LOOK_PX, LOOK_PX), interpolation=cv2.INTER_AREA)
-    in_cutout = detector.detect(small).moved(CUTOUT_PX / LOOK_PX)
+    small = cv2.resize(cutout, (REDETECT_PX, REDETECT_PX), interpolation=cv2.INTER_AREA)
+    in_cutout = detector.detect(small).moved(CUTOUT_PX / REDETECT_PX)
     in_image = in_cutout.moved(side / CUTOUT_PX, corner_xy)
     if not len(in_image):
         return None
@@ -71,13 +71,13 @@ def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
     return View(cutout, landmarks_xy, aligned, in_image.boxes_xyxy[row], quality)
 
 
-def steadied(detector: Detector, view: View) -> View:
+def with_mean_landmarks(detector: Detector, view: View) -> View:
     """With the mean landmarks of four looks: at two sizes, and in a mirror.
 
     A photo is matched against for years, so its alignment is worth thrice the time of a frame's.
     """
     found_xy = [view.landmarks_xy]
-    for side_px, mirrored in ((LOOK_PX, True), (CUTOUT_PX, False), (CUTOUT_PX, True)):
+    for side_px, mirrored in ((REDETECT_PX, True), (CUTOUT_PX, False), (CUTOUT_PX, True)):
         image = cv2.resize(view.cutout_bgr, (side_px, side_px), interpolation=cv2.INTER_AREA)
         faces = detector.detect(image[:, ::-1] if mirrored else image).moved(CUTOUT_PX / side_px)
         for points_xy in faces.landmarks_xy:

@@ -14,7 +14,7 @@ MIN_PEOPLE = 30
 MAX_PHOTOS = 20_000
 """Every photo meets every other, so the time grows with the square of this."""
 
-MIN_EVIDENCE = 30
+MIN_PAIRS_OF_PEOPLE = 30
 """A rate counts as measured if this many pairs of *people* exceed its score. By the rule of 30,
 the true rate is then within 30% at 90% confidence. Photos of one pair are not independent."""
 
@@ -28,7 +28,7 @@ ALL_ALIKE = (
 
 
 @dataclass(frozen=True)
-class Suspects:
+class SuspectPair:
     """Two people whose photos are too alike for strangers: a wrong label, a double, or twins."""
 
     people: tuple[str, str]
@@ -38,7 +38,7 @@ class Suspects:
 @dataclass(frozen=True)
 class Calibration:
     curve: ImpostorCurve
-    suspects: list[Suspects]
+    suspects: list[SuspectPair]
     """Left out of the curve."""
     genuine_counts: Ints
 
@@ -60,17 +60,17 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
     pairs = _Pairs(vectors, labels)
     genuine, impostor = pairs.histograms(without=np.empty(0, np.int64))
 
-    suspect_codes, suspect_scores = pairs.best_above(_beyond_strangers(impostor))
+    suspect_codes, suspect_scores = pairs.best_above(_outlier_score(impostor))
     _, impostor = pairs.histograms(without=suspect_codes)
     total = int(impostor.sum())
-    if total < MIN_EVIDENCE:
+    if total < MIN_PAIRS_OF_PEOPLE:
         raise EngineError(ALL_ALIKE)
 
-    # The curve ends at the last score that MIN_EVIDENCE pairs of people reach. Two people make at
-    # most (photos each)² pairs of photos, so those people are all among the top `reach` pairs.
-    reach = MIN_EVIDENCE * int(np.bincount(labels).max()) ** 2
+    # The curve ends at the last score that MIN_PAIRS_OF_PEOPLE pairs of people reach. Two people
+    # make at most (photos each)² pairs of photos, so the top `reach` pairs include them all.
+    reach = MIN_PAIRS_OF_PEOPLE * int(np.bincount(labels).max()) ** 2
     codes, best = pairs.best_above(_score_at(impostor, min(reach / total, 0.5)))
-    strongest = np.sort(best[~np.isin(codes, suspect_codes)])[::-1][:MIN_EVIDENCE]
+    strongest = np.sort(best[~np.isin(codes, suspect_codes)])[::-1][:MIN_PAIRS_OF_PEOPLE]
     last_rate = impostor[_bins(strongest[-1:])[0] :].sum() / total
 
     rates = [rate for rate in RATES if rate > 2 * last_rate] + [float(last_rate)]
@@ -83,12 +83,12 @@ def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibr
     suspects = []
     for code, score in zip(suspect_codes, suspect_scores, strict=True):
         first, second = divmod(code, len(labels))
-        suspects.append(Suspects((str(names[first]), str(names[second])), float(score)))
+        suspects.append(SuspectPair((str(names[first]), str(names[second])), float(score)))
     curve = ImpostorCurve(source=source, people=len(names), pairs=total, points=tuple(points))
     return Calibration(curve, sorted(suspects, key=lambda s: -s.score), genuine)
 
 
-def _beyond_strangers(counts: Ints) -> float:
+def _outlier_score(counts: Ints) -> float:
     """The score that nine in ten data sets of this size would not reach between strangers.
 
     It is projected from the bulk of the scores, which a few wrong labels cannot move.

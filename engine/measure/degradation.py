@@ -11,18 +11,18 @@ def compressed(image_bgr: Pixels, quality: int) -> Pixels:
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
 
-def filmed(aligned_bgr: Pixels, side_px: int, light: float, quality: int | None) -> Pixels:
+def degrade(aligned_bgr: Pixels, side_px: int, light: float, quality: int | None) -> Pixels:
     """Shrunk to `side_px`, dimmed to a share of its light, compressed, and scaled up again."""
     small = cv2.resize(aligned_bgr, (side_px, side_px), interpolation=cv2.INTER_AREA)
     small = cv2.convertScaleAbs(small, alpha=light)
     return cv2.resize(compressed(small, quality) if quality else small, (SIDE_PX, SIDE_PX))
 
 
-def as_at_a_door(aligned_bgr: Pixels, random: np.random.Generator) -> Pixels:
+def simulate_door_camera(aligned_bgr: Pixels, random: np.random.Generator) -> Pixels:
     """A fair view from a well-placed camera."""
-    return filmed(aligned_bgr, int(random.integers(48, 72)), random.uniform(0.6, 1), 70)
+    return degrade(aligned_bgr, int(random.integers(48, 72)), random.uniform(0.6, 1), 70)
 
 
-def as_at_a_dark_door(aligned_bgr: Pixels, random: np.random.Generator) -> Pixels:
+def simulate_dark_door_camera(aligned_bgr: Pixels, random: np.random.Generator) -> Pixels:
     side_px, quality = map(int, random.integers((20, 40), (33, 71)))
-    return filmed(aligned_bgr, side_px, random.uniform(0.35, 0.7), quality)
+    return degrade(aligned_bgr, side_px, random.uniform(0.35, 0.7), quality)

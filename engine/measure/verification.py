@@ -44,13 +44,13 @@ def read_pairs(path: Path, images: Path) -> tuple[list[Pair], int]:
     except UnicodeDecodeError:
         raise EngineError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
-    finder = _Finder(images)
+    parser = _PairParser(images)
     pairs: list[Pair] = []
     folds = DEFAULT_FOLDS
     for number, line in enumerate(lines, 1):
         fields = _fields(line)
         try:
-            pair = finder.pair(fields)
+            pair = parser.pair(fields)
         except FileNotFoundError as error:
             raise EngineError(f"{path}, line {number}: {images} has no photo {error}.") from None
         if pair:
@@ -88,7 +88,7 @@ def _fields(line: str) -> list[str]:
     return [field.strip() for field in row if field.strip()]
 
 
-class _Finder:
+class _PairParser:
     """Finds `name 4` as `name/name_0004.jpg`, in any format and with any number of zeros."""
 
     def __init__(self, images: Path) -> None:

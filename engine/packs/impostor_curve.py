@@ -30,7 +30,7 @@ class ImpostorCurve(BaseModel, frozen=True, extra="forbid"):
     points: tuple[CurvePoint, ...]
 
     @model_validator(mode="after")
-    def _climbs(self) -> Self:
+    def _check_order(self) -> Self:
         steps = list(pairwise(self.points))
         if not steps or not all(1 > a.rate > b.rate > 0 and a.score < b.score for a, b in steps):
             raise ValueError("needs two or more points, with falling rates and rising scores")

@@ -54,11 +54,11 @@ class PackStore:
     models_dir: Path | None = None
 
     def names(self) -> list[str]:
-        own = {path.parent.name for path in self._own.glob(f"[!.]*/{MANIFEST}")}
+        own = {path.parent.name for path in self._own_dir.glob(f"[!.]*/{MANIFEST}")}
         return sorted(own | {path.stem for path in NAMED_PACKS.glob("*.json")})
 
     def is_own(self, name: str) -> bool:
-        return name in self.names() and (self._own / name).exists()
+        return name in self.names() and (self._own_dir / name).exists()
 
     def manifest(self, name: str) -> Manifest:
         """`name` may also be the path of a pack's folder."""
@@ -75,7 +75,7 @@ class PackStore:
     def open(self, name: str) -> Pack:
         """Downloads the files if they are not on this host."""
         manifest = self.manifest(name)
-        if manifest.restriction and not self._acceptance(manifest.restriction).exists():
+        if manifest.restriction and not self._acceptance_file(manifest.restriction).exists():
             raise EngineError(
                 f"The pack {manifest.name} is for {manifest.restriction}. To accept that, run "
                 f"`doorpost models add {name} --accept-licence`."
@@ -86,9 +86,9 @@ class PackStore:
         return Pack(manifest, detector, embedder, self.cache_dir)
 
     def accept(self, restriction: str) -> None:
-        write_whole(self._acceptance(restriction), [restriction.encode()])
+        write_whole(self._acceptance_file(restriction), [restriction.encode()])
 
-    def fetched(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
+    def shared_copy(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
         """A file that comes from elsewhere, kept by its checksum."""
         path = self.downloads_dir / f"{weights.sha256}.onnx"
         if not path.exists() or sha256_of(path) != weights.sha256:
@@ -99,7 +99,7 @@ class PackStore:
                 )
         return path
 
-    def drop_fetched(self, is_obsolete: Callable[[str], bool]) -> None:
+    def drop_shared_copies(self, is_obsolete: Callable[[str], bool]) -> None:
         for path in self.downloads_dir.glob(f"{'[0-9a-f]' * 64}.onnx"):
             if is_obsolete(path.stem):
                 for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
@@ -115,12 +115,14 @@ class PackStore:
         self, manifest: Manifest, files: dict[str, Path] | None = None, over: str = ""
     ) -> None:
         """As a new pack in the store, or `over` the one of that name or path."""
-        write_pack(self._folder(over) if over else self._own / manifest.name, manifest, files or {})
+        write_pack(
+            self._folder(over) if over else self._own_dir / manifest.name, manifest, files or {}
+        )
 
     def remove(self, name: str) -> None:
         if not self.is_own(name):
             raise EngineError(f"{name!r} is not a pack that was added or calibrated on this host.")
-        shutil.rmtree(self._own / name)
+        shutil.rmtree(self._own_dir / name)
 
     @property
     def cache_dir(self) -> Path:
@@ -131,12 +133,12 @@ class PackStore:
         return self.data_dir / "models"
 
     @property
-    def _own(self) -> Path:
+    def _own_dir(self) -> Path:
         return self.data_dir / "packs"
 
     def _folder(self, name: str) -> Path:
         if name in self.names():
-            return self._own / name
+            return self._own_dir / name
         if Path(name, MANIFEST).is_file():
             return Path(name)
         raise EngineError(
@@ -144,7 +146,7 @@ class PackStore:
             f"({', '.join(self.names())}). `doorpost models add` makes a pack from ONNX files."
         )
 
-    def _acceptance(self, restriction: str) -> Path:
+    def _acceptance_file(self, restriction: str) -> Path:
         return self.data_dir / "accepted" / hashlib.sha256(restriction.encode()).hexdigest()[:16]
 
 

@@ -26,7 +26,7 @@ COMPANION = (
 """The moving half of a Live Photo, and notes on edits."""
 OTHER = (".txt", ".dat", ".bin", ".tmp", ".img", ".csv", ".xlsx", ".docx", ".zip", ".download")
 
-NO_ID = re.compile(
+GENERIC_NAME = re.compile(
     r"((mv)?img(_[eo])?|dsc[fn]?|pxl|win|scan)[-_ ]?\d{3}.*|(front|left|right)\W?\d*"
     r"|(screen ?shot|whatsapp image|photo on|scan(ned)?) .+|(screenshot|photo|signal)[-_]20\d\d.+"
     r"|image|scan|untitled|fullsizerender|20\d{6}_\d{6}",

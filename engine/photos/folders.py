@@ -13,7 +13,7 @@ PLACEHOLDER = re.compile(r"\.(?!_)(.+)\.icloud")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundPhoto:
     path: Path
     label: str
     """The person's id, as the path spells it."""
@@ -30,7 +30,7 @@ def placeholder_of(path: Path) -> Path:
 
 def listing(folder: Path) -> list[Path]:
     """Without what operating systems leave in folders. A file in iCloud has its own name."""
-    entries = set(map(_meant, folder.iterdir()))
+    entries = set(map(_resolve_placeholder, folder.iterdir()))
     return sorted(path for path in entries if not file_names.SYSTEM_FILES.fullmatch(path.name))
 
 
@@ -38,7 +38,7 @@ def without_litter(paths: Sequence[Path]) -> list[Path]:
     """A shell's `*` hands over litter too, but a hidden folder that is named is meant."""
     return [
         path
-        for path in map(_meant, paths)
+        for path in map(_resolve_placeholder, paths)
         if not file_names.SYSTEM_FILES.fullmatch(path.name)
         or (path.name[0] == "." and is_folder(path))
     ]
@@ -46,11 +46,11 @@ def without_litter(paths: Sequence[Path]) -> list[Path]:
 
 def labelled_photos(path: Path) -> Iterator[tuple[Path, str]]:
     """Each photo with its id as spelt. A folder within a person's is passed on as it is."""
-    found = survey(without_litter([path]))
+    found = find_photos(without_litter([path]))
     return iter({each.inner or each.path: each.label for each in found}.items())
 
 
-def survey(paths: Sequence[Path]) -> list[Found]:
+def find_photos(paths: Sequence[Path]) -> list[FoundPhoto]:
     """The photos that these files are and these folders hold, under the ids that they spell."""
     found = []
     for entries in _batches(paths):
@@ -64,12 +64,12 @@ def survey(paths: Sequence[Path]) -> list[Found]:
     return found
 
 
-def photos_of(label: str, paths: Sequence[Path]) -> list[Found]:
+def photos_of(label: str, paths: Sequence[Path]) -> list[FoundPhoto]:
     """These files, and the photos at any depth of these folders, under one label."""
     found = []
     for path in _without_companions(list(paths)):
-        entry = Found(path, label)
-        photos = list(_within(entry, set())) if is_folder(path) else [entry]
+        entry = FoundPhoto(path, label)
+        photos = list(_walk(entry, set())) if is_folder(path) else [entry]
         found += photos or [replace(entry, fault="the folder holds no photo")]
     return found
 
@@ -104,7 +104,7 @@ def locator(folder: Path) -> Callable[[str], Path]:
     return locate
 
 
-def _meant(path: Path) -> Path:
+def _resolve_placeholder(path: Path) -> Path:
     placeholder = PLACEHOLDER.fullmatch(path.name)
     return path.parent / placeholder[1] if placeholder else path
 
@@ -127,36 +127,36 @@ def _without_companions(entries: list[Path]) -> list[Path]:
     """A raw file yields to a photo of its name, and a video or a note to anything of its name."""
     # `IMG_O0412.AAE` belongs to `IMG_0412.HEIC`.
     keys = {path: re.sub(r"^img_[eo]", "img_", folded(path.name)) for path in entries}
-    owners = [(path.parent, name) for path, name in keys.items() if not _is_companion(path)]
-    stems = {(parent, file_names.stem(name)) for parent, name in owners}
-    wholes = {
+    main_files = [(path.parent, name) for path, name in keys.items() if not _is_companion(path)]
+    stems = {(parent, file_names.stem(name)) for parent, name in main_files}
+    image_names = {
         (parent, name)
-        for parent, name in owners
+        for parent, name in main_files
         if name.endswith(file_names.PHOTO + file_names.RAW)
     }
     photos = {
         (parent, file_names.stem(name))
-        for parent, name in owners
+        for parent, name in main_files
         if name.endswith(file_names.PHOTO)
     }
 
-    def yields(path: Path) -> bool:
+    def is_redundant(path: Path) -> bool:
         name = keys[path]
         stem = path.parent, file_names.stem(name)
         if not _is_companion(path):
             return name.endswith(file_names.RAW) and stem in photos and not is_folder(path)
         # A sidecar may extend its photo's whole name: `a.jpg.supplemental-metadata.json`.
-        starts = {(path.parent, name[: dot.start()]) for dot in re.finditer(r"\.", name)}
-        return stem in stems or bool(starts & wholes)
+        prefixes = {(path.parent, name[: dot.start()]) for dot in re.finditer(r"\.", name)}
+        return stem in stems or bool(prefixes & image_names)
 
-    return [path for path in entries if not yields(path)]
+    return [path for path in entries if not is_redundant(path)]
 
 
 def _is_companion(path: Path) -> bool:
     return path.name.lower().endswith(file_names.COMPANION) and not is_folder(path)
 
 
-def _within(folder: Found, visited: set[Path]) -> Iterator[Found]:
+def _walk(folder: FoundPhoto, visited: set[Path]) -> Iterator[FoundPhoto]:
     """Its own photos first, and then those of the folders within it."""
     try:
         entries = _without_companions(listing(folder.path))
@@ -171,4 +171,4 @@ def _within(folder: Found, visited: set[Path]) -> Iterator[Found]:
                 yield replace(folder, path=path)
         elif (target := path.resolve()) not in visited and target not in real.parents:
             inner = None if path.name.lower().endswith(file_names.PACKAGE) else path
-            yield from _within(Found(path, folder.label, folder.inner or inner), visited)
+            yield from _walk(FoundPhoto(path, folder.label, folder.inner or inner), visited)

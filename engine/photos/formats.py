@@ -19,7 +19,7 @@ from PIL.ExifTags import Base as Tag
 
 from engine.arrays import Pixels
 from engine.errors import PhotoError
-from engine.photos.repair import CUT_OFF, mended
+from engine.photos.repair import CUT_OFF, repaired
 
 FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 TIFF_STARTS = (b"II*\0", b"MM\0*")
@@ -41,11 +41,11 @@ TOO_LARGE = (
     f"it has more than {MAX_PIXELS // 10**6} megapixels "
     f"({MAX_PHONE_PIXELS // 10**6} for JPEG and HEIC); scale it down"
 )
-UNKNOWN = (
+UNKNOWN_FORMAT = (
     "it is not a JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF, JPEG 2000, DNG or PDF "
     "that can be opened; if a viewer shows it, export it from there as JPEG"
 )
-FAULTS = (
+DECODER_ERRORS = (
     *(OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError),
     *(ArithmeticError, struct.error, cv2.error),
 )
@@ -61,7 +61,7 @@ def pages_bgr(content: bytes) -> Iterator[Pixels]:
         raise PhotoError("it is empty; if it is kept in the cloud, download it first")
     read = _pdf_page if PDF_START.match(content) else _image_page
     for number in count():
-        with _explained():
+        with _as_photo_errors():
             image = read(content, number)
             if image is None:
                 return
@@ -75,15 +75,15 @@ def pages_bgr(content: bytes) -> Iterator[Pixels]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_photo_errors() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     except Image.DecompressionBombError:
         raise PhotoError(TOO_LARGE) from None
     except UnidentifiedImageError:
-        raise PhotoError(UNKNOWN) from None
-    except FAULTS as error:
+        raise PhotoError(UNKNOWN_FORMAT) from None
+    except DECODER_ERRORS as error:
         raise PhotoError(f"it is damaged: {str(error).strip()}") from None
 
 
@@ -95,18 +95,18 @@ def _image_page(content: bytes, number: int) -> Image.Image | None:
     if number and (is_dng or not content.startswith(TIFF_STARTS + BIG_TIFF_STARTS)):
         # The other pictures in a phone's file are previews, depth maps and gain maps.
         return None
-    if is_dng and (developed := _developed(content)):
-        return developed
+    if is_dng and (raw_image := _decode_raw(content)):
+        return raw_image
     if tags.get(Tag.SampleFormat) == FLOAT_RGB:
         return None if number else _float_colour(content, tags)
 
-    image, *others = (_loaded(variant, number) for variant in mended(content))
+    image, *others = (_decode_page(variant, number) for variant in repaired(content))
     if any(other != image for other in others):
         raise PhotoError(CUT_OFF)
     return image
 
 
-def _loaded(content: bytes, number: int) -> Image.Image | None:
+def _decode_page(content: bytes, number: int) -> Image.Image | None:
     pillow_heif.register_heif_opener()
     Image.MAX_IMAGE_PIXELS = MAX_PHONE_PIXELS
     image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
@@ -116,15 +116,15 @@ def _loaded(content: bytes, number: int) -> Image.Image | None:
         except EOFError:
             return None
     if image.width * image.height > MAX_PIXELS:
-        image = _halved(image)
+        image = _at_half_size(image)
     image.load()
     # Viewers show a photo whose EXIF is broken, and the face tells which way is up.
-    with suppress(*FAULTS):
+    with suppress(*DECODER_ERRORS):
         ImageOps.exif_transpose(image, in_place=True)
     return image
 
 
-def _halved(image: Image.Image) -> Image.Image:
+def _at_half_size(image: Image.Image) -> Image.Image:
     from_a_phone = image.format in ("JPEG", "MPO", "HEIF")
     if not from_a_phone or image.width * image.height > MAX_PHONE_PIXELS:
         raise PhotoError(TOO_LARGE)
@@ -141,11 +141,11 @@ def _float_colour(content: bytes, tags: Image.Exif) -> Image.Image:
         raise PhotoError(TOO_LARGE)
     values_bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if values_bgr is None:
-        raise PhotoError(UNKNOWN)
-    return _stretched(values_bgr[..., ::-1])
+        raise PhotoError(UNKNOWN_FORMAT)
+    return _scaled_to_8_bits(values_bgr[..., ::-1])
 
 
-def _developed(content: bytes) -> Image.Image | None:
+def _decode_raw(content: bytes) -> Image.Image | None:
     """None for a compression that LibRaw lacks. Read as a TIFF, the file gives its preview."""
     import rawpy
 
@@ -164,7 +164,7 @@ def _pdf_page(content: bytes, number: int) -> Image.Image | None:
             document = pypdfium2.PdfDocument(content)
         except pypdfium2.PdfiumError as error:
             locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
-            reason = "it needs a password; save it without one" if locked else UNKNOWN
+            reason = "it needs a password; save it without one" if locked else UNKNOWN_FORMAT
             raise PhotoError(reason) from None
         with document:
             if number >= len(document):
@@ -176,7 +176,7 @@ def _pdf_page(content: bytes, number: int) -> Image.Image | None:
             return image
 
 
-def _stretched(values: NDArray[Any]) -> Image.Image:
+def _scaled_to_8_bits(values: NDArray[Any]) -> Image.Image:
     """Floats and 32-bit integers have no agreed white, so the brightest pixel is taken for it."""
     values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0).clip(min=0)
     return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / (float(values.max()) or 1)))
@@ -191,7 +191,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         negative = tags.get(Tag.PhotometricInterpretation) == WHITE_IS_ZERO
         image = Image.fromarray(~grey if negative else grey)
     elif image.mode in ("I", "F"):
-        image = _stretched(np.asarray(image))
+        image = _scaled_to_8_bits(np.asarray(image))
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))

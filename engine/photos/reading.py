@@ -12,22 +12,22 @@ from engine.arrays import Floats, Pixels
 from engine.errors import PhotoError
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, distinct_rows, overlaps
-from engine.faces.upright import beyond_doubt, levelled
-from engine.faces.views import Region, View, look, steadied
+from engine.faces.upright import is_surely_upright, straightened
+from engine.faces.views import Region, View, look, with_mean_landmarks
 from engine.photos.folders import placeholder_of
 from engine.photos.formats import pages_bgr
 
 MAX_BYTES = 100_000_000
 MAX_FACES = 8
 """Only the largest few faces can be a photo's subject."""
-LIKE_SIZE = 0.7
+SIMILAR_WIDTH_SHARE = 0.7
 """A second face of this share of the first one's width could be the subject as well."""
 
 SEARCH_SIDES_PX = ((160, 640), (1920,))
 """Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
-SEARCH_TURNS_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
+SEARCH_ANGLES_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
 """Rounds of turns. The second is for a print that lay askew on the glass."""
-RIVAL_PX = 32
+ROTATED_FACE_PX = 32
 """Other turns are searched in a copy so small that a face of like size has this width."""
 QUARTER_TURNS = {
     90: cv2.ROTATE_90_COUNTERCLOCKWISE,
@@ -52,18 +52,18 @@ class Photo:
         method = cv2.INTER_AREA if size_wh[0] < right - left else cv2.INTER_LINEAR
         return cv2.resize(self.pixels_bgr[top:bottom, left:right], size_wh, interpolation=method)
 
-    def turned(self, angle_deg: int) -> "Photo":
+    def rotated(self, angle_deg: int) -> "Photo":
         """Anticlockwise, and whole. Quarter turns keep every pixel."""
         if angle_deg == 0:
             return self
         if angle_deg in QUARTER_TURNS:
             return Photo(cv2.rotate(self.pixels_bgr, QUARTER_TURNS[angle_deg]))
-        small = _within(self, MAX_SLANTED_PX)
+        small = _shrunk(self, MAX_SLANTED_PX)
         size = np.array(small.shape[1::-1])
-        turn = cv2.getRotationMatrix2D((size / 2).tolist(), angle_deg, 1)
-        canvas = np.ceil(np.abs(turn[:, :2]) @ size).astype(int)
-        turn[:, 2] += (canvas - size) / 2
-        return Photo(cv2.warpAffine(small, turn, canvas.tolist()))
+        matrix = cv2.getRotationMatrix2D((size / 2).tolist(), angle_deg, 1)
+        canvas = np.ceil(np.abs(matrix[:, :2]) @ size).astype(int)
+        matrix[:, 2] += (canvas - size) / 2
+        return Photo(cv2.warpAffine(small, matrix, canvas.tolist()))
 
 
 def photo_bytes(path: Path) -> bytes:
@@ -96,84 +96,89 @@ def decode_pages(content: bytes) -> Iterator[Photo]:
 
 def views_in(detector: Detector, photo: Photo) -> list[View]:
     """The faces in a photo, upright and largest first. Boxes are in the photo stood up."""
-    return _upright(detector, photo)[1]
+    return _upright_faces(detector, photo)[1]
 
 
 def central_view(detector: Detector, photo: Photo) -> View:
     """The face nearest the middle, which is the labelled one in data sets such as LFW."""
-    size_wh, views = _upright(detector, photo)
+    size_wh, views = _upright_faces(detector, photo)
     if not views:
         raise PhotoError("no face was found")
     doubled_middle = np.array(size_wh)
     views.sort(key=lambda view: np.hypot(*(view.box_xyxy[:2] + view.box_xyxy[2:] - doubled_middle)))
-    return steadied(detector, views[0])
+    return with_mean_landmarks(detector, views[0])
 
 
-def _upright(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[View]]:
+def _upright_faces(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[View]]:
     """The size of the photo when it is stood up, and the faces that it then shows.
 
     Scanners and chat apps leave no EXIF, and editors leave a wrong one, so the faces decide.
     """
-    best_score, stood, best = 0.0, photo, list[View]()
-    for angles_deg in SEARCH_TURNS_DEG:
-        for turned in map(photo.turned, angles_deg):
-            score, views = _judged(detector, _search(detector, turned))
+    best_score, best_photo, best = 0.0, photo, list[View]()
+    for angles_deg in SEARCH_ANGLES_DEG:
+        for rotated in map(photo.rotated, angles_deg):
+            score, views = _straighten_subjects(detector, _search(detector, rotated))
             if score > best_score:
-                best_score, stood, best = score, turned, views
-            if beyond_doubt(detector, best_score):
+                best_score, best_photo, best = score, rotated, views
+            if is_surely_upright(detector, best_score):
                 break
         if best:
-            return stood.size_wh, _largest_first(best + _rivals(detector, stood, best))
+            others = _faces_at_other_angles(detector, best_photo, best)
+            return best_photo.size_wh, _largest_first(best + others)
     return photo.size_wh, []
 
 
-def _rivals(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
+def _faces_at_other_angles(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
     """Faces at other turns that could be the subject too, as when prints share a scanner's glass.
 
     Smaller faces change nothing, so small copies of the photo are enough.
     """
-    least_px = LIKE_SIZE * views[0].quality.width_px
-    side_px = min(round(max(photo.size_wh) * RIVAL_PX / least_px), SEARCH_SIDES_PX[-1][-1])
-    small = Photo(_within(photo, side_px))
+    min_width_px = SIMILAR_WIDTH_SHARE * views[0].quality.width_px
+    side_px = min(
+        round(max(photo.size_wh) * ROTATED_FACE_PX / min_width_px), SEARCH_SIDES_PX[-1][-1]
+    )
+    small = Photo(_shrunk(photo, side_px))
     sides_px = {side_px, min(side_px, SEARCH_SIDES_PX[0][0])}
-    copies = [Photo(_within(small, side)) for side in sorted(sides_px)]
-    rivals = list[View]()
+    copies = [Photo(_shrunk(small, side)) for side in sorted(sides_px)]
+    found = list[View]()
 
     def is_known(box_xyxy: Floats) -> bool:
         """A small view that is not upright may be a mere part of the face, so it does not count."""
         return any(
             overlaps(view.box_xyxy[None], box_xyxy[None]).item() > 0.5
-            and (view.quality.width_px >= least_px or levelled(detector, view))
-            for view in views + rivals
+            and (view.quality.width_px >= min_width_px or straightened(detector, view))
+            for view in views + found
         )
 
-    other_angles_deg = [angle for angle in chain(*SEARCH_TURNS_DEG) if angle != 0]
+    other_angles_deg = [angle for angle in chain(*SEARCH_ANGLES_DEG) if angle != 0]
     for angle_deg in other_angles_deg:
-        for copy in (each.turned(angle_deg) for each in copies):
+        for copy in (each.rotated(angle_deg) for each in copies):
             for rough_xyxy in detector.detect(copy.pixels_bgr).boxes_xyxy[:MAX_FACES]:
-                box_xyxy = _turned_back(rough_xyxy, copy, angle_deg, photo)
+                box_xyxy = _box_in_photo(rough_xyxy, copy, angle_deg, photo)
                 # A rough box may be too narrow, but it is longer than the face is wide.
-                if (box_xyxy[2:] - box_xyxy[:2]).max() < least_px or is_known(box_xyxy):
+                if (box_xyxy[2:] - box_xyxy[:2]).max() < min_width_px or is_known(box_xyxy):
                     continue
-                rival = _rival(detector, photo, angle_deg, rough_xyxy / copy.size_wh[0])
-                if rival and not is_known(rival.box_xyxy):
-                    rivals.append(rival)
-    return rivals
+                view = _view_at_angle(detector, photo, angle_deg, rough_xyxy / copy.size_wh[0])
+                if view and not is_known(view.box_xyxy):
+                    found.append(view)
+    return found
 
 
-def _rival(detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floats) -> View | None:
+def _view_at_angle(
+    detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floats
+) -> View | None:
     """The face in a box of the turned photo, if it is upright there."""
-    turned = photo.turned(angle_deg)
-    view = look(detector, turned, box_in_widths * turned.size_wh[0])
-    if view is None or (upright := levelled(detector, view)) is None:
+    rotated = photo.rotated(angle_deg)
+    view = look(detector, rotated, box_in_widths * rotated.size_wh[0])
+    if view is None or (upright := straightened(detector, view)) is None:
         return None
     view, _ = upright
-    box_xyxy = _turned_back(view.box_xyxy, turned, angle_deg, photo)
+    box_xyxy = _box_in_photo(view.box_xyxy, rotated, angle_deg, photo)
     quality = replace(view.quality, width_px=float(box_xyxy[2] - box_xyxy[0]))
     return replace(view, box_xyxy=box_xyxy, quality=quality)
 
 
-def _turned_back(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
+def _box_in_photo(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
     """A box of a turned and scaled copy, at its place in the photo. It keeps the face's shape."""
     back = cv2.getRotationMatrix2D((0, 0), -angle_deg, 1)[:, :2]
     scale = (np.abs(back) @ photo.size_wh)[0] / copy.size_wh[0]
@@ -183,15 +188,15 @@ def _turned_back(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) ->
     return np.concatenate([centre_xy - half_wh, centre_xy + half_wh], dtype=np.float32)
 
 
-def _judged(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
+def _straighten_subjects(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
     """How surely the subject is upright, from 0 to 1, and the views with the subject's level.
 
     Any face that could be the subject counts, since the largest may be half out of the picture.
     """
     best_score, results = 0.0, []
     for view in views:
-        may_be_subject = view.quality.width_px >= LIKE_SIZE * views[0].quality.width_px
-        if may_be_subject and (upright := levelled(detector, view)):
+        may_be_subject = view.quality.width_px >= SIMILAR_WIDTH_SHARE * views[0].quality.width_px
+        if may_be_subject and (upright := straightened(detector, view)):
             view, score = upright
             best_score = max(best_score, score)
         results.append(view)
@@ -209,11 +214,11 @@ def _search(detector: Detector, photo: Photo) -> list[View]:
 
 
 def _detect(detector: Detector, photo: Photo, side_px: int) -> Detections:
-    small = _within(photo, side_px)
+    small = _shrunk(photo, side_px)
     return detector.detect(small).moved(np.divide(photo.size_wh, small.shape[1::-1]))
 
 
-def _within(photo: Photo, side_px: int) -> Pixels:
+def _shrunk(photo: Photo, side_px: int) -> Pixels:
     size = np.array(photo.size_wh)
     scaled = np.maximum(np.round(size * min(side_px / size.max(), 1)), 1).astype(int)
     return photo.crop_bgr((0, 0, *photo.size_wh), tuple(scaled.tolist()))

@@ -13,7 +13,7 @@ JPEG_END = b"\xff\xd9"
 SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 """A marker and the length of what follows it."""
 PROGRESSIVE, SCAN = 0xC2, 0xDA
-NOTES = {*range(0xE2, 0xEE), 0xEF, 0xFE}
+METADATA_MARKERS = {*range(0xE2, 0xEE), 0xEF, 0xFE}
 """Profiles, previews and comments: all metadata but JFIF, EXIF and Adobe's colour transform."""
 READ_AHEAD_BYTES = 8
 COEFFICIENTS = 64
@@ -28,7 +28,7 @@ MAX_PARTS = 100_000
 """Bounds the walk through a file of empty segments. What lies beyond is left as it is."""
 
 
-def mended(content: bytes) -> list[bytes]:
+def repaired(content: bytes) -> list[bytes]:
     """One reading of the file; or two, which give the same pixels unless it was cut off."""
     if content.startswith(JPEG_START):
         return _jpeg(content)
@@ -37,17 +37,17 @@ def mended(content: bytes) -> list[bytes]:
 
 def _jpeg(content: bytes) -> list[bytes]:
     """Without its notes, and readable to the last row even if its end marker is missing."""
-    kept, place, components = [content[:2]], 2, b""
+    kept, offset, components = [content[:2]], 2, b""
     for _ in range(MAX_PARTS):
-        segment = SEGMENT.search(content, place)
+        segment = SEGMENT.search(content, offset)
         if segment is None or (marker := segment[1][0]) == SCAN:
             break
-        place = segment.start(2) + int.from_bytes(segment[2])
-        if marker not in NOTES:
-            kept.append(content[segment.start() : place])
+        offset = segment.start(2) + int.from_bytes(segment[2])
+        if marker not in METADATA_MARKERS:
+            kept.append(content[segment.start() : offset])
         if marker == PROGRESSIVE:
-            components = content[segment.end() + 6 : place : 3]
-    scans = content[place:]
+            components = content[segment.end() + 6 : offset : 3]
+    scans = content[offset:]
     # Zeros feed the decoder's read-ahead, and still leave a file that was cut off too short.
     endings = _progressive_endings(scans, components) if components else [bytes(READ_AHEAD_BYTES)]
     return [b"".join([*kept, scans, ending]) for ending in endings]
@@ -60,16 +60,16 @@ def _progressive_endings(scans: bytes, components: bytes) -> list[bytes]:
     nothing that is put after it.
     """
     unfinished = set(product(components, range(COEFFICIENTS)))
-    place = 0
+    offset = 0
     for _ in range(MAX_PARTS):
-        segment = SEGMENT.search(scans, place)
-        if scans.find(JPEG_END, place, segment.start() if segment else None) >= 0:
+        segment = SEGMENT.search(scans, offset)
+        if scans.find(JPEG_END, offset, segment.start() if segment else None) >= 0:
             return [b""]
         if segment is None:
             break
-        place = segment.start(2) + int.from_bytes(segment[2])
-        header = scans[segment.end() : place]
-        if segment[1][0] == SCAN and place < len(scans):
+        offset = segment.start(2) + int.from_bytes(segment[2])
+        header = scans[segment.end() : offset]
+        if segment[1][0] == SCAN and offset < len(scans):
             first, last, bits = header[-3:]
             if bits & 0x0F == 0:
                 # The pass brings the lowest bit of these coefficients.
@@ -82,12 +82,12 @@ def _progressive_endings(scans: bytes, components: bytes) -> list[bytes]:
 
 def _png(content: bytes) -> bytes:
     """Without its metadata, which may be huge or have a wrong checksum."""
-    kept, place = [PNG_START], len(PNG_START)
+    kept, offset = [PNG_START], len(PNG_START)
     for _ in range(MAX_PARTS):
-        kind = content[place + 4 : place + 8]
+        kind = content[offset + 4 : offset + 8]
         if not kind.isalpha():
             break
-        start, place = place, place + 12 + int.from_bytes(content[place : place + 4])
+        start, offset = offset, offset + 12 + int.from_bytes(content[offset : offset + 4])
         if kind in PIXEL_CHUNKS:
-            kept.append(content[start:place])
-    return b"".join([*kept, content[place:]])
+            kept.append(content[start:offset])
+    return b"".join([*kept, content[offset:]])

@@ -29,7 +29,7 @@ def probes_bgr(count: int = 4) -> list[Pixels]:
 
 
 @dataclass(frozen=True)
-class Graphs:
+class PreparedGraphs:
     """The prepared forms of one file, each made when it is first asked for."""
 
     source: Path
@@ -60,7 +60,9 @@ class Graphs:
             if form.startswith("cpu"):
                 graph.replace_prelu(model)
             # Detectors run one image at a time; some exports could not do otherwise.
-            same = _agree(plain, model.SerializeToString(), batch=1 if form == "detector" else 2)
+            same = _same_outputs(
+                plain, model.SerializeToString(), batch=1 if form == "detector" else 2
+            )
         except (DecodeError, *RUNTIME_ERRORS) as error:
             raise EngineError(f"{self.source} is not an image model that runs: {error}") from None
         if not same:
@@ -76,8 +78,8 @@ class Graphs:
         return bytes(model.SerializeToString())
 
 
-def _agree(plain: bytes, fast: bytes, batch: int) -> bool:
-    before, after = cpu_session(plain), cpu_session(fast)
+def _same_outputs(plain: bytes, rewritten: bytes, batch: int) -> bool:
+    before, after = cpu_session(plain), cpu_session(rewritten)
     feed = before.get_inputs()[0]
     free_px = DETECTOR_PROBE_PX if batch == 1 else SIDE_PX
     sides = [side if isinstance(side, int) else free_px for side in feed.shape[2:]]

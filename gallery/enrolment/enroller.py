@@ -13,9 +13,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.faces.quality import Flaw, Limits
-from engine.faces.views import steadied
+from engine.faces.views import with_mean_landmarks
 from engine.loading import Engine
-from engine.photos.reading import LIKE_SIZE, decode_pages, photo_bytes, views_in
+from engine.photos.reading import SIMILAR_WIDTH_SHARE, decode_pages, photo_bytes, views_in
 from gallery.errors import GalleryError
 from gallery.head import Head, Model
 from gallery.people import MAX_PHOTOS, Person, clean_id
@@ -26,7 +26,7 @@ from gallery.store import GalleryStore, Outdated, retry_if_outdated
 from gallery.thresholds import ThresholdFor
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
-ADVICE = {
+FLAW_REASONS = {
     Flaw.TOO_SMALL: f"the face is too small (under {LIMITS.min_width_px} pixels wide)",
     Flaw.TURNED_AWAY: "the face is turned away from the camera",
     Flaw.BLURRED: "the face is too blurred",
@@ -99,13 +99,13 @@ class Enroller:
         """
         self._erased_among, self._allow_again = erased_among, allow_again
         self._store = store
-        self._load = engine_of
+        self._load_engine = engine_of
         self._threshold_for = threshold_for
         self._engines: dict[tuple[str, str], Engine] = {}
         self.options = options
         head = store.head()
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
-        self._adopt(model if options.dry_run else store.create(model).active)
+        self._use_model(model if options.dry_run else store.create(model).active)
 
     def enrol(self, path: Path, person_id: str) -> EnrolOutcome:
         try:
@@ -115,7 +115,8 @@ class Enroller:
 
     def enrol_bytes(self, content: bytes, label: str, person_id: str) -> EnrolOutcome:
         photo_id = _photo_id(content)
-        return self._enrol(label, person_id, photo_id, cache(lambda: self._cut(photo_id, content)))
+        photo = cache(lambda: self._cut_out_face(photo_id, content))
+        return self._enrol(label, person_id, photo_id, photo)
 
     @retry_if_outdated
     def likeness(self, path: Path, person_id: str) -> Likeness:
@@ -124,13 +125,13 @@ class Enroller:
         photo_id = _photo_id(content)
         if not person_id.isprintable():
             return Likeness.UNSURE
-        self._synced()
-        person, own = self._current(person_id)
+        self._sync()
+        person, own = self._person_and_templates(person_id)
         if not len(own):
             return Likeness.UNSURE
         if photo_id in person.photo_ids:
             return Likeness.SAME
-        score = float((own @ self._cut(photo_id, content).template(self._engine)).max())
+        score = float((own @ self._cut_out_face(photo_id, content).template(self._engine)).max())
         if score >= self._threshold() and not self.options.allow_lookalike:
             return Likeness.SAME
         unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
@@ -141,15 +142,15 @@ class Enroller:
 
     def _engine_of(self, model: Model) -> Engine:
         if model.manifest_key not in self._engines:
-            self._engines[model.manifest_key] = self._load(model)
+            self._engines[model.manifest_key] = self._load_engine(model)
         return self._engines[model.manifest_key]
 
-    def _adopt(self, model: Model) -> None:
+    def _use_model(self, model: Model) -> None:
         self._model, self._engine = model, self._engine_of(model)
         self._replica = Replica(self._store, model, sites=None)
         # A dry run remembers what it would have stored, so that it refuses what a real run would.
-        self._rehearsed: dict[str, tuple[Person, Floats]] = {}
-        self._rehearsed_index = SiteIndex([], model.dimensions)
+        self._dry_run_people: dict[str, tuple[Person, Floats]] = {}
+        self._dry_run_index = SiteIndex([], model.dimensions)
 
     def _enrol(
         self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
@@ -160,19 +161,21 @@ class Enroller:
         except GalleryError as error:
             return EnrolOutcome(label, person_id, "refused", str(error))
         try:
-            changed = self._attempt(person_id, photo_id, photo)
-        except IdentityError as doubt:
+            changed = self._try_to_enrol(person_id, photo_id, photo)
+        except IdentityError as error:
             return EnrolOutcome(
-                label, person_id, "refused", str(doubt), doubt.override, doubt.resembles
+                label, person_id, "refused", str(error), error.override, error.resembles
             )
         except PhotoError as error:
             return EnrolOutcome(label, person_id, "refused", str(error))
         return EnrolOutcome(label, person_id, "enrolled" if changed else "unchanged")
 
     @retry_if_outdated
-    def _attempt(self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]) -> bool:
-        head = self._synced()
-        before, templates = self._current(person_id)
+    def _try_to_enrol(
+        self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
+    ) -> bool:
+        head = self._sync()
+        before, templates = self._person_and_templates(person_id)
         options = self.options
         erased = set() if before.photo_ids else self._erased_among([person_id])
         if erased and not options.allow_erased:
@@ -193,22 +196,22 @@ class Enroller:
         if person == before:
             return False
         if head is None or options.dry_run:
-            self._rehearsed[person_id] = person, templates
-            self._rehearsed_index.update({person_id: templates})
+            self._dry_run_people[person_id] = person, templates
+            self._dry_run_index.update({person_id: templates})
         else:
             self._allow_again(erased)
-            others = {model: self._templates(model, before, added) for model in head.models[1:]}
+            others = {model: self._templates_for(model, before, added) for model in head.models[1:]}
             self._store.put(head, person, {head.active: templates, **others}, added)
         return True
 
-    def _synced(self) -> Head | None:
+    def _sync(self) -> Head | None:
         head = self._replica.sync() or self._store.head()
         if head is None:
             if self.options.dry_run:
                 return None
             raise GalleryError("The gallery was emptied meanwhile. Enrol again.")
         if head.active != self._model:
-            self._adopt(head.active)
+            self._use_model(head.active)
             raise Outdated
         # The model is the same, but it may have a new calibration.
         self._engine = self._engine_of(head.active)
@@ -217,32 +220,32 @@ class Enroller:
         self._engines = {key: engine for key, engine in self._engines.items() if key in in_use}
         return head
 
-    def _current(self, person_id: str) -> tuple[Person, Floats]:
-        if person_id in self._rehearsed:
-            return self._rehearsed[person_id]
+    def _person_and_templates(self, person_id: str) -> tuple[Person, Floats]:
+        if person_id in self._dry_run_people:
+            return self._dry_run_people[person_id]
         person = self._store.person(person_id) or Person(person_id)
         return person, self._store.templates(self._model, person.sites[0], [person_id])[0]
 
-    def _templates(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
+    def _templates_for(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
         """For a model besides the active one, which a swap may not have reached them with."""
         [known] = self._store.templates(model, before.sites[0], [before.person_id])
-        lacking = added if len(known) else self._store.photos(before) + added
-        return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in lacking)])
+        to_embed = added if len(known) else self._store.photos(before) + added
+        return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in to_embed)])
 
-    def _cut(self, photo_id: str, content: bytes) -> StoredPhoto:
+    def _cut_out_face(self, photo_id: str, content: bytes) -> StoredPhoto:
         pages = (views_in(self._engine.detector, page) for page in decode_pages(content))
         views = next(filter(None, pages), None)
         if not views:
             raise PhotoError("no face was found")
         widths_px = [view.quality.width_px for view in views]
-        if len(views) > 1 and widths_px[1] >= LIKE_SIZE * widths_px[0]:
+        if len(views) > 1 and widths_px[1] >= SIMILAR_WIDTH_SHARE * widths_px[0]:
             raise PhotoError("it shows two faces of similar size; crop it to one")
         if flaw := LIMITS.flaw(views[0].quality):
-            raise PhotoError(ADVICE[flaw])
-        return StoredPhoto.of(photo_id, steadied(self._engine.detector, views[0]))
+            raise PhotoError(FLAW_REASONS[flaw])
+        return StoredPhoto.of(photo_id, with_mean_landmarks(self._engine.detector, views[0]))
 
     def _indexes(self) -> list[SiteIndex]:
-        return [*self._replica.indexes.values(), self._rehearsed_index]
+        return [*self._replica.indexes.values(), self._dry_run_index]
 
     def _threshold(self) -> float:
         return self._threshold_for(self._engine.pack.curve, sum(map(len, self._indexes())))

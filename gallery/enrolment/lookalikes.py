@@ -11,7 +11,7 @@ MAX_TEMPLATES = 20_000
 """At a site. Every template meets every other, so the time grows with the square of this."""
 
 BLOCK_ROWS = 512
-NEAR = 0.02
+MARGIN = 0.02
 
 
 def lookalikes(
@@ -27,7 +27,7 @@ def lookalikes(
             list(packed), [len(blob) // (4 * model.dimensions) for blob in packed.values()]
         )
         numbers = np.unique(owners, return_inverse=True)[1]
-        least = threshold_for(curve, count) - NEAR
+        min_score = threshold_for(curve, count) - MARGIN
         for start in range(0, len(vectors), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             scores = np.where(numbers[rows, None] == numbers, -1, vectors[rows] @ vectors.T)
@@ -35,7 +35,7 @@ def lookalikes(
                 owners[rows], owners[scores.argmax(axis=1)], scores.max(axis=1), strict=True
             )
             for one, other, score in nearest:
-                if score >= least:
+                if score >= min_score:
                     pair = str(min(one, other)), str(max(one, other))
                     best[pair] = max(best.get(pair, 0), round(float(score), 3))
     return sorted(((*pair, score) for pair, score in best.items()), key=lambda row: -row[2])[:limit]

@@ -12,7 +12,7 @@ from pathlib import Path
 from engine.errors import PhotoError
 from engine.photos import file_names
 from engine.photos.file_names import folded
-from engine.photos.folders import Found, is_folder, locator, photos_of, survey
+from engine.photos.folders import FoundPhoto, find_photos, is_folder, locator, photos_of
 from gallery.enrolment.enroller import Likeness
 
 NAMELESS = (
@@ -66,64 +66,64 @@ def find_owners(
     """
     listed, taken = list[OwnedPhoto](), set[str]()
     if known.roster:
-        listed = _listed(known.roster)
+        listed = _from_roster(known.roster)
         taken = set(map(os.path.realpath, [known.roster.path, *(each.path for each in listed)]))
     if person_id is None:
-        given = list(_named(survey(paths), known))
+        given = list(_from_names(find_photos(paths), known))
     else:
         given = [
             OwnedPhoto(each.path, person_id, each.fault) for each in photos_of(person_id, paths)
         ]
-    listed += [claim for claim in given if os.path.realpath(claim.path) not in taken]
-    return sorted(listed, key=lambda claim: (claim.nested, claim.copy_of is not None))
+    listed += [photo for photo in given if os.path.realpath(photo.path) not in taken]
+    return sorted(listed, key=lambda photo: (photo.nested, photo.copy_of is not None))
 
 
-def confirm_owner(claim: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) -> OwnedPhoto:
+def confirm_owner(photo: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) -> OwnedPhoto:
     """With its final id, or a fault. `likeness` compares a photo with a person's stored ones."""
-    path, person_id = claim.path, claim.person_id
-    if claim.fault:
-        return claim
+    path, person_id = photo.path, photo.person_id
+    if photo.fault:
+        return photo
     try:
-        if claim.nested and likeness(path, person_id) is not Likeness.SAME:
+        if photo.nested and likeness(path, person_id) is not Likeness.SAME:
             raise PhotoError(
                 f"it is in a folder within {person_id}, and matches no enrolled photo of "
                 f"{person_id}; for several people, enrol the folder just above theirs, or for one, "
                 "give their folder with --person ID"
             )
-        if claim.copy_of is None:
-            return claim
-        verdict = likeness(path, claim.copy_of)
-        if verdict is Likeness.UNSURE:
+        if photo.copy_of is None:
+            return photo
+        result = likeness(path, photo.copy_of)
+        if result is Likeness.UNSURE:
             raise PhotoError(
-                f"its name suggests a second photo of {claim.copy_of}, but the face neither "
+                f"its name suggests a second photo of {photo.copy_of}, but the face neither "
                 "confirms that nor rules it out; enrol it with --person ID"
             )
     except PhotoError as error:
-        return replace(claim, fault=str(error))
-    return OwnedPhoto(path, claim.copy_of if verdict is Likeness.SAME else person_id)
+        return replace(photo, fault=str(error))
+    return OwnedPhoto(path, photo.copy_of if result is Likeness.SAME else person_id)
 
 
-def _listed(roster: RosterPhotos) -> list[OwnedPhoto]:
+def _from_roster(roster: RosterPhotos) -> list[OwnedPhoto]:
     locate, listed = locator(roster.path.parent), list[OwnedPhoto]()
     for person_id, cells in roster.photos.items():
         for path in dict.fromkeys(map(locate, cells)):
             if is_folder(path) and folded(file_names.label(path.name, True)) != folded(person_id):
                 listed.append(OwnedPhoto(path, person_id, NOT_THEIR_FOLDER))
             else:
-                listed += map(_as_spelt, photos_of(person_id, [path]))
-    owners = {(claim.path, claim.person_id) for claim in listed if not claim.fault}
+                listed += map(_owned_as_labelled, photos_of(person_id, [path]))
+    owners = {(photo.path, photo.person_id) for photo in listed if not photo.fault}
     counts = Counter(path for path, _ in owners)
     return [replace(each, fault=LISTED_TWICE) if counts[each.path] > 1 else each for each in listed]
 
 
-def _named(photos: list[Found], known: KnownPeople) -> Iterator[OwnedPhoto]:
+def _from_names(photos: list[FoundPhoto], known: KnownPeople) -> Iterator[OwnedPhoto]:
     rostered = known.roster.photos.keys() if known.roster else set[str]()
     ids = {*known.enrolled, *rostered}
     spellings: dict[str, list[str]] = {}
     for person_id in rostered:
         spellings.setdefault(folded(person_id), []).append(person_id)
 
-    def spelt(label: str) -> str:
+    def roster_spelling(label: str) -> str:
         """`E1` is the roster's `e1`, unless someone has that id."""
         alike = spellings.get(folded(label), [])
         return alike[0] if len(alike) == 1 and label not in ids else label
@@ -132,21 +132,21 @@ def _named(photos: list[Found], known: KnownPeople) -> Iterator[OwnedPhoto]:
     marked = {bare for label in labels for bare in file_names.originals(label)}
     people = ids | labels | known.erased(sorted(marked))
     for found in photos:
-        claim = replace(_as_spelt(found), person_id=spelt(found.label))
+        photo = replace(_owned_as_labelled(found), person_id=roster_spelling(found.label))
         originals = file_names.originals(found.label)
         own_name = file_names.label(found.path.name, False)
-        is_generic = any(map(file_names.NO_ID.fullmatch, [own_name, *originals]))
-        if claim.fault or claim.person_id in ids:
-            yield claim
+        is_generic = any(map(file_names.GENERIC_NAME.fullmatch, [own_name, *originals]))
+        if photo.fault or photo.person_id in ids:
+            yield photo
         elif own_name == found.label and is_generic:
-            yield replace(claim, fault=NAMELESS)
-        elif spelt(own_name) in rostered:
-            yield replace(claim, fault=IN_A_GROUP)
+            yield replace(photo, fault=NAMELESS)
+        elif roster_spelling(own_name) in rostered:
+            yield replace(photo, fault=IN_A_GROUP)
         else:
             # Try the shortest original first, since `ana (1)` may itself turn out to be `ana`.
-            owners = (bare for bare in map(spelt, reversed(originals)) if bare in people)
-            yield replace(claim, copy_of=next(owners, None))
+            owners = (bare for bare in map(roster_spelling, reversed(originals)) if bare in people)
+            yield replace(photo, copy_of=next(owners, None))
 
 
-def _as_spelt(found: Found) -> OwnedPhoto:
+def _owned_as_labelled(found: FoundPhoto) -> OwnedPhoto:
     return OwnedPhoto(found.path, found.label, found.fault, nested=found.inner is not None)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Pixels
 from engine.loading import Engine
-from engine.measure.degradation import as_at_a_door
+from engine.measure.degradation import simulate_door_camera
 from engine.runtime.preparation import probes_bgr
 
 CLEARLY_WORSE = 0.1
@@ -23,7 +23,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Subject:
+class PersonFaces:
     """One person's aligned faces."""
 
     photo: Pixels
@@ -48,10 +48,10 @@ class PackResult:
         }
 
 
-def pack_result(engine: Engine, subjects: Sequence[Subject], threshold: float) -> PackResult:
+def pack_result(engine: Engine, subjects: Sequence[PersonFaces], threshold: float) -> PackResult:
     """The probes are the other faces, and a copy of each photo as a door camera would show it."""
     random = np.random.default_rng(0)
-    groups = [[as_at_a_door(each.photo, random), *each.others] for each in subjects]
+    groups = [[simulate_door_camera(each.photo, random), *each.others] for each in subjects]
     noise = engine.embedder.embed(probes_bgr())
     # Written with `not`, so that vectors of NaN count too.
     constant = not (noise @ noise.T).min() < 0.999

@@ -14,7 +14,7 @@ from engine.errors import EngineError
 from engine.packs.manifest import Manifest, Weights
 from engine.packs.store import Pack, PackStore
 from gallery.head import Head, Model
-from gallery.people import parsed
+from gallery.people import parse_record
 from gallery.store import HEAD
 
 MANIFESTS = "doorpost:packs:manifests"
@@ -24,7 +24,7 @@ ARRIVING = "doorpost:packs:arriving"
 FILE = "doorpost:packs:file:{sha256}"
 CHUNK_BYTES = 1 << 20
 UPLOAD_S = 3600
-MANIFEST = TypeAdapter(Manifest)
+MANIFEST_ADAPTER = TypeAdapter(Manifest)
 
 
 class SharedPacks:
@@ -48,7 +48,7 @@ class SharedPacks:
     def manifest(self, model: Model) -> Manifest:
         """From Redis. A gallery that has never been swapped uses each host's own copy."""
         if stored := self._redis.hget(MANIFESTS, model.edition):
-            return parsed(MANIFEST, stored)
+            return parse_record(MANIFEST_ADAPTER, stored)
         manifest = self._pack_store.manifest(model.pack)
         if manifest.model_id != model.model_id:
             raise EngineError(
@@ -62,7 +62,7 @@ class SharedPacks:
         if not self.holds(model):
             return self._pack_store.open(model.pack)
         detector, embedder = (
-            self._pack_store.fetched(weights, partial(chunks_of, self._redis, weights))
+            self._pack_store.shared_copy(weights, partial(chunks_of, self._redis, weights))
             for weights in (manifest.detector, manifest.embedder)
         )
         return Pack(manifest, detector, embedder, self._pack_store.cache_dir)
@@ -88,7 +88,7 @@ class SharedPacks:
 
     def drop_unused_copies(self) -> None:
         """Deletes this host's copies of files that Redis no longer holds."""
-        self._pack_store.drop_fetched(
+        self._pack_store.drop_shared_copies(
             lambda sha256: not self._redis.exists(FILE.format(sha256=sha256))
         )
 

@@ -19,7 +19,7 @@ from engine.packs.store import Pack
 from gallery.collected_views import CollectedViews
 from gallery.errors import SWAP_ENDED, GalleryError
 from gallery.head import ROLES, Head, Model
-from gallery.models.comparison import PackResult, Subject, pack_result, shortfall
+from gallery.models.comparison import PackResult, PersonFaces, pack_result, shortfall
 from gallery.models.shared_packs import SharedPacks
 from gallery.people import Person
 from gallery.store import GalleryStore, Outdated
@@ -44,7 +44,7 @@ class Swap:
         subjects = []
         for person in sample:
             with suppress(Outdated):
-                subjects.append(self._subject(person))
+                subjects.append(self._faces_of(person))
         templates = max(self.store.count_templates().values(), default=0)
         before, after = (
             pack_result(engine, subjects, threshold_for(engine.pack.curve, templates))
@@ -158,12 +158,12 @@ class Swap:
         if (head := self.store.head()) and not self.shared_packs.holds(head.active):
             self.revise(pack)
 
-    def _subject(self, person: Person) -> Subject:
+    def _faces_of(self, person: Person) -> PersonFaces:
         try:
             first, *others = self.store.photos(person)
             views = [view.photo for view in self.collected_views.views(person.person_id)]
             rest = (views + others)[:COMPARED_FACES]
-            return Subject(first.aligned_bgr(), [photo.aligned_bgr() for photo in rest])
+            return PersonFaces(first.aligned_bgr(), [photo.aligned_bgr() for photo in rest])
         except PhotoError as error:
             raise _no_template(person, error) from None
 

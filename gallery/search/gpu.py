@@ -14,7 +14,7 @@ ADDING_ROWS = 16_384
 
 # Faiss's GPU indexes are not safe to use from two threads, even for searches, nor are any two
 # that share a device's resources.
-_turn = threading.RLock()
+_gpu_lock = threading.RLock()
 
 
 def usable() -> bool:
@@ -25,20 +25,20 @@ class GpuIndex:
     """In half precision. It cannot remove a row, and a segment never asks it to."""
 
     def __init__(self, vectors: Floats, gpu: int) -> None:
-        with _turn:
+        with _gpu_lock:
             self._index = _empty_index(vectors.shape[1], gpu)
         # In pieces, so that searches of other shards can run in between.
         for start in range(0, len(vectors), ADDING_ROWS):
-            with _turn:
+            with _gpu_lock:
                 self._index.add(vectors[start : start + ADDING_ROWS])
 
     def search(self, queries: Floats, depth: int) -> tuple[Floats, Any]:
-        with _turn:
+        with _gpu_lock:
             scores, rows = self._index.search(queries, depth)
         return np.asarray(scores), rows
 
     def __del__(self) -> None:
-        with _turn:
+        with _gpu_lock:
             self._index = None
 
 

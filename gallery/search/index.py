@@ -23,7 +23,7 @@ STALE_SHARE = 1 / 64
 """A shard is rebuilt when this share of its people have changed."""
 
 FIRST_RETRY_S = 0.5
-LAST_RETRY_S = 60
+LONGEST_RETRY_S = 60
 ATTEMPTS = 3
 """After this many failures a rebuild waits for the next change, as its index may be out of use."""
 
@@ -73,8 +73,8 @@ class Shard:
         self.built = built
         self.changed = {key: rows for key, rows in changed.items() if self.holds(key)}
         self._recent = Segment.of(self.changed, built.vectors.shape[1])
-        self._struck_rows = sum(built.rows_of[person_id] for person_id in self.changed)
-        self.rows = len(built.owners) - self._struck_rows + len(self._recent.owners)
+        self._replaced_rows = sum(built.rows_of[person_id] for person_id in self.changed)
+        self.rows = len(built.owners) - self._replaced_rows + len(self._recent.owners)
 
     def holds(self, person_id: str) -> bool:
         return _hash(person_id) % self.modulus == self.remainder
@@ -89,7 +89,7 @@ class Shard:
         return Shard(self.modulus, self.remainder, self.built, {**self.changed, **changes})
 
     def search(self, vector: Floats) -> list[tuple[str, float]]:
-        old = self.built.search(vector, self.changed, self._struck_rows)
+        old = self.built.search(vector, self.changed, self._replaced_rows)
         return old + self._recent.search(vector)
 
     def rebuilt(self, gpus: Sequence[int]) -> list["Shard"]:
@@ -147,9 +147,9 @@ class SiteIndex:
             for remainder in range(modulus)
         )
         self._gpus = gpus
-        self._writing = threading.Lock()
+        self._write_lock = threading.Lock()
         self._rebuilder: threading.Thread | None = None
-        self._backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
+        self._backoff = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
 
     def __len__(self) -> int:
         """The number of templates."""
@@ -168,7 +168,7 @@ class SiteIndex:
 
     def update(self, changes: Mapping[str, Floats]) -> None:
         """Replaces each person's templates, at once. No rows removes the person."""
-        with self._writing:
+        with self._write_lock:
             self.shards = tuple(shard.updated(changes) for shard in self.shards)
             if self._rebuilder is None and any(shard.stale for shard in self.shards):
                 rebuilder = threading.Thread(target=self._rebuild, daemon=True)
@@ -183,7 +183,7 @@ class SiteIndex:
     def _rebuild(self) -> None:
         failures = 0
         while True:
-            with self._writing:
+            with self._write_lock:
                 stale = [shard for shard in self.shards if shard.stale]
                 if not stale or failures == ATTEMPTS:
                     self._rebuilder = None
@@ -200,7 +200,7 @@ class SiteIndex:
 
     def _replace(self, old: Shard) -> None:
         fresh = old.rebuilt(self._gpus)
-        with self._writing:
+        with self._write_lock:
             [now] = [shard for shard in self.shards if shard.built is old.built]
             since = {
                 person_id: rows

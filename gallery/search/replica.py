@@ -40,7 +40,7 @@ class Replica:
         """None is every site. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
-        self._reading = False
+        self._syncing = False
         self._permits: dict[str, Permit] = {}
         self._synced_s = time.monotonic()
         self._empty = SiteIndex([], model.dimensions)
@@ -67,26 +67,26 @@ class Replica:
         # Templates are read after the log, so the copy may hold changes later than its serial.
         # If the last sync was interrupted, or Redis has gone back to older data, Redis may have
         # lost those changes. Only a reload gets rid of them.
-        broke_off = self._reading
+        interrupted = self._syncing
         while True:
             head = self._store.head()
             if head is None or self._model not in (head.active, head.previous):
                 self.state = State.VANISHED if head is None else State.OTHER_MODEL
                 return None
-            doubtful = broke_off or head.serial < self._furthest_serial
-            self._furthest_serial, broke_off = head.serial, False
-            self._reading = True
-            if doubtful or (not self._equals(head) and not self._follow()):
+            must_reload = interrupted or head.serial < self._furthest_serial
+            self._furthest_serial, interrupted = head.serial, False
+            self._syncing = True
+            if must_reload or (not self._equals(head) and not self._apply_log()):
                 self._reload(head)
-            elif self._match_sites() and self._equals(head):
+            elif self._update_sites() and self._equals(head):
                 self.state, self._synced_s = State.CURRENT, time.monotonic()
-                self._reading = False
+                self._syncing = False
                 return head
 
     def _equals(self, head: Head) -> bool:
         return self._applied is not None and self._applied.token == head.token
 
-    def _follow(self) -> bool:
+    def _apply_log(self) -> bool:
         """False if the log does not continue our history: it has a gap, or is another one."""
         if self._applied is None:
             return False
@@ -105,7 +105,7 @@ class Replica:
         self._applied = replace(self._applied, serial=changes[-1].serial, token=changes[-1].token)
         return True
 
-    def _match_sites(self) -> bool:
+    def _update_sites(self) -> bool:
         """Loads the sites that are new and drops those not wanted. True if there were none."""
         wanted, held = set(self._wanted_sites()), self.indexes
         if wanted != held.keys():

@@ -45,7 +45,7 @@ class Segment:
         return cls(vectors, [owner for owner, rows in templates.items() for _ in range(len(rows))])
 
     def search(
-        self, vector: Floats, struck: Container[str] = (), struck_rows: int = 0
+        self, vector: Floats, excluded: Container[str] = (), excluded_rows: int = 0
     ) -> list[tuple[str, float]]:
         """The two best people who are not struck out, as (owner, score)."""
         if not self.owners:
@@ -53,13 +53,13 @@ class Segment:
         faiss.omp_set_num_threads(1)
         # Go deep enough to pass all of the best person's rows. In a large segment, excluded rows
         # are too few to fill a shortlist.
-        depth = self._most_rows + (1 + struck_rows if self._exact else SHORTLIST)
+        depth = self._most_rows + (1 + excluded_rows if self._exact else SHORTLIST)
         _, [shortlist] = self._index.search(vector[None], min(depth, len(self.owners)))
         rows = shortlist[shortlist >= 0]
         scores = self.vectors[rows] @ vector
         best: dict[str, float] = {}
         for place in np.argsort(-scores):
-            if (owner := self.owners[rows[place]]) not in struck:
+            if (owner := self.owners[rows[place]]) not in excluded:
                 best.setdefault(owner, float(scores[place]))
             if len(best) == 2:
                 break

@@ -32,12 +32,12 @@ class ReplicaSync:
         self._stopping.set()
 
     def _run(self) -> None:
-        trouble = None
+        problem = None
         while not self._stopping.is_set():
-            before, trouble = trouble, self._sync()
-            if trouble and trouble != before:
-                log.error("%s", trouble)
-            elif before and not trouble:
+            before, problem = problem, self._sync()
+            if problem and problem != before:
+                log.error("%s", problem)
+            elif before and not problem:
                 log.info("The gallery is in step again.")
             self._stopping.wait(POLL_S)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from engine.arrays import SIDE_PX, Pixels
-from engine.measure.degradation import compressed, filmed
+from engine.measure.degradation import compressed, degrade
 from train.recipe import AugmentRecipe
 
 
@@ -36,7 +36,7 @@ def _occlusion(face: Pixels, random: Generator) -> Pixels:
 
 def _poor_camera(face: Pixels, random: Generator) -> Pixels:
     side_px, quality = map(int, random.integers((18, 35), (44, 85)))
-    return filmed(face, side_px, random.uniform(0.3, 0.9), quality)
+    return degrade(face, side_px, random.uniform(0.3, 0.9), quality)
 
 
 CHANGES: dict[str, Callable[[Pixels, Generator], Pixels]] = {
@@ -48,7 +48,7 @@ CHANGES: dict[str, Callable[[Pixels, Generator], Pixels]] = {
         cv2.cvtColor(face, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR
     ),
     "blur": lambda face, random: cv2.GaussianBlur(face, (0, 0), random.uniform(0.8, 2.5)),
-    "low_resolution": lambda face, random: filmed(face, int(random.integers(20, 64)), 1, None),
+    "low_resolution": lambda face, random: degrade(face, int(random.integers(20, 64)), 1, None),
     "darkness": lambda face, random: cv2.convertScaleAbs(face, alpha=random.uniform(0.25, 0.7)),
     "compression": lambda face, random: compressed(face, int(random.integers(15, 60))),
     "poor_camera": _poor_camera,

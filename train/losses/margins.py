@@ -8,7 +8,13 @@ from torch import Tensor, nn
 EDGE = 1e-6
 """The angle has no finite gradient at a cosine of 1 or -1."""
 
-USUAL = {"arcface": 0.3, "cosface": 0.25, "sphereface": 1.35, "adaface": 0.4, "magface": 0.8}
+DEFAULT_MARGINS = {
+    "arcface": 0.3,
+    "cosface": 0.25,
+    "sphereface": 1.35,
+    "adaface": 0.4,
+    "magface": 0.8,
+}
 
 
 def penalised(
@@ -85,12 +91,14 @@ class MagFace(Margin):
         return self.WEIGHT * (1 / lengths + lengths / self.LENGTHS[1] ** 2).mean()
 
 
-def margin_of(kind: str, size: float | None, combined: tuple[float, float, float] | None) -> Margin:
+def make_margin(
+    kind: str, size: float | None, combined: tuple[float, float, float] | None
+) -> Margin:
     if combined:
         return Combined(*combined)
-    if kind not in USUAL:
+    if kind not in DEFAULT_MARGINS:
         return Combined(1, 0, 0)
-    size = USUAL[kind] if size is None else size
+    size = DEFAULT_MARGINS[kind] if size is None else size
     if kind == "adaface":
         return AdaFace(size)
     if kind == "magface":

@@ -5,7 +5,7 @@ import torch.nn.functional as F  # noqa: N812
 from pytorch_metric_learning import losses, miners, reducers
 from torch import Tensor, nn
 
-from train.losses.margins import Margin, margin_of
+from train.losses.margins import Margin, make_margin
 from train.recipe import LossRecipe
 
 TRIPLET_MARGIN = 0.2
@@ -66,7 +66,7 @@ class Objective(nn.Module):
         super().__init__()
         self.terms = nn.ModuleList()
         if recipe.kind != "triplet":
-            margin = margin_of(recipe.kind, recipe.margin, recipe.margins)
+            margin = make_margin(recipe.kind, recipe.margin, recipe.margins)
             self.terms.append(Classifier(centres, margin, recipe))
         if recipe.kind.startswith("triplet"):
             self.terms.append(Triplets(recipe))
@@ -91,6 +91,6 @@ def mine_offline(vectors: Tensor, labels: Tensor) -> Tensor:
         # 9 and -9 lie outside every score, so the masked entries are never chosen.
         least, positives = scores.masked_fill(~same, 9).min(dim=1)
         # Strangers who are nearer than the positive rank last, and the nearest of them lowest.
-        merits = torch.where(scores < least[:, None], scores, -3 - scores).masked_fill(same, -9)
-        triplets.append(torch.stack([rows, positives, merits.argmax(dim=1)], dim=1))
+        priorities = torch.where(scores < least[:, None], scores, -3 - scores).masked_fill(same, -9)
+        triplets.append(torch.stack([rows, positives, priorities.argmax(dim=1)], dim=1))
     return torch.cat(triplets)

@@ -47,7 +47,7 @@ def test_a_bad_list_is_refused_with_its_cause(read, text, encoding, cause):
         read(text, encoding)
 
 
-def test_each_fold_is_judged_at_the_threshold_of_the_others():
+def test_each_fold_is_scored_at_the_threshold_of_the_others():
     scores = np.array([0.9, 0.1, 0.9, 0.1, 0.4, 0.3], np.float32)
     same = np.array([True, False] * 3)
     # The last fold could be told apart by itself, but not at the others' threshold of 0.5.

@@ -5,7 +5,7 @@ import pytest
 
 from engine.errors import PhotoError
 from engine.photos import file_names
-from engine.photos.folders import labelled_photos, locator, photos_of, survey, without_litter
+from engine.photos.folders import find_photos, labelled_photos, locator, photos_of, without_litter
 from engine.photos.reading import photo_bytes
 
 
@@ -21,10 +21,10 @@ def folder(tmp_path):
 
 
 def people(folder):
-    return {str(each.path.relative_to(folder)): each.label for each in survey([folder])}
+    return {str(each.path.relative_to(folder)): each.label for each in find_photos([folder])}
 
 
-def test_what_comes_with_a_photo_is_passed_over(folder):
+def test_companion_and_system_files_are_skipped(folder):
     photos = {"ana/IMG_0412.HEIC": "ana", "ana/IMG_E0412.JPG": "ana", "bo.jpg": "bo"}
     beside = [
         *("ana/IMG_0412.MOV", "ana/IMG_0412.AAE", "ana/IMG_O0412.AAE", "ana/IMG_0412.DNG"),
@@ -38,10 +38,10 @@ def test_what_comes_with_a_photo_is_passed_over(folder):
     assert [each.path.name for each in by_shell] == ["bo.jpg"]
 
 
-def test_nobody_is_passed_over_in_silence(folder):
+def test_a_person_without_a_usable_photo_is_still_reported(folder):
     root = folder("ana/IMG_1.MOV", "bo/.DS_Store", "cy.mov", "di.dng", "di.xmp", ".ed.jpg.icloud")
     (root / "fay.jpg").symlink_to("gone.jpg")
-    found = {each.label: each for each in survey([root])}
+    found = {each.label: each for each in find_photos([root])}
     assert list(found) == ["ana", "bo", "cy", "di", "ed", "fay"]
     assert found["ana"].fault == found["bo"].fault == "the folder holds no photo"
     assert found["di"].path.name == "di.dng"
@@ -60,11 +60,11 @@ def test_nobody_is_passed_over_in_silence(folder):
         ("m.raf.jpg", "m.raf"),
     ],
 )
-def test_a_file_yields_only_to_a_photo_of_its_whole_name(folder, photo, other):
+def test_a_file_is_skipped_only_beside_a_photo_of_the_same_name(folder, photo, other):
     assert set(people(folder(photo, other))) == {photo, other}
 
 
-def test_the_console_passes_over_the_same_companions():
+def test_the_console_skips_the_same_companions():
     script = (files("doorpost.web") / "console/pages/photos.js").read_text("utf-8")
     [endings] = re.findall(r"const COMPANION =\s+/\\\.\((.+)\)\$/i;", script)
     assert {f".{each}" for each in endings.split("|")} == set(file_names.COMPANION)

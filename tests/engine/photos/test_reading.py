@@ -16,7 +16,7 @@ from engine.photos.folders import labelled_photos
 from engine.photos.reading import central_view, decode_pages, read_photo, views_in
 
 
-def turned(image, path):
+def rotated(image, path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     image.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
@@ -52,7 +52,7 @@ def wrongly_tagged(image, path):
     image.save(path, exif=exif, quality=95)
 
 
-def wordy(image, path):
+def with_huge_metadata(image, path):
     notes = PngImagePlugin.PngInfo()
     notes.add_text("history", "x" * 3_000_000, zip=True)
     image.save(path, pnginfo=notes)
@@ -84,7 +84,7 @@ FORMS = {
     "no-end-progressive.jpg": edited("JPEG", lambda jpeg: jpeg[:-2], quality=95, progressive=True),
     "motion.jpg": edited("JPEG", lambda jpeg: jpeg + b"\0\0\0\x18ftypmp42" * 99, quality=95),
     "bad-checksum.png": edited("PNG", lambda png: png.replace(b"pHYs\0", b"pHYs\1"), dpi=(72, 72)),
-    "wordy.png": wordy,
+    "wordy.png": with_huge_metadata,
     "float.tif": lambda image, path: Image.fromarray(np.asarray(image, "f4") / 255).save(path),
     "float-colour.tif": lambda image, path: cv2.imwrite(
         str(path), np.asarray(image.convert("RGB"), "f4") / 255
@@ -103,7 +103,7 @@ FORMS = {
     "bom.pdf": edited("PDF", lambda pdf: b"\xef\xbb\xbf" + pdf, quality=95),
     "from-a-pdf.jpg": with_segment(b"\xfe", b"%PDF-1.7"),
     "sensor.dng": raw,
-    "turned.jpg": turned,
+    "turned.jpg": rotated,
     "far.png": far_away,
     "huge.jpg": lambda image, path: image.resize((3680, 4480), Image.Resampling.BICUBIC).save(path),
     "cmyk.jpg": lambda image, path: image.convert("CMYK").save(path, quality=95),
@@ -124,20 +124,20 @@ def test_every_form_of_a_photo_gives_the_same_face(engine, tmp_path, name):
 
 
 @pytest.mark.parametrize("angle_deg", [90, 180, 270])
-def test_a_turned_photo_gives_the_very_face_of_the_upright_one(engine, angle_deg):
+def test_a_rotated_photo_gives_exactly_the_face_of_the_upright_one(engine, angle_deg):
     for subject in range(1, 21):
         photo = read_photo(orl_photo(subject, 1))
-        upright, turned = (central_view(engine.detector, photo.turned(n)) for n in (0, angle_deg))
-        assert np.array_equal(upright.aligned_bgr, turned.aligned_bgr), subject
+        upright, rotated = (central_view(engine.detector, photo.rotated(n)) for n in (0, angle_deg))
+        assert np.array_equal(upright.aligned_bgr, rotated.aligned_bgr), subject
         as_shot = look(engine.detector, photo, upright.box_xyxy)
-        assert np.dot(*engine.embedder.embed([as_shot.aligned_bgr, turned.aligned_bgr])) > 0.8
+        assert np.dot(*engine.embedder.embed([as_shot.aligned_bgr, rotated.aligned_bgr])) > 0.8
 
 
 @pytest.mark.parametrize("name", ["Steffi_Graf_0004", "Tom_Ridge_0006", "Ed_Rosenthal_0001"])
-def test_an_upright_face_is_not_found_again_at_another_turn(engine, outside, monkeypatch, name):
+def test_an_upright_face_is_not_found_again_at_another_angle(engine, outside, monkeypatch, name):
     photo = read_photo(outside("TEST_DATA_DIR", f"lfw/images/{name[:-5]}/{name}.jpg"))
     views = views_in(engine.detector, photo)
-    monkeypatch.setattr("engine.photos.reading.SEARCH_TURNS_DEG", ((0,),))
+    monkeypatch.setattr("engine.photos.reading.SEARCH_ANGLES_DEG", ((0,),))
     as_shot = views_in(engine.detector, photo)
     assert np.array_equal([v.aligned_bgr for v in views], [v.aligned_bgr for v in as_shot])
 
@@ -150,7 +150,7 @@ def test_a_phone_s_200_megapixels_are_read_and_more_are_refused():
         next(decode_pages(larger))
 
 
-def test_a_long_document_is_given_up():
+def test_a_document_is_read_only_up_to_ten_pages():
     page = Image.new("L", (20, 20))
     assert (
         len(list(decode_pages(saved(page, "TIFF", save_all=True, append_images=[page] * 9)))) == 10
@@ -198,7 +198,7 @@ def test_a_progressive_jpeg_is_refused_wherever_it_is_cut(mode):
         assert np.array_equal(next(decode_pages(content)).pixels_bgr, whole)
 
 
-def test_folders_are_labelled_and_litter_is_passed_over(tmp_path):
+def test_folders_are_labelled_and_system_files_are_skipped(tmp_path):
     for name in ("ana.maria.jpg", ".DS_Store", "Thumbs.db", "bo/1.jpg", "bo/._1.jpg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()

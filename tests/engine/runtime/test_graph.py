@@ -10,7 +10,7 @@ from engine.errors import EngineError
 from engine.loading import Engine
 from engine.photos.reading import central_view, read_photo
 from engine.runtime import graph
-from engine.runtime.preparation import Graphs
+from engine.runtime.preparation import PreparedGraphs
 from engine.runtime.session import FixedBatches, cpu_session
 from engine.settings import EngineSettings
 
@@ -48,7 +48,9 @@ def test_the_gpu_graphs_agree_in_padded_and_split_batches(
     engine, faces, published_vectors, form, least
 ):
     pack = engine.pack
-    path = Graphs(pack.embedder_path, pack.manifest.embedder.sha256, pack.cache_dir).path(form)
+    path = PreparedGraphs(pack.embedder_path, pack.manifest.embedder.sha256, pack.cache_dir).path(
+        form
+    )
     batches = FixedBatches(cpu_session(path), 5, "cpu", 0)
     images = np.stack(faces)[..., ::-1].transpose(0, 3, 1, 2).astype(np.float32)
     assert batches.sizes == [1, 4, 5]
@@ -87,9 +89,9 @@ def test_a_rewrite_that_changes_results_is_caught(engine, tmp_path, monkeypatch)
 
     monkeypatch.setattr(graph, "replace_prelu", spoil)
     with pytest.raises(EngineError, match="other results"):
-        Graphs(engine.pack.embedder_path, "0" * 64, tmp_path).path("cpu")
+        PreparedGraphs(engine.pack.embedder_path, "0" * 64, tmp_path).path("cpu")
 
 
-def test_cuda_that_cannot_be_had_stops_with_the_cause(engine):
+def test_unavailable_cuda_stops_with_the_cause(engine):
     with pytest.raises(EngineError, match=r"GPU cannot be used.*CUDAExecutionProvider"):
         Engine.load(engine.pack, EngineSettings(device="cuda", gpus=(99,)))

@@ -18,7 +18,7 @@ def enrol(store, engine):
     ).enrol(path, person_id)
 
 
-def scene(*heads_px):
+def hallway_with(*heads_px):
     places = [(170, 200), (470, 200)]
     return hallway([Figure(orl_photo(n + 1, 1), places[n], px) for n, px in enumerate(heads_px)])
 
@@ -40,11 +40,11 @@ def test_the_stored_photo_gives_the_template_of_the_original(enrol, store, engin
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (scene, "no face"),
-        (lambda: scene(120, 110), "two faces"),
-        (lambda: scene(28), "too small"),
-        (lambda: cv2.GaussianBlur(scene(200), (0, 0), 9), "blurred"),
-        (lambda: scene(200) // 12, "dark"),
+        (hallway_with, "no face"),
+        (lambda: hallway_with(120, 110), "two faces"),
+        (lambda: hallway_with(28), "too small"),
+        (lambda: cv2.GaussianBlur(hallway_with(200), (0, 0), 9), "blurred"),
+        (lambda: hallway_with(200) // 12, "dark"),
     ],
 )
 def test_a_poor_photo_is_refused_with_its_reason(enrol, store, tmp_path, make, reason):
@@ -56,7 +56,7 @@ def test_a_poor_photo_is_refused_with_its_reason(enrol, store, tmp_path, make, r
 
 
 def test_someone_in_the_background_does_no_harm(enrol, tmp_path):
-    cv2.imwrite(str(tmp_path / "a.png"), scene(160, 60))
+    cv2.imwrite(str(tmp_path / "a.png"), hallway_with(160, 60))
     assert enrol(tmp_path / "a.png", "ana").status == "enrolled"
     assert "enrolled as ana" in enrol(orl_photo(1, 1), "bo").reason
 
@@ -66,14 +66,14 @@ def scan(path, *prints):
     glass = Image.new("L", (1500, 800), 255)
     for place, (subject, width_px, angle_deg) in enumerate(prints):
         photo = Image.open(orl_photo(subject, 1)).resize((width_px, width_px * 112 // 92))
-        turned = photo.rotate(angle_deg, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
-        glass.paste(turned, (20 + 740 * place, 20))
+        rotated = photo.rotate(angle_deg, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+        glass.paste(rotated, (20 + 740 * place, 20))
     glass.save(path)
     return path
 
 
 @pytest.mark.parametrize("angle_deg", [90, 135, 180, 270])
-def test_prints_at_different_turns_are_all_counted(enrol, tmp_path, angle_deg):
+def test_prints_at_different_angles_are_all_counted(enrol, tmp_path, angle_deg):
     alike = scan(tmp_path / "alike.png", (2, 400, angle_deg), (10, 400, 0))
     assert "two faces" in enrol(alike, "ana").reason
     unlike = scan(tmp_path / "unlike.png", (2, 460, angle_deg), (10, 180, 0))
@@ -135,6 +135,6 @@ def test_an_enroller_that_is_kept_follows_a_new_calibration(site):
 
 
 @pytest.mark.parametrize("name", ["Rosalyn_Carter", "Mitchell_Swartz", "John_McCormack"])
-def test_a_large_face_half_in_view_does_not_turn_the_photo(enrol, outside, name):
+def test_a_large_face_half_in_view_does_not_rotate_the_photo(enrol, outside, name):
     path = outside("TEST_DATA_DIR", f"lfw/images/{name}/{name}_0001.jpg")
     assert "two faces" in enrol(path, "ana").reason

@@ -37,9 +37,9 @@ def enrol(root, store, engine):
         known = KnownPeople(store.person_ids(), listed, set(erased).intersection)
         results = {}
         for each in find_owners([root], known, person_id):
-            claim = confirm_owner(each, enroller.likeness)
-            reason = claim.fault or enroller.enrol(claim.path, claim.person_id).reason
-            results[str(claim.path).removeprefix(f"{root}/")] = reason or claim.person_id
+            owned = confirm_owner(each, enroller.likeness)
+            reason = owned.fault or enroller.enrol(owned.path, owned.person_id).reason
+            results[str(owned.path).removeprefix(f"{root}/")] = reason or owned.person_id
         return results
 
     return run
@@ -115,7 +115,7 @@ def test_an_id_that_only_looks_like_a_copy_stays_as_spelt(enrol):
         assert enrol(files) == {f"{person_id}.jpg": person_id for person_id in people}
 
 
-def test_an_original_goes_before_a_name_that_sorts_before_its_file(enrol):
+def test_ana_is_enrolled_before_ana_2_whatever_the_order_of_files(enrol):
     results = enrol({"ana-2.jpg": ANA_AGAIN, "ana.jpg": ANA})
     assert results["ana.jpg"] == "ana"
     assert "already enrolled as ana" in results["ana-2.jpg"]
@@ -129,12 +129,12 @@ def test_an_original_goes_before_a_name_that_sorts_before_its_file(enrol):
         ({"ana.jpg": ANA}, {"allow_lookalike": True}),
     ],
 )
-def test_a_copy_that_no_face_settles_is_refused(enrol, beside, options):
+def test_a_copy_whose_face_decides_nothing_is_refused(enrol, beside, options):
     results = enrol({"ana (1).jpg": ANA_AGAIN, **beside}, **options)
     assert "second photo of ana" in results["ana (1).jpg"]
 
 
-def test_a_known_id_stands_above_what_its_name_suggests(enrol):
+def test_a_known_id_overrides_what_its_name_suggests(enrol):
     files = {"image.jpg": CY, "ana.jpg": ANA, "ana (2).jpg": ANA_AGAIN, "Scan 3.jpg": BO}
     results = enrol(files, {"image": [], "ana (2)": []}, allow_lookalike=True)
     ids = {f"{person_id}.jpg": person_id for person_id in ("image", "ana", "ana (2)")}

@@ -25,7 +25,7 @@ STEPS = st.one_of(
 )
 
 
-class Troubled(GalleryStore):
+class ScriptedStore(GalleryStore):
     """Takes the script's next steps before each read. A failover breaks that read."""
 
     def __init__(self, redis, script):
@@ -73,7 +73,7 @@ class Troubled(GalleryStore):
 # The copy reads a template that is newer than its place in the log, and Redis loses it.
 @example([[("put", 0, SITES, False), ("save",)], [("put", 1, SITES, False)], [], [("fail_over",)]])
 def test_the_copy_equals_redis(redis, script):
-    store = Troubled(redis, script)
+    store = ScriptedStore(redis, script)
     replica = Replica(store, MODEL, SITES)
     while store.script:
         with suppress(RedisError):

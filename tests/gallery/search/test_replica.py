@@ -76,7 +76,7 @@ def test_a_trimmed_log_forces_a_reload(store, redis, put):
     assert known(replica) == {"p1"}
 
 
-def test_entries_struck_from_the_middle_of_the_log_force_a_reload(store, put):
+def test_entries_deleted_from_the_middle_of_the_log_force_a_reload(store, put):
     put(0)
     replica = Replica(store, MODEL, None)
     replica.sync()
@@ -104,7 +104,7 @@ def test_a_rewound_redis_forces_a_reload_however_far_it_has_moved_on(
     assert known(replica) == {"p0", *(f"p{5 + number}" for number in range(later_changes))}
 
 
-def test_a_vanished_gallery_is_no_empty_one(store, redis, put):
+def test_a_vanished_gallery_is_not_taken_for_an_empty_one(store, redis, put):
     put(0)
     replica = Replica(store, MODEL, None)
     replica.sync()

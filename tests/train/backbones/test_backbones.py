@@ -72,7 +72,7 @@ def test_an_export_that_differs_fails(split, tmp_path, monkeypatch):
         torch.nn.Sequential(torch.nn.Conv2d(3, 8, 112), torch.nn.Flatten()),
         PREPROCESSING["arcface"],
     )
-    monkeypatch.setattr(export, "_strip_notes", lambda path: network.mean.add_(1))
+    monkeypatch.setattr(export, "_strip_metadata", lambda path: network.mean.add_(1))
     with pytest.raises(EngineError, match="differs from the trained one"):
         export.export(network, tmp_path / "a.onnx", split[1].images_bgr(range(3)))
 

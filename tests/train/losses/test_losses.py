@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812
 
-from train.losses.margins import margin_of, penalised
+from train.losses.margins import make_margin, penalised
 from train.losses.objective import Classifier, Objective, mine_offline
 from train.recipe import LossRecipe
 
@@ -119,7 +119,7 @@ def test_partial_fc_is_softmax_over_the_batchs_people_and_a_sample():
         torch.tensor([999, 3, 500]),
         torch.randn(3, 8),
     )
-    margin = margin_of("arcface", None, None)
+    margin = make_margin("arcface", None, None)
     sampled = Classifier(centres, margin, LossRecipe(sample_rate=0.05, centres="learnt", scale=2))
     loss = sampled(embeddings, labels)
     loss.backward()
