@@ -30,7 +30,10 @@ def add_pack(
     detector: Path | None,
     licence: str,
 ) -> Manifest:
-    """Runs each file once, then copies it to the pack store. The default detector is YuNet."""
+    """Checks that each ONNX file runs, then saves them as a new pack.
+
+    The default detector is YuNet.
+    """
     pack_store.check_free(name)
     embedder_weights = _describe_embedder(embedder, preprocessing, licence, pack_store.cache_dir)
     files = {embedder_weights.file: embedder}
@@ -74,6 +77,7 @@ def _describe_detector(path: Path, licence: str, cache_dir: Path) -> DetectorWei
 
 
 def _run_on_blank(graph: Path, height: int, width: int) -> list[Floats]:
+    """The graph's outputs for a black image of this size, or none if it fails to run."""
     try:
         session = cpu_session(graph)
         image = np.zeros((1, 3, height, width), np.float32)

@@ -8,4 +8,4 @@ class EngineError(DoorpostError):
 
 
 class PhotoError(EngineError):
-    """One photo cannot be used. The others in its batch can."""
+    """One photo cannot be used. The rest of its batch goes on."""

@@ -1,4 +1,4 @@
-"""A pack's two networks, on the device asked for, warm, and checked against the CPU's results."""
+"""Loading a pack's two networks on the CPU or a GPU, warmed up and checked against float32."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Engine:
+    """A pack's detector and embedder, ready to run."""
+
     pack: Pack
     detector: Detector
     embedder: Embedder
@@ -31,10 +33,16 @@ class Engine:
     precision: Precision
     batch_size: int = 1
     batch_wait_s: float = 0
+    """How long a face may wait for others to fill a batch."""
     fell_back: bool = False
+    """Whether it runs on the CPU because the GPU was tried and failed."""
 
     @classmethod
     def load(cls, pack: Pack, settings: EngineSettings) -> "Engine":
+        """Loads the pack on a GPU if the settings allow and one works, and otherwise on the CPU.
+
+        Raises NoGpuError instead if the settings demand CUDA or TensorRT.
+        """
         # Our images are too small for OpenCV's thread pool to repay its wake-ups.
         cv2.setNumThreads(1)
         loader = _Loader(pack, settings)
@@ -59,6 +67,8 @@ class Engine:
 
 
 class _Loader:
+    """Builds an engine for the CPU or for a GPU, and chooses its precision."""
+
     def __init__(self, pack: Pack, settings: EngineSettings) -> None:
         self._pack = pack
         self._settings = settings
@@ -138,6 +148,8 @@ class _Loader:
         return Embedder(OneByOne(loaded), self._weights)
 
     def _matches_reference(self, embedder: Embedder) -> bool:
+        """Whether the embedder gives nearly the same vectors as float32 on the CPU does."""
+
         def exact() -> bytes:
             return self._cpu_embedder("cpu").embed(probes_bgr()).tobytes()
 

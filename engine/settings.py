@@ -8,11 +8,13 @@ Precision = Literal["float32", "float16", "int8"]
 
 
 class EngineSettings(BaseModel, frozen=True, extra="forbid"):
+    """Where the networks run, and in what precision and batches."""
+
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Precision | Literal["auto"] = "auto"
     """`auto` is int8 on a CPU where that gives the same vectors, and otherwise float32."""
     threads: int = Field(1, ge=1, le=256)
-    """For each network. More shorten one face's wait and carry fewer cameras a core."""
+    """Threads for each network. More make one face faster, but serve fewer cameras per core."""
     tensorrt: bool = False
     nvdec: bool = False
     """Decode video on the GPU."""
@@ -23,6 +25,6 @@ class EngineSettings(BaseModel, frozen=True, extra="forbid"):
     """On a GPU, faces wait at most this long for other cameras' faces."""
 
     def for_worker(self, number: int) -> Self:
-        """The same, with that worker's own GPU first."""
+        """A copy of the settings in which that worker's own GPU comes first."""
         first = number % len(self.gpus)
         return self.model_copy(update={"gpus": self.gpus[first:] + self.gpus[:first]})

@@ -25,21 +25,27 @@ MAX_WAITING = 16
 
 
 class CollectionSettings(BaseModel, frozen=True, extra="forbid"):
+    """Whether views are collected, and how many are kept for how long."""
+
     enabled: bool = False
     keep_days: float = Field(30, gt=0, le=365)
     per_person: int = Field(40, ge=1, le=500)
     interval_min: float = Field(60, gt=0)
-    """Between one person's collected passages, so that their views differ."""
+    """The least time between one person's collected passages, so that their views differ."""
 
 
 @dataclass(frozen=True)
 class CollectedView:
+    """A stored face from a camera, with where and when it was seen."""
+
     photo: StoredPhoto
     camera: str
     time_s: float
 
 
 class CollectedViews:
+    """The collected views in Redis, and the list of people who have agreed to that."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
@@ -59,7 +65,7 @@ class CollectedViews:
         return count
 
     def views(self, person_id: str) -> list[CollectedView]:
-        """The newest first."""
+        """The person's views that have not expired, newest first."""
         found = []
         for view_id in self._ids(person_id):
             fields: Any = self._redis.hgetall(VIEW.format(view_id=view_id))
@@ -73,7 +79,7 @@ class CollectedViews:
     def add(
         self, person_id: str, camera: str, views: Sequence[View], settings: CollectionSettings
     ) -> None:
-        """Stores one passage's views, if the person has agreed and has not just passed."""
+        """Stores one passage's views, if the person has agreed and `interval_min` has passed."""
         index, cooldown = (key.format(person_id=person_id) for key in (INDEX, COOLDOWN))
         times = {"time": time.time(), "until": time.time() + settings.keep_days * DAY_S}
 
@@ -97,7 +103,10 @@ class CollectedViews:
         self._redis.transaction(write, AGREED, index, cooldown)
 
     def expire(self, now_s: float) -> int:
-        """Not left to Redis, which would go by a clock that has jumped. Returns how many."""
+        """Deletes the expired views, and returns how many there were.
+
+        Redis's own expiry is not used, because it would follow a clock that has jumped.
+        """
         keys = [
             VIEW.format(view_id=each)
             for person_id in self.agreed()
@@ -124,7 +133,10 @@ def _has_expired(taken: bytes, until: bytes | None, now_s: float) -> bool:
 
 
 class ViewCollector:
-    """Stores views off the cameras' thread. What Redis cannot take is dropped."""
+    """Stores views on its own thread, so cameras never wait.
+
+    Drops them if Redis is slow or down.
+    """
 
     def __init__(self, collection: CollectedViews) -> None:
         self.settings = CollectionSettings()

@@ -22,4 +22,4 @@ class NewerGalleryError(GalleryError):
 
 
 class NoSuchPersonError(GalleryError, NotFoundError):
-    """Nobody has the id."""
+    """Nobody in the gallery has the id."""

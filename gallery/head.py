@@ -40,18 +40,22 @@ class Model:
 
 @dataclass(frozen=True)
 class Head:
+    """The gallery's current version, and the role of each of its models."""
+
     active: Model
     candidate: Model | None = None
-    """A swap to it is under way, so some people may have no template of it yet."""
+    """The model that a swap is moving to. Some people may have no template of it yet."""
     previous: Model | None = None
-    """Kept complete, for a rollback and for workers that have yet to switch."""
+    """The model before the last swap. Its templates are kept complete, for a rollback and for
+    workers that have yet to switch."""
     serial: int = 0
+    """Counts the changes, and numbers the entries of the change log."""
     token: str = field(default_factory=lambda: secrets.token_hex(8))
-    """Tells apart histories that share a serial."""
+    """Random for each version. After a restore or failover, a serial may be used a second time."""
 
     @property
     def models(self) -> list[Model]:
-        """Those that an enrolment embeds for."""
+        """The models that an enrolment makes templates for, the active one first."""
         return [model for model in (self.active, self.candidate, self.previous) if model]
 
     def next(self) -> Self:
@@ -62,6 +66,7 @@ class Head:
 
     @classmethod
     def parse(cls, record: Any) -> "Head | None":
+        """Reads a stored head. Raises GalleryError if it is damaged or has another format."""
         if record is None:
             return None
         if Version.of(record).data_format < FORMAT:
@@ -87,6 +92,7 @@ class Version(BaseModel):
 
     @property
     def data_format(self) -> int:
+        """The format of the records, which during an upgrade is still the old one."""
         return self.upgrading_from or self.format
 
 

@@ -17,7 +17,7 @@ from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 
 
 def damage(redis: Redis) -> str | None:
-    """The first fault."""
+    """Reads the whole gallery, and describes the first fault that it finds. None if it is sound."""
     store = GalleryStore(redis)
     try:
         if (head := store.head()) is None:

@@ -17,11 +17,12 @@ LOCK = "doorpost:leases:gallery-upgrade"
 LOCK_S = 10
 
 STEPS: dict[int, Callable[[Redis], Iterator[None]]] = {}
-"""From each format to the next. A step that was killed runs again from its start, so it must pass
-over what is done. It yields at least every few seconds, which keeps the lock."""
+"""The step that upgrades each format to the next. A step that was killed runs again from its start,
+so it must skip what is done. It must yield every few seconds, which renews the lock."""
 
 
 def upgrade(redis: Redis) -> None:
+    """Runs the steps that are due. A lock lets only one host do so at a time."""
     while _outdated_format(redis):
         with redis.lock(LOCK, timeout=LOCK_S) as lock:
             if (old := _outdated_format(redis)) is None:
@@ -34,6 +35,7 @@ def upgrade(redis: Redis) -> None:
 
 
 def _outdated_format(redis: Redis) -> int | None:
+    """The gallery's format if it needs an upgrade, and otherwise None."""
     record = redis.get(HEAD)
     found = head.Version.of(record).data_format if record else head.FORMAT
     return found if found < head.FORMAT else None

@@ -21,6 +21,8 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True)
 class Person:
+    """Someone in the gallery. Their photos and templates are stored under other keys."""
+
     person_id: str
     name: str | None = None
     sites: tuple[str, ...] = (DEFAULT_SITE,)
@@ -28,10 +30,11 @@ class Person:
     """In the order of the person's templates. Empty once the person is retired."""
     permit: Permit = field(default_factory=Permit)
     face_changes_s: tuple[float, ...] = ()
-    """When they got a first photo, lost the last, got one again, and so on."""
+    """The times at which they got a first photo, lost the last, got one again, and so on."""
     retired_s: float | None = None
 
     def with_photos(self, photo_ids: tuple[str, ...]) -> Self:
+        """A copy with these photos, which records the time if they gain or lose their face."""
         gains_or_loses_face = bool(photo_ids) != bool(self.photo_ids)
         changes_s = (
             (*self.face_changes_s, time.time()) if gains_or_loses_face else self.face_changes_s
@@ -40,6 +43,7 @@ class Person:
         return replace(self, photo_ids=photo_ids, face_changes_s=changes_s, retired_s=retired_s)
 
     def had_a_face(self, start_s: float, end_s: float) -> bool:
+        """Whether they had a photo, and so could be recognised, for the whole of that time."""
         before = bisect_right(self.face_changes_s, start_s)
         return before % 2 == 1 and before == bisect_right(self.face_changes_s, end_s)
 
@@ -55,7 +59,7 @@ PERSON_ADAPTER = TypeAdapter(Person)
 
 
 def parse_record(adapter: TypeAdapter[Record], text: Any) -> Record:
-    """Passes over the fields of a later version."""
+    """Parses stored JSON, or raises DamagedGalleryError."""
     try:
         return adapter.validate_json(text)
     except ValidationError:
@@ -63,7 +67,10 @@ def parse_record(adapter: TypeAdapter[Record], text: Any) -> Record:
 
 
 def with_newer_fields(stored: Any, record: str, *nested: str) -> str:
-    """The record, with the fields that a later version has added to the stored one."""
+    """The record's JSON, plus any fields that a later version has added to the stored one.
+
+    `nested` names the objects within the record that are merged in the same way.
+    """
     old, new = json.loads(stored or "{}"), json.loads(record)
     return json.dumps(old | new | {key: old.get(key, {}) | new[key] for key in nested})
 

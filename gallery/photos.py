@@ -17,6 +17,8 @@ JPEG_QUALITY = 95
 
 @dataclass(frozen=True)
 class StoredPhoto:
+    """A face's cut-out as a JPEG, and the landmarks to align it by."""
+
     photo_id: str
     cutout_jpeg: bytes
     landmarks: bytes

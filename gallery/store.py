@@ -60,18 +60,23 @@ def retry_if_outdated(attempt: Callable[Parameters, Result]) -> Callable[Paramet
 
 @dataclass(frozen=True)
 class Change:
+    """One entry of the change log. The tokens chain it to the entry before."""
+
     person_id: str
+    """Empty if the models changed."""
     serial: int
     token: str
     previous_token: str
 
 
 class GalleryStore:
+    """Reads and writes the people, photos and templates in Redis."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
     def head(self) -> Head | None:
-        """None if this Redis holds no gallery."""
+        """The gallery's head, or None if this Redis holds no gallery."""
         return Head.parse(self._redis.get(HEAD))
 
     def create(self, model: Model) -> Head:
@@ -84,6 +89,7 @@ class GalleryStore:
         return Person.parse(record) if record else None
 
     def require(self, person_id: str) -> Person:
+        """The person with this id, in any spelling that `clean_id` accepts, or else an error."""
         if person := self.person(clean_id(person_id)):
             return person
         raise NoSuchPersonError(f"Nobody has the id {person_id!r}. See `doorpost people list`.")
@@ -93,7 +99,7 @@ class GalleryStore:
         return [Person.parse(records[key]) for key in sorted(records)]
 
     def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
-        """Of everyone or of these people, as far as they have more than the default."""
+        """The permits of these people, or of everyone. Default permits are left out."""
         records: Any
         if person_ids is None:
             records = [
@@ -115,12 +121,12 @@ class GalleryStore:
         return sorted(self.count_templates())
 
     def count_templates(self) -> dict[str, int]:
-        """For each site that anyone has ever belonged to."""
+        """The number of templates at each site that anyone has ever belonged to."""
         counts: Any = self._redis.hgetall(SITES)
         return {site.decode(): int(count) for site, count in counts.items()}
 
     def photos(self, person: Person) -> list[StoredPhoto]:
-        """Raises Outdated if the person has changed."""
+        """The person's stored photos. Raises Outdated if their record has changed meanwhile."""
         fields: Any = self._redis.hgetall(PHOTOS.format(person_id=person.person_id))
         if person.photo_ids and self.person(person.person_id) != person:
             raise Outdated
@@ -130,7 +136,7 @@ class GalleryStore:
         ]
 
     def templates(self, model: Model, site: str, person_ids: Sequence[str]) -> list[Floats]:
-        """For each person (photos, dimensions), with no rows if they have no face at the site."""
+        """An array of (photos, dimensions) for each person, empty if they have none here."""
         blobs: Any = self._redis.hmget(_templates_key(model, site), person_ids)
         return [np.frombuffer(blob or b"", "<f4").reshape(-1, model.dimensions) for blob in blobs]
 
@@ -190,7 +196,10 @@ class GalleryStore:
         self._commit(head, person.person_id, write)
 
     def add_candidate_templates(self, model: Model, templates: Mapping[Person, Floats]) -> None:
-        """Passes over people who have changed. Nothing is logged: nobody follows a candidate."""
+        """Stores templates of the candidate model, except for people who have changed meanwhile.
+
+        Nothing goes into the change log, because no replica follows a candidate.
+        """
 
         def write(pipe: Pipeline) -> None:
             head = Head.parse(pipe.get(HEAD))
@@ -204,6 +213,7 @@ class GalleryStore:
         self._redis.transaction(write, HEAD)
 
     def is_complete(self, model: Model, like: Model) -> bool:
+        """Whether at every site as many people have templates of `model` as of `like`."""
         return all(
             self._redis.hlen(_templates_key(model, site))
             == self._redis.hlen(_templates_key(like, site))
@@ -270,7 +280,7 @@ class GalleryStore:
         return person
 
     def strike_from_log(self, person_id: str) -> None:
-        """Deletes the entries that name someone. A copy that still needs them reloads."""
+        """Deletes the log entries that name someone. A replica that still needs them reloads."""
         changes = self.changes_after(0, limit=2 * LOG_LENGTH)
         if theirs := [f"{each.serial}-0" for each in changes if each.person_id == person_id]:
             self._redis.xdel(LOG, *theirs)
@@ -292,6 +302,10 @@ class GalleryStore:
         write: Callable[[Pipeline], None],
         changed: Head | None = None,
     ) -> None:
+        """Applies `write`, logs it and advances the head, atomically.
+
+        Raises Outdated if `head` is no longer current. `changed` is the head with new models.
+        """
         after = (changed or head).next()
         entry: Any = {"person_id": person_id, "token": after.token, "previous": head.token}
         with self._redis.pipeline() as pipe:
@@ -309,7 +323,7 @@ class GalleryStore:
 
 
 def checksum(photo: StoredPhoto) -> int:
-    """Redis keeps none in its append-only file, so it would load a damaged photo unnoticed."""
+    """A CRC of the photo, since Redis would load a damaged append-only file unnoticed."""
     return zlib.crc32(photo.cutout_jpeg + photo.landmarks)
 
 
@@ -323,7 +337,7 @@ def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats
 
 
 def _drop_templates_and_permit(pipe: Pipeline, head: Head, person: Person) -> None:
-    """What workers load of a person."""
+    """Deletes all that workers load of a person, and lowers their sites' counts."""
     pipe.hdel(PERMITS, person.person_id)
     for site in person.sites:
         pipe.hincrby(SITES, site, -len(person.photo_ids))

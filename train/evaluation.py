@@ -1,4 +1,4 @@
-"""A pack on the people who were held out, as the engine serves it."""
+"""Evaluating a pack on the held-out people, run as the engine runs it in service."""
 
 import math
 import time
@@ -20,11 +20,11 @@ TOLERATED_LOSS = 0.03
 
 @dataclass(frozen=True)
 class Scores:
-    """Probes against everyone's first photo."""
+    """The scores of probes against everyone's first photo."""
 
     genuine: Floats
     impostor: Floats
-    """In rising order."""
+    """Sorted in rising order."""
 
     def accepted(self, far: float) -> Floats:
         """1 or 0 for each probe, at the threshold that this share of impostors exceeds."""
@@ -32,23 +32,30 @@ class Scores:
         return np.asarray(self.genuine > threshold, np.float32)
 
     def tar(self, far: float = VERDICT_FAR) -> float:
+        """The true accept rate at this false accept rate, or NaN if there are no probes."""
         return float(self.accepted(far).mean()) if len(self.genuine) else math.nan
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One pack's results on the held-out people."""
+
     scores: dict[str, Scores]
-    """Of the probes when `clean`, and when `degraded`."""
+    """For the `clean` probes, and for the `degraded` ones."""
     owners: dict[str, Ints]
+    """The person of each probe, under the same keys."""
     templates: Floats
     template_owners: Ints
     vectors: Floats
-    """Of the degraded probes."""
+    """The vectors of the degraded probes."""
     ms_a_face: float
 
 
 def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
-    """A person with one photo has no clean probe, and is probed with a degraded copy of it."""
+    """Enrols each person's first photo, and probes with their others, clean and degraded.
+
+    A person with one photo has no clean probe, and is probed with degraded copies of it.
+    """
     people, embedder, random = faces.by_person, engine.embedder, np.random.default_rng(0)
     probe_count = sum(min(max(len(rows) - 1, 1), PROBES_EACH) for rows in people)
     copies = math.ceil(MIN_PROBES / probe_count)
@@ -80,7 +87,7 @@ def evaluate(engine: Engine, faces: FaceSet, progress: Progress) -> Evaluation:
 
 
 def tar_change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float, float]:
-    """The gain in TAR, and twice its standard error. A person's probes count as one."""
+    """The gain in TAR, and twice its standard error. One person's probes count as one sample."""
     if not len(owners := before.owners[kind]):
         return math.nan, math.nan
     gains = after.scores[kind].accepted(VERDICT_FAR) - before.scores[kind].accepted(VERDICT_FAR)
@@ -89,7 +96,7 @@ def tar_change(before: Evaluation, after: Evaluation, kind: str) -> tuple[float,
 
 
 def verdict(before: Evaluation, after: Evaluation) -> tuple[str, str]:
-    """A word, and a sentence that gives its reason."""
+    """Whether training helped: better, worse, mixed or no clear change, and the reason."""
     poor, poor_error = tar_change(before, after, "degraded")
     clean, clean_error = tar_change(before, after, "clean")
     figures = f"TAR at FAR {VERDICT_FAR:g} changes by {100 * poor:+.1f} points on degraded faces"

@@ -22,6 +22,8 @@ INPUT = "images"
 
 
 class _UnitLength(nn.Module):
+    """The network with its embeddings scaled to unit length."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
@@ -33,7 +35,10 @@ class _UnitLength(nn.Module):
 
 
 def export(network: Network, path: Path, faces_bgr: Sequence[Pixels]) -> float:
-    """Returns the largest difference from torch on these faces, of which it needs three or more."""
+    """Writes the ONNX file, and checks it against torch on these faces, three or more.
+
+    Returns the largest difference between the two.
+    """
     served, images = _UnitLength(network).eval(), as_input(faces_bgr).float().contiguous()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -58,12 +63,14 @@ def export(network: Network, path: Path, faces_bgr: Sequence[Pixels]) -> float:
 
 
 def quantise(source: Path, target: Path, images_rgb: Tensor) -> None:
-    """To 8 bits throughout, with the ranges that these faces reach."""
+    """Writes an 8-bit copy of the model, with activation ranges measured on these images."""
     from onnxruntime import quantization
 
     feeds = ({INPUT: image[None].float().contiguous().numpy()} for image in images_rgb)
 
     class Feeder:
+        """Hands ONNX Runtime's quantiser one image at a time."""
+
         def get_next(self) -> dict[str, Floats] | None:
             return next(feeds, None)
 
@@ -85,7 +92,7 @@ def quantise(source: Path, target: Path, images_rgb: Tensor) -> None:
 
 
 def _strip_metadata(path: Path) -> None:
-    """The exporter notes stack traces, with this host's paths, on every node."""
+    """Removes the stack traces, with this host's paths, that the exporter puts on every node."""
     import onnx
 
     model = onnx.load(path)

@@ -47,6 +47,8 @@ class Learner(nn.Module):
 
 
 class Training:
+    """One rank's training of a network: its optimiser, its batches and its checkpoints."""
+
     def __init__(
         self, network: Network, faces: FaceSet, recipe: Recipe, rank: Rank, progress: Progress
     ) -> None:
@@ -82,7 +84,10 @@ class Training:
         self._batches = Batches(faces, recipe, rank.number)
 
     def run(self, checkpoint: Path) -> Network:
-        """Returns the network to export."""
+        """Trains to the last step, from the checkpoint if it exists.
+
+        Returns the network to export.
+        """
         if checkpoint.exists():
             self._restore(torch.load(checkpoint, map_location="cpu", weights_only=True))
         learner = DistributedDataParallel(self._learner) if self._rank.count > 1 else self._learner
@@ -104,7 +109,10 @@ class Training:
         return result
 
     def _centres(self) -> Tensor:
-        """Random centres would drag a trained model's embeddings together while its loss falls."""
+        """The classifier's first centres: each person's mean embedding, if the model knows faces.
+
+        Random centres would drag a trained model's embeddings together while its loss falls.
+        """
         people = len(self._faces.by_person)
         if self._clean is None:
             return torch.randn(people, self._recipe.model.dimensions) * 0.01
@@ -112,6 +120,7 @@ class Training:
         return F.normalize(sums)
 
     def _remaining_batches(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """The batches not yet trained on. Offline mining runs again before each epoch."""
         mines = self._recipe.uses_triplets and self._recipe.loss.mining == "offline"
         span = self._epoch_steps if mines else self.steps
         while (step := len(self.losses)) < self.steps:
@@ -174,7 +183,7 @@ class Training:
 
 
 def schedule(step: int, steps: int, warmup: float) -> float:
-    """The share of the learning rate: a straight rise, and then half a cosine."""
+    """The factor on the learning rate at a step: a linear warm-up, and then a cosine decay."""
     rising = round(warmup * steps)
     if step < rising:
         return (step + 1) / rising

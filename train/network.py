@@ -13,6 +13,8 @@ ROWS_AT_ONCE = 32
 
 
 class Network(nn.Module):
+    """Takes RGB pixels of 0-255, applies the backbone's preprocessing, and runs the backbone."""
+
     mean: Tensor
     std: Tensor
 
@@ -26,7 +28,7 @@ class Network(nn.Module):
         self.register_buffer("swap", torch.eye(3).flip(0).reshape(3, 3, 1, 1))
 
     def forward(self, images_rgb: Tensor) -> Tensor:
-        """Embeddings at their own length, which some margins read as the view's quality."""
+        """Embeddings that are not normalised, since some margins read their length as quality."""
         images = images_rgb.float()
         if self._takes_bgr:
             images = F.conv2d(images, self.get_buffer("swap"))

@@ -15,7 +15,7 @@ from engine.runtime import graph
 
 
 def _padded(x: Tensor, attributes: dict[str, Any], value: float = 0) -> tuple[Tensor, list[int]]:
-    """With uneven padding applied, and the even padding that is left to do."""
+    """Applies uneven padding, which torch's layers cannot. Returns the even padding left to do."""
     top, left, bottom, right = attributes.get("pads", [0] * 4)
     if (top, left) == (bottom, right):
         return x, [top, left]
@@ -92,10 +92,13 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     ),
 }
 LEARNT_IN = ("Conv", "Gemm", "MatMul", "PRelu")
-"""Other constants, such as those that scale the pixels, stay as they are."""
+"""The operators whose constants are trained. Others, such as those that scale pixels, stay
+fixed."""
 
 
 class ImportedGraph(nn.Module):
+    """Runs an ONNX graph node by node in torch, with its weights as trainable parameters."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         model = onnx.load(path)
@@ -152,7 +155,7 @@ class ImportedGraph(nn.Module):
 
 
 class _Norm(nn.modules.batchnorm._BatchNorm):
-    """For maps or for vectors, since the graph does not say which."""
+    """Batch normalisation of feature maps or of vectors, since the graph does not say which."""
 
     def __init__(self, values: list[Tensor], eps: float) -> None:
         super().__init__(len(values[0]), eps)

@@ -1,4 +1,4 @@
-"""This process among those that torchrun has started, or alone."""
+"""This process's place in distributed training under torchrun. Without torchrun it is alone."""
 
 import os
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ WAIT = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Rank:
+    """One of the `count` processes that train together, and its device."""
+
     number: int
     count: int
     device: torch.device
@@ -32,6 +34,7 @@ class Rank:
 
 @contextmanager
 def joined(wanted_device: str) -> Iterator[Rank]:
+    """Picks this process's device, and joins torchrun's process group if there is one."""
     if wanted_device == "cuda" and not torch.cuda.is_available():
         raise EngineError('The recipe has device = "cuda", but this torch sees no GPU.')
     on_gpu = wanted_device != "cpu" and torch.cuda.is_available()

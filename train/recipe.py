@@ -28,10 +28,12 @@ FROM_SCRATCH: dict[str, dict[str, Any]] = {
 
 
 class Table(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    pass
+    """A table of the recipe file. It refuses unknown keys, infinities and NaN."""
 
 
 class ModelRecipe(Table, frozen=True):
+    """The network to train, and the weights that it starts from."""
+
     backbone: Backbone | None = None
     """None tunes the pack's own ONNX embedder."""
     dimensions: Literal[128, 512] = 512
@@ -42,10 +44,13 @@ class ModelRecipe(Table, frozen=True):
 
     @property
     def knows_faces(self) -> bool:
+        """Whether the starting weights were already trained on faces."""
         return self.backbone is None or self.checkpoint_file is not None
 
 
 class LossRecipe(Table, frozen=True):
+    """The loss to minimise."""
+
     kind: LossKind = "arcface"
     scale: float = Field(32, gt=0)
     margin: float | None = Field(None, ge=0)
@@ -53,14 +58,15 @@ class LossRecipe(Table, frozen=True):
     margins: tuple[float, float, float] | None = None
     """In place of `margin`: m1, m2 and m3 of cos(m1 θ + m2) - m3."""
     centres: Literal["fixed", "learnt"] = "fixed"
-    """Both begin at each person's mean embedding, if the model knows faces."""
+    """Whether the classifier's centres are trained. Either way they begin at each person's mean
+    embedding, if the model knows faces."""
     sample_rate: float = Field(1, gt=0, le=1)
     """The share of people whose centres take part in a step (Partial FC)."""
     mining: Literal["batch-hard", "semi-hard", "offline"] = "semi-hard"
     photos_per_person: int = Field(4, ge=2)
     """K, in the P x K batches of the triplet losses."""
     anchor: float = Field(20, ge=0)
-    """The weight of 1 - cos to the starting model's embedding of the clean photo."""
+    """The weight of a pull towards the starting model's embedding of the clean photo (1 - cos)."""
 
 
 class AugmentRecipe(Table, frozen=True):
@@ -80,19 +86,21 @@ class AugmentRecipe(Table, frozen=True):
 
 
 class OptimiserRecipe(Table, frozen=True):
+    """How fast and how long to train."""
+
     kind: Literal["adamw", "sgd"] = "adamw"
     learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(0, ge=0)
     batch_size: int = Field(16, ge=4)
-    """For each process."""
+    """The faces in one step of each process."""
     epochs: float | None = Field(None, gt=0)
     steps: int | None = Field(None, ge=1)
-    """In place of `epochs`. With neither, it is 250."""
+    """Overrides `epochs`. With neither, training takes 250 steps."""
     warmup: Share = 0.1
     frozen_bn: bool | None = None
-    """None freezes the statistics of a model that knows faces."""
+    """Whether batch norm keeps its statistics. None means yes for a model that knows faces."""
     mixed_precision: bool | None = None
-    """None uses it on a GPU."""
+    """None means yes on a GPU, and no on a CPU."""
     ema: float = Field(0, ge=0, lt=1)
     """The decay of a moving average of the weights, which is what gets exported. 0 is none."""
     recalibrate_bn: bool = False
@@ -100,6 +108,8 @@ class OptimiserRecipe(Table, frozen=True):
 
 
 class Recipe(Table, frozen=True):
+    """The whole recipe file."""
+
     seed: int = Field(0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     validation: float = Field(0.25, gt=0, lt=1)

@@ -1,4 +1,4 @@
-"""One HTML page on a run. It holds no face and no id, and needs no network."""
+"""The HTML report of a training run. It holds no face and no id, and opens offline."""
 
 import html
 import io

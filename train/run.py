@@ -38,8 +38,10 @@ QUANTISATION_BATCHES = 12
 
 @dataclass(frozen=True)
 class Run:
+    """Trains an embedder, and writes it as a pack to the folder `out`."""
+
     base: Engine
-    """What is tuned, or what a new backbone is compared with. Its detector goes into the pack."""
+    """The engine to tune, or to compare a new backbone with. Its detector goes into the pack."""
     settings: EngineSettings
     pack_store: PackStore
     recipe: Recipe
@@ -49,11 +51,14 @@ class Run:
 
     @property
     def scratch(self) -> Path:
-        """It holds faces, so only its owner can read it, and a finished run deletes it."""
+        """The working folder. It holds faces, so it is private, and a finished run deletes it."""
         return self.out / "unfinished"
 
     def complete(self, sources: Sequence[Source]) -> dict[str, Any] | None:
-        """Returns a summary, on the first rank."""
+        """Starts or resumes the run.
+
+        Returns a summary on the first rank, and None on the others.
+        """
         self._check_out_folder()
         faces.require_enough([source.person_id for source in sources])
         with ranks.joined(self.recipe.device) as rank:
@@ -91,7 +96,7 @@ class Run:
         return Network(backbone, backbones.preprocessing_of(model.backbone))
 
     def _prepare(self, sources: Sequence[Source], rank_count: int) -> None:
-        """Keeps what an earlier try has left, as far as it was made from the same inputs."""
+        """Aligns the photos. An earlier run's faces and checkpoint stay if their inputs match."""
         data = [(source.label, source.person_id) for source in sources], self.base.pack.manifest
         self.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, inputs in (

@@ -19,7 +19,7 @@ TEMPLATE_XY = np.array(
 
 
 def similarity_transform(landmarks_xy: Floats) -> Floats:
-    """The (2, 3) rotation, scale and shift that best carries the landmarks onto the template."""
+    """The (2, 3) rotation, scale and shift that best maps the landmarks onto TEMPLATE_XY."""
     # With points as complex numbers, the least-squares fit of w = a z + b is one line.
     z = landmarks_xy @ np.array([1, 1j])
     w = TEMPLATE_XY @ np.array([1, 1j])
@@ -30,5 +30,8 @@ def similarity_transform(landmarks_xy: Floats) -> Floats:
 
 
 def align(image_bgr: Pixels, landmarks_xy: Floats) -> Pixels:
-    """The face as (112, 112, 3). Warping does not average, so pass a cut-out, not a huge face."""
+    """The aligned face, (112, 112, 3).
+
+    Pass a cut-out, not a huge photo: warping does not average pixels, so shrinking would alias.
+    """
     return cv2.warpAffine(image_bgr, similarity_transform(landmarks_xy), (SIDE_PX, SIDE_PX))

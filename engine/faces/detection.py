@@ -14,6 +14,7 @@ from engine.packs.manifest import DetectorKind
 
 STRIDES = (8, 16, 32)
 GAP_PX = 4
+"""The space between images that are tiled for one run."""
 MAX_CANDIDATES = 1000
 """Bounds the quadratic search for overlaps on a picture full of faces."""
 
@@ -29,6 +30,7 @@ def _anchors(height: int, width: int, per_cell: int) -> Floats:
 
 
 def _confident_rows(scores: Floats, min_score: float) -> NDArray[np.intp]:
+    """The rows that reach `min_score`, or the best MAX_CANDIDATES of them."""
     rows = np.flatnonzero(scores >= min_score)
     return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
 
@@ -58,16 +60,20 @@ def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: flo
 
 @dataclass(frozen=True)
 class Architecture:
+    """How to feed one kind of detector and read its outputs."""
+
     outputs: int
+    """How many tensors the network returns, which identifies the kind of an unknown file."""
     preprocess: Callable[[Floats], Floats]
-    """From (3, height, width) of BGR, 0-255."""
+    """Makes the network's input from (3, height, width) BGR pixels of 0-255."""
     decode: Callable[[list[Floats], tuple[int, int], float], Detections]
     likely: float
-    """A score from which a box is worth following."""
+    """The lowest score at which a box is reported."""
     certain: float
-    """A score from which a box is a face, and its landmarks can be trusted."""
+    """The lowest score at which a box is surely a face, and its landmarks can be trusted."""
     heavy: bool = False
-    """Worth a trip to the GPU. A light one finishes a region sooner than a GPU could start."""
+    """Whether a GPU is worth using. A light detector finishes on the CPU before a GPU could
+    start."""
 
 
 ARCHITECTURES: dict[DetectorKind, Architecture] = {
@@ -84,7 +90,7 @@ ARCHITECTURES: dict[DetectorKind, Architecture] = {
 
 
 def _tile_layout(sizes_wh: Sequence[tuple[int, int]]) -> Ints:
-    """A box for each size, tallest first, in columns as high as the tallest."""
+    """Places images of these sizes in columns as high as the tallest. Returns a box for each."""
     boxes_xyxy = np.zeros((len(sizes_wh), 4), np.int64)
     tallest = max(height for _, height in sizes_wh)
     limit = tallest + -tallest % STRIDES[-1]
@@ -107,7 +113,10 @@ class Detector:
         self.certain = self._architecture.certain
 
     def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Detections]:
-        """In one run, side by side. For small images a run costs more than their pixels do."""
+        """Detects in several images at once, by tiling them into one.
+
+        For small images, the overhead of a run costs more than their pixels do.
+        """
         if len(images_bgr) < 2:
             return [self.detect(image) for image in images_bgr]
         tiles_xyxy = _tile_layout([(image.shape[1], image.shape[0]) for image in images_bgr])
@@ -122,6 +131,7 @@ class Detector:
         ]
 
     def detect(self, image_bgr: Pixels) -> Detections:
+        """The faces in the image, most confident first, in the image's pixels."""
         height, width = image_bgr.shape[:2]
         step = STRIDES[-1]
         padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)

@@ -12,6 +12,8 @@ from engine.arrays import Floats
 
 @dataclass(frozen=True)
 class Detections:
+    """The faces found in one image, with one row of each array for each face."""
+
     boxes_xyxy: Floats
     """(n, 4), in pixels."""
     landmarks_xy: Floats
@@ -53,7 +55,10 @@ class Detections:
 
 
 def distinct_rows(boxes_xyxy: Floats, priorities: Floats) -> list[int]:
-    """The boxes, best first, that no better box half covers."""
+    """Non-maximum suppression: the rows to keep, highest priority first.
+
+    A box is dropped if a kept box overlaps more than half of the smaller of the two.
+    """
     same_face = overlaps(boxes_xyxy, boxes_xyxy) > 0.5
     covered = np.zeros(len(priorities), bool)
     kept = []

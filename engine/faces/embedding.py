@@ -10,6 +10,8 @@ from engine.runtime.session import Runner
 
 
 class Embedder:
+    """Turns aligned faces into unit vectors, with the preprocessing that its weights need."""
+
     def __init__(self, run: Runner, weights: EmbedderWeights) -> None:
         self._run = run
         self._dimensions = weights.dimensions
@@ -19,7 +21,7 @@ class Embedder:
         self._std = np.array(steps.std, np.float32).reshape(3, 1, 1)
 
     def embed(self, aligned_bgr: Sequence[Pixels]) -> Floats:
-        """(len(aligned_bgr), dimensions), from faces of (112, 112, 3)."""
+        """Unit vectors, (faces, dimensions), for aligned faces of (112, 112, 3)."""
         if not aligned_bgr:
             return np.empty((0, self._dimensions), np.float32)
         planes = np.stack(aligned_bgr).transpose(0, 3, 1, 2)[:, self._channels]
@@ -28,5 +30,5 @@ class Embedder:
         )
 
     def template(self, aligned_bgr: Pixels) -> Floats:
-        """What a photo is enrolled and calibrated as: the mean of the face and its mirror image."""
+        """The vector for enrolment and calibration: the mean of the face and its mirror image."""
         return normalised(self.embed([aligned_bgr, aligned_bgr[:, ::-1]]).sum(axis=0))

@@ -14,18 +14,22 @@ NOSE_DEPTH_PX = 21
 
 
 class Flaw(StrEnum):
+    """Why a view of a face is not good enough to use."""
+
     TOO_SMALL = "too_small"
     TURNED_AWAY = "turned_away"
     BLURRED = "blurred"
     DARK = "dark"
     UNCLEAR = "unclear"
-    """The detector doubts it: hidden in part, cut by the edge of the picture, or not a face."""
+    """The detector is unsure: the face is partly hidden, cut off by the edge, or not a face."""
 
 
 @dataclass(frozen=True)
 class Quality:
+    """Measurements of one view of a face."""
+
     width_px: float
-    """Of the face's box in the source image."""
+    """The width of the face's box in the source image."""
     turn_deg: float
     """A rough angle between the face and the camera, sideways or up and down."""
     sharpness: float
@@ -36,12 +40,15 @@ class Quality:
 
 @dataclass(frozen=True)
 class Limits:
+    """The worst quality that is still accepted."""
+
     min_width_px: float
     max_turn_deg: float
     min_sharpness: float = 0.28
     min_brightness: float = 15
 
     def flaw(self, quality: Quality) -> Flaw | None:
+        """The first limit that the view fails, or None if it passes all."""
         if quality.width_px < self.min_width_px:
             return Flaw.TOO_SMALL
         if quality.brightness < self.min_brightness:
@@ -54,7 +61,7 @@ class Limits:
 
 
 def turn_deg(landmarks_xy: Floats) -> float:
-    """Estimated from how far the nose lies off its place among the other landmarks."""
+    """Estimates how far the head is turned, from the nose's offset among the other landmarks."""
     nose_xy = similarity_transform(landmarks_xy) @ np.concatenate([landmarks_xy[2], [1]])
     # The nose is one of the five fitted points, so the fit absorbs a fifth of its offset.
     offset_px = np.linalg.norm(nose_xy - TEMPLATE_XY[2]) * 5 / 4

@@ -1,8 +1,8 @@
-"""Which way up a face is.
+"""Finding which way up a face is.
 
 Detectors are trained on upright faces. They often find one that leans or is upside down, but put
 its landmarks as if it stood upright, and such a template matches nobody. So the landmarks cannot
-tell the angle. The score can: it falls off evenly to both sides of upright.
+give the angle. The detector's score can: it falls off evenly to both sides of upright.
 """
 
 from collections.abc import Iterable
@@ -18,15 +18,17 @@ from engine.faces.quality import measure
 from engine.faces.views import CUTOUT_PX, REDETECT_PX, View
 
 SURE_SHARE = 0.4
-"""The share of the scores above `certain` at which the search ends. Wrong turns seldom reach it."""
+"""A face is surely upright if it scores in this top share of the range from the detector's
+`certain` to 1. A face at a wrong angle seldom does."""
 QUICK_CHECK_DEG = (0, 30, -30, 180, 150, -150)
+"""The angles tried first. If 0 wins among them with a sure score, the full sweep is skipped."""
 SWEEP_DEG = np.arange(0, 360, 15)
 MAX_LEAN_DEG = 55
 """Past this, another quarter turn of the photo shows the face better."""
 NATURAL_LEAN_DEG = 25
 """People hold their heads this far to one side. Such a face stays as a camera would see it."""
 PEAK_DEPTH = 0.1
-"""Scores this near the best one make up the peak, whose top is too flat to give the angle."""
+"""Scores this near the best one are averaged to find the angle, since the peak's top is flat."""
 
 
 def is_surely_upright(detector: Detector, score: float) -> bool:
@@ -34,7 +36,10 @@ def is_surely_upright(detector: Detector, score: float) -> bool:
 
 
 def straightened(detector: Detector, view: View) -> tuple[View, float] | None:
-    """The view without the lean of a skewed scan, and its score. None if the face is not up."""
+    """The view rotated upright if it leans, as in a skewed scan, and the detector's score.
+
+    Returns None if the face leans by more than MAX_LEAN_DEG, or is lost once it is rotated.
+    """
     quick_scores = _scores_by_angle(detector, view, QUICK_CHECK_DEG)
     if quick_scores.argmax() == 0 and is_surely_upright(detector, quick_scores[0]):
         return view, quick_scores[0]
@@ -49,14 +54,17 @@ def straightened(detector: Detector, view: View) -> tuple[View, float] | None:
 
 
 def _scores_by_angle(detector: Detector, view: View, angles_deg: Iterable[float]) -> Floats:
-    """For the face turned anticlockwise by each angle."""
+    """The detector's score for the face when it is rotated anticlockwise by each angle."""
     small = _shrunk(view.cutout_bgr)
     found = (_central_faces(detector, _rotated(small, angle_deg)) for angle_deg in angles_deg)
     return np.array([faces.scores.max(initial=0) for faces in found])
 
 
 def _peak_deg(scores: Floats) -> float:
-    """The middle of a sweep's highest peak. A lower one often lies opposite."""
+    """The angle at the middle of a sweep's highest peak.
+
+    Only angles within 90° of the best count, because a lower peak often lies opposite.
+    """
     directions = np.exp(1j * np.radians(SWEEP_DEG))
     near_best = (directions / directions[scores.argmax()]).real > 0
     weights = np.maximum(scores - scores.max() + PEAK_DEPTH, 0) * near_best
@@ -85,7 +93,7 @@ def _rotated(square_bgr: Pixels, angle_deg: float) -> Pixels:
 
 
 def _central_faces(detector: Detector, small_bgr: Pixels) -> Detections:
-    """The face over the middle of a cut-out, and not its neighbours."""
+    """The faces that cover the middle of a cut-out, which leaves out neighbours."""
     faces = detector.detect(small_bgr)
     boxes_xyxy, middle = faces.boxes_xyxy, REDETECT_PX / 2
     covers = (boxes_xyxy[:, :2] < middle) & (middle < boxes_xyxy[:, 2:])

@@ -22,14 +22,18 @@ Region = tuple[int, int, int, int]
 
 CUTOUT_PX = 256
 REDETECT_PX = 160
+"""The side that a cut-out is scaled to for the second detection."""
 CUTOUT_SPAN = 1.8
 """The side of a cut-out, in lengths of the face's box."""
 
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 SAME_FACE_PX = CUTOUT_PX / 16
+"""Two sets of landmarks in a cut-out show one face if they differ by less than this on average."""
 
 
 class Image(Protocol):
+    """A photo or a video frame that faces can be cut from."""
+
     @property
     def size_wh(self) -> tuple[int, int]: ...
 
@@ -39,18 +43,23 @@ class Image(Protocol):
 
 @dataclass(frozen=True)
 class View:
+    """One face in one image: cut out, aligned and measured."""
+
     cutout_bgr: Pixels
     """(256, 256, 3): the face with a margin, from which any model can align it again."""
     landmarks_xy: Floats
     """(5, 2), in the cut-out."""
     aligned_bgr: Pixels
     box_xyxy: Floats
-    """In the source image."""
+    """The face's box in the source image."""
     quality: Quality
 
 
 def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
-    """The view of the face in a box, or None if at close range the detector doubts it."""
+    """Cuts out the face in a box and detects it again.
+
+    None if the detector is then unsure of it.
+    """
     side = max(2, round(float((box_xyxy[2:] - box_xyxy[:2]).max()) * CUTOUT_SPAN))
     corner_xy = np.round((box_xyxy[:2] + box_xyxy[2:] - side) / 2)
     cutout = _cut_out(image, int(corner_xy[0]), int(corner_xy[1]), side)
@@ -72,9 +81,9 @@ def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
 
 
 def with_mean_landmarks(detector: Detector, view: View) -> View:
-    """With the mean landmarks of four looks: at two sizes, and in a mirror.
+    """The view aligned by the mean landmarks of four detections: two sizes, plain and mirrored.
 
-    A photo is matched against for years, so its alignment is worth thrice the time of a frame's.
+    A photo is matched against for years, so its alignment is worth three more detections.
     """
     found_xy = [view.landmarks_xy]
     for side_px, mirrored in ((REDETECT_PX, True), (CUTOUT_PX, False), (CUTOUT_PX, True)):

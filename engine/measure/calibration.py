@@ -12,7 +12,7 @@ from engine.packs.impostor_curve import CurvePoint, ImpostorCurve, sigmas
 
 MIN_PEOPLE = 30
 MAX_PHOTOS = 20_000
-"""Every photo meets every other, so the time grows with the square of this."""
+"""Every photo is compared with every other, so the time grows with the square of this."""
 
 MIN_PAIRS_OF_PEOPLE = 30
 """A rate counts as measured if this many pairs of *people* exceed its score. By the rule of 30,
@@ -29,7 +29,7 @@ ALL_ALIKE = (
 
 @dataclass(frozen=True)
 class SuspectPair:
-    """Two people whose photos are too alike for strangers: a wrong label, a double, or twins."""
+    """Two people whose photos are too alike for strangers: a wrong label, a duplicate, or twins."""
 
     people: tuple[str, str]
     score: float
@@ -37,10 +37,13 @@ class SuspectPair:
 
 @dataclass(frozen=True)
 class Calibration:
+    """An impostor curve, and what else was found while measuring it."""
+
     curve: ImpostorCurve
     suspects: list[SuspectPair]
-    """Left out of the curve."""
+    """Pairs that were left out of the curve, most alike first."""
     genuine_counts: Ints
+    """A histogram of the scores between photos of the same person, in BINS bins from -1 to 1."""
 
     def true_accept_rate(self, threshold: float) -> float | None:
         """The share of pairs of one person that pass, or None if nobody has two photos."""
@@ -50,7 +53,11 @@ class Calibration:
 
 
 def calibrate(vectors: Floats, person_ids: Sequence[str], source: str) -> Calibration:
-    """`vectors` is (photos, dimensions), of unit length, with one person id a row."""
+    """Measures the impostor curve over every pair of photos of different people.
+
+    `vectors` is (photos, dimensions), of unit length, and `person_ids` has one id for each row.
+    `source` describes the photos, and is stored with the curve.
+    """
     names, labels = np.unique(np.array(person_ids, str), return_inverse=True)
     if len(names) < MIN_PEOPLE:
         raise EngineError(
@@ -104,6 +111,7 @@ def _bins(scores: Floats) -> Ints:
 
 
 def _score_at(counts: Ints, rate: float) -> float:
+    """The score that this share of a histogram's counts exceeds."""
     from_top = int(np.searchsorted(np.cumsum(counts[::-1]), rate * counts.sum()))
     return 1 - (from_top + 0.5) * 2 / BINS
 
@@ -116,6 +124,7 @@ class _Pairs:
         self._vectors, self._labels = vectors[order], labels[order]
 
     def histograms(self, without: Ints) -> tuple[Ints, Ints]:
+        """The genuine and the impostor scores. `without` lists pairs of people to leave out."""
         genuine, impostor = np.zeros((2, BINS), np.int64)
         for scores, codes, same in self._blocks():
             genuine += np.bincount(_bins(scores[same]), minlength=BINS)

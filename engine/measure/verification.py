@@ -23,6 +23,8 @@ FORMS = "`name 1 2`, `name 1 other 2` or `photo photo 1|0`"
 
 @dataclass(frozen=True)
 class Pair:
+    """Two photos, and whether they show the same person."""
+
     first: Path
     second: Path
     same: bool
@@ -30,6 +32,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class Accuracy:
+    """The share of pairs decided rightly (mean and deviation over folds), and the threshold."""
+
     mean: float
     deviation: float
     threshold: float
@@ -65,7 +69,7 @@ def read_pairs(path: Path, images: Path) -> tuple[list[Pair], int]:
 
 
 def accuracy(scores: Floats, same: NDArray[np.bool_], folds: int) -> Accuracy:
-    """Each fold is judged at the threshold that is best on the other folds."""
+    """Cross-validated accuracy: each fold is scored at the threshold that is best on the others."""
     fold_of = np.arange(len(scores)) * folds // len(scores)
     results, thresholds = [], []
     for fold in range(folds):
@@ -89,7 +93,10 @@ def _fields(line: str) -> list[str]:
 
 
 class _PairParser:
-    """Finds `name 4` as `name/name_0004.jpg`, in any format and with any number of zeros."""
+    """Turns the fields of a line into a pair of photos.
+
+    It finds `name 4` as `name/name_0004.jpg`, in any image format and with any number of zeros.
+    """
 
     def __init__(self, images: Path) -> None:
         self._images = images

@@ -16,7 +16,7 @@ def sha256_of(path: Path) -> str:
 
 
 def locate(wanted: Sequence[Weights], folders: Sequence[Path], downloads: Path) -> list[Path]:
-    """A checked path for each file: from the first folder that has it, or else from the hub."""
+    """Finds each file in the first folder that has it, or downloads it, and checks its hash."""
     paths, missing = [], []
     for weights in wanted:
         path = _on_disk(weights, folders) or _from_hub(weights.hub, downloads)

@@ -18,12 +18,16 @@ def sigmas(rate: float) -> float:
 
 
 class CurvePoint(BaseModel, frozen=True, extra="forbid"):
+    """One measured false match rate, and the score that gives it."""
+
     rate: float
     score: float
     """The cosine that this share of pairs of different people exceeds."""
 
 
 class ImpostorCurve(BaseModel, frozen=True, extra="forbid"):
+    """A model's false match rate against the threshold, and the data that it was measured on."""
+
     source: str
     people: int
     pairs: int

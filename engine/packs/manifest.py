@@ -15,12 +15,16 @@ PACK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 
 class HubFile(BaseModel, frozen=True, extra="forbid"):
+    """Where a file lies on Hugging Face."""
+
     repository: str
     revision: str
     path: str
 
 
 class Weights(BaseModel, frozen=True, extra="forbid"):
+    """One file of a pack. Without `hub`, it cannot be downloaded."""
+
     file: Annotated[str, Field(pattern=r"^[^/\\]+$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     licence: str
@@ -28,6 +32,8 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
 
 
 class DetectorWeights(Weights, frozen=True):
+    """The detector's file, and its architecture."""
+
     kind: DetectorKind
 
 
@@ -40,11 +46,15 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
 
 
 class EmbedderWeights(Weights, frozen=True):
+    """The embedder's file, with the input that it needs and the length of its vectors."""
+
     dimensions: PositiveInt
     preprocessing: Preprocessing
 
 
 class Manifest(BaseModel, frozen=True, extra="forbid"):
+    """The description of a pack: its two files, its calibration and its terms of use."""
+
     format: Literal[1] = 1
     name: Annotated[str, Field(pattern=PACK_NAME)]
     detector: DetectorWeights
@@ -55,6 +65,7 @@ class Manifest(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def edition(self) -> str:
+        """A hash of the whole manifest. Unlike `model_id`, it changes with a new calibration."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
     @property

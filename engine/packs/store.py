@@ -22,7 +22,7 @@ MANIFEST = "manifest.json"
 
 @dataclass(frozen=True)
 class Pack:
-    """A manifest whose files are at hand and match their checksums."""
+    """A manifest whose files are on this host and match their checksums."""
 
     manifest: Manifest
     detector_path: Path
@@ -50,6 +50,8 @@ class Pack:
 
 @dataclass(frozen=True)
 class PackStore:
+    """Finds, opens, saves and removes the packs in this host's data folder."""
+
     data_dir: Path
     models_dir: Path | None = None
 
@@ -58,10 +60,11 @@ class PackStore:
         return sorted(own | {path.stem for path in NAMED_PACKS.glob("*.json")})
 
     def is_own(self, name: str) -> bool:
+        """Whether the pack was added or calibrated on this host, and so has a folder here."""
         return name in self.names() and (self._own_dir / name).exists()
 
     def manifest(self, name: str) -> Manifest:
-        """`name` may also be the path of a pack's folder."""
+        """Reads a pack's manifest. `name` may also be the path of a pack's folder."""
         path = self._folder(name) / MANIFEST
         if not path.exists():
             path = NAMED_PACKS / f"{name}.json"
@@ -73,7 +76,7 @@ class PackStore:
             raise EngineError(f"{path} is not a valid manifest: {where} {first['msg']}") from None
 
     def open(self, name: str) -> Pack:
-        """Downloads the files if they are not on this host."""
+        """Finds the pack's files and checks them. Downloads those that are not on this host."""
         manifest = self.manifest(name)
         if manifest.restriction and not self._acceptance_file(manifest.restriction).exists():
             raise EngineError(
@@ -86,10 +89,11 @@ class PackStore:
         return Pack(manifest, detector, embedder, self.cache_dir)
 
     def accept(self, restriction: str) -> None:
+        """Records that the operator accepts these terms of use, for every pack that has them."""
         write_whole(self._acceptance_file(restriction), [restriction.encode()])
 
     def shared_copy(self, weights: Weights, chunks: Callable[[], Iterable[bytes]]) -> Path:
-        """A file that comes from elsewhere, kept by its checksum."""
+        """This host's copy of a file shared through Redis. Writes it from `chunks` if need be."""
         path = self.downloads_dir / f"{weights.sha256}.onnx"
         if not path.exists() or sha256_of(path) != weights.sha256:
             write_whole(path, chunks())
@@ -100,12 +104,14 @@ class PackStore:
         return path
 
     def drop_shared_copies(self, is_obsolete: Callable[[str], bool]) -> None:
+        """Deletes the shared copies whose checksum `is_obsolete`, and their prepared graphs."""
         for path in self.downloads_dir.glob(f"{'[0-9a-f]' * 64}.onnx"):
             if is_obsolete(path.stem):
                 for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
                     each.unlink(missing_ok=True)
 
     def check_free(self, name: str) -> None:
+        """Raises EngineError unless a new pack may have this name."""
         if not re.fullmatch(PACK_NAME, name):
             raise EngineError("A pack's name is up to 64 letters, digits, '.', '_' and '-'.")
         if name in self.names():
@@ -114,7 +120,7 @@ class PackStore:
     def save(
         self, manifest: Manifest, files: dict[str, Path] | None = None, over: str = ""
     ) -> None:
-        """As a new pack in the store, or `over` the one of that name or path."""
+        """Saves a new pack, or overwrites the pack whose name or path is given as `over`."""
         write_pack(
             self._folder(over) if over else self._own_dir / manifest.name, manifest, files or {}
         )
@@ -151,7 +157,7 @@ class PackStore:
 
 
 def write_pack(folder: Path, manifest: Manifest, files: dict[str, Path]) -> None:
-    """Copies of `files` under the names given, and then the manifest that makes them a pack."""
+    """Copies `files` in under their keys. The manifest goes last, so no pack is half there."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, source in files.items():
         shutil.copyfile(source, folder / name)

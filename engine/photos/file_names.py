@@ -18,13 +18,14 @@ PHOTO = (
 PACKAGE = ".pvt"
 """A Live Photo from a Mac: a folder, which the Finder shows as one file."""
 RAW = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".psd")
-"""What a photo beside it was made from."""
+"""Camera raw and editor files, from which a photo of the same name may have been exported."""
 COMPANION = (
     *(".mov", ".mp4", ".m4v", ".mp", ".3gp", ".lrv", ".thm", ".wav"),
     *(".aae", ".xmp", ".json", ".xml", ".plist", ".yml", ".pp3", ".dop", ".jpg_original"),
 )
-"""The moving half of a Live Photo, and notes on edits."""
+"""Files that come with a photo: the video of a Live Photo, and sidecars that record edits."""
 OTHER = (".txt", ".dat", ".bin", ".tmp", ".img", ".csv", ".xlsx", ".docx", ".zip", ".download")
+"""Further endings that count as an extension, and so are no part of an id."""
 
 GENERIC_NAME = re.compile(
     r"((mv)?img(_[eo])?|dsc[fn]?|pxl|win|scan)[-_ ]?\d{3}.*|(front|left|right)\W?\d*"
@@ -32,7 +33,7 @@ GENERIC_NAME = re.compile(
     r"|image|scan|untitled|fullsizerender|20\d{6}_\d{6}",
     re.IGNORECASE,
 )
-"""Names that cameras and people give to one of a person's photos."""
+"""Names that cameras, apps and people give to a photo without saying whom it shows."""
 COPY_MARK = re.compile(
     r"^copy of |( ?\(\d{1,2}\)|( -)? (copy|kopie|copie|copia|cópia)( \d{1,2})?"
     r"| \((another )?copy\)|[-_](copy|edit|edited)| \d)$",
@@ -42,12 +43,12 @@ COPY_MARK = re.compile(
 
 
 def folded(name: str) -> str:
-    """As macOS and Windows compare names."""
+    """The name with case and accent encoding evened out, as macOS and Windows compare names."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def stem(name: str) -> str:
-    """Without its extension, if it has one: `j.smith` has none."""
+    """The name without its extension, if that is a known one: `j.smith` stays whole."""
     has_one = name.lower().endswith(PHOTO + RAW + COMPANION + OTHER)
     return PurePath(name).stem if has_one else name
 
@@ -62,6 +63,9 @@ def label(name: str, is_folder: bool) -> str:
 
 
 def originals(label: str) -> list[str]:
-    """What it may be a copy of: `ana (1)` and `ana` for `ana (1) copy`, `ana` for `ana.jpg`."""
+    """The labels that this one may be a copy of, longest first.
+
+    `ana (1) copy` gives `ana (1)` and `ana`, and `ana.jpg` gives `ana`.
+    """
     bare = stem(label) if label.lower().endswith(PHOTO + RAW) else COPY_MARK.sub("", label).strip()
     return [bare, *originals(bare)] if bare and bare != label else []

@@ -1,4 +1,4 @@
-"""Folders of labelled photos: `<id>.jpg`, or `<id>/*.jpg`, among all that comes with them."""
+"""Finding labelled photos, `<id>.jpg` or `<id>/*.jpg`, among the other files in a folder."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +14,15 @@ PLACEHOLDER = re.compile(r"\.(?!_)(.+)\.icloud")
 
 @dataclass(frozen=True)
 class FoundPhoto:
+    """A photo and whom its path says it shows, or a folder that gave no photo."""
+
     path: Path
     label: str
     """The person's id, as the path spells it."""
     inner: Path | None = None
-    """The folder within the person's that holds it, if it does not lie directly in theirs."""
+    """The subfolder of the person's folder that holds the photo, if it is in one."""
     fault: str | None = None
-    """Why a folder stands here in place of its photos."""
+    """Set if `path` is a folder that gave no photo, to say why."""
 
 
 def placeholder_of(path: Path) -> Path:
@@ -29,13 +31,19 @@ def placeholder_of(path: Path) -> Path:
 
 
 def listing(folder: Path) -> list[Path]:
-    """Without what operating systems leave in folders. A file in iCloud has its own name."""
+    """A folder's entries, sorted and without system files.
+
+    A file that was moved to iCloud is listed under its real name, not its placeholder's.
+    """
     entries = set(map(_resolve_placeholder, folder.iterdir()))
     return sorted(path for path in entries if not file_names.SYSTEM_FILES.fullmatch(path.name))
 
 
 def without_litter(paths: Sequence[Path]) -> list[Path]:
-    """A shell's `*` hands over litter too, but a hidden folder that is named is meant."""
+    """The paths without system files, which a shell's `*` includes.
+
+    Hidden folders stay, because the user must have named them on purpose.
+    """
     return [
         path
         for path in map(_resolve_placeholder, paths)
@@ -45,13 +53,16 @@ def without_litter(paths: Sequence[Path]) -> list[Path]:
 
 
 def labelled_photos(path: Path) -> Iterator[tuple[Path, str]]:
-    """Each photo with its id as spelt. A folder within a person's is passed on as it is."""
+    """Each photo in a folder, with the id that its path spells.
+
+    A subfolder of a person's folder is returned in place of its photos, which may show others.
+    """
     found = find_photos(without_litter([path]))
     return iter({each.inner or each.path: each.label for each in found}.items())
 
 
 def find_photos(paths: Sequence[Path]) -> list[FoundPhoto]:
-    """The photos that these files are and these folders hold, under the ids that they spell."""
+    """The photos among these files and in these folders, each with the id that its path spells."""
     found = []
     for entries in _batches(paths):
         batch = [
@@ -75,9 +86,10 @@ def photos_of(label: str, paths: Sequence[Path]) -> list[FoundPhoto]:
 
 
 def locator(folder: Path) -> Callable[[str], Path]:
-    """Follows paths from a folder as they are typed on Windows or a Mac.
+    """Returns a function that finds a path typed on Windows or a Mac, relative to the folder.
 
-    There the case and the spelling of accents do not count, and extensions may be hidden.
+    On those systems the case and the encoding of accents do not count, and extensions may be
+    hidden.
     """
 
     @cache
@@ -105,6 +117,7 @@ def locator(folder: Path) -> Callable[[str], Path]:
 
 
 def _resolve_placeholder(path: Path) -> Path:
+    """The file that an iCloud placeholder stands for. Any other path is returned as it is."""
     placeholder = PLACEHOLDER.fullmatch(path.name)
     return path.parent / placeholder[1] if placeholder else path
 
@@ -118,13 +131,17 @@ def is_folder(path: Path) -> bool:
 
 
 def _batches(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Entries whose names are ids: the files that are given, and what each folder holds."""
+    """Groups of entries whose names are ids: the files given, then the entries of each folder."""
     yield [path for path in paths if not is_folder(path)]
     yield from (listing(path) for path in paths if is_folder(path))
 
 
 def _without_companions(entries: list[Path]) -> list[Path]:
-    """A raw file yields to a photo of its name, and a video or a note to anything of its name."""
+    """Drops the files that only accompany another entry.
+
+    Those are a raw file beside a photo of the same name, and a video or sidecar beside any other
+    entry of the same name.
+    """
     # `IMG_O0412.AAE` belongs to `IMG_0412.HEIC`.
     keys = {path: re.sub(r"^img_[eo]", "img_", folded(path.name)) for path in entries}
     main_files = [(path.parent, name) for path, name in keys.items() if not _is_companion(path)]
@@ -157,7 +174,7 @@ def _is_companion(path: Path) -> bool:
 
 
 def _walk(folder: FoundPhoto, visited: set[Path]) -> Iterator[FoundPhoto]:
-    """Its own photos first, and then those of the folders within it."""
+    """Yields the folder's own photos first, and then those of its subfolders."""
     try:
         entries = _without_companions(listing(folder.path))
     except OSError as error:

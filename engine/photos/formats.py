@@ -25,13 +25,15 @@ FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM", "
 TIFF_STARTS = (b"II*\0", b"MM\0*")
 BIG_TIFF_STARTS = (b"II+\0", b"MM\0+")
 PDF_START = re.compile(rb"[^\0\xff]{0,1024}%PDF-")
-"""Viewers allow text before it. An image, whose notes may quote it, starts with binary."""
+"""Viewers allow text before this mark. An image's metadata may quote it too, but an image starts
+with binary bytes, which do not match."""
 WHITE_IS_ZERO, FLOAT_RGB = 0, (3, 3, 3)
 """Values of a TIFF's PhotometricInterpretation and SampleFormat."""
 
 MAX_PIXELS = 120_000_000
 MAX_PHONE_PIXELS = 210_000_000
-"""For JPEG and HEIC, in which phones save 200 megapixels. Those are read at half size."""
+"""The limit for JPEG and HEIC, in which phones save 200 megapixels. Above MAX_PIXELS, they are read
+at half size."""
 
 MAX_PAGES = 10
 PAGE_SIDE_PX = 3508
@@ -56,7 +58,7 @@ _pdfium_lock = threading.Lock()
 
 
 def pages_bgr(content: bytes) -> Iterator[Pixels]:
-    """In 8-bit colour, as a viewer shows them. Only a scanner's TIFF or PDF has several."""
+    """Each page in 8-bit colour, as a viewer shows it. Only a TIFF or a PDF has several."""
     if not content:
         raise PhotoError("it is empty; if it is kept in the cloud, download it first")
     read = _pdf_page if PDF_START.match(content) else _image_page
@@ -88,6 +90,7 @@ def _as_photo_errors() -> Iterator[None]:
 
 
 def _image_page(content: bytes, number: int) -> Image.Image | None:
+    """One page of an image file, or None past its last page."""
     tags = Image.Exif()
     if content.startswith(TIFF_STARTS):
         tags.load(content)
@@ -136,7 +139,7 @@ def _at_half_size(image: Image.Image) -> Image.Image:
 
 
 def _float_colour(content: bytes, tags: Image.Exif) -> Image.Image:
-    """Pillow has no mode for it."""
+    """Decodes a floating-point colour TIFF with OpenCV, since Pillow has no mode for it."""
     if tags.get(Tag.ImageWidth, 0) * tags.get(Tag.ImageLength, 0) > MAX_PIXELS:
         raise PhotoError(TOO_LARGE)
     values_bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -146,7 +149,7 @@ def _float_colour(content: bytes, tags: Image.Exif) -> Image.Image:
 
 
 def _decode_raw(content: bytes) -> Image.Image | None:
-    """None for a compression that LibRaw lacks. Read as a TIFF, the file gives its preview."""
+    """Develops a DNG. Returns None if LibRaw cannot, and the caller then reads its preview."""
     import rawpy
 
     with suppress(rawpy.LibRawError), rawpy.imread(io.BytesIO(content)) as raw:
@@ -177,7 +180,7 @@ def _pdf_page(content: bytes, number: int) -> Image.Image | None:
 
 
 def _scaled_to_8_bits(values: NDArray[Any]) -> Image.Image:
-    """Floats and 32-bit integers have no agreed white, so the brightest pixel is taken for it."""
+    """Takes the brightest pixel for white, since floats and 32-bit integers have no agreed one."""
     values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0).clip(min=0)
     return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / (float(values.max()) or 1)))
 

@@ -24,22 +24,26 @@ SIMILAR_WIDTH_SHARE = 0.7
 """A second face of this share of the first one's width could be the subject as well."""
 
 SEARCH_SIDES_PX = ((160, 640), (1920,))
-"""Rounds of sizes for the long side. The second, for distant faces, runs if the first fails."""
+"""The long sides that a photo is scaled to for detection, in two rounds. The second, for distant
+faces, runs only if the first finds none."""
 SEARCH_ANGLES_DEG = ((0, 90, 180, 270), (45, 135, 225, 315))
-"""Rounds of turns. The second is for a print that lay askew on the glass."""
+"""The rotations to try, in two rounds. The second is for a print that lay askew on a scanner."""
 ROTATED_FACE_PX = 32
-"""Other turns are searched in a copy so small that a face of like size has this width."""
+"""The search at other angles uses a small copy, in which the smallest face that matters is this
+wide."""
 QUARTER_TURNS = {
     90: cv2.ROTATE_90_COUNTERCLOCKWISE,
     180: cv2.ROTATE_180,
     270: cv2.ROTATE_90_CLOCKWISE,
 }
 MAX_SLANTED_PX = 3840
-"""A slanted copy has twice the pixels, so a huge photo is scaled down for it."""
+"""A copy rotated by 45° has twice the pixels, so a huge photo is first scaled down to this side."""
 
 
 @dataclass(frozen=True)
 class Photo:
+    """A decoded still image."""
+
     pixels_bgr: Pixels
 
     @property
@@ -53,7 +57,7 @@ class Photo:
         return cv2.resize(self.pixels_bgr[top:bottom, left:right], size_wh, interpolation=method)
 
     def rotated(self, angle_deg: int) -> "Photo":
-        """Anticlockwise, and whole. Quarter turns keep every pixel."""
+        """The photo rotated anticlockwise, on a canvas that fits it. Quarter turns lose nothing."""
         if angle_deg == 0:
             return self
         if angle_deg in QUARTER_TURNS:
@@ -67,6 +71,10 @@ class Photo:
 
 
 def photo_bytes(path: Path) -> bytes:
+    """The file's content.
+
+    Raises PhotoError with the reason if it is missing, unreadable or huge.
+    """
     try:
         if not path.is_file():
             raise PhotoError(_why_absent(path))
@@ -86,7 +94,7 @@ def _why_absent(path: Path) -> str:
 
 
 def read_photo(path: Path) -> Photo:
-    """The first page, if there are several."""
+    """Decodes a photo, or the first page of a file that has several."""
     return next(decode_pages(photo_bytes(path)))
 
 
@@ -95,7 +103,7 @@ def decode_pages(content: bytes) -> Iterator[Photo]:
 
 
 def views_in(detector: Detector, photo: Photo) -> list[View]:
-    """The faces in a photo, upright and largest first. Boxes are in the photo stood up."""
+    """The faces in a photo, upright and largest first. Boxes refer to the photo rotated upright."""
     return _upright_faces(detector, photo)[1]
 
 
@@ -110,7 +118,7 @@ def central_view(detector: Detector, photo: Photo) -> View:
 
 
 def _upright_faces(detector: Detector, photo: Photo) -> tuple[tuple[int, int], list[View]]:
-    """The size of the photo when it is stood up, and the faces that it then shows.
+    """Rotates the photo until its faces are upright. Returns its size then, and the faces.
 
     Scanners and chat apps leave no EXIF, and editors leave a wrong one, so the faces decide.
     """
@@ -129,9 +137,10 @@ def _upright_faces(detector: Detector, photo: Photo) -> tuple[tuple[int, int], l
 
 
 def _faces_at_other_angles(detector: Detector, photo: Photo, views: list[View]) -> list[View]:
-    """Faces at other turns that could be the subject too, as when prints share a scanner's glass.
+    """Further faces that lie at another angle, and are large enough to be the subject.
 
-    Smaller faces change nothing, so small copies of the photo are enough.
+    They occur when several prints are scanned together. Smaller faces do not matter, so small
+    copies of the photo are enough.
     """
     min_width_px = SIMILAR_WIDTH_SHARE * views[0].quality.width_px
     side_px = min(
@@ -143,7 +152,7 @@ def _faces_at_other_angles(detector: Detector, photo: Photo, views: list[View]) 
     found = list[View]()
 
     def is_known(box_xyxy: Floats) -> bool:
-        """A small view that is not upright may be a mere part of the face, so it does not count."""
+        """Whether a face was found there. A small view that is not upright may be only a part."""
         return any(
             overlaps(view.box_xyxy[None], box_xyxy[None]).item() > 0.5
             and (view.quality.width_px >= min_width_px or straightened(detector, view))
@@ -167,7 +176,11 @@ def _faces_at_other_angles(detector: Detector, photo: Photo, views: list[View]) 
 def _view_at_angle(
     detector: Detector, photo: Photo, angle_deg: int, box_in_widths: Floats
 ) -> View | None:
-    """The face in a box of the turned photo, if it is upright there."""
+    """The view of a box in the rotated photo, or None unless it is an upright face there.
+
+    `box_in_widths` is the box divided by the rotated photo's width. The view's own box is in the
+    pixels of `photo`.
+    """
     rotated = photo.rotated(angle_deg)
     view = look(detector, rotated, box_in_widths * rotated.size_wh[0])
     if view is None or (upright := straightened(detector, view)) is None:
@@ -179,7 +192,7 @@ def _view_at_angle(
 
 
 def _box_in_photo(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -> Floats:
-    """A box of a turned and scaled copy, at its place in the photo. It keeps the face's shape."""
+    """Maps a box from a rotated and scaled copy to the photo, without rotating its shape."""
     back = cv2.getRotationMatrix2D((0, 0), -angle_deg, 1)[:, :2]
     scale = (np.abs(back) @ photo.size_wh)[0] / copy.size_wh[0]
     from_middle_xy = (box_xyxy[:2] + box_xyxy[2:] - copy.size_wh) / 2
@@ -189,9 +202,10 @@ def _box_in_photo(box_xyxy: Floats, copy: Photo, angle_deg: int, photo: Photo) -
 
 
 def _straighten_subjects(detector: Detector, views: list[View]) -> tuple[float, list[View]]:
-    """How surely the subject is upright, from 0 to 1, and the views with the subject's level.
+    """Straightens each face that could be the subject. Returns their best score, and all views.
 
-    Any face that could be the subject counts, since the largest may be half out of the picture.
+    The score, from 0 to 1, says how surely the photo is upright. Any face that could be the subject
+    counts, since the largest may be half out of the picture.
     """
     best_score, results = 0.0, []
     for view in views:
@@ -204,7 +218,7 @@ def _straighten_subjects(detector: Detector, views: list[View]) -> tuple[float, 
 
 
 def _search(detector: Detector, photo: Photo) -> list[View]:
-    """From a face that fills the photo to one far away."""
+    """The faces at this rotation, largest first, from one that fills the photo to one far away."""
     for sides_px in SEARCH_SIDES_PX:
         faces = Detections.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
         largest = faces.boxes_xyxy[np.argsort(-faces.widths_px)[:MAX_FACES]]
@@ -219,12 +233,13 @@ def _detect(detector: Detector, photo: Photo, side_px: int) -> Detections:
 
 
 def _shrunk(photo: Photo, side_px: int) -> Pixels:
+    """The photo's pixels, scaled down if need be so that the long side is at most `side_px`."""
     size = np.array(photo.size_wh)
     scaled = np.maximum(np.round(size * min(side_px / size.max(), 1)), 1).astype(int)
     return photo.crop_bgr((0, 0, *photo.size_wh), tuple(scaled.tolist()))
 
 
 def _largest_first(views: list[View]) -> list[View]:
-    """Also drops repeats, since two rough boxes can close in on one face."""
+    """Sorts the views and drops duplicates, since two rough boxes can lead to the same face."""
     boxes_xyxy = np.stack([view.box_xyxy for view in views])
     return [views[row] for row in distinct_rows(boxes_xyxy, boxes_xyxy[:, 2] - boxes_xyxy[:, 0])]

@@ -1,6 +1,7 @@
-"""Faults of JPEG and PNG files that viewers overlook and Pillow does not. None is in the pixels.
+"""Repairing JPEG and PNG files whose faults lie outside the pixels.
 
-Pillow's own switch for them, `LOAD_TRUNCATED_IMAGES`, would also let in half a picture.
+Viewers accept such files and Pillow does not. Its own switch for them, `LOAD_TRUNCATED_IMAGES`,
+would also let in half a picture.
 """
 
 import re
@@ -29,14 +30,18 @@ MAX_PARTS = 100_000
 
 
 def repaired(content: bytes) -> list[bytes]:
-    """One reading of the file; or two, which give the same pixels unless it was cut off."""
+    """The file repaired, as one version or two.
+
+    Two versions differ only in what is appended. If they decode to different pixels, the decoder
+    read that far, so the file was cut off.
+    """
     if content.startswith(JPEG_START):
         return _jpeg(content)
     return [_png(content) if content.startswith(PNG_START) else content]
 
 
 def _jpeg(content: bytes) -> list[bytes]:
-    """Without its notes, and readable to the last row even if its end marker is missing."""
+    """Strips the metadata, and adds an ending so that a file with no end marker still decodes."""
     kept, offset, components = [content[:2]], 2, b""
     for _ in range(MAX_PARTS):
         segment = SEGMENT.search(content, offset)
@@ -54,10 +59,11 @@ def _jpeg(content: bytes) -> list[bytes]:
 
 
 def _progressive_endings(scans: bytes, components: bytes) -> list[bytes]:
-    """Each pass covers the whole picture, so a decoder shows whatever precedes an end marker.
+    """The endings to try on a progressive JPEG. Raises PhotoError if a pass is missing.
 
-    Without that marker, the last pass must have begun. If it is also whole, the decoder reads
-    nothing that is put after it.
+    Each pass covers the whole picture, so a decoder accepts any part of the file that is followed
+    by an end marker. If the file lacks that marker, its last pass must at least have begun. If that
+    pass is also whole, the decoder ignores filler after it, and both endings give the same pixels.
     """
     unfinished = set(product(components, range(COEFFICIENTS)))
     offset = 0
@@ -81,7 +87,7 @@ def _progressive_endings(scans: bytes, components: bytes) -> list[bytes]:
 
 
 def _png(content: bytes) -> bytes:
-    """Without its metadata, which may be huge or have a wrong checksum."""
+    """Strips the metadata, which may be huge or have a wrong checksum."""
     kept, offset = [PNG_START], len(PNG_START)
     for _ in range(MAX_PARTS):
         kind = content[offset + 4 : offset + 8]

@@ -98,6 +98,7 @@ def replace_prelu(model: onnx.ModelProto) -> None:
 def channel_scaling(
     source: str, result: str, factors: NDArray[Any], weights: Weights
 ) -> onnx.NodeProto:
+    """A depthwise convolution that multiplies each channel by a factor. Adds to `weights`."""
     weights[f"{result}/factors"] = factors.reshape(-1, 1, 1, 1)
     inputs = [source, f"{result}/factors"]
     return helper.make_node("Conv", inputs, [result], group=factors.size, kernel_shape=[1, 1])
@@ -136,6 +137,7 @@ def weights_of(graph: onnx.GraphProto) -> Weights:
 
 
 def rebuild(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], weights: Weights) -> None:
+    """Replaces the graph's nodes and weights, and leaves out weights that no node reads."""
     used = {name for node in nodes for name in node.input}
     del graph.node[:]
     graph.node.extend(nodes)

@@ -30,7 +30,7 @@ def probes_bgr(count: int = 4) -> list[Pixels]:
 
 @dataclass(frozen=True)
 class PreparedGraphs:
-    """The prepared forms of one file, each made when it is first asked for."""
+    """The forms of one ONNX file for each device. Each is made on first use, and cached on disk."""
 
     source: Path
     sha256: str
@@ -40,6 +40,10 @@ class PreparedGraphs:
         return self.cached(f"{form}.onnx", lambda: self._prepare(form))
 
     def cached(self, name: str, make: Callable[[], bytes]) -> Path:
+        """The path of a cache file that belongs to this source.
+
+        Writes it with `make` if need be.
+        """
         target = self.cache_dir / f"{self.sha256[:16]}-v{RECIPE_VERSION}-{name}"
         if not target.exists():
             write_whole(target, [make()])
@@ -79,6 +83,7 @@ class PreparedGraphs:
 
 
 def _same_outputs(plain: bytes, rewritten: bytes, batch: int) -> bool:
+    """Whether the rewritten graph, given a batch, matches the plain one given single images."""
     before, after = cpu_session(plain), cpu_session(rewritten)
     feed = before.get_inputs()[0]
     free_px = DETECTOR_PROBE_PX if batch == 1 else SIDE_PX

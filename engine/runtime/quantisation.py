@@ -11,11 +11,12 @@ from engine.runtime.graph import Weights, attributes_of, channel_scaling, rebuil
 
 RUNTIME_DOMAIN = "com.microsoft"
 MIN_PRODUCTS_PER_VALUE = 60
-"""With fewer, converting a layer's inputs and outputs costs as much as integers save."""
+"""A layer is quantised only if it does this many multiplications for each input and output value.
+With fewer, converting the values costs as much as integers save."""
 
 
 def to_float16(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Inputs and outputs stay float32."""
+    """Converts the model to half precision. Its inputs and outputs stay float32."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
     halved: onnx.ModelProto = convert_float_to_float16(model, keep_io_types=True)

@@ -33,7 +33,7 @@ RUNTIME_ERRORS = (
 
 
 class NoGpuError(EngineError):
-    """The GPU that was asked for cannot be had."""
+    """The GPU that was asked for cannot be used."""
 
 
 def _options(threads: int, log_level: int = 4) -> ort.SessionOptions:
@@ -54,7 +54,10 @@ def has_cuda_build() -> bool:
 
 
 def gpu_session(graph: Path, providers: list[tuple[str, dict[str, Any]]]) -> ort.InferenceSession:
-    """Raises NoGpuError where ONNX Runtime would fall back to the CPU with only a log line."""
+    """Opens a session on the first of the providers, or raises NoGpuError.
+
+    ONNX Runtime by itself would fall back to the CPU, with only a log line.
+    """
     wanted = providers[0][0]
     if wanted not in ort.get_available_providers():
         raise NoGpuError(f"this ONNX Runtime has no {wanted}; `make gpu` installs one that does")
@@ -99,12 +102,17 @@ def tensorrt_provider(
 
 
 class Runner(Protocol):
+    """Runs an embedder's session on a batch of images."""
+
     def __call__(self, images_nchw: Floats) -> Floats:
         """The first output, with one row for each image."""
 
 
 class OneByOne:
-    """For a CPU, where a batch gains nothing and int8 would let one face affect another."""
+    """Runs one image at a time, for a CPU.
+
+    There a batch gains nothing, and in int8 it would let one face affect another's vector.
+    """
 
     def __init__(self, session: ort.InferenceSession) -> None:
         self._session = session
@@ -116,9 +124,10 @@ class OneByOne:
 
 
 class FixedBatches:
-    """For a GPU: a few batch sizes, each with its input bound to device memory, and warm.
+    """Pads each batch to one of a few sizes, for a GPU.
 
-    Any new shape would make cuDNN search for algorithms in the middle of a passage.
+    Each size has its input bound to device memory, and is run once at the start. Any new shape
+    would make cuDNN search for algorithms in the middle of a passage.
     """
 
     def __init__(

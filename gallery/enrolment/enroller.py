@@ -42,9 +42,11 @@ Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
 
 @dataclass(frozen=True)
 class EnrolOptions:
+    """What to store with each photo's person, and which checks to waive."""
+
     name: str | None = None
     sites: tuple[str, ...] = ()
-    """None given keeps a person's sites."""
+    """The person's sites. If empty, they keep those that they have."""
     allow_lookalike: bool = False
     allow_mismatch: bool = False
     dry_run: bool = False
@@ -53,24 +55,28 @@ class EnrolOptions:
 
 @dataclass(frozen=True)
 class EnrolOutcome:
+    """What became of one photo."""
+
     photo: str
     person_id: str
     status: Literal["enrolled", "unchanged", "refused"]
     reason: str | None = None
     override: Override | None = None
-    """The option that would let it in."""
+    """The option that would let a refused photo in."""
     resembles: str | None = None
+    """The other person whom a refused photo looks like."""
 
 
 class Likeness(Enum):
-    """Of a photo to a person's stored ones."""
+    """How a photo compares with a person's stored photos."""
 
     SAME = auto()
     """A door would take it for them."""
     OTHER = auto()
     """It would be refused as unlike them."""
     UNSURE = auto()
-    """In between; or they have no photo; or it may be their twin."""
+    """The score is in between, or they have no photo, or look-alikes are allowed and it may be a
+    twin."""
 
 
 class IdentityError(PhotoError):
@@ -82,6 +88,8 @@ class IdentityError(PhotoError):
 
 
 class Enroller:
+    """Checks photos and adds them to the gallery, with a template for each of its models."""
+
     def __init__(
         self,
         store: GalleryStore,
@@ -114,13 +122,14 @@ class Enroller:
             return EnrolOutcome(str(path), person_id, "refused", str(error))
 
     def enrol_bytes(self, content: bytes, label: str, person_id: str) -> EnrolOutcome:
+        """Enrols a photo from memory. `label` names it in the outcome."""
         photo_id = _photo_id(content)
         photo = cache(lambda: self._cut_out_face(photo_id, content))
         return self._enrol(label, person_id, photo_id, photo)
 
     @retry_if_outdated
     def likeness(self, path: Path, person_id: str) -> Likeness:
-        """Stores nothing. Raises PhotoError."""
+        """Compares a photo with a person's stored ones. Raises PhotoError if it is unusable."""
         content = photo_bytes(path)
         photo_id = _photo_id(content)
         if not person_id.isprintable():
@@ -138,6 +147,7 @@ class Enroller:
         return Likeness.OTHER if unlike else Likeness.UNSURE
 
     def promote(self, photo: StoredPhoto, person_id: str) -> EnrolOutcome:
+        """Enrols a face that is already cut out, such as a collected view."""
         return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
 
     def _engine_of(self, model: Model) -> Engine:
@@ -155,7 +165,7 @@ class Enroller:
     def _enrol(
         self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
     ) -> EnrolOutcome:
-        """`photo` is called only if it proves to be new."""
+        """`photo` is called only for a photo that the person does not have yet, as it is slow."""
         try:
             person_id = clean_id(person_id)
         except GalleryError as error:
@@ -174,6 +184,7 @@ class Enroller:
     def _try_to_enrol(
         self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
     ) -> bool:
+        """Returns whether anything changed. Raises PhotoError to refuse the photo."""
         head = self._sync()
         before, templates = self._person_and_templates(person_id)
         options = self.options
@@ -205,6 +216,7 @@ class Enroller:
         return True
 
     def _sync(self) -> Head | None:
+        """Catches up with the gallery and returns its head. Raises Outdated after a swap."""
         head = self._replica.sync() or self._store.head()
         if head is None:
             if self.options.dry_run:
@@ -227,7 +239,10 @@ class Enroller:
         return person, self._store.templates(self._model, person.sites[0], [person_id])[0]
 
     def _templates_for(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
-        """For a model besides the active one, which a swap may not have reached them with."""
+        """All the person's templates of the candidate or the previous model.
+
+        If a swap has not reached the person yet, their stored photos are embedded too.
+        """
         [known] = self._store.templates(model, before.sites[0], [before.person_id])
         to_embed = added if len(known) else self._store.photos(before) + added
         return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in to_embed)])
@@ -251,6 +266,7 @@ class Enroller:
         return self._threshold_for(self._engine.pack.curve, sum(map(len, self._indexes())))
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
+        """Refuses a face that matches someone else, or that is unlike the person's own photos."""
         matches = [index.match(template) for index in self._indexes()]
         other = Match.best_of(
             (who, score) for m in matches for who, score in m.hits if who != person_id

@@ -8,15 +8,18 @@ from gallery.store import GalleryStore
 from gallery.thresholds import ThresholdFor
 
 MAX_TEMPLATES = 20_000
-"""At a site. Every template meets every other, so the time grows with the square of this."""
+"""A larger site is skipped. Every template is compared with every other, so the time grows with the
+square of this."""
 
 BLOCK_ROWS = 512
 MARGIN = 0.02
+"""Pairs that score this little below the threshold are listed too."""
 
 
 def lookalikes(
     store: GalleryStore, model: Model, curve: ImpostorCurve, threshold_for: ThresholdFor, limit: int
 ) -> list[tuple[str, str, float]]:
+    """Pairs at one site who score near or above its threshold, as (id, id, score), best first."""
     best: dict[tuple[str, str], float] = {}
     for site, count in store.count_templates().items():
         if not 1 < count <= MAX_TEMPLATES:

@@ -1,6 +1,7 @@
-"""Whose photo a file is: the one place where paths, a roster and known people decide an id.
+"""Deciding whose photo a file is, from its path, the roster and the people already known.
 
-`claims` reads the names. What names leave open, `settled` decides by the face, or refuses.
+`find_owners` goes by names alone. Where they leave a doubt, `confirm_owner` decides by the face, or
+refuses the photo.
 """
 
 import os
@@ -32,37 +33,44 @@ LISTED_TWICE = "the roster lists it for several people; leave it in one person's
 
 @dataclass(frozen=True)
 class RosterPhotos:
+    """The photos that a roster file lists. Their paths are relative to the file's folder."""
+
     path: Path
     photos: Mapping[str, Sequence[str]]
-    """Every id, with the cells of its column `photo`."""
+    """Every id on the roster, with its cells in the column `photo`."""
 
 
 @dataclass(frozen=True)
 class KnownPeople:
+    """The ids that exist already, which take precedence over guesses from a file's name."""
+
     enrolled: Set[str] = field(default_factory=set)
     roster: RosterPhotos | None = None
     erased: Callable[[list[str]], set[str]] = lambda _: set()
-    """Picks the erased among some ids, which cannot be listed."""
+    """Returns those of some ids that were erased. Erased ids can be tested, but not listed."""
 
 
 @dataclass(frozen=True)
 class OwnedPhoto:
+    """A photo and the id to enrol it under."""
+
     path: Path
     person_id: str
     fault: str | None = None
-    """Why it is refused."""
+    """Why the photo is refused, if it is."""
     nested: bool = False
-    """It lies in a folder within that of `person_id`, who may be a department."""
+    """Whether it lies in a subfolder, so that `person_id` may really name a department."""
     copy_of: str | None = None
-    """Someone else of whom `person_id` may only name a second file."""
+    """The person whose photo it may really be: `ana`, if `person_id` is `ana (1)`."""
 
 
 def find_owners(
     paths: Sequence[Path], known: KnownPeople, person_id: str | None = None
 ) -> list[OwnedPhoto]:
-    """In the order to enrol them in: those last that are compared with the others' faces.
+    """Gives each photo an id: from the roster, or else `person_id`, or else its path.
 
-    The roster's word on a file stands above `person_id`, and that above the file's name.
+    The result is in the order to enrol in. Photos that `confirm_owner` must check come last,
+    because it compares them with those already enrolled.
     """
     listed, taken = list[OwnedPhoto](), set[str]()
     if known.roster:
@@ -79,7 +87,10 @@ def find_owners(
 
 
 def confirm_owner(photo: OwnedPhoto, likeness: Callable[[Path, str], Likeness]) -> OwnedPhoto:
-    """With its final id, or a fault. `likeness` compares a photo with a person's stored ones."""
+    """Returns the photo with its final id, or with a fault.
+
+    `likeness` compares a photo with a person's stored ones.
+    """
     path, person_id = photo.path, photo.person_id
     if photo.fault:
         return photo

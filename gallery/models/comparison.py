@@ -33,11 +33,14 @@ class PersonFaces:
 
 @dataclass(frozen=True)
 class PackResult:
+    """How one pack did on a sample of the gallery."""
+
     named: Flags
     """For each probe: whether it would get its own name."""
     confused: Flags
     """For each person: whether one of their faces would get another's name."""
     collapsed: bool
+    """Whether the pack gives different people nearly the same vector."""
 
     def summary(self) -> dict[str, float]:
         return {
@@ -49,7 +52,10 @@ class PackResult:
 
 
 def pack_result(engine: Engine, subjects: Sequence[PersonFaces], threshold: float) -> PackResult:
-    """The probes are the other faces, and a copy of each photo as a door camera would show it."""
+    """Enrols each person's first photo, and tests the pack on probes of them.
+
+    The probes are their other faces, and a copy of that photo as a door camera would show it.
+    """
     random = np.random.default_rng(0)
     groups = [[simulate_door_camera(each.photo, random), *each.others] for each in subjects]
     noise = engine.embedder.embed(probes_bgr())
@@ -89,6 +95,9 @@ def shortfall(old: PackResult, new: PackResult) -> str | None:
 
 
 def _clearly_fewer(before: Flags, after: Flags, share: float = CLEARLY_WORSE) -> bool:
-    """By more than the share, and by more than chance (McNemar's test, at two deviations)."""
+    """Whether `after` has fewer passes, by more than the share and by more than chance.
+
+    Chance is ruled out by McNemar's test, at two standard deviations.
+    """
     lost, won = int((before & ~after).sum()), int((after & ~before).sum())
     return lost - won > max(share * len(before), 2 * math.sqrt(lost + won))

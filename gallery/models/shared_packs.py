@@ -28,11 +28,14 @@ MANIFEST_ADAPTER = TypeAdapter(Manifest)
 
 
 class SharedPacks:
+    """Publishes packs to Redis, and opens them from there on any host."""
+
     def __init__(self, redis: Redis, pack_store: PackStore) -> None:
         self._redis = redis
         self._pack_store = pack_store
 
     def publish(self, pack: Pack) -> None:
+        """Uploads a pack. It is marked as arriving first, so that `drop_unused` spares it."""
         manifest = pack.manifest
         with self._redis.pipeline() as pipe:
             pipe.hset(ARRIVING, manifest.edition, manifest.model_dump_json())
@@ -43,10 +46,11 @@ class SharedPacks:
         self._redis.hset(MANIFESTS, manifest.edition, manifest.model_dump_json())
 
     def holds(self, model: Model) -> bool:
+        """Whether this edition of the model has been published."""
         return self._redis.hexists(MANIFESTS, model.edition)
 
     def manifest(self, model: Model) -> Manifest:
-        """From Redis. A gallery that has never been swapped uses each host's own copy."""
+        """The published manifest, or else this host's own, as for a gallery never swapped."""
         if stored := self._redis.hget(MANIFESTS, model.edition):
             return parse_record(MANIFEST_ADAPTER, stored)
         manifest = self._pack_store.manifest(model.pack)
@@ -68,7 +72,7 @@ class SharedPacks:
         return Pack(manifest, detector, embedder, self._pack_store.cache_dir)
 
     def drop_unused(self) -> None:
-        """Keeps the packs that the gallery names, and those that it is about to."""
+        """Deletes the packs in Redis that the gallery does not use, except those still arriving."""
 
         def drop(pipe: Pipeline) -> None:
             head = Head.parse(pipe.get(HEAD))
@@ -93,7 +97,7 @@ class SharedPacks:
         )
 
     def _upload(self, weights: Weights, path: Path) -> None:
-        """In pieces, so that Redis goes on serving, and under its name only once it is whole."""
+        """Uploads in chunks, so that Redis goes on serving. The key appears only once whole."""
         key, draft = FILE.format(sha256=weights.sha256), FILE.format(sha256=f"draft-{uuid4()}")
         if self._redis.exists(key):
             return

@@ -32,6 +32,8 @@ COMPARED_FACES = 4
 
 @dataclass(frozen=True)
 class Swap:
+    """The steps of a swap, in order: `compare`, `begin`, `missing`, `reembed` and `finish`."""
+
     store: GalleryStore
     shared_packs: SharedPacks
     collected_views: CollectedViews
@@ -39,6 +41,7 @@ class Swap:
     def compare(
         self, old: Engine, new: Engine, threshold_for: ThresholdFor
     ) -> tuple[PackResult, PackResult]:
+        """Tests both packs on the same sample of people. Returns the old and the new result."""
         people = [person for person in self.store.people() if person.photo_ids]
         sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
         subjects = []
@@ -53,7 +56,10 @@ class Swap:
         return before, after
 
     def begin(self, old: Engine | None, new: Engine) -> None:
-        """From here on, enrolments embed for the new pack too. One swap runs at a time."""
+        """Publishes the new pack and makes it the candidate, so that enrolments embed for it too.
+
+        A model that has all its templates already becomes active at once. One swap runs at a time.
+        """
         model = Model.of(new.pack.manifest)
         _refuse_other_swap(self.store.head(), model)  # before a long upload
         if old:
@@ -72,7 +78,10 @@ class Swap:
         self._change(as_candidate)
 
     def revise(self, pack: Pack) -> bool:
-        """Puts a pack's new manifest in place of its old one. False if the gallery has none."""
+        """Replaces a pack's manifest, as after a calibration.
+
+        False if the gallery lacks the model.
+        """
         model, head = Model.of(pack.manifest), self.store.head()
         if head is None or model not in head.models:
             return False
@@ -85,7 +94,7 @@ class Swap:
         return model in self._change(revised).models
 
     def missing(self, model: Model) -> list[Person]:
-        """Those who have a face, and no template of the model."""
+        """The people who have a photo, but no template of the model."""
         sites = self.store.sites()
         done = {site: {key for key, _ in self.store.scan_templates(model, site)} for site in sites}
         return [
@@ -95,7 +104,7 @@ class Swap:
         ]
 
     def reembed(self, engine: Engine, people: list[Person]) -> Iterator[int]:
-        """Yields how many have been dealt with since the last time."""
+        """Makes the candidate's templates for these people. Yields the size of each batch done."""
         model, waiting = Model.of(engine.pack.manifest), iter(people)
         while batch := list(itertools.islice(waiting, PEOPLE_AT_ONCE)):
             made = {}
@@ -111,6 +120,8 @@ class Swap:
             yield len(batch)
 
     def finish(self, model: Model) -> None:
+        """Makes the candidate active, provided that everyone has a template of it."""
+
         def promoted(head: Head) -> Head:
             if head.active == model:
                 return head
@@ -139,6 +150,8 @@ class Swap:
         return self._change(back)
 
     def drop(self, model: Model) -> None:
+        """Deletes the previous model and its templates. Refuses the active one and a candidate."""
+
         def without(head: Head) -> Head:
             if model == head.active:
                 raise GalleryError(f"The gallery uses {model.pack}. Swap to another pack first.")
@@ -154,7 +167,10 @@ class Swap:
         return head
 
     def _publish_active(self, pack: Pack) -> None:
-        """For a rollback. One that is in Redis stays, as it may be newer than the one at hand."""
+        """Publishes the pack in use, so that every host can roll back to it.
+
+        If Redis holds it already, that copy stays, as it may be newer than this one.
+        """
         if (head := self.store.head()) and not self.shared_packs.holds(head.active):
             self.revise(pack)
 
@@ -175,6 +191,7 @@ class Swap:
 
 
 def objection(old: PackResult, new: PackResult, *, force: bool) -> str | None:
+    """Why the new pack should be refused, if it should. `force` does not excuse a collapse."""
     if new.collapsed and not old.collapsed:
         return "it has collapsed, or is badly calibrated: different people get the same vector"
     if (worse := shortfall(old, new)) and not force:

@@ -22,7 +22,7 @@ def usable() -> bool:
 
 
 class GpuIndex:
-    """In half precision. It cannot remove a row, and a segment never asks it to."""
+    """A flat Faiss index on a GPU, in half precision. It cannot remove rows; segments never do."""
 
     def __init__(self, vectors: Floats, gpu: int) -> None:
         with _gpu_lock:

@@ -25,14 +25,15 @@ STALE_SHARE = 1 / 64
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 60
 ATTEMPTS = 3
-"""After this many failures a rebuild waits for the next change, as its index may be out of use."""
+"""After this many failures, rebuilding waits for the next change. Otherwise the thread could retry
+for ever on an index that nobody uses any more."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Match:
-    """The two most similar *people*, however unlike they are, as (person id, score)."""
+    """The two most similar *people*, however low they score, as (person id, score)."""
 
     hits: tuple[tuple[str, float], ...]
 
@@ -61,9 +62,9 @@ def _hash(person_id: str) -> int:
 
 
 class Shard:
-    """The people whose hash leaves one remainder: a built segment, and what has changed since.
+    """The people whose id hashes to one remainder: a built segment, and the changes since.
 
-    It never changes in place, and no index ever has to delete a row.
+    A change makes a new shard, so searches need no lock and no index has to delete a row.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class Shard:
         return old + self._recent.search(vector)
 
     def rebuilt(self, gpus: Sequence[int]) -> list["Shard"]:
-        """The same people with the changes built in: as one shard, or two if it has outgrown."""
+        """The same people with the changes built in: one shard, or two if it is too large."""
         modulus = self.modulus * (2 if self.rows > SHARD_ROWS else 1)
         shards = []
         for remainder in range(self.remainder, modulus, self.modulus):
@@ -120,7 +121,11 @@ def _fresh_shard(
 
 
 class SiteIndex:
-    """Searches take no lock: they read whichever tuple of shards is current."""
+    """One site's templates, searchable while they change.
+
+    Searches take no lock: they read whichever tuple of shards is current. A background thread
+    rebuilds the shards that have gathered many changes.
+    """
 
     def __init__(
         self,
@@ -167,7 +172,7 @@ class SiteIndex:
         return Match.best_of(hit for shard in self.shards for hit in shard.search(vector))
 
     def update(self, changes: Mapping[str, Floats]) -> None:
-        """Replaces each person's templates, at once. No rows removes the person."""
+        """Replaces each person's templates, with immediate effect. An empty array removes them."""
         with self._write_lock:
             self.shards = tuple(shard.updated(changes) for shard in self.shards)
             if self._rebuilder is None and any(shard.stale for shard in self.shards):
@@ -199,6 +204,7 @@ class SiteIndex:
                 log.error("Searches are slower until a shard can be rebuilt: %s", repr(error))
 
     def _replace(self, old: Shard) -> None:
+        """Rebuilds a shard outside the lock, then swaps it in with the changes made meanwhile."""
         fresh = old.rebuilt(self._gpus)
         with self._write_lock:
             [now] = [shard for shard in self.shards if shard.built is old.built]

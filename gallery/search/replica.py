@@ -15,6 +15,8 @@ NO_LIMITS = Permit()
 
 
 class State(StrEnum):
+    """Whether a replica is following the gallery, and if not, why."""
+
     LOADING = "loading"
     CURRENT = "current"
     VANISHED = "vanished"
@@ -24,7 +26,10 @@ class State(StrEnum):
 
 
 class Replica:
-    """One thread calls `sync`. Any thread may search the indexes."""
+    """One process's searchable copy of the gallery, for one model.
+
+    One thread calls `sync`. Any thread may search the indexes.
+    """
 
     def __init__(
         self,
@@ -37,7 +42,7 @@ class Replica:
         self._model = model
         self._gpus = gpus
         self.sites = sites
-        """None is every site. A change takes effect at the next `sync`."""
+        """The sites to hold, or None for all. A change takes effect at the next `sync`."""
         self._applied: Head | None = None
         self._furthest_serial = 0
         self._syncing = False
@@ -53,7 +58,7 @@ class Replica:
 
     @property
     def lag_s(self) -> float:
-        """Since the copy was last known to equal Redis."""
+        """The time since the copy was last known to equal Redis."""
         return time.monotonic() - self._synced_s
 
     def index(self, site: str) -> SiteIndex:
@@ -87,7 +92,7 @@ class Replica:
         return self._applied is not None and self._applied.token == head.token
 
     def _apply_log(self) -> bool:
-        """False if the log does not continue our history: it has a gap, or is another one."""
+        """Applies the next log entries. False if they do not follow on from the copy's version."""
         if self._applied is None:
             return False
         changes = self._store.changes_after(self._applied.serial, CHANGES_AT_ONCE)
@@ -106,7 +111,7 @@ class Replica:
         return True
 
     def _update_sites(self) -> bool:
-        """Loads the sites that are new and drops those not wanted. True if there were none."""
+        """Loads newly wanted sites and drops the others. True if nothing had to change."""
         wanted, held = set(self._wanted_sites()), self.indexes
         if wanted != held.keys():
             self.indexes = {s: held[s] if s in held else self._load(s) for s in wanted}

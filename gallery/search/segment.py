@@ -1,4 +1,4 @@
-"""A fixed set of templates in a Faiss index. Nothing of Faiss shows outside it and `gpu`."""
+"""A fixed set of templates in a Faiss index. No Faiss type shows outside this module and `gpu`."""
 
 from collections import Counter
 from collections.abc import Container, Mapping
@@ -22,7 +22,7 @@ ENCODING_ROWS = 16_384
 
 
 class Segment:
-    """Never changes once built, so any thread may search it."""
+    """Templates in an index that never changes once built, so any thread may search it."""
 
     def __init__(self, vectors: Floats, owners: list[str], gpu: int | None = None) -> None:
         """`vectors` is (rows, dimensions), and `owners` names the person of each row."""
@@ -47,7 +47,10 @@ class Segment:
     def search(
         self, vector: Floats, excluded: Container[str] = (), excluded_rows: int = 0
     ) -> list[tuple[str, float]]:
-        """The two best people who are not struck out, as (owner, score)."""
+        """The two best people who are not `excluded`, as (owner, score).
+
+        `excluded_rows` is the number of rows that the excluded people have here.
+        """
         if not self.owners:
             return []
         faiss.omp_set_num_threads(1)
@@ -73,7 +76,7 @@ def _exact_index(vectors: Floats) -> faiss.Index:
 
 
 def _compressed_index(vectors: Floats) -> faiss.Index:
-    """Four bits for every two to four dimensions, scanned with SIMD table look-ups."""
+    """A product-quantised index: four bits for every two to four dimensions, scanned with SIMD."""
     dimensions = vectors.shape[1]
     codes = 64 if dimensions <= 256 else 128
     padded = dimensions + -dimensions % codes

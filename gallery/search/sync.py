@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class ReplicaSync:
+    """A thread that syncs a replica several times a second, and logs each new problem once."""
+
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._stopping = threading.Event()
@@ -42,6 +44,7 @@ class ReplicaSync:
             self._stopping.wait(POLL_S)
 
     def _sync(self) -> str | None:
+        """Syncs once, and returns the problem to report, if any."""
         try:
             self._replica.sync()
         except RedisError:

@@ -8,10 +8,12 @@ PASSING_PHOTO = 5
 
 
 def passing(*subjects):
+    """Frames in which these subjects walk past, one after another."""
     return procession([orl_photo(subject, PASSING_PHOTO) for subject in subjects])
 
 
 def standing(subject, seconds, centre_xy=(320, 200), head_px=110):
+    """Frames in which the subject stands still."""
     image = hallway([Figure(orl_photo(subject, PASSING_PHOTO), centre_xy, head_px)])
     return [image] * round(seconds * FPS)
 
@@ -21,7 +23,7 @@ def empty(seconds):
 
 
 class Stage:
-    """A film for a simulated camera that shows every client whatever the test has put up."""
+    """Endless footage for a simulated camera. Every client sees the image that was set last."""
 
     def __init__(self):
         self.clear()

@@ -13,11 +13,12 @@ DEFAULT_THRESHOLD = BUILT_IN[DEFAULT_SCENE].threshold_for
 
 
 def wider(dimensions):
-    """Keeps every cosine, so the default pack's calibration holds."""
+    """A matrix into more dimensions. It keeps every cosine, so the calibration still holds."""
     return np.linalg.qr(np.random.default_rng(dimensions).normal(size=(dimensions, 128)))[0].T
 
 
 def derived_pack(engine, folder, matrix, bias=0, calibrated=True):
+    """Writes a pack whose vectors are the engine's times `matrix`, plus `bias`."""
     model = onnx.load(engine.pack.embedder_path)
     graph.make_runnable(model)
     constants = {"matrix": matrix, "bias": np.broadcast_to(bias, matrix.shape[1])}

@@ -47,6 +47,10 @@ def preprocessing_of(backbone: Backbone) -> Preprocessing:
 def build(
     backbone: Backbone, recipe: ModelRecipe, folders: list[Path], downloads: Path
 ) -> nn.Module:
+    """A new backbone, with the recipe's checkpoint, ImageNet's weights or random ones.
+
+    ImageNet's weights are looked for in `folders`, or else downloaded to `downloads`.
+    """
     network = BACKBONES[backbone](recipe.dimensions, recipe.dropout)
     if recipe.checkpoint_file:
         load_checkpoint(network, recipe.checkpoint_file)

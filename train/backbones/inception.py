@@ -19,6 +19,8 @@ def _path(before: int, *steps: Step, last_stride: int = 1) -> nn.Sequential:
 
 
 class Residual(nn.Module):
+    """Parallel paths of convolutions, merged, scaled and added to the input."""
+
     def __init__(self, width: int, scale: float, *paths: tuple[Step, ...]) -> None:
         super().__init__()
         self.paths = nn.ModuleList(_path(width, *steps) for steps in paths)
@@ -31,6 +33,8 @@ class Residual(nn.Module):
 
 
 class Reduction(nn.Module):
+    """Parallel paths that each halve the side, concatenated."""
+
     def __init__(self, width: int, *paths: tuple[Step, ...]) -> None:
         super().__init__()
         convolved = (_path(width, *steps, last_stride=2) for steps in paths)
@@ -41,6 +45,8 @@ class Reduction(nn.Module):
 
 
 class InceptionResNetV1(nn.Sequential):
+    """FaceNet's backbone: three stages of residual blocks, with a reduction between each two."""
+
     def __init__(self, dimensions: int, dropout: float) -> None:
         a = ((32, 1),), ((32, 1), (32, 3)), ((32, 1), (32, 3), (32, 3))
         b = ((128, 1),), ((128, 1), (128, (1, 7)), (128, (7, 1)))

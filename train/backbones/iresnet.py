@@ -11,6 +11,8 @@ HEAD_NAMES = ("bn2", "flatten", "dropout", "fc", "features")
 
 
 class Block(nn.Module):
+    """A residual block that normalises its input first, and has no activation after the sum."""
+
     def __init__(self, before: int, width: int, stride: int) -> None:
         super().__init__()
         self.bn1 = nn.BatchNorm2d(before)
@@ -26,6 +28,8 @@ class Block(nn.Module):
 
 
 class IResNet(nn.Sequential):
+    """ArcFace's backbone. `depths` gives the number of blocks in each of the four stages."""
+
     def __init__(self, depths: tuple[int, ...], dimensions: int, dropout: float) -> None:
         stem = conv_bn(3, WIDTHS[0], 3, activation=nn.PReLU(WIDTHS[0]))
         layers = OrderedDict(zip(("conv1", "bn1", "prelu"), stem, strict=True))

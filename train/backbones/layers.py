@@ -11,7 +11,7 @@ def conv_bn(
     groups: int = 1,
     activation: nn.Module | None = None,
 ) -> nn.Sequential:
-    """Padded so that only the stride changes the size."""
+    """Convolution, batch norm and any activation. Only the stride changes the size."""
     height, width = (side, side) if isinstance(side, int) else side
     padding = (height // 2, width // 2)
     conv = nn.Conv2d(before, after, (height, width), stride, padding, groups=groups, bias=False)
@@ -19,7 +19,10 @@ def conv_bn(
 
 
 def head(channels: int, side: int, dimensions: int, dropout: float) -> nn.Sequential:
-    """BN, dropout, FC, BN. It reads the whole map, since on an aligned face position matters."""
+    """The layers from a feature map to the embedding: batch norm, dropout, dense, batch norm.
+
+    It reads the whole map without pooling, since on an aligned face position matters.
+    """
     return nn.Sequential(
         nn.BatchNorm2d(channels),
         nn.Flatten(),

@@ -6,12 +6,14 @@ from train.backbones.layers import conv_bn, head
 
 
 def _unit(before: int, after: int, side: int = 1, stride: int = 1) -> nn.Sequential:
-    """A 3x3 unit that keeps its width is depthwise."""
+    """Convolution, batch norm and PReLU. A 3x3 unit that keeps its width is depthwise."""
     groups = before if side == 3 and before == after else 1
     return conv_bn(before, after, side, stride, groups, nn.PReLU(after))
 
 
 class MobileNetV1(nn.Sequential):
+    """A plain stack of depthwise separable convolutions."""
+
     # Width and stride. The stem has no stride, as faces are half the side of ImageNet's pictures.
     STAGES = (
         (64, 1),
@@ -34,6 +36,8 @@ class MobileNetV1(nn.Sequential):
 
 
 class Bottleneck(nn.Module):
+    """An inverted residual block: widen, convolve depthwise, and narrow again."""
+
     def __init__(self, before: int, after: int, expansion: int, stride: int) -> None:
         super().__init__()
         wide = before * expansion
@@ -48,6 +52,8 @@ class Bottleneck(nn.Module):
 
 
 class MobileFaceNet(nn.Sequential):
+    """Inverted residual blocks, with a global depthwise convolution in place of pooling."""
+
     # Width, expansion, blocks, and the first block's stride.
     STAGES = ((64, 2, 5, 2), (128, 4, 1, 2), (128, 2, 6, 1), (128, 4, 1, 2), (128, 2, 2, 1))
 

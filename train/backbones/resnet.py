@@ -13,6 +13,8 @@ EXPANSION = 4
 
 
 class Bottleneck(nn.Module):
+    """A residual block that narrows, convolves 3x3, and widens again."""
+
     def __init__(self, before: int, inner: int, stride: int) -> None:
         super().__init__()
         after = inner * EXPANSION
@@ -27,6 +29,8 @@ class Bottleneck(nn.Module):
 
 
 class ResNet50(nn.Sequential):
+    """The standard trunk, which can start from ImageNet's weights, under an embedding head."""
+
     trunk: nn.Sequential
 
     def __init__(self, dimensions: int, dropout: float) -> None:

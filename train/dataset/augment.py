@@ -19,7 +19,7 @@ def _colour(face: Pixels, random: Generator) -> Pixels:
 
 
 def _affine(face: Pixels, random: Generator) -> Pixels:
-    """About as far as a detector's landmarks err."""
+    """Rotates, scales and shifts the face about as far as a detector's landmarks err."""
     middle = (SIDE_PX / 2, SIDE_PX / 2)
     matrix = cv2.getRotationMatrix2D(middle, random.uniform(-4, 4), random.uniform(0.95, 1.05))
     matrix[:, 2] = matrix[:, 2] + random.uniform(-2, 2, 2)
@@ -53,7 +53,7 @@ CHANGES: dict[str, Callable[[Pixels, Generator], Pixels]] = {
     "compression": lambda face, random: compressed(face, int(random.integers(15, 60))),
     "poor_camera": _poor_camera,
 }
-"""In the order in which the world and a camera would make them."""
+"""The augmentations, applied in the order in which a scene and a camera would cause them."""
 
 
 def augmented(aligned_bgr: Pixels, recipe: AugmentRecipe, random: Generator) -> Pixels:

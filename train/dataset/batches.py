@@ -15,17 +15,19 @@ from train.recipe import Recipe
 
 
 def as_input(faces_bgr: Sequence[Pixels]) -> Tensor:
-    """(n, 3, 112, 112) of RGB bytes."""
+    """The faces as a network takes them: (n, 3, 112, 112) of RGB bytes."""
     return torch.from_numpy(np.stack(faces_bgr)[..., ::-1].copy()).permute(0, 3, 1, 2)
 
 
 @dataclass(frozen=True)
 class Batches(Dataset[tuple[Tensor, Tensor]]):
+    """The augmented batch of each training step, indexed by the step's number."""
+
     faces: FaceSet
     recipe: Recipe
     rank: int = 0
     triplets: Ints | None = None
-    """(n, 3), from offline mining. A batch is then its anchors, positives and negatives in turn."""
+    """(n, 3), from offline mining. A batch is then all anchors, all positives, all negatives."""
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """The images, and their indexes in the set."""

@@ -26,17 +26,20 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True)
 class FaceSet:
+    """Some of the aligned faces in a `.npy` file, and whom they show."""
+
     path: Path
     rows: Ints
-    """In the file."""
+    """Each face's row in the file."""
     labels: Ints
-    """From 0, without gaps."""
+    """Each face's person, numbered from 0 without gaps."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @cached_property
     def by_person(self) -> list[Ints]:
+        """For each person, the indexes of their faces in this set."""
         order = np.argsort(self.labels, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(self.labels[order])) + 1)
 
@@ -45,6 +48,7 @@ class FaceSet:
 
 
 def require_enough(person_ids: Sequence[str], what: str = "photos") -> None:
+    """Raises EngineError if there are too few people to train on some and hold out others."""
     needed, found = MIN_PEOPLE + MIN_TRAINING_PEOPLE, len(set(person_ids))
     if found < needed:
         raise EngineError(
@@ -57,7 +61,7 @@ def require_enough(person_ids: Sequence[str], what: str = "photos") -> None:
 def align_all(
     sources: Sequence[Source], folder: Path, progress: Progress, note: Callable[[str], None]
 ) -> None:
-    """Writes faces.npy, and last of all labels.npy."""
+    """Writes the aligned faces to faces.npy. labels.npy comes last, and marks the work as done."""
     shape = (len(sources), SIDE_PX, SIDE_PX, 3)
     faces = np.lib.format.open_memmap(folder / "faces.npy", "w+", np.uint8, shape)
     _, labels = np.unique([source.person_id for source in sources], return_inverse=True)
@@ -74,7 +78,10 @@ def align_all(
 
 
 def split(folder: Path, sources: Sequence[Source], share: float) -> tuple[FaceSet, FaceSet]:
-    """Training and validation. A hash of the id decides, so the order of files does not."""
+    """The training and the held-out set.
+
+    A hash of the id decides, so the order of files does not.
+    """
     labels = np.load(folder / "labels.npy")
     usable = Counter(s.person_id for s, label in zip(sources, labels, strict=True) if label >= 0)
     require_enough(list(usable), "usable photos")

@@ -23,13 +23,17 @@ TITLE_ROWS = 20
 
 @dataclass(frozen=True)
 class Source:
+    """A labelled photo, which is read only when its face is needed."""
+
     label: str
+    """Names the photo in messages."""
     person_id: str
     aligned_bgr: Callable[[], Pixels]
-    """Raises PhotoError."""
+    """Reads the photo and aligns its face, or raises PhotoError."""
 
 
 def sources_in(data: Path, detector: Detector) -> list[Source]:
+    """The photos of a labelled folder, or of a CSV table."""
     photos = dict(labelled_photos(data) if data.is_dir() else read_table(data))
     return [
         Source(str(path), who, partial(_aligned, detector, path)) for path, who in photos.items()
@@ -37,7 +41,10 @@ def sources_in(data: Path, detector: Detector) -> list[Source]:
 
 
 def read_table(table: Path) -> list[tuple[Path, str]]:
-    """Paths start at the table's folder. Without headings, the columns are path and id."""
+    """The (path, id) rows of a CSV file.
+
+    Paths are relative to the table's folder. Without headings, the columns are path and id.
+    """
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise EngineError(f"{table} is larger than {MAX_TABLE_BYTES // 10**6} MB.")
     try:
@@ -56,6 +63,8 @@ def read_table(table: Path) -> list[tuple[Path, str]]:
 
 @dataclass(frozen=True)
 class _Layout:
+    """How a table is separated, and where its paths and ids are."""
+
     separator: str
     first_row: int
     path_column: int
@@ -91,6 +100,7 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _layout(text: str, separator: str) -> _Layout | None:
+    """The table's layout with this separator, or None if its first rows do not fit one."""
     for number, row in zip(range(TITLE_ROWS), _rows(text, separator), strict=False):
         words = [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
         paths = [column for column, word in enumerate(words) if word in PATH_HEADINGS]

@@ -1,4 +1,4 @@
-"""Margins for softmax losses: what each makes of the cosine to a face's own centre."""
+"""Margins for softmax losses. Each lowers the cosine between a face and its person's centre."""
 
 import math
 
@@ -34,6 +34,7 @@ class Margin(nn.Module):
     """Takes the own-centre cosines and the embeddings' lengths, and returns the new cosines."""
 
     def penalty(self, lengths: Tensor) -> Tensor:
+        """An extra term for the loss, from the embeddings' lengths. Only MagFace has one."""
         return lengths.new_zeros(())
 
 
@@ -94,6 +95,7 @@ class MagFace(Margin):
 def make_margin(
     kind: str, size: float | None, combined: tuple[float, float, float] | None
 ) -> Margin:
+    """The margin for a kind of loss. `combined` overrides both the kind and the size."""
     if combined:
         return Combined(*combined)
     if kind not in DEFAULT_MARGINS:

@@ -40,7 +40,7 @@ class Classifier(nn.Module):
 
 
 class Triplets(nn.Module):
-    """On the distances of unit vectors."""
+    """The triplet loss, on the distances between unit vectors."""
 
     def __init__(self, recipe: LossRecipe) -> None:
         super().__init__()
@@ -62,6 +62,8 @@ class Triplets(nn.Module):
 
 
 class Objective(nn.Module):
+    """The sum of the recipe's losses, and of a pull towards the starting model's embeddings."""
+
     def __init__(self, recipe: LossRecipe, centres: Tensor) -> None:
         super().__init__()
         self.terms = nn.ModuleList()
@@ -80,10 +82,11 @@ class Objective(nn.Module):
 
 
 def mine_offline(vectors: Tensor, labels: Tensor) -> Tensor:
-    """(n, 3): each face, the least alike of its person's, and the nearest stranger beyond that.
+    """A triplet for each face, as (n, 3) rows of anchor, positive and negative.
 
-    The very nearest stranger is too often a wrong label. A person's only photo is its own
-    positive, which augmentation makes a different one.
+    The positive is the person's least similar face. The negative is the nearest stranger beyond
+    that, because the very nearest is too often a wrong label. A person's only photo is its own
+    positive, which augmentation makes different.
     """
     triplets = []
     for rows in torch.split(torch.arange(len(labels)), MINING_ROWS):

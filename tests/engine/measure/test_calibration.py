@@ -10,7 +10,7 @@ DIMENSIONS = 256
 
 
 def people(count, photos=2):
-    """Strangers' cosines are then close to normal, with a deviation of 1 / sqrt(dimensions)."""
+    """Random people. Strangers' cosines are near normal, with a deviation of 1 / sqrt(256)."""
     random = np.random.default_rng(0)
     centres = random.normal(size=(count, 1, DIMENSIONS))
     vectors = centres + 0.7 * random.normal(size=(count, photos, DIMENSIONS))

@@ -66,7 +66,7 @@ def on_paper(image, path):
 
 
 def raw(image, path):
-    """A sensor's linear values, one colour to a pixel."""
+    """Saves a DNG: a sensor's linear values, one colour to a pixel."""
     grey = np.asarray(image.resize((368, 448), Image.Resampling.BICUBIC)) / 255
     tags = {262: 32803, 33421: (2, 2), 33422: b"\0\1\1\2", 50706: b"\1\4\0\0", 50708: "Phone"}
     tiff = saved(Image.fromarray((grey**2.2 * 65535).astype("u2")), "TIFF", tiffinfo=tags)

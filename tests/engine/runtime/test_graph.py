@@ -23,7 +23,7 @@ def faces(engine):
 
 @pytest.fixture(scope="module")
 def published_vectors(engine, faces, tmp_path_factory):
-    """From the published nodes and weights, in OpenCV's runtime, which takes only one input."""
+    """The faces' vectors from the unchanged file, run by OpenCV, which takes only one input."""
     model, path = onnx.load(engine.pack.embedder_path), tmp_path_factory.mktemp("sface") / "a.onnx"
     del model.graph.input[1:]
     onnx.save(model, path)

@@ -62,7 +62,7 @@ def test_someone_in_the_background_does_no_harm(enrol, tmp_path):
 
 
 def scan(path, *prints):
-    """Each print is a subject, a width and a turn."""
+    """Saves a scan of prints that lie side by side. Each is a subject, a width and an angle."""
     glass = Image.new("L", (1500, 800), 255)
     for place, (subject, width_px, angle_deg) in enumerate(prints):
         photo = Image.open(orl_photo(subject, 1)).resize((width_px, width_px * 112 // 92))

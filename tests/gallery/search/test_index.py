@@ -94,7 +94,7 @@ def test_shards_spread_over_the_gpus_and_erasure_needs_no_removal(monkeypatch):
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """The rebuilder's, which are noted and not waited for."""
+    """Records the rebuilder's pauses, and skips them."""
     noted = []
     monkeypatch.setattr(sharding, "time", SimpleNamespace(sleep=noted.append))
     return noted

@@ -26,7 +26,7 @@ STEPS = st.one_of(
 
 
 class ScriptedStore(GalleryStore):
-    """Takes the script's next steps before each read. A failover breaks that read."""
+    """A store that runs the script's next steps before each read. A failover breaks that read."""
 
     def __init__(self, redis, script):
         super().__init__(redis)
