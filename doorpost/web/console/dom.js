@@ -36,6 +36,7 @@ export function keepingFocus(element, change) {
 
 export function fill(element, ...children) {
   const fresh = h("div", null, children);
+  // eslint-disable-next-line no-restricted-properties -- This only reads the markup, to compare it.
   if (fresh.innerHTML === element.innerHTML) return;
   keepingFocus(element, () => element.replaceChildren(...fresh.childNodes));
 }

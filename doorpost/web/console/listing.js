@@ -40,13 +40,13 @@ export function listing(limit, load, signal) {
     return draw();
   }
 
-  const label = "Search by name, id or department";
+  const searchLabel = "Search by name, id or department";
   const search = h("input", {
     type: "search",
     class: "grow",
     value: place().q,
-    placeholder: label,
-    "aria-label": label,
+    placeholder: searchLabel,
+    "aria-label": searchLabel,
     oninput() {
       clearTimeout(timer);
       timer = setTimeout(() => change({ q: search.value }), TYPING_MS);
