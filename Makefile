@@ -6,6 +6,8 @@ INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --dist worksteal
 READY = $(VENV)/.ready
 TOOLS = $(VENV)/.tools
+# Only `lint` and `format` need Node.js.
+NODE_TOOLS = node_modules/.ready
 
 # A models folder beside the checkout saves the download.
 ifneq ($(wildcard ../shared/models),)
@@ -16,7 +18,7 @@ ifneq ($(wildcard ../shared/data),)
 export TEST_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: install demo test test-long lint gpu constraints
+.PHONY: install demo test test-long lint format gpu constraints
 
 install: $(READY)
 
@@ -29,11 +31,18 @@ test: $(TOOLS)
 test-long: $(TOOLS)
 	$(PYTEST) -n 2 -m long
 
-lint: $(TOOLS)
+lint: $(TOOLS) $(NODE_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent format:check
+	npm run --silent lint
+
+format: $(TOOLS) $(NODE_TOOLS)
+	$(BIN)/ruff check --select I --fix --quiet .
+	$(BIN)/ruff format .
+	npm run --silent format
 
 # The CPU and GPU wheels own the same files, so all must go before either can come.
 gpu: $(READY)
@@ -55,4 +64,8 @@ $(READY): pyproject.toml constraints.txt
 
 $(TOOLS): $(READY)
 	$(INSTALL) --editable ".[demo,dev,train]"
+	touch $@
+
+$(NODE_TOOLS): package.json package-lock.json
+	npm ci --include=dev --no-audit --no-fund
 	touch $@
