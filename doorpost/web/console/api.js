@@ -1,5 +1,5 @@
 // The API, as the signed-in user.
-import { reload } from "./place.js";
+import { reload } from "./route.js";
 
 export const session = { me: null, trouble: false };
 const RETRY_MS = 5000;

@@ -4,11 +4,11 @@ import { box, button, h, keepingFocus, notice, toast } from "./dom.js";
 import { accounts } from "./pages/accounts.js";
 import { attendance } from "./pages/attendance.js";
 import { cameras } from "./pages/cameras.js";
-import { brand, gate } from "./pages/gate.js";
+import { brand, gate } from "./pages/sign-in.js";
 import { models } from "./pages/models.js";
 import { people } from "./pages/people.js";
 import { todayPage } from "./pages/today.js";
-import { linkTo, place, reload } from "./place.js";
+import { linkTo, place, reload } from "./route.js";
 
 const PAGES = {
   today: { title: "Today", show: todayPage },

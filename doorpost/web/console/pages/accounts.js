@@ -2,8 +2,8 @@
 import { get, send, session } from "../api.js";
 import { badge, box, button, card, fill, h, heading, table } from "../dom.js";
 import { ask, choice, field } from "../forms.js";
-import { linkTo, reload } from "../place.js";
-import { onSiteClock, sentence } from "../words.js";
+import { linkTo, reload } from "../route.js";
+import { onSiteClock, sentence } from "../format.js";
 
 const PAGE = 25;
 const ROLES = {

@@ -1,11 +1,11 @@
 // A month for everyone.
 import { get, report } from "../api.js";
 import { box, card, fill, h, heading, table } from "../dom.js";
-import { listing } from "../listing.js";
-import { linkTo, place } from "../place.js";
-import { STATUSES, dayOf, nameOf, today } from "../words.js";
-import { days } from "./days.js";
-import { dates, exportLinks, month, period, stepper } from "./month.js";
+import { listing } from "../paged-list.js";
+import { linkTo, place } from "../route.js";
+import { STATUSES, dayOf, nameOf, today } from "../format.js";
+import { days } from "./person-attendance.js";
+import { dates, exportLinks, month, period, stepper } from "./month-controls.js";
 
 const PAGE = 25;
 const MAX_NAMED = 200;

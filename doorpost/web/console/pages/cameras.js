@@ -1,8 +1,8 @@
 // Each camera's state, and why it skips faces.
 import { get, may, repeat } from "../api.js";
 import { badge, box, button, card, empty, facts, fill, h, heading, notice } from "../dom.js";
-import { sentence } from "../words.js";
-import { watch } from "./preview.js";
+import { sentence } from "../format.js";
+import { watch } from "./camera-preview.js";
 
 const OVERLOADED = "It loses frames, and passers. Lower its frame rate, or add cores or hosts.";
 const UNWATCHED = "No worker has it. Start `doorpost worker`, or check that one serves its site.";

@@ -15,7 +15,7 @@ import {
   toast,
 } from "../dom.js";
 import { ask } from "../forms.js";
-import { sentence } from "../words.js";
+import { sentence } from "../format.js";
 
 const ROLES = {
   active: ["Live", "good"],

@@ -1,11 +1,11 @@
 // Everyone, and what needs attention.
 import { get, may } from "../api.js";
 import { badge, box, button, card, fill, h, heading, table } from "../dom.js";
-import { listing } from "../listing.js";
-import { place } from "../place.js";
-import { personLink } from "../words.js";
+import { listing } from "../paged-list.js";
+import { place } from "../route.js";
+import { personLink } from "../format.js";
 import { edit, person } from "./person.js";
-import { importRoster } from "./roster.js";
+import { importRoster } from "./roster-import.js";
 
 const PAGE = 25;
 const ADVICE = 5;

@@ -2,8 +2,8 @@
 import { get, may, personPath, send, url } from "../api.js";
 import { box, button, card, facts, h, heading, notice } from "../dom.js";
 import { ask, choice, field, ticks } from "../forms.js";
-import { linkTo, reload } from "../place.js";
-import { nameOf } from "../words.js";
+import { linkTo, reload } from "../route.js";
+import { nameOf } from "../format.js";
 import { photos } from "./photos.js";
 
 const items = (text) =>

@@ -2,7 +2,7 @@
 import { get, personPath, send, url } from "../api.js";
 import { box, button, card, empty, fill, h, notice } from "../dom.js";
 import { ask } from "../forms.js";
-import { personLink, sentence } from "../words.js";
+import { personLink, sentence } from "../format.js";
 
 const OVERRIDES = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
 // What a phone or an editor keeps beside a photo, such as the moving half of a Live Photo.

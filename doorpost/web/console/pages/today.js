@@ -1,9 +1,9 @@
 // Who is in, late or missing, and passages as they happen.
 import { get, listen, repeat } from "../api.js";
 import { badge, box, card, fill, h, heading, notice, table } from "../dom.js";
-import { listing } from "../listing.js";
-import { linkTo, place } from "../place.js";
-import { clockOf, dayOf, onSiteClock, personLink, sentence, today } from "../words.js";
+import { listing } from "../paged-list.js";
+import { linkTo, place } from "../route.js";
+import { clockOf, dayOf, onSiteClock, personLink, sentence, today } from "../format.js";
 
 const PAGE = 10;
 const KEPT = 200;

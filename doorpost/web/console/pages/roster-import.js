@@ -2,8 +2,8 @@
 import { send } from "../api.js";
 import { box, h, notice, table, toast } from "../dom.js";
 import { ask, choice, field } from "../forms.js";
-import { reload } from "../place.js";
-import { sentence } from "../words.js";
+import { reload } from "../route.js";
+import { sentence } from "../format.js";
 
 const SHOWN = 100;
 const ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };

@@ -2,7 +2,7 @@
 import { listen } from "../api.js";
 import { h } from "../dom.js";
 import { ask } from "../forms.js";
-import { nameOf } from "../words.js";
+import { nameOf } from "../format.js";
 
 const COLOURS = {
   named: "#4ade80",

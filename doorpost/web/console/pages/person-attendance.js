@@ -2,9 +2,9 @@
 import { get, may, personPath, report, send } from "../api.js";
 import { box, button, card, h, heading, table } from "../dom.js";
 import { ask, choice, field } from "../forms.js";
-import { linkTo, place, reload, remember } from "../place.js";
-import { clockOf, dayOf, nameOf, sentence, statusBadge } from "../words.js";
-import { exportLinks, month, period, stepper } from "./month.js";
+import { linkTo, place, reload, remember } from "../route.js";
+import { clockOf, dayOf, nameOf, sentence, statusBadge } from "../format.js";
+import { exportLinks, month, period, stepper } from "./month-controls.js";
 
 const DIRECTIONS = { in: "In", out: "Out", "": "A door used both ways" };
 

@@ -2,7 +2,7 @@
 import { send, session } from "../api.js";
 import { box, card, h, notice } from "../dom.js";
 import { field, form } from "../forms.js";
-import { linkTo, reload } from "../place.js";
+import { linkTo, reload } from "../route.js";
 
 export const brand = () => box("brand", h("img", { src: "console/icon.svg", alt: "" }), "Doorpost");
 

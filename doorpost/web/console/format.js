@@ -1,7 +1,7 @@
 // How people, times and statuses are shown.
 import { session } from "./api.js";
 import { badge, h } from "./dom.js";
-import { linkTo } from "./place.js";
+import { linkTo } from "./route.js";
 
 export const STATUSES = {
   present: { label: "Present", mark: "✓" },

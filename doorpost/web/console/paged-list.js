@@ -1,6 +1,6 @@
 // A list with a search box, filters and pages. The address holds their state.
 import { box, fill, h } from "./dom.js";
-import { place, remember } from "./place.js";
+import { place, remember } from "./route.js";
 
 const TYPING_MS = 200;
 

@@ -1,8 +1,8 @@
 // The month that the attendance pages show, and its controls.
 import { url } from "../api.js";
 import { box, h } from "../dom.js";
-import { place, reload, remember } from "../place.js";
-import { dayOf, today } from "../words.js";
+import { place, reload, remember } from "../route.js";
+import { dayOf, today } from "../format.js";
 
 export const month = () =>
   /^\d{4}-\d\d$/.test(place().month) ? place().month : today().slice(0, 7);
