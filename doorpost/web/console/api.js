@@ -1,13 +1,13 @@
 // The API, as the signed-in user.
-import { reload } from "./route.js";
+import { redrawPage } from "./route.js";
 
-export const session = { me: null, trouble: false };
+export const session = { me: null, outageMessage: false };
 const RETRY_MS = 5000;
 const ROLES = ["viewer", "operator", "admin"];
 
-export const may = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
+export const hasRole = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -15,7 +15,7 @@ export class Refusal extends Error {
 }
 
 // Relative, so that a reverse proxy may serve the console under any path.
-export function url(path, query = {}) {
+export function apiUrl(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([key, value]) =>
     [value].flat().map((each) => [key, each]),
   );
@@ -31,34 +31,34 @@ export async function send(method, path, body, query) {
     "X-CSRF-Token": session.me?.csrf_token ?? "",
     "Content-Type": isFile ? "application/octet-stream" : "application/json",
   };
-  const reply = await fetch(url(path, query), {
+  const response = await fetch(apiUrl(path, query), {
     method,
     headers,
     body: isFile ? body : JSON.stringify(body),
   }).catch(() => {
-    throw new Refusal(0, "Doorpost cannot be reached.");
+    throw new ApiError(0, "Doorpost cannot be reached.");
   });
-  const answer = await reply.json().catch(() => null);
-  if (reply.status === 401 && session.me) {
+  const json = await response.json().catch(() => null);
+  if (response.status === 401 && session.me) {
     session.me = null;
-    reload();
+    redrawPage();
   }
-  if (!reply.ok)
-    throw new Refusal(reply.status, answer?.detail ?? `Doorpost answered ${reply.status}.`);
-  return answer;
+  if (!response.ok)
+    throw new ApiError(response.status, json?.detail ?? `Doorpost answered ${response.status}.`);
+  return json;
 }
 
 export const get = (path, query) => send("GET", path, undefined, query);
 
-export const report = async (kind, query) => (await get(`reports/${kind}`, query)).rows;
+export const getReport = async (kind, query) => (await get(`reports/${kind}`, query)).rows;
 
 // A stream, for as long as its page is open and in sight. After each gap it calls `onOpen`.
-export function listen(path, signal, onMessage, onOpen) {
+export function subscribe(path, signal, onMessage, onOpen) {
   let source;
   function connect() {
     source?.close();
     if (signal.aborted || document.hidden) return;
-    source = new EventSource(url(path));
+    source = new EventSource(apiUrl(path));
     source.onopen = onOpen;
     source.onmessage = (message) => onMessage(JSON.parse(message.data));
     // It retries a broken connection by itself, but not an error from a proxy.
@@ -72,18 +72,18 @@ export function listen(path, signal, onMessage, onOpen) {
 
 // Runs now, and then again and again while its page is open and in sight. While that fails, the
 // page says that it is out of date.
-export async function repeat(job, seconds, signal) {
-  const stale = (error) => {
+export async function poll(job, intervalSeconds, signal) {
+  const setStale = (error) => {
     document.body.classList.toggle("stale", Boolean(error) && !signal.aborted);
     const cause = document.querySelector(".offline span");
     if (cause && error) cause.textContent = error.message;
   };
-  async function again() {
+  async function tick() {
     if (signal.aborted) return;
-    if (!document.hidden) await job().then(() => stale(null), stale);
-    setTimeout(again, seconds * 1000);
+    if (!document.hidden) await job().then(() => setStale(null), setStale);
+    setTimeout(tick, intervalSeconds * 1000);
   }
-  signal.addEventListener("abort", () => stale(null));
+  signal.addEventListener("abort", () => setStale(null));
   await job();
-  setTimeout(again, seconds * 1000);
+  setTimeout(tick, intervalSeconds * 1000);
 }

@@ -1,61 +1,61 @@
 // Building blocks. Text is only ever added as text, never as markup.
 
-const present = (children) =>
+const flattenChildren = (children) =>
   children.flat(Infinity).filter((child) => child != null && child !== false);
 
-function made(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [key, value] of Object.entries(attributes ?? {})) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else if (value != null && value !== false)
       element.setAttribute(key, value === true ? "" : value);
   }
-  element.append(...present(children));
+  element.append(...flattenChildren(children));
   return element;
 }
 
 export const h = (tag, attributes, ...children) =>
-  made(document.createElement(tag), attributes, children);
+  populate(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes, ...children) =>
-  made(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const box = (classes, ...children) => h("div", { class: classes }, children);
 
 const CONTROLS = "a, button:enabled, input, select, summary";
-const labelOf = (control) =>
+const focusKey = (control) =>
   control.getAttribute("aria-label") ?? control.textContent + control.href;
 
 // After `change` has replaced the control in focus, its like gets the focus, or else the last one.
-export function keepingFocus(element, change) {
-  const label = element.contains(document.activeElement) && labelOf(document.activeElement);
+export function preserveFocus(element, change) {
+  const label = element.contains(document.activeElement) && focusKey(document.activeElement);
   change();
   if (!label || (element.contains(document.activeElement) && document.activeElement !== element))
     return;
   const controls = [...element.querySelectorAll(CONTROLS)];
-  const like = controls.find((control) => labelOf(control) === label);
-  (like ?? controls.at(-1))?.focus({ preventScroll: true });
+  const match = controls.find((control) => focusKey(control) === label);
+  (match ?? controls.at(-1))?.focus({ preventScroll: true });
 }
 
-export function fill(element, ...children) {
-  const fresh = h("div", null, children);
+export function setChildren(element, ...children) {
+  const staging = h("div", null, children);
   // eslint-disable-next-line no-restricted-properties -- This only reads the markup, to compare it.
-  if (fresh.innerHTML === element.innerHTML) return;
-  keepingFocus(element, () => element.replaceChildren(...fresh.childNodes));
+  if (staging.innerHTML === element.innerHTML) return;
+  preserveFocus(element, () => element.replaceChildren(...staging.childNodes));
 }
 
 export const button = (label, onclick, classes) =>
   h("button", { type: "button", class: classes, onclick }, label);
 export const badge = (text, tone) => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text, tone) => h("p", { class: `notice ${tone}` }, text);
-export const empty = (text) => h("p", { class: "empty" }, text);
+export const emptyState = (text) => h("p", { class: "empty" }, text);
 export const card = (title, ...children) =>
   h("section", { class: "card" }, title && h("h2", null, title), children);
-export const facts = (pairs) =>
+export const definitionList = (pairs) =>
   h(
     "dl",
     null,
     Object.entries(pairs).map(([key, value]) => [h("dt", null, key), h("dd", null, value || "–")]),
   );
 
-export function heading(title, subtitle, ...actions) {
+export function pageHeader(title, subtitle, ...actions) {
   document.title = `${title} · Doorpost`;
   const text = h(
     "div",
@@ -67,8 +67,8 @@ export function heading(title, subtitle, ...actions) {
 }
 
 // On a phone, a table of more than three columns becomes a list whose cells carry their headings.
-export function table(headings, rows, ifNone, classes = headings.length > 3 && "wide") {
-  if (!rows.length) return empty(ifNone);
+export function table(headings, rows, emptyText, classes = headings.length > 3 && "wide") {
+  if (!rows.length) return emptyState(emptyText);
   const cell = (content, column) => {
     const label = typeof headings[column] === "string" && headings[column];
     return h(

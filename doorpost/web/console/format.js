@@ -13,19 +13,20 @@ export const STATUSES = {
 };
 
 export const statusBadge = (status) => badge(STATUSES[status].label, status);
-export const nameOf = (person) => person.name || person.person_id;
+export const displayName = (person) => person.name || person.person_id;
 export const personLink = (person, page = "people") =>
-  h("a", { href: linkTo(page, person.person_id) }, nameOf(person));
-export const sentence = (text) => text && text[0].toUpperCase() + text.slice(1);
+  h("a", { href: linkTo(page, person.person_id) }, displayName(person));
+export const capitalise = (text) => text && text[0].toUpperCase() + text.slice(1);
 
 // Reports give times on the site's own clock. Events are in UTC.
-export const clockOf = (localTime) => localTime?.slice(11, 16);
-export const onSiteClock = (time, options) =>
+export const formatClockTime = (localTime) => localTime?.slice(11, 16);
+export const formatInSiteZone = (time, options) =>
   new Date(time).toLocaleString(undefined, {
     timeZone: session.me.timezone,
     hourCycle: "h23",
     ...options,
   });
-export const today = () => new Date().toLocaleDateString("sv", { timeZone: session.me.timezone });
-export const dayOf = (date, options = { weekday: "short", day: "numeric", month: "short" }) =>
+export const siteToday = () =>
+  new Date().toLocaleDateString("sv", { timeZone: session.me.timezone });
+export const formatDate = (date, options = { weekday: "short", day: "numeric", month: "short" }) =>
   new Date(date).toLocaleDateString(undefined, { timeZone: "UTC", ...options });

@@ -1,33 +1,37 @@
 // A list with a search box, filters and pages. The address holds their state.
-import { box, fill, h } from "./dom.js";
-import { place, remember } from "./route.js";
+import { box, h, setChildren } from "./dom.js";
+import { currentRoute, setRouteParams } from "./route.js";
 
-const TYPING_MS = 200;
+const DEBOUNCE_MS = 200;
 
-function pager(offset, size, total, go) {
-  const step = (label, to) =>
-    h("button", { class: "small", disabled: to < 0 || to >= total, onclick: () => go(to) }, label);
-  const shown = `${offset + 1}–${Math.min(offset + size, total)} of ${total.toLocaleString()}`;
-  const steps = [step("Previous", offset - size), step("Next", offset + size)];
-  return total > size && box("row end", h("small", null, shown), steps);
+function pager(offset, size, total, goTo) {
+  const pageButton = (label, to) =>
+    h(
+      "button",
+      { class: "small", disabled: to < 0 || to >= total, onclick: () => goTo(to) },
+      label,
+    );
+  const range = `${offset + 1}–${Math.min(offset + size, total)} of ${total.toLocaleString()}`;
+  const buttons = [pageButton("Previous", offset - size), pageButton("Next", offset + size)];
+  return total > size && box("row end", h("small", null, range), buttons);
 }
 
-// `load` gets { q, offset, limit } and gives { total, content }, and may add `shown`, to be
+// `load` gets { q, offset, limit } and gives { total, content }, and may add `onShown`, to be
 // called unless a later answer has overtaken it.
-export function listing(limit, load, signal) {
+export function pagedList(limit, load, signal) {
   const results = box("stack");
-  let latest = 0;
+  let latestRequest = 0;
   let timer;
 
   async function draw() {
-    const turn = ++latest;
-    const { q, offset: text } = place();
+    const request = ++latestRequest;
+    const { q, offset: text } = currentRoute();
     const offset = Number(text) || 0;
-    const { total, content, shown } = await load({ q, offset, limit });
-    if (turn !== latest || signal.aborted) return;
+    const { total, content, onShown } = await load({ q, offset, limit });
+    if (request !== latestRequest || signal.aborted) return;
     if (offset && offset >= total) return change({});
-    shown?.();
-    fill(
+    onShown?.();
+    setChildren(
       results,
       content,
       pager(offset, limit, total, (to) => change({ offset: to })),
@@ -36,7 +40,7 @@ export function listing(limit, load, signal) {
 
   function change(parameters) {
     if (signal.aborted) return;
-    remember({ offset: 0, ...parameters });
+    setRouteParams({ offset: 0, ...parameters });
     return draw();
   }
 
@@ -44,26 +48,29 @@ export function listing(limit, load, signal) {
   const search = h("input", {
     type: "search",
     class: "grow",
-    value: place().q,
+    value: currentRoute().q,
     placeholder: searchLabel,
     "aria-label": searchLabel,
     oninput() {
       clearTimeout(timer);
-      timer = setTimeout(() => change({ q: search.value }), TYPING_MS);
+      timer = setTimeout(() => change({ q: search.value }), DEBOUNCE_MS);
     },
   });
 
   function filter(label, name, options) {
     const items = options.map(([value, text]) =>
-      h("option", { value, selected: value === place()[name] }, text),
+      h("option", { value, selected: value === currentRoute()[name] }, text),
     );
     const onchange = (event) => change({ [name]: event.target.value });
     return h("select", { "aria-label": label, onchange }, items);
   }
 
-  const departments = (names) =>
+  const departmentFilter = (names) =>
     names.length > 0 &&
-    filter("Department", "department", [["", "All departments"], ...names.map((n) => [n, n])]);
+    filter("Department", "department", [
+      ["", "All departments"],
+      ...names.map((name) => [name, name]),
+    ]);
 
-  return { search, results, draw, change, filter, departments };
+  return { search, results, draw, change, filter, departmentFilter };
 }

@@ -1,6 +1,6 @@
 // Where the user is: #/PAGE/ARGUMENT?PARAMETERS. Back, and a copied link, return to the same view.
 
-export function place() {
+export function currentRoute() {
   const [path, query] = location.hash.slice(2).split("?");
   const [key, argument] = path.split("/");
   // URLSearchParams decodes what decodeURIComponent would refuse, such as a lone %.
@@ -8,19 +8,19 @@ export function place() {
   return { key, argument: decoded, ...Object.fromEntries(new URLSearchParams(query)) };
 }
 
-const given = (parameters) =>
+const nonEmptyParams = (parameters) =>
   new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
 
 export function linkTo(key, argument, parameters = {}) {
-  const query = given(parameters);
+  const query = nonEmptyParams(parameters);
   const path = argument ? `${key}/${encodeURIComponent(argument)}` : key;
   return `#/${path}${query.size ? `?${query}` : ""}`;
 }
 
 // Changes the address without drawing the page again.
-export function remember(parameters) {
-  const { key, argument, ...before } = place();
+export function setRouteParams(parameters) {
+  const { key, argument, ...before } = currentRoute();
   history.replaceState(null, "", linkTo(key, argument, { ...before, ...parameters }));
 }
 
-export const reload = () => dispatchEvent(new Event("hashchange"));
+export const redrawPage = () => dispatchEvent(new Event("hashchange"));

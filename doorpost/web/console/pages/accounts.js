@@ -1,50 +1,54 @@
 // Users, API keys and the audit log.
 import { get, send, session } from "../api.js";
-import { badge, box, button, card, fill, h, heading, table } from "../dom.js";
-import { ask, choice, field } from "../forms.js";
-import { linkTo, reload } from "../route.js";
-import { onSiteClock, sentence } from "../format.js";
+import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
+import { capitalise, formatInSiteZone } from "../format.js";
+import { inputField, openDialog, selectField } from "../forms.js";
+import { linkTo, redrawPage } from "../route.js";
 
-const PAGE = 25;
+const PAGE_SIZE = 25;
 const ROLES = {
   viewer: "Viewer: reads",
   operator: "Operator: also enrols, corrects and watches",
   admin: "Admin: everything",
 };
 
-function reveal(kind, secret) {
+function showSecret(kind, secret) {
   const value =
     kind === "key" ? secret : `${location.origin}${location.pathname}${linkTo("welcome", secret)}`;
   const label = kind === "key" ? "The key" : "Their link, which works once within a day";
-  ask(
+  openDialog(
     "Copy it now",
     [
-      field(label, "secret", { value, readonly: true, onfocus: (event) => event.target.select() }),
+      inputField(label, "secret", {
+        value,
+        readonly: true,
+        onfocus: (event) => event.target.select(),
+      }),
       h("small", null, "It cannot be shown again."),
     ],
     "Done",
   );
 }
 
-function add(kind) {
-  ask(
+function addAccount(kind) {
+  openDialog(
     `Add a ${kind}`,
-    [field("Name", "name", { required: true }), choice("Role", "role", ROLES)],
+    [inputField("Name", "name", { required: true }), selectField("Role", "role", ROLES)],
     "Add",
     async (values) => {
       const { secret } = await send("POST", "accounts", { ...values, kind });
-      reveal(kind, secret);
-      reload();
+      showSecret(kind, secret);
+      redrawPage();
     },
   );
 }
 
 function accountRow({ name, kind, role }) {
   const path = `accounts/${encodeURIComponent(name)}`;
-  const invite = async () => reveal(kind, (await send("POST", `${path}/invitation`)).secret);
+  const invite = async () => showSecret(kind, (await send("POST", `${path}/invitation`)).secret);
   const remove = () =>
-    ask(`Remove ${name}?`, h("p", null, "It stops working at once."), "Remove", () =>
-      send("DELETE", path).then(reload),
+    openDialog(`Remove ${name}?`, h("p", null, "It stops working at once."), "Remove", () =>
+      send("DELETE", path).then(redrawPage),
     );
   const actions = box(
     "row end",
@@ -54,33 +58,33 @@ function accountRow({ name, kind, role }) {
   return [name, kind, badge(role, "plain"), actions];
 }
 
-export async function accounts() {
-  const log = box("stack");
+export async function accountsPage() {
+  const auditLog = box("stack");
   const entries = [];
-  async function more() {
-    const page = await get("audit", { limit: PAGE, before_ms: entries.at(-1)?.time_ms });
+  async function loadOlderEntries() {
+    const page = await get("audit", { limit: PAGE_SIZE, before_ms: entries.at(-1)?.time_ms });
     entries.push(...page);
     const rows = entries.map((each) => [
-      onSiteClock(each.time_ms, { dateStyle: "medium", timeStyle: "short" }),
+      formatInSiteZone(each.time_ms, { dateStyle: "medium", timeStyle: "short" }),
       each.actor,
-      sentence(each.action),
+      capitalise(each.action),
       [each.about, each.detail].filter(Boolean).join(": ") || null,
     ]);
-    fill(
-      log,
+    setChildren(
+      auditLog,
       table(["Time", "Who", "What", "Details"], rows, "Nothing has happened yet."),
-      page.length === PAGE && box("row end", button("Older", more, "small")),
+      page.length === PAGE_SIZE && box("row end", button("Older", loadOlderEntries, "small")),
     );
   }
-  const [all] = await Promise.all([get("accounts"), more()]);
+  const [accounts] = await Promise.all([get("accounts"), loadOlderEntries()]);
   return [
-    heading(
+    pageHeader(
       "Access",
       "Who may use the console and the API.",
-      button("Add a key", () => add("key")),
-      button("Add a user", () => add("user"), "primary"),
+      button("Add a key", () => addAccount("key")),
+      button("Add a user", () => addAccount("user"), "primary"),
     ),
-    card("Users and keys", table(["Name", "Kind", "Role", ""], all.map(accountRow))),
-    card("Audit log", log),
+    card("Users and keys", table(["Name", "Kind", "Role", ""], accounts.map(accountRow))),
+    card("Audit log", auditLog),
   ];
 }

@@ -1,17 +1,23 @@
 // A month for everyone.
-import { get, report } from "../api.js";
-import { box, card, fill, h, heading, table } from "../dom.js";
-import { listing } from "../paged-list.js";
-import { linkTo, place } from "../route.js";
-import { STATUSES, dayOf, nameOf, today } from "../format.js";
-import { days } from "./person-attendance.js";
-import { dates, exportLinks, month, period, stepper } from "./month-controls.js";
+import { get, getReport } from "../api.js";
+import { box, card, h, pageHeader, setChildren, table } from "../dom.js";
+import { STATUSES, displayName, formatDate, siteToday } from "../format.js";
+import { pagedList } from "../paged-list.js";
+import { currentRoute, linkTo } from "../route.js";
+import {
+  exportLinks,
+  monthDates,
+  monthRange,
+  monthStepper,
+  selectedMonth,
+} from "./month-controls.js";
+import { personAttendancePage } from "./person-attendance.js";
 
-const PAGE = 25;
-const MAX_NAMED = 200;
+const PAGE_SIZE = 25;
+const MAX_EXPORT_IDS = 200;
 
-function mark(status, about) {
-  const title = `${about}${STATUSES[status].label}`;
+function statusMark(status, prefix) {
+  const title = `${prefix}${STATUSES[status].label}`;
   return h(
     "span",
     { class: `day ${status}`, role: "img", title, "aria-label": title },
@@ -19,82 +25,87 @@ function mark(status, about) {
   );
 }
 
-function personRow(person, own = [], total) {
-  const linked = (content, attributes, day) =>
+function personRow(person, days = [], total) {
+  const linkToDays = (content, attributes, day) =>
     h(
       "a",
-      { href: linkTo("attendance", person.person_id, { month: month(), day }), ...attributes },
+      {
+        href: linkTo("attendance", person.person_id, { month: selectedMonth(), day }),
+        ...attributes,
+      },
       content,
     );
-  const cells = dates().map((date) => {
-    const day = own.find((each) => each.date === date);
+  const cells = monthDates().map((date) => {
+    const day = days.find((each) => each.date === date);
     // The name leads to the same days, so the keyboard need not pass through each.
-    return day ? linked(mark(day.status, `${dayOf(date)}: `), { tabindex: -1 }, date) : "";
+    return day
+      ? linkToDays(statusMark(day.status, `${formatDate(date)}: `), { tabindex: -1 }, date)
+      : "";
   });
   return [
-    linked(nameOf(person), { title: nameOf(person) }),
+    linkToDays(displayName(person), { title: displayName(person) }),
     ...cells,
     (total?.hours ?? 0).toFixed(1),
   ];
 }
 
-async function grid(people, none) {
-  const query = { ...period(), person_id: people.map((each) => each.person_id) };
+async function monthTable(people, emptyText) {
+  const query = { ...monthRange(), person_id: people.map((each) => each.person_id) };
   const byPerson = async (kind) =>
-    Map.groupBy(people.length ? await report(kind, query) : [], (row) => row.person_id);
-  const [own, totals] = await Promise.all([byPerson("days"), byPerson("totals")]);
+    Map.groupBy(people.length ? await getReport(kind, query) : [], (row) => row.person_id);
+  const [days, totals] = await Promise.all([byPerson("days"), byPerson("totals")]);
   const rows = people.map((each) =>
-    personRow(each, own.get(each.person_id), totals.get(each.person_id)?.[0]),
+    personRow(each, days.get(each.person_id), totals.get(each.person_id)?.[0]),
   );
-  const headings = dates().map((date) =>
+  const headings = monthDates().map((date) =>
     h(
       "span",
-      { class: date === today() && "today" },
-      dayOf(date, { weekday: "narrow" }),
+      { class: date === siteToday() && "today" },
+      formatDate(date, { weekday: "narrow" }),
       h("br"),
       Number(date.slice(8)),
     ),
   );
-  return table(["Name", ...headings, "Hours"], rows, none, "month");
+  return table(["Name", ...headings, "Hours"], rows, emptyText, "month");
 }
 
 // An export holds whom the page shows.
-async function exportsOf(q, department) {
+async function exportLinksForSearch(q, department) {
   if (!q) return exportLinks({ department });
-  const { total, people } = await get("people", { q, department, limit: MAX_NAMED });
-  if (!total || total > MAX_NAMED)
+  const { total, people } = await get("people", { q, department, limit: MAX_EXPORT_IDS });
+  if (!total || total > MAX_EXPORT_IDS)
     return total > 0 && h("small", null, "To export, narrow the search or choose a department.");
   return exportLinks({ person_id: people.map((each) => each.person_id) });
 }
 
-export async function attendance(signal, id) {
-  if (id) return days(id);
-  const files = box("row");
+export async function attendancePage(signal, id) {
+  if (id) return personAttendancePage(id);
+  const exportButtons = box("row");
   let departments = [];
-  const list = listing(
-    PAGE,
+  const list = pagedList(
+    PAGE_SIZE,
     async (query) => {
-      const { department } = place();
+      const { department } = currentRoute();
       const found = await get("people", { ...query, department });
-      const none = query.q || department ? "Nobody matches that." : "Nobody is enrolled yet.";
+      const emptyText = query.q || department ? "Nobody matches that." : "Nobody is enrolled yet.";
       const [content, links] = await Promise.all([
-        grid(found.people, none),
-        exportsOf(query.q, department),
+        monthTable(found.people, emptyText),
+        exportLinksForSearch(query.q, department),
       ]);
       departments = found.departments;
-      return { total: found.total, content, shown: () => fill(files, links) };
+      return { total: found.total, content, onShown: () => setChildren(exportButtons, links) };
     },
     signal,
   );
   await list.draw();
   const legend = Object.entries(STATUSES).map(([status, { label }]) =>
-    h("small", null, mark(status, ""), ` ${label}`),
+    h("small", null, statusMark(status, ""), ` ${label}`),
   );
   return [
-    heading("Attendance", null, files),
+    pageHeader("Attendance", null, exportButtons),
     card(
       null,
-      box("row", stepper(), list.search, list.departments(departments)),
+      box("row", monthStepper(), list.search, list.departmentFilter(departments)),
       list.results,
       box("row", legend),
     ),

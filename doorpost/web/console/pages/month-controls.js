@@ -1,35 +1,39 @@
 // The month that the attendance pages show, and its controls.
-import { url } from "../api.js";
+import { apiUrl } from "../api.js";
 import { box, h } from "../dom.js";
-import { place, reload, remember } from "../route.js";
-import { dayOf, today } from "../format.js";
+import { formatDate, siteToday } from "../format.js";
+import { currentRoute, redrawPage, setRouteParams } from "../route.js";
 
-export const month = () =>
-  /^\d{4}-\d\d$/.test(place().month) ? place().month : today().slice(0, 7);
+export const selectedMonth = () =>
+  /^\d{4}-\d\d$/.test(currentRoute().month) ? currentRoute().month : siteToday().slice(0, 7);
 
-function dayAt(monthsOn, day) {
-  const [year, number] = month().split("-").map(Number);
-  return new Date(Date.UTC(year, number - 1 + monthsOn, day)).toISOString().slice(0, 10);
+function dateInMonth(monthOffset, day) {
+  const [year, number] = selectedMonth().split("-").map(Number);
+  return new Date(Date.UTC(year, number - 1 + monthOffset, day)).toISOString().slice(0, 10);
 }
 
-export const period = () => ({ from: dayAt(0, 1), to: dayAt(1, 0) });
-export const dates = () =>
-  Array.from({ length: Number(period().to.slice(8)) }, (_, n) => dayAt(0, n + 1));
+export const monthRange = () => ({ from: dateInMonth(0, 1), to: dateInMonth(1, 0) });
+export const monthDates = () =>
+  Array.from({ length: Number(monthRange().to.slice(8)) }, (_, n) => dateInMonth(0, n + 1));
 
-export function stepper() {
-  function step(label, text, by) {
+export function monthStepper() {
+  function step(label, text, monthOffset) {
     const onclick = () => {
-      remember({ month: dayAt(by, 1).slice(0, 7) });
-      reload();
+      setRouteParams({ month: dateInMonth(monthOffset, 1).slice(0, 7) });
+      redrawPage();
     };
     return h("button", { "aria-label": label, onclick }, text);
   }
-  const name = h("strong", null, dayOf(period().from, { month: "long", year: "numeric" }));
+  const name = h("strong", null, formatDate(monthRange().from, { month: "long", year: "numeric" }));
   return box("stepper", step("Previous month", "‹", -1), name, step("Next month", "›", 1));
 }
 
 export function exportLinks(query) {
   const link = (format, text) =>
-    h("a", { class: "button", href: url("reports/days", { ...period(), ...query, format }) }, text);
+    h(
+      "a",
+      { class: "button", href: apiUrl("reports/days", { ...monthRange(), ...query, format }) },
+      text,
+    );
   return [link("xlsx", "Export for Excel"), link("csv", "CSV")];
 }

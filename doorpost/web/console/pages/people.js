@@ -1,35 +1,36 @@
 // Everyone, and what needs attention.
-import { get, may } from "../api.js";
-import { badge, box, button, card, fill, h, heading, table } from "../dom.js";
-import { listing } from "../paged-list.js";
-import { place } from "../route.js";
+import { get, hasRole } from "../api.js";
+import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { personLink } from "../format.js";
-import { edit, person } from "./person.js";
+import { pagedList } from "../paged-list.js";
+import { currentRoute } from "../route.js";
+import { editPerson, personPage } from "./person.js";
 import { importRoster } from "./roster-import.js";
 
-const PAGE = 25;
-const ADVICE = 5;
-const PHOTOS = [
+const PAGE_SIZE = 25;
+const ADVICE_ROWS_SHOWN = 5;
+const PHOTO_FILTERS = [
   ["", "With or without a photo"],
   ["true", "With a photo"],
   ["false", "Without a photo"],
 ];
 
-function adviceCard(title, why, lines) {
+function adviceCard(title, explanation, lines) {
   const rows = lines.map(([who, fact]) =>
     box("row apart", h("span", null, who), h("small", null, fact)),
   );
-  const rest = rows.slice(ADVICE);
+  const rest = rows.slice(ADVICE_ROWS_SHOWN);
   const more =
     rest.length > 0 && h("details", null, h("summary", null, `${rest.length} more`), rest);
   return (
-    rows.length > 0 && card(title, h("p", { class: "quiet" }, why), rows.slice(0, ADVICE), more)
+    rows.length > 0 &&
+    card(title, h("p", { class: "quiet" }, explanation), rows.slice(0, ADVICE_ROWS_SHOWN), more)
   );
 }
 
 async function showAdvice(element) {
   const { weak, alike } = await get("advice");
-  fill(
+  setChildren(
     element,
     adviceCard(
       "Need a better photo",
@@ -49,28 +50,37 @@ async function showAdvice(element) {
 }
 
 function personRow(each) {
-  const lack = each.retired ? badge("Retired", "plain") : badge("No photo", "warn");
-  return [personLink(each), each.person_id, each.department, each.shift, each.photos || lack];
+  const noPhotoBadge = each.retired ? badge("Retired", "plain") : badge("No photo", "warn");
+  return [
+    personLink(each),
+    each.person_id,
+    each.department,
+    each.shift,
+    each.photos || noPhotoBadge,
+  ];
 }
 
-export async function people(signal, id) {
-  if (id) return person(signal, id);
+export async function peoplePage(signal, id) {
+  if (id) return personPage(signal, id);
   const advice = h("div", { class: "columns", hidden: true });
   const count = h("span");
   let departments = [];
-  const list = listing(
-    PAGE,
+  const list = pagedList(
+    PAGE_SIZE,
     async (query) => {
-      const { department, has_photo } = place();
+      const { department, has_photo } = currentRoute();
       const found = await get("people", { ...query, department, has_photo });
       const filtered = query.q || department || has_photo;
-      const none = filtered
+      const emptyText = filtered
         ? "Nobody matches that."
         : "Nobody is enrolled yet. Add a person, or import a roster.";
       departments = found.departments;
       count.textContent = `${found.total.toLocaleString()} ${filtered ? "found" : "on record"}`;
       const headings = ["Name", "Id", "Department", "Shift", "Photos"];
-      return { total: found.total, content: table(headings, found.people.map(personRow), none) };
+      return {
+        total: found.total,
+        content: table(headings, found.people.map(personRow), emptyText),
+      };
     },
     signal,
   );
@@ -78,16 +88,16 @@ export async function people(signal, id) {
   showAdvice(advice);
   const actions = [
     button("Import a roster", importRoster),
-    button("Add a person", () => edit(null), "primary"),
+    button("Add a person", () => editPerson(null), "primary"),
   ];
   const filters = box(
     "row",
     list.search,
-    list.departments(departments),
-    list.filter("Photo", "has_photo", PHOTOS),
+    list.departmentFilter(departments),
+    list.filter("Photo", "has_photo", PHOTO_FILTERS),
   );
   return [
-    heading("People", count, may("operator") && actions),
+    pageHeader("People", count, hasRole("operator") && actions),
     advice,
     card(null, filters, list.results),
   ];

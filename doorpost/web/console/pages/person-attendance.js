@@ -1,31 +1,31 @@
 // One person's month, and correcting it.
-import { get, may, personPath, report, send } from "../api.js";
-import { box, button, card, h, heading, table } from "../dom.js";
-import { ask, choice, field } from "../forms.js";
-import { linkTo, place, reload, remember } from "../route.js";
-import { clockOf, dayOf, nameOf, sentence, statusBadge } from "../format.js";
-import { exportLinks, month, period, stepper } from "./month-controls.js";
+import { get, getReport, hasRole, personPath, send } from "../api.js";
+import { box, button, card, h, pageHeader, table } from "../dom.js";
+import { capitalise, displayName, formatClockTime, formatDate, statusBadge } from "../format.js";
+import { inputField, openDialog, selectField } from "../forms.js";
+import { currentRoute, linkTo, redrawPage, setRouteParams } from "../route.js";
+import { exportLinks, monthRange, monthStepper, selectedMonth } from "./month-controls.js";
 
 const DIRECTIONS = { in: "In", out: "Out", "": "A door used both ways" };
 
-function correct(title, fields, action, body) {
-  ask(
+function openCorrectionDialog(title, fields, action, toBody) {
+  openDialog(
     title,
-    [fields, field("Reason", "reason", { required: true, maxlength: 500 })],
+    [fields, inputField("Reason", "reason", { required: true, maxlength: 500 })],
     action,
     async (values) => {
-      await send("POST", "corrections", { ...body(values), reason: values.reason });
-      reload();
+      await send("POST", "corrections", { ...toBody(values), reason: values.reason });
+      redrawPage();
     },
   );
 }
 
-function add({ person_id, date }) {
+function addPassage({ person_id, date }) {
   const fields = [
-    field("Time", "time", { type: "datetime-local", required: true, value: `${date}T09:00` }),
-    choice("Direction", "direction", DIRECTIONS),
+    inputField("Time", "time", { type: "datetime-local", required: true, value: `${date}T09:00` }),
+    selectField("Direction", "direction", DIRECTIONS),
   ];
-  correct("Add a passage", fields, "Add", ({ time, direction }) => ({
+  openCorrectionDialog("Add a passage", fields, "Add", ({ time, direction }) => ({
     kind: "add",
     person_id,
     time,
@@ -33,20 +33,24 @@ function add({ person_id, date }) {
   }));
 }
 
-const excuse = ({ person_id, date }) =>
-  correct(`Excuse ${dayOf(date)}`, [], "Excuse", () => ({ kind: "excuse", person_id, date }));
-const undo = (target, title, action) =>
-  correct(title, [], action, () => ({ kind: "void", target }));
+const excuseDay = ({ person_id, date }) =>
+  openCorrectionDialog(`Excuse ${formatDate(date)}`, [], "Excuse", () => ({
+    kind: "excuse",
+    person_id,
+    date,
+  }));
+const voidEntry = (target, title, action) =>
+  openCorrectionDialog(title, [], action, () => ({ kind: "void", target }));
 
 // A night's passages lie on two dates.
-const timeOn = (date, time) =>
+const formatTimeOnDay = (date, time) =>
   time &&
   (time.startsWith(date)
-    ? clockOf(time)
-    : `${dayOf(time.slice(0, 10), { weekday: "short" })} ${clockOf(time)}`);
+    ? formatClockTime(time)
+    : `${formatDate(time.slice(0, 10), { weekday: "short" })} ${formatClockTime(time)}`);
 
-async function openDay(day) {
-  const passages = await report("counted", {
+async function openDayDialog(day) {
+  const passages = await getReport("counted", {
     from: day.date,
     to: day.date,
     person_id: day.person_id,
@@ -61,81 +65,85 @@ async function openDay(day) {
       classes,
     );
   const rows = passages.map((each) => [
-    timeOn(day.date, each.time),
+    formatTimeOnDay(day.date, each.time),
     [each.camera ?? "Added by hand", each.direction && ` · ${each.direction}`],
-    action("Void", () => undo(each.id, "Void this passage", "Void"), "small"),
+    action("Void", () => voidEntry(each.id, "Void this passage", "Void"), "small"),
   ]);
   const actions = box(
     "row",
-    action("Add a passage", () => add(day)),
-    action("Excuse the day", () => excuse(day)),
+    action("Add a passage", () => addPassage(day)),
+    action("Excuse the day", () => excuseDay(day)),
   );
   const content = [table(["Time", "Where", ""], rows, "No camera saw them."), actions];
-  const dialog = ask(dayOf(day.date, { dateStyle: "full" }), content, "Close");
+  const dialog = openDialog(formatDate(day.date, { dateStyle: "full" }), content, "Close");
 }
 
 function dayRow(day) {
   const minutes = (count) => (count ? `${count} min` : null);
   const attributes = {
     class: "small",
-    "aria-label": `Correct ${dayOf(day.date)}`,
-    onclick: () => openDay(day),
+    "aria-label": `Correct ${formatDate(day.date)}`,
+    onclick: () => openDayDialog(day),
   };
   return [
-    dayOf(day.date),
+    formatDate(day.date),
     statusBadge(day.status),
-    timeOn(day.date, day.first_in),
-    timeOn(day.date, day.last_out),
+    formatTimeOnDay(day.date, day.first_in),
+    formatTimeOnDay(day.date, day.last_out),
     day.hours?.toFixed(2),
     minutes(day.late_min),
     minutes(day.left_early_min),
-    day.note && h("small", null, sentence(day.note)),
-    may("operator") ? h("button", attributes, "Correct") : "",
+    day.note && h("small", null, capitalise(day.note)),
+    hasRole("operator") ? h("button", attributes, "Correct") : "",
   ];
 }
 
-function correctionRows(made) {
-  const undone = new Set(made.map((each) => each.target));
-  return made.map((each) => {
+function correctionRows(corrections) {
+  const undone = new Set(corrections.map((each) => each.target));
+  return corrections.map((each) => {
     const what = {
-      add: `Added ${clockOf(each.time)}`,
-      void: `Voided ${clockOf(each.time)}`,
+      add: `Added ${formatClockTime(each.time)}`,
+      void: `Voided ${formatClockTime(each.time)}`,
       excuse: "Excused",
     }[each.kind];
-    const stands = !undone.has(each.id);
+    const isInEffect = !undone.has(each.id);
     return [
-      dayOf(each.time.slice(0, 10)),
-      h("span", { class: !stands && "void" }, what),
+      formatDate(each.time.slice(0, 10)),
+      h("span", { class: !isInEffect && "void" }, what),
       each.reason,
-      `${each.by}, ${dayOf(each.made.slice(0, 10))}`,
-      may("operator") && stands
-        ? button("Undo", () => undo(each.id, "Undo this correction", "Undo"), "small")
+      `${each.by}, ${formatDate(each.made.slice(0, 10))}`,
+      hasRole("operator") && isInEffect
+        ? button("Undo", () => voidEntry(each.id, "Undo this correction", "Undo"), "small")
         : "",
     ];
   });
 }
 
-export async function days(id) {
-  const query = { ...period(), person_id: id };
-  const reports = ["days", "totals", "corrections"].map((kind) => report(kind, query));
-  const [known, own, [total], made] = await Promise.all([get(personPath(id)), ...reports]);
-  const asked = own.find((day) => day.date === place().day);
-  remember({ day: null });
-  if (asked && may("operator")) openDay(asked);
+export async function personAttendancePage(id) {
+  const query = { ...monthRange(), person_id: id };
+  const reports = ["days", "totals", "corrections"].map((kind) => getReport(kind, query));
+  const [person, days, [total], corrections] = await Promise.all([get(personPath(id)), ...reports]);
+  const linkedDay = days.find((day) => day.date === currentRoute().day);
+  setRouteParams({ day: null });
+  if (linkedDay && hasRole("operator")) openDayDialog(linkedDay);
   const links = [
-    h("a", { href: linkTo("attendance", null, { month: month() }) }, "Everyone"),
+    h("a", { href: linkTo("attendance", null, { month: selectedMonth() }) }, "Everyone"),
     " · ",
     h("a", { href: linkTo("people", id) }, "Their record"),
   ];
   const headings = ["Day", "Status", "In", "Out", "Hours", "Late", "Left early", "Note", ""];
   return [
-    heading(nameOf(known), links, exportLinks({ person_id: id })),
+    pageHeader(displayName(person), links, exportLinks({ person_id: id })),
     card(
       null,
-      box("row apart", stepper(), h("strong", null, `${(total?.hours ?? 0).toFixed(1)} hours`)),
-      table(headings, own.map(dayRow), "There is nothing for this month."),
+      box(
+        "row apart",
+        monthStepper(),
+        h("strong", null, `${(total?.hours ?? 0).toFixed(1)} hours`),
+      ),
+      table(headings, days.map(dayRow), "There is nothing for this month."),
     ),
-    made.length > 0 &&
-      card("Corrections", table(["Day", "What", "Reason", "By", ""], correctionRows(made))),
+    corrections.length > 0 &&
+      card("Corrections", table(["Day", "What", "Reason", "By", ""], correctionRows(corrections))),
   ];
 }

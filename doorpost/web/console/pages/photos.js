@@ -1,17 +1,17 @@
 // One person's photos: by dropping files, choosing them, or with the browser's camera.
-import { get, personPath, send, url } from "../api.js";
-import { box, button, card, empty, fill, h, notice } from "../dom.js";
-import { ask } from "../forms.js";
-import { personLink, sentence } from "../format.js";
+import { apiUrl, get, personPath, send } from "../api.js";
+import { box, button, card, emptyState, h, notice, setChildren } from "../dom.js";
+import { capitalise, personLink } from "../format.js";
+import { openDialog } from "../forms.js";
 
-const OVERRIDES = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
+const OVERRIDE_LABELS = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
 // What a phone or an editor keeps beside a photo, such as the moving half of a Live Photo.
 // The endings are those of engine/names.py, and a test keeps the two lists alike.
 const COMPANION =
   /\.(mov|mp4|m4v|mp|3gp|lrv|thm|wav|aae|xmp|json|xml|plist|yml|pp3|dop|jpg_original)$/i;
 const SYSTEM_FILE = /^\._|^(\.DS_Store|(eh)?thumbs\.db|(desktop|picasa)\.ini)$/i;
 
-async function takePhoto(use) {
+async function takePhoto(onFiles) {
   if (!navigator.mediaDevices) throw new Error("The camera works only on a page with HTTPS.");
   const stream = await navigator.mediaDevices.getUserMedia({
     video: { width: 1280, facingMode: "user" },
@@ -19,17 +19,17 @@ async function takePhoto(use) {
   const video = h("video", { autoplay: true, playsinline: true });
   Object.assign(video, { srcObject: stream, muted: true });
   const help = h("p", { class: "quiet" }, "Face the camera, in even light.");
-  const dialog = ask("Take a photo", [video, help], "Take it", async () => {
+  const dialog = openDialog("Take a photo", [video, help], "Take it", async () => {
     const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
     canvas.getContext("2d").drawImage(video, 0, 0);
     const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
     if (!picture) throw new Error("The camera has not started yet.");
-    use([new File([picture], "The camera's photo")]);
+    onFiles([new File([picture], "The camera's photo")]);
   });
   dialog.addEventListener("close", () => stream.getTracks().forEach((track) => track.stop()));
 }
 
-function dropZone(use) {
+function dropZone(onFiles) {
   const picker = h("input", {
     type: "file",
     multiple: true,
@@ -37,12 +37,12 @@ function dropZone(use) {
     hidden: true,
   });
   picker.addEventListener("change", () => {
-    use([...picker.files]);
+    onFiles([...picker.files]);
     picker.value = "";
   });
   const buttons = [
     button("Choose files", () => picker.click()),
-    button("Use the camera", () => takePhoto(use)),
+    button("Use the camera", () => takePhoto(onFiles)),
   ];
   const zone = box(
     "drop",
@@ -54,22 +54,22 @@ function dropZone(use) {
     zone.addEventListener(type, (event) => {
       event.preventDefault();
       zone.classList.toggle("over", type === "dragover");
-      if (type === "drop") use([...event.dataTransfer.files]);
+      if (type === "drop") onFiles([...event.dataTransfer.files]);
     });
   }
   return zone;
 }
 
-async function why({ reason, override, resembles }) {
+async function refusalReason({ reason, override, resembles }) {
   if (resembles)
     return ["It shows ", personLink(await get(personPath(resembles))), ", who is enrolled already"];
   return override === "allow_mismatch"
     ? "It does not look like their other photos"
-    : sentence(reason.replace(/\.$/, ""));
+    : capitalise(reason.replace(/\.$/, ""));
 }
 
-export function photos(known) {
-  const path = personPath(known.person_id);
+export function photosCard(person) {
+  const path = personPath(person.person_id);
   const grid = box("stack");
   const results = h("div", { class: "stack", role: "status" });
   const redraw = async () => draw(await get(path));
@@ -78,15 +78,17 @@ export function photos(known) {
     const remove = () => send("DELETE", `${path}/photos/${id}`).then(redraw);
     return box(
       "stack",
-      h("img", { src: url(`${path}/photos/${id}`), alt: `Photo ${index + 1}` }),
-      button("Delete", () => ask("Delete this photo?", [], "Delete", remove), "small"),
+      h("img", { src: apiUrl(`${path}/photos/${id}`), alt: `Photo ${index + 1}` }),
+      button("Delete", () => openDialog("Delete this photo?", [], "Delete", remove), "small"),
     );
   }
 
   function draw({ photo_ids: ids }) {
-    fill(
+    setChildren(
       grid,
-      ids.length ? box("photos", ids.map(tile)) : empty("Without a photo they are not recognised."),
+      ids.length
+        ? box("photos", ids.map(tile))
+        : emptyState("Without a photo they are not recognised."),
     );
   }
 
@@ -95,25 +97,31 @@ export function photos(known) {
       reason: error.message,
     }));
     if (!outcome.reason) return notice(`${file.name} is ${outcome.status}.`, "good");
-    const insist = async () => {
+    const uploadAnyway = async () => {
       refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
       await redraw();
     };
-    const again =
-      OVERRIDES[outcome.override] && button(OVERRIDES[outcome.override], insist, "small");
-    const refusal = notice([`${file.name} is refused. `, await why(outcome), ". ", again], "bad");
+    const overrideButton =
+      OVERRIDE_LABELS[outcome.override] &&
+      button(OVERRIDE_LABELS[outcome.override], uploadAnyway, "small");
+    const refusal = notice(
+      [`${file.name} is refused. `, await refusalReason(outcome), ". ", overrideButton],
+      "bad",
+    );
     return refusal;
   }
 
-  async function uploadAll(given) {
-    const pictures = given.filter(({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name));
-    const files = pictures.length ? pictures : given;
+  async function uploadAll(chosenFiles) {
+    const pictures = chosenFiles.filter(
+      ({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name),
+    );
+    const files = pictures.length ? pictures : chosenFiles;
     const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
     results.replaceChildren(...lines);
     for (const [index, file] of files.entries()) lines[index].replaceWith(await upload(file));
     await redraw();
   }
 
-  draw(known);
+  draw(person);
   return card("Photos", grid, dropZone(uploadAll), results);
 }

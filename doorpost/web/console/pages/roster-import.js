@@ -1,53 +1,53 @@
 // Importing a roster, after a look at what it would change.
 import { send } from "../api.js";
 import { box, h, notice, table, toast } from "../dom.js";
-import { ask, choice, field } from "../forms.js";
-import { reload } from "../route.js";
-import { sentence } from "../format.js";
+import { capitalise } from "../format.js";
+import { inputField, openDialog, selectField } from "../forms.js";
+import { redrawPage } from "../route.js";
 
-const SHOWN = 100;
-const ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };
+const MAX_ROWS_SHOWN = 100;
+const DATE_ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };
 const COLUMNS = { id: "Id", name: "Name", department: "Department", shift: "Shift" };
 
-function review(file, options, { people, remarks }) {
+function reviewImport(file, options, { people, remarks }) {
   const changed = people.filter((row) => ["added", "changed"].includes(row.status));
   const erased = people.filter((row) => row.status === "refused").map((row) => row.person_id);
-  const words = (change) =>
-    h("div", null, sentence(change.replace(/^\S+/, (key) => `${key.replace("_", " ")}:`)));
+  const changeLine = (change) =>
+    h("div", null, capitalise(change.replace(/^\S+/, (key) => `${key.replace("_", " ")}:`)));
   const rows = changed
-    .slice(0, SHOWN)
-    .map((row) => [row.person_id, row.status, row.changes.map(words)]);
-  const unpictured = people.filter((row) => !row.has_photo).length;
+    .slice(0, MAX_ROWS_SHOWN)
+    .map((row) => [row.person_id, row.status, row.changes.map(changeLine)]);
+  const withoutPhoto = people.filter((row) => !row.has_photo).length;
   const content = [
     h(
       "p",
       null,
-      `${changed.length} of ${people.length} people would change. Without a photo: ${unpictured}.`,
+      `${changed.length} of ${people.length} people would change. Without a photo: ${withoutPhoto}.`,
     ),
     erased.length > 0 && notice(`Left out, since they were erased: ${erased.join(", ")}.`, "warn"),
     remarks.map((text) => notice(text, "warn")),
     table(["Id", "Would be", "Changes"], rows, ""),
   ];
-  ask("Import this roster?", content, "Import", async () => {
+  openDialog("Import this roster?", content, "Import", async () => {
     await send("POST", "roster", file, options);
-    reload();
+    redrawPage();
     toast("The roster is imported.");
   });
 }
 
 export function importRoster() {
-  const headings = Object.entries(COLUMNS).map(([key, label]) => field(label, key));
+  const headings = Object.entries(COLUMNS).map(([key, label]) => inputField(label, key));
   const fields = [
     h(
       "p",
       { class: "quiet" },
       "A CSV or XLSX file. You will see the changes before they are made.",
     ),
-    field("File", "file", { type: "file", required: true }),
+    inputField("File", "file", { type: "file", required: true }),
     box(
       "pairs",
-      choice("Date order: 01/02 is", "date_order", ORDERS),
-      field("Takes effect, if not today", "since", { type: "date" }),
+      selectField("Date order: 01/02 is", "date_order", DATE_ORDERS),
+      inputField("Takes effect, if not today", "since", { type: "date" }),
     ),
     h(
       "details",
@@ -56,11 +56,11 @@ export function importRoster() {
       box("pairs", headings),
     ),
   ];
-  ask("Import a roster", fields, "Check", async ({ file, date_order, since, ...typed }) => {
+  openDialog("Import a roster", fields, "Check", async ({ file, date_order, since, ...typed }) => {
     const column = Object.entries(typed)
       .filter(([, text]) => text)
       .map((pair) => pair.join("="));
     const options = { date_order, since, column };
-    review(file, options, await send("POST", "roster", file, { ...options, dry_run: true }));
+    reviewImport(file, options, await send("POST", "roster", file, { ...options, dry_run: true }));
   });
 }

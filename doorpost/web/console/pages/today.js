@@ -1,17 +1,24 @@
 // Who is in, late or missing, and passages as they happen.
-import { get, listen, repeat } from "../api.js";
-import { badge, box, card, fill, h, heading, notice, table } from "../dom.js";
-import { listing } from "../paged-list.js";
-import { linkTo, place } from "../route.js";
-import { clockOf, dayOf, onSiteClock, personLink, sentence, today } from "../format.js";
+import { get, poll, subscribe } from "../api.js";
+import { badge, box, card, h, notice, pageHeader, setChildren, table } from "../dom.js";
+import {
+  capitalise,
+  formatClockTime,
+  formatDate,
+  formatInSiteZone,
+  personLink,
+  siteToday,
+} from "../format.js";
+import { pagedList } from "../paged-list.js";
+import { currentRoute, linkTo } from "../route.js";
 
-const PAGE = 10;
-const KEPT = 200;
+const PAGE_SIZE = 10;
+const MAX_EVENTS = 200;
 const GROUPS = {
-  in: { label: "In", tone: "good", none: "Nobody has come in yet." },
-  late: { label: "Late", tone: "warn", none: "Nobody was late." },
-  missing: { label: "Missing", tone: "bad", none: "Nobody is missing." },
-  gone: { label: "Gone", tone: "plain", none: "Nobody has left." },
+  in: { label: "In", tone: "good", emptyText: "Nobody has come in yet." },
+  late: { label: "Late", tone: "warn", emptyText: "Nobody was late." },
+  missing: { label: "Missing", tone: "bad", emptyText: "Nobody is missing." },
+  gone: { label: "Gone", tone: "plain", emptyText: "Nobody has left." },
 };
 
 // Strangers who follow each other at one camera share a row.
@@ -19,14 +26,15 @@ function passageRows(events) {
   const runs = [];
   for (const event of events) {
     const last = runs.at(-1);
-    const joins = last && !last.person_id && !event.person_id && last.camera === event.camera;
-    if (joins) last.count += 1;
+    const continuesRun =
+      last && !last.person_id && !event.person_id && last.camera === event.camera;
+    if (continuesRun) last.count += 1;
     else runs.push({ ...event, count: 1 });
   }
   return runs
-    .slice(0, PAGE + 1)
+    .slice(0, PAGE_SIZE + 1)
     .map((run) => [
-      h("time", null, onSiteClock(run.time, { timeStyle: "medium" })),
+      h("time", null, formatInSiteZone(run.time, { timeStyle: "medium" })),
       run.person_id
         ? personLink(run)
         : badge(run.count > 1 ? `${run.count} unknown` : "Unknown", "warn"),
@@ -38,21 +46,21 @@ function passageRows(events) {
     ]);
 }
 
-async function passages(signal) {
+async function passagesCard(signal) {
   const list = box("");
-  const dateOf = (time) => onSiteClock(time, { dateStyle: "short" });
+  const dateOf = (time) => formatInSiteZone(time, { dateStyle: "short" });
   const isShown = (event) => "person_id" in event && dateOf(event.time) === dateOf(Date.now());
   let shown = [];
   function add(events) {
     const byId = new Map([...shown, ...events].filter(isShown).map((event) => [event.id, event]));
-    shown = [...byId.values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, KEPT);
-    fill(
+    shown = [...byId.values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, MAX_EVENTS);
+    setChildren(
       list,
       table(["Time", "Who", "Where"], passageRows(shown), "Passages appear here as they happen."),
     );
   }
-  const catchUp = async () => add((await get("events", { limit: KEPT })).events);
-  listen("events/live", signal, (event) => add([event]), catchUp);
+  const catchUp = async () => add((await get("events", { limit: MAX_EVENTS })).events);
+  subscribe("events/live", signal, (event) => add([event]), catchUp);
   await catchUp();
   return card("Passages", list);
 }
@@ -61,11 +69,11 @@ function dayRow(day) {
   const remark =
     day.late_min > 0
       ? badge(`${day.late_min} min late`, "late")
-      : h("small", null, day.status === "no_coverage" && sentence(day.note));
-  return [personLink(day, "attendance"), clockOf(day.first_in), remark];
+      : h("small", null, day.status === "no_coverage" && capitalise(day.note));
+  return [personLink(day, "attendance"), formatClockTime(day.first_in), remark];
 }
 
-function warnings(health) {
+function warningNotices(health) {
   const down = health.cameras.filter((camera) => !camera.status?.up);
   const texts = down.map(
     ({ name, status }) => `The camera ${name} is down: ${status?.reason ?? "no worker has it"}. `,
@@ -78,10 +86,10 @@ function warnings(health) {
   ];
 }
 
-async function firstSteps(element) {
+async function showWelcomeIfEmpty(element) {
   const { total } = await get("people", { limit: 1 });
   const link = h("a", { href: linkTo("people") }, "Add people, or import a roster");
-  fill(
+  setChildren(
     element,
     !total &&
       card(
@@ -95,43 +103,44 @@ export async function todayPage(signal) {
   const welcome = box("stack");
   const alarms = box("stack");
   const title = h("h2");
-  const chosen = () => (Object.hasOwn(GROUPS, place().group ?? "") ? place().group : "in");
+  const selectedGroup = () =>
+    Object.hasOwn(GROUPS, currentRoute().group ?? "") ? currentRoute().group : "in";
   const tiles = new Map();
   for (const [group, { label, tone }] of Object.entries(GROUPS)) {
     const attributes = { class: `tile ${tone}`, onclick: () => list.change({ group }) };
     tiles.set(group, h("button", attributes, h("span", { class: "quiet" }, label), h("strong")));
   }
 
-  const list = listing(
-    PAGE,
+  const list = pagedList(
+    PAGE_SIZE,
     async (query) => {
-      const group = chosen();
+      const group = selectedGroup();
       const { counts, found, rows } = await get("today", { ...query, group });
       for (const [each, tile] of tiles) {
         tile.setAttribute("aria-pressed", each === group);
         tile.lastChild.textContent = counts[each].toLocaleString();
       }
       title.textContent = GROUPS[group].label;
-      const none = query.q ? "Nobody here matches that." : GROUPS[group].none;
-      return { total: found, content: table(["Who", "Came", ""], rows.map(dayRow), none) };
+      const emptyText = query.q ? "Nobody here matches that." : GROUPS[group].emptyText;
+      return { total: found, content: table(["Who", "Came", ""], rows.map(dayRow), emptyText) };
     },
     signal,
   );
 
   async function refresh() {
     const [health] = await Promise.all([get("cameras"), list.draw()]);
-    fill(alarms, warnings(health));
+    setChildren(alarms, warningNotices(health));
   }
-  const [live] = await Promise.all([
-    passages(signal),
-    repeat(refresh, 5, signal),
-    firstSteps(welcome),
+  const [passages] = await Promise.all([
+    passagesCard(signal),
+    poll(refresh, 5, signal),
+    showWelcomeIfEmpty(welcome),
   ]);
   return [
-    heading("Today", dayOf(today(), { dateStyle: "full" })),
+    pageHeader("Today", formatDate(siteToday(), { dateStyle: "full" })),
     welcome,
     alarms,
     box("tiles", [...tiles.values()]),
-    box("columns", card(null, box("row", title, list.search), list.results), live),
+    box("columns", card(null, box("row", title, list.search), list.results), passages),
   ];
 }
