@@ -1,10 +1,13 @@
-// The API, as the signed-in user.
+// Calls Doorpost's API as the signed-in user.
 import { redrawPage } from "./route.js";
 
+// `me` is the signed-in user. `outageMessage` is the server's reason if it was unavailable when the
+// console loaded, which the sign-in page shows.
 export const session = { me: null, outageMessage: false };
 const RETRY_MS = 5000;
 const ROLES = ["viewer", "operator", "admin"];
 
+// A role includes the rights of the roles before it.
 export const hasRole = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
 
 export class ApiError extends Error {
@@ -14,7 +17,7 @@ export class ApiError extends Error {
   }
 }
 
-// Relative, so that a reverse proxy may serve the console under any path.
+// The URL is relative, so that a reverse proxy may serve the console under any path.
 export function apiUrl(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([key, value]) =>
     [value].flat().map((each) => [key, each]),
@@ -39,6 +42,7 @@ export async function send(method, path, body, query) {
     throw new ApiError(0, "Doorpost cannot be reached.");
   });
   const json = await response.json().catch(() => null);
+  // The session has ended, so redrawing brings up the sign-in page.
   if (response.status === 401 && session.me) {
     session.me = null;
     redrawPage();
@@ -52,7 +56,8 @@ export const get = (path, query) => send("GET", path, undefined, query);
 
 export const getReport = async (kind, query) => (await get(`reports/${kind}`, query)).rows;
 
-// A stream, for as long as its page is open and in sight. After each gap it calls `onOpen`.
+// Receives server-sent events until `signal` aborts, and disconnects while the tab is hidden.
+// `onOpen` runs on every connection, so that the caller can fetch what it missed.
 export function subscribe(path, signal, onMessage, onOpen) {
   let source;
   function connect() {
@@ -61,7 +66,7 @@ export function subscribe(path, signal, onMessage, onOpen) {
     source = new EventSource(apiUrl(path));
     source.onopen = onOpen;
     source.onmessage = (message) => onMessage(JSON.parse(message.data));
-    // It retries a broken connection by itself, but not an error from a proxy.
+    // The browser retries a dropped connection, but gives up after an HTTP error such as a 502.
     source.onerror = () =>
       source.readyState === EventSource.CLOSED && setTimeout(connect, RETRY_MS);
   }
@@ -70,8 +75,8 @@ export function subscribe(path, signal, onMessage, onOpen) {
   connect();
 }
 
-// Runs now, and then again and again while its page is open and in sight. While that fails, the
-// page says that it is out of date.
+// Runs `job` now and then at each interval until `signal` aborts, but not while the tab is hidden.
+// If the first run fails, this throws. While later runs fail, a banner says the page is out of date.
 export async function poll(job, intervalSeconds, signal) {
   const setStale = (error) => {
     document.body.classList.toggle("stale", Boolean(error) && !signal.aborted);

@@ -1,5 +1,6 @@
-// Building blocks. Text is only ever added as text, never as markup.
+// Builds the console's elements. Strings become text nodes, never markup, since users supply them.
 
+// Drops null and false, so that a caller can write `condition && element`.
 const flattenChildren = (children) =>
   children.flat(Infinity).filter((child) => child != null && child !== false);
 
@@ -13,6 +14,7 @@ function populate(element, attributes, children) {
   return element;
 }
 
+// Creates an HTML element. An attribute such as `onclick` adds an event listener.
 export const h = (tag, attributes, ...children) =>
   populate(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes, ...children) =>
@@ -23,7 +25,8 @@ const CONTROLS = "a, button:enabled, input, select, summary";
 const focusKey = (control) =>
   control.getAttribute("aria-label") ?? control.textContent + control.href;
 
-// After `change` has replaced the control in focus, its like gets the focus, or else the last one.
+// Runs `change`. If that removes the focused control, focuses the new control with the same label,
+// or else the last control, so that a keyboard user does not lose their place.
 export function preserveFocus(element, change) {
   const label = element.contains(document.activeElement) && focusKey(document.activeElement);
   change();
@@ -34,6 +37,7 @@ export function preserveFocus(element, change) {
   (match ?? controls.at(-1))?.focus({ preventScroll: true });
 }
 
+// Leaves the element alone if nothing has changed, so that polling keeps the focus and selection.
 export function setChildren(element, ...children) {
   const staging = h("div", null, children);
   // eslint-disable-next-line no-restricted-properties -- This only reads the markup, to compare it.

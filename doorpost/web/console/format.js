@@ -1,4 +1,4 @@
-// How people, times and statuses are shown.
+// Formats people, times and attendance statuses for display.
 import { session } from "./api.js";
 import { badge, h } from "./dom.js";
 import { linkTo } from "./route.js";
@@ -18,15 +18,18 @@ export const personLink = (person, page = "people") =>
   h("a", { href: linkTo(page, person.person_id) }, displayName(person));
 export const capitalise = (text) => text && text[0].toUpperCase() + text.slice(1);
 
-// Reports give times on the site's own clock. Events are in UTC.
+// Reports give times in the site's time zone already, so this only cuts out HH:MM.
 export const formatClockTime = (localTime) => localTime?.slice(11, 16);
+// Events give times in UTC. Show them in the site's time zone, which may not be the browser's.
 export const formatInSiteZone = (time, options) =>
   new Date(time).toLocaleString(undefined, {
     timeZone: session.me.timezone,
     hourCycle: "h23",
     ...options,
   });
+// The Swedish locale writes dates as YYYY-MM-DD.
 export const siteToday = () =>
   new Date().toLocaleDateString("sv", { timeZone: session.me.timezone });
+// Date parses YYYY-MM-DD as midnight UTC, so any other zone could show the day before.
 export const formatDate = (date, options = { weekday: "short", day: "numeric", month: "short" }) =>
   new Date(date).toLocaleDateString(undefined, { timeZone: "UTC", ...options });

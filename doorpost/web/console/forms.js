@@ -1,4 +1,4 @@
-// Forms, and dialogs that hold one.
+// Form fields, forms, and dialogs that contain a form.
 import { box, button, h } from "./dom.js";
 
 export const inputField = (label, name, attributes) =>
@@ -18,7 +18,8 @@ export function checkboxGroup(label, name, options, selected) {
   return h("fieldset", null, h("legend", null, label), box("row", items));
 }
 
-// `submit` gets the values, and the FormData. If it throws, the form stays and shows why.
+// Calls `submit` with the values as an object and as FormData, which keeps repeated names.
+// If `submit` throws, the form shows the error's message.
 export function form(fields, submitLabel, submit, ...otherButtons) {
   const errorNotice = h("p", { class: "notice bad", role: "alert" });
   const submitButton = h("button", { class: "primary" }, submitLabel);
@@ -36,6 +37,7 @@ export function form(fields, submitLabel, submit, ...otherButtons) {
   return h("form", { onsubmit }, fields, errorNotice, box("row end", otherButtons, submitButton));
 }
 
+// The dialog closes once `submit` succeeds. Without `submit`, its one button just closes it.
 export function openDialog(title, fields, submitLabel, submit) {
   const submitAndClose = async (...values) => {
     await submit?.(...values);

@@ -1,4 +1,4 @@
-// The frame, and which page goes into it.
+// The entry point: draws the navigation, and the page that the URL names.
 import { get, hasRole, send, session } from "./api.js";
 import { box, button, h, notice, preserveFocus, toast } from "./dom.js";
 import { accountsPage } from "./pages/accounts.js";
@@ -18,6 +18,7 @@ const PAGES = {
   models: { title: "Models", show: modelsPage },
   accounts: { title: "Access", show: accountsPage, role: "admin" },
 };
+// Aborted when the user leaves a page, which stops that page's polling and event streams.
 let pageController = new AbortController();
 let shownPath;
 

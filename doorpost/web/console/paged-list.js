@@ -1,4 +1,5 @@
-// A list with a search box, filters and pages. The address holds their state.
+// A list with a search box, filters and pages. It keeps their state in the URL, so that Back and a
+// copied link restore them.
 import { box, h, setChildren } from "./dom.js";
 import { currentRoute, setRouteParams } from "./route.js";
 
@@ -16,8 +17,8 @@ function pager(offset, size, total, goTo) {
   return total > size && box("row end", h("small", null, range), buttons);
 }
 
-// `load` gets { q, offset, limit } and gives { total, content }, and may add `onShown`, to be
-// called unless a later answer has overtaken it.
+// `load` takes { q, offset, limit } and returns { total, content, onShown }. The list ignores a
+// result if a newer request has started, so `load` can put side effects in the optional `onShown`.
 export function pagedList(limit, load, signal) {
   const results = box("stack");
   let latestRequest = 0;
@@ -29,6 +30,7 @@ export function pagedList(limit, load, signal) {
     const offset = Number(text) || 0;
     const { total, content, onShown } = await load({ q, offset, limit });
     if (request !== latestRequest || signal.aborted) return;
+    // The list has shrunk and this page no longer exists, so go to the first one.
     if (offset && offset >= total) return change({});
     onShown?.();
     setChildren(

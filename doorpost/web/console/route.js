@@ -1,4 +1,5 @@
-// Where the user is: #/PAGE/ARGUMENT?PARAMETERS. Back, and a copied link, return to the same view.
+// Reads and writes the route in the URL: #/PAGE/ARGUMENT?PARAMETERS. Pages keep their state there,
+// so that Back and a copied link return to the same view.
 
 export function currentRoute() {
   const [path, query] = location.hash.slice(2).split("?");
@@ -17,10 +18,11 @@ export function linkTo(key, argument, parameters = {}) {
   return `#/${path}${query.size ? `?${query}` : ""}`;
 }
 
-// Changes the address without drawing the page again.
+// Updates the URL's parameters without redrawing the page or adding to the browser's history.
 export function setRouteParams(parameters) {
   const { key, argument, ...before } = currentRoute();
   history.replaceState(null, "", linkTo(key, argument, { ...before, ...parameters }));
 }
 
+// main.js listens for this event, and draws the current page again with fresh data.
 export const redrawPage = () => dispatchEvent(new Event("hashchange"));

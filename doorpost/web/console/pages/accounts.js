@@ -1,4 +1,4 @@
-// Users, API keys and the audit log.
+// The Access page: users, API keys and the audit log.
 import { get, send, session } from "../api.js";
 import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { capitalise, formatInSiteZone } from "../format.js";

@@ -1,4 +1,4 @@
-// A month for everyone.
+// The Attendance page: one month, with a row for each person and a mark for each day.
 import { get, getReport } from "../api.js";
 import { box, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { STATUSES, displayName, formatDate, siteToday } from "../format.js";
@@ -37,7 +37,7 @@ function personRow(person, days = [], total) {
     );
   const cells = monthDates().map((date) => {
     const day = days.find((each) => each.date === date);
-    // The name leads to the same days, so the keyboard need not pass through each.
+    // Tab skips the days, since the link on the name leads to all of them.
     return day
       ? linkToDays(statusMark(day.status, `${formatDate(date)}: `), { tabindex: -1 }, date)
       : "";
@@ -69,7 +69,8 @@ async function monthTable(people, emptyText) {
   return table(["Name", ...headings, "Hours"], rows, emptyText, "month");
 }
 
-// An export holds whom the page shows.
+// An export covers the people who match the search. The report API has no search, so the link
+// lists their ids, and MAX_EXPORT_IDS keeps it short enough.
 async function exportLinksForSearch(q, department) {
   if (!q) return exportLinks({ department });
   const { total, people } = await get("people", { q, department, limit: MAX_EXPORT_IDS });

@@ -1,4 +1,5 @@
-// One camera's live picture. One at a time, since a browser has only six connections to a server.
+// Shows one camera's live picture in a dialog. Each preview holds a connection open and a browser
+// allows only six to a server, so the console shows one camera at a time.
 import { subscribe } from "../api.js";
 import { h } from "../dom.js";
 import { displayName } from "../format.js";
@@ -7,7 +8,7 @@ import { openDialog } from "../forms.js";
 const COLOURS = {
   named: "#4ade80",
   unknown: "#fbbf24",
-  open: "#e5e7eb",
+  undecided: "#e5e7eb",
   zone: "#60a5fa",
   outside: "#0008",
 };
@@ -24,11 +25,11 @@ function paintZone(context, corners) {
   context.stroke(zone);
 }
 
-// Returns what to call the face.
+// Draws the face's box and name, and returns the words that a screen reader says for it.
 function paintFace(context, face) {
   const { width, height } = context.canvas;
   const [left, top, right, bottom] = face.box.map((value, n) => value * (n % 2 ? height : width));
-  const unnamed = face.unknown ? "unknown" : "open";
+  const unnamed = face.unknown ? "unknown" : "undecided";
   context.strokeStyle = context.fillStyle = COLOURS[face.person_id ? "named" : unnamed];
   context.strokeRect(left, top, right - left, bottom - top);
   if (!face.person_id && !face.unknown) return "someone";

@@ -1,4 +1,4 @@
-// Each camera's state, and why it skips faces.
+// The Cameras page: each camera's state, why its faces are skipped, and what to change.
 import { get, hasRole, poll } from "../api.js";
 import {
   badge,

@@ -1,4 +1,5 @@
-// The live pack and its calibration; comparing, swapping and rolling back.
+// The Models page: shows the live pack and its calibration, and lets an admin compare another pack,
+// swap to it, or roll back.
 import { get, hasRole, poll, send } from "../api.js";
 import {
   badge,
@@ -25,6 +26,7 @@ const ROLE_BADGES = {
 const X_TICKS = ["1", "10", "100", "1k", "10k", "100k", "1M", "10M"];
 const Y_TICKS = [0, 0.2, 0.4, 0.6, 0.8];
 
+// Plots the score that two different people reach against the false match rate, on a log scale.
 function calibrationPlot(curve, thresholds) {
   const x = (decades) => 36 + (decades / (X_TICKS.length - 1)) * 420;
   const y = (score) => 210 - (score / Y_TICKS.at(-1)) * 200;

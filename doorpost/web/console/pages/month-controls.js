@@ -1,4 +1,4 @@
-// The month that the attendance pages show, and its controls.
+// The month that both attendance pages show, the buttons that change it, and its export links.
 import { apiUrl } from "../api.js";
 import { box, h } from "../dom.js";
 import { formatDate, siteToday } from "../format.js";
@@ -7,6 +7,7 @@ import { currentRoute, redrawPage, setRouteParams } from "../route.js";
 export const selectedMonth = () =>
   /^\d{4}-\d\d$/.test(currentRoute().month) ? currentRoute().month : siteToday().slice(0, 7);
 
+// Day 0 is the last day of the month before.
 function dateInMonth(monthOffset, day) {
   const [year, number] = selectedMonth().split("-").map(Number);
   return new Date(Date.UTC(year, number - 1 + monthOffset, day)).toISOString().slice(0, 10);

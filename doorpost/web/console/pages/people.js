@@ -1,4 +1,4 @@
-// Everyone, and what needs attention.
+// The People page: lists everyone, and points out weak photos and look-alikes.
 import { get, hasRole } from "../api.js";
 import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { personLink } from "../format.js";

@@ -1,4 +1,4 @@
-// One person's month, and correcting it.
+// One person's attendance for a month, and the dialogs that correct it.
 import { get, getReport, hasRole, personPath, send } from "../api.js";
 import { box, button, card, h, pageHeader, table } from "../dom.js";
 import { capitalise, displayName, formatClockTime, formatDate, statusBadge } from "../format.js";
@@ -42,7 +42,7 @@ const excuseDay = ({ person_id, date }) =>
 const voidEntry = (target, title, action) =>
   openCorrectionDialog(title, [], action, () => ({ kind: "void", target }));
 
-// A night's passages lie on two dates.
+// A night shift spans two dates, so a time on another date gets its weekday.
 const formatTimeOnDay = (date, time) =>
   time &&
   (time.startsWith(date)

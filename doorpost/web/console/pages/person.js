@@ -1,4 +1,4 @@
-// One person: their record, and ending it.
+// One person's page: shows their record, and edits, retires or erases them.
 import { apiUrl, get, hasRole, personPath, send } from "../api.js";
 import { box, button, card, definitionList, h, notice, pageHeader } from "../dom.js";
 import { displayName } from "../format.js";
@@ -12,7 +12,8 @@ const splitList = (text) =>
     .map((each) => each.trim())
     .filter(Boolean);
 
-// Only these are sent. Today's shift may be one week's, and must not become the rule.
+// The form sends only the fields that the user changed. It shows today's shift, which may be a
+// temporary one, and sending that back would make it permanent.
 function changedFields(person, { groups, sites, ...typed }) {
   const values = { ...typed, groups: splitList(groups), ...(sites.length > 0 && { sites }) };
   const differs = ([key, value]) => String(value) !== String(person?.[key] ?? "");
@@ -57,6 +58,7 @@ export async function editPerson(person) {
         else location.hash = linkTo("people", personId);
       };
       await save().catch((error) => {
+        // The API answers 404 for a new person whose id was erased.
         if (person || error.status !== 404) throw error;
         const explanation = h(
           "p",

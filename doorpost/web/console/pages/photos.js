@@ -1,12 +1,12 @@
-// One person's photos: by dropping files, choosing them, or with the browser's camera.
+// Shows one person's photos, and adds new ones from files or from the browser's camera.
 import { apiUrl, get, personPath, send } from "../api.js";
 import { box, button, card, emptyState, h, notice, setChildren } from "../dom.js";
 import { capitalise, personLink } from "../format.js";
 import { openDialog } from "../forms.js";
 
 const OVERRIDE_LABELS = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
-// What a phone or an editor keeps beside a photo, such as the moving half of a Live Photo.
-// The endings are those of engine/names.py, and a test keeps the two lists alike.
+// Phones and editors save these files beside a photo, such as the video of a Live Photo, so an
+// upload skips them. A test checks that the endings match the engine's COMPANION list.
 const COMPANION =
   /\.(mov|mp4|m4v|mp|3gp|lrv|thm|wav|aae|xmp|json|xml|plist|yml|pp3|dop|jpg_original)$/i;
 const SYSTEM_FILE = /^\._|^(\.DS_Store|(eh)?thumbs\.db|(desktop|picasa)\.ini)$/i;
@@ -115,6 +115,7 @@ export function photosCard(person) {
     const pictures = chosenFiles.filter(
       ({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name),
     );
+    // If that leaves nothing, send the files anyway, so that the user sees why they are refused.
     const files = pictures.length ? pictures : chosenFiles;
     const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
     results.replaceChildren(...lines);

@@ -1,4 +1,4 @@
-// Importing a roster, after a look at what it would change.
+// Imports a roster in two steps: a dry run shows the changes, and then the user confirms them.
 import { send } from "../api.js";
 import { box, h, notice, table, toast } from "../dom.js";
 import { capitalise } from "../format.js";

@@ -1,4 +1,5 @@
-// Signing in: with a password, or with a one-time link.
+// The sign-in page. It also handles one-time links: #/welcome/TICKET lets a user choose a password,
+// and #/enter/TICKET signs them in directly.
 import { send, session } from "../api.js";
 import { box, card, h, notice } from "../dom.js";
 import { form, inputField } from "../forms.js";

@@ -1,4 +1,4 @@
-// Who is in, late or missing, and passages as they happen.
+// The Today page: who is in, late or missing, and passages as they happen.
 import { get, poll, subscribe } from "../api.js";
 import { badge, box, card, h, notice, pageHeader, setChildren, table } from "../dom.js";
 import {
@@ -21,7 +21,7 @@ const GROUPS = {
   gone: { label: "Gone", tone: "plain", emptyText: "Nobody has left." },
 };
 
-// Strangers who follow each other at one camera share a row.
+// Consecutive unknown faces at one camera share a row, so that they do not crowd out the names.
 function passageRows(events) {
   const runs = [];
   for (const event of events) {
