@@ -39,7 +39,10 @@ export async function send(method, path, body, query) {
     headers,
     body: isFile ? body : JSON.stringify(body),
   }).catch(() => {
-    throw new ApiError(0, "Doorpost cannot be reached.");
+    throw new ApiError(
+      0,
+      "Doorpost cannot be reached. Check your network, and that it is running.",
+    );
   });
   const json = await response.json().catch(() => null);
   // The session has ended, so redrawing brings up the sign-in page.
@@ -48,7 +51,11 @@ export async function send(method, path, body, query) {
     redrawPage();
   }
   if (!response.ok)
-    throw new ApiError(response.status, json?.detail ?? `Doorpost answered ${response.status}.`);
+    throw new ApiError(
+      response.status,
+      json?.detail ??
+        `Doorpost failed with error ${response.status}. Try again, or tell your installer.`,
+    );
   return json;
 }
 
@@ -76,7 +83,7 @@ export function subscribe(path, signal, onMessage, onOpen) {
 }
 
 // Runs `job` now and then at each interval until `signal` aborts, but not while the tab is hidden.
-// If the first run fails, this throws. While later runs fail, a banner says the page is out of date.
+// If the first run fails, this throws. While later runs fail, the page shows a warning banner.
 export async function poll(job, intervalSeconds, signal) {
   const setStale = (error) => {
     document.body.classList.toggle("stale", Boolean(error) && !signal.aborted);

@@ -8,7 +8,7 @@ export const STATUSES = {
   late: { label: "Late", mark: "L" },
   absent: { label: "Absent", mark: "✕" },
   incomplete: { label: "Incomplete", mark: "?" },
-  no_coverage: { label: "Not watched", mark: "!" },
+  no_coverage: { label: "Possibly missed", mark: "!" },
   off: { label: "Off", mark: "·" },
 };
 

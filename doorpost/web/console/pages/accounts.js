@@ -7,15 +7,18 @@ import { linkTo, redrawPage } from "../route.js";
 
 const PAGE_SIZE = 25;
 const ROLES = {
-  viewer: "Viewer: reads",
-  operator: "Operator: also enrols, corrects and watches",
-  admin: "Admin: everything",
+  viewer: "Viewer: can view and export reports",
+  operator: "Operator: can also enrol, correct and watch cameras",
+  admin: "Admin: can do everything",
 };
 
 function showSecret(kind, secret) {
   const value =
     kind === "key" ? secret : `${location.origin}${location.pathname}${linkTo("welcome", secret)}`;
-  const label = kind === "key" ? "The key" : "Their link, which works once within a day";
+  const label =
+    kind === "key"
+      ? "API key"
+      : "Send them this link to choose a password. It works once, within a day.";
   openDialog(
     "Copy it now",
     [
@@ -24,7 +27,7 @@ function showSecret(kind, secret) {
         readonly: true,
         onfocus: (event) => event.target.select(),
       }),
-      h("small", null, "It cannot be shown again."),
+      h("small", null, "Doorpost cannot show it again after you close this."),
     ],
     "Done",
   );
@@ -47,8 +50,11 @@ function accountRow({ name, kind, role }) {
   const path = `accounts/${encodeURIComponent(name)}`;
   const invite = async () => showSecret(kind, (await send("POST", `${path}/invitation`)).secret);
   const remove = () =>
-    openDialog(`Remove ${name}?`, h("p", null, "It stops working at once."), "Remove", () =>
-      send("DELETE", path).then(redrawPage),
+    openDialog(
+      `Remove ${name}?`,
+      h("p", null, `This ${kind} loses access to Doorpost at once.`),
+      "Remove",
+      () => send("DELETE", path).then(redrawPage),
     );
   const actions = box(
     "row end",
@@ -73,14 +79,14 @@ export async function accountsPage() {
     setChildren(
       auditLog,
       table(["Time", "Who", "What", "Details"], rows, "Nothing has happened yet."),
-      page.length === PAGE_SIZE && box("row end", button("Older", loadOlderEntries, "small")),
+      page.length === PAGE_SIZE && box("row end", button("Show older", loadOlderEntries, "small")),
     );
   }
   const [accounts] = await Promise.all([get("accounts"), loadOlderEntries()]);
   return [
     pageHeader(
       "Access",
-      "Who may use the console and the API.",
+      "Users sign in to this console. Other programs use a key.",
       button("Add a key", () => addAccount("key")),
       button("Add a user", () => addAccount("user"), "primary"),
     ),

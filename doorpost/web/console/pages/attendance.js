@@ -88,7 +88,10 @@ export async function attendancePage(signal, id) {
     async (query) => {
       const { department } = currentRoute();
       const found = await get("people", { ...query, department });
-      const emptyText = query.q || department ? "Nobody matches that." : "Nobody is enrolled yet.";
+      const emptyText =
+        query.q || department
+          ? "Nobody matches. Change the search or the department."
+          : "Nobody is enrolled yet. Add people on the People page.";
       const [content, links] = await Promise.all([
         monthTable(found.people, emptyText),
         exportLinksForSearch(query.q, department),

@@ -15,8 +15,12 @@ import {
 import { capitalise } from "../format.js";
 import { openPreview } from "./camera-preview.js";
 
-const OVERLOADED = "It loses frames, and passers. Lower its frame rate, or add cores or hosts.";
-const NO_WORKER = "No worker has it. Start `doorpost worker`, or check that one serves its site.";
+const OVERLOADED =
+  "Doorpost cannot keep up with this camera and may miss people. " +
+  "Lower the camera's frame rate, or give Doorpost more cores or another server.";
+const NO_WORKER =
+  "Doorpost is not reading this camera. " +
+  "Start `doorpost worker`, or check that a running worker serves the camera's site.";
 
 function stateBadge(status) {
   if (!status) return badge("Not watched", "bad");
@@ -33,7 +37,7 @@ function skippedFaceNotices({ faces }, cures) {
     .sort((a, b) => faces[b] - faces[a])
     .map((reason) =>
       adviceNotice(
-        `${faces[reason]} skipped as ${reason.replace("_", " ")}`,
+        `Faces skipped as ${reason.replace("_", " ")}: ${faces[reason]}`,
         cures[reason],
         "plain",
       ),
@@ -47,13 +51,15 @@ function cameraDetails({ name, site, status }, cures) {
       definitionList({ Address: status.address }),
       adviceNotice(capitalise(status.reason), status.cure, "bad"),
     ];
-  const rise = status.threshold_rise ? `, raised by ${status.threshold_rise} for this camera` : "";
+  const rise = status.threshold_rise
+    ? `, raised by ${status.threshold_rise} because different people look alike to this camera`
+    : "";
   return [
     definitionList({
       State: capitalise(status.reason),
       Analysed: `${status.fps} frames a second`,
       Scene: `${status.scene}, at the site ${site}`,
-      Threshold: `${status.threshold.toFixed(2)}${rise}`,
+      "Match threshold": `${status.threshold.toFixed(2)}${rise}`,
       Faces: `${status.faces.recognized ?? 0} recognised, ${status.faces.unknown ?? 0} unknown`,
     }),
     !status.keeping_up && notice(OVERLOADED, "warn"),
@@ -70,7 +76,12 @@ function cameraDetails({ name, site, status }, cures) {
 export async function camerasPage(signal) {
   const content = box("stack");
   const noCamerasCard = () =>
-    card(null, emptyState("There is no camera yet. Add a [cameras.NAME] table to doorpost.toml."));
+    card(
+      null,
+      emptyState(
+        "No camera is set up yet. Add a [cameras.NAME] section with its url to doorpost.toml.",
+      ),
+    );
   async function refresh() {
     const health = await get("cameras");
     const cards = health.cameras.map((camera) =>
@@ -90,7 +101,7 @@ export async function camerasPage(signal) {
   return [
     pageHeader(
       "Cameras",
-      "Faces are counted since a worker took the camera. Live pictures are never stored.",
+      "Face counts start when Doorpost starts reading a camera. Live pictures are never stored.",
     ),
     content,
   ];

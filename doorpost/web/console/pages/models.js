@@ -50,7 +50,7 @@ function calibrationPlot(curve, thresholds) {
       class: "plot",
       viewBox: "0 0 480 250",
       role: "img",
-      "aria-label": "The score that different people reach, by how rarely",
+      "aria-label": "Chart of how rarely two different people reach each match score",
     },
     Y_TICKS.map((score) => [
       horizontalLine(score, "rule"),
@@ -62,7 +62,7 @@ function calibrationPlot(curve, thresholds) {
       label(`${scene} ${score.toFixed(2)}`, x(0) + 6, y(score) + (score === lowest ? 14 : -5)),
     ]),
     svg("polyline", { class: "curve", points }),
-    label("Reached by one pair of strangers in this many", 246, 246, "middle"),
+    label("One pair of different people in this many reaches the score", 246, 246, "middle"),
   );
 }
 
@@ -76,14 +76,22 @@ async function openComparison({ pack, embedder_licence, detector_licence }, refr
     `${figures.confused} of ${figures.people}`,
   ];
   const content = [
-    h("p", { class: "quiet" }, "On your own people's photos, each pack at its own threshold."),
+    h(
+      "p",
+      { class: "quiet" },
+      "Both packs were tried on the photos of your own people, each at its own threshold. " +
+        "The better pack names more faces and mixes up fewer people.",
+    ),
     table(
-      ["Pack", "Faces named", "People confused"],
+      ["Pack", "Faces named", "People mixed up"],
       [row("Live", result.active), row(pack, result.candidate)],
     ),
-    definitionList({ Embedder: embedder_licence, Detector: detector_licence }),
+    definitionList({
+      "Recogniser licence": embedder_licence,
+      "Detector licence": detector_licence,
+    }),
     result.objection
-      ? notice(`${capitalise(result.objection)}.`, "bad")
+      ? notice(`You cannot swap to this pack here. ${capitalise(result.objection)}.`, "bad")
       : notice("Cameras keep running during the swap, and you can roll back.", "good"),
   ];
   const swap = () => send("POST", "models/swap", { pack }).then(refresh);
@@ -102,10 +110,17 @@ function swapProgress({ swap, workers }, live) {
         h(
           "small",
           null,
-          swap.total ? `${swap.done} of ${swap.total} people re-embedded` : "Comparing",
+          swap.total
+            ? `${swap.done} of ${swap.total} people prepared for the new pack`
+            : "Comparing it with the live pack…",
         ),
       ),
-    laggingWorkers > 0 && notice(`Workers that have yet to switch: ${laggingWorkers}.`, "warn"),
+    laggingWorkers > 0 &&
+      notice(
+        `Workers still on the old pack: ${laggingWorkers}. They switch by themselves. ` +
+          `If this stays, run \`doorpost status\`.`,
+        "warn",
+      ),
   ];
 }
 
@@ -130,7 +145,7 @@ export async function modelsPage(signal) {
     };
     const rows = state.packs.map((pack) => [
       pack.pack,
-      badge(...(ROLE_BADGES[pack.role] ?? [pack.calibrated ? "Ready" : "Not set up", "plain"])),
+      badge(...(ROLE_BADGES[pack.role] ?? [pack.calibrated ? "Ready" : "Not calibrated", "plain"])),
       pack.dimensions,
       pack.embedder_licence,
       action(pack),
@@ -138,7 +153,7 @@ export async function modelsPage(signal) {
     const liveDetails = definitionList({
       Model: live.model,
       Detector: `${live.detector}, ${live.detector_licence}`,
-      Embedder: `${live.dimensions} dimensions, ${live.embedder_licence}`,
+      Recogniser: `${live.dimensions} dimensions, ${live.embedder_licence}`,
       "Calibrated on": curve && `${curve.source}, ${curve.people.toLocaleString()} people`,
       Workers: String(Object.keys(state.workers).length),
     });
@@ -149,7 +164,8 @@ export async function modelsPage(signal) {
         h(
           "p",
           { class: "quiet" },
-          "The score that two different people reach, by how rarely. A name needs its scene's line.",
+          "The curve shows how rarely two different people reach each match score. " +
+            "A camera names someone only if their score is above the dashed line for its scene.",
         ),
         calibrationPlot(curve, state.thresholds),
       );
@@ -162,7 +178,11 @@ export async function modelsPage(signal) {
   }
   await poll(refresh, 1.5, signal);
   return [
-    pageHeader("Models", "Add or train a pack on the command line, and it appears here."),
+    pageHeader(
+      "Models",
+      "A pack holds the models that find and recognise faces. " +
+        "To add one, run `doorpost models add`.",
+    ),
     content,
   ];
 }

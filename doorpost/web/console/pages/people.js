@@ -34,15 +34,17 @@ async function showAdvice(element) {
     element,
     adviceCard(
       "Need a better photo",
-      "They only just pass, so they are probably missed now and then.",
+      "The cameras only just recognise these people, and probably miss them at times. " +
+        "Add a clear, recent photo of each.",
       weak.map((each) => [personLink(each), `${each.passages} passages`]),
     ),
     adviceCard(
       "Look alike",
-      "A door may name neither. Check that they are two people, and add more photos of both.",
+      "The cameras may not tell these people apart, and then name neither. " +
+        "Check that one person is not enrolled twice, then add more photos of both.",
       alike.map(({ people: [a, b], score }) => [
         [personLink(a), " and ", personLink(b)],
-        `score ${score.toFixed(2)}`,
+        `match score ${score.toFixed(2)}`,
       ]),
     ),
   );
@@ -72,7 +74,7 @@ export async function peoplePage(signal, id) {
       const found = await get("people", { ...query, department, has_photo });
       const filtered = query.q || department || has_photo;
       const emptyText = filtered
-        ? "Nobody matches that."
+        ? "Nobody matches. Change the search or the filters."
         : "Nobody is enrolled yet. Add a person, or import a roster.";
       departments = found.departments;
       count.textContent = `${found.total.toLocaleString()} ${filtered ? "found" : "on record"}`;

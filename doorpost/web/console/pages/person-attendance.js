@@ -6,7 +6,7 @@ import { inputField, openDialog, selectField } from "../forms.js";
 import { currentRoute, linkTo, redrawPage, setRouteParams } from "../route.js";
 import { exportLinks, monthRange, monthStepper, selectedMonth } from "./month-controls.js";
 
-const DIRECTIONS = { in: "In", out: "Out", "": "A door used both ways" };
+const DIRECTIONS = { in: "In", out: "Out", "": "Not known (a door used both ways)" };
 
 function openCorrectionDialog(title, fields, action, toBody) {
   openDialog(
@@ -67,14 +67,25 @@ async function openDayDialog(day) {
   const rows = passages.map((each) => [
     formatTimeOnDay(day.date, each.time),
     [each.camera ?? "Added by hand", each.direction && ` · ${each.direction}`],
-    action("Void", () => voidEntry(each.id, "Void this passage", "Void"), "small"),
+    action(
+      "Void",
+      () => voidEntry(each.id, "Void this passage, so that it does not count", "Void"),
+      "small",
+    ),
   ]);
   const actions = box(
     "row",
     action("Add a passage", () => addPassage(day)),
     action("Excuse the day", () => excuseDay(day)),
   );
-  const content = [table(["Time", "Where", ""], rows, "No camera saw them."), actions];
+  const content = [
+    table(
+      ["Time", "Where", ""],
+      rows,
+      "No camera saw them on this day. If they were here, add a passage.",
+    ),
+    actions,
+  ];
   const dialog = openDialog(formatDate(day.date, { dateStyle: "full" }), content, "Close");
 }
 
@@ -141,7 +152,7 @@ export async function personAttendancePage(id) {
         monthStepper(),
         h("strong", null, `${(total?.hours ?? 0).toFixed(1)} hours`),
       ),
-      table(headings, days.map(dayRow), "There is nothing for this month."),
+      table(headings, days.map(dayRow), "There is no attendance for them in this month."),
     ),
     corrections.length > 0 &&
       card("Corrections", table(["Day", "What", "Reason", "By", ""], correctionRows(corrections))),

@@ -36,7 +36,7 @@ export async function editPerson(person) {
     input("Name", "name"),
     input("Department", "department"),
     selectField("Shift, from today on", "shift", { "": "None", ...shiftNames }, person?.shift),
-    input("Groups, with commas", "groups"),
+    input("Groups, separated by commas", "groups"),
     input("Consent given on", "consent_date", "date"),
     input("Valid from", "valid_from", "date"),
     input("Valid until", "valid_until", "date"),
@@ -50,7 +50,7 @@ export async function editPerson(person) {
       const personId = person?.person_id ?? id.trim();
       const path = personPath(personId);
       if (!person && (await get(path).catch(() => null)))
-        throw new Error("Someone has this id already.");
+        throw new Error("Someone has this id already. Choose another id, or edit that person.");
       const body = changedFields(person, { ...typed, sites: data.getAll("sites") });
       const save = async (query) => {
         await send("PATCH", path, body, query);
@@ -63,7 +63,8 @@ export async function editPerson(person) {
         const explanation = h(
           "p",
           null,
-          "Someone with this id was erased. Their old records stay erased.",
+          "Someone with this id was erased. " +
+            "You can use the id again, but their old records do not come back.",
         );
         openDialog(`Add ${personId} anew?`, explanation, "Add anew", () =>
           save({ allow_erased: true }),
@@ -74,7 +75,11 @@ export async function editPerson(person) {
 }
 
 function retire(person) {
-  const effect = h("p", null, "Their photos are deleted. Their attendance stays.");
+  const effect = h(
+    "p",
+    null,
+    "Doorpost deletes their photos and stops recognising them. It keeps their attendance.",
+  );
   openDialog(`Retire ${displayName(person)}?`, effect, "Retire", () =>
     send("POST", `${personPath(person.person_id)}/retirement`).then(redrawPage),
   );
@@ -82,14 +87,19 @@ function retire(person) {
 
 function erase(person) {
   const warning = [
-    h("p", null, "Their photos, record and attendance are deleted for good."),
+    h("p", null, "Doorpost deletes their photos, record and attendance. You cannot undo this."),
     inputField(`Type ${person.person_id} to confirm`, "id", { required: true }),
   ];
   openDialog(`Erase ${displayName(person)}?`, warning, "Erase", async ({ id }) => {
-    if (id.trim() !== person.person_id) throw new Error("That is not their id.");
+    if (id.trim() !== person.person_id)
+      throw new Error("That is not their id. Type it exactly as shown above.");
     const receipt = await send("DELETE", personPath(person.person_id));
     const content = [
-      h("p", null, "Not reached:"),
+      h(
+        "p",
+        null,
+        "Doorpost has erased this person. Copies of their data may remain in these places:",
+      ),
       receipt.not_reached.map((text) => notice(text, "plain")),
     ];
     openDialog("Erased", content, "Close").addEventListener("close", () =>
@@ -133,7 +143,11 @@ export async function personPage(signal, id) {
       isOperator && button("Edit", () => editPerson(person), "primary"),
     ),
     person.retired &&
-      notice("Retired. Their attendance is kept, and a new photo brings them back.", "plain"),
+      notice(
+        "This person is retired, so the cameras do not recognise them. " +
+          "Their attendance is kept. To bring them back, add a photo.",
+        "plain",
+      ),
     box(
       "columns",
       card("Record", record, isOperator && recordActions(person)),

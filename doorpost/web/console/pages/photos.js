@@ -4,6 +4,7 @@ import { box, button, card, emptyState, h, notice, setChildren } from "../dom.js
 import { capitalise, personLink } from "../format.js";
 import { openDialog } from "../forms.js";
 
+const ACCEPTED_TEXTS = { enrolled: "was added", unchanged: "is already one of their photos" };
 const OVERRIDE_LABELS = { allow_lookalike: "They are twins", allow_mismatch: "It is them" };
 // Phones and editors save these files beside a photo, such as the video of a Live Photo, so an
 // upload skips them. A test checks that the endings match the engine's COMPANION list.
@@ -12,9 +13,15 @@ const COMPANION =
 const SYSTEM_FILE = /^\._|^(\.DS_Store|(eh)?thumbs\.db|(desktop|picasa)\.ini)$/i;
 
 async function takePhoto(onFiles) {
-  if (!navigator.mediaDevices) throw new Error("The camera works only on a page with HTTPS.");
-  const stream = await navigator.mediaDevices.getUserMedia({
-    video: { width: 1280, facingMode: "user" },
+  if (!navigator.mediaDevices)
+    throw new Error(
+      "The browser allows its camera only on an https:// address. " +
+        "Choose a file instead, or ask your installer to set up HTTPS.",
+    );
+  const constraints = { video: { width: 1280, facingMode: "user" } };
+  const stream = await navigator.mediaDevices.getUserMedia(constraints).catch((cause) => {
+    const advice = "Check that it is connected, and that your browser lets this page use it.";
+    throw new Error(`The camera did not start (${cause.message}). ${advice}`, { cause });
   });
   const video = h("video", { autoplay: true, playsinline: true });
   Object.assign(video, { srcObject: stream, muted: true });
@@ -23,7 +30,8 @@ async function takePhoto(onFiles) {
     const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
     canvas.getContext("2d").drawImage(video, 0, 0);
     const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
-    if (!picture) throw new Error("The camera has not started yet.");
+    if (!picture)
+      throw new Error("The camera has not started yet. Wait for the picture, then try again.");
     onFiles([new File([picture], "The camera's photo")]);
   });
   dialog.addEventListener("close", () => stream.getTracks().forEach((track) => track.stop()));
@@ -62,7 +70,11 @@ function dropZone(onFiles) {
 
 async function refusalReason({ reason, override, resembles }) {
   if (resembles)
-    return ["It shows ", personLink(await get(personPath(resembles))), ", who is enrolled already"];
+    return [
+      "It looks like ",
+      personLink(await get(personPath(resembles))),
+      ", who is enrolled already",
+    ];
   return override === "allow_mismatch"
     ? "It does not look like their other photos"
     : capitalise(reason.replace(/\.$/, ""));
@@ -88,7 +100,7 @@ export function photosCard(person) {
       grid,
       ids.length
         ? box("photos", ids.map(tile))
-        : emptyState("Without a photo they are not recognised."),
+        : emptyState("Add a photo, so that the cameras can recognise them."),
     );
   }
 
@@ -96,7 +108,7 @@ export function photosCard(person) {
     const outcome = await send("POST", `${path}/photos`, file, query).catch((error) => ({
       reason: error.message,
     }));
-    if (!outcome.reason) return notice(`${file.name} is ${outcome.status}.`, "good");
+    if (!outcome.reason) return notice(`${file.name} ${ACCEPTED_TEXTS[outcome.status]}.`, "good");
     const uploadAnyway = async () => {
       refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
       await redraw();
@@ -105,7 +117,7 @@ export function photosCard(person) {
       OVERRIDE_LABELS[outcome.override] &&
       button(OVERRIDE_LABELS[outcome.override], uploadAnyway, "small");
     const refusal = notice(
-      [`${file.name} is refused. `, await refusalReason(outcome), ". ", overrideButton],
+      [`${file.name} was not added. `, await refusalReason(outcome), ". ", overrideButton],
       "bad",
     );
     return refusal;

@@ -6,7 +6,7 @@ import { inputField, openDialog, selectField } from "../forms.js";
 import { redrawPage } from "../route.js";
 
 const MAX_ROWS_SHOWN = 100;
-const DATE_ORDERS = { "": "As the file shows", dmy: "1 February", mdy: "2 January" };
+const DATE_ORDERS = { "": "Work it out from the file", dmy: "1 February", mdy: "2 January" };
 const COLUMNS = { id: "Id", name: "Name", department: "Department", shift: "Shift" };
 
 function reviewImport(file, options, { people, remarks }) {
@@ -22,9 +22,15 @@ function reviewImport(file, options, { people, remarks }) {
     h(
       "p",
       null,
-      `${changed.length} of ${people.length} people would change. Without a photo: ${withoutPhoto}.`,
+      `${changed.length} of ${people.length} people would change. ` +
+        `People with no photo yet: ${withoutPhoto}.`,
     ),
-    erased.length > 0 && notice(`Left out, since they were erased: ${erased.join(", ")}.`, "warn"),
+    erased.length > 0 &&
+      notice(
+        `These ids were erased, so the import leaves them out: ${erased.join(", ")}. ` +
+          `To use one again, choose "Add a person".`,
+        "warn",
+      ),
     remarks.map((text) => notice(text, "warn")),
     table(["Id", "Would be", "Changes"], rows, ""),
   ];
@@ -41,13 +47,14 @@ export function importRoster() {
     h(
       "p",
       { class: "quiet" },
-      "A CSV or XLSX file. You will see the changes before they are made.",
+      "Choose your staff list, as a CSV or Excel (.xlsx) file. " +
+        "You will see the changes before they are made.",
     ),
     inputField("File", "file", { type: "file", required: true }),
     box(
       "pairs",
-      selectField("Date order: 01/02 is", "date_order", DATE_ORDERS),
-      inputField("Takes effect, if not today", "since", { type: "date" }),
+      selectField("In this file, the date 01/02 means", "date_order", DATE_ORDERS),
+      inputField("Start date, if not today", "since", { type: "date" }),
     ),
     h(
       "details",

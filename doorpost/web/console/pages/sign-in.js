@@ -21,10 +21,10 @@ function newPasswordForm(ticket) {
   };
   const fields = [
     inputField("Password", "password", { ...passwordAttributes, autofocus: true }),
-    inputField("The same again", "again", passwordAttributes),
+    inputField("Type it again", "again", passwordAttributes),
   ];
   return form(fields, "Save and sign in", ({ password, again }) => {
-    if (password !== again) throw new Error("The two do not match.");
+    if (password !== again) throw new Error("The two passwords do not match. Type them again.");
     return redeemTicket({ ticket, password });
   });
 }
@@ -60,7 +60,7 @@ export async function signInPage(key, ticket) {
     key === "welcome"
       ? [
           h("h1", null, "Choose your password"),
-          h("p", { class: "quiet" }, "Ten characters or more."),
+          h("p", { class: "quiet" }, "Use ten characters or more."),
           newPasswordForm(ticket),
           h("a", { href: linkTo("today") }, "I have a password already"),
         ]

@@ -56,7 +56,11 @@ async function passagesCard(signal) {
     shown = [...byId.values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, MAX_EVENTS);
     setChildren(
       list,
-      table(["Time", "Who", "Where"], passageRows(shown), "Passages appear here as they happen."),
+      table(
+        ["Time", "Who", "Where"],
+        passageRows(shown),
+        "People appear here as they pass a camera.",
+      ),
     );
   }
   const catchUp = async () => add((await get("events", { limit: MAX_EVENTS })).events);
@@ -76,7 +80,8 @@ function dayRow(day) {
 function warningNotices(health) {
   const down = health.cameras.filter((camera) => !camera.status?.up);
   const texts = down.map(
-    ({ name, status }) => `The camera ${name} is down: ${status?.reason ?? "no worker has it"}. `,
+    ({ name, status }) =>
+      `The camera ${name} is down: ${status?.reason ?? "Doorpost is not reading it"}. `,
   );
   return [
     texts.map((text) =>
@@ -121,7 +126,9 @@ export async function todayPage(signal) {
         tile.lastChild.textContent = counts[each].toLocaleString();
       }
       title.textContent = GROUPS[group].label;
-      const emptyText = query.q ? "Nobody here matches that." : GROUPS[group].emptyText;
+      const emptyText = query.q
+        ? "Nobody in this group matches your search."
+        : GROUPS[group].emptyText;
       return { total: found, content: table(["Who", "Came", ""], rows.map(dayRow), emptyText) };
     },
     signal,
