@@ -73,7 +73,7 @@ class SupervisedWorker:
 
     def _start(self) -> None:
         ours, theirs = Pipe()
-        program = "from doorpost.worker_process import main; main()"
+        program = "from doorpost.runtime.worker_process import main; main()"
         with theirs:
             # Its own session, so that Ctrl-C reaches the supervisor alone. Orders hold
             # passwords, so they go through the pipe and not into arguments.
