@@ -26,8 +26,8 @@ def write_video(
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(chain([first], images)):
-            frame = av.VideoFrame.from_ndarray(image, "bgr24")
-            frame.pts, frame.time_base = number, Fraction(1, FPS)
-            container.mux(stream.encode(frame))
+            av_frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            av_frame.pts, av_frame.time_base = number, Fraction(1, FPS)
+            container.mux(stream.encode(av_frame))
         container.mux(stream.encode(None))
     return path

@@ -36,8 +36,8 @@ def refilmed(source: Path, target: Path, change: Callable[[Pixels, float], Pixel
         stream = after.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
         encoder, decoder = stream.codec_context, original.codec_context
         encoder.width, encoder.height = decoder.width, decoder.height
-        for frame in before.decode(original):
-            image = change(frame.to_ndarray(format="bgr24"), frame.time)
+        for av_frame in before.decode(original):
+            image = change(av_frame.to_ndarray(format="bgr24"), av_frame.time)
             after.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         after.mux(stream.encode(None))
     return target

@@ -34,9 +34,9 @@ def write_pan(path: Path, encoder: str) -> None:
         context.width, context.height, context.pix_fmt = 1920, 1080, ENCODERS[encoder][0]
         context.bit_rate = 4_000_000
         for number in range(FRAMES):
-            frame = av.VideoFrame.from_ndarray(scene[:, number : number + 1920], "bgr24")
-            frame.pts, frame.time_base = number, Fraction(1, FPS)
-            container.mux(stream.encode(frame))
+            av_frame = av.VideoFrame.from_ndarray(scene[:, number : number + 1920], "bgr24")
+            av_frame.pts, av_frame.time_base = number, Fraction(1, FPS)
+            container.mux(stream.encode(av_frame))
         container.mux(stream.encode(None))
 
 
@@ -46,11 +46,11 @@ def sample(path: Path, gpu: int | None) -> tuple[list[Pixels], float, str]:
     regions, sampler = [], Sampler()
     with Source(camera, nvdec_gpu=gpu) as source:
         started_s = time.process_time()
-        for position_s, frame in source.timed_frames():
+        for position_s, av_frame in source.timed_frames():
             if sampler.due(position_s):
-                picture = source.picture(frame, position_s, position_s)
-                regions.append(picture.crop_bgr((300, 200, 556, 456), (256, 256)))
-        return regions, time.process_time() - started_s, frame.format.name
+                frame = source.to_frame(av_frame, position_s, position_s)
+                regions.append(frame.crop_bgr((300, 200, 556, 456), (256, 256)))
+        return regions, time.process_time() - started_s, av_frame.format.name
 
 
 def compare(scratch: Path) -> None:

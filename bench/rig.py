@@ -62,7 +62,7 @@ class Rig:
         camera = Camera(video.stem, Address.parse(str(video)), BUILT_IN[DEFAULT_SCENE])
         with Source(camera) as source:
             pipeline = Pipeline(self.engine, self._gallery, Metrics())
-            steps = scan(pipeline, pipeline.watch(camera), source, start_s=0)
+            steps = scan(pipeline, pipeline.new_analysis(camera), source, start_s=0)
             return [event.model_dump(mode="json") for step in steps for event in step.events]
 
 

@@ -59,7 +59,7 @@ class Camera:
     timezone: tzinfo = UTC
     needs_consent: bool = False
     preview: bool = False
-    trust: CertificateCheck = field(default_factory=CertificateCheck)
+    certificate_check: CertificateCheck = field(default_factory=CertificateCheck)
 
     def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
         where = self.name, self.site, self.entrance or self.name, self.direction
@@ -111,9 +111,11 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             "access",
         )
         fields = {key: getattr(self, key) for key in plain}
-        return Camera(name, address, scene, trust=self._trust(address), **fields)
+        return Camera(
+            name, address, scene, certificate_check=self._certificate_check(address), **fields
+        )
 
-    def _trust(self, address: Address) -> CertificateCheck:
+    def _certificate_check(self, address: Address) -> CertificateCheck:
         if address.is_local or not (self.tls_verify or self.ca_file or self.tls_name):
             return CertificateCheck()
         if self.tls_verify is False:

@@ -23,10 +23,10 @@ EVENT_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570001")
 
 @dataclass(frozen=True)
 class FrameResult:
-    watch: CameraAnalysis
-    picture: Frame
-    verdicts: list[Decision]
-    endings: list[TrackEnd]
+    analysis: CameraAnalysis
+    frame: Frame
+    decisions: list[Decision]
+    track_ends: list[TrackEnd]
 
 
 class Pipeline:
@@ -37,56 +37,59 @@ class Pipeline:
         self.likely_s: float | None = None
         """See Admission."""
 
-    def watch(self, camera: Camera) -> CameraAnalysis:
+    def new_analysis(self, camera: Camera) -> CameraAnalysis:
         return CameraAnalysis(camera, self.engine, self.metrics)
 
     def analyse(self, frames: Iterable[tuple[CameraAnalysis, Frame]]) -> list[FrameResult]:
         """Takes frames, at most one of each camera, until their faces make a batch."""
-        taken, faces, full_at_s = [], [], math.inf
-        for watch, picture in frames:
-            views = watch.views(picture)
-            taken.append((watch, picture, views))
-            faces += [view.aligned_bgr for view in views.values()]
-            if faces:
+        taken, aligned_bgr, full_at_s = [], [], math.inf
+        for analysis, frame in frames:
+            views = analysis.take_views(frame)
+            taken.append((analysis, frame, views))
+            aligned_bgr += [view.aligned_bgr for view in views.values()]
+            if aligned_bgr:
                 full_at_s = min(full_at_s, time.monotonic() + self.engine.batch_wait_s)
-            if len(faces) >= self.engine.batch_size or time.monotonic() >= full_at_s:
+            if len(aligned_bgr) >= self.engine.batch_size or time.monotonic() >= full_at_s:
                 break
-        if faces:
-            self.metrics.batch_size.observe(len(faces))
+        if aligned_bgr:
+            self.metrics.batch_size.observe(len(aligned_bgr))
             with self.metrics.stage["embed"].time():
-                vectors = iter(self.engine.embedder.embed(faces))
+                vectors = iter(self.engine.embedder.embed(aligned_bgr))
 
-        analyses = []
-        for watch, picture, views in taken:
-            index = CameraGallery(self.gallery, watch.camera, picture.captured_s, self.likely_s)
-            watch.judge.forget_erased(index)
+        results = []
+        for analysis, frame, views in taken:
+            gallery = CameraGallery(self.gallery, analysis.camera, frame.captured_s, self.likely_s)
+            analysis.decider.forget_erased(gallery)
             for track, view in views.items():
                 vector = next(vectors)
                 with self.metrics.stage["search"].time():
-                    match = index.match(vector)
-                round_number = watch.judge.ballots[track].round_number
-                evidence = Observation(
-                    picture.time_s,
-                    picture.captured_s,
-                    picture.source_box(view.box_xyxy),
+                    match = gallery.match(vector)
+                round_number = analysis.decider.faces[track].round_number
+                observation = Observation(
+                    frame.time_s,
+                    frame.captured_s,
+                    frame.source_box(view.box_xyxy),
                     track.width_px,
                     vector,
                     match,
-                    self.threshold(watch, round_number),
-                    view if watch.may_keep(track) else None,
+                    self.threshold(analysis, round_number),
+                    view if analysis.may_keep(track) else None,
                 )
-                watch.judge.weigh(track, evidence, index)
-            analyses.append(FrameResult(watch, picture, *watch.conclude(picture.time_s)))
-        return analyses
+                analysis.decider.add_observation(track, observation, gallery)
+            results.append(FrameResult(analysis, frame, *analysis.end_frame(frame.time_s)))
+        return results
 
-    def threshold(self, watch: CameraAnalysis, round_number: int = 1) -> float:
-        templates, shift = len(self.gallery.index(watch.camera.site)), watch.crowd.likeness.shift
-        return watch.camera.scene.threshold_for(
+    def threshold(self, analysis: CameraAnalysis, round_number: int = 1) -> float:
+        templates, shift = (
+            len(self.gallery.index(analysis.camera.site)),
+            analysis.impostor_scores.measured.shift,
+        )
+        return analysis.camera.scene.threshold_for(
             self.engine.pack.curve, templates, round_number, shift
         )
 
-    def event(self, camera: Camera, verdict: Decision, *, stale: bool = False) -> FaceEvent:
-        view, person_id = verdict.view, verdict.passage.person_id
+    def event(self, camera: Camera, decision: Decision, *, stale: bool = False) -> FaceEvent:
+        view, person_id = decision.observation, decision.passage.person_id
         captured = datetime.fromtimestamp(round(view.captured_s, 3), UTC)
         return FaceEvent(
             # Made from the frame, so that scanning a file again gives the same events.
@@ -101,7 +104,7 @@ class Pipeline:
             person_id=person_id,
             score=round(view.match.score, 3),
             threshold=round(view.threshold, 3),
-            votes=verdict.votes,
+            votes=decision.votes,
             box=view.source_box,
             model=self.engine.model_id,
             **CameraGallery(self.gallery, camera, view.captured_s, self.likely_s).access(

@@ -9,7 +9,7 @@ from engine.faces.quality import Limits
 from gallery.thresholds import ThresholdRule
 
 DEFAULT_SCENE = "attendance"
-CALM_INTERVAL_S = 0.2
+NORMAL_INTERVAL_S = 0.2
 """The usual time between analysed frames. A scene's window must hold its votes at this rate."""
 
 
@@ -60,6 +60,6 @@ class SceneSettings(BaseModel, frozen=True, extra="forbid"):
     def resolve(self, name: str) -> Scene:
         base = BUILT_IN[self.base or (name if name in BUILT_IN else DEFAULT_SCENE)]
         scene = replace(base, name=name, **self.model_dump(exclude={"base"}, exclude_none=True))
-        if (needed_s := round((scene.votes - 1) * CALM_INTERVAL_S, 1)) > scene.window_s:
+        if (needed_s := round((scene.votes - 1) * NORMAL_INTERVAL_S, 1)) > scene.window_s:
             raise ValueError(f"{scene.votes} votes need a window_s of {needed_s} or more")
         return scene

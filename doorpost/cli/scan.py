@@ -65,9 +65,9 @@ def scan(
                 raise ServiceError(f"Nobody is enrolled at the site {filmed_by.site}.")
             note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
         pipeline = Pipeline(engine, gallery, Metrics())
-        watch = pipeline.watch(filmed_by)
+        analysis = pipeline.new_analysis(filmed_by)
         if camera:
-            watch.crowd.sync(host.redis)
+            analysis.impostor_scores.sync(host.redis)
 
     backfill, failure = Backfill(filmed_by, start or ""), None
     try:
@@ -77,15 +77,15 @@ def scan(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
             start_s = began.timestamp() if began else scanning.start_of(source, video)
-            for step in scanning.scan(pipeline, watch, source, start_s, every_frame=bool(copy)):
+            for step in scanning.scan(pipeline, analysis, source, start_s, every_frame=bool(copy)):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
-                for ending in step.endings if explain else ():
-                    note(scanning.explanation(ending))
-                backfill.add_frame(step.picture.captured_s, step.events)
+                for track_end in step.track_ends if explain else ():
+                    note(scanning.explanation(track_end))
+                backfill.add_frame(step.frame.captured_s, step.events)
                 if copy:
                     copy.add(step)
-                bar.update(bar.task_ids[0], completed=step.picture.time_s)
+                bar.update(bar.task_ids[0], completed=step.frame.time_s)
             if source.damaged_packets:
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
     except SourceError as error:

@@ -40,40 +40,40 @@ def check(
     camera: Camera, detector: Detector, logins_dir: Path, nvdec_gpu: int | None
 ) -> list[Finding]:
     subject = f"Camera {camera.name}"
-    gate = LoginThrottle(logins_dir, camera.address) if camera.address.credentials else None
-    while gate and (wait_s := gate.take_turn()):
+    throttle = LoginThrottle(logins_dir, camera.address) if camera.address.credentials else None
+    while throttle and (wait_s := throttle.claim_attempt()):
         if wait_s > SHORTEST_S:
             cure = f"Correct the password, or try again in {wait_s:.0f} s."
             return [Finding(subject, "its device has refused a password, so we hold back.", cure)]
         time.sleep(wait_s)
     try:
         with Source(camera, nvdec_gpu=nvdec_gpu) as source:
-            if gate:
-                gate.accepted()
+            if throttle:
+                throttle.record_accepted()
             return list(_findings(subject, camera, _sample(camera, source, detector)))
     except SourceError as error:
-        if gate and isinstance(error, LoginRefusedError):
-            gate.refused()
+        if throttle and isinstance(error, LoginRefusedError):
+            throttle.record_refused()
         return [Finding(subject, f"{error}.", error.cure)]
 
 
 def _sample(camera: Camera, source: Source, detector: Detector) -> Sample:
     sample, looked_s = Sample(source.codec), -LOOK_EVERY_S
-    for position_s, frame in source.timed_frames():
+    for position_s, av_frame in source.timed_frames():
         sample.times_s.append(position_s)
-        sample.keyframes_s += [position_s] if frame.key_frame else []
+        sample.keyframes_s += [position_s] if av_frame.key_frame else []
         if position_s - looked_s >= LOOK_EVERY_S:
-            picture, looked_s = source.picture(frame, position_s, position_s), position_s
-            sample.size_wh = width, height = picture.size_wh
+            frame, looked_s = source.to_frame(av_frame, position_s, position_s), position_s
+            sample.size_wh = width, height = frame.size_wh
             # Larger than in service, to find the faces that are too small for it.
             scale = min(1280 / max(width, height), 1)
-            image = picture.crop_bgr(
+            image = frame.crop_bgr(
                 (0, 0, width, height), (round(width * scale), round(height * scale)), rough=True
             )
             faces = detector.detect(image)
             faces = faces[faces.scores >= detector.certain].moved(1 / scale)
             sample.faces += len(faces)
-            zone = MotionDetector(picture.size_wh, CELL_PX, camera.zone)
+            zone = MotionDetector(frame.size_wh, CELL_PX, camera.zone)
             widths_px = faces[zone.in_zone(faces.centres_xy)].widths_px
             sample.widths_px += [float(widths_px.max())] if len(widths_px) else []
         if position_s >= (SHORTEST_S if len(sample.keyframes_s) > 1 else LONGEST_S):

@@ -143,12 +143,15 @@ class WorkerProcess:
     def _share_crowds(self) -> None:
         synced_s: dict[ImpostorScores, float] = {}
         while not self._ended.wait(CROWDS_POLL_S):
-            synced_s = {crowd: synced_s.get(crowd, 0) for crowd in self._worker.crowds}
+            synced_s = {
+                impostor_scores: synced_s.get(impostor_scores, 0)
+                for impostor_scores in self._worker.impostor_scores
+            }
             with suppress(RedisError):
-                for crowd in synced_s:
-                    if time.monotonic() - synced_s[crowd] > CROWDS_S:
-                        crowd.sync(self._host.redis)
-                        synced_s[crowd] = time.monotonic()
+                for impostor_scores in synced_s:
+                    if time.monotonic() - synced_s[impostor_scores] > CROWDS_S:
+                        impostor_scores.sync(self._host.redis)
+                        synced_s[impostor_scores] = time.monotonic()
 
     def _register_cameras(self) -> None:
         if self._registered is not self._orders or time.monotonic() > self._register_by_s:

@@ -21,7 +21,7 @@ MAX_WAIT_S = 0.4
 """Packets that have waited longer are dropped, with all that follow up to the next keyframe."""
 
 
-class Decoding:
+class DecoderThread:
     """Packets wait until a frame is due. That saves wake-ups, and those before a keyframe."""
 
     def __init__(
@@ -29,12 +29,12 @@ class Decoding:
         source: Source,
         sampler: Sampler,
         metrics: CameraMetrics,
-        turns: threading.Semaphore,
+        decoding_limit: threading.Semaphore,
         show: Callable[[av.VideoFrame, float], None],
     ) -> None:
         """`show` gets each sampled frame with its monotonic time of arrival."""
         self._source, self._sampler, self._metrics, self._show = source, sampler, metrics, show
-        self._turns = turns
+        self._decoding_limit = decoding_limit
         self._pending: list[Packet] = []
         self._runs: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
         self._failure: Exception | None = None
@@ -45,7 +45,7 @@ class Decoding:
         """Raises whatever has ended the decoding."""
         if self._failure:
             raise self._failure
-        if self._source.needs_no_past(packet):
+        if self._source.is_restart_point(packet):
             self._pending = []
         self._pending.append(packet)
         if self._sampler.due(now_s := time.monotonic()):
@@ -62,7 +62,7 @@ class Decoding:
         try:
             for packets, arrived_s in iter(self._runs.get, None):
                 skipping = skipping and not any(each.is_keyframe for each in packets)
-                with nullcontext() if skipping else self._turns:
+                with nullcontext() if skipping else self._decoding_limit:
                     skipping = skipping or time.monotonic() - arrived_s > MAX_WAIT_S
                     if skipping:
                         self._metrics.dropped.inc()
@@ -74,8 +74,8 @@ class Decoding:
     def _decode(self, packets: list[Packet], arrived_s: float) -> None:
         newest = None
         with self._metrics.decoding.time():
-            for frame in chain.from_iterable(map(self._source.decode, packets)):
-                newest = frame
+            for av_frame in chain.from_iterable(map(self._source.decode, packets)):
+                newest = av_frame
                 self._metrics.decoded.inc()
         self._source.check_alive()
         if newest:

@@ -13,7 +13,7 @@ from engine.faces.views import Region
 PLANAR_YUV = {f"yuv{range_}{chroma}p" for range_ in ("", "j") for chroma in (420, 422, 444)}
 READ_IN_PLACE = {*PLANAR_YUV, "nv12"}
 BT709 = 1
-TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Box = tuple[int, int, int, int]
 
@@ -23,7 +23,7 @@ class Frame:
 
     def __init__(
         self,
-        frame: av.VideoFrame,
+        av_frame: av.VideoFrame,
         time_s: float,
         captured_s: float,
         rotation: int = 0,
@@ -33,9 +33,9 @@ class Frame:
         """On a clock that never goes back: arrival for a camera, position for a file."""
         self.captured_s = captured_s
         """The same moment as Unix time."""
-        self._frame = frame
+        self._av_frame = av_frame
         self._rotation = rotation
-        width, height = round(frame.width * stretch), frame.height
+        width, height = round(av_frame.width * stretch), av_frame.height
         self.size_wh = (height, width) if rotation % 180 else (width, height)
 
     def source_box(self, box_xyxy: Floats | Region) -> Box:
@@ -45,8 +45,8 @@ class Frame:
         x0, y0, x1, y1 = left / width, top / height, right / width, bottom / height
         for _ in range(self._rotation // 90):
             x0, y0, x1, y1 = y0, 1 - x1, y1, 1 - x0
-        first_x, last_x = _span(x0, x1, self._frame.width)
-        first_y, last_y = _span(y0, y1, self._frame.height)
+        first_x, last_x = _span(x0, x1, self._av_frame.width)
+        first_y, last_y = _span(y0, y1, self._av_frame.height)
         return first_x, first_y, last_x, last_y
 
     def crop_grey(self, region: Floats | Region, size_wh: tuple[int, int]) -> Pixels:
@@ -59,26 +59,28 @@ class Frame:
         method = cv2.INTER_AREA if shrinks_much and not rough else cv2.INTER_LINEAR
         source = self.source_box(region)
         yuv = cv2.merge([self._crop(plane, source, size_wh, method) for plane in self._planes])
-        frame = self._yuv
-        full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
-        return cv2.transform(yuv, _yuv_to_bgr(frame.colorspace == BT709, full_range))
+        av_frame = self._yuv
+        full_range = av_frame.color_range == ColorRange.JPEG or av_frame.format.name.startswith(
+            "yuvj"
+        )
+        return cv2.transform(yuv, _yuv_to_bgr(av_frame.colorspace == BT709, full_range))
 
     def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
-        across = round(self._frame.width / plane.shape[1])
-        down = round(self._frame.height / plane.shape[0])
+        across = round(self._av_frame.width / plane.shape[1])
+        down = round(self._av_frame.height / plane.shape[0])
         left, top, right, bottom = source
         part = plane[top // down : -(-bottom // down), left // across : -(-right // across)]
         unturned_wh = size_wh[::-1] if self._rotation % 180 else size_wh
         scaled = cv2.resize(part, unturned_wh, interpolation=method)
-        return cv2.rotate(scaled, TURNS[self._rotation]) if self._rotation else scaled
+        return cv2.rotate(scaled, ROTATIONS[self._rotation]) if self._rotation else scaled
 
     @cached_property
     def _yuv(self) -> av.VideoFrame:
-        if self._frame.format.name in READ_IN_PLACE:
-            return self._frame
-        if self._frame.format.name == "cuda":
-            return self._frame.reformat(format="nv12")
-        return self._frame.reformat(format="yuv420p", dst_color_range=ColorRange.JPEG, threads=1)
+        if self._av_frame.format.name in READ_IN_PLACE:
+            return self._av_frame
+        if self._av_frame.format.name == "cuda":
+            return self._av_frame.reformat(format="nv12")
+        return self._av_frame.reformat(format="yuv420p", dst_color_range=ColorRange.JPEG, threads=1)
 
     @cached_property
     def _planes(self) -> list[Pixels]:

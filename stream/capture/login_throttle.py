@@ -61,7 +61,7 @@ class LoginThrottle:
         self._login = hashlib.sha256(f"{address.credentials}@{device}".encode()).hexdigest()[:4]
         self._clock = clock
 
-    def take_turn(self) -> float:
+    def claim_attempt(self) -> float:
         """0 if the caller may connect now; otherwise the seconds until it might."""
         with self._record() as record:
             now_s = self._clock()
@@ -72,13 +72,13 @@ class LoginThrottle:
                 record.attempted_s = now_s
         return wait_s
 
-    def accepted(self) -> None:
+    def record_accepted(self) -> None:
         with self._record() as record:
             record.accepted_s[self._login] = self._clock()
             record.refusals.pop(self._login, None)
             record.attempted_s = 0
 
-    def refused(self) -> None:
+    def record_refused(self) -> None:
         with self._record() as record:
             record.accepted_s.pop(self._login, None)
             record.refusals[self._login] = record.refusals.get(self._login, 0) + 1

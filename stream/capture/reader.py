@@ -15,7 +15,7 @@ import av
 
 from common.retry import Backoff
 from stream.cameras import Camera
-from stream.capture.decoding import Decoding
+from stream.capture.decoding import DecoderThread
 from stream.capture.frame import Frame
 from stream.capture.login_throttle import LoginThrottle
 from stream.capture.sampling import Sampler
@@ -27,7 +27,7 @@ LAST_RETRY_S = 10
 STABLE_S = 5
 """A connection that lasted this long earns a quick retry again."""
 
-GATE_POLL_S = 0.2
+THROTTLE_POLL_S = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -50,20 +50,20 @@ class ReaderOptions:
     """Called whenever there is a new picture or a change."""
     timeouts: Timeouts = field(default_factory=Timeouts)
     nvdec_gpu: int | None = None
-    turns: threading.Semaphore = field(default_factory=threading.Semaphore)
+    decoding_limit: threading.Semaphore = field(default_factory=threading.Semaphore)
     """At decoding. More decoders than cores would all be late together, and starve the analysis."""
 
 
 class Reader:
     def __init__(
-        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, reading: ReaderOptions
+        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, options: ReaderOptions
     ) -> None:
         self._camera = camera
         self._sampler = sampler
         self._metrics = metrics
-        self._reading = reading
+        self._reader_options = options
         address = camera.address
-        self._gate = LoginThrottle(reading.logins_dir, address) if address.credentials else None
+        self._throttle = LoginThrottle(options.logins_dir, address) if address.credentials else None
         self._slot: deque[Frame] = deque(maxlen=1)
         self._stopping = threading.Event()
         self.changes: deque[ConnectionState] = deque()
@@ -76,7 +76,7 @@ class Reader:
         """Returns at once. A thread that waits on a silent camera ends at its timeout."""
         self._stopping.set()
 
-    def take(self) -> Frame | None:
+    def take_newest(self) -> Frame | None:
         try:
             return self._slot.pop()
         except IndexError:
@@ -84,7 +84,7 @@ class Reader:
 
     def _run(self) -> None:
         backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
-        while self._await_turn():
+        while self._await_login_attempt():
             started_s = time.monotonic()
             failure = self._read_until_failure()
             if self._stopping.is_set():
@@ -98,26 +98,32 @@ class Reader:
                 backoff.reset()
             self._stopping.wait(backoff.failed() * random.uniform(0.7, 1))
 
-    def _await_turn(self) -> bool:
-        while self._gate and not self._stopping.is_set() and (wait_s := self._gate.take_turn()):
+    def _await_login_attempt(self) -> bool:
+        while (
+            self._throttle
+            and not self._stopping.is_set()
+            and (wait_s := self._throttle.claim_attempt())
+        ):
             if wait_s > STABLE_S and self.state is None:
                 reason = "this device refused a password, so we wait before we try"
                 self._report(False, reason, LOGIN_CURE)
-            self._stopping.wait(GATE_POLL_S if wait_s < STABLE_S else 1)
+            self._stopping.wait(THROTTLE_POLL_S if wait_s < STABLE_S else 1)
         return not self._stopping.is_set()
 
     def _read_until_failure(self) -> SourceError:
         try:
-            with Source(self._camera, self._reading.timeouts, self._reading.nvdec_gpu) as source:
-                if self._gate:
-                    self._gate.accepted()
+            with Source(
+                self._camera, self._reader_options.timeouts, self._reader_options.nvdec_gpu
+            ) as source:
+                if self._throttle:
+                    self._throttle.record_accepted()
                 if self._camera.address.kind == "file":
                     self._play(source)
                 else:
                     self._receive(source)
         except SourceError as error:
-            if self._gate and isinstance(error, LoginRefusedError):
-                self._gate.refused()
+            if self._throttle and isinstance(error, LoginRefusedError):
+                self._throttle.record_refused()
             return error
         except Exception as error:  # noqa: BLE001
             # No fault may end a camera for good. The error's text might hold the URL.
@@ -127,7 +133,9 @@ class Reader:
     def _receive(self, source: Source) -> None:
         show = partial(self._show, source)
         with closing(
-            Decoding(source, self._sampler, self._metrics, self._reading.turns, show)
+            DecoderThread(
+                source, self._sampler, self._metrics, self._reader_options.decoding_limit, show
+            )
         ) as decoding:
             for packet in source.packets():
                 if self._stopping.is_set():
@@ -136,21 +144,21 @@ class Reader:
 
     def _play(self, source: Source) -> None:
         started_s = time.monotonic()
-        for position_s, frame in source.timed_frames():
+        for position_s, av_frame in source.timed_frames():
             if self._stopping.wait(started_s + position_s - time.monotonic()):
                 return
             self._metrics.decoded.inc()
             if self._sampler.due(now_s := time.monotonic()):
-                self._show(source, frame, now_s)
+                self._show(source, av_frame, now_s)
 
-    def _show(self, source: Source, frame: av.VideoFrame, arrived_s: float) -> None:
+    def _show(self, source: Source, av_frame: av.VideoFrame, arrived_s: float) -> None:
         if not (self.state and self.state.up):
-            self._report(True, f"receiving {frame.width}x{frame.height}")
+            self._report(True, f"receiving {av_frame.width}x{av_frame.height}")
         if self._slot:
             self._metrics.dropped.inc()
         captured_s = time.time() - (time.monotonic() - arrived_s)
-        self._slot.append(source.picture(frame, arrived_s, captured_s))
-        self._reading.wake()
+        self._slot.append(source.to_frame(av_frame, arrived_s, captured_s))
+        self._reader_options.wake()
 
     def _report(self, up: bool, reason: str, cure: str | None = None) -> None:
         before, self.state = self.state, ConnectionState(up, reason, cure)
@@ -161,4 +169,4 @@ class Reader:
         if before is None or before.up != up:
             self._metrics.up.set(up)
             self.changes.append(self.state)
-            self._reading.wake()
+            self._reader_options.wake()

@@ -144,17 +144,17 @@ class Source:
     def decode(self, packet: Packet) -> list[av.VideoFrame]:
         """One other thread may call this, as long as it ends before the source is closed."""
         try:
-            frames = list(self._stream.decode(packet))
+            av_frames = list(self._stream.decode(packet))
         except av.InvalidDataError:
             self.damaged_packets += 1
             return []
         except av.FFmpegError as error:
             raise SourceError(f"it cannot be decoded: {str(error.strerror).lower()}") from None
-        if frames:
+        if av_frames:
             self._last_frame_s = time.monotonic()
-        return frames
+        return av_frames
 
-    def needs_no_past(self, packet: Packet) -> bool:
+    def is_restart_point(self, packet: Packet) -> bool:
         """Whether it and all later packets decode without the earlier ones."""
         codec = self._stream.codec_context
         # With B-frames a keyframe's neighbours may refer past it. A stream of intra refreshes
@@ -173,22 +173,24 @@ class Source:
         rate = self._stream.average_rate
         step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
         position_s, last_stamp_s = -step_s, None
-        for frame in chain.from_iterable(map(self.decode, self.packets())):
-            stamp_s = None if frame.pts is None else frame.time
+        for av_frame in chain.from_iterable(map(self.decode, self.packets())):
+            stamp_s = None if av_frame.pts is None else av_frame.time
             if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
                 position_s += stamp_s - last_stamp_s
             else:
                 position_s += step_s
             last_stamp_s = stamp_s
-            yield position_s, frame
+            yield position_s, av_frame
 
-    def picture(self, frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
+    def to_frame(self, av_frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
         rotation, aspect = self._camera.rotation, self._camera.aspect
         if rotation is None:
-            rotation = round(-frame.rotation / 90) % 4 * 90
+            rotation = round(-av_frame.rotation / 90) % 4 * 90
         flagged = float(self._stream.sample_aspect_ratio or 1)
-        stretch = aspect * frame.height / frame.width if aspect else min(max(flagged, 0.25), 4)
-        return Frame(frame, time_s, captured_s, rotation, stretch)
+        stretch = (
+            aspect * av_frame.height / av_frame.width if aspect else min(max(flagged, 0.25), 4)
+        )
+        return Frame(av_frame, time_s, captured_s, rotation, stretch)
 
     def _open_arguments(self) -> dict[str, Any]:
         address = self._camera.address
@@ -205,7 +207,7 @@ class Source:
         options = {"probesize": "32768", "analyzeduration": "100000"}
         # Also for an address without TLS, which may redirect to one with it. Mostly it does not,
         # and PyAV 19 warns of that.
-        options |= self._camera.trust.ffmpeg_options
+        options |= self._camera.certificate_check.ffmpeg_options
         warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
         if address.kind == "rtsp":
             options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
@@ -244,7 +246,7 @@ def _failed_handshake(error: av.FFmpegError, camera: Camera) -> SourceError | No
     """FFmpeg has one code for all that can go wrong in it."""
     if not camera.address.has_tls or error.errno != errno.EIO:
         return None
-    if camera.trust.ca_file:
+    if camera.certificate_check.ca_file:
         return SourceError("its certificate is not trusted, or TLS failed", CERTIFICATE_CURE)
     return SourceError("TLS failed", PORT_CURE)
 

@@ -55,21 +55,21 @@ class ImpostorScores:
     """One camera's pairs under one model. The worker's loop notes them; another thread syncs."""
 
     def __init__(self, camera: str, model_id: str, curve: ImpostorCurve) -> None:
-        self.likeness = ImpostorShift()
+        self.measured = ImpostorShift()
         self._camera, self._model_id, self._curve = camera, model_id, curve
         self._reflection_from = curve.score_at(REFLECTION_RATE)
         self._counted: set[tuple[TrackVotes, TrackVotes]] = set()
         self._unsent: list[int] = []
 
-    def note(self, ballots: Iterable[TrackVotes], time_s: float) -> None:
+    def note(self, faces: Iterable[TrackVotes], time_s: float) -> None:
         """Counts each pair of faces once, when a frame first shows both with a view of each."""
-        seen = [ballot for ballot in ballots if ballot.views]
+        seen = [face for face in faces if face.observations]
         self._counted = {pair for pair in self._counted if set(pair) <= set(seen)}
         together = sorted((b for b in seen if b.last_s == time_s), key=lambda b: b.track_number)
         for first, second in set(combinations(together, 2)) - self._counted:
             self._counted.add((first, second))
             if not self._is_reflection(first, second) and len(self._unsent) < 10 * MIN_PAIRS:
-                score = float(first.views[-1].vector @ second.views[-1].vector)
+                score = float(first.observations[-1].vector @ second.observations[-1].vector)
                 self._unsent.append(math.floor(score / BIN))
 
     def sync(self, redis: Redis) -> None:
@@ -88,12 +88,12 @@ class ImpostorScores:
             model_id, number = field.decode().split()
             if model_id == self._model_id:
                 counts[int(number)] += int(count)
-        self.likeness = impostor_shift(counts, self._curve)
+        self.measured = impostor_shift(counts, self._curve)
 
     def _is_reflection(self, first: TrackVotes, second: TrackVotes) -> bool:
         # A dim reflection may score low against the face, and still point to the same person.
         named = {first.person_id, second.person_id} - {None}
-        pointed_at = {ballot.views[-1].match.person_id for ballot in (first, second)}
+        pointed_at = {face.observations[-1].match.person_id for face in (first, second)}
         if named and pointed_at == named and len(named) == 1:
             return True
         return first.likeness(second.appearance) >= self._reflection_from

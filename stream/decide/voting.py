@@ -67,7 +67,7 @@ class Observation:
     vector: Floats
     match: Match
     threshold: float
-    source: View | None = None
+    view: View | None = None
     """Its pixels, only while views are being collected."""
 
     @property
@@ -91,10 +91,12 @@ class TrackVotes:
     attempts: int = 0
     good_views: int = 0
     """Its own, and those of earlier tracks of the same face."""
-    views: deque[Observation] = field(default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND))
+    observations: deque[Observation] = field(
+        default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND)
+    )
     flaws: Counter[Flaw] = field(default_factory=Counter)
     person_id: str | None = None
-    accounted_for: bool = False
+    reported_unnamed: bool = False
     """It has no name, but an event stands for it."""
     largest: Observation | None = None
     grown_s: float = 0
@@ -104,7 +106,7 @@ class TrackVotes:
 
     @property
     def known_until_s(self) -> float:
-        return min(self.last_s, self.views[-1].time_s + VOUCH_S)
+        return min(self.last_s, self.observations[-1].time_s + VOUCH_S)
 
     @property
     def round_number(self) -> int:
@@ -112,13 +114,15 @@ class TrackVotes:
 
     @property
     def settled(self) -> bool:
-        return self.person_id is not None or self.accounted_for
+        return self.person_id is not None or self.reported_unnamed
 
     @property
     def was_winning(self) -> bool:
         """Every view matched, and only their number fell short. That is no stranger."""
-        few = self.good_views == len(self.views) < self.scene.votes
-        return few and all(view.passes and self.vote(view) for view in self.views)
+        few = self.good_views == len(self.observations) < self.scene.votes
+        return few and all(
+            observation.passes and self.vote_of(observation) for observation in self.observations
+        )
 
     @property
     def appearance(self) -> Floats | None:
@@ -127,17 +131,17 @@ class TrackVotes:
 
     @property
     def pace(self) -> Pace:
-        if not self.views:
+        if not self.observations:
             return AT_ONCE
         if self.person_id:
             # One view may continue a passage, but not vouch for the track for long.
-            return NOW_AND_THEN if len(self.views) > 1 else AT_ONCE
-        last = self.views[-1]
+            return NOW_AND_THEN if len(self.observations) > 1 else AT_ONCE
+        last = self.observations[-1]
         # A face that first shows when it is close will be gone in a moment.
         leaving = self.good_views < SEEN_WELL and last.width_px >= CLOSE * self.scene.min_face_px
-        if leaving or (last.passes and self.vote(last)):
+        if leaving or (last.passes and self.vote_of(last)):
             return AT_ONCE
-        if self.round_number > 1 and self.accounted_for:
+        if self.round_number > 1 and self.reported_unnamed:
             return NOW_AND_THEN
         near = last.match.score >= last.threshold - NEAR
         return SOON if near or self.good_views < SEEN_WELL else LATER
@@ -145,60 +149,72 @@ class TrackVotes:
     @property
     def urgent(self) -> bool:
         """More frames a second would help to decide it."""
-        if self.person_id or not self.views:
+        if self.person_id or not self.observations:
             return False
-        return self.pace is AT_ONCE or self.vote(self.views[-1]) is not None
+        return self.pace is AT_ONCE or self.vote_of(self.observations[-1]) is not None
 
     def wants_view(self, width_px: float, time_s: float, in_doubt: bool) -> bool:
-        if not self.views:
+        if not self.observations:
             return True
-        last, pace = self.views[-1], self.pace
+        last, pace = self.observations[-1], self.pace
         wait_s = min(pace.wait_s, DOUBT_WAIT_S) if in_doubt else pace.wait_s
         grown = width_px >= last.width_px * pace.growth and last.width_px < FULL_DETAIL_PX
         return grown or time_s - last.time_s >= wait_s
 
-    def vote(self, view: Observation) -> str | None:
+    def vote_of(self, observation: Observation) -> str | None:
         """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
-        return self._clear_winner(view.match, view.threshold - SUPPORT)
+        return self._clear_winner(observation.match, observation.threshold - SUPPORT)
 
-    def add(self, view: Observation) -> None:
-        if not self.views:
-            self.known_from_s = max(self.first_s, view.time_s - VOUCH_S)
-        self.views.append(view)
-        self._absorb(view.vector, 1, view)
-        if view.width_px > self._grown_px * SOON.growth:
-            self.grown_s, self._grown_px = view.time_s, view.width_px
+    def add(self, observation: Observation) -> None:
+        if not self.observations:
+            self.known_from_s = max(self.first_s, observation.time_s - VOUCH_S)
+        self.observations.append(observation)
+        self._absorb(observation.vector, 1, observation)
+        if observation.width_px > self._grown_px * SOON.growth:
+            self.grown_s, self._grown_px = observation.time_s, observation.width_px
         if self.person_id is None:
             self.attempts += 1
 
-    def tally(self, search: Callable[[Floats], Match]) -> Observation | None:
+    def decide_name(self, search: Callable[[Floats], Match]) -> Observation | None:
         """The latest view with the match of the window as a whole, if that earns a name.
 
         The window must hold enough votes and none for anyone else. The mean of its views, which is
         about as clean as the photos that the impostor curve was measured on, must pass the
         threshold. To take only the votes would let a stranger pick their luckiest views.
         """
-        latest = self.views[-1]
-        recent = [view for view in self.views if latest.time_s - view.time_s <= self.scene.window_s]
-        votes = [view for view in recent if self.vote(view)]
-        person_id = self.vote(latest)
-        if len(votes) < self.scene.votes or any(self.vote(view) != person_id for view in votes):
+        latest = self.observations[-1]
+        recent = [
+            observation
+            for observation in self.observations
+            if latest.time_s - observation.time_s <= self.scene.window_s
+        ]
+        votes = [observation for observation in recent if self.vote_of(observation)]
+        person_id = self.vote_of(latest)
+        if len(votes) < self.scene.votes or any(
+            self.vote_of(observation) != person_id for observation in votes
+        ):
             return None
-        mean = normalised(np.sum([view.vector for view in recent], axis=0))
+        mean = normalised(np.sum([observation.vector for observation in recent], axis=0))
         match = search(mean)
         earned = self._clear_winner(match, latest.threshold) == person_id
         return replace(latest, match=match) if earned else None
 
-    def keepers(self) -> tuple[View, ...]:
+    def collectable_views(self) -> tuple[View, ...]:
         """The views that are safe to learn this person from, and that differ from each other."""
         kept: list[Observation] = []
-        for view in reversed(self.views):
+        for observation in reversed(self.observations):
             sure = (
-                self.vote(view) == self.person_id and view.passes and view.match.lead >= SURE_LEAD
+                self.vote_of(observation) == self.person_id
+                and observation.passes
+                and observation.match.lead >= SURE_LEAD
             )
-            if sure and view.source and all(view.vector @ k.vector < DISTINCT for k in kept):
-                kept.append(view)
-        return tuple(view.source for view in kept if view.source)
+            if (
+                sure
+                and observation.view
+                and all(observation.vector @ k.vector < DISTINCT for k in kept)
+            ):
+                kept.append(observation)
+        return tuple(observation.view for observation in kept if observation.view)
 
     def _clear_winner(self, match: Match, min_score: float) -> str | None:
         passes = match.score >= min_score and match.lead >= self.scene.margin

@@ -37,49 +37,49 @@ class AnnotatedVideo:
         self._last_ms = -1
 
     def add(self, step: Step) -> None:
-        picture = step.picture
-        if (time_ms := round(picture.time_s * 1000)) <= self._last_ms:
+        frame = step.frame
+        if (time_ms := round(frame.time_s * 1000)) <= self._last_ms:
             return
         if self._last_ms < 0:
             encoder = self._stream.codec_context
-            encoder.width, encoder.height = (side // 2 * 2 for side in picture.size_wh)
+            encoder.width, encoder.height = (side // 2 * 2 for side in frame.size_wh)
         self._last_ms = time_ms
 
-        canvas = picture.crop_bgr((0, 0, *picture.size_wh), picture.size_wh)
+        canvas = frame.crop_bgr((0, 0, *frame.size_wh), frame.size_wh)
         if self._zone:
-            corners = (np.array(self._zone) * picture.size_wh).astype(np.int32)
+            corners = (np.array(self._zone) * frame.size_wh).astype(np.int32)
             cv2.polylines(canvas, [corners], True, ZONE_BGR, 2)
-        for track, ballot in step.judge.ballots.items():
-            if picture.time_s - track.last_s <= VISIBLE_S:
-                _draw(canvas, track.expected_xyxy(picture.time_s).astype(int).tolist(), ballot)
-        frame = av.VideoFrame.from_ndarray(canvas, "bgr24")
-        frame.pts, frame.time_base = time_ms, MILLISECONDS
-        self._write(frame)
+        for track, face in step.decider.faces.items():
+            if frame.time_s - track.last_s <= VISIBLE_S:
+                _draw(canvas, track.expected_xyxy(frame.time_s).astype(int).tolist(), face)
+        av_frame = av.VideoFrame.from_ndarray(canvas, "bgr24")
+        av_frame.pts, av_frame.time_base = time_ms, MILLISECONDS
+        self._write(av_frame)
 
     def close(self) -> None:
         with self._file, self._container:
             if self._last_ms >= 0:
                 self._write(None)
 
-    def _write(self, frame: av.VideoFrame | None) -> None:
+    def _write(self, av_frame: av.VideoFrame | None) -> None:
         try:
-            self._container.mux(self._stream.encode(frame))
+            self._container.mux(self._stream.encode(av_frame))
         except av.FFmpegError as error:
             raise SourceError(f"cannot write {self._file.name}: {error.strerror}") from None
 
 
-def _draw(canvas: Pixels, box_xyxy: list[int], ballot: TrackVotes) -> None:
-    if ballot.person_id:
-        colour, words = NAMED_BGR, ballot.person_id
-    elif ballot.views:
-        colour = UNKNOWN_BGR if ballot.accounted_for else OPEN_BGR
-        words = f"? {ballot.views[-1].match.score:.2f}"
+def _draw(canvas: Pixels, box_xyxy: list[int], face: TrackVotes) -> None:
+    if face.person_id:
+        colour, words = NAMED_BGR, face.person_id
+    elif face.observations:
+        colour = UNKNOWN_BGR if face.reported_unnamed else OPEN_BGR
+        words = f"? {face.observations[-1].match.score:.2f}"
     else:
         colour = OPEN_BGR
-        words = "".join(flaw.replace("_", " ") for flaw, _ in ballot.flaws.most_common(1))
+        words = "".join(flaw.replace("_", " ") for flaw, _ in face.flaws.most_common(1))
     left, top, right, bottom = box_xyxy
     cv2.rectangle(canvas, (left, top), (right, bottom), colour, 2)
-    label = f"{ballot.track_number}: {words}"
+    label = f"{face.track_number}: {words}"
     size = max(canvas.shape[0] / 1200, 0.45)
     (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
     cv2.rectangle(canvas, (left, top - height - 8), (left + width + 6, top), colour, cv2.FILLED)

@@ -17,10 +17,10 @@ from stream.pipeline import Pipeline
 class Step:
     """One frame, and what was decided at it."""
 
-    picture: Frame
-    judge: PassageDecider
+    frame: Frame
+    decider: PassageDecider
     events: list[FaceEvent]
-    endings: list[TrackEnd]
+    track_ends: list[TrackEnd]
 
 
 def start_of(source: Source, path: Path) -> float:
@@ -32,63 +32,63 @@ def start_of(source: Source, path: Path) -> float:
 
 def scan(
     pipeline: Pipeline,
-    watch: CameraAnalysis,
+    analysis: CameraAnalysis,
     source: Source,
     start_s: float,
     *,
     every_frame: bool = False,
 ) -> Iterator[Step]:
     """A step for each sampled frame, or for `every_frame`. The last one is given twice."""
-    camera, sampler = watch.camera, Sampler()
+    camera, sampler = analysis.camera, Sampler()
 
-    def step(picture: Frame, verdicts: list[Decision], endings: list[TrackEnd]) -> Step:
+    def step(frame: Frame, decisions: list[Decision], track_ends: list[TrackEnd]) -> Step:
         events = [
-            pipeline.event(camera, verdict).model_copy(
-                update={"offset_s": round(verdict.view.time_s, 3)}
+            pipeline.event(camera, decision).model_copy(
+                update={"offset_s": round(decision.observation.time_s, 3)}
             )
-            for verdict in verdicts
+            for decision in decisions
         ]
-        return Step(picture, watch.judge, events, endings)
+        return Step(frame, analysis.decider, events, track_ends)
 
-    picture = failure = None
+    frame = failure = None
     try:
-        for position_s, frame in source.timed_frames():
+        for position_s, av_frame in source.timed_frames():
             sampled = sampler.due(position_s)
             if sampled or every_frame:
-                picture = source.picture(frame, position_s, start_s + position_s)
-            if sampled and picture:
-                [analysis] = pipeline.analyse([(watch, picture)])
-                sampler.eager = watch.eager
-                yield step(picture, analysis.verdicts, analysis.endings)
-            elif every_frame and picture:
-                yield step(picture, [], [])
+                frame = source.to_frame(av_frame, position_s, start_s + position_s)
+            if sampled and frame:
+                [result] = pipeline.analyse([(analysis, frame)])
+                sampler.fast = analysis.wants_fast_sampling
+                yield step(frame, result.decisions, result.track_ends)
+            elif every_frame and frame:
+                yield step(frame, [], [])
     except SourceError as error:
         failure = error
-    if picture is None:
+    if frame is None:
         raise failure or SourceError("it has no frame that can be decoded")
     if position_s == 0:
         raise failure or SourceError("it is a single picture, and a name takes several frames")
-    yield step(picture, *watch.finish())
+    yield step(frame, *analysis.finish())
     if failure:
         raise failure
 
 
-def explanation(ending: TrackEnd) -> str:
-    ballot = ending.ballot
+def explanation(track_end: TrackEnd) -> str:
+    face = track_end.face
     parts = [
-        f"track {ballot.track_number}, {ballot.first_s:.1f}-{ballot.last_s:.1f} s: {ending.outcome}"
+        f"track {face.track_number}, {face.first_s:.1f}-{face.last_s:.1f} s: {track_end.outcome}"
     ]
-    if ballot.views:
-        best = max(ballot.views, key=lambda view: view.match.score)
-        votes = sum(ballot.vote(view) is not None for view in ballot.views)
-        parts.append(f"views {len(ballot.views)}, votes {votes} ({ballot.scene.votes} needed)")
+    if face.observations:
+        best = max(face.observations, key=lambda view: view.match.score)
+        votes = sum(face.vote_of(view) is not None for view in face.observations)
+        parts.append(f"views {len(face.observations)}, votes {votes} ({face.scene.votes} needed)")
         if best.match.person_id:
             parts.append(
                 f"best {best.match.person_id} at {best.match.score:.2f} "
                 f"(threshold {best.threshold:.2f}, lead {best.match.lead:.2f}, "
                 f"{best.width_px:.0f} px)"
             )
-    if ballot.flaws:
-        counts = (f"{n} {flaw.replace('_', ' ')}" for flaw, n in ballot.flaws.most_common())
+    if face.flaws:
+        counts = (f"{n} {flaw.replace('_', ' ')}" for flaw, n in face.flaws.most_common())
         parts.append(f"frames passed over: {', '.join(counts)}")
     return "; ".join(parts)

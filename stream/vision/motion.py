@@ -34,18 +34,20 @@ class MotionDetector:
         self._reference = np.zeros((rows, columns), np.int16)
         self._swept_s = float("-inf")
         self._zone_xy = None if zone is None else (np.array(zone) * size_wh).astype(np.float32)
-        self._watched: Pixels = np.full((rows, columns), zone is None, np.uint8)
+        self._zone_cells: Pixels = np.full((rows, columns), zone is None, np.uint8)
         if zone is not None:
-            cv2.fillPoly(self._watched, [(np.array(zone) * self._grid_wh).astype(np.int32)], (1,))
+            cv2.fillPoly(
+                self._zone_cells, [(np.array(zone) * self._grid_wh).astype(np.int32)], (1,)
+            )
             # A face counts by its centre, so part of it may lie outside.
-            self._watched = cv2.dilate(self._watched, MARGIN, iterations=2)
+            self._zone_cells = cv2.dilate(self._zone_cells, MARGIN, iterations=2)
 
-    def regions(self, picture: Frame, expected_xyxy: Iterable[Floats]) -> list[Region]:
+    def regions(self, frame: Frame, expected_xyxy: Iterable[Floats]) -> list[Region]:
         """Rectangles, clear of each other, around all motion and all the boxes given."""
-        wanted: Pixels = self._moved(picture) & self._watched
-        if picture.time_s - self._swept_s >= SWEEP_S:
-            self._swept_s = picture.time_s
-            wanted = self._watched.copy()
+        wanted: Pixels = self._moved(frame) & self._zone_cells
+        if frame.time_s - self._swept_s >= SWEEP_S:
+            self._swept_s = frame.time_s
+            wanted = self._zone_cells.copy()
         for box in expected_xyxy:
             left, top, right, bottom = np.maximum(box / self._cell_px, 0).astype(int)
             wanted[top : bottom + 1, left : right + 1] = 1
@@ -61,10 +63,10 @@ class MotionDetector:
             if self._zone_xy is None or cv2.pointPolygonTest(self._zone_xy, point, False) >= 0
         ]
 
-    def _moved(self, picture: Frame) -> Pixels:
+    def _moved(self, frame: Frame) -> Pixels:
         columns, rows = self._grid_wh
         # Sixteen pixels a cell average the sensor's noise away, at a fraction of the cost of all.
-        samples = picture.crop_grey((0, 0, *self._size_wh), (2 * columns, 2 * rows))
+        samples = frame.crop_grey((0, 0, *self._size_wh), (2 * columns, 2 * rows))
         grey = cv2.resize(samples, self._grid_wh, interpolation=cv2.INTER_AREA).astype(np.int16)
         moved = np.abs(grey - self._reference) > MIN_CHANGE + grey * np.float32(CHANGE_SHARE)
         np.copyto(self._reference, grey, where=moved)

@@ -24,13 +24,13 @@ class LiveCamera:
     """Methods that return messages leave it to the caller to send them."""
 
     def __init__(
-        self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, reading: ReaderOptions
+        self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, options: ReaderOptions
     ) -> None:
         self.camera = camera
         self._metrics = metrics
         self._sampler = Sampler()
-        self.reader = Reader(camera, self._sampler, metrics, reading)
-        self.logbook = MessageBuilder(pipeline.watch(camera), pipeline)
+        self.reader = Reader(camera, self._sampler, metrics, options)
+        self.builder = MessageBuilder(pipeline.new_analysis(camera), pipeline)
         self._retiring: MessageBuilder | None = None
         self._retiring_for: set[TrackVotes] = set()
         self._retiring_by_s = 0.0
@@ -45,58 +45,58 @@ class LiveCamera:
         They share nothing but frames. Redis merges their events, as it does those of two workers.
         """
         news = self._retire()
-        self._retiring, self.logbook = (
-            self.logbook,
-            MessageBuilder(pipeline.watch(self.camera), pipeline),
+        self._retiring, self.builder = (
+            self.builder,
+            MessageBuilder(pipeline.new_analysis(self.camera), pipeline),
         )
-        self._retiring_for = self._retiring.watch.judge.undecided
+        self._retiring_for = self._retiring.analysis.decider.undecided
         self._retiring_by_s = time.monotonic() + HANDOVER_S
         return news
 
-    def record(self, analysis: FrameResult) -> list[Message]:
+    def record(self, result: FrameResult) -> list[Message]:
         self._note_losses()
-        self._analysed_s.append(analysis.picture.time_s)
-        self._faces.update(each.skipped for each in analysis.endings if each.skipped)
-        self._faces.update("recognized" if each.votes else "unknown" for each in analysis.verdicts)
-        news = self.logbook.record(analysis, self._keeping_up)
-        self._sampler.eager = analysis.watch.eager
+        self._analysed_s.append(result.frame.time_s)
+        self._faces.update(each.skipped for each in result.track_ends if each.skipped)
+        self._faces.update("recognized" if each.votes else "unknown" for each in result.decisions)
+        news = self.builder.record(result, self._keeping_up)
+        self._sampler.fast = result.analysis.wants_fast_sampling
         if old := self._retiring:
-            [again] = old.pipeline.analyse([(old.watch, analysis.picture)])
+            [again] = old.pipeline.analyse([(old.analysis, result.frame)])
             news += old.record(again, self._keeping_up)
-            self._sampler.eager |= old.watch.eager
-            open_votes = self._retiring_for & old.watch.judge.undecided
+            self._sampler.fast |= old.analysis.wants_fast_sampling
+            open_votes = self._retiring_for & old.analysis.decider.undecided
             if not open_votes or time.monotonic() > self._retiring_by_s:
                 news += self._retire()
         self._metrics.analysed.inc()
-        self._metrics.frame_age.observe(time.monotonic() - analysis.picture.time_s)
+        self._metrics.frame_age.observe(time.monotonic() - result.frame.time_s)
         return news
 
     def changes(self) -> list[Message]:
         news = []
         while self.reader.changes:
-            condition = self.reader.changes.popleft()
-            news += [] if condition.up else self.finish(handed_over=False)
-            news.append(self.logbook.change(condition))
+            state = self.reader.changes.popleft()
+            news += [] if state.up else self.finish(handed_over=False)
+            news.append(self.builder.change(state))
         return news
 
     def progress(self) -> list[Message]:
-        return self.logbook.progress() + (self._retiring.progress() if self._retiring else [])
+        return self.builder.progress() + (self._retiring.progress() if self._retiring else [])
 
     def finish(self, *, handed_over: bool) -> list[Message]:
-        return self._retire() + _finish(self.logbook, handed_over)
+        return self._retire() + _finish(self.builder, handed_over)
 
     def status(self) -> CameraStatus:
         """Also brings the gauges up to date."""
-        camera, state, logbook = self.camera, self.reader.state, self.logbook
-        pipeline, crowd = logbook.pipeline, logbook.watch.crowd
+        camera, state, builder = self.camera, self.reader.state, self.builder
+        pipeline, impostor_scores = builder.pipeline, builder.analysis.impostor_scores
         templates = len(pipeline.gallery.index(camera.site))
         curve = pipeline.engine.pack.curve
-        threshold = pipeline.threshold(logbook.watch)
+        threshold = pipeline.threshold(builder.analysis)
         rise = threshold - camera.scene.threshold_for(curve, templates)
         recent_s = self._analysed_s.copy()
         self._metrics.threshold.set(threshold)
         self._metrics.threshold_rise.set(rise)
-        self._metrics.pairs.set(crowd.likeness.pairs)
+        self._metrics.pairs.set(impostor_scores.measured.pairs)
         return CameraStatus(
             name=camera.name,
             lease=camera.lease,
@@ -114,7 +114,7 @@ class LiveCamera:
             templates=templates,
             threshold=round(threshold, 3),
             threshold_rise=round(rise, 3),
-            pairs=crowd.likeness.pairs,
+            pairs=impostor_scores.measured.pairs,
             extrapolated=camera.scene.extrapolated(curve, templates),
         )
 
@@ -128,10 +128,12 @@ class LiveCamera:
         return _finish(old, handed_over=True) if old else []
 
 
-def _finish(logbook: MessageBuilder, handed_over: bool) -> list[Message]:
-    news = logbook.progress()
-    verdicts, _ = logbook.watch.finish()
+def _finish(builder: MessageBuilder, handed_over: bool) -> list[Message]:
+    news = builder.progress()
+    decisions, _ = builder.analysis.finish()
     if handed_over:
         # Who is still in view is for the successor to decide, and may yet get a name there.
-        verdicts = [each for each in verdicts if time.monotonic() - each.passage.last_s > IN_VIEW_S]
-    return news + logbook.verdicts(verdicts)
+        decisions = [
+            each for each in decisions if time.monotonic() - each.passage.last_s > IN_VIEW_S
+        ]
+    return news + builder.decisions(decisions)

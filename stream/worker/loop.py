@@ -25,7 +25,7 @@ PROGRESS_S = 2
 """How often coverage and presences are written. A crash forgets at most this much of them."""
 
 STALLED_S = 5
-NVDEC_TURNS = 16
+NVDEC_DECODERS = 16
 IDLE_S = 0.2
 FLUSH_S = 1.5
 
@@ -53,11 +53,13 @@ class Worker:
         self._configured: Sequence[Camera] = ()
         self._wanted: Sequence[Camera] = ()
         self._matched: Sequence[Camera] = ()
-        self._feeds: dict[Camera, LiveCamera] = {}
+        self._live_cameras: dict[Camera, LiveCamera] = {}
         self._wake = threading.Event()
         # NVDEC's decoders wait on the GPU, and not for a core.
-        turns = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_TURNS)
-        self._reading = ReaderOptions(logins_dir, self._wake.set, Timeouts(), nvdec_gpu, turns)
+        decoding_limit = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_DECODERS)
+        self._reader_options = ReaderOptions(
+            logins_dir, self._wake.set, Timeouts(), nvdec_gpu, decoding_limit
+        )
         self._looped_s = time.monotonic()
         self._stopping = False
 
@@ -66,8 +68,11 @@ class Worker:
         return time.monotonic() - self._looped_s
 
     @property
-    def crowds(self) -> list[ImpostorScores]:
-        return [feed.logbook.watch.crowd for feed in list(self._feeds.values())]
+    def impostor_scores(self) -> list[ImpostorScores]:
+        return [
+            live_camera.builder.analysis.impostor_scores
+            for live_camera in list(self._live_cameras.values())
+        ]
 
     def configure(self, cameras: Sequence[Camera]) -> None:
         """The cameras that it may be assigned. It offers to once their sites are loaded."""
@@ -105,9 +110,15 @@ class Worker:
                 self._round()
                 if self._looped_s >= progress_due_s:
                     progress_due_s = self._looped_s + PROGRESS_S
-                    self._send([each for feed in self._feeds.values() for each in feed.progress()])
+                    self._send(
+                        [
+                            each
+                            for live_camera in self._live_cameras.values()
+                            for each in live_camera.progress()
+                        ]
+                    )
         finally:
-            for camera in list(self._feeds):
+            for camera in list(self._live_cameras):
                 self._drop(camera, handed_over=False)
             self._publisher.close(FLUSH_S)
 
@@ -127,7 +138,7 @@ class Worker:
             gallery_lag_s=round(gallery.lag_s, 2),
             outbox_backlog=self._publisher.backlog(),
             alarms=self._alarms(),
-            cameras=[feed.status() for feed in list(self._feeds.values())],
+            cameras=[live_camera.status() for live_camera in list(self._live_cameras.values())],
             offers=[camera.lease for camera in self._configured if self._can_watch(camera)],
         )
         self.metrics.gallery_valid.set(status.ready)
@@ -144,30 +155,34 @@ class Worker:
 
     def _round(self) -> None:
         """Gives every camera one turn, so that a busy one cannot starve the others."""
-        feeds = {feed.logbook.watch: feed for feed in self._feeds.values()}
-        self._send([each for feed in feeds.values() for each in feed.changes()])
-        frames = self._newest_frames(feeds)
+        live_cameras = {
+            live_camera.builder.analysis: live_camera for live_camera in self._live_cameras.values()
+        }
+        self._send(
+            [each for live_camera in live_cameras.values() for each in live_camera.changes()]
+        )
+        frames = self._newest_frames(live_cameras)
         # A gallery whose model was removed hears of no erasure, so it must name nobody.
         while self.pipeline.gallery.state is not State.OTHER_MODEL and (
-            analyses := self.pipeline.analyse(frames)
+            results := self.pipeline.analyse(frames)
         ):
-            for analysis in analyses:
-                self._send(feeds[analysis.watch].record(analysis))
-                self._previews.offer(analysis)
-                for verdict in analysis.verdicts:
-                    if person_id := verdict.passage.person_id:
+            for result in results:
+                self._send(live_cameras[result.analysis].record(result))
+                self._previews.offer(result)
+                for decision in result.decisions:
+                    if person_id := decision.passage.person_id:
                         self._collector.offer(
-                            person_id, analysis.watch.camera.name, verdict.keepers
+                            person_id, result.analysis.camera.name, decision.collectable_views
                         )
 
     def _newest_frames(
-        self, feeds: dict[CameraAnalysis, LiveCamera]
+        self, live_cameras: dict[CameraAnalysis, LiveCamera]
     ) -> Iterator[tuple[CameraAnalysis, Frame]]:
         """Lazy, so that a frame leaves its slot only when its turn has come."""
-        for watch, feed in feeds.items():
-            if picture := feed.reader.take():
-                watch.collecting = self._collector.settings.enabled
-                yield watch, picture
+        for analysis, live_camera in live_cameras.items():
+            if frame := live_camera.reader.take_newest():
+                analysis.collecting = self._collector.settings.enabled
+                yield analysis, frame
 
     def _can_watch(self, camera: Camera) -> bool:
         gallery = self.pipeline.gallery
@@ -176,29 +191,35 @@ class Worker:
 
     def _match_pipeline(self) -> None:
         if (pipeline := self._next_pipeline) is not self.pipeline:
-            self._send([each for feed in self._feeds.values() for each in feed.switch(pipeline)])
+            self._send(
+                [
+                    each
+                    for live_camera in self._live_cameras.values()
+                    for each in live_camera.switch(pipeline)
+                ]
+            )
             self.pipeline = pipeline
             self.metrics.show_model(pipeline.engine)
 
     def _match_feeds(self) -> None:
         if (wanted := self._wanted) is self._matched:
             return
-        for camera in self._feeds.keys() - wanted:
+        for camera in self._live_cameras.keys() - wanted:
             self._drop(camera, handed_over=camera in self._configured)
         ready = [camera for camera in wanted if self._can_watch(camera)]
-        for camera in [camera for camera in ready if camera not in self._feeds]:
-            feed = LiveCamera(
-                camera, self.pipeline, self.metrics.camera(camera.name), self._reading
+        for camera in [camera for camera in ready if camera not in self._live_cameras]:
+            live_camera = LiveCamera(
+                camera, self.pipeline, self.metrics.camera(camera.name), self._reader_options
             )
-            self._feeds[camera] = feed
-            feed.reader.start()
+            self._live_cameras[camera] = live_camera
+            live_camera.reader.start()
         if len(ready) == len(wanted):
             self._matched = wanted
 
     def _drop(self, camera: Camera, *, handed_over: bool) -> None:
-        feed = self._feeds.pop(camera)
-        feed.reader.stop()
-        self._send(feed.finish(handed_over=handed_over))
+        live_camera = self._live_cameras.pop(camera)
+        live_camera.reader.stop()
+        self._send(live_camera.finish(handed_over=handed_over))
         self.metrics.drop_camera(camera.name)
 
     def _send(self, news: list[Message]) -> None:

@@ -33,9 +33,9 @@ class Stretch:
     told_s: float | None = None
     watch_id: str = field(default_factory=lambda: uuid4().hex)
 
-    def continued_by(self, picture: Frame, covers: bool) -> bool:
-        clock_step_s = abs(picture.captured_s - picture.time_s - self.unix_offset_s)
-        unbroken = picture.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
+    def continued_by(self, frame: Frame, covers: bool) -> bool:
+        clock_step_s = abs(frame.captured_s - frame.time_s - self.unix_offset_s)
+        unbroken = frame.time_s - self.last_s <= MAX_BLIND_S and clock_step_s <= MAX_CLOCK_STEP_S
         return unbroken and covers == self.covers
 
     def unix_ms(self, time_s: float) -> int:
@@ -43,31 +43,31 @@ class Stretch:
 
 
 class MessageBuilder:
-    def __init__(self, watch: CameraAnalysis, pipeline: Pipeline) -> None:
-        self.watch = watch
-        self._camera = watch.camera
+    def __init__(self, analysis: CameraAnalysis, pipeline: Pipeline) -> None:
+        self.analysis = analysis
+        self._camera = analysis.camera
         self.pipeline = pipeline
         self._gallery_valid = False
         self._stretch: Stretch | None = None
         self._told_s: dict[Passage, float] = {}
 
-    def record(self, analysis: FrameResult, keeping_up: bool) -> list[Message]:
+    def record(self, result: FrameResult, keeping_up: bool) -> list[Message]:
         gallery = self.pipeline.gallery
         self._gallery_valid = gallery.state is State.CURRENT
         # An empty gallery may be one that is about to be restored.
         covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
-        return self._extend(analysis.picture, covers) + self.verdicts(analysis.verdicts)
+        return self._extend(result.frame, covers) + self.decisions(result.decisions)
 
-    def _extend(self, picture: Frame, covers: bool) -> list[Message]:
-        if self._stretch and self._stretch.continued_by(picture, covers):
-            self._stretch.last_s = picture.time_s
+    def _extend(self, frame: Frame, covers: bool) -> list[Message]:
+        if self._stretch and self._stretch.continued_by(frame, covers):
+            self._stretch.last_s = frame.time_s
             return []
         closing = self.progress()
-        offset_s = picture.captured_s - picture.time_s
-        self._stretch = Stretch(picture.time_s, picture.time_s, offset_s, covers)
+        offset_s = frame.captured_s - frame.time_s
+        self._stretch = Stretch(frame.time_s, frame.time_s, offset_s, covers)
         return closing
 
-    def verdicts(self, verdicts: list[Decision]) -> list[Message]:
+    def decisions(self, decisions: list[Decision]) -> list[Message]:
         if (stretch := self._stretch) is None:
             return []
         stale = not self._gallery_valid or self.pipeline.gallery.lag_s > STALE_S
@@ -76,7 +76,7 @@ class MessageBuilder:
                 self.pipeline.event(self._camera, v, stale=stale),
                 self._presence(v.passage, stretch),
             )
-            for v in verdicts
+            for v in decisions
             # Without a gallery everyone looks unknown, and that would read as a quiet day.
             if v.passage.person_id or self._gallery_valid
         ]
@@ -95,7 +95,7 @@ class MessageBuilder:
         """The coverage and the presences that have grown since the last call."""
         if (stretch := self._stretch) is None:
             return []
-        passages = self.watch.judge.passages
+        passages = self.analysis.decider.passages
         news = [
             messages.of_presence(self._presence(passage, stretch))
             for passage in passages
@@ -111,7 +111,7 @@ class MessageBuilder:
         return news
 
     def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:
-        self.watch.metrics.events[event.type].inc()
+        self.analysis.metrics.events[event.type].inc()
         return messages.of_event(event, presence)
 
     def _presence(self, passage: Passage, stretch: Stretch) -> Presence:

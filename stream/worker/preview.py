@@ -30,20 +30,20 @@ class Previews:
         self._newest: dict[str, tuple[FrameResult, list[dict[str, Any]]]] = {}
         threading.Thread(target=self._run, name="previews", daemon=True).start()
 
-    def offer(self, analysis: FrameResult) -> None:
+    def offer(self, result: FrameResult) -> None:
         """From the worker's loop, which it costs next to nothing."""
-        camera, picture = analysis.watch.camera, analysis.picture
+        camera, frame = result.analysis.camera, result.frame
         if camera.name in self._wanted and camera.preview:
             faces = [
                 {
-                    "box": np.round(track.box_xyxy / (picture.size_wh * 2), 4).tolist(),
-                    "person_id": ballot.person_id,
-                    "unknown": ballot.accounted_for,
+                    "box": np.round(track.box_xyxy / (frame.size_wh * 2), 4).tolist(),
+                    "person_id": face.person_id,
+                    "unknown": face.reported_unnamed,
                 }
-                for track, ballot in analysis.watch.judge.ballots.items()
-                if track.last_s == picture.time_s
+                for track, face in result.analysis.decider.faces.items()
+                if track.last_s == frame.time_s
             ]
-            self._newest[camera.name] = analysis, faces
+            self._newest[camera.name] = result, faces
 
     def _run(self) -> None:
         asked_s = 0.0
@@ -53,21 +53,21 @@ class Previews:
             with suppress(RedisError):
                 if time.monotonic() - asked_s >= ASKING_S:
                     asked_s, self._wanted = time.monotonic(), self._subscribed()
-                for name, (analysis, faces) in list(newest.items()):
-                    self._redis.publish(CHANNEL.format(camera=name), _message(analysis, faces))
+                for name, (result, faces) in list(newest.items()):
+                    self._redis.publish(CHANNEL.format(camera=name), _message(result, faces))
 
     def _subscribed(self) -> set[str]:
         channels: Any = self._redis.pubsub_channels(CHANNEL.format(camera="*"))
         return {channel.decode(errors="replace").rpartition(":")[2] for channel in channels}
 
 
-def _message(analysis: FrameResult, faces: list[dict[str, Any]]) -> str:
-    width, height = analysis.picture.size_wh
+def _message(result: FrameResult, faces: list[dict[str, Any]]) -> str:
+    width, height = result.frame.size_wh
     scale = min(WIDTH_PX / width, 1)
     size_wh = round(width * scale), max(round(height * scale), 1)
-    image = analysis.picture.crop_bgr((0, 0, width, height), size_wh, rough=True)
+    image = result.frame.crop_bgr((0, 0, width, height), size_wh, rough=True)
     _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-    zone = analysis.watch.camera.zone
+    zone = result.analysis.camera.zone
     return json.dumps(
         {"jpeg": base64.b64encode(jpeg.tobytes()).decode(), "faces": faces, "zone": zone}
     )

@@ -23,9 +23,9 @@ class Door:
         self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
         self.threshold = scene.threshold_for(curve, 2)
         self._scene, self._curve = scene, curve
-        self.judge, self._tracker = PassageDecider(scene, curve), Tracker()
+        self.decider, self._tracker = PassageDecider(scene, curve), Tracker()
         self._time_s = 0
-        self.verdicts, self.endings, self.views = [], [], 0
+        self.decisions, self.track_ends, self.views = [], [], 0
 
     def show(self, seconds, *faces):
         """Each face is a vector or a flaw. They stand side by side; None leaves a place empty."""
@@ -35,25 +35,25 @@ class Door:
             self._time_s += FRAME_S
             tracks = self._tracker.update(boxes, self._time_s)
             seen = {track: tuple(track.box_xyxy) for track in tracks}
-            self.judge.observe(seen, self._tracker.tracks, self._time_s)
-            self.judge.forget_erased(self.gallery)
+            self.decider.update_tracks(seen, self._tracker.tracks, self._time_s)
+            self.decider.forget_erased(self.gallery)
             for track, face in zip(tracks, places.values(), strict=True):
                 self._look(track, face)
-            verdicts, endings = self.judge.conclude(self._time_s)
-            self.verdicts += verdicts
-            self.endings += endings
+            decisions, track_ends = self.decider.end_frame(self._time_s)
+            self.decisions += decisions
+            self.track_ends += track_ends
         return self
 
     def outcome(self):
-        return [verdict.passage.person_id for verdict in self.show(5).verdicts]
+        return [decision.passage.person_id for decision in self.show(5).decisions]
 
     def _look(self, track, face):
-        ballot, now_s = self.judge.ballots[track], self._time_s
+        votes, now_s = self.decider.faces[track], self._time_s
         if isinstance(face, Flaw):
-            ballot.flaws[face] += 1
-        elif ballot.wants_view(50, now_s, track.in_doubt):
+            votes.flaws[face] += 1
+        elif votes.wants_view(50, now_s, track.in_doubt):
             self.views += 1
-            threshold = self._scene.threshold_for(self._curve, 2, ballot.round_number)
+            threshold = self._scene.threshold_for(self._curve, 2, votes.round_number)
             match = self.gallery.match(face)
             view = Observation(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
-            self.judge.weigh(track, view, self.gallery)
+            self.decider.add_observation(track, view, self.gallery)

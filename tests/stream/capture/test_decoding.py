@@ -34,15 +34,15 @@ def play(tmp_path, monkeypatch):
                 f"doorpost_frames_{name}_total", {"camera": "a"}
             )
 
-        def show(frame, arrived_s):
-            shown.append(round(frame.time * FPS))
+        def show(av_frame, arrived_s):
+            shown.append(round(av_frame.time * FPS))
             if shown[-1] in held_up:
                 free.wait()
 
         with (
             Source(camera) as source,
             closing(
-                decoding.Decoding(
+                decoding.DecoderThread(
                     source, Sampler(), metrics.camera("a"), threading.Semaphore(), show
                 )
             ) as decoder,

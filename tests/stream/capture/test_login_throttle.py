@@ -9,7 +9,7 @@ class Recorder:
         self.now_s = 1e6
         self.refused_at_s, self.connected = [], set()
         urls = [f"rtsp://admin:{word}@nvr.example/{n}" for n, word in enumerate(passwords)]
-        self._gates = [
+        self._throttles = [
             LoginThrottle(folder, Address.parse(url), lambda: self.now_s) for url in urls
         ]
         self._passwords = passwords
@@ -17,14 +17,14 @@ class Recorder:
     def run(self, seconds, step_s=5):
         for _ in range(round(seconds / step_s)):
             self.now_s += step_s
-            for number, gate in enumerate(self._gates):
-                if number in self.connected or gate.take_turn():
+            for number, throttle in enumerate(self._throttles):
+                if number in self.connected or throttle.claim_attempt():
                     continue
                 if self._passwords[number] == "right":
-                    gate.accepted()
+                    throttle.record_accepted()
                     self.connected.add(number)
                 else:
-                    gate.refused()
+                    throttle.record_refused()
                     self.refused_at_s.append(self.now_s)
 
 
@@ -53,7 +53,8 @@ def test_one_wrong_camera_does_not_keep_the_others_out(tmp_path):
 
 
 def test_another_device_is_not_slowed(tmp_path):
-    LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@one.example/1")).refused()
+    LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@one.example/1")).record_refused()
     assert (
-        LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@two.example/1")).take_turn() == 0
+        LoginThrottle(tmp_path, Address.parse("rtsp://admin:typo@two.example/1")).claim_attempt()
+        == 0
     )

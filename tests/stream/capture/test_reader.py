@@ -62,14 +62,14 @@ def states(reader, count):
     return [change.up for change in reader.changes][:count]
 
 
-def pictures(reader, count):
-    return [wait_until(reader.take) for _ in range(count)]
+def frames(reader, count):
+    return [wait_until(reader.take_newest) for _ in range(count)]
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mjpeg"])
 def test_each_codec_gives_the_picture_that_was_sent(serve, read, codec):
-    picture = pictures(read(serve(codec=codec)), 3)[-1]
-    assert cv2.absdiff(picture.crop_bgr((0, 0, 640, 480), (640, 480)), hallway()).mean() < 4
+    frame = frames(read(serve(codec=codec)), 3)[-1]
+    assert cv2.absdiff(frame.crop_bgr((0, 0, 640, 480), (640, 480)), hallway()).mean() < 4
 
 
 def test_a_silent_end_is_reported_and_mended(serve, read):
@@ -123,15 +123,15 @@ def test_ten_seconds_between_keyframes_is_no_failure(serve, read):
                 super().send(muxer, packet)
 
     reader = read(serve(session=JoinedLate, keyframe_interval_s=10))
-    pictures(reader, 3)
+    frames(reader, 3)
     assert [change.up for change in reader.changes] == [True]
 
 
 def test_a_change_of_resolution_needs_no_new_connection(serve, read):
     small = cv2.resize(hallway(), (320, 240))
     reader = read(serve(lambda: itertools.chain([hallway()] * 3 * FPS, itertools.repeat(small))))
-    assert wait_until(reader.take).size_wh == (640, 480)
-    wait_until(lambda: wait_until(reader.take).size_wh == (320, 240))
+    assert wait_until(reader.take_newest).size_wh == (640, 480)
+    wait_until(lambda: wait_until(reader.take_newest).size_wh == (320, 240))
     assert len(reader.changes) == 1
 
 
@@ -150,9 +150,9 @@ def test_timestamps_that_jump_back_do_not_move_our_clock(serve, read):
             super().write(packet)
 
     reader = read(serve(session=Rewinding))
-    before = wait_until(reader.take)
+    before = wait_until(reader.take_newest)
     wait_until(lambda: len(jumped) > 10)
-    times_s = [picture.time_s for picture in (before, *pictures(reader, 4))]
+    times_s = [frame.time_s for frame in (before, *frames(reader, 4))]
     assert all(earlier < later for earlier, later in itertools.pairwise(times_s))
     assert len(reader.changes) == 1
 
@@ -183,6 +183,6 @@ def test_cameras_that_are_dead_or_mute_do_not_delay_another(serve, read):
 
     mute = read(serve(session=Mute), timeouts=Timeouts(open_s=120, read_s=120))
     dead = read(f"rtsp://127.0.0.1:{free_port()}/none")
-    pictures(read(serve()), 3)
+    frames(read(serve()), 3)
     assert mute.state is None
     assert states(dead, 1) == [False]

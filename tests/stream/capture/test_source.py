@@ -115,10 +115,10 @@ def test_settings_that_would_check_nothing_are_refused(own, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "trust", [{}, {"ca_file": "/own.pem", "tls_name": "a", "tls_verify": True}]
+    "certificate_check", [{}, {"ca_file": "/own.pem", "tls_name": "a", "tls_verify": True}]
 )
-def test_hosts_agree_on_a_camera_with_version_0_1_whatever_they_trust(trust):
-    settings = Settings(cameras={"front": {"url": "rtsps://cam.example/1", **trust}})
+def test_hosts_agree_on_a_camera_with_version_0_1_whatever_they_trust(certificate_check):
+    settings = Settings(cameras={"front": {"url": "rtsps://cam.example/1", **certificate_check}})
     assert settings.digests()["cameras.front"] == "499f"
 
 

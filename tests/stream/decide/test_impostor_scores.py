@@ -3,7 +3,7 @@ import pytest
 
 from engine.arrays import normalised
 from gallery.search.index import Match
-from stream.decide import impostor_scores as crowds
+from stream.decide import impostor_scores as impostor_scores
 from stream.decide.impostor_scores import ImpostorScores
 from stream.decide.voting import Observation, TrackVotes
 from stream.scenes import BUILT_IN
@@ -11,27 +11,27 @@ from stream.scenes import BUILT_IN
 SCENE = BUILT_IN["attendance"]
 
 
-def face(number, vector, points_at=None, named=False):
-    ballot = TrackVotes(SCENE, number, 0, 0, (0, 0, 1, 1), person_id=points_at if named else None)
+def observed_face(number, vector, points_at=None, named=False):
+    face = TrackVotes(SCENE, number, 0, 0, (0, 0, 1, 1), person_id=points_at if named else None)
     match = Match(((points_at or f"p{number}", 0.3),))
-    ballot.add(Observation(0, 0, (0, 0, 1, 1), 50, normalised(np.float32(vector)), match, 0.5))
-    return ballot
+    face.add(Observation(0, 0, (0, 0, 1, 1), 50, normalised(np.float32(vector)), match, 0.5))
+    return face
 
 
 def pair(score):
-    return [face(1, [1, 0]), face(2, [score, np.sqrt(1 - score**2)])]
+    return [observed_face(1, [1, 0]), observed_face(2, [score, np.sqrt(1 - score**2)])]
 
 
 @pytest.fixture
-def watch(redis, curve):
-    def watch(scores, model_id="model-1"):
-        crowd = ImpostorScores("front", model_id, curve)
+def measure(redis, curve):
+    def measure(scores, model_id="model-1"):
+        scorer = ImpostorScores("front", model_id, curve)
         for score in scores:
-            crowd.note(pair(score), time_s=0)
-        crowd.sync(redis)
-        return crowd.likeness
+            scorer.note(pair(score), time_s=0)
+        scorer.sync(redis)
+        return scorer.measured
 
-    return watch
+    return measure
 
 
 def strangers(curve, count, shift=0):
@@ -40,27 +40,29 @@ def strangers(curve, count, shift=0):
     return np.concatenate([upper, 2 * curve.score_at(0.5) - upper]) + shift
 
 
-def test_a_camera_like_the_curve_gets_no_rise_whatever_its_outliers(watch, curve):
-    assert watch([*strangers(curve, 1000), *[0.41] * 10, *[0.9] * 200]).shift == 0
+def test_a_camera_like_the_curve_gets_no_rise_whatever_its_outliers(measure, curve):
+    assert measure([*strangers(curve, 1000), *[0.41] * 10, *[0.9] * 200]).shift == 0
 
 
-def test_a_poor_camera_needs_enough_pairs_and_is_remembered_until_reset(watch, redis, curve):
-    assert watch(strangers(curve, 200, shift=0.1)).shift == 0
-    assert watch(strangers(curve, 2000, shift=0.1)).shift == pytest.approx(0.09, abs=0.015)
-    assert watch([]).shift > 0
-    assert watch([], model_id="model-2").pairs == 0
-    assert crowds.reset(redis, "front")
-    assert watch([]).pairs == 0
+def test_a_poor_camera_needs_enough_pairs_and_is_remembered_until_reset(measure, redis, curve):
+    assert measure(strangers(curve, 200, shift=0.1)).shift == 0
+    assert measure(strangers(curve, 2000, shift=0.1)).shift == pytest.approx(0.09, abs=0.015)
+    assert measure([]).shift > 0
+    assert measure([], model_id="model-2").pairs == 0
+    assert impostor_scores.reset(redis, "front")
+    assert measure([]).pairs == 0
 
 
 def test_a_pair_counts_once_and_a_reflection_never(redis, curve):
-    crowd, two = ImpostorScores("front", "model-1", curve), pair(0.1)
+    scorer, two = ImpostorScores("front", "model-1", curve), pair(0.1)
     for _ in range(50):
-        crowd.note(two, time_s=0)
-    crowd.note([face(3, [1, 0], "ana", named=True), face(4, [0.3, 1], "ana")], time_s=0)
-    crowd.note(pair(0.1), time_s=1)
-    crowd.sync(redis)
-    assert crowd.likeness.pairs == 1
+        scorer.note(two, time_s=0)
+    scorer.note(
+        [observed_face(3, [1, 0], "ana", named=True), observed_face(4, [0.3, 1], "ana")], time_s=0
+    )
+    scorer.note(pair(0.1), time_s=1)
+    scorer.sync(redis)
+    assert scorer.measured.pairs == 1
 
 
 def test_the_threshold_rises_with_the_shift_and_never_falls(curve):

@@ -20,7 +20,7 @@ def test_someone_who_stays_gives_one_event_and_costs_little(door):
 
 def test_two_votes_are_no_name_and_no_stranger(door):
     assert door.show(2 * FRAME_S, ANA).outcome() == []
-    assert [ending.skipped for ending in door.endings] == ["too_brief"]
+    assert [track_end.skipped for track_end in door.track_ends] == ["too_brief"]
 
 
 def test_votes_must_fall_inside_the_window(door):
@@ -72,13 +72,13 @@ def test_two_strangers_are_two_events(door):
 
 
 def test_a_stranger_who_lingers_is_reported_while_in_view_and_once(door):
-    assert len(door.show(6, STRANGER).verdicts) == 1
+    assert len(door.show(6, STRANGER).decisions) == 1
     assert door.show(60, STRANGER).outcome() == [None]
 
 
 def test_a_face_never_seen_well_is_counted_by_its_reason(door):
     assert door.show(2, Flaw.TOO_SMALL).show(1, Flaw.DARK).outcome() == []
-    assert [ending.skipped for ending in door.endings] == [Flaw.DARK]
+    assert [track_end.skipped for track_end in door.track_ends] == [Flaw.DARK]
 
 
 def test_someone_erased_while_in_view_becomes_unknown(door):
@@ -100,7 +100,7 @@ def test_thresholds_follow_the_gallery_from_a_floor(curve):
 def test_a_poorly_seen_face_whose_track_a_passer_takes_over_hides_no_passage(door):
     door.show(2, ANA).show(5).show(15, None, Flaw.BLURRED).show(2, None, ANA)
     assert door.outcome() == ["ana", "ana"]
-    first, second = (verdict.passage for verdict in door.verdicts)
+    first, second = (decision.passage for decision in door.decisions)
     assert second.first_s - first.last_s > BUILT_IN["attendance"].passage_gap_s
 
 

@@ -38,11 +38,15 @@ def play(door, film):
 @given(SCENES, FILMS)
 def test_a_name_rests_on_enough_near_views_inside_the_window(curve, scene, film):
     shown = play(door := Door(curve, scene), film)
-    for verdict in door.verdicts:
-        if person := verdict.passage.person_id:
-            ages = [verdict.view.time_s - at_s for at_s, excess in shown[person] if excess > -0.05]
+    for decision in door.decisions:
+        if person := decision.passage.person_id:
+            ages = [
+                decision.observation.time_s - at_s
+                for at_s, excess in shown[person]
+                if excess > -0.05
+            ]
             assert sum(-0.01 < age < scene.window_s + 0.01 for age in ages) >= scene.votes
-            assert verdict.view.match.score >= door.threshold
+            assert decision.observation.match.score >= door.threshold
 
 
 @given(SCENES, FILMS)
@@ -53,7 +57,7 @@ def test_a_name_rests_on_enough_near_views_inside_the_window(curve, scene, film)
 def test_two_events_of_one_person_have_an_absence_between_them(curve, scene, film):
     play(door := Door(curve, scene), film)
     for person in PEOPLE:
-        theirs = [each.passage for each in door.verdicts if each.passage.person_id == person]
+        theirs = [each.passage for each in door.decisions if each.passage.person_id == person]
         for earlier, later in pairwise(theirs):
             assert later.first_s - earlier.last_s > scene.passage_gap_s
 
@@ -61,12 +65,12 @@ def test_two_events_of_one_person_have_an_absence_between_them(curve, scene, fil
 @given(SCENES, FILMS, st.integers(0, 2))
 def test_whatever_came_before_someone_in_clear_view_has_a_passage(curve, scene, film, place):
     play(door := Door(curve, scene), film)
-    door.show(scene.passage_gap_s + 1).verdicts.clear()
+    door.show(scene.passage_gap_s + 1).decisions.clear()
     assert door.show(1, *[None] * place, like(ANA, 0.9, STRANGER)).outcome() == ["ana"]
 
 
 @given(SCENES, FILMS)
 def test_nothing_of_a_face_is_kept_once_it_has_gone(curve, scene, film):
     play(door := Door(curve, scene), film)
-    judge = door.show(2 * scene.passage_gap_s).judge
-    assert not (judge.ballots or judge.undecided or judge.passages)
+    decider = door.show(2 * scene.passage_gap_s).decider
+    assert not (decider.faces or decider.undecided or decider.passages)

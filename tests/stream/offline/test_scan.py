@@ -41,7 +41,7 @@ def events_of(store, engine, metrics, tmp_path):
         camera = Camera("front", Address.parse(str(path)), scene, **options)
         with Source(camera) as source:
             pipeline = Pipeline(engine, gallery, metrics)
-            steps = scan(pipeline, pipeline.watch(camera), source, start_s=0)
+            steps = scan(pipeline, pipeline.new_analysis(camera), source, start_s=0)
             return [event for step in steps for event in step.events]
 
     return events_of

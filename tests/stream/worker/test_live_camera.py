@@ -40,7 +40,7 @@ def pipeline_of(engine, metrics):
 
 
 @pytest.fixture
-def feed(engine, tmp_path):
+def live_camera(engine, tmp_path):
     camera, metrics = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"]), Metrics()
     return LiveCamera(
         camera, pipeline_of(engine, metrics), metrics.camera("a"), ReaderOptions(tmp_path, print)
@@ -48,7 +48,7 @@ def feed(engine, tmp_path):
 
 
 @pytest.fixture
-def show(feed):
+def show(live_camera):
     clock_s = [time.monotonic()]
 
     def show(images, lost_between=0):
@@ -56,25 +56,25 @@ def show(feed):
         for image in images:
             for _ in range(1 + lost_between):
                 clock_s[0] += 0.2
-                feed._sampler.due(clock_s[0])
-            picture = Frame(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
-            [analysis] = feed.logbook.pipeline.analyse([(feed.logbook.watch, picture)])
-            news += feed.record(analysis)
-        return [json.loads(message.body) for message in news + feed.progress()]
+                live_camera._sampler.due(clock_s[0])
+            frame = Frame(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
+            [result] = live_camera.builder.pipeline.analyse([(live_camera.builder.analysis, frame)])
+            news += live_camera.record(result)
+        return [json.loads(message.body) for message in news + live_camera.progress()]
 
     return show
 
 
 def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
-    feed, show, engine, pack_store, tmp_path
+    live_camera, show, engine, pack_store, tmp_path
 ):
     pack = pack_store.open(str(derived_pack(engine, tmp_path / "wide", wider(160))))
     wide = pipeline_of(
-        Engine.load(pack, EngineSettings(device="cpu")), feed.logbook.pipeline.metrics
+        Engine.load(pack, EngineSettings(device="cpu")), live_camera.builder.pipeline.metrics
     )
     face = standing(2, 1)[0]
     news = show([face] * 2)
-    feed.switch(wide)
+    live_camera.switch(wide)
     news += show([face, *empty(2)])
     [event] = [json.loads(message["json"]) for message in news if "json" in message]
     assert (event["person_id"], event["model"]) == ("s2", engine.model_id)
@@ -83,8 +83,8 @@ def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
     assert event["model"] == wide.engine.model_id
 
 
-def test_time_in_which_most_frames_were_lost_is_no_coverage(feed, show):
+def test_time_in_which_most_frames_were_lost_is_no_coverage(live_camera, show):
     assert "coverage" in show(empty(2))[-1]
     show(empty(2), lost_between=2)
-    assert (show(empty(1), lost_between=2), feed.status().keeping_up) == ([], False)
+    assert (show(empty(1), lost_between=2), live_camera.status().keeping_up) == ([], False)
     assert "coverage" in show(empty(2))[-1]
