@@ -18,6 +18,10 @@ class CameraGallery:
     likely_s: float | None = None
     """Our own count of the time, while the clock is in doubt. Then either may be the true one."""
 
+    @property
+    def templates(self) -> int:
+        return len(self.gallery.index(self.camera.site))
+
     def match(self, vector: Floats) -> Match:
         """Someone who may not be recognised matches nobody, and so not a look-alike either."""
         match = self.gallery.index(self.camera.site).match(vector)
@@ -35,7 +39,7 @@ class CameraGallery:
             if time_s is not None
         )
 
-    def access(self, person_id: str | None, stale: bool) -> dict[str, Any]:
+    def access_fields(self, person_id: str | None, stale: bool) -> dict[str, Any]:
         """The event's fields."""
         if not self.camera.access:
             return {}

@@ -61,7 +61,7 @@ class ImpostorScores:
         self._counted: set[tuple[TrackVotes, TrackVotes]] = set()
         self._unsent: list[int] = []
 
-    def note(self, faces: Iterable[TrackVotes], time_s: float) -> None:
+    def count_pairs(self, faces: Iterable[TrackVotes], time_s: float) -> None:
         """Counts each pair of faces once, when a frame first shows both with a view of each."""
         seen = [face for face in faces if face.observations]
         self._counted = {pair for pair in self._counted if set(pair) <= set(seen)}

@@ -27,7 +27,7 @@ class MotionDetector:
     """
 
     def __init__(self, size_wh: tuple[int, int], cell_px: float, zone: Polygon | None) -> None:
-        self._size_wh = size_wh
+        self.size_wh = size_wh
         columns, rows = (max(1, round(side / cell_px)) for side in size_wh)
         self._grid_wh = (columns, rows)
         self._cell_px = np.array(size_wh * 2) / (self._grid_wh * 2)
@@ -66,7 +66,7 @@ class MotionDetector:
     def _moved(self, frame: Frame) -> Pixels:
         columns, rows = self._grid_wh
         # Sixteen pixels a cell average the sensor's noise away, at a fraction of the cost of all.
-        samples = frame.crop_grey((0, 0, *self._size_wh), (2 * columns, 2 * rows))
+        samples = frame.crop_grey((0, 0, *self.size_wh), (2 * columns, 2 * rows))
         grey = cv2.resize(samples, self._grid_wh, interpolation=cv2.INTER_AREA).astype(np.int16)
         moved = np.abs(grey - self._reference) > MIN_CHANGE + grey * np.float32(CHANGE_SHARE)
         np.copyto(self._reference, grey, where=moved)

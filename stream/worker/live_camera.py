@@ -91,7 +91,7 @@ class LiveCamera:
         pipeline, impostor_scores = builder.pipeline, builder.analysis.impostor_scores
         templates = len(pipeline.gallery.index(camera.site))
         curve = pipeline.engine.pack.curve
-        threshold = pipeline.threshold(builder.analysis)
+        threshold = builder.analysis.threshold(templates)
         rise = threshold - camera.scene.threshold_for(curve, templates)
         recent_s = self._analysed_s.copy()
         self._metrics.threshold.set(threshold)

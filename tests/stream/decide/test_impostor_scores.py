@@ -27,7 +27,7 @@ def measure(redis, curve):
     def measure(scores, model_id="model-1"):
         scorer = ImpostorScores("front", model_id, curve)
         for score in scores:
-            scorer.note(pair(score), time_s=0)
+            scorer.count_pairs(pair(score), time_s=0)
         scorer.sync(redis)
         return scorer.measured
 
@@ -56,11 +56,11 @@ def test_a_poor_camera_needs_enough_pairs_and_is_remembered_until_reset(measure,
 def test_a_pair_counts_once_and_a_reflection_never(redis, curve):
     scorer, two = ImpostorScores("front", "model-1", curve), pair(0.1)
     for _ in range(50):
-        scorer.note(two, time_s=0)
-    scorer.note(
+        scorer.count_pairs(two, time_s=0)
+    scorer.count_pairs(
         [observed_face(3, [1, 0], "ana", named=True), observed_face(4, [0.3, 1], "ana")], time_s=0
     )
-    scorer.note(pair(0.1), time_s=1)
+    scorer.count_pairs(pair(0.1), time_s=1)
     scorer.sync(redis)
     assert scorer.measured.pairs == 1
 
