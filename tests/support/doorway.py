@@ -1,59 +1,108 @@
-"""A judge stepped frame by frame, with vectors whose scores are known."""
+"""The real pipeline, stepped frame by frame over scripted faces whose scores are known.
 
+Only the parts that read pixels are replaced: the detector, the close view and the embedder.
+"""
+
+from types import SimpleNamespace
+
+import av
 import numpy as np
 
 from engine.faces.quality import Flaw
+from engine.faces.views import View
+from gallery.access import Permit
 from gallery.search.index import SiteIndex
-from stream.decide.passages import PassageDecider
-from stream.decide.voting import Observation
+from gallery.search.replica import State
+from stream.address import Address
+from stream.cameras import Camera
+from stream.capture.frame import Frame
+from stream.metrics import Metrics
+from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN
-from stream.vision.tracking import Tracker
+from stream.vision.face_finder import FaceFinder
 
 AXES = np.eye(16, dtype=np.float32)
 ANA, BO, STRANGER, OTHER_STRANGER = AXES[:4]
 FRAME_S = 0.1
+FACE_PX = 50
+SPACING_PX = 200
 
 
 def like(person, score, rest=STRANGER):
+    """A vector that has this score against the person's template."""
     return score * person + np.float32(np.sqrt(1 - score**2)) * rest
 
 
+def replica_of(index):
+    """Stands in for a gallery replica that is up to date and limits nobody."""
+    return SimpleNamespace(
+        index=lambda site: index, permit=lambda person_id: Permit(), state=State.CURRENT, lag_s=0
+    )
+
+
+class ScriptedFinder(FaceFinder):
+    """Tracks for real, but takes its boxes and views from `faces` and not from pixels."""
+
+    def __init__(self, camera, metrics):
+        super().__init__(camera, None, metrics)
+        self.faces = {}
+        """A vector or a flaw, by the left edge of its box."""
+
+    def take_view(self, frame, track):
+        face = self.faces[int(track.box_xyxy[0])]
+        if isinstance(face, Flaw):
+            return face
+        # The vector travels as an image one pixel wide, which mirroring leaves as it is.
+        return View(None, None, face[:, None], track.box_xyxy, None)
+
+    def _detect(self, frame):
+        boxes = [(left, 0, left + FACE_PX, FACE_PX) for left in self.faces]
+        return np.array(boxes, np.float32).reshape(-1, 4)
+
+    def _doubt_changed_faces(self, frame, tracks):
+        pass
+
+
 class Door:
+    """One camera, with Ana and Bo enrolled. `views` counts the faces that were embedded."""
+
     def __init__(self, curve, scene=BUILT_IN["attendance"]):
         self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
         self.threshold = scene.threshold_for(curve, 2)
-        self._scene, self._curve = scene, curve
-        self.decider, self._tracker = PassageDecider(scene, curve), Tracker()
-        self._time_s = 0
         self.decisions, self.track_ends, self.views = [], [], 0
+        engine = SimpleNamespace(
+            pack=SimpleNamespace(curve=curve),
+            model_id="scripted",
+            detector=None,
+            embedder=SimpleNamespace(embed=self._embed),
+            batch_size=1,
+            batch_wait_s=0,
+        )
+        camera, metrics = Camera("door", Address.parse("door.mp4"), scene), Metrics()
+        self._pipeline = Pipeline(engine, replica_of(self.gallery), metrics)
+        self._analysis = self._pipeline.new_analysis(camera)
+        self._analysis.finder = ScriptedFinder(camera, metrics)
+        self.decider = self._analysis.decider
+        self._av_frame = av.VideoFrame(640, 480, "yuv420p")
+        self._time_s = 0
 
     def show(self, seconds, *faces):
         """Each face is a vector or a flaw. They stand side by side; None leaves a place empty."""
-        places = {200 * place: face for place, face in enumerate(faces) if face is not None}
-        boxes = np.array([(x, 0, x + 50, 50) for x in places], np.float32).reshape(-1, 4)
+        self._analysis.finder.faces = {
+            SPACING_PX * place: face for place, face in enumerate(faces) if face is not None
+        }
         for _ in range(round(seconds / FRAME_S)):
             self._time_s += FRAME_S
-            tracks = self._tracker.update(boxes, self._time_s)
-            seen = {track: tuple(track.box_xyxy) for track in tracks}
-            self.decider.update_tracks(seen, self._tracker.tracks, self._time_s)
-            self.decider.forget_erased(self.gallery)
-            for track, face in zip(tracks, places.values(), strict=True):
-                self._look(track, face)
-            decisions, track_ends = self.decider.end_frame(self._time_s)
-            self.decisions += decisions
-            self.track_ends += track_ends
+            frame = Frame(self._av_frame, self._time_s, self._time_s)
+            [result] = self._pipeline.analyse([(self._analysis, frame)])
+            self.decisions += result.decisions
+            self.track_ends += result.track_ends
         return self
 
     def outcome(self):
+        """The person id of every event so far, None for an unknown, once all faces have left."""
         return [decision.passage.person_id for decision in self.show(5).decisions]
 
-    def _look(self, track, face):
-        votes, now_s = self.decider.faces[track], self._time_s
-        if isinstance(face, Flaw):
-            votes.flaws[face] += 1
-        elif votes.wants_view(50, now_s, track.in_doubt):
-            self.views += 1
-            threshold = self._scene.threshold_for(self._curve, 2, votes.round_number)
-            match = self.gallery.match(face)
-            view = Observation(now_s, now_s, (0, 0, 50, 50), 50, face, match, threshold)
-            self.decider.add_observation(track, view, self.gallery)
+    def _embed(self, images):
+        self.views += len(images)
+        return np.stack(images)[:, :, 0]

@@ -2,7 +2,6 @@
 
 import json
 import time
-from types import SimpleNamespace
 
 import av
 import pytest
@@ -11,9 +10,7 @@ from doorpost.demo.footage import orl_photo
 from engine.loading import Engine
 from engine.photos.reading import central_view, read_photo
 from engine.settings import EngineSettings
-from gallery.access import Permit
 from gallery.search.index import SiteIndex
-from gallery.search.replica import State
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.frame import Frame
@@ -22,6 +19,7 @@ from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN
 from stream.worker.live_camera import LiveCamera
+from tests.support.doorway import replica_of
 from tests.support.films import empty, standing
 from tests.support.packs import derived_pack, wider
 
@@ -30,13 +28,7 @@ def pipeline_of(engine, metrics):
     face = central_view(engine.detector, read_photo(orl_photo(2, 1))).aligned_bgr
     template = engine.embedder.template(face)
     index = SiteIndex([("s2", template.tobytes())], len(template))
-    return Pipeline(
-        engine,
-        SimpleNamespace(
-            index=lambda site: index, permit=lambda who: Permit(), state=State.CURRENT, lag_s=0
-        ),
-        metrics,
-    )
+    return Pipeline(engine, replica_of(index), metrics)
 
 
 @pytest.fixture
