@@ -47,7 +47,7 @@ def sample(path: Path, gpu: int | None) -> tuple[list[Pixels], float, str]:
     with Source(camera, nvdec_gpu=gpu) as source:
         started_s = time.process_time()
         for position_s, av_frame in source.timed_frames():
-            if sampler.due(position_s):
+            if not sampler.should_drop(position_s):
                 frame = source.to_frame(av_frame, position_s, position_s)
                 regions.append(frame.crop_bgr((300, 200, 556, 456), (256, 256)))
         return regions, time.process_time() - started_s, av_frame.format.name

@@ -1,7 +1,8 @@
-"""Decoding a live stream on a thread apart from the one that receives it.
+"""Decodes a live stream, and drops video up to the next keyframe when it falls behind.
 
-A single thread that fell behind would leave video waiting in the socket, and date it as new. This
-way each packet's arrival is known, and a host without the time to decode it all can skip ahead.
+Decoding has a thread apart from the one that receives packets. A single thread that fell behind
+would leave video waiting in the socket, and later date it as new. With two, each packet's time of
+arrival is known, so a host that is too slow can tell, and skip ahead.
 """
 
 import threading
@@ -22,7 +23,11 @@ MAX_WAIT_S = 0.4
 
 
 class DecoderThread:
-    """Packets wait until a frame is due. That saves wake-ups, and those before a keyframe."""
+    """Decodes one connection's packets, and delivers the sampled frames.
+
+    Packets are held until the sampler keeps a frame. That saves wake-ups, and the packets between
+    the last sampled frame and a keyframe need no decoding at all.
+    """
 
     def __init__(
         self,
@@ -30,37 +35,41 @@ class DecoderThread:
         sampler: Sampler,
         metrics: CameraMetrics,
         decoding_limit: threading.Semaphore,
-        show: Callable[[av.VideoFrame, float], None],
+        deliver: Callable[[av.VideoFrame, float], None],
     ) -> None:
-        """`show` gets each sampled frame with its monotonic time of arrival."""
-        self._source, self._sampler, self._metrics, self._show = source, sampler, metrics, show
+        """`deliver` gets each sampled frame with its monotonic time of arrival."""
+        self._source = source
+        self._sampler = sampler
+        self._metrics = metrics
+        self._deliver = deliver
         self._decoding_limit = decoding_limit
         self._pending: list[Packet] = []
-        self._runs: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
+        # Each item is the packets up to one sampled frame, and that frame's arrival.
+        self._queue: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
         self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread = threading.Thread(target=self._decode_or_drop, daemon=True)
         self._thread.start()
 
     def put(self, packet: Packet) -> None:
-        """Raises whatever has ended the decoding."""
+        """Takes the next packet. If the decoding has failed, this raises its error."""
         if self._failure:
             raise self._failure
         if self._source.is_restart_point(packet):
-            self._pending = []
+            self._pending = []  # no later frame needs these, so they are never decoded
         self._pending.append(packet)
-        if self._sampler.due(now_s := time.monotonic()):
-            self._runs.put((self._pending, now_s))
+        if not self._sampler.should_drop(now_s := time.monotonic()):
+            self._queue.put((self._pending, now_s))
             self._pending = []
 
     def close(self) -> None:
-        """The source may be closed only after this."""
-        self._runs.put(None)
+        """Waits for the thread to end. The source may be closed only after this."""
+        self._queue.put(None)
         self._thread.join()
 
-    def _run(self) -> None:
+    def _decode_or_drop(self) -> None:
         skipping = False
         try:
-            for packets, arrived_s in iter(self._runs.get, None):
+            for packets, arrived_s in iter(self._queue.get, None):
                 skipping = skipping and not any(each.is_keyframe for each in packets)
                 with nullcontext() if skipping else self._decoding_limit:
                     skipping = skipping or time.monotonic() - arrived_s > MAX_WAIT_S
@@ -79,4 +88,4 @@ class DecoderThread:
                 self._metrics.decoded.inc()
         self._source.check_alive()
         if newest:
-            self._show(newest, arrived_s)
+            self._deliver(newest, arrived_s)

@@ -1,5 +1,6 @@
 """A decoded frame, seen upright and unsqueezed. Only the regions asked for are ever converted."""
 
+import math
 from functools import cache, cached_property
 
 import av
@@ -16,10 +17,11 @@ BT709 = 1
 ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, in whole pixels."""
 
 
 class Frame:
-    """Coordinates are those of the upright picture, except where a name says `source`."""
+    """One frame and its time. Coordinates are upright, except where a name says `source`."""
 
     def __init__(
         self,
@@ -50,11 +52,11 @@ class Frame:
         return first_x, first_y, last_x, last_y
 
     def crop_grey(self, region: Floats | Region, size_wh: tuple[int, int]) -> Pixels:
-        """Sampled, not averaged."""
+        """The region's brightness at this size. Pixels are sampled, not averaged, for speed."""
         return self._crop(self._planes[0], self.source_box(region), size_wh, cv2.INTER_LINEAR)
 
     def crop_bgr(self, region: Region, size_wh: tuple[int, int], *, rough: bool = False) -> Pixels:
-        """`rough` skips averaging, which detection does not need and embedding does."""
+        """The region at this size. `rough` skips the averaging that only embedding needs."""
         shrinks_much = region[2] - region[0] > 2 * size_wh[0]
         method = cv2.INTER_AREA if shrinks_much and not rough else cv2.INTER_LINEAR
         source = self.source_box(region)
@@ -66,12 +68,14 @@ class Frame:
         return cv2.transform(yuv, _yuv_to_bgr(av_frame.colorspace == BT709, full_range))
 
     def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
-        across = round(self._av_frame.width / plane.shape[1])
-        down = round(self._av_frame.height / plane.shape[0])
+        # A chroma plane may have one value for every two pixels.
+        step_x = round(self._av_frame.width / plane.shape[1])
+        step_y = round(self._av_frame.height / plane.shape[0])
         left, top, right, bottom = source
-        part = plane[top // down : -(-bottom // down), left // across : -(-right // across)]
-        unturned_wh = size_wh[::-1] if self._rotation % 180 else size_wh
-        scaled = cv2.resize(part, unturned_wh, interpolation=method)
+        rows = slice(top // step_y, math.ceil(bottom / step_y))
+        part = plane[rows, left // step_x : math.ceil(right / step_x)]
+        unrotated_wh = size_wh[::-1] if self._rotation % 180 else size_wh
+        scaled = cv2.resize(part, unrotated_wh, interpolation=method)
         return cv2.rotate(scaled, ROTATIONS[self._rotation]) if self._rotation else scaled
 
     @cached_property
@@ -95,6 +99,7 @@ def _pixels(plane: av.video.plane.VideoPlane, channels: int) -> Pixels:
 
 
 def _span(start: float, end: float, pixels: int) -> tuple[int, int]:
+    """Two fractions of a side as pixel positions, inside the side and at least one pixel apart."""
     first = min(max(round(start * pixels), 0), pixels - 1)
     return first, min(max(round(end * pixels), first + 1), pixels)
 

@@ -1,4 +1,7 @@
-"""One camera's connection: take every packet as it comes, and reconnect for ever."""
+"""Holds one camera's newest frame in a single slot, and drops an older one that was not taken.
+
+The reader also keeps the connection: it receives each packet at once, and reconnects for ever.
+"""
 
 import logging
 import random
@@ -25,7 +28,7 @@ from stream.metrics import CameraMetrics
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 10
 STABLE_S = 5
-"""A connection that lasted this long earns a quick retry again."""
+"""After a connection that lasted this long, the pause before reconnecting starts short again."""
 
 THROTTLE_POLL_S = 0.2
 
@@ -34,6 +37,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ConnectionState:
+    """Whether a camera delivers frames; and if not, why, and what an installer can try."""
+
     up: bool
     reason: str
     cure: str | None = None
@@ -47,26 +52,30 @@ class ReaderOptions:
 
     logins_dir: Path
     wake: Callable[[], None]
-    """Called whenever there is a new picture or a change."""
+    """Called whenever there is a new frame, or a camera has gone up or down."""
     timeouts: Timeouts = field(default_factory=Timeouts)
     nvdec_gpu: int | None = None
     decoding_limit: threading.Semaphore = field(default_factory=threading.Semaphore)
-    """At decoding. More decoders than cores would all be late together, and starve the analysis."""
+    """Limits how many cameras decode at once. With more decoders than cores, all of them would be
+    late, and the analysis would get no time."""
 
 
 class Reader:
+    """Reads one camera on its own thread. The worker takes frames with `take_newest`."""
+
     def __init__(
         self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, options: ReaderOptions
     ) -> None:
         self._camera = camera
         self._sampler = sampler
         self._metrics = metrics
-        self._reader_options = options
+        self._options = options
         address = camera.address
         self._throttle = LoginThrottle(options.logins_dir, address) if address.credentials else None
         self._slot: deque[Frame] = deque(maxlen=1)
         self._stopping = threading.Event()
         self.changes: deque[ConnectionState] = deque()
+        """Each change between up and down, for the worker to take and publish."""
         self.state: ConnectionState | None = None
 
     def start(self) -> None:
@@ -77,6 +86,7 @@ class Reader:
         self._stopping.set()
 
     def take_newest(self) -> Frame | None:
+        """Empties the slot. Returns None if no frame has come since the last call."""
         try:
             return self._slot.pop()
         except IndexError:
@@ -91,7 +101,7 @@ class Reader:
                 return
             was_up = self.state and self.state.up
             self._slot.clear()
-            self._report(False, str(failure), failure.cure)
+            self._set_state(False, str(failure), failure.cure)
             if was_up and self._camera.address.kind == "file":
                 return  # playing it again would record its passages again
             if was_up and time.monotonic() - started_s > STABLE_S:
@@ -99,6 +109,7 @@ class Reader:
             self._stopping.wait(backoff.failed() * random.uniform(0.7, 1))
 
     def _await_login_attempt(self) -> bool:
+        """Waits until the throttle allows a connection. False if the reader was stopped."""
         while (
             self._throttle
             and not self._stopping.is_set()
@@ -106,61 +117,61 @@ class Reader:
         ):
             if wait_s > STABLE_S and self.state is None:
                 reason = "this device refused a password, so we wait before we try"
-                self._report(False, reason, LOGIN_CURE)
+                self._set_state(False, reason, LOGIN_CURE)
             self._stopping.wait(THROTTLE_POLL_S if wait_s < STABLE_S else 1)
         return not self._stopping.is_set()
 
     def _read_until_failure(self) -> SourceError:
         try:
-            with Source(
-                self._camera, self._reader_options.timeouts, self._reader_options.nvdec_gpu
-            ) as source:
+            with Source(self._camera, self._options.timeouts, self._options.nvdec_gpu) as source:
                 if self._throttle:
                     self._throttle.record_accepted()
                 if self._camera.address.kind == "file":
-                    self._play(source)
+                    self._play_file(source)
                 else:
-                    self._receive(source)
+                    self._receive_live(source)
         except SourceError as error:
             if self._throttle and isinstance(error, LoginRefusedError):
                 self._throttle.record_refused()
             return error
         except Exception as error:  # noqa: BLE001
-            # No fault may end a camera for good. The error's text might hold the URL.
+            # No fault may end a camera for good. The error's text is left out, as it might hold the
+            # URL with its password.
             return SourceError(f"internal error ({type(error).__name__})")
         return SourceError("the stream ended")
 
-    def _receive(self, source: Source) -> None:
-        show = partial(self._show, source)
-        with closing(
-            DecoderThread(
-                source, self._sampler, self._metrics, self._reader_options.decoding_limit, show
-            )
-        ) as decoding:
+    def _receive_live(self, source: Source) -> None:
+        deliver = partial(self._keep_newest_drop_older, source)
+        limit = self._options.decoding_limit
+        decoder = DecoderThread(source, self._sampler, self._metrics, limit, deliver)
+        with closing(decoder):
             for packet in source.packets():
                 if self._stopping.is_set():
                     return
-                decoding.put(packet)
+                decoder.put(packet)
 
-    def _play(self, source: Source) -> None:
+    def _play_file(self, source: Source) -> None:
+        """Plays a recording in real time, as if it were a camera."""
         started_s = time.monotonic()
         for position_s, av_frame in source.timed_frames():
             if self._stopping.wait(started_s + position_s - time.monotonic()):
                 return
             self._metrics.decoded.inc()
-            if self._sampler.due(now_s := time.monotonic()):
-                self._show(source, av_frame, now_s)
+            if not self._sampler.should_drop(now_s := time.monotonic()):
+                self._keep_newest_drop_older(source, av_frame, now_s)
 
-    def _show(self, source: Source, av_frame: av.VideoFrame, arrived_s: float) -> None:
+    def _keep_newest_drop_older(
+        self, source: Source, av_frame: av.VideoFrame, arrived_s: float
+    ) -> None:
         if not (self.state and self.state.up):
-            self._report(True, f"receiving {av_frame.width}x{av_frame.height}")
+            self._set_state(True, f"receiving {av_frame.width}x{av_frame.height}")
         if self._slot:
             self._metrics.dropped.inc()
         captured_s = time.time() - (time.monotonic() - arrived_s)
         self._slot.append(source.to_frame(av_frame, arrived_s, captured_s))
-        self._reader_options.wake()
+        self._options.wake()
 
-    def _report(self, up: bool, reason: str, cure: str | None = None) -> None:
+    def _set_state(self, up: bool, reason: str, cure: str | None = None) -> None:
         before, self.state = self.state, ConnectionState(up, reason, cure)
         if before is None or (before.up, before.reason) != (up, reason):
             level, word = (logging.INFO, "up") if up else (logging.WARNING, "down")
@@ -169,4 +180,4 @@ class Reader:
         if before is None or before.up != up:
             self._metrics.up.set(up)
             self.changes.append(self.state)
-            self._reader_options.wake()
+            self._options.wake()

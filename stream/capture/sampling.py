@@ -1,25 +1,27 @@
-"""Which frames get analysed."""
+"""Drops most frames on purpose, and keeps 5 or 10 a second for analysis."""
 
 from stream.scenes import NORMAL_INTERVAL_S
 
 FAST_INTERVAL_S = 0.1
 EARLY_S = 0.025
-"""Frames come at their own rate, so one that is a little early will do."""
+"""Frames come at the camera's own rate, so one that is this much too early is kept."""
 
 
 class Sampler:
-    """Five frames a second follow a walker. Ten gather the votes for a name that is at hand."""
+    """Keeps five frames a second, enough to track a walker; or ten while `fast` is set, to collect
+    the votes for a face before it leaves."""
 
     def __init__(self) -> None:
         self.fast = False
-        self.count = 0
+        self.kept = 0
+        """How many frames have been kept."""
         self._last_s = float("-inf")
 
-    def due(self, time_s: float) -> bool:
-        """Call it once for every frame, in order."""
+    def should_drop(self, time_s: float) -> bool:
+        """Whether the last kept frame is too recent. Call it once for every frame, in order."""
         interval_s = FAST_INTERVAL_S if self.fast else NORMAL_INTERVAL_S
         if time_s - self._last_s < interval_s - EARLY_S:
-            return False
+            return True
         self._last_s = time_s
-        self.count += 1
-        return True
+        self.kept += 1
+        return False

@@ -1,4 +1,4 @@
-"""Opening and decoding video with PyAV. Its errors, which hold the password, end here."""
+"""Opens and decodes video with PyAV, and replaces its errors, which may hold the password."""
 
 import errno
 import re
@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from types import TracebackType
 from typing import Any, Self, TypeAlias
 
 import av
@@ -34,7 +33,7 @@ CERTIFICATE_CURE = (
     f"Check that the certificate has not expired. {PORT_CURE}"
 )
 # PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
-ANY_TAGS: dict[str, Any] = (
+TOLERATE_BAD_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 
@@ -42,7 +41,7 @@ Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 class SourceError(Exception):
-    """The video cannot be read. The message is safe to show."""
+    """The video cannot be read. The message is safe to show, and `cure` says what to try."""
 
     def __init__(self, reason: str, cure: str = "") -> None:
         super().__init__(reason)
@@ -50,23 +49,28 @@ class SourceError(Exception):
 
 
 class LoginRefusedError(SourceError):
-    pass
+    """The device wants a login, or has refused ours."""
 
 
 @dataclass(frozen=True)
 class Timeouts:
+    """How long a live camera may take before it counts as down."""
+
     open_s: float = 10
     read_s: float = 4
     """FFmpeg gives up on a silent camera after twice this."""
     held_s: float = 3
-    """Video that was held up for longer, by the network or because we were paused, would be dated
-    as new. We connect afresh instead."""
+    """The longest that video may be held up, by the network or because our process was paused. Such
+    video would be dated as new, so after a longer delay we reconnect instead."""
     frame_s: float = 30
-    """For packets that yield no frame. Smart codecs leave ten seconds between keyframes."""
+    """How long packets may come without a frame. Smart codecs put keyframes 10 s apart."""
 
 
 class Source:
-    """Only the thread that reads it may close it: doing so from another one crashes FFmpeg."""
+    """An open camera or video file.
+
+    Only the thread that reads it may close it: doing so from another one crashes FFmpeg.
+    """
 
     def __init__(
         self, camera: Camera, timeouts: Timeouts | None = None, nvdec_gpu: int | None = None
@@ -79,10 +83,10 @@ class Source:
         failure = None
         try:
             arguments = self._open_arguments()
-            self._container = av.open(**arguments, **ANY_TAGS, hwaccel=hwaccel)
+            self._container = av.open(**arguments, **TOLERATE_BAD_TAGS, hwaccel=hwaccel)
         except av.FFmpegError as error:
             failure = _failed_handshake(error, camera) or _translated(error, camera)
-        # Raised out here so that no traceback can chain the original.
+        # Raised outside `except`, so that no traceback shows the original with its password.
         if failure:
             raise failure
         if not self._container.streams.video:
@@ -101,12 +105,7 @@ class Source:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._container.close()
 
     @property
@@ -119,13 +118,14 @@ class Source:
 
     @property
     def created(self) -> datetime | None:
+        """When the recording began, if its metadata says so."""
         try:
             return datetime.fromisoformat(self._container.metadata["creation_time"])
         except (KeyError, ValueError):
             return None
 
     def packets(self) -> Iterator[Packet]:
-        """Until the end, which is also how a killed server shows."""
+        """Yields packets until the stream ends. A killed server also looks like a normal end."""
         live = self._camera.address.kind != "file"
         failure = None
         recent: deque[tuple[float, float]] = deque(maxlen=3)
@@ -142,7 +142,10 @@ class Source:
             raise failure
 
     def decode(self, packet: Packet) -> list[av.VideoFrame]:
-        """One other thread may call this, as long as it ends before the source is closed."""
+        """The frames that this packet completes. A damaged packet is counted and gives none.
+
+        One thread besides the reading one may call this, if it ends before the source is closed.
+        """
         try:
             av_frames = list(self._stream.decode(packet))
         except av.InvalidDataError:
@@ -155,21 +158,24 @@ class Source:
         return av_frames
 
     def is_restart_point(self, packet: Packet) -> bool:
-        """Whether it and all later packets decode without the earlier ones."""
+        """Whether this packet and all later ones can be decoded without the earlier ones."""
         codec = self._stream.codec_context
-        # With B-frames a keyframe's neighbours may refer past it. A stream of intra refreshes
-        # flags keyframes that are none, so H.264 must show a slice of the type IDR.
+        # With B-frames, frames after a keyframe may still refer to earlier ones. A stream that uses
+        # intra refresh flags keyframes that are not real, so H.264 must also hold an IDR slice.
         if not packet.is_keyframe or codec.has_b_frames:
             return False
         return codec.name != "h264" or H264_IDR.search(memoryview(packet)) is not None
 
     def check_alive(self) -> None:
-        """After a lost H.265 frame, packets go on coming and silently give nothing."""
+        """Raises SourceError if no frame has been decoded for too long.
+
+        After a lost H.265 frame, packets keep coming, but give neither frames nor errors.
+        """
         if time.monotonic() - self._last_frame_s > self._timeouts.frame_s:
             raise SourceError(f"no frame could be decoded for {self._timeouts.frame_s:g} s")
 
     def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """With each frame's position in seconds, which only rises, whatever its timestamp does."""
+        """Yields each frame with its position in seconds, which rises even if timestamps jump."""
         rate = self._stream.average_rate
         step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
         position_s, last_stamp_s = -step_s, None
@@ -183,6 +189,7 @@ class Source:
             yield position_s, av_frame
 
     def to_frame(self, av_frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
+        """Wraps PyAV's frame, with the rotation and aspect of the settings or else the stream."""
         rotation, aspect = self._camera.rotation, self._camera.aspect
         if rotation is None:
             rotation = round(-av_frame.rotation / 90) % 4 * 90
@@ -205,8 +212,8 @@ class Source:
             return {"file": f"/dev/video{address.target}", "format": "v4l2", "timeout": timeout}
         # The default probe takes seconds, to learn a frame rate that we do not use.
         options = {"probesize": "32768", "analyzeduration": "100000"}
-        # Also for an address without TLS, which may redirect to one with it. Mostly it does not,
-        # and PyAV 19 warns of that.
+        # An address without TLS gets these options too, as it may redirect to one with TLS.
+        # Usually it does not, and then PyAV 19 warns that they were not used.
         options |= self._camera.certificate_check.ffmpeg_options
         warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
         if address.kind == "rtsp":
@@ -215,10 +222,10 @@ class Source:
 
 
 def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
-    """The part of a silence that the camera's timestamps do not account for.
+    """How much of a pause between packets the camera's timestamps do not account for.
 
-    It takes the arrival and timestamp of three packets, since FFmpeg hands over the last frame
-    before a silence only when the next one begins.
+    `recent` holds the arrival and timestamp of three packets. Two would not do, since FFmpeg hands
+    over the last frame before a pause only when the next one begins.
     """
     if len(recent) < 3:
         return 0
@@ -227,6 +234,7 @@ def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
 
 
 def nvdec_fault(gpu: int) -> str | None:
+    """Why this GPU cannot decode video, or None if it can."""
     try:
         _nvdec(gpu).create(av.Codec("h264", "r"))
     except (av.FFmpegError, RuntimeError, ValueError) as error:
@@ -243,7 +251,8 @@ def _nvdec(gpu: int) -> HWAccel:
 
 
 def _failed_handshake(error: av.FFmpegError, camera: Camera) -> SourceError | None:
-    """FFmpeg has one code for all that can go wrong in it."""
+    """Our error for a failed TLS handshake, if it was one. FFmpeg reports every such cause as
+    EIO."""
     if not camera.address.has_tls or error.errno != errno.EIO:
         return None
     if camera.certificate_check.ca_file:
@@ -257,9 +266,12 @@ def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
             return LoginRefusedError("the username or password was refused", LOGIN_CURE)
         return LoginRefusedError("it asks for a username and password", LOGIN_CURE)
     if isinstance(error, av.HTTPNotFoundError):
-        return SourceError("it has no stream at that path", "Look up the path for its make.")
+        return SourceError(
+            "it has no stream at that path",
+            "Look up the stream path for this make of camera, and correct the url in the settings.",
+        )
     if isinstance(error, FileNotFoundError):
-        return SourceError("there is no such file or device", "Correct its url.")
+        return SourceError("there is no such file or device", "Correct its url in the settings.")
     if isinstance(error, av.ExitError | TimeoutError):
         return SourceError("it has stopped answering")
     if isinstance(error, av.InvalidDataError | av.EOFError):

@@ -53,7 +53,7 @@ def scan(
     frame = failure = None
     try:
         for position_s, av_frame in source.timed_frames():
-            sampled = sampler.due(position_s)
+            sampled = not sampler.should_drop(position_s)
             if sampled or every_frame:
                 frame = source.to_frame(av_frame, position_s, start_s + position_s)
             if sampled and frame:

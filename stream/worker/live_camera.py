@@ -119,7 +119,7 @@ class LiveCamera:
         )
 
     def _note_losses(self) -> None:
-        self._sampled.append(self._sampler.count)
+        self._sampled.append(self._sampler.kept)
         lost = self._sampled[-1] - self._sampled[0] + 1 - len(self._sampled)
         self._keeping_up = lost <= (MAX_LOST if self._keeping_up else MAX_LOST / 2)
 

@@ -19,7 +19,7 @@ from tests.support.waiting import wait_until
 
 @pytest.fixture
 def play(tmp_path, monkeypatch):
-    """Two seconds on a clock of our own, with the decoder held up over some frame numbers."""
+    """Plays two seconds on a fake clock. The decoder stalls over the frame numbers `held_up`."""
     clock_s = [0]
     monkeypatch.setattr(decoding, "time", SimpleNamespace(monotonic=lambda: clock_s[0]))
     camera = Camera(
@@ -27,23 +27,23 @@ def play(tmp_path, monkeypatch):
     )
 
     def play(held_up):
-        shown, free, metrics = [], threading.Event(), Metrics()
+        delivered, free, metrics = [], threading.Event(), Metrics()
 
         def count(name):
             return metrics.registry.get_sample_value(
                 f"doorpost_frames_{name}_total", {"camera": "a"}
             )
 
-        def show(av_frame, arrived_s):
-            shown.append(round(av_frame.time * FPS))
-            if shown[-1] in held_up:
+        def deliver(av_frame, arrived_s):
+            delivered.append(round(av_frame.time * FPS))
+            if delivered[-1] in held_up:
                 free.wait()
 
         with (
             Source(camera) as source,
             closing(
                 decoding.DecoderThread(
-                    source, Sampler(), metrics.camera("a"), threading.Semaphore(), show
+                    source, Sampler(), metrics.camera("a"), threading.Semaphore(), deliver
                 )
             ) as decoder,
         ):
@@ -53,8 +53,8 @@ def play(tmp_path, monkeypatch):
                 if held_up and number == held_up.stop:
                     free.set()
                 if number not in held_up[1:]:
-                    wait_until(lambda due=number // 3 + 1: len(shown) + count("dropped") == due)
-        return shown, count("decoded")
+                    wait_until(lambda due=number // 3 + 1: len(delivered) + count("dropped") == due)
+        return delivered, count("decoded")
 
     return play
 
@@ -64,5 +64,5 @@ def test_frames_between_the_last_sample_and_a_keyframe_are_not_decoded(play):
 
 
 def test_a_decoder_that_falls_behind_skips_to_the_next_keyframe(play):
-    shown, _ = play(held_up=range(11))
-    assert shown == [0, *range(15, 30, 3)]
+    delivered, _ = play(held_up=range(11))
+    assert delivered == [0, *range(15, 30, 3)]

@@ -3,7 +3,7 @@ from stream.capture.login_throttle import LoginThrottle
 
 
 class Recorder:
-    """Cameras behind one device, which all try to connect whenever their gate lets them."""
+    """Cameras behind one device, which all try to connect whenever their throttle lets them."""
 
     def __init__(self, folder, passwords):
         self.now_s = 1e6

@@ -67,12 +67,12 @@ def frames(reader, count):
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mjpeg"])
-def test_each_codec_gives_the_picture_that_was_sent(serve, read, codec):
+def test_each_codec_gives_the_image_that_was_sent(serve, read, codec):
     frame = frames(read(serve(codec=codec)), 3)[-1]
     assert cv2.absdiff(frame.crop_bgr((0, 0, 640, 480), (640, 480)), hallway()).mean() < 4
 
 
-def test_a_silent_end_is_reported_and_mended(serve, read):
+def test_a_silent_end_is_reported_and_the_camera_reconnects(serve, read):
     reader = read(serve(lambda: [hallway()] * FPS))
     assert states(reader, 3) == [True, False, True]
     assert reader.changes[1].reason == "the stream ended"

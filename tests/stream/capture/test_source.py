@@ -59,7 +59,7 @@ def test_a_camera_that_signs_its_own_certificate_needs_no_setting(tls_url):
     assert gives_video(tls_url)
 
 
-def test_nor_does_one_that_redirects_to_tls(tls_url):
+def test_a_camera_that_redirects_to_tls_needs_no_setting(tls_url):
     scheme = tls_url.partition("s://")[0]
 
     class Redirecting(Session):

@@ -48,7 +48,7 @@ def show(live_camera):
         for image in images:
             for _ in range(1 + lost_between):
                 clock_s[0] += 0.2
-                live_camera._sampler.due(clock_s[0])
+                live_camera._sampler.should_drop(clock_s[0])
             frame = Frame(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
             [result] = live_camera.builder.pipeline.analyse([(live_camera.builder.analysis, frame)])
             news += live_camera.record(result)
