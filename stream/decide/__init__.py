@@ -1,1 +1,7 @@
-"""Step 3, matches to passages. It decides who gets a name."""
+"""Step 3, matches to passages. This is the only folder where a name is decided.
+
+- `voting` decides whether the views of one face earn a name: `TrackVotes.decide_name`.
+- `passages` gives the name, or decides on `unknown`, and makes one event of each passage.
+- `camera_gallery` says who may be recognised at a camera, and who has access.
+- `impostor_scores` raises the threshold of a camera to which strangers look alike.
+"""

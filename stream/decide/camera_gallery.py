@@ -12,18 +12,24 @@ from stream.cameras import Camera
 
 @dataclass(frozen=True)
 class CameraGallery:
+    """The people of the camera's site whose validity and consent allow recognition then."""
+
     gallery: Replica
     camera: Camera
     captured_s: float
     likely_s: float | None = None
-    """Our own count of the time, while the clock is in doubt. Then either may be the true one."""
+    """Our own count of the time, set only while the host's clock is in doubt. Either time may then
+    be the true one, so a person who is valid at either is recognised."""
 
     @property
     def templates(self) -> int:
         return len(self.gallery.index(self.camera.site))
 
     def match(self, vector: Floats) -> Match:
-        """Someone who may not be recognised matches nobody, and so not a look-alike either."""
+        """The best match, or an empty one if that person may not be recognised.
+
+        To fall back on the runner-up would give their face the name of a look-alike.
+        """
         match = self.gallery.index(self.camera.site).match(vector)
         return match if match.person_id in self else Match(())
 
@@ -40,7 +46,7 @@ class CameraGallery:
         )
 
     def access_fields(self, person_id: str | None, stale: bool) -> dict[str, Any]:
-        """The event's fields."""
+        """The event's `access` and `access_reason`. A camera without access rules has neither."""
         if not self.camera.access:
             return {}
         if stale:
@@ -49,9 +55,6 @@ class CameraGallery:
             return {"access_reason": "withheld: the clock is in doubt"}
         allowed, reason = False, "not recognised"
         if person_id:
-            allowed, reason = self.gallery.permit(person_id).access(self.camera.access, self._local)
+            local = datetime.fromtimestamp(self.captured_s, self.camera.timezone)
+            allowed, reason = self.gallery.permit(person_id).access(self.camera.access, local)
         return {"access": "allowed" if allowed else "denied", "access_reason": reason}
-
-    @property
-    def _local(self) -> datetime:
-        return datetime.fromtimestamp(self.captured_s, self.camera.timezone)

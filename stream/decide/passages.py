@@ -1,7 +1,8 @@
-"""From the tracks of one camera to one verdict for each passage.
+"""Decides each passage at one camera: a name or `unknown`, and one event however many tracks.
 
-Pure: it knows only the frame times that it is given. A name rests on the votes of one unbroken
-track. Likeness between tracks is used only to keep quiet, about a face that is known already.
+A name rests on the votes of one unbroken track (see `voting`). Similarity between tracks never
+gives a name; it only prevents a second event for a face that has one. The logic is pure: it knows
+only the frame times that it is given.
 """
 
 from collections.abc import Container, Iterable, Mapping
@@ -13,30 +14,33 @@ from engine.faces.views import View
 from engine.packs.impostor_curve import ImpostorCurve
 from stream.capture.frame import Box
 from stream.decide.camera_gallery import CameraGallery
-from stream.decide.voting import AT_ONCE, NEAR, SEEN_WELL, Observation, TrackVotes
+from stream.decide.voting import AT_ONCE, MIN_GOOD_VIEWS, NEAR_THRESHOLD, Observation, TrackVotes
 from stream.scenes import Scene
 from stream.skip_reasons import TOO_BRIEF
 from stream.vision.tracking import Track
 
-HOLD_S = 2.5
+RETURN_WAIT_S = 2.5
 """How long an unmatched face may stay hidden, to come back and be named, before it is unknown."""
 
 LINGER_S = 4
 """An unmatched face that has come no closer for this long is unknown while still in view."""
 
 MIN_SIGHTINGS = 3
-"""Fewer, with no good view, are a flicker of the detector."""
+"""A face that was detected in fewer frames, with no good view, is a flicker of the detector."""
 
-# Likeness is stated as the rate at which two different people reach it, so it suits any model.
+# Each similarity is given as the share of pairs of different people who reach it, which suits any
+# model. Under CHANGED_RATE's, a track shows another face. From SAME_RATE's, two faces are one.
 CHANGED_RATE = 3e-2
 SAME_RATE = 1e-4
 SURELY_SAME_RATE = 1e-6
-"""For faces in view at once, which are two people unless one is a reflection; and for two means
-of many views, since averaging makes different people on one camera more alike as well."""
+"""A stricter SAME_RATE for two cases. Faces in view at once are two people, unless one is a
+reflection. And averaging many views makes different people on one camera more alike as well."""
 
 
 @dataclass(eq=False)
 class Passage:
+    """One stay of one person in front of one camera. It may span tracks, and has one event."""
+
     person_id: str | None
     first_s: float
     last_s: float
@@ -46,6 +50,8 @@ class Passage:
 
 @dataclass(frozen=True)
 class Decision:
+    """The start of a passage, which becomes its event. An `unknown` has no votes."""
+
     passage: Passage
     observation: Observation
     votes: int
@@ -59,55 +65,62 @@ class TrackEnd:
     face: TrackVotes
     outcome: str
     skipped: str | None = None
-    """One of SKIP_CURES, if the face was never seen well."""
+    """A key of SKIP_CURES, if the face was never seen well."""
 
 
 class PassageDecider:
+    """Keeps one camera's faces and passages.
+
+    For each frame, call `update_tracks`, `forget_erased`, `add_observation` for each view, and
+    `end_frame`, in that order.
+    """
+
     def __init__(self, scene: Scene, curve: ImpostorCurve) -> None:
         self._scene = scene
         self._changed_below = curve.score_at(CHANGED_RATE)
         self._same_from = curve.score_at(SAME_RATE)
         self._surely_same_from = curve.score_at(SURELY_SAME_RATE)
         self.faces: dict[Track, TrackVotes] = {}
-        self._held: list[TrackVotes] = []
+        """The face that each live track shows now."""
+        self._out_of_view: list[TrackVotes] = []
+        """Faces that have lost their track, and wait RETURN_WAIT_S for their outcome."""
         self._passage_of: dict[TrackVotes, Passage] = {}
-        self._latest_of: dict[str, Passage] = {}
+        self._last_passage_of: dict[str, Passage] = {}
         self._decisions: list[Decision] = []
         self._track_ends: list[TrackEnd] = []
 
     @property
     def passages(self) -> set[Passage]:
-        """Those that are not over yet."""
+        """The passages that are not over yet."""
         return set(self._passage_of.values())
 
     @property
     def undecided(self) -> set[TrackVotes]:
-        return {b for b in (*self.faces.values(), *self._held) if b not in self._passage_of}
+        """The faces that belong to no passage yet."""
+        return set(self._undecided())
 
     def update_tracks(
         self, seen: Mapping[Track, Box], alive: Container[Track], time_s: float
     ) -> None:
-        """Takes the tracks that a frame showed, with their source boxes, and all that live on."""
-        self._forget(time_s)
+        """Begins a frame. `seen` has the source box of each track in it; `alive` has all tracks."""
+        self._forget_ended_passages(time_s)
         for track in [track for track in self.faces if track not in alive]:
-            self._held.append(self.faces.pop(track))
+            self._out_of_view.append(self.faces.pop(track))
         for track, box in seen.items():
-            if track not in self.faces:
-                self.faces[track] = TrackVotes(self._scene, track.number, time_s, time_s, box)
-            face = self.faces[track]
+            face = self.faces.get(track) or self._start_face(track, time_s, box)
             face.last_s, face.source_box = time_s, box
             face.sightings += 1
             if passage := self._passage_of.get(face):
                 self._join(face, passage)
 
     def forget_erased(self, gallery: Container[str]) -> None:
-        """Nothing more may be told of someone who has left the gallery. Their face starts anew."""
+        """Drops the name and open passage of anyone who is no longer in the gallery.
+
+        Nothing more is then published about them. If their face is still in view, voting restarts.
+        """
         for track, face in self.faces.items():
             if face.person_id and face.person_id not in gallery:
-                now_s = face.last_s
-                self.faces[track] = TrackVotes(
-                    self._scene, track.number, now_s, now_s, face.source_box
-                )
+                self._start_face(track, face.last_s, face.source_box)
         self._passage_of = {
             face: passage
             for face, passage in self._passage_of.items()
@@ -117,106 +130,120 @@ class PassageDecider:
     def add_observation(
         self, track: Track, observation: Observation, gallery: CameraGallery
     ) -> None:
-        """Adds a view to the track's ballot, or to a new one if the face has changed.
+        """Adds an observation to the track's face, or to a new face if the track has jumped.
 
-        That may earn a name, which is announced unless it continues that person's passage.
+        That may earn a name, which gives a decision unless it continues that person's passage.
         """
         face = self.faces[track]
         if self._is_another_face(face, observation):
-            self._held.append(face)
+            self._out_of_view.append(face)
             face.last_s = face.observations[-1].time_s
-            face = TrackVotes(
-                self._scene,
-                track.number,
-                observation.time_s,
-                observation.time_s,
-                observation.source_box,
-            )
-            self.faces[track] = face
+            face = self._start_face(track, observation.time_s, observation.source_box)
         track.in_doubt = False
 
         face.add(observation)
         if len(face.observations) == 1:
             self._resume_attempts(face)
-        if face.person_id or not (person_id := face.vote_of(observation)):
-            return
-        theirs = (p for p in self._continuable(face).values() if p.person_id == person_id)
-        if passage := next(theirs, None):
-            # They have their event, so one good view is enough to stop spending on them.
-            if observation.passes:
-                face.person_id = person_id
-                self._join(face, passage)
-        elif deciding := face.decide_name(gallery.match):
-            face.person_id = person_id
-            # A face that waited long for its name may continue a passage that seemed over.
-            if (passage := self._latest_of.get(person_id)) and self._follows(face, passage):
-                self._join(face, passage)
-            else:
-                self._announce(face, deciding, self._scene.votes)
-                self._latest_of[person_id] = self._passage_of[face]
+        if face.person_id is None:
+            self._decide_name(face, observation, gallery)
 
     def end_frame(self, time_s: float) -> tuple[list[Decision], list[TrackEnd]]:
         """Ends a frame, and hands over all that has been decided since the last call."""
         for face in self.faces.values():
-            lingers = len(face.observations) > SEEN_WELL and time_s - face.grown_s >= LINGER_S
+            lingers = len(face.observations) > MIN_GOOD_VIEWS and time_s - face.grown_s >= LINGER_S
             if lingers and face not in self._passage_of and face.pace is not AT_ONCE:
                 self._settle_unnamed(face, face.observations[-1])
-        for face in [face for face in self._held if time_s - face.last_s >= HOLD_S]:
-            self._held.remove(face)
-            self._track_ends.append(self._end(face))
+        for face in [face for face in self._out_of_view if time_s - face.last_s >= RETURN_WAIT_S]:
+            self._out_of_view.remove(face)
+            self._track_ends.append(self._end_track(face))
         decided = self._decisions, self._track_ends
         self._decisions, self._track_ends = [], []
         return decided
 
     def finish(self) -> tuple[list[Decision], list[TrackEnd]]:
         """Decides on every face now, because no more frames will come."""
-        self._held += self.faces.values()
+        self._out_of_view += self.faces.values()
         self.faces = {}
         return self.end_frame(float("inf"))
+
+    def _start_face(self, track: Track, time_s: float, box: Box) -> TrackVotes:
+        self.faces[track] = TrackVotes(self._scene, track.number, time_s, time_s, box)
+        return self.faces[track]
+
+    def _decide_name(
+        self, face: TrackVotes, observation: Observation, gallery: CameraGallery
+    ) -> None:
+        """Names the face if it continues a person's passage, or if its votes earn the name."""
+        person_id = face.vote_of(observation)
+        if not person_id:
+            return
+        theirs = (p for p in self._continuable(face).values() if p.person_id == person_id)
+        if passage := next(theirs, None):
+            # This passage has its event already, so one view over the threshold is enough.
+            if observation.passes:
+                face.person_id = person_id
+                self._join(face, passage)
+        elif deciding := face.decide_name(gallery.match):
+            face.person_id = person_id
+            # A face that waited long for its name may continue a passage that seemed over.
+            if (passage := self._last_passage_of.get(person_id)) and self._follows(face, passage):
+                self._join(face, passage)
+            else:
+                self._open_passage(face, deciding, self._scene.votes)
+                self._last_passage_of[person_id] = self._passage_of[face]
 
     def _is_another_face(self, face: TrackVotes, observation: Observation) -> bool:
         if not face.observations:
             return False
-        if face.person_id and observation.match.score >= observation.threshold - NEAR:
+        if face.person_id and observation.match.score >= observation.threshold - NEAR_THRESHOLD:
             return observation.match.person_id != face.person_id
         if (vote := face.vote_of(observation)) and vote == face.vote_of(face.observations[-1]):
             return False
-        return face.likeness(observation.vector) < self._changed_below
+        return face.similarity(observation.vector) < self._changed_below
 
     def _resume_attempts(self, face: TrackVotes) -> None:
-        """Turning away for a moment must not win a stranger a first round again."""
-        unnamed = [b for b in (*self._held, *self._continuable(face)) if b.person_id is None]
-        if earlier := self._look_alike(face, unnamed):
+        """Carries over the attempts of the same face on an earlier track. Otherwise a stranger
+        could get the first round's lower threshold again by turning away for a moment."""
+        unnamed = [
+            other
+            for other in (*self._out_of_view, *self._continuable(face))
+            if other.person_id is None
+        ]
+        if earlier := self._same_face(face, unnamed):
             face.attempts += earlier.attempts
 
-    def _end(self, face: TrackVotes) -> TrackEnd:
+    def _end_track(self, face: TrackVotes) -> TrackEnd:
         if face.person_id:
             return TrackEnd(face, f"recognized as {face.person_id}")
         if face in self._passage_of:
             return TrackEnd(face, "unknown")
-        if face.observations and (heir := self._look_alike(face, self._undecided(face))):
-            heir.inherit(face)
-            return TrackEnd(face, f"the same face as track {heir.track_number}")
+        if face.observations and (successor := self._same_face(face, self._undecided(but=face))):
+            successor.inherit(face)
+            return TrackEnd(face, f"the same face as track {successor.track_number}")
         if face.largest and (outcome := self._settle_unnamed(face, face.largest)):
             return TrackEnd(face, outcome)
         if face.sightings < MIN_SIGHTINGS and not face.observations:
             return TrackEnd(face, "a glimpse")
         # A face that grew large enough failed for its other flaws.
         flaws = [flaw for flaw, _ in face.flaws.most_common() if flaw != Flaw.TOO_SMALL]
-        reason = flaws[0] if flaws else TOO_BRIEF if face.observations else Flaw.TOO_SMALL
+        otherwise = TOO_BRIEF if face.observations else Flaw.TOO_SMALL
+        reason = flaws[0] if flaws else otherwise
         return TrackEnd(face, f"never seen well: {reason.replace('_', ' ')}", reason)
 
     def _settle_unnamed(self, face: TrackVotes, observation: Observation) -> str | None:
-        """Returns the outcome, or None if the face was not seen well enough for one."""
-        if known := self._look_alike(face, self._continuable(face)):
+        """Adds a face without a name to the passage of the same face, or else reports it unknown.
+
+        Returns the outcome, or None if the face was not seen well enough for one.
+        """
+        if known := self._same_face(face, self._continuable(face)):
             self._join(face, self._passage_of[known])
             outcome = f"the same face as track {known.track_number}"
-        elif face.good_views >= SEEN_WELL and not face.was_winning:
-            self._announce(face, observation, votes=0)
+        elif face.good_views >= MIN_GOOD_VIEWS and not face.was_winning:
+            self._open_passage(face, observation, votes=0)
             outcome = "unknown"
         else:
             return None
-        face.reported_unnamed = True
+        face.settled_unnamed = True
         return outcome
 
     def _continuable(self, face: TrackVotes) -> dict[TrackVotes, Passage]:
@@ -226,38 +253,39 @@ class PassageDecider:
     def _follows(self, face: TrackVotes, passage: Passage) -> bool:
         return face.known_from_s - passage.last_s <= self._scene.passage_gap_s
 
-    def _undecided(self, face: TrackVotes) -> list[TrackVotes]:
-        others = [*self.faces.values(), *self._held]
-        return [other for other in others if other is not face and other not in self._passage_of]
+    def _undecided(self, but: TrackVotes | None = None) -> list[TrackVotes]:
+        faces = (*self.faces.values(), *self._out_of_view)
+        return [face for face in faces if face is not but and face not in self._passage_of]
 
-    def _look_alike(self, face: TrackVotes, others: Iterable[TrackVotes]) -> TrackVotes | None:
+    def _same_face(self, face: TrackVotes, others: Iterable[TrackVotes]) -> TrackVotes | None:
+        """The most similar of the others, if it is similar enough to be the same person."""
+
         def excess(other: TrackVotes) -> float:
             together = min(face.last_s, other.last_s) > max(face.first_s, other.first_s)
-            both_clear = min(face.good_views, other.good_views) > SEEN_WELL
+            both_clear = min(face.good_views, other.good_views) > MIN_GOOD_VIEWS
             needed = self._surely_same_from if together or both_clear else self._same_from
-            return face.likeness(other.appearance) - needed
+            return face.similarity(other.appearance) - needed
 
         best = max(others, key=excess, default=None)
         return best if best and excess(best) >= 0 else None
 
-    def _announce(self, face: TrackVotes, observation: Observation, votes: int) -> None:
+    def _open_passage(self, face: TrackVotes, observation: Observation, votes: int) -> None:
         passage = Passage(face.person_id, face.known_from_s, face.last_s, face.source_box)
         self._passage_of[face] = passage
-        self._decisions.append(
-            Decision(passage, observation, votes, face.collectable_views() if votes else ())
-        )
+        views = face.collectable_views() if votes else ()
+        self._decisions.append(Decision(passage, observation, votes, views))
 
     def _join(self, face: TrackVotes, passage: Passage) -> None:
         self._passage_of[face] = passage
         if face.known_until_s > passage.last_s:
             passage.last_s, passage.source_box = face.known_until_s, face.source_box
 
-    def _forget(self, time_s: float) -> None:
-        """Drops the faces of passages that are over. This is the only memory of a stranger."""
-        gap_s, faces = self._scene.passage_gap_s, (*self.faces.values(), *self._held)
+    def _forget_ended_passages(self, time_s: float) -> None:
+        """Drops passages that are over, with their faces. Nothing else remembers a stranger."""
+        gap_s, faces = self._scene.passage_gap_s, (*self.faces.values(), *self._out_of_view)
         oldest_s = min((face.first_s for face in faces), default=time_s)
-        self._latest_of = {
-            who: p for who, p in self._latest_of.items() if oldest_s - p.last_s <= gap_s
+        self._last_passage_of = {
+            who: p for who, p in self._last_passage_of.items() if oldest_s - p.last_s <= gap_s
         }
         # A face that is being looked at may yet prove to continue one that left just before it.
         undecided = [face.first_s for face in faces if not face.settled]

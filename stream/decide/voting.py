@@ -1,4 +1,8 @@
-"""The views of one face: when the next is worth its cost, and when they add up to a name."""
+"""Decides a name by voting: whether the views of one face agree enough on one person.
+
+A view is embedded and matched, which makes it an observation, and may then vote for one person.
+This module also says when the next view of a face is worth its cost.
+"""
 
 import math
 from collections import Counter, deque
@@ -17,33 +21,36 @@ from stream.scenes import Scene
 ATTEMPTS_PER_ROUND = 12
 """After this many views without a name the threshold rises. See `Scene.threshold_for`."""
 
-SEEN_WELL = 2
-"""Good views that make an unmatched face an `unknown`. One alone may be a fluke."""
+MIN_GOOD_VIEWS = 2
+"""How many good views make an unmatched face an `unknown`. One alone may be a fluke."""
 
-SUPPORT = 0.04
-"""Noise takes about this much off a single view's score, so a vote may lie this far under the
-threshold. It also bounds what averaging can add to a stranger's score."""
+VOTE_SLACK = 0.04
+"""How far under the threshold a view may score and still vote. Noise takes about this much off a
+single view's score. It also bounds what averaging can add to a stranger's score."""
 
 SURE_LEAD = 0.15
-DISTINCT = 0.9
+"""A view is collected only if its person is this far ahead of the runner-up."""
 
-CLOSE = 2
-"""In widths of the scene's smallest face."""
+DUPLICATE_SCORE = 0.9
+"""Of two views that are this similar, only one is collected."""
+
+CLOSE_WIDTHS = 2
+"""A face is close to the camera when it is this many times as wide as the scene's smallest."""
 
 FULL_DETAIL_PX = 72
 """An aligned face is about this wide, so a larger one shows the embedder nothing more."""
 
-VOUCH_S = 3
+IDENTITY_HOLDS_S = 3
 """How long before and after a good view its track is taken to show the same face. A track can pass
 to or from a face that is never seen well, such as a poster's, and must not then hide a passage."""
 
-NEAR = 0.08
+NEAR_THRESHOLD = 0.08
 """A score this close under the threshold may well pass it in a slightly better view."""
 
 
 @dataclass(frozen=True)
 class Pace:
-    """The next view is due after this time, or as soon as the face has grown by this factor."""
+    """When the next view is due: after `wait_s`, or once the face has grown by `growth`."""
 
     wait_s: float
     growth: float
@@ -54,11 +61,12 @@ SOON = Pace(0.5, 1.1)
 LATER = Pace(1.0, 1.35)
 NOW_AND_THEN = Pace(2.0, math.inf)
 DOUBT_WAIT_S = 0.35
+"""The longest wait for the next view of a track that may have jumped to another face."""
 
 
 @dataclass(frozen=True)
 class Observation:
-    """One embedded view, and what the gallery made of it."""
+    """One view of a face, with its vector, its match and the threshold that applied to it."""
 
     time_s: float
     captured_s: float
@@ -68,7 +76,7 @@ class Observation:
     match: Match
     threshold: float
     view: View | None = None
-    """Its pixels, only while views are being collected."""
+    """The pixels, which are kept only while views are being collected."""
 
     @property
     def passes(self) -> bool:
@@ -77,28 +85,35 @@ class Observation:
 
 @dataclass(eq=False)
 class TrackVotes:
-    """All that is known of one face on one track."""
+    """One face on one track: its observations, their votes, and its name once it has one.
+
+    A track that jumps to another face gets a new one of these.
+    """
 
     scene: Scene
     track_number: int
     first_s: float
     last_s: float
     source_box: Box
-    """Where it was last seen."""
+    """Where the face was last seen."""
     known_from_s: float = math.inf
-    """Since when its views vouch for it."""
+    """From when the track is taken to show this face. See IDENTITY_HOLDS_S."""
     sightings: int = 0
+    """The frames in which the face was detected."""
     attempts: int = 0
+    """The views taken while the face had no name, also on its earlier tracks."""
     good_views: int = 0
-    """Its own, and those of earlier tracks of the same face."""
+    """How many views were embedded, also on earlier tracks of the same face."""
     observations: deque[Observation] = field(
         default_factory=lambda: deque(maxlen=4 * ATTEMPTS_PER_ROUND)
     )
     flaws: Counter[Flaw] = field(default_factory=Counter)
     person_id: str | None = None
-    reported_unnamed: bool = False
-    """It has no name, but an event stands for it."""
+    settled_unnamed: bool = False
+    """The face has no name, but belongs to a passage: an `unknown`, or that of the same face on
+    another track."""
     largest: Observation | None = None
+    """The observation in which the face was widest."""
     grown_s: float = 0
     """When a view last showed the face clearly larger than before."""
     _grown_px: float = 0
@@ -106,7 +121,8 @@ class TrackVotes:
 
     @property
     def known_until_s(self) -> float:
-        return min(self.last_s, self.observations[-1].time_s + VOUCH_S)
+        """Until when the track is taken to show this face. See IDENTITY_HOLDS_S."""
+        return min(self.last_s, self.observations[-1].time_s + IDENTITY_HOLDS_S)
 
     @property
     def round_number(self) -> int:
@@ -114,11 +130,11 @@ class TrackVotes:
 
     @property
     def settled(self) -> bool:
-        return self.person_id is not None or self.reported_unnamed
+        return self.person_id is not None or self.settled_unnamed
 
     @property
     def was_winning(self) -> bool:
-        """Every view matched, and only their number fell short. That is no stranger."""
+        """Whether every view matched, and there were only too few. Such a face is no stranger."""
         few = self.good_views == len(self.observations) < self.scene.votes
         return few and all(
             observation.passes and self.vote_of(observation) for observation in self.observations
@@ -126,34 +142,39 @@ class TrackVotes:
 
     @property
     def appearance(self) -> Floats | None:
-        """The mean of the views, which says more about the face than any one of them."""
+        """The mean of the vectors, which says more about the face than any one of them."""
         return None if self._sum is None else normalised(self._sum)
 
     @property
     def pace(self) -> Pace:
+        """How soon the next view is due: the nearer a decision, the sooner."""
         if not self.observations:
             return AT_ONCE
         if self.person_id:
-            # One view may continue a passage, but not vouch for the track for long.
+            # A name that continued a passage may rest on one view, so check it straight away.
             return NOW_AND_THEN if len(self.observations) > 1 else AT_ONCE
         last = self.observations[-1]
         # A face that first shows when it is close will be gone in a moment.
-        leaving = self.good_views < SEEN_WELL and last.width_px >= CLOSE * self.scene.min_face_px
+        leaving = (
+            self.good_views < MIN_GOOD_VIEWS
+            and last.width_px >= CLOSE_WIDTHS * self.scene.min_face_px
+        )
         if leaving or (last.passes and self.vote_of(last)):
             return AT_ONCE
-        if self.round_number > 1 and self.reported_unnamed:
+        if self.round_number > 1 and self.settled_unnamed:
             return NOW_AND_THEN
-        near = last.match.score >= last.threshold - NEAR
-        return SOON if near or self.good_views < SEEN_WELL else LATER
+        near = last.match.score >= last.threshold - NEAR_THRESHOLD
+        return SOON if near or self.good_views < MIN_GOOD_VIEWS else LATER
 
     @property
     def urgent(self) -> bool:
-        """More frames a second would help to decide it."""
+        """Whether more frames a second would help to decide this face."""
         if self.person_id or not self.observations:
             return False
         return self.pace is AT_ONCE or self.vote_of(self.observations[-1]) is not None
 
     def wants_view(self, width_px: float, time_s: float, in_doubt: bool) -> bool:
+        """Whether a view of the face in this frame is worth its cost."""
         if not self.observations:
             return True
         last, pace = self.observations[-1], self.pace
@@ -162,12 +183,12 @@ class TrackVotes:
         return grown or time_s - last.time_s >= wait_s
 
     def vote_of(self, observation: Observation) -> str | None:
-        """Whom a view speaks for: it must be near the threshold, and clear of the runner-up."""
-        return self._clear_winner(observation.match, observation.threshold - SUPPORT)
+        """The person voted for: near the threshold or over it, and clear of the runner-up."""
+        return self._clear_winner(observation.match, observation.threshold - VOTE_SLACK)
 
     def add(self, observation: Observation) -> None:
         if not self.observations:
-            self.known_from_s = max(self.first_s, observation.time_s - VOUCH_S)
+            self.known_from_s = max(self.first_s, observation.time_s - IDENTITY_HOLDS_S)
         self.observations.append(observation)
         self._absorb(observation.vector, 1, observation)
         if observation.width_px > self._grown_px * SOON.growth:
@@ -176,11 +197,12 @@ class TrackVotes:
             self.attempts += 1
 
     def decide_name(self, search: Callable[[Floats], Match]) -> Observation | None:
-        """The latest view with the match of the window as a whole, if that earns a name.
+        """If the votes earn a name, the latest observation with the match of the window's mean.
 
-        The window must hold enough votes and none for anyone else. The mean of its views, which is
-        about as clean as the photos that the impostor curve was measured on, must pass the
-        threshold. To take only the votes would let a stranger pick their luckiest views.
+        The scene's window must hold enough votes for one person, and none for anyone else. The mean
+        of all its vectors must also pass the threshold; that mean is about as clean as the photos
+        that the impostor curve was measured on. A mean of only the voting views would let a
+        stranger pick their luckiest ones.
         """
         latest = self.observations[-1]
         recent = [
@@ -211,7 +233,7 @@ class TrackVotes:
             if (
                 sure
                 and observation.view
-                and all(observation.vector @ k.vector < DISTINCT for k in kept)
+                and all(observation.vector @ other.vector < DUPLICATE_SCORE for other in kept)
             ):
                 kept.append(observation)
         return tuple(observation.view for observation in kept if observation.view)
@@ -231,6 +253,7 @@ class TrackVotes:
         if self.largest is None or largest.width_px >= self.largest.width_px:
             self.largest = largest
 
-    def likeness(self, vector: Floats | None) -> float:
+    def similarity(self, vector: Floats | None) -> float:
+        """The cosine between this face's mean and the vector, or -1 if either is missing."""
         mine = self.appearance
         return -1 if mine is None or vector is None else float(np.dot(mine, vector))

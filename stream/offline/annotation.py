@@ -72,7 +72,7 @@ def _draw(canvas: Pixels, box_xyxy: list[int], face: TrackVotes) -> None:
     if face.person_id:
         colour, words = NAMED_BGR, face.person_id
     elif face.observations:
-        colour = UNKNOWN_BGR if face.reported_unnamed else OPEN_BGR
+        colour = UNKNOWN_BGR if face.settled_unnamed else OPEN_BGR
         words = f"? {face.observations[-1].match.score:.2f}"
     else:
         colour = OPEN_BGR

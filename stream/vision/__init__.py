@@ -1,1 +1,1 @@
-"""Step 2, frames to tracked faces."""
+"""Step 2, frames to tracked faces. `face_finder` does it, with `motion` and `tracking`."""

@@ -1,4 +1,4 @@
-"""Where in a picture it is worth looking for faces."""
+"""Finds the regions of a frame that are worth searching for faces."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ CHANGE_SHARE = 1 / 32
 """A cell has moved if its grey differs by MIN_CHANGE plus this share. Dark scenes move less."""
 
 SWEEP_S = 5
-"""The whole picture is searched this often, for a face that neither moves nor has a track."""
+"""The whole zone is searched this often, for a face that neither moves nor has a track."""
 
 MARGIN = np.ones((3, 3), np.uint8)
 
@@ -57,6 +57,7 @@ class MotionDetector:
         return [tuple(np.round(box * self._cell_px).astype(int).tolist()) for box in cells]
 
     def in_zone(self, points_xy: Floats) -> list[int]:
+        """The rows of the points that lie inside the camera's zone."""
         return [
             row
             for row, point in enumerate(points_xy.tolist())
@@ -65,7 +66,7 @@ class MotionDetector:
 
     def _moved(self, frame: Frame) -> Pixels:
         columns, rows = self._grid_wh
-        # Sixteen pixels a cell average the sensor's noise away, at a fraction of the cost of all.
+        # Averaging 16 pixels of each cell removes sensor noise, for far less than reading them all.
         samples = frame.crop_grey((0, 0, *self.size_wh), (2 * columns, 2 * rows))
         grey = cv2.resize(samples, self._grid_wh, interpolation=cv2.INTER_AREA).astype(np.int16)
         moved = np.abs(grey - self._reference) > MIN_CHANGE + grey * np.float32(CHANGE_SHARE)

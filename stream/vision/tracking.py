@@ -10,27 +10,34 @@ from engine.arrays import Floats
 from engine.faces.detections import overlaps
 
 LOST_S = 1.0
-"""Longer bridges more occlusions, and hands more tracks on to the next person."""
+"""A track ends after this long unseen. A longer time bridges more occlusions, but also hands more
+tracks on to the next person."""
 
 REACH = 0.6
 REACH_PER_S = 2.5
 UNKNOWN_SPEED_PER_S = 6
-"""How far, in face widths, a face may be from its expected place: REACH, and this much a second."""
+"""A face may be REACH face widths from its expected place, and REACH_PER_S more for each second
+since it was seen. A track that was seen only once has no speed yet, and gets
+UNKNOWN_SPEED_PER_S."""
 
 MAX_GROWTH = 1.6
-STEADY = 0.5
+"""A box continues a track only if their widths differ by at most this factor."""
+
+MAX_STEADY_ERROR = 0.5
 """A face further than this many widths from its expected place may be someone else's."""
 
 
 @dataclass(eq=False)
 class Track:
+    """One box, followed from frame to frame. Coordinates are those of the upright frame."""
+
     number: int
     box_xyxy: Floats
     last_s: float
     velocity_xy: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     sightings: int = 1
     in_doubt: bool = False
-    """It may have jumped to another face. Whoever checks that clears the flag."""
+    """The track may have jumped to another face. Its next embedded view clears the flag."""
 
     @property
     def width_px(self) -> float:
@@ -42,6 +49,7 @@ class Track:
         return np.asarray(self.box_xyxy.reshape(2, 2) + shift_xy, np.float32).ravel()
 
     def reach_px(self, time_s: float) -> float:
+        """How far from the expected place a box may be, and still continue this track."""
         speed = REACH_PER_S if self.sightings > 1 else UNKNOWN_SPEED_PER_S
         return self.width_px * (REACH + speed * min(time_s - self.last_s, 0.3))
 
@@ -54,6 +62,8 @@ class Track:
 
 
 class Tracker:
+    """Pairs each frame's boxes with the live tracks, the best fit first."""
+
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._numbers = itertools.count(1)
@@ -70,7 +80,7 @@ class Tracker:
         found: dict[int, Track] = {}
         for error, row, track in sorted(self._candidates(boxes_xyxy, time_s), key=lambda c: c[:2]):
             if row not in found and track not in found.values():
-                track.in_doubt |= error > STEADY or track.last_s < self._last_s
+                track.in_doubt |= error > MAX_STEADY_ERROR or track.last_s < self._last_s
                 track.move(boxes_xyxy[row], time_s)
                 found[row] = track
         for row, box in enumerate(boxes_xyxy):

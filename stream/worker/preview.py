@@ -38,7 +38,7 @@ class Previews:
                 {
                     "box": np.round(track.box_xyxy / (frame.size_wh * 2), 4).tolist(),
                     "person_id": face.person_id,
-                    "unknown": face.reported_unnamed,
+                    "unknown": face.settled_unnamed,
                 }
                 for track, face in result.analysis.decider.faces.items()
                 if track.last_s == frame.time_s
