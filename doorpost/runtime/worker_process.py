@@ -1,4 +1,4 @@
-"""One worker process. It takes its orders from the supervisor, and ends if that does."""
+"""One worker process. It gets its configuration from the supervisor, and ends if that does."""
 
 import logging
 import math
@@ -35,26 +35,29 @@ from stream.worker.loop import Worker
 from stream.worker.preview import Previews
 
 OUTDATED_STATUS = 3
-"""The gallery is newer than this program, so a restart would not help."""
+"""The exit status when the gallery is newer than this program, so that a restart would not help."""
 
 REPORT_S = 0.5
 REGISTER_S = 10
-CROWDS_S = 5
-CROWDS_POLL_S = 0.1
-GIL_TURN_S = 0.001
-"""A frame needs the GIL back dozens of times, and waits this long each time during a reload."""
+IMPOSTOR_SYNC_S = 5
+IMPOSTOR_POLL_S = 0.1
+GIL_SWITCH_S = 0.001
+"""Python's switch interval, shortened. A frame's analysis needs the GIL back dozens of times, and
+waits this long each time while another thread reloads the gallery."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class WorkerConfig:
+    """What the supervisor sends a worker, at the start and whenever the settings change."""
+
     host: str
     number: int
     siblings: int
     settings: Settings
     cameras: list[Camera]
-    """Those that it may watch. The leases say which of them it does."""
+    """The cameras that the worker may watch. The leases say which of them it does."""
 
     @property
     def name(self) -> str:
@@ -63,60 +66,67 @@ class WorkerConfig:
 
 @dataclass(frozen=True)
 class WorkerReport:
+    """What a worker sends the supervisor every REPORT_S."""
+
     status: status.WorkerStatus
     metrics: list[Metric]
     stalled_s: float
-    """Since the worker's loop last came round."""
+    """How long ago the worker's loop last came round."""
 
 
 class WorkerProcess:
+    """Runs the worker's loop, with threads for the supervisor, leases, models and impostor
+    scores."""
+
     def __init__(self, supervisor: Connection) -> None:
         self._supervisor = supervisor
-        self._orders: WorkerConfig = supervisor.recv()
-        settings = self._orders.settings
-        own_engine = settings.engine.for_worker(self._orders.number)
+        self._config: WorkerConfig = supervisor.recv()
+        settings = self._config.settings
+        own_engine = settings.engine.for_worker(self._config.number)
         self._host = Installation(
             settings.model_copy(update={"engine": own_engine}), WORKER_TIMEOUT_S
         )
-        self._switcher = ModelReloader(self._host, Metrics())
+        self._reloader = ModelReloader(self._host, Metrics())
         self._collector = ViewCollector(self._host.collected_views)
         self._worker = Worker(
-            self._orders.name,
-            self._switcher.pipeline,
+            self._config.name,
+            self._reloader.pipeline,
             Publisher(self._host.redis, self._host.outbox_dir, self._host.clock),
             self._collector,
             Previews(self._host.redis),
             self._host.logins_dir,
             own_engine.gpus[0] if own_engine.nvdec else None,
-            math.ceil(cores() / self._orders.siblings),
+            math.ceil(cores() / self._config.siblings),
         )
-        self._obey(self._orders)
+        self._apply(self._config)
         self._ended = threading.Event()
         self._registered: WorkerConfig | None = None
         self._register_by_s = 0.0
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._worker.stop())
-        deaths: list[BaseException] = []
+        errors: list[BaseException] = []
 
-        def died(error: BaseException) -> None:
-            deaths.append(error)
+        def on_error(error: BaseException) -> None:
+            errors.append(error)
             self._worker.stop()
 
-        with catching_thread_errors(died):
-            self._in_background(self._report)
-            self._in_background(lambda: self._switcher.run(self._worker.switch))
-            self._in_background(self._share_crowds)
-            beating = self._in_background(self._beat)
+        with catching_thread_errors(on_error):
+            self._in_background(self._talk_to_supervisor)
+            self._in_background(lambda: self._reloader.run(self._worker.switch))
+            self._in_background(self._sync_impostor_scores)
+            renewing = self._in_background(self._renew_leases)
             try:
                 self._worker.run()
             finally:
                 self._ended.set()
-                beating.join(REPORT_S)
-        if deaths:
-            raise deaths[0]
+                renewing.join(REPORT_S)
+        if errors:
+            raise errors[0]
 
     def _in_background(self, job: Callable[[], None]) -> threading.Thread:
+        """Runs a job on its own thread. The worker stops if the job ends."""
+
         def run() -> None:
             job()
             self._worker.stop()
@@ -125,69 +135,67 @@ class WorkerProcess:
         thread.start()
         return thread
 
-    def _obey(self, orders: WorkerConfig) -> None:
-        self._orders, self._digests = orders, orders.settings.digests()
-        self._collector.settings = orders.settings.collection
-        self._switcher.serve({camera.site for camera in orders.cameras})
-        self._worker.configure(orders.cameras)
+    def _apply(self, config: WorkerConfig) -> None:
+        self._config, self._digests = config, config.settings.digests()
+        self._collector.settings = config.settings.collection
+        self._reloader.set_sites({camera.site for camera in config.cameras})
+        self._worker.configure(config.cameras)
 
-    def _report(self) -> None:
+    def _talk_to_supervisor(self) -> None:
         worker = self._worker
         with suppress(OSError, EOFError):
             while True:
                 metrics = list(worker.metrics.registry.collect())
                 self._supervisor.send(WorkerReport(worker.status(), metrics, worker.stalled_s))
                 if self._supervisor.poll(REPORT_S):
-                    self._obey(self._supervisor.recv())
+                    self._apply(self._supervisor.recv())
 
-    def _share_crowds(self) -> None:
+    def _sync_impostor_scores(self) -> None:
         synced_s: dict[ImpostorScores, float] = {}
-        while not self._ended.wait(CROWDS_POLL_S):
-            synced_s = {
-                impostor_scores: synced_s.get(impostor_scores, 0)
-                for impostor_scores in self._worker.impostor_scores
-            }
+        while not self._ended.wait(IMPOSTOR_POLL_S):
+            synced_s = {scores: synced_s.get(scores, 0) for scores in self._worker.impostor_scores}
             with suppress(RedisError):
-                for impostor_scores in synced_s:
-                    if time.monotonic() - synced_s[impostor_scores] > CROWDS_S:
-                        impostor_scores.sync(self._host.redis)
-                        synced_s[impostor_scores] = time.monotonic()
+                for scores in synced_s:
+                    if time.monotonic() - synced_s[scores] > IMPOSTOR_SYNC_S:
+                        scores.sync(self._host.redis)
+                        synced_s[scores] = time.monotonic()
 
     def _register_cameras(self) -> None:
-        if self._registered is not self._orders or time.monotonic() > self._register_by_s:
-            orders, now_ms = self._orders, self._host.clock.now().likely_ms
+        if self._registered is not self._config or time.monotonic() > self._register_by_s:
+            config, now_ms = self._config, self._host.clock.now().likely_ms
             register(
-                self._host.redis, [camera.as_record(now_ms, now_ms) for camera in orders.cameras]
+                self._host.redis, [camera.as_record(now_ms, now_ms) for camera in config.cameras]
             )
-            self._registered, self._register_by_s = orders, time.monotonic() + REGISTER_S
+            self._registered, self._register_by_s = config, time.monotonic() + REGISTER_S
 
-    def _beat(self) -> None:
+    def _renew_leases(self) -> None:
         redis, worker = self._host.redis, self._worker
-        leases = Leases(redis, worker.name, self._orders.siblings)
+        leases = Leases(redis, worker.name, self._config.siblings)
         while not self._ended.is_set():
             started_s = time.monotonic()
             with suppress(RedisError):
                 about_host = {
-                    "host": self._orders.host,
+                    "host": self._config.host,
                     "settings": self._digests,
                     "clock_ahead_s": status.clock_ahead_s(redis),
                 }
                 self._register_cameras()
                 now = worker.status().model_copy(update=about_host)
-                worker.assign(leases.beat(now, self._orders.cameras))
+                worker.assign(leases.beat(now, self._config.cameras))
             self._ended.wait(started_s + BEAT_S - time.monotonic())
         with suppress(RedisError):
             status.withdraw(redis, worker.name)
 
 
 def cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def main() -> None:
     log_to_stderr()
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    sys.setswitchinterval(GIL_TURN_S)
+    sys.setswitchinterval(GIL_SWITCH_S)
     exit_status = 1
     try:
         WorkerProcess(Connection(int(sys.argv[1]))).run()

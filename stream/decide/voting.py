@@ -99,9 +99,9 @@ class TrackVotes:
     known_from_s: float = math.inf
     """From when the track is taken to show this face. See IDENTITY_HOLDS_S."""
     sightings: int = 0
-    """The frames in which the face was detected."""
+    """How many frames showed the face."""
     attempts: int = 0
-    """The views taken while the face had no name, also on its earlier tracks."""
+    """How many views were taken while the face had no name, also on its earlier tracks."""
     good_views: int = 0
     """How many views were embedded, also on earlier tracks of the same face."""
     observations: deque[Observation] = field(
@@ -136,9 +136,7 @@ class TrackVotes:
     def was_winning(self) -> bool:
         """Whether every view matched, and there were only too few. Such a face is no stranger."""
         few = self.good_views == len(self.observations) < self.scene.votes
-        return few and all(
-            observation.passes and self.vote_of(observation) for observation in self.observations
-        )
+        return few and all(each.passes and self.vote_of(each) for each in self.observations)
 
     @property
     def appearance(self) -> Floats | None:
@@ -155,10 +153,8 @@ class TrackVotes:
             return NOW_AND_THEN if len(self.observations) > 1 else AT_ONCE
         last = self.observations[-1]
         # A face that first shows when it is close will be gone in a moment.
-        leaving = (
-            self.good_views < MIN_GOOD_VIEWS
-            and last.width_px >= CLOSE_WIDTHS * self.scene.min_face_px
-        )
+        close = last.width_px >= CLOSE_WIDTHS * self.scene.min_face_px
+        leaving = close and self.good_views < MIN_GOOD_VIEWS
         if leaving or (last.passes and self.vote_of(last)):
             return AT_ONCE
         if self.round_number > 1 and self.settled_unnamed:
@@ -204,19 +200,13 @@ class TrackVotes:
         that the impostor curve was measured on. A mean of only the voting views would let a
         stranger pick their luckiest ones.
         """
-        latest = self.observations[-1]
-        recent = [
-            observation
-            for observation in self.observations
-            if latest.time_s - observation.time_s <= self.scene.window_s
-        ]
-        votes = [observation for observation in recent if self.vote_of(observation)]
+        latest, window_s = self.observations[-1], self.scene.window_s
+        recent = [each for each in self.observations if latest.time_s - each.time_s <= window_s]
+        votes = [vote for each in recent if (vote := self.vote_of(each))]
         person_id = self.vote_of(latest)
-        if len(votes) < self.scene.votes or any(
-            self.vote_of(observation) != person_id for observation in votes
-        ):
+        if len(votes) < self.scene.votes or set(votes) != {person_id}:
             return None
-        mean = normalised(np.sum([observation.vector for observation in recent], axis=0))
+        mean = normalised(np.sum([each.vector for each in recent], axis=0))
         match = search(mean)
         earned = self._clear_winner(match, latest.threshold) == person_id
         return replace(latest, match=match) if earned else None
@@ -224,19 +214,12 @@ class TrackVotes:
     def collectable_views(self) -> tuple[View, ...]:
         """The views that are safe to learn this person from, and that differ from each other."""
         kept: list[Observation] = []
-        for observation in reversed(self.observations):
-            sure = (
-                self.vote_of(observation) == self.person_id
-                and observation.passes
-                and observation.match.lead >= SURE_LEAD
-            )
-            if (
-                sure
-                and observation.view
-                and all(observation.vector @ other.vector < DUPLICATE_SCORE for other in kept)
-            ):
-                kept.append(observation)
-        return tuple(observation.view for observation in kept if observation.view)
+        for each in reversed(self.observations):
+            theirs = self.vote_of(each) == self.person_id
+            sure = theirs and each.passes and each.match.lead >= SURE_LEAD
+            if sure and each.view and all(each.vector @ k.vector < DUPLICATE_SCORE for k in kept):
+                kept.append(each)
+        return tuple(each.view for each in kept if each.view)
 
     def _clear_winner(self, match: Match, min_score: float) -> str | None:
         passes = match.score >= min_score and match.lead >= self.scene.margin

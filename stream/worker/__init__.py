@@ -1,1 +1,1 @@
-"""Step 4, running live cameras and sending their events to the outbox."""
+"""Step 4, running live cameras and sending their events to the outbox. Start at `loop`."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from redis import Redis
 
+from common.times import HOUR_S
 from stream.cameras import Camera
 from stream.worker.placement import plan
 from stream.worker.status import SILENT_MS, WorkerStatus, announce, workers
@@ -19,17 +20,25 @@ LEASES = "doorpost:leases"
 PLANNING = "doorpost:leases:planning"
 BEAT_S = 0.5
 GIVE_UP_S = 20
-SHUN_S = 3600
+"""A camera that stays down for this long is offered to other hosts, which may be able to reach
+it."""
+
+AVOID_S = HOUR_S
+"""How long a camera that was given up stays listed as unreachable from this worker."""
+
 SIBLINGS_WAIT_S = 3
-"""The first worker of a host would otherwise take every camera, only to hand most of them on."""
+"""How long a new worker waits for the others of its host before it plans. The first would otherwise
+take every camera, only to hand most of them on."""
 
 OVERLAP_S = 4
-"""Both workers watch for this long, so that one of them sees all of a passage."""
+"""In a handover both workers watch for this long, so that one of them sees all of a passage."""
 
 
 class Leases:
+    """One worker's part in the sharing. Call `beat` every BEAT_S."""
+
     def __init__(self, redis: Redis, name: str, siblings: int = 1) -> None:
-        """`siblings` is the number of workers that its host starts."""
+        """`siblings` is the number of workers that this worker's host starts."""
         self._redis = redis
         self._name = name
         self._siblings = siblings
@@ -42,14 +51,16 @@ class Leases:
         """Announces the worker, and returns those of the cameras that it should watch now."""
         announce(self._redis, status.model_copy(update={"unreachable": self._unreachable(status)}))
         now_s = time.monotonic()
-        if now_s - self._beat_s > SILENT_MS / 2000:
-            # If it was Redis that was away, the others only seem dead.
-            self._plans_from_s = now_s + SILENT_MS / 1000
+        silent_s = SILENT_MS / 1000
+        if now_s - self._beat_s > silent_s / 2:
+            # We missed beats. If Redis was down, the other workers only seem dead, so give them
+            # time to announce themselves before we plan.
+            self._plans_from_s = now_s + silent_s
         self._beat_s = now_s
 
-        # One worker a beat plans for all, which keeps the cost in step with the fleet.
-        turn_ms = round(BEAT_S * 1000 / 2)
-        if now_s >= self._plans_from_s and self._redis.set(PLANNING, "", nx=True, px=turn_ms):
+        # One worker at a time plans for all. If each did, the cost would grow with their square.
+        planning_ms = round(BEAT_S * 1000 / 2)
+        if now_s >= self._plans_from_s and self._redis.set(PLANNING, "", nx=True, px=planning_ms):
             self._plan(status.host)
         holders = self._holders()
         watched = {camera.lease for camera in status.cameras}
@@ -66,7 +77,7 @@ class Leases:
                 self._given_up_s[camera.lease] = now_s
             elif camera.up:
                 self._given_up_s.pop(camera.lease, None)
-        return [lease for lease, at_s in self._given_up_s.items() if now_s - at_s < SHUN_S]
+        return [lease for lease, at_s in self._given_up_s.items() if now_s - at_s < AVOID_S]
 
     def _holders(self) -> dict[str, str]:
         stored: Any = self._redis.hgetall(LEASES)
@@ -89,6 +100,8 @@ class Leases:
     def _taken_over(
         self, leaving: set[str], holders: dict[str, str], own: WorkerStatus
     ) -> set[str]:
+        """Which of the leaving cameras this worker may stop watching: the successor has had them
+        for OVERLAP_S, or has started on one that is down here anyway."""
         down_here = {camera.lease for camera in own.cameras if not camera.up}
         return {
             camera.lease
@@ -100,12 +113,15 @@ class Leases:
 
 
 def _offers(fleet: Sequence[WorkerStatus]) -> dict[str, list[str]]:
-    """Without the cameras that a host could not reach, unless no host could."""
+    """The leases that each worker offers, less those that its host could not reach.
+
+    A camera that no host could reach stays on offer, so that someone keeps trying.
+    """
     failed = {(worker.host, lease) for worker in fleet for lease in worker.unreachable}
-    hopeful = {lease for w in fleet for lease in w.offers if (w.host, lease) not in failed}
+    reachable = {lease for w in fleet for lease in w.offers if (w.host, lease) not in failed}
     return {
         w.name: [
-            lease for lease in w.offers if (w.host, lease) not in failed or lease not in hopeful
+            lease for lease in w.offers if (w.host, lease) not in failed or lease not in reachable
         ]
         for w in fleet
     }

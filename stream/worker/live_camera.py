@@ -14,14 +14,18 @@ from stream.worker.message_builder import MessageBuilder
 from stream.worker.status import CameraStatus
 
 HANDOVER_S = 4
+"""After a switch of model, the longest that the old one keeps working on its undecided faces."""
+
 IN_VIEW_S = 1
-JUDGED_FRAMES = 20
+"""A face that was seen this recently counts as still in view."""
+
+RECENT_FRAMES = 20
 MAX_LOST = 10
-"""If more sampled frames are lost for every JUDGED_FRAMES analysed, passers go unnamed."""
+"""If more sampled frames are lost for every RECENT_FRAMES analysed, people may pass unnamed."""
 
 
 class LiveCamera:
-    """Methods that return messages leave it to the caller to send them."""
+    """A camera's reader, analysis and status. The caller sends the messages that it returns."""
 
     def __init__(
         self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, options: ReaderOptions
@@ -32,61 +36,66 @@ class LiveCamera:
         self.reader = Reader(camera, self._sampler, metrics, options)
         self.builder = MessageBuilder(pipeline.new_analysis(camera), pipeline)
         self._retiring: MessageBuilder | None = None
-        self._retiring_for: set[TrackVotes] = set()
+        self._retiring_faces: set[TrackVotes] = set()
         self._retiring_by_s = 0.0
-        self._sampled: deque[int] = deque(maxlen=JUDGED_FRAMES)
+        self._kept_counts: deque[int] = deque(maxlen=RECENT_FRAMES)
         self._keeping_up = True
-        self._analysed_s: deque[float] = deque(maxlen=JUDGED_FRAMES)
-        self._faces: Counter[str] = Counter()
+        self._analysed_s: deque[float] = deque(maxlen=RECENT_FRAMES)
+        self._face_counts: Counter[str] = Counter()
 
     def switch(self, pipeline: Pipeline) -> list[Message]:
-        """The old model finishes the votes that it has begun, beside the new one's own.
+        """Starts analysing with a new model, while the old one finishes its undecided faces.
 
-        They share nothing but frames. Redis merges their events, as it does those of two workers.
+        The two share nothing but frames. Redis merges their events, as it does those of two
+        workers.
         """
-        news = self._retire()
-        self._retiring, self.builder = (
-            self.builder,
-            MessageBuilder(pipeline.new_analysis(self.camera), pipeline),
-        )
-        self._retiring_for = self._retiring.analysis.decider.undecided
+        messages = self._retire()
+        self._retiring = self.builder
+        self.builder = MessageBuilder(pipeline.new_analysis(self.camera), pipeline)
+        self._retiring_faces = self._retiring.analysis.decider.undecided
         self._retiring_by_s = time.monotonic() + HANDOVER_S
-        return news
+        return messages
 
     def record(self, result: FrameResult) -> list[Message]:
-        self._note_losses()
+        """The messages for an analysed frame. A model that is retiring analyses it here too."""
+        self._update_keeping_up()
         self._analysed_s.append(result.frame.time_s)
-        self._faces.update(each.skipped for each in result.track_ends if each.skipped)
-        self._faces.update("recognized" if each.votes else "unknown" for each in result.decisions)
-        news = self.builder.record(result, self._keeping_up)
+        self._face_counts.update(each.skipped for each in result.track_ends if each.skipped)
+        self._face_counts.update(
+            "recognized" if each.votes else "unknown" for each in result.decisions
+        )
+        messages = self.builder.record(result, self._keeping_up)
         self._sampler.fast = result.analysis.wants_fast_sampling
         if old := self._retiring:
             [again] = old.pipeline.analyse([(old.analysis, result.frame)])
-            news += old.record(again, self._keeping_up)
+            messages += old.record(again, self._keeping_up)
             self._sampler.fast |= old.analysis.wants_fast_sampling
-            open_votes = self._retiring_for & old.analysis.decider.undecided
+            open_votes = self._retiring_faces & old.analysis.decider.undecided
             if not open_votes or time.monotonic() > self._retiring_by_s:
-                news += self._retire()
+                messages += self._retire()
         self._metrics.analysed.inc()
         self._metrics.frame_age.observe(time.monotonic() - result.frame.time_s)
-        return news
+        return messages
 
-    def changes(self) -> list[Message]:
-        news = []
+    def connection_changes(self) -> list[Message]:
+        """The camera's up and down events. Going down first decides on every open face."""
+        messages = []
         while self.reader.changes:
             state = self.reader.changes.popleft()
-            news += [] if state.up else self.finish(handed_over=False)
-            news.append(self.builder.change(state))
-        return news
+            if not state.up:
+                messages += self.finish(handed_over=False)
+            messages.append(self.builder.camera_event(state))
+        return messages
 
     def progress(self) -> list[Message]:
         return self.builder.progress() + (self._retiring.progress() if self._retiring else [])
 
     def finish(self, *, handed_over: bool) -> list[Message]:
+        """Decides on every open face. `handed_over` means that another worker takes over."""
         return self._retire() + _finish(self.builder, handed_over)
 
     def status(self) -> CameraStatus:
-        """Also brings the gauges up to date."""
+        """The camera's status now. This also brings the gauges up to date."""
         camera, state, builder = self.camera, self.reader.state, self.builder
         pipeline, impostor_scores = builder.pipeline, builder.analysis.impostor_scores
         templates = len(pipeline.gallery.index(camera.site))
@@ -109,7 +118,7 @@ class LiveCamera:
             cure=state.cure if state else None,
             keeping_up=self._keeping_up,
             fps=round(len(recent_s) / max(time.monotonic() - recent_s[0], 1), 1) if recent_s else 0,
-            faces=self._faces.copy(),
+            faces=self._face_counts.copy(),
             preview=camera.preview,
             templates=templates,
             threshold=round(threshold, 3),
@@ -118,22 +127,22 @@ class LiveCamera:
             extrapolated=camera.scene.extrapolated(curve, templates),
         )
 
-    def _note_losses(self) -> None:
-        self._sampled.append(self._sampler.kept)
-        lost = self._sampled[-1] - self._sampled[0] + 1 - len(self._sampled)
+    def _update_keeping_up(self) -> None:
+        self._kept_counts.append(self._sampler.kept)
+        lost = self._kept_counts[-1] - self._kept_counts[0] + 1 - len(self._kept_counts)
+        # It takes half as many losses to recover, so that the state does not flap.
         self._keeping_up = lost <= (MAX_LOST if self._keeping_up else MAX_LOST / 2)
 
     def _retire(self) -> list[Message]:
-        old, self._retiring, self._retiring_for = self._retiring, None, set()
+        old, self._retiring, self._retiring_faces = self._retiring, None, set()
         return _finish(old, handed_over=True) if old else []
 
 
 def _finish(builder: MessageBuilder, handed_over: bool) -> list[Message]:
-    news = builder.progress()
+    messages = builder.progress()
     decisions, _ = builder.analysis.finish()
     if handed_over:
-        # Who is still in view is for the successor to decide, and may yet get a name there.
-        decisions = [
-            each for each in decisions if time.monotonic() - each.passage.last_s > IN_VIEW_S
-        ]
-    return news + builder.decisions(decisions)
+        # Faces that are still in view are left to the successor, where they may yet get a name.
+        left_by_s = time.monotonic() - IN_VIEW_S
+        decisions = [each for each in decisions if each.passage.last_s < left_by_s]
+    return messages + builder.face_events(decisions)

@@ -1,9 +1,9 @@
-"""The loop of one worker process: the newest frame of each camera in turn, into the outbox."""
+"""The main loop of a worker: analyse each camera's newest frame, and send events to the outbox."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from events.messages import Message
@@ -25,13 +25,19 @@ PROGRESS_S = 2
 """How often coverage and presences are written. A crash forgets at most this much of them."""
 
 STALLED_S = 5
+"""A worker whose loop has not come round for this long stops offering to watch cameras."""
+
 NVDEC_DECODERS = 16
 IDLE_S = 0.2
 FLUSH_S = 1.5
+"""How long a worker that is stopping may take to publish what is left in its outbox."""
 
 
 class Worker:
-    """`run` has a thread to itself. Any other may call the other methods."""
+    """Watches the cameras that are assigned to one process.
+
+    `run` needs a thread to itself. Any other thread may call the other methods.
+    """
 
     def __init__(
         self,
@@ -51,11 +57,11 @@ class Worker:
         self._collector = collector
         self._previews = previews
         self._configured: Sequence[Camera] = ()
-        self._wanted: Sequence[Camera] = ()
-        self._matched: Sequence[Camera] = ()
+        self._assigned: Sequence[Camera] = ()
+        self._applied: Sequence[Camera] = ()
         self._live_cameras: dict[Camera, LiveCamera] = {}
         self._wake = threading.Event()
-        # NVDEC's decoders wait on the GPU, and not for a core.
+        # NVDEC's decoders wait for the GPU and not for a core, so more of them may run at once.
         decoding_limit = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_DECODERS)
         self._reader_options = ReaderOptions(
             logins_dir, self._wake.set, Timeouts(), nvdec_gpu, decoding_limit
@@ -69,30 +75,27 @@ class Worker:
 
     @property
     def impostor_scores(self) -> list[ImpostorScores]:
-        return [
-            live_camera.builder.analysis.impostor_scores
-            for live_camera in list(self._live_cameras.values())
-        ]
+        return [live.builder.analysis.impostor_scores for live in list(self._live_cameras.values())]
 
     def configure(self, cameras: Sequence[Camera]) -> None:
-        """The cameras that it may be assigned. It offers to once their sites are loaded."""
+        """Sets the cameras that may be assigned. Each is offered once its site is loaded."""
         self._configured = cameras
-        # Without Redis nobody assigns, and a camera that was removed or changed must not wait.
-        leases = {camera.lease for camera in self._wanted}
+        # Assignments stop while Redis is down, so apply removed and changed cameras right here.
+        leases = {camera.lease for camera in self._assigned}
         self.assign([camera for camera in cameras if camera.lease in leases])
 
     def assign(self, cameras: Sequence[Camera]) -> None:
-        """Cameras that are already watched, with the same settings, are not disturbed."""
-        self._wanted = cameras
+        """Sets the cameras to watch. One that is running with the same settings is left alone."""
+        self._assigned = cameras
         self._wake.set()
 
     def switch(self, pipeline: Pipeline) -> None:
-        """To another model, warm and with its gallery loaded. It takes effect between frames."""
+        """Changes to another model between frames. The pipeline's gallery must be loaded."""
         self._next_pipeline = pipeline
         self._wake.set()
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
+        """Asks `run` to end. This is safe in a signal handler."""
         self._stopping = True
 
     def run(self) -> None:
@@ -103,27 +106,21 @@ class Worker:
                 self._wake.wait(IDLE_S)
                 self._wake.clear()
                 self._looped_s = time.monotonic()
-                self._match_pipeline()
-                self._match_feeds()
+                self._apply_switch()
+                self._apply_assignment()
                 now = self._publisher.latest
                 self.pipeline.likely_s = now.likely_s if now.doubt else None
-                self._round()
+                self._analyse_round()
                 if self._looped_s >= progress_due_s:
                     progress_due_s = self._looped_s + PROGRESS_S
-                    self._send(
-                        [
-                            each
-                            for live_camera in self._live_cameras.values()
-                            for each in live_camera.progress()
-                        ]
-                    )
+                    self._send_from_each(LiveCamera.progress)
         finally:
             for camera in list(self._live_cameras):
-                self._drop(camera, handed_over=False)
+                self._stop_camera(camera, handed_over=False)
             self._publisher.close(FLUSH_S)
 
     def status(self) -> WorkerStatus:
-        """Also brings the gauges up to date."""
+        """The worker's status now. This also brings the gauges up to date."""
         engine, gallery = self.pipeline.engine, self.pipeline.gallery
         loaded = all(camera.site in gallery.indexes for camera in self._configured)
         state = State.LOADING if gallery.state is State.CURRENT and not loaded else gallery.state
@@ -138,7 +135,7 @@ class Worker:
             gallery_lag_s=round(gallery.lag_s, 2),
             outbox_backlog=self._publisher.backlog(),
             alarms=self._alarms(),
-            cameras=[live_camera.status() for live_camera in list(self._live_cameras.values())],
+            cameras=[live.status() for live in list(self._live_cameras.values())],
             offers=[camera.lease for camera in self._configured if self._can_watch(camera)],
         )
         self.metrics.gallery_valid.set(status.ready)
@@ -149,38 +146,34 @@ class Worker:
         return status
 
     def _alarms(self) -> dict[str, str]:
-        troubles = list(self._publisher.troubles.values())
-        found = {"clock": self._publisher.latest.alarm, "outbox": troubles[0] if troubles else None}
+        faults = list(self._publisher.troubles.values())
+        found = {"clock": self._publisher.latest.alarm, "outbox": faults[0] if faults else None}
         return {kind: text for kind, text in found.items() if text}
 
-    def _round(self) -> None:
-        """Gives every camera one turn, so that a busy one cannot starve the others."""
-        live_cameras = {
-            live_camera.builder.analysis: live_camera for live_camera in self._live_cameras.values()
-        }
-        self._send(
-            [each for live_camera in live_cameras.values() for each in live_camera.changes()]
-        )
-        frames = self._newest_frames(live_cameras)
-        # A gallery whose model was removed hears of no erasure, so it must name nobody.
-        while self.pipeline.gallery.state is not State.OTHER_MODEL and (
-            results := self.pipeline.analyse(frames)
-        ):
+    def _analyse_round(self) -> None:
+        """Analyses at most one frame of each camera, so that a busy one cannot starve the rest."""
+        by_analysis = {live.builder.analysis: live for live in self._live_cameras.values()}
+        self._send_from_each(LiveCamera.connection_changes)
+        frames = self._newest_frames(by_analysis)
+        # A gallery whose model was removed learns of no erasures, so it must name nobody.
+        while self.pipeline.gallery.state is not State.OTHER_MODEL:
+            results = self.pipeline.analyse(frames)
+            if not results:
+                return
             for result in results:
-                self._send(live_cameras[result.analysis].record(result))
+                live = by_analysis[result.analysis]
+                self._send(live.record(result))
                 self._previews.offer(result)
                 for decision in result.decisions:
-                    if person_id := decision.passage.person_id:
-                        self._collector.offer(
-                            person_id, result.analysis.camera.name, decision.collectable_views
-                        )
+                    if who := decision.passage.person_id:
+                        self._collector.offer(who, live.camera.name, decision.collectable_views)
 
     def _newest_frames(
-        self, live_cameras: dict[CameraAnalysis, LiveCamera]
+        self, cameras: Mapping[CameraAnalysis, LiveCamera]
     ) -> Iterator[tuple[CameraAnalysis, Frame]]:
-        """Lazy, so that a frame leaves its slot only when its turn has come."""
-        for analysis, live_camera in live_cameras.items():
-            if frame := live_camera.reader.take_newest():
+        """Takes each frame from its reader only when it is needed, so that it is the newest."""
+        for analysis, live in cameras.items():
+            if frame := live.reader.take_newest():
                 analysis.collecting = self._collector.settings.enabled
                 yield analysis, frame
 
@@ -189,40 +182,37 @@ class Worker:
         usable = camera.site in gallery.indexes and gallery.state is not State.OTHER_MODEL
         return usable and self.stalled_s < STALLED_S
 
-    def _match_pipeline(self) -> None:
+    def _apply_switch(self) -> None:
         if (pipeline := self._next_pipeline) is not self.pipeline:
-            self._send(
-                [
-                    each
-                    for live_camera in self._live_cameras.values()
-                    for each in live_camera.switch(pipeline)
-                ]
-            )
+            self._send_from_each(lambda live: live.switch(pipeline))
             self.pipeline = pipeline
             self.metrics.show_model(pipeline.engine)
 
-    def _match_feeds(self) -> None:
-        if (wanted := self._wanted) is self._matched:
+    def _apply_assignment(self) -> None:
+        if (assigned := self._assigned) is self._applied:
             return
-        for camera in self._live_cameras.keys() - wanted:
-            self._drop(camera, handed_over=camera in self._configured)
-        ready = [camera for camera in wanted if self._can_watch(camera)]
+        for camera in self._live_cameras.keys() - assigned:
+            self._stop_camera(camera, handed_over=camera in self._configured)
+        ready = [camera for camera in assigned if self._can_watch(camera)]
         for camera in [camera for camera in ready if camera not in self._live_cameras]:
-            live_camera = LiveCamera(
+            live = LiveCamera(
                 camera, self.pipeline, self.metrics.camera(camera.name), self._reader_options
             )
-            self._live_cameras[camera] = live_camera
-            live_camera.reader.start()
-        if len(ready) == len(wanted):
-            self._matched = wanted
+            self._live_cameras[camera] = live
+            live.reader.start()
+        if len(ready) == len(assigned):
+            self._applied = assigned
 
-    def _drop(self, camera: Camera, *, handed_over: bool) -> None:
-        live_camera = self._live_cameras.pop(camera)
-        live_camera.reader.stop()
-        self._send(live_camera.finish(handed_over=handed_over))
+    def _stop_camera(self, camera: Camera, *, handed_over: bool) -> None:
+        live = self._live_cameras.pop(camera)
+        live.reader.stop()
+        self._send(live.finish(handed_over=handed_over))
         self.metrics.drop_camera(camera.name)
 
-    def _send(self, news: list[Message]) -> None:
-        if news:
+    def _send_from_each(self, messages_of: Callable[[LiveCamera], list[Message]]) -> None:
+        self._send([each for live in self._live_cameras.values() for each in messages_of(live)])
+
+    def _send(self, messages: list[Message]) -> None:
+        if messages:
             with self.metrics.stage["outbox"].time():
-                self._publisher.send(news)
+                self._publisher.send(messages)

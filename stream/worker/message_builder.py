@@ -1,4 +1,4 @@
-"""What a live camera tells the outbox: events, who is still in view, and when it was watched."""
+"""Builds a live camera's outbox messages: events, presences and coverage."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,19 +18,24 @@ MAX_BLIND_S = 2
 """Someone could pass unseen between two analysed frames that are further apart."""
 
 MAX_CLOCK_STEP_S = 1
+"""A larger step of the host's clock ends a stretch, since its times would no longer be right."""
+
 STALE_S = 5
 """A gallery that is further behind may not know that someone has lost their access."""
 
 
 @dataclass
 class Stretch:
-    """Analysis without a break, on a steady clock, all of which counts as coverage, or none."""
+    """A time of unbroken analysis on a steady clock. All of it counts as coverage, or none does.
+
+    `first_s` and `last_s` are monotonic. `watch_id` names the stretch in its messages.
+    """
 
     first_s: float
     last_s: float
     unix_offset_s: float
     covers: bool
-    told_s: float | None = None
+    reported_s: float | None = None
     watch_id: str = field(default_factory=lambda: uuid4().hex)
 
     def continued_by(self, frame: Frame, covers: bool) -> bool:
@@ -43,20 +48,23 @@ class Stretch:
 
 
 class MessageBuilder:
+    """Turns the results of one analysis into messages, and remembers what it has reported."""
+
     def __init__(self, analysis: CameraAnalysis, pipeline: Pipeline) -> None:
         self.analysis = analysis
         self._camera = analysis.camera
         self.pipeline = pipeline
         self._gallery_valid = False
         self._stretch: Stretch | None = None
-        self._told_s: dict[Passage, float] = {}
+        self._reported_s: dict[Passage, float] = {}
 
     def record(self, result: FrameResult, keeping_up: bool) -> list[Message]:
+        """The frame's events, after the last progress of a stretch that this frame has ended."""
         gallery = self.pipeline.gallery
         self._gallery_valid = gallery.state is State.CURRENT
-        # An empty gallery may be one that is about to be restored.
+        # An empty gallery may be about to be restored, so its time does not count as coverage.
         covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
-        return self._extend(result.frame, covers) + self.decisions(result.decisions)
+        return self._extend(result.frame, covers) + self.face_events(result.decisions)
 
     def _extend(self, frame: Frame, covers: bool) -> list[Message]:
         if self._stretch and self._stretch.continued_by(frame, covers):
@@ -67,27 +75,27 @@ class MessageBuilder:
         self._stretch = Stretch(frame.time_s, frame.time_s, offset_s, covers)
         return closing
 
-    def decisions(self, decisions: list[Decision]) -> list[Message]:
+    def face_events(self, decisions: list[Decision]) -> list[Message]:
         if (stretch := self._stretch) is None:
             return []
         stale = not self._gallery_valid or self.pipeline.gallery.lag_s > STALE_S
         return [
             self._event(
-                self.pipeline.event(self._camera, v, stale=stale),
-                self._presence(v.passage, stretch),
+                self.pipeline.event(self._camera, decision, stale=stale),
+                self._presence(decision.passage, stretch),
             )
-            for v in decisions
-            # Without a gallery everyone looks unknown, and that would read as a quiet day.
-            if v.passage.person_id or self._gallery_valid
+            for decision in decisions
+            # Without a gallery everyone looks unknown, and the day would read as if no staff came.
+            if decision.passage.person_id or self._gallery_valid
         ]
 
-    def change(self, change: ConnectionState) -> Message:
+    def camera_event(self, state: ConnectionState) -> Message:
         event = CameraEvent(
-            type="camera_up" if change.up else "camera_down",
-            time=datetime.fromtimestamp(change.time_s, UTC),
+            type="camera_up" if state.up else "camera_down",
+            time=datetime.fromtimestamp(state.time_s, UTC),
             camera=self._camera.name,
             site=self._camera.site,
-            reason=change.reason,
+            reason=state.reason,
         )
         return self._event(event)
 
@@ -96,19 +104,19 @@ class MessageBuilder:
         if (stretch := self._stretch) is None:
             return []
         passages = self.analysis.decider.passages
-        news = [
+        updates = [
             messages.of_presence(self._presence(passage, stretch))
             for passage in passages
-            if passage.last_s != self._told_s.get(passage)
+            if passage.last_s != self._reported_s.get(passage)
         ]
-        if stretch.covers and stretch.last_s != stretch.told_s:
+        if stretch.covers and stretch.last_s != stretch.reported_s:
             span_ms = stretch.unix_ms(stretch.first_s), stretch.unix_ms(stretch.last_s)
-            news.append(
+            updates.append(
                 messages.of_coverage(Coverage(self._camera.name, stretch.watch_id, *span_ms))
             )
-        stretch.told_s = stretch.last_s
-        self._told_s = {passage: passage.last_s for passage in passages}
-        return news
+        stretch.reported_s = stretch.last_s
+        self._reported_s = {passage: passage.last_s for passage in passages}
+        return updates
 
     def _event(self, event: FaceEvent | CameraEvent, presence: Presence | None = None) -> Message:
         self.analysis.metrics.events[event.type].inc()

@@ -20,10 +20,12 @@ CHANNEL = "doorpost:preview:{camera}"
 WIDTH_PX = 800
 JPEG_QUALITY = 70
 INTERVAL_S = 0.2
-ASKING_S = 0.5
+SUBSCRIBERS_POLL_S = 0.5
 
 
 class Previews:
+    """Encodes and publishes previews on a thread of its own."""
+
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._wanted: set[str] = set()
@@ -31,7 +33,7 @@ class Previews:
         threading.Thread(target=self._run, name="previews", daemon=True).start()
 
     def offer(self, result: FrameResult) -> None:
-        """From the worker's loop, which it costs next to nothing."""
+        """Keeps the frame if someone subscribes. This is cheap enough for the worker's loop."""
         camera, frame = result.analysis.camera, result.frame
         if camera.name in self._wanted and camera.preview:
             faces = [
@@ -46,13 +48,13 @@ class Previews:
             self._newest[camera.name] = result, faces
 
     def _run(self) -> None:
-        asked_s = 0.0
+        polled_s = 0.0
         while True:
-            time.sleep(INTERVAL_S if self._wanted else ASKING_S)
+            time.sleep(INTERVAL_S if self._wanted else SUBSCRIBERS_POLL_S)
             newest, self._newest = self._newest, {}
             with suppress(RedisError):
-                if time.monotonic() - asked_s >= ASKING_S:
-                    asked_s, self._wanted = time.monotonic(), self._subscribed()
+                if time.monotonic() - polled_s >= SUBSCRIBERS_POLL_S:
+                    polled_s, self._wanted = time.monotonic(), self._subscribed()
                 for name, (result, faces) in list(newest.items()):
                     self._redis.publish(CHANNEL.format(camera=name), _message(result, faces))
 

@@ -7,15 +7,17 @@ from typing import Any
 from pydantic import BaseModel
 from redis import Redis
 
+from common.times import DAY_S
 from gallery.search.replica import State
 
 WORKERS = "doorpost:workers"
 HOSTS = "doorpost:workers:hosts"
-HOSTS_KEPT_S = 30 * 86_400
+HOSTS_KEPT_S = 30 * DAY_S
 SILENT_MS = 4000
 """A worker that has not been heard from for this long no longer counts, and loses its leases."""
 
 
+# One camera, as the worker that watches it sees it. A docstring here would enter the HTTP API.
 class CameraStatus(BaseModel, frozen=True):
     name: str
     lease: str
@@ -26,24 +28,26 @@ class CameraStatus(BaseModel, frozen=True):
     up_s: float
     reason: str
     cure: str | None
-    """What to try, while it is down."""
+    """What an installer can try, while the camera is down."""
     keeping_up: bool
     fps: float
-    """Of the frames that are analysed."""
+    """Analysed frames a second."""
     faces: dict[str, int]
-    """Since this worker took it: `recognized`, `unknown`, and those skipped, by reason."""
+    """Counts since this worker took the camera: `recognized`, `unknown`, and each skip reason."""
     preview: bool
     templates: int
     threshold: float
     threshold_rise: float
-    """Over the scene's own, because strangers look alike to this camera."""
+    """How far the threshold is over the scene's own, because strangers look alike here."""
     pairs: int
-    """Of faces in one frame, which that was learnt from."""
+    """How many pairs of faces that rise was measured on."""
     extrapolated: bool
     """The threshold lies past the measured end of the pack's impostor curve."""
 
 
 class WorkerStatus(BaseModel, frozen=True):
+    """One worker's state, as it is stored in Redis and sent to the supervisor."""
+
     name: str
     pid: int
     model: str
@@ -55,16 +59,16 @@ class WorkerStatus(BaseModel, frozen=True):
     outbox_backlog: int
     cameras: list[CameraStatus]
     offers: list[str]
-    """The leases of the cameras that it could watch."""
+    """The leases of the cameras that this worker could watch."""
     unreachable: list[str] = []
     """The leases of cameras that stayed down here. Another host may have a way to them."""
     alarms: dict[str, str] = {}
-    """What is amiss with its clock or its outbox, by kind."""
+    """What is wrong with the worker's clock or outbox, by kind."""
     host: str = ""
     settings: dict[str, str] = {}
     """A digest of each setting that all hosts should share."""
     clock_ahead_s: float = 0
-    """Of Redis's clock."""
+    """How far the host's clock is ahead of Redis's."""
 
     @property
     def ready(self) -> bool:
@@ -72,7 +76,10 @@ class WorkerStatus(BaseModel, frozen=True):
 
 
 def clock_ahead_s(redis: Redis) -> float:
-    """How far our clock is certainly off Redis's. A slow answer proves nothing."""
+    """How far our clock is ahead of Redis's at the least, or behind if negative.
+
+    Redis read its clock at some moment during the request, so a slow answer is no offset.
+    """
     before_s = time.time()
     seconds, microseconds = redis.time()
     theirs_s = seconds + microseconds / 1e6
@@ -80,6 +87,7 @@ def clock_ahead_s(redis: Redis) -> float:
 
 
 def announce(redis: Redis, status: WorkerStatus) -> None:
+    """Stores a worker's status, which expires unless it is announced again within SILENT_MS."""
     with redis.pipeline() as pipe:
         pipe.set(f"{WORKERS}:{status.name}", status.model_dump_json(), px=SILENT_MS)
         pipe.sadd(WORKERS, status.name)
@@ -95,14 +103,18 @@ def absent_hosts(redis: Redis) -> list[str]:
 
 
 def forget_hosts(redis: Redis, now_s: float) -> None:
+    """Forgets the hosts on which no worker has run for HOSTS_KEPT_S."""
     redis.zremrangebyscore(HOSTS, "-inf", now_s - HOSTS_KEPT_S)
 
 
 def withdraw(redis: Redis, name: str) -> None:
+    """Removes a worker's status, so that others take its cameras without waiting for it to
+    expire."""
     redis.delete(f"{WORKERS}:{name}")
 
 
 def workers(redis: Redis) -> list[WorkerStatus]:
+    """The status of every live worker, on all hosts."""
     members: set[Any] = redis.smembers(WORKERS)
     names = sorted(name.decode() for name in members)
     records = redis.mget([f"{WORKERS}:{name}" for name in names]) if names else []

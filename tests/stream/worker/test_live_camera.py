@@ -44,15 +44,15 @@ def show(live_camera):
     clock_s = [time.monotonic()]
 
     def show(images, lost_between=0):
-        news = []
+        messages = []
         for image in images:
             for _ in range(1 + lost_between):
                 clock_s[0] += 0.2
                 live_camera._sampler.should_drop(clock_s[0])
             frame = Frame(av.VideoFrame.from_ndarray(image, "bgr24"), clock_s[0], clock_s[0])
             [result] = live_camera.builder.pipeline.analyse([(live_camera.builder.analysis, frame)])
-            news += live_camera.record(result)
-        return [json.loads(message.body) for message in news + live_camera.progress()]
+            messages += live_camera.record(result)
+        return [json.loads(message.body) for message in messages + live_camera.progress()]
 
     return show
 
@@ -65,10 +65,10 @@ def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
         Engine.load(pack, EngineSettings(device="cpu")), live_camera.builder.pipeline.metrics
     )
     face = standing(2, 1)[0]
-    news = show([face] * 2)
+    messages = show([face] * 2)
     live_camera.switch(wide)
-    news += show([face, *empty(2)])
-    [event] = [json.loads(message["json"]) for message in news if "json" in message]
+    messages += show([face, *empty(2)])
+    [event] = [json.loads(message["json"]) for message in messages if "json" in message]
     assert (event["person_id"], event["model"]) == ("s2", engine.model_id)
 
     [event] = [json.loads(message["json"]) for message in show([face] * 3) if "json" in message]
