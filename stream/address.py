@@ -1,4 +1,4 @@
-"""Where a camera is. The password leaves this file only on its way to FFmpeg."""
+"""Parses a camera's URL, and keeps its password out of everything but what FFmpeg opens."""
 
 import hashlib
 import os
@@ -10,14 +10,16 @@ from urllib.parse import quote, unquote, urlsplit
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 MAX_LOGIN_BYTES = {"rtsp": 127, "http": 1023}
-"""Of the encoded `user:password`. FFmpeg cuts off the rest, and so sends a wrong password."""
+"""The longest encoded `user:password`. FFmpeg cuts off the rest, and so sends a wrong password."""
 
 
 @dataclass(frozen=True)
 class Address:
+    """Where a camera, webcam or video file is, and its login."""
+
     kind: Literal["rtsp", "http", "webcam", "file"]
     label: str
-    """Safe to show. It has no path or query, since some makes put the password there."""
+    """The address as it may be shown: no path or query, where some makes put the password."""
     target: str = field(repr=False)
     """What FFmpeg opens."""
     login: str | None = field(default=None, repr=False)
@@ -32,7 +34,7 @@ class Address:
 
     @property
     def device(self) -> str:
-        """The host and port, in one spelling."""
+        """The host and port, spelled the same for all the cameras behind one recorder."""
         parts = urlsplit(self.label)
         return f"{parts.hostname}:{parts.port or PORTS[parts.scheme]}"
 
@@ -44,14 +46,14 @@ class Address:
 
     @property
     def digest(self) -> str:
-        """The same for any login, and too short to give away a password in the path."""
+        """Tells addresses apart whatever their login. It is too short to reveal a password."""
         host = socket.gethostname() if self.is_local else ""
         place = self.target.replace(f"{self.login}@", "")
         return hashlib.sha256(os.fsencode(f"{host} {place}")).hexdigest()[:4]
 
     @classmethod
     def parse(cls, url: str, username: str | None = None, password: str | None = None) -> Self:
-        """Raises ValueError, whose message does not repeat the URL."""
+        """Reads a URL, a webcam or a path. Raises ValueError, which does not repeat the URL."""
         url = url.strip()
         if webcam := re.fullmatch(r"(?:webcam:|/dev/video)(\d+)", url):
             return cls("webcam", url, webcam[1])
@@ -91,11 +93,11 @@ class Address:
 
 
 def _encoded_login(name: str, secret: str, max_bytes: int) -> str:
-    """Refuses what would not reach the camera as it is, since a few tries lock a recorder."""
+    """Refuses a login that would arrive changed, since a few wrong ones lock a recorder."""
     if secret and not name:
         raise ValueError("a password needs a username")
     if ":" in name:
-        raise ValueError("a username cannot hold a colon; give the password by its own key")
+        raise ValueError("a username cannot hold a colon; put the password in the key password")
     login = f"{quote(name, safe='')}:{quote(secret, safe='')}" if name else ""
     if len(login) > max_bytes:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""A camera: its `[cameras.NAME]` table, and what that comes to once it is resolved."""
+"""A camera's settings: the `[cameras.NAME]` table, and the checked `Camera` made from it."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
 Polygon = tuple[tuple[float, float], ...]
 
 
-def _ratio(value: object) -> object:
+def _ratio_from_text(value: object) -> object:
     if isinstance(value, str) and (
         sides := re.fullmatch(r"\s*(\d+)\s*[:/x]\s*([1-9]\d*)\s*", value)
     ):
@@ -30,18 +30,20 @@ def _ratio(value: object) -> object:
     return value
 
 
-def _fractions(corners: Polygon) -> Polygon:
+def _checked_zone(corners: Polygon) -> Polygon:
     if len(corners) < 3 or not all(0 <= value <= 1 for corner in corners for value in corner):
         raise ValueError("needs 3 or more corners, as fractions of the picture from 0 to 1")
     return corners
 
 
-def _whole(value: object) -> object:
+def _int_from_text(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
 @dataclass(frozen=True)
 class Camera:
+    """A camera with its address parsed and its scene looked up."""
+
     name: str
     address: Address
     scene: Scene
@@ -62,45 +64,52 @@ class Camera:
     certificate_check: CertificateCheck = field(default_factory=CertificateCheck)
 
     def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
+        """What Redis and SQL keep of the camera, with the times when it was in use."""
         where = self.name, self.site, self.entrance or self.name, self.direction
         return CameraRecord(*where, self.attendance, first_ms, last_ms)
 
     @cached_property
     def lease(self) -> str:
-        """What workers claim. Two hosts may use one name for two cameras, and both must be seen."""
+        """The key by which workers claim the camera.
+
+        It includes the address, because two hosts may give one name to different cameras, and both
+        must be watched.
+        """
         return f"{self.name}@{self.address.digest}"
 
 
 class CameraSettings(BaseModel, frozen=True, extra="forbid"):
+    """A `[cameras.NAME]` table, as it was written."""
+
     url: SecretStr
     username: str | None = None
     password: SecretStr | None = None
     password_file: Path | None = None
-    # Like the login, these are each host's own affair. They stay out of the dump whose digest hosts
-    # compare, which thus also stays equal to that of a version without them.
+    # Like the login, the TLS settings may differ between hosts. So they stay out of the dump whose
+    # digest hosts compare, which also keeps that digest equal to an older version's without them.
     tls_verify: bool | None = Field(None, exclude=True)
-    """None is true if one of the next two is set."""
+    """If left out, the certificate is checked when `ca_file` or `tls_name` is set."""
     ca_file: Path | None = Field(None, exclude=True)
     tls_name: str | None = Field(None, min_length=1, exclude=True)
     scene: str = DEFAULT_SCENE
     site: str = Field(DEFAULT_SITE, pattern=SITE_NAME)
     direction: Literal["in", "out"] | None = None
-    zone: Annotated[Polygon, AfterValidator(_fractions)] | None = None
-    rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_whole)] | None = None
-    aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=0.2, le=5)] | None = None
+    zone: Annotated[Polygon, AfterValidator(_checked_zone)] | None = None
+    rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_int_from_text)] | None = None
+    aspect: Annotated[float, BeforeValidator(_ratio_from_text), Field(ge=0.2, le=5)] | None = None
     attendance: bool = True
     entrance: str | None = None
     access: tuple[AccessRule, ...] = ()
 
     def resolve(self, name: str, scene: Scene) -> Camera:
-        """Raises ValueError."""
+        """Reads the password and checks the table. Raises ValueError."""
         if not re.fullmatch(CAMERA_NAME, name):
             raise ValueError(
                 "a camera's name is up to 64 letters, digits, spaces, '.', '_' and '-'"
             )
         password = read_secret(self.password, self.password_file)
         address = Address.parse(self.url.get_secret_value(), self.username, password)
-        plain = (
+        copied = (
             "site",
             "direction",
             "zone",
@@ -110,7 +119,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             "entrance",
             "access",
         )
-        fields = {key: getattr(self, key) for key in plain}
+        fields = {key: getattr(self, key) for key in copied}
         return Camera(
             name, address, scene, certificate_check=self._certificate_check(address), **fields
         )

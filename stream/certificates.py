@@ -10,6 +10,8 @@ import certifi
 
 @dataclass(frozen=True)
 class CertificateCheck:
+    """How a camera's TLS certificate is checked. The default is not to check it."""
+
     ca_file: Path | None = None
     """None accepts any certificate, since nearly every camera signs its own."""
     name: str | None = None
@@ -17,10 +19,10 @@ class CertificateCheck:
 
     @classmethod
     def checking(cls, ca_file: Path | None, name: str | None) -> Self:
-        """With no file, the host's authorities are trusted. Raises ValueError."""
-        # PyAV's wheels look for those where Red Hat keeps them, and so find none on Debian.
+        """A check against `ca_file`, or else the host's authorities. Raises ValueError."""
+        # PyAV's wheels look for authorities only where Red Hat keeps them, so we name the file.
         path = ca_file or Path(ssl.get_default_verify_paths().cafile or certifi.where())
-        # FFmpeg would pass over a bad file, and then blame the camera's certificate.
+        # FFmpeg would ignore a bad file, and then blame the camera's certificate.
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
         except ssl.SSLError:

@@ -16,13 +16,15 @@ AGE_BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
 
 @dataclass(frozen=True)
 class CameraMetrics:
+    """The metrics with one camera's label already applied."""
+
     up: Gauge
     decoded: Counter
     analysed: Counter
     dropped: Counter
     frame_age: Histogram
     decoding: Histogram
-    """The stage's, which all cameras share."""
+    """The time of the stage `decode`, which all cameras share."""
     threshold: Gauge
     threshold_rise: Gauge
     pairs: Gauge
@@ -31,50 +33,54 @@ class CameraMetrics:
 
 
 class Metrics:
+    """All the metrics of one worker, in a registry of their own."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
-        own: dict[str, Any] = {"namespace": "doorpost", "registry": self.registry}
+        shared: dict[str, Any] = {"namespace": "doorpost", "registry": self.registry}
         camera = ["camera"]
 
-        self._up = Gauge("camera_up", "1 while the camera delivers frames.", camera, **own)
-        self._decoded = Counter("frames_decoded", "Frames decoded.", camera, **own)
-        self._analysed = Counter("frames_analysed", "Sampled frames analysed.", camera, **own)
-        self._dropped = Counter("frames_dropped", "Frames lost to overload.", camera, **own)
+        self._up = Gauge("camera_up", "1 while the camera delivers frames.", camera, **shared)
+        self._decoded = Counter("frames_decoded", "Frames decoded.", camera, **shared)
+        self._analysed = Counter("frames_analysed", "Sampled frames analysed.", camera, **shared)
+        self._dropped = Counter("frames_dropped", "Frames lost to overload.", camera, **shared)
         self._frame_age = Histogram(
             "frame_age_seconds",
             "From a frame's arrival to the end of its analysis.",
             camera,
             buckets=AGE_BUCKETS_S,
-            **own,
+            **shared,
         )
-        self._threshold = Gauge("camera_threshold", "The score that a vote needs.", camera, **own)
-        self._rise = Gauge("camera_threshold_rise", "Over the scene's own.", camera, **own)
-        self._pairs = Gauge("camera_pairs", "Pairs of faces that it rests on.", camera, **own)
+        self._threshold = Gauge(
+            "camera_threshold", "The score that a vote needs.", camera, **shared
+        )
+        self._rise = Gauge("camera_threshold_rise", "Over the scene's own.", camera, **shared)
+        self._pairs = Gauge("camera_pairs", "Pairs of faces that it rests on.", camera, **shared)
         self._skipped = Counter(
-            "faces_skipped", "Faces that were never seen well.", ["camera", "reason"], **own
+            "faces_skipped", "Faces that were never seen well.", ["camera", "reason"], **shared
         )
-        self._events = Counter("events", "Events put in the outbox.", ["camera", "type"], **own)
+        self._events = Counter("events", "Events put in the outbox.", ["camera", "type"], **shared)
 
         stage = Histogram(
             "stage_seconds",
             "Time in one call of a stage.",
             ["stage"],
             buckets=STAGE_BUCKETS_S,
-            **own,
+            **shared,
         )
         self.stage = {name: stage.labels(name) for name in STAGES}
         self.batch_size = Histogram(
-            "batch_size", "Faces embedded together.", buckets=(1, 2, 4, 8, 16, 32, 64), **own
+            "batch_size", "Faces embedded together.", buckets=(1, 2, 4, 8, 16, 32, 64), **shared
         )
-        self.templates = Gauge("gallery_templates", "Templates searched.", ["site"], **own)
+        self.templates = Gauge("gallery_templates", "Templates searched.", ["site"], **shared)
         self.gallery_lag = Gauge(
-            "gallery_lag_seconds", "Since the worker's gallery last equalled Redis's.", **own
+            "gallery_lag_seconds", "Since the worker's gallery last equalled Redis's.", **shared
         )
-        self.gallery_valid = Gauge("gallery_valid", "0 if it has vanished or is loading.", **own)
-        self.backlog = Gauge("outbox_backlog", "Events that Redis has not confirmed.", **own)
-        self._fallback = Gauge("cpu_fallback", "1 if a GPU was meant and not had.", **own)
+        self.gallery_valid = Gauge("gallery_valid", "0 if it has vanished or is loading.", **shared)
+        self.backlog = Gauge("outbox_backlog", "Events that Redis has not confirmed.", **shared)
+        self._fallback = Gauge("cpu_fallback", "1 if a GPU was meant and not had.", **shared)
         self._model = Gauge(
-            "model_info", "The model and its provider.", ["model", "provider"], **own
+            "model_info", "The model and its provider.", ["model", "provider"], **shared
         )
 
     def show_model(self, engine: Engine) -> None:
@@ -98,13 +104,7 @@ class Metrics:
         )
 
     def drop_camera(self, name: str) -> None:
-        plain = (self._up, self._decoded, self._analysed, self._dropped, self._frame_age)
-        for family in (
-            *plain,
-            self._threshold,
-            self._rise,
-            self._pairs,
-            self._skipped,
-            self._events,
-        ):
+        frames = self._decoded, self._analysed, self._dropped, self._frame_age
+        faces = self._threshold, self._rise, self._pairs, self._skipped, self._events
+        for family in (self._up, *frames, *faces):
             family.remove_by_labels({"camera": name})

@@ -15,6 +15,8 @@ NORMAL_INTERVAL_S = 0.2
 
 @dataclass(frozen=True)
 class Scene(ThresholdRule):
+    """The rules for naming a face at one kind of camera. docs/scenes.md explains each."""
+
     name: str
     false_match_rate: float
     min_gallery: int
@@ -52,7 +54,7 @@ class SceneSettings(BaseModel, frozen=True, extra="forbid"):
     passage_gap_s: float | None = Field(None, ge=3, le=3600)
 
     @model_validator(mode="after")
-    def _one_aim(self) -> Self:
+    def _rate_or_threshold(self) -> Self:
         if self.threshold and self.false_match_rate:
             raise ValueError("set false_match_rate or threshold, not both")
         return self

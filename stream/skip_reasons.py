@@ -8,6 +8,6 @@ SKIP_CURES: dict[str, str] = {
     Flaw.TURNED_AWAY: "Mount it lower, or more in line with the way that people walk.",
     Flaw.BLURRED: "Use a faster shutter, more light or a higher bit rate, and check the focus.",
     Flaw.DARK: "Light faces from the front, or turn on wide dynamic range.",
-    Flaw.UNCLEAR: "Faces are hidden in part, or cut by the edge. Aim at a clear stretch.",
-    TOO_BRIEF: "Faces are in good view too briefly. Aim further along the way.",
+    Flaw.UNCLEAR: "Faces are partly hidden, or cut off by the edge. Aim where nothing blocks them.",
+    TOO_BRIEF: "Faces are in good view too briefly. Aim further along people's path.",
 }

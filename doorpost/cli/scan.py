@@ -73,18 +73,20 @@ def scan(
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
-            copy = annotate and stack.enter_context(
+            annotated = annotate and stack.enter_context(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
             start_s = began.timestamp() if began else scanning.start_of(source, video)
-            for step in scanning.scan(pipeline, analysis, source, start_s, every_frame=bool(copy)):
+            for step in scanning.scan(
+                pipeline, analysis, source, start_s, every_frame=bool(annotated)
+            ):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for track_end in step.track_ends if explain else ():
                     note(scanning.explanation(track_end))
                 backfill.add_frame(step.frame.captured_s, step.events)
-                if copy:
-                    copy.add(step)
+                if annotated:
+                    annotated.add(step)
                 bar.update(bar.task_ids[0], completed=step.frame.time_s)
             if source.damaged_packets:
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")

@@ -1,4 +1,4 @@
-"""A copy of a recording with each track's box and verdict drawn in."""
+"""Writes a copy of a recording with each track's box and name drawn in."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -15,21 +15,19 @@ from stream.offline.scan import Step
 
 MILLISECONDS = Fraction(1, 1000)
 VISIBLE_S = 0.3
-NAMED_BGR, UNKNOWN_BGR, OPEN_BGR, ZONE_BGR = (
-    (80, 200, 80),
-    (60, 60, 230),
-    (220,) * 3,
-    (230, 180, 60),
-)
+NAMED_BGR = (80, 200, 80)
+UNKNOWN_BGR = (60, 60, 230)
+UNDECIDED_BGR = (220, 220, 220)
+ZONE_BGR = (230, 180, 60)
 
 
 class AnnotatedVideo:
-    """Upright H.264. Frames of another size are scaled to that of the first."""
+    """An upright H.264 file being written. Frames are scaled to the size of the first."""
 
     def __init__(self, path: Path, zone: Polygon | None) -> None:
         self._file = path.open("wb")
         if path.is_file():
-            path.chmod(0o600)  # one that was there already has kept its mode
+            path.chmod(0o600)  # it shows faces, and a file that existed has kept its old mode
         self._container = av.open(self._file, "w", format="mp4")
         self._stream = self._container.add_stream("libx264", options={"preset": "veryfast"})
         self._stream.codec_context.time_base = MILLISECONDS
@@ -72,10 +70,10 @@ def _draw(canvas: Pixels, box_xyxy: list[int], face: TrackVotes) -> None:
     if face.person_id:
         colour, words = NAMED_BGR, face.person_id
     elif face.observations:
-        colour = UNKNOWN_BGR if face.settled_unnamed else OPEN_BGR
+        colour = UNKNOWN_BGR if face.settled_unnamed else UNDECIDED_BGR
         words = f"? {face.observations[-1].match.score:.2f}"
     else:
-        colour = OPEN_BGR
+        colour = UNDECIDED_BGR
         words = "".join(flaw.replace("_", " ") for flaw, _ in face.flaws.most_common(1))
     left, top, right, bottom = box_xyxy
     cv2.rectangle(canvas, (left, top), (right, bottom), colour, 2)

@@ -1,4 +1,4 @@
-"""A recording through the pipeline. No sampled frame is dropped, so a scan is repeatable."""
+"""Runs a recording through the pipeline. No sampled frame is dropped, so a scan is repeatable."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +38,10 @@ def scan(
     *,
     every_frame: bool = False,
 ) -> Iterator[Step]:
-    """A step for each sampled frame, or for `every_frame`. The last one is given twice."""
+    """Yields a step for each sampled frame, or for all frames if `every_frame` is set.
+
+    A last step repeats the last frame, with the decisions on the faces that were still open.
+    """
     camera, sampler = analysis.camera, Sampler()
 
     def step(frame: Frame, decisions: list[Decision], track_ends: list[TrackEnd]) -> Step:
@@ -74,13 +77,14 @@ def scan(
 
 
 def explanation(track_end: TrackEnd) -> str:
+    """One line for `--explain`: how a track ended, and the scores and flaws behind that."""
     face = track_end.face
     parts = [
         f"track {face.track_number}, {face.first_s:.1f}-{face.last_s:.1f} s: {track_end.outcome}"
     ]
     if face.observations:
-        best = max(face.observations, key=lambda view: view.match.score)
-        votes = sum(face.vote_of(view) is not None for view in face.observations)
+        best = max(face.observations, key=lambda each: each.match.score)
+        votes = sum(face.vote_of(each) is not None for each in face.observations)
         parts.append(f"views {len(face.observations)}, votes {votes} ({face.scene.votes} needed)")
         if best.match.person_id:
             parts.append(

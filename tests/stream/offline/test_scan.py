@@ -77,7 +77,7 @@ def test_an_empty_noisy_scene_is_hardly_searched(events_of, metrics):
     assert calls(metrics, "detect") < calls(metrics, "motion") / 8
 
 
-def test_a_face_that_fills_the_picture_is_recognised(events_of):
+def test_a_face_that_fills_the_frame_is_recognised(events_of):
     assert who(events_of(standing(2, 2, (320, 240), head_px=400))) == ["s2"]
 
 
@@ -94,8 +94,10 @@ def test_a_zone_leaves_out_those_beside_it(events_of):
         (270, cv2.ROTATE_90_CLOCKWISE, (330, 200)),
     ],
 )
-def test_a_turned_camera_gives_boxes_in_its_own_pixels(events_of, rotation, turn, centre_xy):
-    film = [cv2.rotate(image, turn) for image in standing(2, 2, (200, 150))]
+def test_a_rotated_camera_gives_boxes_in_its_own_pixels(
+    events_of, rotation, rotate_code, centre_xy
+):
+    film = [cv2.rotate(image, rotate_code) for image in standing(2, 2, (200, 150))]
     [event] = events_of(film, rotation=rotation)
     assert event.person_id == "s2"
     np.testing.assert_allclose(np.reshape(event.box, (2, 2)).mean(axis=0), centre_xy, atol=15)
@@ -106,7 +108,7 @@ def test_a_phones_rotation_flag_is_followed(events_of, tmp_path):
     assert who(events_of(write_video(tmp_path / "phone.mov", film, rotation=-90))) == ["s2"]
 
 
-def test_a_squeezed_picture_is_stretched_back(events_of):
+def test_a_squeezed_frame_is_stretched_back(events_of):
     film = [cv2.resize(image, (320, 480), interpolation=cv2.INTER_AREA) for image in standing(2, 2)]
     [event] = events_of(film, aspect=4 / 3)
     assert event.person_id == "s2"
