@@ -1,4 +1,4 @@
-"""What must hold after each fault, and after a whole campaign."""
+"""The checks of a fault campaign: what must hold after each fault, and at the end."""
 
 import json
 import sqlite3
@@ -13,7 +13,7 @@ import sqlalchemy as sql
 
 from bench.fleet import CAMERAS, ENROLLED, PASSERS, PASSWORD, PHOTOS, Fleet
 from bench.hosts import Host, wait_for
-from common.times import iso_utc
+from common.times import DAY_MS, iso_utc, now_ms
 from doorpost.demo.footage import EMPTY_S, HEADWAY_S, WALK_S
 from events.cameras import CameraRecord
 from events.history import EventReader, time_ms
@@ -24,7 +24,7 @@ from records.attendance.coverage import MAX_GAP_MS, EntranceCoverage
 from records.database import tables
 
 CLOCK_STEP_S = 3600
-"""Too small to be told from a correction, so the events keep that time."""
+"""A step too small to be told from a correction of the clock, so events keep the stepped time."""
 
 OLD_DAYS = 700
 LATE_S = 1
@@ -32,36 +32,36 @@ LATE_S = 1
 
 Event = dict[str, Any]
 Passage = tuple[str, float, int]
-"""A camera, the start of one playing, and the passer's place in it."""
+"""A camera, the time when it began to play the film, and the passer's place in the film."""
 
 
-class Ledger:
-    """All that the stores have ever had to hold, so that a later fault cannot hide a loss."""
+class StoreChecker:
+    """Remembers every event that the stores must hold, so a later fault cannot hide a loss."""
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        # One event is nearly due to go, and so the first victim of a clock that is ahead.
-        old = {"id": str(uuid4()), "type": "camera_up", "camera": "desk"}
+        # Plant an event that retention will soon delete. A clock that is ahead would lose it first.
+        old = {"id": str(uuid4()), "type": "camera_up", "camera": "lobby"}
         old |= {"time": iso_utc(datetime.now(UTC) - timedelta(OLD_DAYS))}
         fleet.redis.xadd(STREAM, {"type": "camera_up", "json": json.dumps(old)})
         fleet.inside.recorder().catch_up()
         self._ids = {old["id"]: old["id"]}
 
     def check(self) -> None:
-        """Gives the service time to catch up, and does none of its work."""
+        """Waits for the service to catch up by itself. Raises AssertionError if it does not."""
         due = {*self._ids, *self._read_outboxes()}
         with suppress(TimeoutError):
-            wait_for(lambda: not any(self._faults(due)), "the stores")
-        if faults := list(self._faults(due)):
-            raise AssertionError("\n".join(faults))
+            wait_for(lambda: not any(self._problems(due)), "the stores")
+        if problems := list(self._problems(due)):
+            raise AssertionError("\n".join(problems))
 
     def _read_outboxes(self) -> set[str]:
-        """The id that an event was given stands for another once the two have been merged."""
-        found = {key: e["id"] for host in self._fleet.hosts for key, e, _ in decided(host)}
+        """Returns the ids in the outboxes, and notes which event each was merged into, if any."""
+        found = {key: e["id"] for host in self._fleet.hosts for key, e, _ in outbox_events(host)}
         self._ids |= found
         return set(found)
 
-    def _faults(self, due: set[str]) -> Iterator[str]:
+    def _problems(self, due: set[str]) -> Iterator[str]:
         fleet, host, events = self._fleet, self._fleet.inside, tables.events.c
         self._read_outboxes()
         with host.database.connect() as connection:
@@ -70,8 +70,8 @@ class Ledger:
             )
             mentioned = erased_people.stored_ids(connection)
         yield from (f"Lost: {key}" for key in due if self._ids[key] not in times_ms)
-        now_ms, day_ms = 1000 * datetime.now(UTC).timestamp(), 86_400_000
-        if sum(abs(at_ms - now_ms) > day_ms for at_ms in times_ms.values()) != 1:
+        # Only the event that was planted at the start may be far from now.
+        if sum(abs(at_ms - now_ms()) > DAY_MS for at_ms in times_ms.values()) != 1:
             yield "An event has the time of a wrong clock."
 
         photos = {person.person_id: len(person.photo_ids) for person in host.store.people()}
@@ -81,12 +81,13 @@ class Ledger:
 
 
 def findings(fleet: Fleet) -> list[str]:
+    """Everything that is wrong once the campaign has ended and the hosts have stopped."""
     left_over = [f"Left over: {process.cmdline()}" for process in fleet.processes()]
     with fleet.inside.opened():
-        return left_over + _of_stores(fleet)
+        return left_over + _store_findings(fleet)
 
 
-def _of_stores(fleet: Fleet) -> list[str]:
+def _store_findings(fleet: Fleet) -> list[str]:
     fleet.inside.recorder().catch_up()
     with fleet.inside.database.connect() as connection:
         stored = [json.loads(row.json) for row in connection.execute(tables.events.select())]
@@ -94,16 +95,16 @@ def _of_stores(fleet: Fleet) -> list[str]:
             Coverage(r.camera, r.id, r.start_ms, r.end_ms)
             for r in connection.execute(tables.coverage.select())
         ]
-    wrong = [*_of_events(fleet, stored), *_of_outages(fleet, stored, covered)]
+    wrong = [*_event_findings(fleet, stored), *_outage_findings(fleet, stored, covered)]
     wrong += [
         f"In the output: {line}" for line in fleet.output if PASSWORD in line or "Traceback" in line
     ]
     return wrong + (["The password is in an event."] if PASSWORD in json.dumps(stored) else [])
 
 
-def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
+def _event_findings(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     ids = {event["id"] for event in stored}
-    kept = [each for host in fleet.hosts for each in decided(host)]
+    kept = [each for host in fleet.hosts for each in outbox_events(host)]
     named = [event for event in stored if event["type"] == "recognized"]
     # Two workers whose clocks disagree by years cannot tell that they saw the same passage.
     passages = Counter(_passage_of(fleet, e) for e in named if "redated_from" not in e)
@@ -113,7 +114,7 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     repeats = [passage for passage, count in passages.items() if passage and count > 1]
     yield from (f"Two events for {passage}" for passage in repeats)
 
-    # An event that was merged has given way, in its outbox, to the one that stands for it.
+    # An outbox replaces an event that Redis merged with the event that it was merged into.
     merged = [(key, event, face) for key, event, face in kept if key != event["id"]]
     yield from (f"Lost: {event}" for _, event, _ in kept if event["id"] not in ids)
     for _, event, face in merged:
@@ -130,7 +131,7 @@ def _of_events(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     )
 
 
-def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> Iterator[str]:
+def _outage_findings(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> Iterator[str]:
     watched = EntranceCoverage(
         [CameraRecord(name, name, name, None, True, 0, 2**60) for name in CAMERAS], covered
     )
@@ -151,8 +152,8 @@ def _of_outages(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> I
         yield from (f"Unknown without a gallery: {e}" for e in during if e["type"] == "unknown")
 
 
-def decided(host: Host) -> Iterator[tuple[str, Event, dict[str, Any]]]:
-    """The id that each was given, the event that the outbox now holds, and its presence."""
+def outbox_events(host: Host) -> Iterator[tuple[str, Event, dict[str, Any]]]:
+    """For each event in the host's outboxes: its first id, the event now, and its presence."""
     for path in host.folder.glob("outbox/*.sqlite"):
         with closing(sqlite3.connect(path)) as outbox:
             for key, body in outbox.execute("SELECT key, body FROM messages").fetchall():
@@ -161,7 +162,7 @@ def decided(host: Host) -> Iterator[tuple[str, Event, dict[str, Any]]]:
 
 
 def _passage_of(fleet: Fleet, event: Event) -> Passage | None:
-    """The passage of that person which was in the picture then, on a true or a stepped clock."""
+    """The passage of the event's person that was on camera then, by a true or a stepped clock."""
     place = PASSERS.index(int(event["person_id"][1:]))
     players = fleet.played[CAMERAS.index(event["camera"]) :: len(CAMERAS)]
     on_the_left = event["box"][0] + event["box"][2] < 640

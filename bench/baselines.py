@@ -28,7 +28,7 @@ def decode_floor(video: Path) -> None:
 
 
 class OpenCvLoop:
-    """What one would write instead: OpenCV's own classes on the same weights, on one thread.
+    """The usual do-it-yourself loop: OpenCV's own classes on the same weights, on one thread.
 
     It embeds every face ten times a second, and names at the published 1:1 threshold.
     """

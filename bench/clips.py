@@ -15,6 +15,8 @@ AROUND_S = 1
 
 @dataclass(frozen=True)
 class Score:
+    """How a clip's events compare with its labels."""
+
     enrolled: int
     named: int
     wrong: int
@@ -49,7 +51,7 @@ class Truth:
         return set(self._boxes)
 
     def boxes_at(self, time_s: float) -> list[list[float]]:
-        """Everyone's x, y, w and h, between their labels."""
+        """Each visible person's x, y, w and h, interpolated between their labels."""
         tracks = [np.array(boxes).T for boxes in self._boxes.values()]
         return [
             [float(np.interp(time_s, times_s, values)) for values in columns]
@@ -58,19 +60,22 @@ class Truth:
         ]
 
     def score(self, events: Iterable[dict[str, Any]], gallery: Collection[str]) -> Score:
-        """Each event needs `offset_s`, its position in the clip."""
+        """Compares events with the labels. Each event needs `offset_s`, its position in the
+        clip."""
         names: Counter[str] = Counter()
         unknowns: Counter[str | None] = Counter()
         wrong = 0
         for event in events:
             if event["type"] not in ("recognized", "unknown"):
                 continue
-            face, said = self._face_of(event), event["person_id"]
-            if said is None:
+            face, named_as = self._face_of(event), event["person_id"]
+            if named_as is None:
                 unknowns[face] += 1
-            # Not every visible face is labelled. There, a name stands if that person was about.
-            elif face == said or (face is None and self._was_about(said, event["offset_s"])):
-                names[said] += 1
+            # Not every visible face is labelled. There, a name counts if that person was around.
+            elif face == named_as or (
+                face is None and self._was_around(named_as, event["offset_s"])
+            ):
+                names[named_as] += 1
             else:
                 wrong += 1
         strangers = self.people.difference(gallery)
@@ -97,6 +102,6 @@ class Truth:
         ]
         return min(under)[1] if under else None
 
-    def _was_about(self, person: str, offset_s: float) -> bool:
+    def _was_around(self, person: str, offset_s: float) -> bool:
         boxes = self._boxes.get(person)
         return boxes is not None and boxes[0][0] - AROUND_S <= offset_s <= boxes[-1][0] + AROUND_S

@@ -34,7 +34,7 @@ def main() -> None:
                 "loop": partial(loop.run, folder / name, loop.enrol(folder / "people")),
                 "floor": partial(decode_floor, folder / name),
             }
-            # Taking turns spreads the machine's moods evenly over the three.
+            # The three alternate, so that changes in the machine's load affect them alike.
             rounds = [{key: timed(job) for key, job in jobs.items()} for _ in range(options.rounds)]
             scan_s, loop_s, floor_s = (median(each[key][0] for each in rounds) for key in jobs)
             print(

@@ -1,7 +1,7 @@
 """`python -m bench.dying N ARGUMENT...` runs a command, and kills it before its Nth write.
 
-A write is whatever changes Redis or SQL, or commits. With N = 0 it lives, and prints how many
-there were. A kill after a random time would nearly always hit the command's imports.
+A write is whatever changes Redis or SQL, or commits. With N = 0 the command runs to its end, and
+prints how many there were. A kill after a random time would nearly always hit the imports.
 """
 
 import atexit
@@ -26,10 +26,13 @@ WRITES = re.compile(
 
 
 class Fuse:
+    """Counts the writes to Redis and SQL, and kills the process before write number `limit`."""
+
     def __init__(self, limit: int) -> None:
         self.limit, self.writes = limit, 0
 
     def burn(self) -> None:
+        """Counts one write that is about to happen."""
         self.writes += 1
         if self.writes == self.limit:
             self.blow()
@@ -39,6 +42,7 @@ class Fuse:
 
     @contextmanager
     def laid(self) -> Iterator[None]:
+        """Intercepts the process's writes during the block."""
         send = AbstractConnection.send_packed_command
 
         def sending(connection: Any, command: Any, *rest: Any, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Pictures into a video file."""
+"""Writes images to a video file."""
 
 from collections.abc import Iterable
 from fractions import Fraction

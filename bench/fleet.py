@@ -36,6 +36,12 @@ Layout = Literal["single", "several"]
 
 
 class Fleet:
+    """The hosts, stores and cameras of a fault campaign.
+
+    `hosts` run workers, and `recorder_host` runs the recorder and the console. In the layout
+    `single` they are one host. `inside` is the same installation, opened in this process.
+    """
+
     def __init__(self, folder: Path, layout: Layout) -> None:
         self.folder, self.layout = folder, layout
         self.output: list[str] = []
@@ -44,7 +50,7 @@ class Fleet:
         self.played: list[Player] = []
         self.erased: set[str] = set()
         self.writes: dict[str, int] = {}
-        """How many each kind of command has been seen to make."""
+        """How many writes each kind of command has been seen to make."""
         self._cameras = ExitStack()
         self._redis_port, self._rtsp_port = free_port(), free_port()
         tables = (
@@ -62,7 +68,7 @@ class Fleet:
                 urls["database_url"] = f"{self.postgres.url}/postgres"
                 urls["redis_url"] = f"redis://:{PASSWORD}@127.0.0.1:{self._redis_port}"
             self._make_hosts(urls)
-            for host in self.everyone:
+            for host in self.all_hosts:
                 stack.callback(host.unmount)
             stack.callback(self._kill_all)
             if self.layout == "several":
@@ -72,23 +78,23 @@ class Fleet:
             with self.inside.opened():
                 self.enrol()
             self.start_cameras()
-            for host in self.everyone:
+            for host in self.all_hosts:
                 host.start()
             yield self
 
     def _make_hosts(self, urls: dict[str, str]) -> None:
         own = {f"DOORPOST_{key.upper()}": url for key, url in urls.items()}
         env = os.environ | own | {"DOORPOST_CONFIG": str(self.folder / "doorpost.toml")}
-        commands = {"office": "run"}
+        commands = {"recorder": "run"}
         if self.layout == "several":
-            commands = {"one": "worker", "two": "worker", "office": "serve"}
-        self.everyone = [Host(self.folder / n, c, env, self.output) for n, c in commands.items()]
-        self.office, self.hosts = self.everyone[-1], self.everyone[:2]
+            commands = {"one": "worker", "two": "worker", "recorder": "serve"}
+        self.all_hosts = [Host(self.folder / n, c, env, self.output) for n, c in commands.items()]
+        self.recorder_host, self.hosts = self.all_hosts[-1], self.all_hosts[:2]
         (cache := self.folder / "cache").mkdir()
-        for host in self.everyone:
+        for host in self.all_hosts:
             (host.folder / "cache").symlink_to(cache)
         secrets = {key: SecretStr(url) if url else None for key, url in urls.items()}
-        update = {"data_dir": self.office.folder, **secrets}
+        update = {"data_dir": self.recorder_host.folder, **secrets}
         self.inside = Installation(Settings().model_copy(update=update))
         self.redis = self.inside.redis
 
@@ -102,7 +108,7 @@ class Fleet:
                 self.redis_process().kill()
 
     def start_redis(self) -> None:
-        """The embedded one comes back by itself."""
+        """Starts the external Redis, or waits for the embedded one, which comes back by itself."""
         if self.layout == "several":
             options = f"--bind 127.0.0.1 --port {self._redis_port} --requirepass {PASSWORD}"
             command = ["redis-server", *options.split(), "--appendonly", "yes", "--logfile", "log"]
@@ -115,7 +121,7 @@ class Fleet:
         return psutil.Process(wait_for(self.redis.info, "Redis")["process_id"])
 
     def enrol(self) -> None:
-        """Their validity ends next year, so a clock that is years ahead would retire them."""
+        """Enrols the passers, valid for a year, so that a clock years ahead would retire them."""
         enroller = self.inside.enroller(EnrolOptions())
         for subject in ENROLLED:
             for number in PHOTOS:
@@ -126,7 +132,7 @@ class Fleet:
         import_file(self.inside, "\n".join(rows).encode(), "The roster", ImportOptions())
 
     def start_cameras(self) -> None:
-        """A restart begins with the empty hall, or its passers would only have been hidden."""
+        """Starts the cameras. A restart shows the empty hall first, so that open passages end."""
         delay_s = BUILT_IN[DEFAULT_SCENE].passage_gap_s if self.played else 0
         url = self._cameras.enter_context(mediamtx(("viewer", PASSWORD), self._rtsp_port))
         for name in CAMERAS:
@@ -144,6 +150,7 @@ class Fleet:
 
     @contextmanager
     def stopped(self, hosts: list[Host]) -> Iterator[None]:
+        """Stops these hosts for the block, and starts them again after it."""
         for host in hosts:
             host.process.terminate()
         for host in hosts:
@@ -154,12 +161,14 @@ class Fleet:
 
     @contextmanager
     def blind(self) -> Iterator[None]:
+        """Notes the block as a time that must not count as coverage."""
         started_s = time.time()
         yield
         self.blind_s.append((started_s, time.time()))
 
     @contextmanager
     def without_gallery(self) -> Iterator[None]:
+        """Notes the block as a time in which no `unknown` may be published."""
         started_s = time.time()
         yield
         self.no_gallery_s.append((started_s, time.time()))
@@ -180,28 +189,30 @@ class Fleet:
             share = [(True, templates)] * (len(CAMERAS) // len(self.hosts))
             cameras = [[(c.up, c.templates) for c in worker.cameras] for worker in running]
             playing = all(player.starts_s for player in self.played[-len(CAMERAS) :])
-            ready = all(host.get("readyz").is_success for host in self.everyone)
+            ready = all(host.get("readyz").is_success for host in self.all_hosts)
             return playing and in_step and ready and cameras == [share] * len(self.hosts)
 
         wait_for(healthy, "workers with their cameras and the whole gallery")
 
     def finish(self) -> None:
-        """Ends it as an operator would, once all that was decided has been passed on."""
+        """Stops the hosts as an operator would, once every outbox is empty."""
         wait_for(lambda: not any(w.outbox_backlog for w in workers(self.redis)), "empty outboxes")
-        self._ask_everything()
-        for host in self.everyone:
+        self._collect_output()
+        for host in self.all_hosts:
             host.stop()
 
-    def _ask_everything(self) -> None:
+    def _collect_output(self) -> None:
         """Adds to the output what the commands, the metrics and the API have to say."""
-        key = self.office.must("keys", "add", "campaign", "--role", "admin").strip()
-        self.output += [self.office.run(command).stdout for command in ("status", "doctor")]
-        self.output += [host.get("metrics").raise_for_status().text for host in self.everyone]
+        key = self.recorder_host.run_checked("keys", "add", "campaign", "--role", "admin").strip()
+        self.output += [self.recorder_host.run(command).stdout for command in ("status", "doctor")]
+        self.output += [host.get("metrics").raise_for_status().text for host in self.all_hosts]
         for path in ("cameras", "events", "audit"):
-            self.output.append(self.office.get(f"api/v1/{path}", key).raise_for_status().text)
+            self.output.append(
+                self.recorder_host.get(f"api/v1/{path}", key).raise_for_status().text
+            )
 
     def processes(self) -> list[psutil.Process]:
-        """Doorpost's, whoever their parent now is."""
+        """All the processes of this installation, including orphans."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
@@ -211,7 +222,7 @@ class Fleet:
 
     def usage(self) -> str:
         own = {"worker": self.hosts[0].worker()}
-        own |= {host.folder.name: host.process for host in self.everyone}
+        own |= {host.folder.name: host.process for host in self.all_hosts}
         return "; ".join(
             f"{name} {p.memory_info().rss / 1e6:.0f} MB, "
             f"{p.num_threads()} threads, {p.num_fds()} descriptors"

@@ -35,10 +35,12 @@ random = np.random.default_rng(0)
 
 
 def unit(rows: int, dimensions: int) -> Floats:
+    """Random vectors of length 1."""
     return normalised(random.standard_normal((rows, dimensions), np.float32))
 
 
 def mates(vectors: Floats) -> Floats:
+    """For each vector, another as similar as a second photo of the same person would be."""
     cosines = random.uniform(*MATE_COSINES, (len(vectors), 1)).astype(np.float32)
     noise = unit(*vectors.shape)
     across = normalised(noise - (noise * vectors).sum(axis=1, keepdims=True) * vectors)
@@ -46,7 +48,7 @@ def mates(vectors: Floats) -> Floats:
 
 
 def real_faces(engine: Engine, folder: Path) -> tuple[Floats, Floats]:
-    """Each person's first photo, and those of their others that lie at a mate's cosine to it."""
+    """The vector of each person's first photo; and as probes, their others in MATE_COSINES."""
     first: dict[str, Floats] = {}
     probes = []
     for path, person in labelled_photos(folder):
@@ -58,7 +60,7 @@ def real_faces(engine: Engine, folder: Path) -> tuple[Floats, Floats]:
 
 
 def fill(redis: Redis, model: Model, vectors: Floats) -> None:
-    """Writes templates alone, since no photo stands behind them."""
+    """Replaces the gallery with these templates, without people or photos."""
     redis.flushall()
     GalleryStore(redis).create(model)
     key = keys.TEMPLATES.format(model_id=model.model_id, site="default")
@@ -75,7 +77,7 @@ def load(url: str, model: Model) -> SiteIndex:
 
 
 def cost_of_loading(url: str, model: Model) -> tuple[float, int]:
-    """Seconds, and the most bytes that it added. Run it in a process of its own."""
+    """The seconds and peak extra bytes of loading the gallery. Run it in a process of its own."""
     memory, started_s = psutil.Process().memory_info, time.monotonic()
     before = peak = memory().rss
     loading = threading.Thread(target=load, args=(url, model))

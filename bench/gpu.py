@@ -24,7 +24,7 @@ from gallery.search.segment import Segment
 BATCH_SIZES = (1, 4, 16, 64)
 TIMED_S = 1
 ROWS = 1_000_000
-WAYS = {
+VARIANTS = {
     "CPU float32": EngineSettings(device="cpu", precision="float32"),
     "CPU int8": EngineSettings(device="cpu", precision="int8"),
     "CUDA float32": EngineSettings(device="cuda", batch_size=64),
@@ -45,17 +45,19 @@ def calls_a_second(job: Callable[[], object]) -> float:
 def embedders(pack: Pack, faces: list[Pixels]) -> None:
     print(f"{pack.manifest.name}: faces a second in batches of {BATCH_SIZES}")
     expected = None
-    for way, settings in WAYS.items():
+    for variant, settings in VARIANTS.items():
         try:
             embed = Engine.load(pack, settings).embedder.embed
         except EngineError as error:
-            print(f"  {way}: not run. {error}")
+            print(f"  {variant}: not run. {error}")
             continue
         vectors = embed(faces)
         expected = vectors if expected is None else expected
         rates = [size * calls_a_second(partial(embed, faces[:size])) for size in BATCH_SIZES]
         worst = (vectors * expected).sum(axis=1).min()
-        print(f"  {way}: {', '.join(f'{r:.0f}' for r in rates)}; least cosine to CPU {worst:.4f}")
+        print(
+            f"  {variant}: {', '.join(f'{r:.0f}' for r in rates)}; least cosine to CPU {worst:.4f}"
+        )
 
 
 def search() -> None:
@@ -65,11 +67,13 @@ def search() -> None:
     vectors = unit(ROWS, 512)
     owners, probes = list(map(str, range(ROWS))), mates(vectors[:200])
     exact = np.argmax(probes @ vectors.T, axis=1).astype(str)
-    for way, device in (("CPU", None), ("GPU", 0)):
+    for variant, device in (("CPU", None), ("GPU", 0)):
         find = Segment(vectors, owners, device).search
         best = [max(find(probe), key=lambda hit: hit[1])[0] for probe in probes]
         rate = calls_a_second(partial(find, probes[0]))
-        print(f"Search, {way}: {rate:.0f} a second; top-1 exact for {np.mean(exact == best):.1%}")
+        print(
+            f"Search, {variant}: {rate:.0f} a second; top-1 exact for {np.mean(exact == best):.1%}"
+        )
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bench.mediamtx import free_port
 from doorpost.actions.alarms import STORE_ERRORS
 
-PATIENCE_S = 120
+WAIT_TIMEOUT_S = 120
 DISK_MB = 400
 ROOT = Path(__file__).parents[1]
 
@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 
 
 def wait_for(condition: Callable[[], Value | None], what: str) -> Value:
-    deadline_s = time.monotonic() + PATIENCE_S
+    deadline_s = time.monotonic() + WAIT_TIMEOUT_S
     while time.monotonic() < deadline_s:
         with suppress(*STORE_ERRORS, httpx2.TransportError):
             if value := condition():
@@ -36,8 +36,10 @@ def wait_for(condition: Callable[[], Value | None], what: str) -> Value:
 
 
 class Host:
+    """One Doorpost service, with its own small disk and a clock that can be stepped."""
+
     def __init__(self, folder: Path, command: str, env: dict[str, str], output: list[str]) -> None:
-        """The caller needs a mount namespace of its own."""
+        """Mounts the disk, so the caller needs a mount namespace of its own."""
         self.folder, self._command, self._output = folder, command, output
         self._clock = folder.with_suffix(".clock")
         folder.mkdir()
@@ -69,13 +71,14 @@ class Host:
     def run(
         self, *arguments: object, dying_at: int | None = None
     ) -> subprocess.CompletedProcess[str]:
+        """Runs a command. With `dying_at`, it is killed before its write of that number."""
         program = ["doorpost"] if dying_at is None else ["bench.dying", dying_at]
         command = [sys.executable, "-m", *map(str, (*program, *arguments))]
         done = subprocess.run(command, env=self._env, capture_output=True, text=True, check=False)
         self._output.append(f"{arguments[0]}: {done.stderr}")
         return done
 
-    def must(self, *arguments: object) -> str:
+    def run_checked(self, *arguments: object) -> str:
         if (done := self.run(*arguments)).returncode:
             raise RuntimeError(f"`{arguments[0]}` failed: {done.stderr}")
         return done.stdout
@@ -112,7 +115,7 @@ class Host:
 
 
 def fill_disk(filler: Path, leave_bytes: int = 0) -> None:
-    """Calling it again takes what has come free since."""
+    """Grows a file until the disk is full. A second call takes what has come free since."""
     with filler.open("ab", buffering=0) as file:
         try:
             while True:

@@ -22,14 +22,16 @@ from events.history import EventReader
 from events.schema import STREAM
 
 STAGGER_S = 0.137
-"""Between the cameras' starts, so that no two show the same frame at once."""
+"""The time between the cameras' starts, so that no two show the same frame at once."""
 
-SETTLING_S = AFTERMATH_S = 5
+SETTLING_S = DRAIN_S = 5
 Totals = dict[tuple[str, str, str], float]
-"""By metric, camera and histogram bucket."""
+"""The values of the metrics, by name, camera and histogram bucket."""
 
 
-class Running:
+class RunningService:
+    """A `doorpost run` process, with its metrics and CPU time."""
+
     def __init__(self, process: psutil.Popen, port: int) -> None:
         self._process, self._port = process, port
 
@@ -54,7 +56,9 @@ class Running:
 
 
 @contextmanager
-def doorpost_run(ours: Rig, urls: list[str], workers: int | None = None) -> Iterator[Running]:
+def doorpost_run(
+    ours: Rig, urls: list[str], workers: int | None = None
+) -> Iterator[RunningService]:
     port = free_port()
     env = os.environ | {"DOORPOST_DATA_DIR": str(ours.folder), "DOORPOST_HTTP__PORT": str(port)}
     env.pop("DOORPOST_REDIS_URL", None)
@@ -63,7 +67,7 @@ def doorpost_run(ours: Rig, urls: list[str], workers: int | None = None) -> Iter
         command += [f"--workers={workers}"] if workers else []
         with psutil.Popen(command, env=env, stderr=log) as process:
             try:
-                yield Running(process, port)
+                yield RunningService(process, port)
             finally:
                 with suppress(psutil.NoSuchProcess):
                     process.terminate()
@@ -88,7 +92,7 @@ def trial(ours: Rig, video: Path, count: int, truth: Truth | None, gallery: set[
         length_s = time.monotonic() - started_s
         cores = (running.cpu_s() - cpu_s) / length_s
         grown = defaultdict(float, {k: v - before[k] for k, v in running.totals().items()})
-        time.sleep(AFTERMATH_S)
+        time.sleep(DRAIN_S)
 
     print(f"{count} x {video.name}: Doorpost took {cores:.2f} cores")
     _print_frames(grown, list(players), length_s)

@@ -16,7 +16,7 @@ import av
 
 OTHER_PROTOCOLS = ("rtmp", "hls", "webrtc", "srt")
 PORTS = range(12_000, 32_000)
-"""Below those that the kernel gives to outgoing connections."""
+"""These lie below the ports that the kernel gives to outgoing connections."""
 
 CLAIMS_KEPT = 50
 _claims: list[socket.socket] = []
@@ -24,7 +24,7 @@ _claims: list[socket.socket] = []
 
 
 def free_port() -> int:
-    """One that no other process is given either, also while its server has yet to start."""
+    """A free port that no other caller gets, even while its server has yet to start."""
     while True:
         port, claim = random.SystemRandom().choice(PORTS), socket.socket(type=socket.SOCK_DGRAM)
         try:
@@ -87,13 +87,13 @@ class Player:
         self._delays_s: list[float] = []
         self._closing = threading.Event()
         self.starts_s: list[float] = []
-        """The Unix time of position 0, for each playing."""
+        """The Unix time at which each playback began."""
         self.idle = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def play(self, delays_s: Sequence[float] = (0,)) -> None:
-        """Plays it once after each delay. `idle` is set when that is over."""
+        """Plays the recording once after each delay. `idle` is set when that is over."""
         self._delays_s.extend(delays_s)
         self.idle.clear()
 

@@ -26,18 +26,18 @@ LEAVER = 20
 
 
 def add_leaver(fleet: Fleet) -> str:
-    """Someone with a photo, an event and an entry in the audit log, who is about to be erased."""
+    """Adds someone with a photo, an event and an entry in the audit log, to be erased later."""
     host, person_id = fleet.inside, f"leaver-{uuid4().hex[:8]}"
     host.enroller(EnrolOptions(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
     event = {"id": str(uuid4()), "type": "recognized", "time": iso_utc(datetime.now(UTC))}
-    event |= {"camera": "desk", "person_id": person_id}
+    event |= {"camera": "lobby", "person_id": person_id}
     fleet.redis.xadd(STREAM, {"type": "recognized", "json": json.dumps(event)})
     host.audit("campaign", "added a photo", person_id)
     return person_id
 
 
 def stale_backup(fleet: Fleet) -> Path:
-    """It holds someone who is erased afterwards."""
+    """Makes a backup, and then erases someone whom it holds."""
     leaver, path = add_leaver(fleet), fleet.folder / "backup.zip"
     backups.back_up(fleet.inside, path)
     erasure.erase(fleet.inside, leaver, "campaign")
@@ -45,12 +45,15 @@ def stale_backup(fleet: Fleet) -> Path:
     return path
 
 
-def kill(fleet: Fleet, dice: random.Random, command: Callable[[], tuple[object, ...]]) -> None:
-    """At a random one of its writes. A run that lives tells how many there are."""
+def kill(fleet: Fleet, rng: random.Random, command: Callable[[], tuple[object, ...]]) -> None:
+    """Kills a command at a random write. If it ends first, its count of writes bounds the next
+    try."""
     while True:
         arguments = command()
-        kind = " ".join(map(str, arguments[:1]))
-        done = fleet.office.run(*arguments, dying_at=dice.randint(1, fleet.writes.get(kind, 200)))
+        kind = str(arguments[0])
+        done = fleet.recorder_host.run(
+            *arguments, dying_at=rng.randint(1, fleet.writes.get(kind, 200))
+        )
         if done.returncode == -signal.SIGKILL:
             return
         if done.returncode:
@@ -59,15 +62,15 @@ def kill(fleet: Fleet, dice: random.Random, command: Callable[[], tuple[object, 
 
 
 @contextmanager
-def erasure_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def erasure_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     leavers = []
 
     def command() -> tuple[object, ...]:
         leavers.append(add_leaver(fleet))
         return "people", "erase", leavers[-1], "--yes"
 
-    kill(fleet, dice, command)
-    # Killed before its tombstone, it has not begun. After it, the service must finish it.
+    kill(fleet, rng, command)
+    # An erasure killed before its tombstone has not begun. After that, the service must finish it.
     if not erased_ids.barred(fleet.inside, leavers[-1:]):
         erasure.erase(fleet.inside, leavers[-1], "campaign")
     fleet.erased.update(leavers)
@@ -75,15 +78,15 @@ def erasure_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
 
 @contextmanager
-def restore_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def restore_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     backup = stale_backup(fleet)
     with fleet.stopped(fleet.hosts):
-        kill(fleet, dice, lambda: ("restore", backup, "--yes"))
+        kill(fleet, rng, lambda: ("restore", backup, "--yes"))
     yield
 
 
 @contextmanager
-def swap_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def swap_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         fleet.await_health()
         if (head := fleet.inside.store.head()) and head.previous:
@@ -95,12 +98,12 @@ def swap_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
         write_pack(fleet.folder / name, pack.manifest.model_copy(update={"name": name}), files)
         return "models", "swap", fleet.folder / name
 
-    kill(fleet, dice, command)
+    kill(fleet, rng, command)
     yield
 
 
 @contextmanager
-def migration_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         with fleet.inside.database.begin() as connection:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
@@ -108,55 +111,58 @@ def migration_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
                 table.drop(connection)
         return "calendar", "list"
 
-    with fleet.stopped([fleet.office]):
-        kill(fleet, dice, command)
+    with fleet.stopped([fleet.recorder_host]):
+        kill(fleet, rng, command)
     yield
 
 
 @contextmanager
 def damaged(
-    fleet: Fleet, dice: random.Random, store: str, damage: Callable[[Fleet, random.Random], None]
+    fleet: Fleet, rng: random.Random, store: str, damage: Callable[[Fleet, random.Random], None]
 ) -> Iterator[None]:
+    """Damages a store, expects an alarm, and restores a stale backup."""
     backup = stale_backup(fleet)
     with fleet.stopped(fleet.hosts):
-        damage(fleet, dice)
-        if not json.loads(fleet.office.run("status", "--json").stdout)["alarms"]:
+        damage(fleet, rng)
+        if not json.loads(fleet.recorder_host.run("status", "--json").stdout)["alarms"]:
             raise AssertionError(f"No alarm for the damaged store {store}.")
-        fleet.office.must("restore", backup, "--yes", *dice.choice([(), ("--only", store)]))
+        fleet.recorder_host.run_checked(
+            "restore", backup, "--yes", *rng.choice([(), ("--only", store)])
+        )
     yield
 
 
-def damage_redis(fleet: Fleet, dice: random.Random) -> None:
+def damage_redis(fleet: Fleet, rng: random.Random) -> None:
     if fleet.inside.embedded:
         files = sorted(fleet.inside.embedded.data_files(), key=lambda path: path.stat().st_size)
-        damage_file(files[-1], dice)
-    elif dice.random() < 0.5:
-        fleet.redis.set(HEAD, dice.randbytes(50))
+        damage_file(files[-1], rng)
+    elif rng.random() < 0.5:
+        fleet.redis.set(HEAD, rng.randbytes(50))
     else:
-        fleet.redis.delete(PHOTOS.format(person_id=f"s{dice.choice(ENROLLED)}"))
+        fleet.redis.delete(PHOTOS.format(person_id=f"s{rng.choice(ENROLLED)}"))
 
 
-def damage_database(fleet: Fleet, dice: random.Random) -> None:
+def damage_database(fleet: Fleet, rng: random.Random) -> None:
     if fleet.layout == "single":
         fleet.inside.unprepared_database.dispose()
-        damage_file(fleet.office.folder / "records.sqlite", dice)
+        damage_file(fleet.recorder_host.folder / "records.sqlite", rng)
         return
     everything = ", ".join(tables.metadata.tables)
-    statement = dice.choice(
+    statement = rng.choice(
         ["DROP TABLE events", f"DROP TABLE {everything}", f"TRUNCATE {everything}"]
     )
     with fleet.inside.database.begin() as connection:
         connection.exec_driver_sql(statement)
 
 
-def damage_file(path: Path, dice: random.Random) -> None:
-    size, way = path.stat().st_size, dice.choice(("deleted", "cut", "head", "middle"))
+def damage_file(path: Path, rng: random.Random) -> None:
+    size, way = path.stat().st_size, rng.choice(("deleted", "cut", "head", "middle"))
     if way == "deleted":
         path.unlink()
         return
     with path.open("r+b") as file:
         if way == "cut":
-            file.truncate(dice.randrange(size // 2))
+            file.truncate(rng.randrange(size // 2))
         else:
             file.seek(0 if way == "head" else size // 4)
-            file.write(dice.randbytes(100 if way == "head" else size // 2))
+            file.write(rng.randbytes(100 if way == "head" else size // 2))

@@ -1,4 +1,4 @@
-"""Decoding on the GPU beside the CPU: the pictures that come out, and the CPU time."""
+"""Decoding on the GPU beside the CPU: the pixels that come out, and the CPU time."""
 
 import time
 from fractions import Fraction
@@ -59,9 +59,9 @@ def compare(scratch: Path) -> None:
         return
     for encoder in ENCODERS:
         write_pan(path := scratch / f"{encoder}.mkv", encoder)
-        (expected, cpu_s, _), (found, gpu_s, held_in) = sample(path, None), sample(path, 0)
+        (expected, cpu_s, _), (found, gpu_s, pixel_format) = sample(path, None), sample(path, 0)
         error = np.abs(np.array(expected, int) - np.array(found)).mean()
         print(
-            f"NVDEC, 1080p {encoder} ({held_in}): {gpu_s:.2f} CPU s, against {cpu_s:.2f} without; "
-            f"pixels differ by {error:.2f} on average"
+            f"NVDEC, 1080p {encoder} ({pixel_format}): {gpu_s:.2f} CPU s, "
+            f"against {cpu_s:.2f} without; pixels differ by {error:.2f} on average"
         )

@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from bench.aftermath import CLOCK_STEP_S, decided
+from bench.aftermath import CLOCK_STEP_S, outbox_events
 from bench.fleet import Fleet
 from bench.hosts import Host, fill_disk, wait_for
+from common.times import DAY_S
 
-YEAR_S = 365 * 86_400
+YEAR_S = 365 * DAY_S
 PASSERS_ON_A_FULL_DISK = 4
 
 
@@ -40,25 +41,28 @@ def host_restarted(host: Host, number: int) -> Iterator[None]:
 
 
 @contextmanager
-def worker_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    dice.choice(fleet.hosts).worker().kill()
+def worker_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    rng.choice(fleet.hosts).worker().kill()
     yield
 
 
 @contextmanager
-def outbox_refused(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    worker, unlimited = dice.choice(fleet.hosts).worker(), psutil.RLIM_INFINITY
+def outbox_refused(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    worker, unlimited = rng.choice(fleet.hosts).worker(), psutil.RLIM_INFINITY
     worker.rlimit(psutil.RLIMIT_FSIZE, (0, unlimited))
     yield
     worker.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
 
 
 @contextmanager
-def disk_full(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    """The host ends while it is full. The worker's own count tells what the outbox must hold."""
-    host = dice.choice(fleet.hosts)
+def disk_full(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    """Fills a host's disk, and stops the host while it is full.
+
+    The outbox must then hold as many events as the worker's metrics have counted.
+    """
+    host = rng.choice(fleet.hosts)
     wait_for(lambda: host.get("readyz").is_success, "a host that another fault has restarted")
-    filler, known = host.folder / "filler", len(list(decided(host)))
+    filler, known = host.folder / "filler", len(list(outbox_events(host)))
 
     def passers() -> float:
         fill_disk(filler)
@@ -69,19 +73,19 @@ def disk_full(fleet: Fleet, dice: random.Random) -> Iterator[None]:
     wait_for(lambda: passers() >= PASSERS_ON_A_FULL_DISK, "passers")
     yield
     counted, worker = passers(), host.worker()
-    if dice.random() < 0.5:
+    if rng.random() < 0.5:
         worker.kill()
     host.stop()
     filler.unlink()
-    if (kept := len(list(decided(host))) - known) < counted:
+    if (kept := len(list(outbox_events(host))) - known) < counted:
         raise AssertionError(f"{counted} passed on a full disk, and the outbox has {kept}.")
     host.start()
 
 
 @contextmanager
-def clock_stepped(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    host = dice.choice(fleet.hosts)
-    host.step_clock(dice.choice((-1, 1)) * CLOCK_STEP_S)
+def clock_stepped(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    host = rng.choice(fleet.hosts)
+    host.step_clock(rng.choice((-1, 1)) * CLOCK_STEP_S)
     wait_for(lambda: "clock" in fleet.alarms(), "the alarm for a wrong clock")
     yield
     host.step_clock(0)
@@ -89,27 +93,27 @@ def clock_stepped(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
 @contextmanager
 def clock_wrong(
-    fleet: Fleet, dice: random.Random, offset_s: int, *, at_start: bool
+    fleet: Fleet, rng: random.Random, offset_s: int, *, at_start: bool
 ) -> Iterator[None]:
-    """On every host, so that both the workers and retention meet it."""
-    with fleet.stopped(fleet.everyone if at_start else []):
-        for host in fleet.everyone:
+    """Sets the clock of every host wrong, so that both the workers and retention meet it."""
+    with fleet.stopped(fleet.all_hosts if at_start else []):
+        for host in fleet.all_hosts:
             host.step_clock(offset_s)
-    for host in fleet.everyone:
+    for host in fleet.all_hosts:
         wait_for(lambda h=host: h.metric("alarm", kind="clock"), "the alarm for a wrong clock")  # type: ignore[misc]
     wait_for(lambda: fleet.hosts[0].metric("events_total", type="recognized"), "a passer")
     yield
-    with fleet.stopped(fleet.everyone if at_start and dice.random() < 0.5 else []):
-        for host in fleet.everyone:
+    with fleet.stopped(fleet.all_hosts if at_start and rng.random() < 0.5 else []):
+        for host in fleet.all_hosts:
             host.step_clock(0)
 
 
-def years_s(dice: random.Random) -> int:
-    return dice.randint(1, 20) * YEAR_S
+def years_s(rng: random.Random) -> int:
+    return rng.randint(1, 20) * YEAR_S
 
 
 @contextmanager
-def redis_emptied(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def redis_emptied(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     fleet.redis.flushall()
     wait_for(lambda: "vanished" in fleet.alarms(), "the alarm for an emptied Redis")
     with fleet.blind(), fleet.without_gallery():
@@ -118,7 +122,7 @@ def redis_emptied(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
 
 @contextmanager
-def redis_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def redis_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     (process := fleet.redis_process()).kill()
     yield
     process.wait()
@@ -126,27 +130,27 @@ def redis_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
 
 @contextmanager
-def redis_down_at_start(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    with fleet.stopped(fleet.everyone):
+def redis_down_at_start(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    with fleet.stopped(fleet.all_hosts):
         (process := fleet.redis_process()).terminate()
         process.wait()
-    for host in fleet.everyone:
+    for host in fleet.all_hosts:
         wait_for(lambda h=host: "Redis" in h.get("readyz").text, "a host that waits")  # type: ignore[misc]
     yield
     fleet.start_redis()
 
 
 @contextmanager
-def database_down_at_start(fleet: Fleet, dice: random.Random) -> Iterator[None]:
-    with fleet.stopped([fleet.office]):
+def database_down_at_start(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    with fleet.stopped([fleet.recorder_host]):
         fleet.postgres.stop()
-    wait_for(lambda: fleet.office.metric("alarm", kind="database"), "the database's alarm")
+    wait_for(lambda: fleet.recorder_host.metric("alarm", kind="database"), "the database's alarm")
     yield
     fleet.postgres.start()
 
 
 @contextmanager
-def cameras_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def cameras_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     fleet.stop_cameras()
     with fleet.blind():
         yield
@@ -154,7 +158,7 @@ def cameras_killed(fleet: Fleet, dice: random.Random) -> Iterator[None]:
 
 
 @contextmanager
-def cameras_frozen(fleet: Fleet, dice: random.Random) -> Iterator[None]:
+def cameras_frozen(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     with frozen(fleet.rtsp_server()), fleet.blind():
         yield
     # A frozen server hands on its backlog as if it were new, which no reader could tell.

@@ -13,12 +13,14 @@ from bench.mediamtx import free_port
 
 
 def initdb() -> Path:
-    """Debian keeps it off the PATH."""
+    """The path of PostgreSQL's `initdb`, which Debian keeps off the PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     return found[-1] if found else Path(shutil.which("initdb") or "initdb")
 
 
 class Postgres:
+    """A throwaway server, which starts when this is made."""
+
     def __init__(self) -> None:
         self._folder, self._port = TemporaryDirectory(), str(free_port())
         self._options: dict[str, Any] = {"cwd": self._folder.name}
@@ -31,7 +33,7 @@ class Postgres:
         ]
         subprocess.run(setup, check=True, capture_output=True, **self._options)
         self.url = f"postgresql://test@127.0.0.1:{self._port}"
-        """Without a database's name."""
+        """The server's URL, without a database's name."""
         self.start()
 
     def start(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, suppress
 
 import psutil
 
-from bench.live import Running, doorpost_run
+from bench.live import RunningService, doorpost_run
 from bench.mediamtx import Player, mediamtx
 from bench.rig import Rig, hardware, parser, rig
 from doorpost.demo.footage import FPS, hallway
@@ -15,7 +15,7 @@ CAMERAS = 4
 RECONNECTS = (50, 200, 350)
 
 
-def await_total(running: Running, name: str, least: float) -> None:
+def await_total(running: RunningService, name: str, least: float) -> None:
     while running.total(name) < least:
         time.sleep(0.05)
 

@@ -9,7 +9,7 @@ from datetime import date
 from uuid import uuid4
 
 from bench.rig import hardware, rig
-from common.times import DAY_MS, midnight_ms
+from common.times import DAY_MS, HOUR_MS, midnight_ms
 from doorpost.actions.rosters import ImportOptions, import_file
 from events.cameras import CameraRecord
 from events.messages import Coverage
@@ -44,7 +44,7 @@ def main() -> None:
                         "id": str(uuid4()),
                         "person_id": f"e{n}",
                         "direction": way,
-                        "time_ms": start_ms + round(random.gauss(hour, 0.1) * 3_600_000),
+                        "time_ms": start_ms + round(random.gauss(hour, 0.1) * HOUR_MS),
                     }
                     for hour, way in PASSAGES
                     for n in range(PEOPLE)

@@ -36,6 +36,8 @@ def hardware() -> str:
 
 
 class Rig:
+    """An installation with one engine, and a copy of its gallery to scan against."""
+
     def __init__(self, host: Installation) -> None:
         self.host = host
         self.folder = host.settings.data_dir
@@ -46,7 +48,7 @@ class Rig:
         self._gallery = self.host.replica(engine, sites=None)
 
     def enrol(self, *folders: Path) -> set[str]:
-        """Makes these the gallery. Returns the ids, also of those whose photo was refused."""
+        """Makes these folders the gallery. Returns all ids, even where a photo was refused."""
         photos = dict(photo for folder in folders for photo in labelled_photos(folder))
         for person in self.host.store.people():
             if person.person_id not in photos.values():
