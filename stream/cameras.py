@@ -50,9 +50,9 @@ class Camera:
     site: str = DEFAULT_SITE
     direction: Literal["in", "out"] | None = None
     zone: Polygon | None = None
-    """Corners as fractions of the upright picture. Faces whose centre is outside are ignored."""
+    """Corners as fractions of the upright frame. Faces whose centre is outside are ignored."""
     rotation: int | None = None
-    """Degrees clockwise that make the picture upright. None follows the stream's own flag."""
+    """Degrees clockwise that make the frame upright. None follows the stream's own flag."""
     aspect: float | None = None
     """Width over height as the frame should be shown. None follows the stream's own flag."""
     attendance: bool = True

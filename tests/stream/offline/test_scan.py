@@ -87,7 +87,7 @@ def test_a_zone_leaves_out_those_beside_it(events_of):
 
 
 @pytest.mark.parametrize(
-    ("rotation", "turn", "centre_xy"),
+    ("rotation", "rotate_code", "centre_xy"),
     [
         (90, cv2.ROTATE_90_COUNTERCLOCKWISE, (150, 440)),
         (180, cv2.ROTATE_180, (440, 330)),
