@@ -80,21 +80,21 @@ class Door:
         )
         camera, metrics = Camera("door", Address.parse("door.mp4"), scene), Metrics()
         self._pipeline = Pipeline(engine, replica_of(self.gallery), metrics)
-        self._analysis = self._pipeline.new_analysis(camera)
-        self._analysis.finder = ScriptedFinder(camera, metrics)
-        self.decider = self._analysis.decider
+        self.analysis = self._pipeline.new_analysis(camera)
+        self.analysis.finder = ScriptedFinder(camera, metrics)
+        self.decider = self.analysis.decider
         self._av_frame = av.VideoFrame(640, 480, "yuv420p")
         self._time_s = 0
 
     def show(self, seconds, *faces):
         """Each face is a vector or a flaw. They stand side by side; None leaves a place empty."""
-        self._analysis.finder.faces = {
+        self.analysis.finder.faces = {
             SPACING_PX * place: face for place, face in enumerate(faces) if face is not None
         }
         for _ in range(round(seconds / FRAME_S)):
             self._time_s += FRAME_S
             frame = Frame(self._av_frame, self._time_s, self._time_s)
-            [result] = self._pipeline.analyse([(self._analysis, frame)])
+            [result] = self._pipeline.analyse([(self.analysis, frame)])
             self.decisions += result.decisions
             self.track_ends += result.track_ends
         return self

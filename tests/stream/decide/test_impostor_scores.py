@@ -7,6 +7,7 @@ from stream.decide import impostor_scores as impostor_scores
 from stream.decide.impostor_scores import ImpostorScores
 from stream.decide.voting import Observation, TrackVotes
 from stream.scenes import BUILT_IN
+from tests.support.doorway import OTHER_STRANGER, STRANGER, Door
 
 SCENE = BUILT_IN["attendance"]
 
@@ -61,6 +62,12 @@ def test_a_pair_counts_once_and_a_reflection_never(redis, curve):
         [observed_face(3, [1, 0], "ana", named=True), observed_face(4, [0.3, 1], "ana")], time_s=0
     )
     scorer.count_pairs(pair(0.1), time_s=1)
+    scorer.sync(redis)
+    assert scorer.measured.pairs == 1
+
+
+def test_the_pipeline_counts_two_faces_in_one_frame_as_a_pair(redis, curve):
+    scorer = Door(curve).show(2, STRANGER, OTHER_STRANGER).analysis.impostor_scores
     scorer.sync(redis)
     assert scorer.measured.pairs == 1
 

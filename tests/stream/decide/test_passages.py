@@ -18,6 +18,11 @@ def test_someone_who_stays_gives_one_event_and_costs_little(door):
     assert door.views < 40
 
 
+def test_a_name_is_decided_in_the_frame_of_its_last_vote(door):
+    assert door.show(2 * FRAME_S, ANA).decisions == []
+    assert len(door.show(FRAME_S, ANA).decisions) == 1
+
+
 def test_two_votes_are_no_name_and_no_stranger(door):
     assert door.show(2 * FRAME_S, ANA).outcome() == []
     assert [track_end.skipped for track_end in door.track_ends] == ["too_brief"]
