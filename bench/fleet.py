@@ -16,6 +16,7 @@ from bench.hosts import Host, wait_for
 from bench.mediamtx import Player, free_port, mediamtx
 from bench.postgres import Postgres
 from doorpost.actions.alarms import all_alarms
+from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo, procession
 from doorpost.installation import Installation
@@ -122,14 +123,14 @@ class Fleet:
 
     def enrol(self) -> None:
         """Enrols the passers, valid for a year, so that a clock years ahead would retire them."""
-        enroller = self.inside.enroller(EnrolOptions())
+        enroller = make_enroller(self.inside, EnrolOptions())
         for subject in ENROLLED:
             for number in PHOTOS:
                 enroller.enrol(orl_photo(subject, number), f"s{subject}")
         days = (date.fromtimestamp(time.time()) + timedelta(n) for n in (-30, 365))  # noqa: DTZ012
         validity = ",".join(map(str, days))
         rows = ["id,valid_from,valid_until", *(f"s{each},{validity}" for each in ENROLLED)]
-        import_file(self.inside, "\n".join(rows).encode(), "The roster", ImportOptions())
+        import_file(self.inside, "bench", "\n".join(rows).encode(), "The roster", ImportOptions())
 
     def start_cameras(self) -> None:
         """Starts the cameras. A restart shows the empty hall first, so that open passages end."""

@@ -12,7 +12,8 @@ from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
 from common.times import iso_utc
-from doorpost.actions import backups, erasure, models
+from doorpost.actions import backups, erasure, packs
+from doorpost.actions.enrolment import make_enroller
 from doorpost.demo.footage import orl_photo
 from doorpost.stores import erased_ids
 from engine.packs.store import DEFAULT_PACK, write_pack
@@ -28,7 +29,7 @@ LEAVER = 20
 def add_leaver(fleet: Fleet) -> str:
     """Adds someone with a photo, an event and an entry in the audit log, to be erased later."""
     host, person_id = fleet.inside, f"leaver-{uuid4().hex[:8]}"
-    host.enroller(EnrolOptions(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
+    make_enroller(host, EnrolOptions(allow_lookalike=True)).enrol(orl_photo(LEAVER, 1), person_id)
     event = {"id": str(uuid4()), "type": "recognized", "time": iso_utc(datetime.now(UTC))}
     event |= {"camera": "lobby", "person_id": person_id}
     fleet.redis.xadd(STREAM, {"type": "recognized", "json": json.dumps(event)})
@@ -39,8 +40,8 @@ def add_leaver(fleet: Fleet) -> str:
 def stale_backup(fleet: Fleet) -> Path:
     """Makes a backup, and then erases someone whom it holds."""
     leaver, path = add_leaver(fleet), fleet.folder / "backup.zip"
-    backups.back_up(fleet.inside, path)
-    erasure.erase(fleet.inside, leaver, "campaign")
+    backups.back_up(fleet.inside, "bench", path)
+    erasure.erase(fleet.inside, "campaign", leaver)
     fleet.erased.add(leaver)
     return path
 
@@ -71,8 +72,8 @@ def erasure_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
 
     kill(fleet, rng, command)
     # An erasure killed before its tombstone has not begun. After that, the service must finish it.
-    if not erased_ids.barred(fleet.inside, leavers[-1:]):
-        erasure.erase(fleet.inside, leavers[-1], "campaign")
+    if not erased_ids.erased_among(fleet.inside, leavers[-1:]):
+        erasure.erase(fleet.inside, "campaign", leavers[-1])
     fleet.erased.update(leavers)
     yield
 
@@ -90,7 +91,7 @@ def swap_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         fleet.await_health()
         if (head := fleet.inside.store.head()) and head.previous:
-            models.remove_pack(fleet.inside, head.previous.model_id)
+            packs.remove_pack(fleet.inside, "bench", head.previous.model_id)
         # Under another name, the same weights are another model.
         pack, name = fleet.inside.pack_store.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"
         files = {pack.manifest.detector.file: pack.detector_path}

@@ -28,7 +28,7 @@ def main() -> None:
         host, folder = ours.host, ours.folder
         roster = "id,name,shift\n" + "".join(f"e{n},Person {n},day\n" for n in range(PEOPLE))
         started_s = time.monotonic()
-        import_file(host, roster.encode(), "roster", ImportOptions())
+        import_file(host, "bench", roster.encode(), "roster", ImportOptions())
         print(f"importing {PEOPLE} people: {time.monotonic() - started_s:.1f} s")
 
         days = [date(2026, 3, number) for number in range(1, 32)]

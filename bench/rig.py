@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from doorpost.actions.enrolment import make_enroller
 from doorpost.installation import Installation
 from doorpost.settings import load_settings
 from engine.loading import Engine
@@ -53,7 +54,7 @@ class Rig:
         for person in self.host.store.people():
             if person.person_id not in photos.values():
                 self.host.store.erase(person.person_id)
-        enroller = self.host.enroller(EnrolOptions())
+        enroller = make_enroller(self.host, EnrolOptions())
         for path, person_id in photos.items():
             enroller.enrol(path, person_id)
         self._gallery.sync()

@@ -50,7 +50,7 @@ def main() -> None:
         print(f"  before {summary['before']}\n  after {summary['after']}\n  {summary['verdict']}")
 
         tuned = host.engine(summary["pack"])
-        swap_to(host, tuned, force=False, compared=lambda *_: None, progressed=lambda *_: None)
+        swap_to(host, "bench", tuned, force=False)
         ours.use(tuned)
         for half in ("people", "strangers"):
             gallery = ours.enrol(door / half)

@@ -17,6 +17,10 @@ class NotFoundError(DoorpostError):
     """The request names something that does not exist. The API answers 404."""
 
 
+class ForbiddenError(DoorpostError):
+    """The settings forbid the request, whoever makes it. The API answers 403."""
+
+
 class DamagedStoreError(DoorpostError):
     """Redis or the database is damaged or has vanished. The API answers 503."""
 

@@ -3,11 +3,14 @@
 import time
 from datetime import UTC, date, datetime, tzinfo
 
+from common.errors import UsageError
+
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 MINUTE_MS = 60_000
 HOUR_MS = 1000 * HOUR_S
 DAY_MS = 1000 * DAY_S
+YEARS = range(1971, 9000)
 
 
 def now_ms() -> int:
@@ -35,3 +38,28 @@ def today_in(zone: tzinfo) -> date:
 
 def iso_utc(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_moment(text: str, zone: tzinfo) -> datetime:
+    """Reads ISO 8601. A time without an offset is on the zone's clock."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        moment = None
+    if moment is None or moment.year not in YEARS:
+        raise UsageError(f"{text!r} is not a time. Write it as 2026-03-02T08:00.")
+    if moment.tzinfo:
+        return moment
+    earlier, later = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if earlier.utcoffset() != later.utcoffset():
+        raise UsageError(f"The clocks change then. Add the offset, as in {earlier.isoformat()}.")
+    return earlier
+
+
+def parse_day_and_time(text: str, zone: tzinfo) -> datetime:
+    """As `parse_moment`, but it refuses a bare date, which would silently mean midnight."""
+    try:
+        date.fromisoformat(text.strip())
+    except ValueError:
+        return parse_moment(text, zone)
+    raise UsageError("Give the time of day too, as in 2026-03-02T08:00.")

@@ -1,1 +1,1 @@
-"""Wiring: settings, the command line, the supervisor, the embedded Redis and the demo."""
+"""The application: its use cases, commands, HTTP server and processes."""

@@ -1,12 +1,13 @@
-"""What a command works on: the settings, the packs on this host, and Redis."""
+"""One host's installation: its settings, and the way to its stores and packs."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from redis import Redis, RedisError
 
@@ -15,7 +16,7 @@ from common.files import private_folder
 from common.secret_files import read_secret
 from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.redis.embedded import EmbeddedRedis
-from doorpost.settings import Settings
+from doorpost.settings import Settings, suggestion
 from doorpost.store_marker import StoreMarker
 from engine.loading import Engine
 from engine.packs.impostor_curve import ImpostorCurve
@@ -23,16 +24,15 @@ from engine.packs.manifest import Manifest
 from engine.packs.store import DEFAULT_PACK, PackStore
 from events.clock import Clock
 from gallery.collected_views import CollectedViews
-from gallery.enrolment.enroller import Enroller, EnrolOptions
 from gallery.errors import GalleryError
 from gallery.head import Model
 from gallery.models.shared_packs import SharedPacks
 from gallery.models.swap import Swap
-from gallery.people import Person
-from gallery.photos import StoredPhoto
+from gallery.people import DEFAULT_SITE, Person
 from gallery.search import gpu
 from gallery.search.replica import Replica, State
-from gallery.store import GalleryStore, Outdated
+from gallery.store import GalleryStore
+from records.settings import Site
 from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import workers
 
@@ -41,11 +41,13 @@ if TYPE_CHECKING:
     from records.recorder import Recorder
 
 SERVICE = "Doorpost"
-"""In the audit log, for what the service does by itself."""
+"""The actor in the audit log, when the service does something by itself."""
 
 
 @dataclass
 class Installation:
+    """Every action takes one, as `host`. It opens each store when that is first used."""
+
     settings: Settings
     """A running service replaces them on SIGHUP, except for those that say where things are."""
     timeout_s: float = COMMAND_TIMEOUT_S
@@ -53,10 +55,10 @@ class Installation:
 
     @contextmanager
     def opened(self, *, wait: bool = True) -> Iterator["Installation"]:
-        """Keeps the embedded Redis running, if that is the one in use, and may wait for it."""
+        """Keeps the embedded Redis running, if this host uses it. `wait` waits for its start."""
         private_folder(self.settings.data_dir)
-        if self.gallery_marker.is_blank and self.embedded and not self.settings.database_url:
-            self.database_marker.note()  # the first release noted only its gallery
+        if self.gallery_marker.is_empty and self.embedded and not self.settings.database_url:
+            self.database_marker.write()  # the first release left a marker only for its gallery
         with ExitStack() as stack:
             if self.embedded:
                 stack.enter_context(self.embedded.in_use(wait=wait))
@@ -72,7 +74,10 @@ class Installation:
                 ) from None
 
     def await_redis(self, *, patient: bool = True) -> None:
-        """Raises what keeps the embedded Redis from starting. Only the patient try again."""
+        """Raises RedisStartError if the embedded Redis does not start.
+
+        With `patient` it tries to start it and waits. Without, it only reports an earlier failure.
+        """
         if (embedded := self.embedded) and patient:
             embedded.await_server()
         elif embedded and embedded.gave_up_path.exists():
@@ -109,7 +114,7 @@ class Installation:
 
     @cached_property
     def unprepared_database(self) -> "Database":
-        """Workers never open it, so its libraries load only here."""
+        """The database, not yet checked or migrated. Workers never load its libraries."""
         from records.database.backend import engine_for
 
         url = self.settings.database_url
@@ -118,11 +123,11 @@ class Installation:
         )
 
     def prepare_database(self) -> None:
-        """Makes it the first time. After that, one that is missing is an error."""
+        """Creates or migrates the database. Once it has existed, a missing one is an error."""
         from records.database.backend import prepare
 
-        prepare(self.unprepared_database, must_exist=self.database_marker.seen)
-        self.database_marker.note()
+        prepare(self.unprepared_database, must_exist=self.database_marker.exists)
+        self.database_marker.write()
         self._is_prepared = True
 
     def _close_database(self) -> None:
@@ -142,12 +147,43 @@ class Installation:
         detail: str = "",
         connection: "Transaction | None" = None,
     ) -> None:
-        """With a connection, the entry commits together with the change."""
+        """Adds to the audit log. With a connection, the entry commits together with the change."""
         from records import audit, retention
 
         with nullcontext(connection) if connection else self.database.begin() as writing:
             now = retention.keep_time(writing, self.clock)
             audit.add(writing, now.likely_ms, actor, action, about, detail)
+
+    def require_audit_log(self) -> None:
+        """Raises if the database is out of use, so that no change is made that cannot be logged."""
+        if not self._is_prepared:
+            self.prepare_database()
+
+    @contextmanager
+    def audited(
+        self, actor: str, action: str, about: str | None = None, detail: str = ""
+    ) -> Iterator[None]:
+        """For a change outside SQL: the entry is written as soon as the block has succeeded."""
+        self.require_audit_log()
+        yield
+        self.audit(actor, action, about, detail)
+
+    def site_names(self) -> list[str]:
+        of_cameras = (camera.site for camera in self.settings.cameras.values())
+        return sorted({DEFAULT_SITE, *self.store.sites(), *self.settings.sites, *of_cameras})
+
+    def require_site(self, name: str | None) -> Site:
+        """Refuses a mistyped name. None gives what holds at a site without settings of its own."""
+        if name is not None and name not in (known := self.site_names()):
+            raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
+        return self.settings.site(name)
+
+    def timezone_of(self, person: Person) -> ZoneInfo:
+        return self.settings.site(person.sites[0]).timezone
+
+    def name_of(self, person_id: str | None) -> str | None:
+        person = self.store.person(person_id) if person_id else None
+        return person.name if person else None
 
     @property
     def store(self) -> GalleryStore:
@@ -186,7 +222,7 @@ class Installation:
         )
 
     def engine(self, pack: str | None = None) -> Engine:
-        """Of a pack's name or folder, or else the gallery's."""
+        """Loads the pack of that name or folder. Without one, it loads the gallery's."""
         head = self.store.head()
         if pack is None:
             return self.engine_of(head.active if head else None)
@@ -197,63 +233,43 @@ class Installation:
         return Engine.load(self.pack_store.open(pack), self.settings.engine)
 
     def engine_of(self, model: Model | None) -> Engine:
-        """For None, that of a new gallery."""
+        """Loads one of the gallery's models. None gives the default pack, as for a new gallery."""
         pack = self.shared_packs.open(model) if model else self.pack_store.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
     def lowest_threshold(self, curve: ImpostorCurve, templates: int) -> float:
-        """Among the default scene and the cameras' scenes, as a mix-up happens there first."""
+        """The lowest among the default scene and the cameras' scenes. Mix-ups begin there."""
         scenes = self.settings.all_scenes()
         in_use = {DEFAULT_SCENE, *(camera.scene for camera in self.settings.cameras.values())}
         return min(scenes[name].threshold_for(curve, templates) for name in in_use & scenes.keys())
 
-    def enroller(self, options: EnrolOptions) -> Enroller:
-        from doorpost.stores.erased_ids import barred, readmit
-
-        enroller = Enroller(
-            self.store,
-            self.engine_of,
-            self.lowest_threshold,
-            options,
-            partial(barred, self),
-            partial(readmit, self),
-        )
-        if not options.dry_run:
-            self.mark_gallery()
-        return enroller
-
-    def stored_faces(self, people: Iterable[Person]) -> Iterator[tuple[StoredPhoto, str]]:
-        """These people's enrolment photos and collected views, each with the person's id."""
-        for person in people:
-            with suppress(Outdated):
-                views = [view.photo for view in self.collected_views.views(person.person_id)]
-                photos = {each.photo_id: each for each in self.store.photos(person) + views}
-                yield from ((photo, person.person_id) for photo in photos.values())
-
     def replica(self, engine: Engine, sites: Set[str] | None) -> Replica:
-        """Large shards go to the GPUs if the engine has, and Faiss can."""
+        """A copy of the gallery to search. Large shards go to the engine's GPUs if they can."""
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
         return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)
 
     def mark_gallery(self) -> None:
-        """Takes the gallery as it is now, or its absence, for the right one."""
+        """Accepts the gallery as it is now, or its absence, so that neither raises an alarm."""
         if head := self.store.head():
-            self.gallery_marker.note(head.serial)
+            self.gallery_marker.write(head.serial)
         else:
-            self.gallery_marker.forget()
+            self.gallery_marker.delete()
 
-    def follow_gallery(self) -> None:
-        """Notes how far the embedded Redis's gallery has come, so that a step back shows."""
+    def update_gallery_marker(self) -> None:
+        """Notes the embedded gallery's latest change, so that losing it raises an alarm."""
         with suppress(RedisError, GalleryError):
             head = self.store.head() if self.embedded else None
             if head and head.serial > self.gallery_marker.serial:
-                self.gallery_marker.note(head.serial)
+                self.gallery_marker.write(head.serial)
 
     def gallery_vanished(self) -> bool:
-        """A new host learns it from the others. It would otherwise begin an empty gallery."""
+        """Whether Redis has lost a gallery that it had.
+
+        A new host has no marker, so it asks the workers. It would otherwise start an empty gallery.
+        """
         if self.store.head():
             return False
-        return self.gallery_marker.seen or any(
+        return self.gallery_marker.exists or any(
             worker.gallery is State.VANISHED for worker in workers(self.redis)
         )
 
@@ -263,7 +279,7 @@ class Installation:
 
     @property
     def database_marker(self) -> StoreMarker:
-        """One for each address, so that moving to another database is no alarm."""
+        """Each database address has its own, so that moving to another one raises no alarm."""
         name = "database-seen"
         if self.settings.database_url:
             url = self.unprepared_database.url

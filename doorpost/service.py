@@ -12,11 +12,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from redis import AuthenticationError, RedisError
 
 from common.errors import ServiceError
+from doorpost.actions.accounts import invite_first_admin
 from doorpost.installation import Installation
 from doorpost.redis.embedded import RedisStartError
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.job_runner import catching_thread_errors
-from doorpost.runtime.supervisor import Supervisor
+from doorpost.runtime.supervisor import Supervisor, Waiting
 from doorpost.runtime.worker_process import WorkerConfig, cores
 from doorpost.settings import Settings
 from doorpost.stores import joint_changes
@@ -25,13 +26,12 @@ from doorpost.web.server import WebServer
 from gallery import migrations
 from gallery.errors import DamagedGalleryError
 from gallery.head import Model
-from records.accounts import Accounts
 from stream.cameras import Camera
 from stream.capture.source import nvdec_fault
 
 CAMERAS_PER_WORKER = 4
 TICK_S = 0.1
-KEEPER_CHECK_S = 2
+REDIS_CHECK_S = 2
 GAVE_UP_CHECK_S = 30
 WAIT_S = 0.5
 READ_AT_START = (
@@ -48,43 +48,47 @@ log = logging.getLogger(__name__)
 
 
 class Service:
+    """The main process: it supervises the workers, and runs HTTP and the background jobs."""
+
     def __init__(
         self,
         host: Installation,
         supervisor: Supervisor,
-        office: BackgroundJobs | None,
+        jobs: BackgroundJobs | None,
         url: str,
-        deaths: list[BaseException],
+        thread_errors: list[BaseException],
     ) -> None:
         self._host = host
-        self._office = office
+        self._jobs = jobs
         # Containers may share a host name, and even a process id.
         self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
-        self._keeper_checked_s = -math.inf
-        self._deaths = deaths
+        self._redis_checked_s = -math.inf
+        self.thread_errors = thread_errors
         self.supervisor = supervisor
         self.url = url
 
     def apply(self, settings: Settings, cameras: list[Camera]) -> None:
-        """Cameras whose settings are the same as before are not disturbed."""
+        """Puts new settings into effect. A camera whose settings are the same keeps running."""
         kept = {key: getattr(self._host.settings, key) for key in READ_AT_START}
         if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
             log.warning("The change to %s takes effect at the next start.", ", ".join(changed))
         settings = settings.model_copy(update=kept)
-        if self._office:
-            self._office.sinks.apply(settings)
+        if self._jobs:
+            self._jobs.sinks.apply(settings)
         self._host.settings = settings
 
         with suppress(RedisError):
-            staffed = {site for site, count in self._host.store.count_templates().items() if count}
-            for site in sorted({camera.site for camera in cameras} - staffed):
+            with_people = {
+                site for site, count in self._host.store.count_templates().items() if count
+            }
+            for site in sorted({camera.site for camera in cameras} - with_people):
                 log.warning("Nobody is enrolled at the site %s, so every face is unknown.", site)
 
         enough = min(math.ceil(len(cameras) / CAMERAS_PER_WORKER), cores())
-        count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.children))
-        self.supervisor.order(
+        count = max(min(settings.workers or enough, len(cameras)), len(self.supervisor.workers))
+        self.supervisor.configure(
             [
-                WorkerConfig(self._name, n, count, settings, _open_to(n, count, cameras))
+                WorkerConfig(self._name, n, count, settings, _cameras_for(n, count, cameras))
                 for n in range(count)
             ]
         )
@@ -93,34 +97,33 @@ class Service:
     def link(self, page: str) -> str:
         return f"{self._host.settings.http.public_url or self.url}/#/{page}"
 
-    def greet(self) -> None:
-        """Gives the admin a way in, for as long as nobody has a password."""
+    def log_console_link(self) -> None:
+        """As long as nobody has a password, the link lets the admin choose one."""
 
         def once() -> float:
-            with self._host.database.begin() as connection:
-                ticket = Accounts(connection).first_invitation()
-            if ticket:
+            if ticket := invite_first_admin(self._host):
                 log.info("Choose the admin's password, once, at %s", self.link(f"welcome/{ticket}"))
             else:
                 log.info("The console is at %s", self.link("today"))
             return threading.TIMEOUT_MAX
 
-        if self._office:
-            self._office.repeat("The link to the console", once)
+        if self._jobs:
+            self._jobs.repeat("The link to the console", once)
 
     def await_gallery(self) -> None:
-        """For as long as it takes. HTTP answers meanwhile, and says what the host waits for."""
+        """Waits until workers can start. /readyz answers meanwhile, and says what is missing."""
         host, supervisor = self._host, self.supervisor
         while True:
-            self._tend_host()
+            self._check_host()
             try:
                 host.await_redis(patient=False)
                 if not joint_changes.is_restoring(host):
                     migrations.upgrade(host.redis)
-                    if supervisor.children:
-                        prepare(host)
+                    if supervisor.workers:
+                        _check_model(host)
                     break
-                waiting, cause = "a restore", "It is under way."
+                waiting: Waiting = "a restore"
+                cause = "It is under way."
             except AuthenticationError:
                 raise
             except (RedisError, RedisStartError, DamagedGalleryError) as error:
@@ -131,23 +134,23 @@ class Service:
             time.sleep(WAIT_S)
 
     def tick(self) -> None:
-        self.supervisor.tend()
-        self._tend_host()
+        self.supervisor.check()
+        self._check_host()
         time.sleep(TICK_S)
 
-    def _tend_host(self) -> None:
-        if self._deaths:
-            log.error("A thread has died.", exc_info=self._deaths[0])
+    def _check_host(self) -> None:
+        if self.thread_errors:
+            log.error("A thread has died.", exc_info=self.thread_errors[0])
             raise ServiceError("The service stops, since it cannot go on without that thread.")
         if embedded := self._host.embedded:
-            pause_s = GAVE_UP_CHECK_S if embedded.gave_up_path.exists() else KEEPER_CHECK_S
-            if time.monotonic() - self._keeper_checked_s > pause_s:
-                self._keeper_checked_s = time.monotonic()
-                embedded.ensure_keeper()
+            pause_s = GAVE_UP_CHECK_S if embedded.gave_up_path.exists() else REDIS_CHECK_S
+            if time.monotonic() - self._redis_checked_s > pause_s:
+                self._redis_checked_s = time.monotonic()
+                embedded.ensure_runner()
 
 
-def prepare(host: Installation) -> None:
-    """Fails here, once and clearly, for what would fail in every worker."""
+def _check_model(host: Installation) -> None:
+    """Loads the model once, so that a fault gives one clear error and not one from each worker."""
     engine, wanted = host.engine(), host.settings.engine
     engine.pack.require_calibration()
     if wanted.nvdec and (fault := nvdec_fault(wanted.gpus[0])):
@@ -160,27 +163,30 @@ def prepare(host: Installation) -> None:
 
 @contextmanager
 def running(
-    host: Installation, cameras: list[Camera], *, with_office: bool = True
+    host: Installation, cameras: list[Camera], *, with_jobs: bool = True
 ) -> Iterator[Service]:
-    """The caller keeps it going with `tick`. The workers stop before the recorder does."""
-    with suppress(ServiceError):  # the service must be there to tell of it
+    """Starts the service, which the caller keeps going with `tick`.
+
+    On exit the workers stop first, so that the recorder gets their last events.
+    """
+    with suppress(ServiceError):  # the service must start, to raise the alarm
         host.await_redis()
     with ExitStack() as stack:
-        deaths: list[BaseException] = []
-        stack.enter_context(catching_thread_errors(deaths.append))
-        office = stack.enter_context(closing(BackgroundJobs(host))) if with_office else None
+        thread_errors: list[BaseException] = []
+        stack.enter_context(catching_thread_errors(thread_errors.append))
+        jobs = stack.enter_context(closing(BackgroundJobs(host))) if with_jobs else None
         supervisor = stack.enter_context(closing(Supervisor()))
         server = stack.enter_context(
-            closing(WebServer(host.settings.http, make_app(host, supervisor, office)))
+            closing(WebServer(host.settings.http, make_app(host, supervisor, jobs)))
         )
-        service = Service(host, supervisor, office, server.url, deaths)
+        service = Service(host, supervisor, jobs, server.url, thread_errors)
         service.apply(host.settings, cameras)
-        if office:
-            office.start()
+        if jobs:
+            jobs.start()
         yield service
 
 
-def _open_to(number: int, count: int, cameras: list[Camera]) -> list[Camera]:
-    """A file or a webcam cannot be handed from one worker to another, so only one may have it."""
+def _cameras_for(number: int, count: int, cameras: list[Camera]) -> list[Camera]:
+    """The cameras that a worker may take. A file or webcam cannot be handed on, so one has it."""
     local = [camera for camera in cameras if camera.address.is_local]
     return [camera for camera in cameras if not camera.address.is_local] + local[number::count]

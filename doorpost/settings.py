@@ -70,7 +70,7 @@ class Settings(
     redis_password_file: Folder | None = None
     database_url: SecretStr | None = None
     timezone: ZoneInfo | None = None
-    """None is the host's."""
+    """None means the host's time zone."""
     require_consent: bool = False
     preview: bool = True
     workers: int | None = Field(None, ge=1, le=256)
@@ -143,7 +143,7 @@ class Settings(
             raise UsageError(f"Camera {name}: {error}") from None
 
     def digests(self) -> dict[str, str]:
-        """Of the settings that all hosts should share. Logins are each host's own affair."""
+        """A short hash of each setting that all hosts should share. Logins may differ by host."""
         shared: dict[str, object] = {
             "timezone": self.site(None),
             "sites": self.sites,
@@ -177,7 +177,7 @@ def load_settings(path: Path | None) -> Settings:
 
 
 def load_table(model: type[Table], path: Path) -> Table:
-    """Any other TOML file, with the same messages."""
+    """Loads any other TOML file, with the same error messages as for the settings."""
     try:
         return model.model_validate(_read(path))
     except ValidationError as error:
@@ -202,7 +202,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
-    # BaseSettings would take these for its own options.
+    # BaseSettings would mistake these keys for its own options.
     if private := [key for key in values if key.startswith("_")]:
         raise UsageError(f"{path}: {private[0]} is not a setting.")
     _anchor_paths(values, path.absolute().parent)
@@ -210,7 +210,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
-    """A path in the file starts at the file, so it means the same from any working folder."""
+    """Makes paths relative to the settings file, so they mean the same in any working folder."""
     for key, value in table.items():
         if isinstance(value, dict):
             _anchor_paths(value, folder)
@@ -219,7 +219,7 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
 
 
 def _check_variables() -> None:
-    """Only near misses are errors, since Kubernetes sets DOORPOST_* variables of its own."""
+    """Refuses a mistyped variable, but no unrelated one: Kubernetes sets DOORPOST_* too."""
     tables: dict[str, type[BaseModel]] = {"http": HttpSettings, "engine": EngineSettings}
     known = [*Settings.model_fields, "config"]
     known += [f"{name}__{key}" for name, model in tables.items() for key in model.model_fields]

@@ -1,4 +1,4 @@
-"""A note on this host that a store has existed, so that its loss is an alarm."""
+"""A file that says that a store has existed. With it, an empty store is a loss and not a start."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,26 +10,26 @@ class StoreMarker:
     path: Path
 
     @property
-    def seen(self) -> bool:
+    def exists(self) -> bool:
         return self.path.exists()
 
     @property
-    def is_blank(self) -> bool:
-        return self.seen and not self.path.stat().st_size
+    def is_empty(self) -> bool:
+        return self.exists and not self.path.stat().st_size
 
     @property
     def serial(self) -> int:
-        """Of the latest change that the store is known to have had."""
+        """The number of the latest change that the store is known to have had."""
         try:
             return int(self.path.read_text())
         except (FileNotFoundError, ValueError):
             return 0
 
-    def note(self, serial: int = 0) -> None:
+    def write(self, serial: int = 0) -> None:
         # On a full disk the file comes out empty, and still tells that the store existed.
-        if not self.seen or serial != self.serial:
+        if not self.exists or serial != self.serial:
             with suppress(OSError):
                 self.path.write_text(str(serial))
 
-    def forget(self) -> None:
+    def delete(self) -> None:
         self.path.unlink(missing_ok=True)

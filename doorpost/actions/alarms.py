@@ -1,4 +1,4 @@
-"""What is amiss with this host and its stores, and among the workers that share one Redis."""
+"""Alarms about this host, its stores and all workers. Each says what is wrong and what to do."""
 
 import shutil
 from collections import defaultdict
@@ -32,8 +32,8 @@ MIN_FREE_BYTES = 50_000_000
 def all_alarms(
     host: Installation, workers: Sequence[WorkerStatus], *, thorough: bool = False
 ) -> list[str]:
-    found = alarms(workers, host.settings.cameras, host.active_manifest().model_id)
-    found += of_host(host, thorough=thorough).values()
+    found = worker_alarms(workers, host.settings.cameras, host.active_manifest().model_id)
+    found += host_alarms(host, thorough=thorough).values()
     found += [
         f"Worker {worker.name}: {text}"
         for worker in workers
@@ -47,31 +47,34 @@ def all_alarms(
     return found + [text.decode() for text in noted if text]
 
 
-def of_host(host: Installation, *, thorough: bool = False) -> dict[str, str]:
-    """By kind. It works whatever store is away. With `thorough`, small ones are read whole."""
-    answers = False
+def host_alarms(host: Installation, *, thorough: bool = False) -> dict[str, str]:
+    """This host's alarms, by kind. It also works while Redis or the database is down.
+
+    With `thorough`, it reads a small store from end to end, to find damage.
+    """
+    redis_answers = False
     with suppress(*STORE_ERRORS):
-        restoring, answers = joint_changes.is_restoring(host), True
+        restoring, redis_answers = joint_changes.is_restoring(host), True
         if restoring and joint_changes.is_under_way(host, "restore"):
             return {"unfinished": "A restore is under way."}
     found: dict[str, str | None] = {
-        store: _of_store(host, store, thorough) for store in health.NOUNS
+        store: _store_alarm(host, store, thorough) for store in health.NOUNS
     }
-    uses_database = not found["database"] and host.database_marker.seen
+    uses_database = not found["database"] and host.database_marker.exists
     with suppress(*STORE_ERRORS):
         if uses_database:
             with host.database.connect() as connection:
                 retention.compare_clock(connection, host.clock)
-    found["clock"] = host.clock.now().alarm or next(_of_undated(host), None)
+    found["clock"] = host.clock.now().alarm or next(_undated_alarms(host), None)
     with suppress(*STORE_ERRORS):
-        if answers:
+        if redis_answers:
             kinds = unfinished.abandoned(host, ask_database=uses_database)
             found["unfinished"] = " ".join(map(unfinished.alarm, kinds))
     found["disk"] = full_disk(host)
-    if aside := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
+    if damaged := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
         found["outbox"] = (
             f"An outbox was damaged, and events that Redis had not got may be lost. What could be "
-            f"read has been saved. Delete {aside}."
+            f"read has been saved. Delete {damaged}."
         )
     return {kind: text for kind, text in found.items() if text}
 
@@ -82,20 +85,18 @@ def full_disk(host: Installation) -> str | None:
     return None
 
 
-def undatable(host: Installation) -> list[Undated]:
-    """Events of boots that ended before their clock was set."""
+def undated_events(host: Installation) -> list[Undated]:
+    """The events from earlier boots of this host that ended before the clock was set."""
     known = host.clock.boots_s()
     return [each for each in undated_in(host.outbox_dir) if each.first.boot not in known]
 
 
-def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | None:
+def _store_alarm(host: Installation, store: health.Store, thorough: bool) -> str | None:
     try:
         fault = health.damage(host, store, thorough=False)
-        return (
-            health.damage(host, store)
-            if thorough and not fault and health.is_small(host, store)
-            else fault
-        )
+        if thorough and not fault and health.is_small(host, store):
+            return health.damage(host, store)
+        return fault
     except (DatabaseError, RedisError) as error:
         name = "Redis" if store == "redis" else "The database"
         return f"{name} cannot be used: {cause_of(error)}. Events wait until it can."
@@ -103,8 +104,8 @@ def _of_store(host: Installation, store: health.Store, thorough: bool) -> str | 
         return str(error)
 
 
-def _of_undated(host: Installation) -> Iterator[str]:
-    for each in undatable(host):
+def _undated_alarms(host: Installation) -> Iterator[str]:
+    for each in undated_events(host):
         shown = datetime.fromtimestamp(each.first.unix_s, UTC).isoformat(" ", "minutes")
         yield (
             f"{each.events} events may have a wrong time, as the host was restarted while its "
@@ -114,18 +115,20 @@ def _of_undated(host: Installation) -> Iterator[str]:
         )
 
 
-def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str) -> list[str]:
-    """`cameras` names those that should be watched."""
+def worker_alarms(
+    workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str
+) -> list[str]:
+    """`cameras` names the cameras that some worker should be watching."""
     found = [f"Worker {each.name}: gallery {each.gallery}." for each in workers if not each.ready]
     if behind := [worker.name for worker in workers if worker.model != model_id]:
-        found.append(f"Not yet on the model {model_id}: {_some(behind)}. See their logs.")
+        found.append(f"Not yet on the model {model_id}: {_listed(behind)}. See their logs.")
     watched = {camera.name for worker in workers for camera in worker.cameras}
     if workers and (unwatched := set(cameras) - watched):
-        found.append(f"No worker watches {_some(unwatched)}.")
+        found.append(f"No worker watches {_listed(unwatched)}.")
     if slow := {c.name for worker in workers for c in worker.cameras if not c.keeping_up}:
-        found.append(f"Overload: {_some(slow)} lose frames, and passers. Add cores or hosts.")
+        found.append(f"Overload: {_listed(slow)} lose frames, and passers. Add cores or hosts.")
     if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
-        found.append(f"Nobody is enrolled at the site {_some(empty)}, so every face is unknown.")
+        found.append(f"Nobody is enrolled at the site {_listed(empty)}, so every face is unknown.")
 
     hosts = {worker.host: worker for worker in workers}.values()
     for host in hosts:
@@ -136,20 +139,25 @@ def alarms(workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: st
                 "so its events have wrong times and may repeat. Set up NTP."
             )
 
-    camps: dict[frozenset[tuple[str, str]], list[str]] = defaultdict(list)
-    for host in hosts:
-        camps[frozenset(host.settings.items())].append(host.host)
-    usual = max(camps, key=lambda settings: len(camps[settings]), default=frozenset())
-    for settings, names in camps.items():
-        if keys := {key for key, _ in settings ^ usual}:
-            found.append(
-                f"The settings of {_some(names)} differ from those of {_some(camps[usual])} "
-                f"in {_some(keys)}."
-            )
+    found += _differing_settings(hosts)
     return found
 
 
-def _some(names: Iterable[str]) -> str:
+def _differing_settings(hosts: Iterable[WorkerStatus]) -> Iterator[str]:
+    """Compares each host's settings with those that most hosts have."""
+    hosts_with: dict[frozenset[tuple[str, str]], list[str]] = defaultdict(list)
+    for host in hosts:
+        hosts_with[frozenset(host.settings.items())].append(host.host)
+    usual = max(hosts_with, key=lambda settings: len(hosts_with[settings]), default=frozenset())
+    for settings, names in hosts_with.items():
+        if keys := {key for key, _ in settings ^ usual}:
+            yield (
+                f"The settings of {_listed(names)} differ from those of "
+                f"{_listed(hosts_with[usual])} in {_listed(keys)}."
+            )
+
+
+def _listed(names: Iterable[str]) -> str:
     ordered = sorted(names)
     more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
     return ", ".join(ordered[:MAX_NAMED]) + more

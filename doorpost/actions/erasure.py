@@ -1,4 +1,4 @@
-"""Erasing a person from every place that holds something of them."""
+"""Retiring a person, which deletes their face, and erasing them, which deletes everything."""
 
 import time
 from collections.abc import Iterable
@@ -35,73 +35,79 @@ class Receipt:
     not_reached: list[str]
 
 
-def retire(host: Installation, person_ids: Iterable[str], actor: str) -> list[Person]:
-    """Deletes all of their faces. Returns the people as they were."""
+def retire(host: Installation, actor: str, person_ids: Iterable[str]) -> list[Person]:
+    """Deletes their photos, views and templates. Returns the people as they were."""
     people = [*map(host.store.require, person_ids)]
     with scrubbing(host):
         for person in people:
-            host.collected_views.withdraw(person.person_id)
-            host.store.retire(person.person_id)
-            host.audit(actor, "retired a person", person.person_id)
+            with host.audited(actor, "retired a person", person.person_id):
+                host.collected_views.withdraw(person.person_id)
+                host.store.retire(person.person_id)
     return people
 
 
 def require_erasable(host: Installation, person_id: str) -> str:
-    """Someone who is enrolled, or whose erasure has begun."""
-    begun = erased_ids.tombstones(host).of(clean_id(person_id))
+    """Returns the id as it is stored, if the person is enrolled or their erasure has begun."""
+    begun = erased_ids.all_tombstones(host).of(clean_id(person_id))
     return clean_id(person_id) if begun else host.store.require(person_id).person_id
 
 
-def erase(host: Installation, person_id: str, actor: str) -> Receipt:
-    """The tombstone comes first, so nothing new is stored. The receipt comes only at the end."""
-    database = host.database
-    with joint_changes.turn(host, "erase"), joint_changes.marked(host, "erase"):
+def erase(host: Installation, actor: str, person_id: str) -> Receipt:
+    """Writes a tombstone first, so that nothing new is stored, and gives the receipt last."""
+    person_id = require_erasable(host, person_id)
+    with joint_changes.running(host, "erase"):
         try:
-            with database.begin() as connection:
-                stones = erased_people.all_tombstones(connection, host.redis)
+            with host.database.begin() as connection:
+                tombstones = erased_people.all_tombstones(connection, host.redis)
                 pending.add(connection, [Step("erase", person_id, {"actor": actor})])
                 erased_people.sync_tombstones(
-                    connection, host.redis, [stones.new(person_id, host.clock.now().likely_ms)]
+                    connection, host.redis, [tombstones.new(person_id, host.clock.now().likely_ms)]
                 )
-            return _work_off(host)[person_id]
+            return _run_pending_steps(host)[person_id]
         except (DatabaseError, DoorpostError, OSError, RedisError) as error:
             raise ServiceError(
-                f"The erasure is not finished: {cause_of(error)}. Mend that and repeat it. "
-                "A running service also goes on trying."
+                f"The erasure is not finished: {cause_of(error)}. Put that right, and erase "
+                "them again. A running service also goes on trying."
             ) from None
 
 
 def finish(host: Installation) -> None:
-    """Also for those whom a tombstone bars, and whom a failover or a race has brought back."""
-    with joint_changes.turn(host, "erase"), joint_changes.marked(host, "erase"):
-        steps = [Step("erase", who, {"actor": SERVICE}) for who in strays(host)]
+    """Finishes interrupted erasures, and erases again whom a failover or a race brought back."""
+    with joint_changes.running(host, "erase"):
+        steps = [Step("erase", who, {"actor": SERVICE}) for who in erased_but_stored(host)]
         with host.database.begin() as connection:
             begun = {step.person_id for step in pending.steps(connection, "erase")}
             pending.add(connection, [step for step in steps if step.person_id not in begun])
-        _work_off(host)
+        _run_pending_steps(host)
 
 
-def strays(host: Installation) -> set[str]:
-    """Those who are erased, and whom the gallery or the database still holds."""
-    stones = erased_ids.tombstones(host)
-    if not any(stone.stands for stone in stones.all()):
+def erased_but_stored(host: Installation) -> set[str]:
+    """The ids that have a tombstone, and that the gallery or the database still holds."""
+    tombstones = erased_ids.all_tombstones(host)
+    if not any(tombstone.stands for tombstone in tombstones.all()):
         return set()
     with host.database.connect() as connection:
         found = set(
-            filter(stones.stands, erased_people.stored_ids(connection) | host.store.person_ids())
+            filter(
+                tombstones.stands, erased_people.stored_ids(connection) | host.store.person_ids()
+            )
         )
-    # Someone who was enrolled anew, while Redis had lost their tombstone, is no stray.
-    anew = {
-        who
-        for who in found
-        if (person := host.store.person(who)) and person.face_changes_s
-        if all(1000 * person.face_changes_s[0] > stone.erased_ms for stone in stones.of(who))
-    }
-    erased_ids.readmit(host, anew)
-    return found - anew
+
+    def was_enrolled_again(person_id: str) -> bool:
+        """That is on purpose, and may have happened while Redis had lost the tombstone."""
+        person = host.store.person(person_id)
+        if person is None or not person.face_changes_s:
+            return False
+        first_photo_ms = 1000 * person.face_changes_s[0]
+        return all(first_photo_ms > each.erased_ms for each in tombstones.of(person_id))
+
+    enrolled_again = set(filter(was_enrolled_again, found))
+    erased_ids.allow_again(host, enrolled_again)
+    return found - enrolled_again
 
 
 def clear_redis(host: Installation, person_id: str) -> Receipt:
+    """Deletes the person from the gallery, its change log and the streams."""
     views, photos = host.collected_views.withdraw(person_id), 0
     with suppress(NoSuchPersonError):
         photos = len(host.store.erase(person_id).photo_ids)
@@ -111,27 +117,29 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
 
 
-def _work_off(host: Installation) -> dict[str, Receipt]:
+def _run_pending_steps(host: Installation) -> dict[str, Receipt]:
     with host.database.begin() as connection:
-        stones, steps = (
+        tombstones, steps = (
             erased_people.sync_tombstones(connection, host.redis),
             pending.steps(connection, "erase"),
         )
     # Someone who has been enrolled anew meanwhile stays.
-    actors = {who: s.detail["actor"] for s in steps if (who := s.person_id) and stones.stands(who)}
+    actors = {
+        who: s.detail["actor"] for s in steps if (who := s.person_id) and tombstones.stands(who)
+    }
     receipts = {}
     for person_id in actors:
         receipt = clear_redis(host, person_id)
         outbox.forget(host.outbox_dir, person_id)
         with host.database.begin() as connection:
             rows = erased_people.delete_person(connection, person_id)
-            # Their own step has gone with their rows. This one stands for the files.
+            # The person's step went with their rows. This one remains until the files are clean.
             pending.add(connection, [Step("erase")])
             host.audit(actors[person_id], "erased a person", connection=connection)
         counts = {table: count for table, count in rows.items() if count and table != "pending"}
         left = receipt.not_reached + _out_of_reach(host)
         receipts[person_id] = replace(receipt, rows=counts, not_reached=left)
-    erased_ids.keep_copy(host, stones)
+    erased_ids.save_copy(host, tombstones)
     scrub(host)
     compact(host.database)
     with host.database.begin() as connection:
@@ -140,6 +148,7 @@ def _work_off(host: Installation) -> dict[str, Receipt]:
 
 
 def _out_of_reach(host: Installation) -> list[str]:
+    """The places that may still hold something of an erased person."""
     left = [
         f"The host {name} is offline. Its outbox is cleared when Doorpost next runs there."
         for name in absent_hosts(host.redis)
@@ -157,7 +166,10 @@ def _out_of_reach(host: Installation) -> list[str]:
 
 
 def _await_workers(host: Installation) -> list[str]:
-    """One that is behind goes on naming the person, and must reload once their entries are gone."""
+    """Waits until the workers know of the erasure. Returns those that still do not.
+
+    Such a worker goes on naming the person, and must reload once their log entries are gone.
+    """
     head, deadline_s = host.store.head(), time.monotonic() + WORKERS_WAIT_S
     while True:
         behind = [w.name for w in workers(host.redis) if head and w.gallery_serial < head.serial]

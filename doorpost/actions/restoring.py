@@ -1,8 +1,8 @@
 """Replacing Redis's keys, the database or both with those of a backup, or with nothing.
 
 The keys are loaded beside the live ones first. One SQL transaction then replaces the tables and
-notes what is left to do. Cut short before that, a restore has changed nothing. Cut short after
-it, the next command or the service finishes it.
+notes what is left to do. A restore that is interrupted before that has changed nothing. After it,
+the next command or the service finishes the restore.
 """
 
 from collections.abc import Set
@@ -39,17 +39,17 @@ BOTH: Set[Store] = {"redis", "database"}
 
 
 def restore(
-    host: Installation, path: Path, actor: str, *, replace: bool, stores: Set[Store] = BOTH
+    host: Installation, actor: str, path: Path, *, replace: bool, stores: Set[Store] = BOTH
 ) -> int:
-    """Returns how many were erased after the backup was made, and have been erased again."""
+    """Erases again everyone who was erased after the backup was made, and returns their number."""
     with closing(Archive(path)) as archive:
         if not replace and _holds_data(host, stores):
             raise ServiceError("This installation holds data. Add --yes to replace it.")
         return _replace(host, archive, stores, actor)
 
 
-def reset(host: Installation, store: Store, actor: str) -> None:
-    """For a store that is lost, where there is no backup."""
+def reset(host: Installation, actor: str, store: Store) -> None:
+    """Empties a damaged or vanished store, for those who have no backup."""
     with suppress(RedisStartError):
         host.await_redis()
     if not health.damage(host, store):
@@ -60,8 +60,9 @@ def reset(host: Installation, store: Store, actor: str) -> None:
 
 
 def finish(host: Installation) -> None:
-    with joint_changes.turn(host, "restore"), joint_changes.marked(host, "restore"):
-        _work_off(host)
+    """Finishes a restore that was interrupted, or undoes it if it had not committed."""
+    with joint_changes.running(host, "restore"):
+        _run_pending_steps(host)
 
 
 def _holds_data(host: Installation, stores: Set[Store]) -> bool:
@@ -82,24 +83,24 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
         raise ServiceError("Workers are running. Stop them first.")
     if "database" not in stores and (fault := health.damage(host, "database")):
         raise ServiceError(f"{fault} To mend both stores, leave out --only.")
-    with joint_changes.turn(host, "restore"), joint_changes.marked(host, "restore"):
+    with joint_changes.running(host, "restore"):
         with suppress(DamagedDatabaseError):
-            _work_off(host)  # of an earlier one
+            _run_pending_steps(host)  # of an earlier restore
         try:
-            stones = _clear_the_way(host, stores)
+            tombstones = _set_damaged_database_aside(host, stores)
             if "redis" in stores:
                 _copy_damaged_gallery(host)
                 staging.load(host.redis, archive.commands() if archive else ())
             with backend.changing_tables(host.unprepared_database) as connection:
-                gone = _commit(host, connection, archive, stores, stones)
+                gone = _commit(host, connection, archive, stores, tombstones)
                 action = "restored a backup" if archive else "reset a store"
                 host.audit(actor, action, None, ", ".join(sorted(stores)), connection)
         except Exception:
             with suppress(Exception):
-                _work_off(host)
+                _run_pending_steps(host)
                 host.redis.srem(joint_changes.FLAGS, "restore")
             raise
-        _work_off(host)
+        _run_pending_steps(host)
     if faults := [fault for store in stores if (fault := health.damage(host, store))]:
         raise ServiceError(f"The backup is loaded, and is damaged itself. {faults[0]}")
     return gone
@@ -109,33 +110,33 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
     try:
         host.await_redis()
     except RedisStartError:
-        # Not every damage is named in its log, and setting the files aside destroys nothing.
+        # Its log does not name every kind of damage. Setting its files aside destroys nothing.
         if "redis" not in stores or host.embedded is None or alarms.full_disk(host):
             raise
-        host.gallery_marker.note()
+        host.gallery_marker.write()
         host.embedded.set_aside(damaged_files.new_folder(host) / "redis")
         host.await_redis()
 
 
 def _copy_damaged_gallery(host: Installation) -> None:
-    """Most of it may be good."""
+    """Keeps a copy of a damaged gallery, since most of it may still be good."""
     if host.embedded and health.damage(host, "redis") and host.redis.exists(PEOPLE):
         host.embedded.copy_files(damaged_files.new_folder(host) / "redis")
 
 
-def _clear_the_way(host: Installation, stores: Set[Store]) -> list[Tombstone]:
-    """Sets a damaged database aside. Returns the tombstones that it could still tell."""
-    stones, engine = erased_ids.copied(host), host.unprepared_database
+def _set_damaged_database_aside(host: Installation, stores: Set[Store]) -> list[Tombstone]:
+    """Returns the tombstones that can still be read, from the database and from their copy."""
+    tombstones, engine = erased_ids.load_copy(host), host.unprepared_database
     with suppress(DamagedDatabaseError), host.database.connect() as connection:
-        stones += erased_people.stored_tombstones(connection).all()
+        tombstones += erased_people.stored_tombstones(connection).all()
     if "database" in stores and health.damage(host, "database"):
-        host.database_marker.note()
+        host.database_marker.write()
         if path := backend.file_of(engine):
             engine.dispose()
             if integrity.files_of(path):
                 integrity.set_aside(path, damaged_files.new_folder(host))
             backend.create_file(engine)
-    return stones
+    return tombstones
 
 
 def _commit(
@@ -145,18 +146,19 @@ def _commit(
     stores: Set[Store],
     known: list[Tombstone],
 ) -> int:
+    """Replaces the tables and notes the steps that are left. Returns how many it erased again."""
     if "database" in stores and archive:
         archive.replace_tables(connection)
         retention.set_time(connection, archive.made_ms)
     elif "database" in stores:
         backend.drop_tables(connection)
         backend.migrate(connection, "head")
-    then = archive.tombstones() if archive else Tombstones()
-    stones = erased_people.sync_tombstones(connection, host.redis, [*known, *then.all()])
+    in_backup = archive.tombstones() if archive else Tombstones()
+    tombstones = erased_people.sync_tombstones(connection, host.redis, [*known, *in_backup.all()])
 
     in_rows = erased_people.stored_ids(connection) if "database" in stores else set()
     in_keys = {key.decode() for key in host.redis.hkeys(staging.STAGED + PEOPLE)}  # type: ignore[union-attr]
-    gone = {who for who in in_rows | in_keys if stones.erased_since(then, who)}
+    gone = {who for who in in_rows | in_keys if tombstones.erased_since(in_backup, who)}
     for person_id in gone & in_rows:
         erased_people.delete_person(connection, person_id)
     steps = [Step("restore", person_id) for person_id in gone & in_keys]
@@ -164,9 +166,9 @@ def _commit(
     return len(gone)
 
 
-def _work_off(host: Installation) -> None:
+def _run_pending_steps(host: Installation) -> None:
     steps = []
-    # With a database that was set aside and not replaced, the workers can still do their part.
+    # Even if the database was set aside and not replaced, Redis must be made fit for workers.
     with suppress(DamagedDatabaseError):
         host.prepare_database()
         with host.database.connect() as connection:

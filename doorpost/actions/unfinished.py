@@ -1,4 +1,4 @@
-"""Finding the changes that were cut short, and finishing them."""
+"""Finding the changes to several stores that were interrupted, and finishing them."""
 
 from contextlib import suppress
 from importlib import import_module
@@ -19,11 +19,14 @@ FINISHERS: dict["Kind", str] = {
     "scrub": "doorpost.stores.scrubbing",
     "swap": "doorpost.actions.models",
 }
-"""The modules with a `finish(host)`. Every command asks for marks, and few need to load these."""
+"""Each has a `finish(host)`. They are named as text, because few commands need to load them."""
 
 
 def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]:
-    """The database knows of those whose flag Redis has lost."""
+    """The kinds of change that have begun, and that no process is working on.
+
+    With `ask_database`, it also finds those whose flag Redis has lost.
+    """
 
     def begun() -> set[str]:
         found = joint_changes.flags(host)
@@ -42,7 +45,7 @@ def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]
         for kind in joint_changes.NAMES
         if kind in found and not joint_changes.is_under_way(host, kind)
     ]
-    # One may have come to its end while we looked.
+    # A change may have ended, and freed its lock, since the first look.
     still = begun() if idle else set()
     return [kind for kind in idle if kind in still]
 
@@ -58,12 +61,12 @@ def finish(host: Installation, kind: "Kind") -> None:
     import_module(FINISHERS[kind]).finish(host)
 
 
-def settle(host: Installation) -> list[str]:
-    """Makes the stores fit for a command. Returns what its user should know."""
+def prepare_stores(host: Installation) -> list[str]:
+    """Finishes an interrupted restore and upgrades the gallery. Returns remarks for the user."""
     remarks = []
     if joint_changes.is_restoring(host):
         if joint_changes.is_under_way(host, "restore"):
-            raise ServiceError(joint_changes.refusal("restore"))
+            raise ServiceError(joint_changes.busy_message("restore"))
         finish(host, "restore")
         remarks.append(
             "A restore was cut short, and has now been finished or undone. The audit log has an "

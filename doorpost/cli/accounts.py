@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, audited, note, opened, print_rows
+from doorpost.cli.terminal import Config, Json, actor, note, opened, print_rows
 
 if TYPE_CHECKING:
     from records.accounts import Kind
@@ -34,55 +34,47 @@ def add_key(name: str, role: RoleOption = Role.viewer, config: Config = None) ->
 @users.command()
 def link(name: str, config: Config = None) -> None:
     """Print a new one-time link, for a password that was forgotten."""
-    from records.accounts import Accounts
+    from doorpost.actions import accounts
 
-    with (
-        audited(config, "invited a user", detail=name) as host,
-        host.database.begin() as connection,
-    ):
-        print(host.settings.http.invitation(Accounts(connection).invite(name)))
+    with opened(config) as host:
+        print(host.settings.http.invitation(accounts.invite(host, actor(), name)))
 
 
 @users.command("list")
 @keys.command("list")
 def list_accounts(as_json: Json = False, config: Config = None) -> None:
-    """All users and keys."""
-    from records.accounts import Accounts
+    """List all users and keys."""
+    from doorpost.actions import accounts
 
-    with opened(config) as host, host.database.connect() as connection:
-        rows = [asdict(each) for each in Accounts(connection).all()]
+    with opened(config) as host:
+        rows = [asdict(each) for each in accounts.list_accounts(host)]
     print_rows(rows, as_json, "There are none.")
 
 
 @users.command()
 def remove(name: str, config: Config = None) -> None:
-    """They are signed out at once."""
+    """Remove a user. They are signed out at once."""
     _remove(name, "user", config)
 
 
 @keys.command()
 def revoke(name: str, config: Config = None) -> None:
-    """It stops working at once."""
+    """Remove a key. It stops working at once."""
     _remove(name, "key", config)
 
 
 def _remove(name: str, kind: "Kind", config: Path | None) -> None:
-    from records.accounts import Accounts
+    from doorpost.actions import accounts
 
-    with (
-        audited(config, "removed an account", detail=name) as host,
-        host.database.begin() as connection,
-    ):
-        Accounts(connection).remove(name, kind)
+    with opened(config) as host:
+        accounts.remove_account(host, actor(), name, kind)
     note(f"Removed {name}.")
 
 
 def _add(name: str, kind: "Kind", role: Any, config: Path | None) -> None:
-    from records.accounts import Account, Accounts
+    from doorpost.actions import accounts
+    from records.accounts import Account
 
-    with (
-        audited(config, f"added a {kind}", detail=f"{name}, {role}") as host,
-        host.database.begin() as connection,
-    ):
-        secret = Accounts(connection).add(Account(name, kind, role))
+    with opened(config) as host:
+        secret = accounts.add_account(host, actor(), Account(name, kind, role))
     print(secret if kind == "key" else host.settings.http.invitation(secret))

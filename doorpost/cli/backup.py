@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Config, actor, audited, note, opened_as_it_is
+from doorpost.cli.terminal import Config, actor, note, opened, opened_unchecked
 
 Store = StrEnum("Store", "redis database")
 
@@ -16,8 +16,8 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config
     """Write all that is stored to one archive. It holds faces, and is not encrypted."""
     from doorpost.actions.backups import back_up
 
-    with audited(config, "made a backup") as host:
-        back_up(host, file)
+    with opened(config) as host:
+        back_up(host, actor(), file)
         note(f"Wrote {file}, with {host.store.count_people()} people.")
 
 
@@ -25,7 +25,7 @@ def restore(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace what is stored here.")] = False,
     only: Annotated[
-        Store | None, typer.Option(help="Mend this store, and keep the other as it is.")
+        Store | None, typer.Option(help="Restore only this store, and keep the other as it is.")
     ] = None,
     config: Config = None,
 ) -> None:
@@ -34,11 +34,11 @@ def restore(
     from doorpost.stores import damaged_files
 
     stores: Any = {only.value} if only else restoring.BOTH
-    with opened_as_it_is(config) as host:
+    with opened_unchecked(config) as host:
         before = damaged_files.folders(host)
-        erased = restoring.restore(host, file, actor(), replace=yes, stores=stores)
+        erased = restoring.restore(host, actor(), file, replace=yes, stores=stores)
         note(f"Restored. People: {host.store.count_people()}. Erased since: {erased}.")
-        _tell_of(set(damaged_files.folders(host)) - set(before))
+        _point_to(set(damaged_files.folders(host)) - set(before))
 
 
 def reset(
@@ -53,14 +53,14 @@ def reset(
     if not yes:
         raise UsageError("All that the store held is given up. Add --yes to go ahead.")
     chosen: Any = store.value
-    with opened_as_it_is(config) as host:
+    with opened_unchecked(config) as host:
         before = damaged_files.folders(host)
-        restoring.reset(host, chosen, actor())
+        restoring.reset(host, actor(), chosen)
         note("The store starts anew. The events of the last days come back by themselves.")
-        _tell_of(set(damaged_files.folders(host)) - set(before))
+        _point_to(set(damaged_files.folders(host)) - set(before))
 
 
-def _tell_of(folders: set[Path]) -> None:
+def _point_to(folders: set[Path]) -> None:
     from doorpost.stores.damaged_files import KEPT_DAYS
 
     for folder in sorted(folders):

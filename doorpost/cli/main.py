@@ -1,4 +1,4 @@
-"""The entry point: the list of commands, and the turning of errors into exit statuses."""
+"""The entry point: the list of commands, and how an error becomes a message and an exit status."""
 
 import atexit
 import gc
@@ -13,6 +13,7 @@ from common.errors import DoorpostError, UsageError, cause_of
 from doorpost.cli import (
     accounts,
     backup,
+    calendar,
     clock,
     correct,
     enroll,
@@ -50,7 +51,7 @@ app.command()(backup.restore)
 app.command()(backup.reset)
 app.add_typer(clock.app, name="clock")
 app.add_typer(correct.app, name="correct")
-app.add_typer(correct.calendar, name="calendar")
+app.add_typer(calendar.app, name="calendar")
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
 app.add_typer(accounts.users, name="users")
@@ -82,7 +83,7 @@ def main() -> None:
     # Our matrices are small. Idle BLAS threads would spin on cores that cameras need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # The last collection would take a fifth of a short command's time, to free what exit frees.
+    # Python's last garbage collection would take a fifth of a short command's time, for nothing.
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log_to_stderr()

@@ -1,35 +1,21 @@
 """`doorpost eval` and `doorpost calibrate`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import (
     Config,
     Json,
-    audit,
+    actor,
     note,
     opened,
     print_json,
     print_table,
     tracked,
 )
-
-if TYPE_CHECKING:
-    from doorpost.installation import Installation
-    from engine.arrays import Floats
-    from engine.loading import Engine
-    from engine.measure.calibration import Calibration
-    from engine.packs.store import Pack
-    from stream.scenes import Scene
-
-TABLE_RATES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
-GALLERY_SIZES = (100, 1000, 10_000, 100_000)
 
 PackOption = Annotated[
     str | None, typer.Option(help="A pack's name or folder. Default: the gallery's.")
@@ -44,32 +30,11 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Measure a pack's accuracy on a list of photo pairs."""
-    import numpy as np
+    from doorpost.actions import calibration
 
-    from engine.measure.verification import accuracy, read_pairs
-
-    listed, folds = read_pairs(pairs, images)
+    feedback = calibration.Feedback(partial(tracked, description="Embedding"), note)
     with opened(config) as host:
-        engine = host.engine(pack)
-    photos = sorted({photo for pair in listed for photo in (pair.first, pair.second)})
-    vectors = _embed(engine, photos)
-    # A photo without a face matches nothing, as at a door.
-    scores = [
-        vectors[pair.first] @ vectors[pair.second]
-        if {pair.first, pair.second} <= vectors.keys()
-        else -1
-        for pair in listed
-    ]
-    result = accuracy(np.array(scores, np.float32), np.array([pair.same for pair in listed]), folds)
-    report = {
-        "model": engine.model_id,
-        "pairs": len(listed),
-        "folds": folds,
-        "accuracy": round(result.mean, 5),
-        "deviation": round(result.deviation, 5),
-        "threshold": round(result.threshold, 3),
-        "unusable_photos": len(photos) - len(vectors),
-    }
+        report = calibration.evaluate(host, pack, pairs, images, feedback)
     if as_json:
         print_json(report)
     else:
@@ -96,113 +61,23 @@ def calibrate(
     config: Config = None,
 ) -> None:
     """Measure how alike different people look to a pack. Thresholds follow from that."""
-    import numpy as np
+    from doorpost.actions import calibration
 
-    from engine.measure import calibration
-    from stream.decide import impostor_scores
-
+    feedback = calibration.Feedback(partial(tracked, description="Embedding"), note)
     with opened(config) as host:
         if reset_camera:
-            known = impostor_scores.reset(host.redis, reset_camera)
-            audit(host, "reset a camera's threshold", detail=reset_camera)
+            known = calibration.reset_camera(host, actor(), reset_camera)
             note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")
             return
-        engine = host.engine(pack)
-        faces = _of_folder(engine, folder) if folder else _of_gallery(engine, host)
-        source = folder.resolve().name if folder else "the gallery"
-        vectors, person_ids = np.array([face[0] for face in faces]), [face[1] for face in faces]
-        result = calibration.calibrate(vectors, person_ids, source)
-
-        manifest = engine.pack.manifest
-        saved = save or manifest.calibration is None
-        if saved:
-            manifest = manifest.model_copy(update={"calibration": result.curve})
-            _save(host, replace(engine.pack, manifest=manifest), pack or manifest.name)
-            audit(host, "saved a calibration", detail=manifest.name)
-    report = {"model": engine.model_id, "photos": len(faces), "saved": saved}
-    report |= _summary(result, list(host.settings.all_scenes().values()))
+        name, report = calibration.calibrate(host, actor(), pack, folder, feedback, save=save)
     if as_json:
         print_json(report)
     else:
         _print_calibration(report)
-    if saved:
-        note(f"Saved in the pack {manifest.name}.")
+    if report["saved"]:
+        note(f"Saved in the pack {name}.")
     else:
-        note(f"The pack {manifest.name} keeps its calibration. --save replaces it with this one.")
-
-
-def _save(host: "Installation", pack: "Pack", name: str) -> None:
-    """Wherever the pack is kept: on the shelf or in the folder `name`, and in the gallery."""
-    from engine.packs.store import MANIFEST
-
-    on_this_host = name in host.pack_store.names() or Path(name, MANIFEST).is_file()
-    # This host may have another model under the name of the gallery's.
-    shelved = on_this_host and host.pack_store.manifest(name).model_id == pack.manifest.model_id
-    if shelved:
-        host.pack_store.save(pack.manifest, over=name)
-    if not host.swap.revise(pack) and not shelved:
-        raise ServiceError(f"The pack {name} was removed meanwhile, so nothing was saved.")
-
-
-def _of_folder(engine: "Engine", folder: Path) -> list[tuple["Floats", str]]:
-    from engine.measure.calibration import MAX_PHOTOS
-    from engine.photos.folders import labelled_photos
-
-    labels = dict(labelled_photos(folder))
-    if len(labels) > MAX_PHOTOS:
-        raise UsageError(f"{folder} has {len(labels)} photos. Use at most {MAX_PHOTOS}.")
-    return [(vector, labels[path]) for path, vector in _embed(engine, list(labels)).items()]
-
-
-def _of_gallery(engine: "Engine", host: "Installation") -> list[tuple["Floats", str]]:
-    from engine.measure.calibration import MAX_PHOTOS
-
-    faces = list(islice(host.stored_faces(host.store.people()), MAX_PHOTOS))
-    return [(photo.template(engine), who) for photo, who in tracked(faces, "Embedding")]
-
-
-def _embed(engine: "Engine", photos: Sequence[Path]) -> dict[Path, "Floats"]:
-    from engine.errors import PhotoError
-    from engine.photos.reading import central_view, read_photo
-
-    vectors = {}
-    for path in tracked(photos, "Embedding"):
-        try:
-            view = central_view(engine.detector, read_photo(path))
-        except PhotoError as error:
-            note(f"Cannot use {path}: {error}.")
-        else:
-            vectors[path] = engine.embedder.template(view.aligned_bgr)
-    return vectors
-
-
-def _summary(result: "Calibration", scenes: Sequence["Scene"]) -> dict[str, Any]:
-    curve = result.curve
-    return {
-        "people": curve.people,
-        "pairs": curve.pairs,
-        "supported_far": curve.supported_rate,
-        "table": [
-            {
-                "far": rate,
-                "threshold": round(curve.score_at(rate), 3),
-                "tar": result.true_accept_rate(curve.score_at(rate)),
-                "extrapolated": rate < curve.supported_rate,
-            }
-            for rate in TABLE_RATES
-        ],
-        "scenes": [
-            {
-                "scene": scene.name,
-                "templates": size,
-                "threshold": round(scene.threshold_for(curve, size), 3),
-                "extrapolated": scene.extrapolated(curve, size),
-            }
-            for scene in scenes
-            for size in GALLERY_SIZES
-        ],
-        "suspects": [{"people": s.people, "score": round(s.score, 3)} for s in result.suspects],
-    }
+        note(f"The pack {name} keeps its calibration. --save replaces it with this one.")
 
 
 def _print_calibration(report: dict[str, Any]) -> None:

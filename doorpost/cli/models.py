@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import ServiceError, UsageError
-from doorpost.cli.terminal import Config, Json, audited, note, opened, print_rows, progress
+from doorpost.cli.terminal import Config, Json, actor, note, opened, print_rows, progress
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -28,8 +28,8 @@ class Recipe(StrEnum):
 
 @app.command("list")
 def list_packs(as_json: Json = False, config: Config = None) -> None:
-    """The packs that this host knows, and those that the gallery uses."""
-    from doorpost.actions.models import describe_packs
+    """List the packs on this host, and those that the gallery uses."""
+    from doorpost.actions.packs import describe_packs
 
     with opened(config) as host:
         rows = describe_packs(host)
@@ -50,35 +50,29 @@ def add(
     preprocessing: Annotated[
         Recipe | None, typer.Option(help="How the embedder was trained to take its pixels.")
     ] = None,
-    mean: Annotated[Triple | None, typer.Option(help="Or: subtracted from 0-255.")] = None,
+    mean: Annotated[
+        Triple | None, typer.Option(help="Instead: what to subtract from pixels of 0-255.")
+    ] = None,
     std: Annotated[Triple | None, typer.Option(help="With --mean: the divisors.")] = None,
     bgr: Annotated[bool, typer.Option("--bgr", help="It takes BGR, not RGB.")] = False,
     licence: Annotated[str, typer.Option(help="The files' terms, for the record.")] = "unstated",
     accept_licence: Annotated[
-        bool, typer.Option("--accept-licence", "--accept-license", help="Of a named pack.")
+        bool,
+        typer.Option("--accept-licence", "--accept-license", help="Accept a named pack's terms."),
     ] = False,
     config: Config = None,
 ) -> None:
     """Fetch a named pack, copy a pack's folder, or make a pack from ONNX files."""
-    from engine.custom_pack import PREPROCESSING, add_pack
+    from doorpost.actions import packs
+    from engine.custom_pack import PREPROCESSING
     from engine.packs.manifest import Preprocessing
 
     next_steps = (
         f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`."
     )
     if embedder is None:
-        with audited(config, "added a pack", detail=name) as host:
-            if accept_licence and (restriction := host.pack_store.manifest(name).restriction):
-                host.pack_store.accept(restriction)
-            pack = host.engine(name).pack
-            manifest = pack.manifest
-            if Path(name).is_dir() and name not in host.pack_store.names():
-                host.pack_store.check_free(manifest.name)
-                files = {
-                    manifest.detector.file: pack.detector_path,
-                    manifest.embedder.file: pack.embedder_path,
-                }
-                host.pack_store.save(manifest, files)
+        with opened(config) as host:
+            manifest = packs.add_ready_pack(host, actor(), name, accept_licence=accept_licence)
         print(manifest.model_id)
         note(f"Next: `doorpost models swap {name}`." if manifest.calibration else next_steps)
         return
@@ -90,8 +84,8 @@ def add(
             "(arcface, imagenet or raw), or both --mean and a positive --std."
         )
     steps = Preprocessing(channels="bgr" if bgr else "rgb", mean=mean, std=std)
-    with audited(config, "added a pack", detail=name) as host:
-        manifest = add_pack(host.pack_store, name, embedder, steps, detector, licence)
+    with opened(config) as host:
+        manifest = packs.add_custom_pack(host, actor(), name, embedder, steps, detector, licence)
     print(manifest.model_id)
     note(next_steps)
 
@@ -99,7 +93,9 @@ def add(
 @app.command()
 def swap(
     name: PackName,
-    force: Annotated[bool, typer.Option("--force", help="Even if it does worse.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Swap even if the pack does worse.")
+    ] = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
@@ -110,36 +106,40 @@ def swap(
         rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
         print_rows(rows, as_json)
 
-    with audited(config, "swapped the model", detail=name) as host:
+    with opened(config) as host:
         engine = host.engine(name)
         with progress() as show:
-            progressed = partial(show, "Re-embedding people")
-            swap_to(host, engine, force=force, compared=compared, progressed=progressed)
+            on_progress = partial(show, "Re-embedding people")
+            swap_to(
+                host, actor(), engine, force=force, on_compared=compared, on_progress=on_progress
+            )
         _await_workers(host, engine.model_id)
 
 
 @app.command()
 def rollback(config: Config = None) -> None:
     """Go back to the previous pack at once, or end a swap that was not finished."""
-    with audited(config, "rolled back") as host:
-        _await_workers(host, host.swap.roll_back().active.model_id)
+    from doorpost.actions.models import roll_back
+
+    with opened(config) as host:
+        _await_workers(host, roll_back(host, actor()))
 
 
 @app.command()
 def remove(name: PackName, config: Config = None) -> None:
     """Drop a pack that is not active: its templates, and its files on this host."""
-    from doorpost.actions.models import remove_pack
+    from doorpost.actions.packs import remove_pack
 
-    with audited(config, "removed a pack", detail=name) as host:
-        remove_pack(host, name)
+    with opened(config) as host:
+        remove_pack(host, actor(), name)
     note(f"Removed {name}.")
 
 
 def _await_workers(host: "Installation", model_id: str) -> None:
-    from doorpost.actions.models import stragglers
+    from doorpost.actions.models import lagging_workers
 
     note(f"The gallery uses {model_id}.")
-    if behind := stragglers(host, model_id):
+    if behind := lagging_workers(host, model_id):
         raise ServiceError(
             f"These workers have yet to switch; see their logs: {', '.join(behind)}."
         )

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from common.errors import UsageError
+from common.files import private_file
 from doorpost.cli.terminal import (
     Config,
     Json,
     actor,
-    audited,
     note,
     opened,
     print_json,
@@ -28,8 +28,8 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 
 @app.command("list")
 def list_people(as_json: Json = False, config: Config = None) -> None:
-    """Everyone in the gallery. Retired people have no photos."""
-    from doorpost.actions.reporting import describe
+    """List everyone in the gallery. Retired people have no photos."""
+    from doorpost.actions.people import describe
 
     with opened(config) as host:
         rows = [_shown(row) for row in describe(host, host.store.people())]
@@ -40,24 +40,22 @@ def list_people(as_json: Json = False, config: Config = None) -> None:
 def show(
     person_id: PersonId,
     export: Annotated[
-        bool, typer.Option("--export", help="All that is held on them, as a zip.")
+        bool, typer.Option("--export", help="Write all that is held on them to a zip.")
     ] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """One person's record."""
-    from common.files import private_file
-    from doorpost.actions.backups import export_person
-    from doorpost.actions.reporting import describe
+    """Show one person's record."""
+    from doorpost.actions.people import describe, export_person
 
-    with audited(config, "exported a person" if export or output else None, person_id) as host:
+    with opened(config) as host:
         person = host.store.require(person_id)
         row = _shown(describe(host, [person])[0])
         if export or output:
             output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")
             with private_file(output) as file:
-                export_person(host, person, file)
+                export_person(host, actor(), person_id, file)
             row["export"] = str(output)
     print_rows([row], as_json)
 
@@ -68,7 +66,7 @@ def retire(person_id: PersonId, config: Config = None) -> None:
     from doorpost.actions import erasure
 
     with opened(config) as host:
-        [person] = erasure.retire(host, [person_id], actor())
+        [person] = erasure.retire(host, actor(), [person_id])
     note(f"Retired {person.person_id}. Photos deleted: {len(person.photo_ids)}.")
 
 
@@ -88,7 +86,7 @@ def erase(
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
         if not yes:
             typer.confirm(f"Erase {person_id} and their events?", abort=True, err=True)
-        receipt = erasure.erase(host, person_id, actor())
+        receipt = erasure.erase(host, actor(), person_id)
     if as_json:
         print_json(asdict(receipt))
         return

@@ -6,13 +6,16 @@ from contextlib import nullcontext
 from enum import StrEnum
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Config, Json, audited, note, print_table
+from doorpost.cli.terminal import Config, Json, actor, note, opened, print_table
 from doorpost.cli.times import parse_day
+
+if TYPE_CHECKING:
+    from records.reports.builder import Report
 
 Format = StrEnum("Format", "table csv xlsx json")
 Kind = StrEnum("Kind", "days totals review counted passages denials corrections inside")
@@ -34,7 +37,7 @@ def report(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Attendance, passages, denials, or who is inside."""
+    """Report attendance, passages, denials, or who is inside."""
     from common.files import private_file
     from doorpost.actions import reporting
     from records.reports import exports
@@ -47,28 +50,28 @@ def report(
     chosen = "json" if as_json else form or by_suffix or "table"
     if (chosen == "xlsx" and not output and sys.stdout.isatty()) or (chosen == "table" and output):
         raise UsageError("A table is for the terminal, and XLSX for a file: see --output.")
-    usual = {"table": ["days", "totals"], "xlsx": ["days", "totals", "review"]}.get(
-        chosen, ["days"]
-    )
+    usual = {"table": ["days", "totals"], "xlsx": reporting.WORKBOOK}.get(chosen, ["days"])
     kinds: Any = [kind.value] if kind else usual
-    with audited(config, None if chosen == "table" else "exported a report") as host:
+    with opened(config) as host:
         zone = host.settings.site(site).timezone
         period = parse_day(first, zone), parse_day(last, zone)
         if period[1] < period[0]:
             raise UsageError(f"--to ({period[1]}) lies before --from ({period[0]}).")
-        reports = reporting.reports(host, kinds, Selection(*period, person or (), department, site))
-
-    if chosen == "table":
-        for each in reports:
-            # A terminal is narrow, so columns that say nothing are left out.
-            shown = [
-                n for n in range(len(each.columns)) if any(row[n] is not None for row in each.rows)
-            ]
-            if shown:
-                print_table([each.columns[n] for n in shown], map(itemgetter(*shown), each.rows))
-            else:
-                note(f"The report of {each.kind} has no rows.")
-            print()
-        return
+        selection = Selection(*period, person or (), department, site)
+        if chosen == "table":
+            for each in reporting.build_reports(host, kinds, selection):
+                _print_report(each)
+            return
+        reports = reporting.export_reports(host, actor(), kinds, selection)
     with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.write(exports.rendered(reports, chosen))
+
+
+def _print_report(report: "Report") -> None:
+    """A terminal is narrow, so it leaves out the columns that are empty."""
+    columns = range(len(report.columns))
+    if shown := [n for n in columns if any(row[n] is not None for row in report.rows)]:
+        print_table([report.columns[n] for n in shown], map(itemgetter(*shown), report.rows))
+    else:
+        note(f"The report of {report.kind} has no rows.")
+    print()

@@ -27,14 +27,16 @@ log = logging.getLogger(__name__)
 def run(
     urls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[URL | NAME=URL]...", help="In place of the configured cameras."),
+        typer.Argument(
+            metavar="[URL | NAME=URL]...", help="Watch these in place of the configured cameras."
+        ),
     ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene of every camera.")] = None,
     workers: Workers = None,
     config: Config = None,
 ) -> None:
     """Watch the cameras and publish events, until SIGTERM or Ctrl-C. SIGHUP rereads settings."""
-    _watch(config, workers, lambda settings: _cameras(settings, urls or [], scene))
+    _run_service(config, workers, lambda settings: _cameras(settings, urls or [], scene))
 
 
 def worker(
@@ -56,24 +58,24 @@ def worker(
         tables = {n: t for n, t in settings.cameras.items() if not site or t.site in site}
         return _cameras(settings.model_copy(update={"cameras": tables}), [], None)
 
-    _watch(config, workers, choose, with_office=False)
+    _run_service(config, workers, choose, with_jobs=False)
 
 
 def serve(config: Config = None) -> None:
-    """The recorder, the sinks and HTTP, without any camera."""
-    _watch(config, None, lambda settings: [])
+    """Run the recorder, the sinks and HTTP, without any camera."""
+    _run_service(config, None, lambda settings: [])
 
 
-def _watch(
+def _run_service(
     config: Path | None,
     workers: int | None,
     choose: Callable[["Settings"], list["Camera"]],
     *,
-    with_office: bool = True,
+    with_jobs: bool = True,
 ) -> None:
-    from doorpost.runtime.signals import STOP, ending_quietly, noted
+    from doorpost.runtime.signals import STOP, deferring, ending_quietly
 
-    with ending_quietly(), noted(signal.SIGHUP) as hung_up:
+    with ending_quietly(), deferring(signal.SIGHUP) as hung_up:
         from doorpost import service
         from doorpost.installation import Installation
         from doorpost.settings import load_settings
@@ -86,11 +88,11 @@ def _watch(
         settings, cameras = read()
         with (
             Installation(settings).opened(wait=False) as host,
-            service.running(host, cameras, with_office=with_office) as running,
+            service.running(host, cameras, with_jobs=with_jobs) as running,
         ):
-            running.greet()
+            running.log_console_link()
             running.await_gallery()
-            with noted(*STOP) as stopped:
+            with deferring(*STOP) as stopped:
                 while not stopped():
                     running.tick()
                     try:

@@ -2,14 +2,11 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, opened_as_it_is, print_json, print_table, printable
-
-if TYPE_CHECKING:
-    from doorpost.installation import Installation
+from doorpost.cli.terminal import Config, Json, opened_unchecked, print_json, print_table, printable
 
 EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
 
@@ -18,18 +15,19 @@ def status(as_json: Json = False, config: Config = None) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
     from redis import RedisError
 
-    from doorpost.actions.alarms import of_host
+    from doorpost.actions.alarms import host_alarms
+    from doorpost.actions.status import gather
     from doorpost.redis.embedded import RedisStartError
     from gallery import migrations
     from gallery.errors import GalleryError
 
-    with opened_as_it_is(config) as host:
+    with opened_unchecked(config) as host:
         try:
             host.await_redis()
             migrations.upgrade(host.redis)
-            state = _gather(host)
+            state = gather(host)
         except (GalleryError, RedisError, RedisStartError):
-            alarms = list(of_host(host).values())
+            alarms = list(host_alarms(host).values())
             print(json.dumps({"alarms": alarms}) if as_json else "\n".join(map(_alarm, alarms)))
             raise
     if as_json:
@@ -53,45 +51,6 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
             print(printable(f"{verdict:5}  {finding.subject}: {finding.detail}{cure}"), flush=True)
     if faults:
         raise typer.Exit(1)
-
-
-def _gather(host: "Installation") -> dict[str, Any]:
-    from doorpost.actions.alarms import all_alarms
-    from doorpost.redis.connection import without_password
-    from events.consumer_groups import group_lags_s
-    from events.schema import STREAM
-    from stream.worker.status import workers
-
-    head, manifest = host.store.head(), host.active_manifest()
-    templates = host.store.count_templates()
-    largest = max(templates.values(), default=0)
-    curve = manifest.calibration
-    running = workers(host.redis)
-    return {
-        "redis_url": without_password(host.redis_url),
-        "embedded": host.embedded is not None,
-        "data_dir": str(host.settings.data_dir),
-        "model": manifest.model_id,
-        "candidate": head.candidate.model_id if head and head.candidate else None,
-        "previous": head.previous.model_id if head and head.previous else None,
-        "people": host.store.count_people(),
-        "templates": templates,
-        "events": host.redis.xlen(STREAM),
-        "group_lags_s": group_lags_s(host.redis),
-        "scenes": [
-            {
-                "name": name,
-                "threshold": round(scene.threshold_for(curve, largest), 3),
-                "extrapolated": scene.extrapolated(curve, largest),
-            }
-            for name, scene in host.settings.all_scenes().items()
-            if curve
-        ],
-        "workers": [
-            worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
-        ],
-        "alarms": all_alarms(host, running, thorough=True),
-    }
 
 
 def _print(state: dict[str, Any]) -> None:

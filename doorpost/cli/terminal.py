@@ -4,7 +4,6 @@ import getpass
 import json
 import sys
 import time
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -30,8 +29,8 @@ Config = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 
-def opened_as_it_is(config: Path | None) -> "AbstractContextManager[Installation]":
-    """For the commands that must work on damaged stores. Redis may not answer yet."""
+def opened_unchecked(config: Path | None) -> "AbstractContextManager[Installation]":
+    """For the commands that must work on damaged stores. It does not wait for Redis."""
     from doorpost.installation import Installation
     from doorpost.settings import load_settings
 
@@ -40,42 +39,22 @@ def opened_as_it_is(config: Path | None) -> "AbstractContextManager[Installation
 
 @contextmanager
 def opened(config: Path | None) -> "Iterator[Installation]":
-    from doorpost.actions.unfinished import settle
+    """The installation, with Redis answering and no restore half done."""
+    from doorpost.actions.unfinished import prepare_stores
 
-    with opened_as_it_is(config) as host:
+    with opened_unchecked(config) as host:
         host.await_redis()
-        for remark in settle(host):
+        for remark in prepare_stores(host):
             note(remark)
         try:
             yield host
         finally:
-            host.follow_gallery()
+            host.update_gallery_marker()
 
 
 def actor() -> str:
+    """Who runs the command, for the audit log."""
     return f"{getpass.getuser()} (command line)"
-
-
-@contextmanager
-def audited(
-    config: Path | None, action: str | None, about: str | None = None, detail: str = ""
-) -> "Iterator[Installation]":
-    """As `opened`. If all goes well, the action goes into the audit log, unless it is None."""
-    with opened(config) as host:
-        if action:
-            host.prepare_database()  # a change must not be made that cannot be logged
-        yield host
-        if action:
-            audit(host, action, [about and unicodedata.normalize("NFC", about).strip()], detail)
-
-
-def audit(
-    host: "Installation", action: str, about: Iterable[str | None] = (None,), detail: str = ""
-) -> None:
-    """One entry in the audit log for each person whom it is about."""
-    with host.database.begin() as connection:
-        for person_id in about:
-            host.audit(actor(), action, person_id, detail, connection)
 
 
 def note(text: str) -> None:
@@ -87,7 +66,7 @@ def print_json(record: Any) -> None:
 
 
 def printable(text: str) -> str:
-    """A file name may hold control codes, or bytes that are no text at all."""
+    """Escapes what a terminal cannot show. A file name may hold control codes or raw bytes."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -117,7 +96,7 @@ def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = 
 
 
 def progress_bar(description: str, total: float | None) -> Progress:
-    """On stderr, if that is a terminal. Results printed meanwhile stay on stdout."""
+    """A bar on stderr, if that is a terminal. Results printed meanwhile stay on stdout."""
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),

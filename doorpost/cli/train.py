@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import ServiceError
-from doorpost.cli.terminal import Config, Json, note, opened, print_json, print_rows, progress
+from doorpost.cli.terminal import (
+    Config,
+    Json,
+    actor,
+    note,
+    opened,
+    print_json,
+    print_rows,
+    progress,
+)
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -21,7 +30,7 @@ def train(
         typer.Argument(exists=True, help="A folder for each person, or a CSV of path and id."),
     ] = None,
     collected: Annotated[
-        bool, typer.Option("--collected", help="Also, or only, those who agreed to collection.")
+        bool, typer.Option("--collected", help="Add the faces of those who agreed to collection.")
     ] = False,
     pack: Annotated[str | None, typer.Option(help="What to tune. Default: the gallery's.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="A TOML file of choices.")] = None,
@@ -56,8 +65,8 @@ def train(
 
 
 def _collected(host: "Installation") -> "list[Source]":
+    from doorpost.actions.views import export_for_training
     from train.dataset.sources import Source
 
-    people = filter(None, map(host.store.person, host.collected_views.agreed()))
-    faces = host.stored_faces(people)
+    faces = export_for_training(host, actor())
     return [Source(photo.photo_id, who, photo.aligned_bgr) for photo, who in faces]

@@ -13,11 +13,12 @@ from typing import Any
 
 from common.errors import ServiceError
 from doorpost import service
+from doorpost.actions.enrolment import add_photo, make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import FPS, hallway, orl_photo, procession
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.installation import Installation
-from doorpost.runtime.signals import STOP, noted
+from doorpost.runtime.signals import STOP, deferring
 from doorpost.settings import HttpSettings, Settings
 from engine.arrays import Pixels
 from engine.packs.store import DEFAULT_PACK
@@ -28,6 +29,7 @@ from stream.address import Address
 from stream.cameras import Camera
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
 
+ACTOR = "demo"
 PASSERS = (1, 2, 31, 3, 4, 32, 5, 6, 33, 7, 34, 10)
 STRANGERS = (31, 32, 33, 34)
 ENROLLED = tuple(subject for subject in PASSERS if subject not in STRANGERS)
@@ -55,24 +57,24 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         closing(SimulatedCamera(film, FPS)) as simulated,
     ):
         _enrol(host)
-        _tell(
+        _note(
             f"Enrolled {len(ENROLLED)} people from the ORL photos (Olivetti Research Laboratory)."
         )
-        _tell(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
-        _tell(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
-        _tell("A stranger is reported a moment after leaving, with the time when they were seen.")
+        _note(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
+        _note(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
+        _note("A stranger is reported a moment after leaving, with the time when they were seen.")
         camera = Camera(
             "hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE], preview=True
         )
         reader = EventReader(host.redis)
-        with noted(*STOP) as stopped, service.running(host, [camera]) as running:
+        with deferring(*STOP) as stopped, service.running(host, [camera]) as running:
             with host.database.begin() as connection:
-                Accounts(connection).add(Account("demo", "user", "admin"))
-                ticket = Accounts(connection).issue("demo", "entry")
-            _tell(f"Open the console: {running.link(f'enter/{ticket}')}")
+                Accounts(connection).add(Account(ACTOR, "user", "admin"))
+                ticket = Accounts(connection).issue(ACTOR, "entry")
+            _note(f"Open the console: {running.link(f'enter/{ticket}')}")
             while not stopped() and (loop or not played.is_set()):
                 running.tick()
-                if any(child.restarts for child in running.supervisor.children):
+                if any(worker.restarts for worker in running.supervisor.workers):
                     raise ServiceError("The demo's worker failed.")
                 for _, event in reader:
                     print(json.dumps(event) if as_json else _line(event), flush=True)
@@ -98,14 +100,16 @@ def _throwaway(settings: Settings, folder: Path) -> Settings:
 
 
 def _enrol(host: Installation) -> None:
-    enroller = host.enroller(EnrolOptions())
+    enroller = make_enroller(host, EnrolOptions())
     for subject in ENROLLED:
         for number in ENROLMENT_PHOTOS:
-            outcome = enroller.enrol(orl_photo(subject, number), _person_id(subject))
+            outcome = add_photo(
+                host, ACTOR, enroller, _person_id(subject), orl_photo(subject, number)
+            )
             if outcome.reason:
-                _tell(f"Refused {outcome.photo}: {outcome.reason}.")
+                _note(f"Refused {outcome.photo}: {outcome.reason}.")
     roster = "".join(f"{_person_id(subject)},ORL subject {subject}\n" for subject in ENROLLED)
-    import_file(host, f"id,name\n{roster}".encode(), "The demo's roster", ImportOptions())
+    import_file(host, ACTOR, f"id,name\n{roster}".encode(), "The demo's roster", ImportOptions())
 
 
 def _person_id(subject: int) -> str:
@@ -131,5 +135,5 @@ def _summarise(seen: Counter[str | None], as_json: bool) -> bool:
     return (len(named), repeats, seen[None]) == (len(ENROLLED), 0, len(STRANGERS))
 
 
-def _tell(text: str) -> None:
+def _note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)

@@ -29,12 +29,12 @@ def check(settings: Settings) -> Iterator[Finding]:
             is_whole = yield from stores.redis(host)
             if is_whole:
                 yield from _sites(host)
-            yield from stores.the_rest(host)
+            yield from stores.other_alarms(host)
             engine = yield from _models(host.engine if is_whole else partial(host.engine_of, None))
     except (GalleryError, ServiceError, UsageError) as error:
         yield Finding("Redis", "it cannot be used.", str(error))
         engine = yield from _models(partial(host.engine_of, None))
-    # After the engine, as in the service: the two must be able to share the GPU.
+    # NVDEC opens after the engine, as in the service, to show that they can share the GPU.
     nvdec_gpu = (yield from _nvdec(settings.engine.gpus[0])) if settings.engine.nvdec else None
     yield stores.disk(settings.data_dir)
     yield stores.database(host)

@@ -80,9 +80,9 @@ def database(host: Installation) -> Finding:
     return Finding("Database", f"{host.database.dialect.name}, with {count} events.")
 
 
-def the_rest(host: Installation) -> Iterator[Finding]:
+def other_alarms(host: Installation) -> Iterator[Finding]:
     """The alarms that the other checks do not cover."""
-    found = alarms.of_host(host)
+    found = alarms.host_alarms(host)
     subjects = {"clock": "Clock", "unfinished": "Stores", "outbox": "Outbox"}
     for kind in sorted(subjects.keys() & found.keys()):
         yield Finding(subjects[kind], "it needs attention.", found[kind])

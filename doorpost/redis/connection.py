@@ -20,7 +20,7 @@ SENTINEL_URL = re.compile(
 
 
 def connect(url: str, timeout_s: float, password: str | None = None) -> Redis:
-    """A write that timed out may have been applied, so only its caller can repeat it safely."""
+    """The client never retries: a write that timed out may have been applied."""
     options: dict[str, Any] = {
         "protocol": 2,
         "retry": Retry(NoBackoff(), 0),

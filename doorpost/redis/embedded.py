@@ -68,7 +68,7 @@ class EmbeddedRedis:
         return self.folder / "users.lock"
 
     @property
-    def keeper_lock(self) -> Path:
+    def runner_lock(self) -> Path:
         return self.folder / "keeper.lock"
 
     @property
@@ -77,7 +77,7 @@ class EmbeddedRedis:
 
     @property
     def gave_up_path(self) -> Path:
-        """It exists from when a keeper gives up until a server answers."""
+        """This file exists from when a runner gives up until a server answers."""
         return self.folder / "gave-up"
 
     @property
@@ -85,7 +85,7 @@ class EmbeddedRedis:
         path = self.folder / "redis.sock"
         if len(os.fsencode(path)) <= MAX_SOCKET_BYTES:
             return path
-        # The same for every command, whatever its TMPDIR.
+        # Not under TMPDIR, since every command must find the same path.
         short = Path(f"/tmp/doorpost-{os.getuid()}")
         short.mkdir(mode=0o700, exist_ok=True)
         if short.lstat().st_uid != os.getuid() or short.lstat().st_mode & 0o077:
@@ -110,9 +110,9 @@ class EmbeddedRedis:
             while self._is_stopping() and time.monotonic() < deadline_s:
                 time.sleep(POLL_S)
 
-    def ensure_keeper(self) -> subprocess.Popen[bytes] | None:
-        """Returns the keeper if it had to start one."""
-        if is_held(self.keeper_lock):
+    def ensure_runner(self) -> subprocess.Popen[bytes] | None:
+        """Starts the process that runs the server, and returns it, unless one is running."""
+        if is_held(self.runner_lock):
             return None
         with self.log_path.open("ab") as log:
             return subprocess.Popen(
@@ -138,7 +138,7 @@ class EmbeddedRedis:
         return {*self.folder.glob("appendonlydir/*.aof"), *self.folder.glob("temp-*")}
 
     def files_in_use(self) -> set[Path]:
-        """Those that the server would load. Each line reads `file NAME seq N type b|i|h`."""
+        """The files that the server would load. Each line reads `file NAME seq N type b|i|h`."""
         folder = self.folder / "appendonlydir"
         lines = (folder / "appendonly.aof.manifest").read_text().splitlines()
         return {folder / line.split()[1] for line in lines if not line.endswith("type h")}
@@ -147,7 +147,7 @@ class EmbeddedRedis:
         shutil.copytree(self.folder / "appendonlydir", kept)
 
     def set_aside(self, kept: Path) -> None:
-        """The server then starts empty. Its log may quote the files, and goes with them."""
+        """Moves the data away, so the server starts empty. The log may quote it, so it goes too."""
         (self.folder / "appendonlydir").rename(kept)
         with suppress(FileNotFoundError):
             self.log_path.rename(kept / self.log_path.name)
@@ -172,18 +172,18 @@ class EmbeddedRedis:
 
     def await_server(self) -> None:
         deadline_s = time.monotonic() + START_S
-        keeper = self.ensure_keeper()
+        runner = self.ensure_runner()
         try:
             while not self.answers():
-                if (keeper and keeper.poll()) or time.monotonic() > deadline_s:
+                if (runner and runner.poll()) or time.monotonic() > deadline_s:
                     raise self.failure()
                 time.sleep(POLL_S)
-                if keeper is None or keeper.poll() == 0:
-                    keeper = self.ensure_keeper()
+                if runner is None or runner.poll() == 0:
+                    runner = self.ensure_runner()
         except TimeoutError:
             raise ServiceError(f"The embedded Redis in {self.folder} does not answer.") from None
 
     def _is_stopping(self) -> bool:
         with locked(self.users_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as unused:
             in_use = unused is None
-        return (not in_use or (self.folder / "stopping").exists()) and is_held(self.keeper_lock)
+        return (not in_use or (self.folder / "stopping").exists()) and is_held(self.runner_lock)

@@ -1,4 +1,4 @@
-"""The work behind the cameras: the recorder, housekeeping and the sinks, each on its own thread."""
+"""The service's background jobs: the recorder, the attendance feed, housekeeping and checks."""
 
 import logging
 import threading
@@ -32,18 +32,21 @@ FINISH_RETRY_S = 15
 SILENT_S = 30
 MIN_CHECK_S = 10
 CHECK_PAUSE = 500
-"""After a thorough check of a store comes a pause of this many times its duration."""
+"""After checking a store, the job pauses for this many times as long as the check took."""
 
 log = logging.getLogger(__name__)
 
 
 class BackgroundJobs:
-    """Several may run on one Redis and one database. Neither needs to be there at the start."""
+    """Runs each job on a thread of its own, and the sinks beside them.
+
+    Several hosts may run these on one Redis and one database. Both may be down at the start.
+    """
 
     def __init__(self, host: Installation) -> None:
         self._host = host
         host.unprepared_database  # noqa: B018 (a mistyped address fails here)
-        self._jobs = JobRunner(unlogged=(RedisError, DatabaseAwayError, DamagedStoreError))
+        self._runner = JobRunner(unlogged=(RedisError, DatabaseAwayError, DamagedStoreError))
         self._housekeeping = Housekeeping(host)
         self._recorder: Recorder | None = None
         self._recording: threading.Thread | None = None
@@ -52,36 +55,36 @@ class BackgroundJobs:
         self.rejects, self.capped = 0, False
         self.lags_s: dict[str, float] = {}
         self._alarms: dict[str, str] = {}
-        self._examined_s = time.monotonic()
+        self._alarms_updated_s = time.monotonic()
 
     @property
     def alarms(self) -> dict[str, str]:
-        """Of the stores, only a frozen database holds up the one who asks for ever."""
-        if time.monotonic() - self._examined_s > SILENT_S:
+        """The latest alarms. If their check stalls, the database must be frozen."""
+        if time.monotonic() - self._alarms_updated_s > SILENT_S:
             return {"database": "The database does not answer."} | self._alarms
         return self._alarms
 
     def start(self) -> None:
         self._recording = self.repeat("The recorder", self._record)
-        self.repeat("The attendance feed", self._feed)
+        self.repeat("The attendance feed", self._update_feed)
         self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
-        self.repeat("The search for erased people", self._erase_strays)
-        self.repeat("The check of the gallery", lambda: self._check("redis"))
-        self.repeat("The check of the database", lambda: self._check("database"))
+        self.repeat("The search for erased people", self._erase_again)
+        self.repeat("The check of the gallery", lambda: self._check_store("redis"))
+        self.repeat("The check of the database", lambda: self._check_store("database"))
         self.repeat("Publishing what workers have left", self._sweep)
-        self._jobs.repeat("Finishing what was cut short", self._finish, FINISH_RETRY_S)
-        self._jobs.repeat("Monitoring", self._measure)
-        self._jobs.repeat("The check for alarms", self._examine)
+        self._runner.repeat("Finishing what was cut short", self._finish_changes, FINISH_RETRY_S)
+        self._runner.repeat("Monitoring", self._update_metrics)
+        self._runner.repeat("The check for alarms", self._update_alarms)
 
     def repeat(self, name: str, job: Callable[[], float]) -> threading.Thread:
-        """The job waits while a restore runs."""
-        return self._jobs.repeat(
+        """Repeats a job, which pauses while a restore runs."""
+        return self._runner.repeat(
             name, lambda: CATCH_UP_S if joint_changes.is_restoring(self._host) else job()
         )
 
     def close(self) -> None:
         deadline_s = time.monotonic() + STOP_S
-        self._jobs.stopping.set()
+        self._runner.stopping.set()
         self.sinks.close()
         if self._recording:
             self._recording.join(deadline_s - time.monotonic())
@@ -89,9 +92,9 @@ class BackgroundJobs:
     def _record(self) -> float:
         host, now_s = self._host, time.monotonic()
         if self._recorder is None or now_s - self._renewed_s > HOUR_S:
-            # While the database is away, the group keeps events in the stream and the outboxes.
+            # The group comes first, as it keeps events in the stream while SQL is down.
             ConsumerGroup(host.redis, STREAM, RECORDER).create("0")
-            # A new one copies all coverage again, which a restored database may lack.
+            # A new recorder copies all coverage again, which a restored database may lack.
             self._recorder, self._renewed_s = host.recorder(), now_s
         if now_s - self._caught_up_s > CATCH_UP_S:
             self._recorder.catch_up()
@@ -103,39 +106,41 @@ class BackgroundJobs:
             self._trimmed_s = now_s
             self._housekeeping.trim_streams()
         self._recorder.record(wait=True)
-        if self._jobs.stopping.is_set():
+        if self._runner.stopping.is_set():
             self._recorder.catch_up()
         return 0
 
-    def _measure(self) -> float:
-        """Apart from the recorder, whose stall it must show, and from HTTP, which must not wait."""
+    def _update_metrics(self) -> float:
+        """Reads the figures for /metrics, which must not wait for the recorder or for Redis."""
         self.lags_s = group_lags_s(self._host.redis)
         self.capped = bool(self._host.redis.exists(CAPPED))
-        self._host.follow_gallery()
+        self._host.update_gallery_marker()
         return CATCH_UP_S
 
-    def _examine(self) -> float:
+    def _update_alarms(self) -> float:
         host = self._host
-        found = alarms.of_host(host)
-        if self._jobs.stopping.is_set():
+        found = alarms.host_alarms(host)
+        if self._runner.stopping.is_set():
             return 0  # its connections are being closed
         if found.keys() & health.NOUNS.keys():
-            self._jobs.forget_failures()  # the store's alarm gives their cause
-        elif failure := self._jobs.lasting_failure():
+            self._runner.forget_failures()  # the store's alarm gives their cause
+        elif failure := self._runner.lasting_failure():
             found["job"] = failure
             with suppress(RedisError):
                 host.redis.set(alarms.FAILING_JOB, failure, ex=3 * CATCH_UP_S)
         for kind in found.keys() - self._alarms.keys():
             log.error("%s", found[kind])
-        self._alarms, self._examined_s = found, time.monotonic()
+        self._alarms, self._alarms_updated_s = found, time.monotonic()
         return CATCH_UP_S
 
-    def _feed(self) -> float:
+    def _update_feed(self) -> float:
         host = self._host
         with host.database.connect() as connection:
-            # A sink of ours may have yet to make its group.
-            ours = any(each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values())
-            if not ours and not oldest_unread_ms(host.redis, ATTENDANCE):
+            # A sink on this host may not have made its consumer group yet.
+            has_sink = any(
+                each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values()
+            )
+            if not has_sink and not oldest_unread_ms(host.redis, ATTENDANCE):
                 feed.discard_changes(connection)
             while feed.publish_changes(
                 connection, host.redis, host.settings.rules(), host.store.person, now_ms()
@@ -144,8 +149,8 @@ class BackgroundJobs:
             connection.commit()
         return CATCH_UP_S
 
-    def _finish(self) -> float:
-        """One that keeps failing holds up no other."""
+    def _finish_changes(self) -> float:
+        """Finishes interrupted changes. One that keeps failing does not hold up the others."""
         try:
             kinds = unfinished.abandoned(self._host, ask_database=True)
         except alarms.STORE_ERRORS:
@@ -163,17 +168,17 @@ class BackgroundJobs:
             raise failure
         return CATCH_UP_S
 
-    def _erase_strays(self) -> float:
-        if erasure.strays(self._host):
+    def _erase_again(self) -> float:
+        if erasure.erased_but_stored(self._host):
             erasure.finish(self._host)
         return HOUR_S
 
-    def _check(self, store: health.Store) -> float:
+    def _check_store(self, store: health.Store) -> float:
         started_s = time.monotonic()
         health.damage(self._host, store)
         return min(max(CHECK_PAUSE * (time.monotonic() - started_s), MIN_CHECK_S), 24 * HOUR_S)
 
     def _sweep(self) -> float:
-        """Workers do the same, but none may run on this host any more."""
+        """Publishes what stopped workers have left, even if none runs on this host any more."""
         OutboxSender(self._host.redis, self._host.clock).sweep(self._host.outbox_dir)
         return SWEEP_S

@@ -1,4 +1,4 @@
-"""Deleting what has been kept for long enough, as long as the clock can be believed."""
+"""Deleting data past its retention. Nothing is deleted while the host's clock is in doubt."""
 
 import logging
 import time
@@ -29,7 +29,7 @@ class Housekeeping:
             host.redis.set(CAPPED, alarm, ex=DAY_S)
 
     def expire(self) -> bool:
-        """False if it had to wait."""
+        """Deletes old rows, views and faces. Returns False if it must try again later."""
         host, settings = self._host, self._host.settings.records
         if (now_ms := self._now_ms()) is None:
             return False
@@ -41,7 +41,7 @@ class Housekeeping:
         overdue = retention.overdue(host.store.permits(), settings, now_ms)
         due = [p.person_id for p in map(host.store.person, overdue) if p and p.photo_ids]
         if due:
-            erasure.retire(host, due, SERVICE)
+            erasure.retire(host, SERVICE, due)
             log.info("Retired %d people whose validity had ended.", len(due))
         # Trimmed events and expired views would otherwise stay in the embedded Redis's file.
         elif views or time.monotonic() - self._scrubbed_s > DAY_S:
@@ -50,7 +50,10 @@ class Housekeeping:
         return True
 
     def _now_ms(self) -> int | None:
-        """None while nothing may go. A damaged database is mended from what the stream holds."""
+        """The time, or None while nothing may be deleted.
+
+        That is so while the database is damaged, since its repair needs the stream's events.
+        """
         host = self._host
         if health.damage(host, "database", thorough=False):
             return None

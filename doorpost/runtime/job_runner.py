@@ -1,4 +1,4 @@
-"""Work that the service repeats, each job on its own thread, whatever fails."""
+"""Repeating jobs, each on its own thread. A job that fails is tried again."""
 
 import logging
 import threading
@@ -16,12 +16,13 @@ log = logging.getLogger(__name__)
 
 class JobRunner:
     def __init__(self, unlogged: tuple[type[Exception], ...]) -> None:
-        """`unlogged` errors hit every job at once, and the caller reports their cause."""
+        """`unlogged` errors, like Redis being down, hit every job. The caller reports them."""
         self.stopping = threading.Event()
         self._unlogged = unlogged
         self._failures: dict[str, tuple[float, str]] = {}
 
     def lasting_failure(self) -> str | None:
+        """The oldest failure, if it has gone on for long enough to be an alarm."""
         failures = sorted(self._failures.copy().values())
         return next(
             (text for since_s, text in failures if time.monotonic() - since_s > LASTING_S), None
@@ -59,7 +60,7 @@ class JobRunner:
 
 @contextmanager
 def catching_thread_errors(died: Callable[[BaseException], None]) -> Iterator[None]:
-    """Tells of each thread that an exception ends. A process must not go on without one."""
+    """Calls `died` for each thread that an exception ends, so that the process can stop."""
     before = threading.excepthook
     threading.excepthook = lambda death: died(death.exc_value or death.exc_type())
     try:

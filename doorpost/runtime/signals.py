@@ -1,4 +1,4 @@
-"""Signals as ordinary input."""
+"""Handling SIGTERM, SIGINT and SIGHUP without a traceback."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -16,8 +16,8 @@ def ending_quietly() -> Iterator[None]:
 
 
 @contextmanager
-def noted(*numbers: int) -> Iterator[Callable[[], bool]]:
-    """These signals do not interrupt the block. The function tells whether a new one has come."""
+def deferring(*numbers: int) -> Iterator[Callable[[], bool]]:
+    """These signals do not interrupt the block. It yields a check for a new one."""
     received: list[int] = []
 
     def came() -> bool:

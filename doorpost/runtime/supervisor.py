@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Literal
 
 from common.errors import ServiceError
 from common.retry import Backoff
@@ -23,41 +24,42 @@ START_S = 900
 
 STOP_S = 3
 
+Waiting = Literal["its start", "Redis", "a restore"]
 log = logging.getLogger(__name__)
 
 
 class SupervisedWorker:
-    """One place for a worker, and the process that fills it now."""
+    """One worker, across the restarts of its process."""
 
-    def __init__(self, orders: WorkerConfig) -> None:
-        self.orders = orders
+    def __init__(self, config: WorkerConfig) -> None:
+        self.config = config
         self.report: WorkerReport | None = None
         self.restarts = 0
         self._process: subprocess.Popen[bytes] | None = None
-        self._started_s = self._hung_at_s = self._restart_at_s = self._tended_s = 0.0
+        self._started_s = self._hung_at_s = self._restart_at_s = self._checked_s = 0.0
         self._backoff = Backoff(FIRST_RESTART_S, LAST_RESTART_S)
 
-    def tend(self) -> None:
+    def check(self) -> None:
         now_s = time.monotonic()
         # If the whole host was suspended, the worker had no chance to report.
-        was_away = now_s - self._tended_s > HUNG_S / 2
-        self._tended_s = now_s
+        was_suspended = now_s - self._checked_s > HUNG_S / 2
+        self._checked_s = now_s
         if self._process is None:
             if now_s >= self._restart_at_s:
                 self._start()
         elif (status := self._process.poll()) is not None:
             if status == OUTDATED_STATUS:
                 raise ServiceError("A newer Doorpost has written the gallery. Upgrade this host.")
-            log.warning("Worker %s ended with status %d. Restarting it.", self.orders.name, status)
+            log.warning("Worker %s ended with status %d. Restarting it.", self.config.name, status)
             if now_s - self._started_s > STABLE_S:
                 self._backoff.reset()
             self._restart_at_s = now_s + self._backoff.failed()
             self._process = self.report = None
             self.restarts += 1
-        elif was_away:
+        elif was_suspended:
             self._hung_at_s = max(self._hung_at_s, now_s + HUNG_S)
         elif now_s > self._hung_at_s:
-            log.error("Worker %s hangs. Ending it.", self.orders.name)
+            log.error("Worker %s hangs. Ending it.", self.config.name)
             self._process.kill()
 
     def ask_to_stop(self) -> None:
@@ -75,8 +77,8 @@ class SupervisedWorker:
         ours, theirs = Pipe()
         program = "from doorpost.runtime.worker_process import main; main()"
         with theirs:
-            # Its own session, so that Ctrl-C reaches the supervisor alone. Orders hold
-            # passwords, so they go through the pipe and not into arguments.
+            # Its own session, so that Ctrl-C reaches the supervisor alone. The config holds
+            # passwords, so it goes through the pipe and not into arguments.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", program, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
@@ -91,8 +93,8 @@ class SupervisedWorker:
         with worker, suppress(EOFError, OSError):
             sent = None
             while True:
-                if sent is not self.orders:
-                    worker.send(sent := self.orders)
+                if sent is not self.config:
+                    worker.send(sent := self.config)
                 self.report = report = worker.recv()
                 self._hung_at_s = time.monotonic() - report.stalled_s + HUNG_S
         self.report = None
@@ -100,25 +102,25 @@ class SupervisedWorker:
 
 class Supervisor:
     def __init__(self) -> None:
-        self.children: list[SupervisedWorker] = []
-        self.waiting: str | None = "its start"
+        self.workers: list[SupervisedWorker] = []
+        self.waiting: Waiting | None = "its start"
         """What the host waits for before it starts its workers."""
 
-    def order(self, orders: Sequence[WorkerConfig]) -> None:
-        """Gives each worker its orders, and adds workers for those that are left over."""
-        for child, new in zip(self.children, orders, strict=False):
-            child.orders = new
-        self.children = [*self.children, *map(SupervisedWorker, orders[len(self.children) :])]
+    def configure(self, configs: Sequence[WorkerConfig]) -> None:
+        """Gives each worker its config, and adds a worker for each config that is left over."""
+        for worker, new in zip(self.workers, configs, strict=False):
+            worker.config = new
+        self.workers = [*self.workers, *map(SupervisedWorker, configs[len(self.workers) :])]
 
-    def tend(self) -> None:
-        """Call it several times a second."""
+    def check(self) -> None:
+        """Starts, restarts or kills workers as needed. Call it several times a second."""
         self.waiting = None
-        for child in self.children:
-            child.tend()
+        for worker in self.workers:
+            worker.check()
 
     def close(self) -> None:
         deadline_s = time.monotonic() + STOP_S
-        for child in self.children:
-            child.ask_to_stop()
-        for child in self.children:
-            child.await_stop(deadline_s)
+        for worker in self.workers:
+            worker.ask_to_stop()
+        for worker in self.workers:
+            worker.await_stop(deadline_s)

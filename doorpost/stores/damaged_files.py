@@ -9,11 +9,11 @@ from common.times import DAY_S
 from doorpost.installation import Installation
 
 KEPT_DAYS = 30
-"""They hold ids and faces that no erasure can reach."""
+"""They must go in the end, since they hold ids and faces that no erasure can reach."""
 
 
 def new_folder(host: Installation) -> Path:
-    """Its name begins with the time, by a clock that can be believed."""
+    """Makes a folder whose name begins with the time, which `expire` reads."""
     private_folder(_root(host))
     return Path(mkdtemp(prefix=f"{host.clock.now().likely_s:.0f}-", dir=_root(host)))
 

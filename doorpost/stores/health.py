@@ -1,4 +1,4 @@
-"""Whether the gallery and the database are there, and whole."""
+"""Checking that the gallery and the database exist and are undamaged."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,28 +19,29 @@ SMALL_DATABASE_BYTES = 50_000_000
 
 
 def damage(host: Installation, store: Store, *, thorough: bool = True) -> str | None:
-    """The fault and its cure, or None. A store that is only away raises its own error.
+    """Returns the fault and its cure, or None. A store that is merely down raises its error.
 
-    A thorough check reads everything, and leaves a note for the quick ones that follow it.
+    A thorough check reads everything. It leaves a file if it finds damage, so that later quick
+    checks report that too.
     """
     quick, deep = CHECKS[store]
     try:
         if fault := quick(host):
             return fault
         if not thorough:
-            return FOUND_EARLIER[store] if _note(host, store).exists() else None
+            return FOUND_EARLIER[store] if _damage_file(host, store).exists() else None
         fault = deep(host)
     except DamagedStoreError as error:
         fault = str(error)
     if thorough and fault:
-        _note(host, store).touch()
+        _damage_file(host, store).touch()
     elif thorough:
-        _note(host, store).unlink(missing_ok=True)
+        _damage_file(host, store).unlink(missing_ok=True)
     return fault
 
 
 def is_small(host: Installation, store: Store) -> bool:
-    """A thorough check then takes under a second."""
+    """Whether a thorough check would take under a second."""
     if store == "redis":
         return host.store.count_people() <= SMALL_GALLERY_PEOPLE
     return not _has_database(host) or integrity.size_bytes(host.database) <= SMALL_DATABASE_BYTES
@@ -51,7 +52,7 @@ def _gallery_is_there(host: Installation) -> str | None:
     known_serial = host.gallery_marker.serial
     if host.gallery_vanished():
         return f"The gallery has vanished from Redis. {RESTORE_CURE}"
-    # Only the embedded Redis is sure to have written every change, and is ours alone.
+    # Another Redis may lose its last second in a crash, and other hosts write to it.
     if host.embedded and (head := host.store.head()) and head.serial < known_serial:
         return (
             "The gallery has lost its latest changes, as when its file is cut short. Stop the "
@@ -76,12 +77,12 @@ def _database_is_whole(host: Installation) -> None:
 
 
 def _has_database(host: Installation) -> bool:
-    """A host that only runs workers has none, and needs none."""
+    """A host that only runs workers has no database, and needs none."""
     path = file_of(host.unprepared_database)
-    return path is None or path.exists() or host.database_marker.seen
+    return path is None or path.exists() or host.database_marker.exists
 
 
-def _note(host: Installation, store: Store) -> Path:
+def _damage_file(host: Installation, store: Store) -> Path:
     return host.settings.data_dir / f"{NOUNS[store]}-damaged"
 
 
@@ -90,6 +91,7 @@ CHECKS: dict[Store, tuple[Check, Check]] = {
     "redis": (_gallery_is_there, _gallery_is_whole),
     "database": (_database_is_there, _database_is_whole),
 }
+"""Each store's quick check and its thorough one."""
 FOUND_EARLIER: dict[Store, str] = {
     "redis": f"The gallery is damaged; `doorpost doctor` says where. {RESTORE_CURE}",
     "database": str(DamagedDatabaseError("is damaged")),

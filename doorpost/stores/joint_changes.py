@@ -1,8 +1,9 @@
-"""Marks for changes that write to several stores, so that one that is cut short gets finished.
+"""Changes that write to several stores, and how an interrupted one is noticed.
 
-A flag in Redis tells every command and host that such a change has begun. What is left to do is
-in `records.database.pending`. Whoever works on it holds that kind's turn, so a mark whose turn is
-free has been abandoned. `doorpost.actions.unfinished` finishes those.
+Redis and SQL share no transaction. Such a change therefore takes a lock, sets a flag in Redis, and
+keeps the steps that are left in `records.database.pending`. The lock ends with its process, and the
+flag only with the change. A flag whose lock is free thus shows an interrupted change, which
+`doorpost.actions.unfinished` finishes.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 FLAGS = "doorpost:unfinished"
 WAIT_S = 600
 PROBE_S = 0.05
-"""Two who only look must not take each other for someone at work."""
+"""`is_under_way` holds the lock for a moment too, so another caller of it waits this long."""
 
 NAMES: dict["Kind", str] = {
     "restore": "A restore",
@@ -27,20 +28,21 @@ NAMES: dict["Kind", str] = {
     "scrub": "A deletion of photos",
     "swap": "A swap of the model",
 }
-"""In the order in which they are finished."""
+"""How messages name each kind. Interrupted changes are finished in this order."""
 
 
 @contextmanager
-def turn(host: Installation, kind: "Kind") -> Iterator[None]:
+def lock(host: Installation, kind: "Kind") -> Iterator[None]:
+    """Lets one process at a time make this kind of change."""
     from records.database import pending
 
     with pending.lock(host.unprepared_database, kind, WAIT_S) as ours:
         if not ours:
-            raise ServiceError(refusal(kind))
+            raise ServiceError(busy_message(kind))
         yield
 
 
-def refusal(kind: "Kind") -> str:
+def busy_message(kind: "Kind") -> str:
     return f"{NAMES[kind]} is under way. Try again when it has ended."
 
 
@@ -52,11 +54,17 @@ def is_under_way(host: Installation, kind: "Kind") -> bool:
 
 
 @contextmanager
-def marked(host: Installation, kind: "Kind") -> Iterator[None]:
-    """The flag stays unless the block comes to its end. Hold the turn first."""
+def flagged(host: Installation, kind: "Kind") -> Iterator[None]:
+    """Sets the flag, and clears it only if the block succeeds. The caller holds the lock."""
     host.redis.sadd(FLAGS, kind)
     yield
     host.redis.srem(FLAGS, kind)
+
+
+@contextmanager
+def running(host: Installation, kind: "Kind") -> Iterator[None]:
+    with lock(host, kind), flagged(host, kind):
+        yield
 
 
 def flags(host: Installation) -> set[str]:
@@ -65,5 +73,5 @@ def flags(host: Installation) -> set[str]:
 
 
 def is_restoring(host: Installation) -> bool:
-    """The stores may then not fit each other, so nothing else should change them."""
+    """During a restore the stores may not match, so nothing else may change them."""
     return "restore" in flags(host)

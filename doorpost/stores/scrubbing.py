@@ -16,12 +16,12 @@ POLL_S = 0.05
 
 @contextmanager
 def scrubbing(host: Installation) -> Iterator[None]:
-    """What the block deletes has left the disk afterwards, or a mark says that it has not."""
+    """Scrubs after the block. If that is interrupted, a flag stays and the service does it."""
     refusal = None
-    with joint_changes.turn(host, "scrub"), joint_changes.marked(host, "scrub"):
+    with joint_changes.running(host, "scrub"):
         try:
             yield
-        except GalleryError as error:  # which leaves nothing to finish
+        except GalleryError as error:  # a refusal must not leave the flag set
             refusal = error
         scrub(host)
     if refusal:
@@ -29,12 +29,13 @@ def scrubbing(host: Installation) -> Iterator[None]:
 
 
 def finish(host: Installation) -> None:
+    """Repeats a scrub that was interrupted."""
     with scrubbing(host):
         pass
 
 
 def scrub(host: Installation) -> None:
-    """Raises ServiceError unless every file from before is gone."""
+    """Has the embedded Redis rewrite its files. Raises ServiceError if an old one remains."""
     if (embedded := host.embedded) is None:
         return
     _await_rewrite(host)

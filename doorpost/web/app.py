@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 from starlette.routing import Match
 
-from common.errors import DamagedStoreError, DoorpostError, NotFoundError
+from common.errors import DamagedStoreError, DoorpostError, ForbiddenError, NotFoundError
 from doorpost.installation import Installation
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
@@ -20,6 +20,7 @@ from doorpost.web.api import (
     accounts,
     advice,
     cameras,
+    corrections,
     events,
     models,
     people,
@@ -35,37 +36,41 @@ from records.database.backend import DatabaseAwayError
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
+# Photos come before people, since a person's id may hold slashes.
+ROUTES = (
+    session,
+    photos,
+    people,
+    roster,
+    advice,
+    cameras,
+    events,
+    reports,
+    corrections,
+    models,
+    accounts,
+)
+STATUSES = {ForbiddenError: 403, NotFoundError: 404, DamagedStoreError: 503, DoorpostError: 409}
 
 
-def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs | None) -> FastAPI:
-    """Without an office, it serves only health and metrics."""
+def make_app(host: Installation, supervisor: Supervisor, jobs: BackgroundJobs | None) -> FastAPI:
+    """Without background jobs, as under `doorpost worker`, it serves only health and metrics."""
     app = FastAPI(
         title="Doorpost",
         version=version("doorpost"),
         description="Send an API key as `Authorization: Bearer KEY`. See `doorpost keys`.",
-        openapi_url=f"{API}/openapi.json" if office else None,
+        openapi_url=f"{API}/openapi.json" if jobs else None,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # it would lead out of a proxy's path
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk, app.state.office = AppState(host), office
+    app.state.shared, app.state.jobs = AppState(host), jobs
     app.add_middleware(LimitsAndHeaders)
-    app.include_router(monitoring.routes(host, supervisor, office))
-    if office is None:
+    app.include_router(monitoring.routes(host, supervisor, jobs))
+    if jobs is None:
         return app
-    for module in (
-        session,
-        photos,
-        people,
-        roster,
-        advice,
-        cameras,
-        events,
-        reports,
-        models,
-        accounts,
-    ):
+    for module in ROUTES:
         app.include_router(
             module.router, prefix=API, responses=ERRORS, dependencies=[Depends(_known_query)]
         )
@@ -78,7 +83,7 @@ def make_app(host: Installation, supervisor: Supervisor, office: BackgroundJobs 
 
 
 async def _known_query(request: Request) -> None:
-    """A mistyped filter would otherwise give everything."""
+    """Refuses an unknown query parameter, since a mistyped filter would give everything."""
     paths = request.app.openapi()["paths"].values()
     operations = {each["operationId"]: each for path in paths for each in path.values()}
     parameters = operations[request.scope["route"].name].get("parameters", ())
@@ -88,7 +93,7 @@ async def _known_query(request: Request) -> None:
 
 
 def _wrong_method(request: Request, _: Exception) -> JSONResponse:
-    """The usual answer lists only the methods of the first route with that path."""
+    """Answers 405 with all allowed methods. Starlette lists only those of the first route."""
     allowed = [
         method
         for method in ("GET", "POST", "PATCH", "DELETE")
@@ -100,20 +105,17 @@ def _wrong_method(request: Request, _: Exception) -> JSONResponse:
 
 def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
-        # The usual answer would repeat the input, passwords included.
+        # FastAPI's own answer would repeat the input, passwords included.
         faults = (
             f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
         )
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
-    if isinstance(error, DamagedStoreError):
-        return JSONResponse({"detail": str(error)}, 503)
-    if isinstance(error, DoorpostError):
-        return JSONResponse(
-            {"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 409
-        )
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return JSONResponse({"detail": str(error)}, status)
     if isinstance(error, RedisError):
         # Only those who are signed in reach Redis, so only they see what is wrong with it.
-        name, alarm = "Redis", request.app.state.office.alarms.get("redis")
+        name, alarm = "Redis", request.app.state.jobs.alarms.get("redis")
     else:
         name, alarm = "The database", None
     detail = alarm or f"{name} cannot be reached. Try again in a moment."

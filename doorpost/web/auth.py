@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may."""
+"""Authenticating the caller, and checking their role."""
 
 import hashlib
 import secrets
@@ -9,18 +9,19 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
+from doorpost.actions.accounts import account_of
 from doorpost.installation import Installation
 from doorpost.stores import joint_changes
 from doorpost.web.state import AppState
-from records.accounts import Account, Accounts, Role, TokenKind
+from records.accounts import Account, Role, TokenKind
 
 COOKIE = "doorpost_session"
 CSRF_HEADER = "X-CSRF-Token"
 
 
 def state_of(request: Request) -> AppState:
-    desk: AppState = request.app.state.desk
-    return desk
+    state: AppState = request.app.state.shared
+    return state
 
 
 SharedState = Annotated[AppState, Depends(state_of)]
@@ -37,18 +38,24 @@ class Caller:
     account: Account
     secret: str
     kind: TokenKind
-    desk: AppState
+    state: AppState
 
     @property
     def host(self) -> Installation:
-        return self.desk.host
+        return self.state.host
 
-    def audit(self, action: str, about: str | None = None, detail: str = "") -> None:
-        self.host.audit(self.account.name, action, about, detail)
+    @property
+    def name(self) -> str:
+        """The actor, for the audit log."""
+        return self.account.name
+
+    @property
+    def name_if_key(self) -> str | None:
+        """The actor of a reading that is logged only when another program makes it."""
+        return self.name if self.kind == "key" else None
 
     def is_still_valid(self) -> bool:
-        with self.host.database.connect() as connection:
-            return Accounts(connection).holder(self.secret, self.kind) is not None
+        return account_of(self.host, self.secret, self.kind) is not None
 
 
 def csrf_token(session: str) -> str:
@@ -57,11 +64,12 @@ def csrf_token(session: str) -> str:
 
 
 def at_least(role: Role) -> Callable[..., Caller]:
-    def caller(request: Request, desk: SharedState, key: Key, cookie: Cookie) -> Caller:
+    """A dependency that gives the caller, or refuses one with a lower role."""
+
+    def caller(request: Request, state: SharedState, key: Key, cookie: Cookie) -> Caller:
         kind: TokenKind = "key" if key else "session"
         secret = key.credentials if key else cookie or ""
-        with desk.host.database.connect() as connection:
-            account = Accounts(connection).holder(secret, kind)
+        account = account_of(state.host, secret, kind)
         if account is None:
             raise HTTPException(401, "Sign in, or send an API key.", {"WWW-Authenticate": "Bearer"})
         given = request.headers.get(CSRF_HEADER, "").encode()
@@ -72,10 +80,10 @@ def at_least(role: Role) -> Callable[..., Caller]:
         ):
             raise HTTPException(403, f"A session's changes need its token in {CSRF_HEADER}.")
         if not account.may(role):
-            raise HTTPException(403, f"This needs the role {role}.")
-        if request.method != "GET" and role != "viewer" and joint_changes.is_restoring(desk.host):
-            raise HTTPException(503, joint_changes.refusal("restore"))
-        return Caller(account, secret, kind, desk)
+            raise HTTPException(403, f"Only the role {role} may do this. Ask an admin.")
+        if request.method != "GET" and role != "viewer" and joint_changes.is_restoring(state.host):
+            raise HTTPException(503, joint_changes.busy_message("restore"))
+        return Caller(account, secret, kind, state)
 
     return caller
 

@@ -10,7 +10,7 @@ from records.roster import spreadsheets
 
 MAX_JSON_BYTES = 64_000
 MAX_UPLOAD_BYTES = {"photos": reading.MAX_BYTES, "roster": spreadsheets.MAX_BYTES}
-"""By the last part of the path."""
+"""The limits of the upload routes, by the last part of their path."""
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "

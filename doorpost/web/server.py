@@ -1,4 +1,4 @@
-"""Uvicorn on a thread of the supervisor, whose workers are processes that it cannot hold up."""
+"""The HTTP server, on a thread of the main process. Cameras run in other processes."""
 
 import os
 import socket
@@ -58,6 +58,6 @@ class WebServer:
 
     def _run(self) -> None:
         if sys.platform == "linux":
-            # There it holds for this thread and those that it starts: reports yield to cameras.
+            # On Linux this lowers only this thread and its children, so reports yield to cameras.
             os.nice(NICENESS)
         self._server.run([self._socket])

@@ -12,8 +12,8 @@ from doorpost.actions import models
 from doorpost.installation import Installation
 from engine.loading import Engine
 
-PROGRESS = "doorpost:swap-progress"
 SILENT_S = 600
+"""The progress is dropped after this long without news, as when the server was killed."""
 
 
 class Progress(BaseModel):
@@ -30,37 +30,34 @@ class SwapJob:
         self._starting = threading.Lock()
         self._thread = threading.Thread()
 
-    def start(self, engine: Engine, *, force: bool) -> Progress:
+    def start(self, actor: str, engine: Engine, *, force: bool) -> Progress:
         with self._starting:
             if self._thread.is_alive():
-                raise ServiceError("A swap is under way.")
-            self._tell(started := Progress(pack=engine.pack.manifest.name, state="comparing"))
-            self._thread = threading.Thread(target=self._run, args=(engine, force), daemon=True)
+                raise ServiceError("A swap is under way. Wait for it to end.")
+            self._publish(started := Progress(pack=engine.pack.manifest.name, state="comparing"))
+            self._thread = threading.Thread(
+                target=self._run, args=(actor, engine, force), daemon=True
+            )
             self._thread.start()
         return started
 
     def progress(self) -> Progress | None:
-        told: Any = self._host.redis.get(PROGRESS)
-        return Progress.model_validate_json(told) if told else None
+        stored: Any = self._host.redis.get(models.PROGRESS)
+        return Progress.model_validate_json(stored) if stored else None
 
-    def forget(self) -> None:
-        self._host.redis.delete(PROGRESS)
-
-    def _run(self, engine: Engine, force: bool) -> None:
+    def _run(self, actor: str, engine: Engine, force: bool) -> None:
         pack = engine.pack.manifest.name
 
-        def progressed(done: int, total: int) -> None:
-            self._tell(Progress(pack=pack, state="embedding", done=done, total=total))
+        def on_progress(done: int, total: int) -> None:
+            self._publish(Progress(pack=pack, state="embedding", done=done, total=total))
 
         try:
-            models.swap_to(
-                self._host, engine, force=force, compared=lambda *_: None, progressed=progressed
-            )
+            models.swap_to(self._host, actor, engine, force=force, on_progress=on_progress)
             ending = Progress(pack=pack, state="done")
         except Exception as error:  # noqa: BLE001
             ending = Progress(pack=pack, state="failed", detail=str(error))
         with suppress(RedisError):
-            self._tell(ending)
+            self._publish(ending)
 
-    def _tell(self, progress: Progress) -> None:
-        self._host.redis.set(PROGRESS, progress.model_dump_json(), ex=SILENT_S)
+    def _publish(self, progress: Progress) -> None:
+        self._host.redis.set(models.PROGRESS, progress.model_dump_json(), ex=SILENT_S)

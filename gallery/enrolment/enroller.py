@@ -37,6 +37,8 @@ MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""
 
 
+PhotoSource = Path | bytes | StoredPhoto
+"""A file, an upload, or a face that is already cut out, such as a collected view."""
 Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
 
 
@@ -65,6 +67,9 @@ class EnrolOutcome:
     """The option that would let a refused photo in."""
     resembles: str | None = None
     """The other person whom a refused photo looks like."""
+    added_photo: bool = False
+    changed_fields: tuple[str, ...] = ()
+    """Which of `name` and `sites` the options changed, for a person who was already there."""
 
 
 class Likeness(Enum):
@@ -115,23 +120,25 @@ class Enroller:
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._use_model(model if options.dry_run else store.create(model).active)
 
-    def enrol(self, path: Path, person_id: str) -> EnrolOutcome:
+    def enrol(self, photo: PhotoSource, person_id: str) -> EnrolOutcome:
+        label = str(photo) if isinstance(photo, Path) else getattr(photo, "photo_id", "upload")
         try:
-            return self.enrol_bytes(photo_bytes(path), str(path), person_id)
+            person_id = clean_id(person_id)
+        except GalleryError as error:
+            return EnrolOutcome(label, person_id, "refused", str(error))
+        try:
+            return self._try_to_enrol(label, person_id, *self._read(photo))
+        except IdentityError as error:
+            return EnrolOutcome(
+                label, person_id, "refused", str(error), error.override, error.resembles
+            )
         except PhotoError as error:
-            return EnrolOutcome(str(path), person_id, "refused", str(error))
-
-    def enrol_bytes(self, content: bytes, label: str, person_id: str) -> EnrolOutcome:
-        """Enrols a photo from memory. `label` names it in the outcome."""
-        photo_id = _photo_id(content)
-        photo = cache(lambda: self._cut_out_face(photo_id, content))
-        return self._enrol(label, person_id, photo_id, photo)
+            return EnrolOutcome(label, person_id, "refused", str(error))
 
     @retry_if_outdated
     def likeness(self, path: Path, person_id: str) -> Likeness:
         """Compares a photo with a person's stored ones. Raises PhotoError if it is unusable."""
-        content = photo_bytes(path)
-        photo_id = _photo_id(content)
+        photo_id, photo = self._read(path)
         if not person_id.isprintable():
             return Likeness.UNSURE
         self._sync()
@@ -140,15 +147,19 @@ class Enroller:
             return Likeness.UNSURE
         if photo_id in person.photo_ids:
             return Likeness.SAME
-        score = float((own @ self._cut_out_face(photo_id, content).template(self._engine)).max())
+        score = float((own @ photo().template(self._engine)).max())
         if score >= self._threshold() and not self.options.allow_lookalike:
             return Likeness.SAME
         unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
         return Likeness.OTHER if unlike else Likeness.UNSURE
 
-    def promote(self, photo: StoredPhoto, person_id: str) -> EnrolOutcome:
-        """Enrols a face that is already cut out, such as a collected view."""
-        return self._enrol(photo.photo_id, person_id, photo.photo_id, lambda: photo)
+    def _read(self, photo: PhotoSource) -> tuple[str, Callable[[], StoredPhoto]]:
+        """Returns the photo's id, and a function that cuts out its face, which is slow."""
+        if isinstance(photo, StoredPhoto):
+            return photo.photo_id, lambda: photo
+        content = photo_bytes(photo) if isinstance(photo, Path) else photo
+        photo_id = hashlib.sha256(content).hexdigest()[:16]
+        return photo_id, cache(lambda: self._cut_out_face(photo_id, content))
 
     def _engine_of(self, model: Model) -> Engine:
         if model.manifest_key not in self._engines:
@@ -162,29 +173,11 @@ class Enroller:
         self._dry_run_people: dict[str, tuple[Person, Floats]] = {}
         self._dry_run_index = SiteIndex([], model.dimensions)
 
-    def _enrol(
-        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
-    ) -> EnrolOutcome:
-        """`photo` is called only for a photo that the person does not have yet, as it is slow."""
-        try:
-            person_id = clean_id(person_id)
-        except GalleryError as error:
-            return EnrolOutcome(label, person_id, "refused", str(error))
-        try:
-            changed = self._try_to_enrol(person_id, photo_id, photo)
-        except IdentityError as error:
-            return EnrolOutcome(
-                label, person_id, "refused", str(error), error.override, error.resembles
-            )
-        except PhotoError as error:
-            return EnrolOutcome(label, person_id, "refused", str(error))
-        return EnrolOutcome(label, person_id, "enrolled" if changed else "unchanged")
-
     @retry_if_outdated
     def _try_to_enrol(
-        self, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
-    ) -> bool:
-        """Returns whether anything changed. Raises PhotoError to refuse the photo."""
+        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
+    ) -> EnrolOutcome:
+        """Raises PhotoError to refuse the photo."""
         head = self._sync()
         before, templates = self._person_and_templates(person_id)
         options = self.options
@@ -205,7 +198,7 @@ class Enroller:
             person = person.with_photos((*person.photo_ids, photo_id))
             templates, added = np.vstack([templates, template]), [photo()]
         if person == before:
-            return False
+            return EnrolOutcome(label, person_id, "unchanged")
         if head is None or options.dry_run:
             self._dry_run_people[person_id] = person, templates
             self._dry_run_index.update({person_id: templates})
@@ -213,7 +206,11 @@ class Enroller:
             self._allow_again(erased)
             others = {model: self._templates_for(model, before, added) for model in head.models[1:]}
             self._store.put(head, person, {head.active: templates, **others}, added)
-        return True
+        fields = () if before == Person(person_id) else ("name", "sites")
+        changed = tuple(key for key in fields if getattr(person, key) != getattr(before, key))
+        return EnrolOutcome(
+            label, person_id, "enrolled", added_photo=bool(added), changed_fields=changed
+        )
 
     def _sync(self) -> Head | None:
         """Catches up with the gallery and returns its head. Raises Outdated after a swap."""
@@ -285,7 +282,3 @@ class Enroller:
                 f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
                 "allow_mismatch",
             )
-
-
-def _photo_id(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]

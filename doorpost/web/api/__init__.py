@@ -1,1 +1,1 @@
-"""The routes under /api/v1. They call the same code as the command line."""
+"""The routes under /api/v1. Each parses its request, calls an action and shapes the answer."""

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from common.errors import ServiceError
+from doorpost.actions import accounts
 from doorpost.web.api.schemas import Body, Reply, Word
 from doorpost.web.auth import Admin
-from records import audit
-from records.accounts import Account, Accounts, Role
+from records.accounts import Account, Role
 
 router = APIRouter(tags=["accounts"])
 
@@ -34,34 +33,24 @@ class AuditEntry(Reply):
 
 @router.get("/accounts")
 def list_accounts(caller: Admin) -> list[Account]:
-    with caller.host.database.connect() as connection:
-        return Accounts(connection).all()
+    return accounts.list_accounts(caller.host)
 
 
 @router.post("/accounts", status_code=201)
 def add_account(wanted: NewAccount, caller: Admin) -> Secret:
-    with caller.host.database.begin() as connection:
-        secret = Accounts(connection).add(Account(wanted.name, wanted.kind, wanted.role))
-    caller.audit(f"added a {wanted.kind}", None, f"{wanted.name}, {wanted.role}")
-    return Secret(secret=secret)
+    account = Account(wanted.name, wanted.kind, wanted.role)
+    return Secret(secret=accounts.add_account(caller.host, caller.name, account))
 
 
 @router.post("/accounts/{name}/invitation")
 def invite(name: Word, caller: Admin) -> Secret:
     """Lets a user choose a new password."""
-    with caller.host.database.begin() as connection:
-        secret = Accounts(connection).invite(name)
-    caller.audit("invited a user", None, name)
-    return Secret(secret=secret)
+    return Secret(secret=accounts.invite(caller.host, caller.name, name))
 
 
 @router.delete("/accounts/{name}", status_code=204)
 def remove_account(name: Word, caller: Admin) -> None:
-    if name.casefold() == caller.account.name.casefold():
-        raise ServiceError("You cannot remove yourself. Ask another admin.")
-    with caller.host.database.begin() as connection:
-        Accounts(connection).remove(name)
-    caller.audit("removed an account", None, name)
+    accounts.remove_account(caller.host, caller.name, name)
 
 
 @router.get("/audit")
@@ -71,5 +60,4 @@ def read_audit(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[AuditEntry]:
     """Newest first."""
-    with caller.host.database.connect() as connection:
-        return [AuditEntry(**row) for row in audit.newest(connection, before_ms, limit)]
+    return [AuditEntry(**row) for row in accounts.read_audit_log(caller.host, before_ms, limit)]

@@ -1,19 +1,18 @@
 """Events: those recorded, and those that come."""
 
-import json
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from doorpost.installation import Installation
+from doorpost.actions import event_log
 from doorpost.web.api.schemas import Reply, Word
-from doorpost.web.api.sse import EventStream, streamed
+from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Viewer
-from events.history import EventReader
 from events.schema import CameraEvent, FaceEvent
-from records import event_queries
 
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
@@ -63,40 +62,28 @@ def list_events(
         round(until.timestamp() * 1000) if until else 2**60,
     )
     before = (int(cursor.partition("~")[0]), cursor.partition("~")[2]) if cursor else None
-    with caller.host.database.connect() as connection:
-        events, more = event_queries.page(connection, equal, span_ms, before, limit)
-    # The console reads events all day long. What a key reads leaves it.
-    if caller.kind == "key" and events:
-        caller.audit("exported events", equal["person_id"], f"{len(events)} events")
-    return Events(
-        events=[_named(caller.host, each) for each in events], next=more and f"{more[0]}~{more[1]}"
+    events, more = event_log.page_of_events(
+        caller.host, caller.name_if_key, equal, span_ms, before, limit
     )
+    return Events(events=list(events), next=more and f"{more[0]}~{more[1]}")
 
 
-@router.get("/events/live", response_class=EventStream)
-def follow_events(
+def _new_events(
     caller: Viewer,
     equal: Filters,
+    _: StreamSlot,
     last_event_id: Annotated[str | None, Header(pattern=ENTRY_ID)] = None,
-) -> EventStream:
+) -> tuple[str, Poll]:
+    start, read = event_log.follow_events(caller.host, caller.name_if_key, equal, last_event_id)
+    return start, lambda: [ServerSentEvent(id=key, data=event) for key, event in read()]
+
+
+@router.get("/events/live", response_class=EventSourceResponse)
+async def follow_events(
+    caller: Viewer, source: Annotated[tuple[str, Poll], Depends(_new_events)]
+) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events, as they are published. `Last-Event-ID` resumes after that `id:` line."""
-    reader = EventReader(caller.host.redis)
-    if caller.kind == "key":
-        caller.audit("followed events", equal["person_id"])
-    start = [f"id: {reader.skip_to(last_event_id)}\n\n"]
-
-    def news() -> list[str]:
-        found = [start.pop()] if start else []
-        for entry_id, event in reader.read():
-            if all(value in (None, event.get(key)) for key, value in equal.items()):
-                found.append(
-                    f"id: {entry_id.decode()}\ndata: {json.dumps(_named(caller.host, event))}\n\n"
-                )
-        return found
-
-    return streamed(caller, news)
-
-
-def _named(host: Installation, event: dict[str, Any]) -> dict[str, Any]:
-    person = host.store.person(event["person_id"]) if event.get("person_id") else None
-    return event | {"name": person.name if person else None}
+    start, poll = source
+    yield ServerSentEvent(id=start)  # so that a client that got no event yet can resume too
+    async for event in polled(caller, poll):
+        yield event

@@ -1,4 +1,4 @@
-"""People: their records, and ending them."""
+"""People: their records, their export, retirement and erasure."""
 
 import io
 from datetime import date
@@ -8,21 +8,16 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from common.errors import UsageError
-from doorpost.actions import backups, erasure, reporting, rosters
-from doorpost.settings import suggestion
+from doorpost.actions import erasure, people, rosters
 from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
-from gallery.errors import NoSuchPersonError
-from records.roster.dated_facts import DAYS_OFF
-from records.roster.parsing import roster_of
 
 PERSON = "/people/{person_id:person}"
 
 
 class _PersonId(PathConvertor):
-    """An id may hold slashes, as HR/0042 does, but is none if it ends as one of our routes."""
+    """Lets an id hold slashes, as HR/0042 does, unless the path ends like another route."""
 
     regex = "(?!.*/(?:photos(?:/[^/]*)?|export|retirement)$).+"
 
@@ -77,7 +72,7 @@ def list_people(
     caller: Viewer, search: Searching, department: Text = "", has_photo: bool | None = None
 ) -> People:
     host = caller.host
-    rows = reporting.describe(host, host.store.people())
+    rows = people.describe(host, host.store.people())
     found = [
         row
         for row in rows
@@ -96,13 +91,13 @@ def list_people(
 def list_choices(caller: Viewer) -> Choices:
     """What a person's `shift` and `sites` may be."""
     shifts = [*caller.host.settings.shifts, "off", "leave"]
-    return Choices(shifts=shifts, sites=reporting.site_names(caller.host))
+    return Choices(shifts=shifts, sites=caller.host.site_names())
 
 
 @router.post("/people/{person_id:path}/retirement", status_code=204)
 def retire_person(person_id: Word, caller: Operator) -> None:
     """Deletes the face, and keeps the attendance."""
-    erasure.retire(caller.host, [person_id], caller.account.name)
+    erasure.retire(caller.host, caller.name, [person_id])
 
 
 @router.get(
@@ -111,17 +106,15 @@ def retire_person(person_id: Word, caller: Operator) -> None:
     responses={200: {"content": {"application/zip": FILE}}},
 )
 def export_person(person_id: Word, caller: Admin) -> Response:
-    """All that is held on them."""
-    person = caller.host.store.require(person_id)
-    caller.audit("exported a person", person.person_id)
-    backups.export_person(caller.host, person, file := io.BytesIO())
+    """A zip of all that is held on them."""
+    people.export_person(caller.host, caller.name, person_id, file := io.BytesIO())
     headers = {"Content-Disposition": 'attachment; filename="person.zip"'}
     return Response(file.getvalue(), media_type="application/zip", headers=headers)
 
 
 @router.get(PERSON)
 def get_person(person_id: Word, caller: Viewer) -> PersonOut:
-    return PersonOut(**reporting.describe(caller.host, [caller.host.store.require(person_id)])[0])
+    return PersonOut(**people.describe(caller.host, [caller.host.store.require(person_id)])[0])
 
 
 @router.patch(PERSON)
@@ -132,29 +125,14 @@ def save_person(
 
     An id that was erased gets 404, unless `allow_erased` asks to add it again.
     """
-    for site in fields.sites or ():
-        reporting.known_site(caller.host, site)
-    shifts = {*caller.host.settings.rules().shifts, *DAYS_OFF}
-    if fields.shift and fields.shift.casefold() not in shifts:
-        raise UsageError(f"There is no shift {fields.shift!r}. {suggestion(fields.shift, shifts)}")
     given = fields.model_dump(mode="json", exclude_unset=True)
-    row = {
-        key: ",".join(value) if isinstance(value, list) else value or ""
-        for key, value in given.items()
-    }
-    [change], _ = rosters.import_roster(
-        caller.host,
-        roster_of(row | {"id": person_id}),
-        rosters.ImportOptions(allow_erased=allow_erased),
+    person = rosters.save_person(
+        caller.host, caller.name, person_id, given, allow_erased=allow_erased
     )
-    if change.is_refused:
-        raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
-    caller.audit("changed a person", change.person.person_id, ", ".join(given))
-    return get_person(change.person.person_id, caller)
+    return get_person(person.person_id, caller)
 
 
 @router.delete(PERSON)
 def erase_person(person_id: Word, caller: Admin) -> erasure.Receipt:
-    """For good. The receipt lists what could not be reached."""
-    host = caller.host
-    return erasure.erase(host, erasure.require_erasable(host, person_id), caller.account.name)
+    """Erases them for good. The receipt lists what could not be reached."""
+    return erasure.erase(caller.host, caller.name, person_id)

@@ -1,14 +1,27 @@
 """A person's enrolment photos."""
 
-from fastapi import APIRouter, HTTPException, Response
+from typing import Literal
 
-from doorpost.stores.scrubbing import scrubbing
-from doorpost.web.api.schemas import FILE, Word
+from fastapi import APIRouter, Response
+
+from doorpost.actions import enrolment
+from doorpost.web.api.schemas import FILE, Reply, Word
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
-from gallery.enrolment.enroller import EnrolOptions, EnrolOutcome
+from gallery.enrolment.enroller import EnrolOptions, Override
 
 router = APIRouter(prefix="/people/{person_id:path}/photos", tags=["people"])
+
+
+class Outcome(Reply, from_attributes=True):
+    photo: str
+    person_id: str
+    status: Literal["enrolled", "unchanged", "refused"]
+    reason: str | None = None
+    override: Override | None = None
+    """The parameter that would let a refused photo in."""
+    resembles: str | None = None
+    """The id of the person whom a refused photo seems to show."""
 
 
 @router.post("", openapi_extra=UPLOAD)
@@ -19,36 +32,24 @@ def add_photo(
     allow_lookalike: bool = False,
     allow_mismatch: bool = False,
     allow_erased: bool = False,
-) -> EnrolOutcome:
+) -> Outcome:
     """The body is one image, and a new id makes a person. A refusal is an ordinary answer."""
     options = EnrolOptions(
         allow_lookalike=allow_lookalike, allow_mismatch=allow_mismatch, allow_erased=allow_erased
     )
-    outcome = caller.desk.enrol(content, person_id, options)
-    if outcome.status == "enrolled":
-        caller.audit("added a photo", outcome.person_id)
-    return outcome
+    with caller.state.enroller(options) as enroller:
+        outcome = enrolment.add_photo(caller.host, caller.name, enroller, person_id, content)
+    return Outcome.model_validate(outcome)
 
 
 @router.get(
     "/{photo_id}", response_class=Response, responses={200: {"content": {"image/jpeg": FILE}}}
 )
 def get_photo(person_id: Word, photo_id: Word, caller: Operator) -> Response:
-    store = caller.host.store
-    for photo in store.photos(store.require(person_id)):
-        if photo.photo_id == photo_id:
-            return Response(photo.cutout_jpeg, media_type="image/jpeg")
-    raise HTTPException(404, "They have no such photo.")
+    photo = enrolment.get_photo(caller.host, person_id, photo_id)
+    return Response(photo.cutout_jpeg, media_type="image/jpeg")
 
 
 @router.delete("/{photo_id}", status_code=204)
 def delete_photo(person_id: Word, photo_id: Word, caller: Operator) -> None:
-    person = caller.host.store.require(person_id)
-    if photo_id not in person.photo_ids:
-        raise HTTPException(404, "They have no such photo.")
-    with scrubbing(caller.host):
-        caller.host.store.update(
-            person.person_id,
-            lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
-        )
-        caller.audit("deleted a photo", person.person_id)
+    enrolment.delete_photo(caller.host, caller.name, person_id, photo_id)

@@ -37,10 +37,8 @@ def import_roster(
     since: Annotated[Day | None, Query(description="When it takes effect.")] = None,
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
-    columns = {field: heading for field, _, heading in (each.partition("=") for each in column)}
+    columns = rosters.parse_columns(column)
     options = rosters.ImportOptions(columns, date_order, since, dry_run, allow_erased)
-    changes, remarks = rosters.import_file(caller.host, content, "The roster", options)
-    if not dry_run:
-        caller.audit("imported a roster", None, f"{len(changes)} people")
-    rows = [RosterRow(**rosters.described(c, bool(c.person.photo_ids))) for c in changes]
+    changes, remarks = rosters.import_file(caller.host, caller.name, content, "The roster", options)
+    rows = [RosterRow(**rosters.describe_change(c, bool(c.person.photo_ids))) for c in changes]
     return Imported(people=rows, remarks=remarks)

@@ -11,7 +11,7 @@ Word = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00]+$")
 
 
 def _spelt_out(value: object) -> object:
-    """Pydantic would take a number for seconds since 1970."""
+    """Refuses a number, which Pydantic would take for seconds since 1970."""
     if not isinstance(value, date) and not re.match(r"\d{4}-", str(value)):
         raise ValueError("write a date as 2027-03-31")
     return value

@@ -28,7 +28,7 @@ Searching = Annotated[Search, Depends()]
 
 
 def folded(text: str) -> str:
-    """So that pena finds Peña."""
+    """Drops letter case and accents, so that pena finds Peña."""
     if text.isascii():
         return text.lower()
     letters = unicodedata.normalize("NFKD", text.casefold())

@@ -7,13 +7,16 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from limits import parse
 from pydantic import Field
 
+from doorpost.actions import accounts
+from doorpost.actions.accounts import Session
 from doorpost.installation import Installation
 from doorpost.web.api.schemas import Body, Reply, Word
 from doorpost.web.auth import COOKIE, SharedState, Viewer, csrf_token
 from doorpost.web.state import AppState
-from records.accounts import LIFETIMES_MS, Account, Accounts, Role
+from records.accounts import LIFETIMES_MS, Account, Role
 
-# An attempt counts against each, so that one guesser cannot lock a user out from everywhere.
+# Each attempt counts against all three limits. The tightest is per address and name, so that
+# one guesser cannot lock a user out from everywhere.
 BY_ADDRESS_AND_NAME = parse("5 per 5 minutes")
 BY_ADDRESS = parse("30 per 5 minutes")
 BY_NAME = parse("60 per 15 minutes")
@@ -31,7 +34,7 @@ class Login(Body):
 class Ticket(Body):
     ticket: Word
     password: Password | None = None
-    """The new one, for an invitation."""
+    """The new password, if the link is an invitation."""
 
 
 class Me(Reply):
@@ -42,35 +45,28 @@ class Me(Reply):
 
 
 @router.post("/session")
-def sign_in(login: Login, request: Request, response: Response, desk: SharedState) -> Me:
-    host, address, name = desk.host, _address(request), login.name.casefold()
+def sign_in(login: Login, request: Request, response: Response, state: SharedState) -> Me:
+    host, address, name = state.host, _address(request), login.name.casefold()
     _count_attempt(
-        desk, (BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name)
+        state, (BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name)
     )
-    with desk.hashing, host.database.connect() as connection:
-        account = Accounts(connection).signed_in(login.name, login.password)
-    if account is None:
-        # What was typed as a name may be a password.
-        host.audit("-", "failed to sign in", None, address)
+    with state.hashing:
+        session = accounts.sign_in(host, login.name, login.password, address)
+    if session is None:
         raise HTTPException(401, "The name or the password is wrong.")
-    desk.attempts.clear(BY_ADDRESS_AND_NAME, address, name)
-    return _begin(account, request, response, host)
+    state.sign_in_attempts.clear(BY_ADDRESS_AND_NAME, address, name)
+    return _set_cookie(session, request, response, host)
 
 
 @router.post("/session/ticket")
-def use_ticket(ticket: Ticket, request: Request, response: Response, desk: SharedState) -> Me:
+def use_ticket(ticket: Ticket, request: Request, response: Response, state: SharedState) -> Me:
     """Signs in with a one-time link."""
-    _count_attempt(desk, (BY_ADDRESS, _address(request)))
-    with desk.hashing, desk.host.database.begin() as connection:
-        accounts = Accounts(connection)
-        account = accounts.spend(
-            ticket.ticket, "entry" if ticket.password is None else "invitation"
-        )
-        if account is None:
-            raise HTTPException(401, "This link has been used, or has expired. Ask for a new one.")
-        if ticket.password is not None:
-            accounts.set_password(account.name, ticket.password)
-    return _begin(account, request, response, desk.host)
+    _count_attempt(state, (BY_ADDRESS, _address(request)))
+    with state.hashing:
+        session = accounts.use_ticket(state.host, ticket.ticket, ticket.password, _address(request))
+    if session is None:
+        raise HTTPException(401, "This link has been used, or has expired. Ask for a new one.")
+    return _set_cookie(session, request, response, state.host)
 
 
 @router.get("/session")
@@ -80,27 +76,23 @@ def who_am_i(caller: Viewer) -> Me:
 
 @router.delete("/session", status_code=204)
 def sign_out(caller: Viewer, response: Response) -> None:
-    with caller.host.database.begin() as connection:
-        Accounts(connection).spend(caller.secret, "session")
+    accounts.sign_out(caller.host, caller.secret)
     response.delete_cookie(COOKIE, _own_path(caller.host))
 
 
-def _begin(account: Account, request: Request, response: Response, host: Installation) -> Me:
-    with host.database.begin() as connection:
-        secret = Accounts(connection).issue(account.name, "session")
-    host.audit(account.name, "signed in", None, _address(request))
+def _set_cookie(session: Session, request: Request, response: Response, host: Installation) -> Me:
     secure = request.url.scheme == "https" or host.settings.http.link.startswith("https")
     lifetime_s = LIFETIMES_MS["session"] // 1000
     response.set_cookie(
         COOKIE,
-        secret,
+        session.secret,
         lifetime_s,
         path=_own_path(host),
         secure=secure,
         httponly=True,
         samesite="strict",
     )
-    return _me(account, secret, host)
+    return _me(session.account, session.secret, host)
 
 
 def _me(account: Account, secret: str, host: Installation) -> Me:
@@ -109,7 +101,7 @@ def _me(account: Account, secret: str, host: Installation) -> Me:
 
 
 def _own_path(host: Installation) -> str:
-    """Other applications behind the same proxy must not get the cookie."""
+    """The cookie's path, which keeps it from other applications behind the same proxy."""
     return urlsplit(host.settings.http.link).path or "/"
 
 
@@ -117,6 +109,6 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _count_attempt(desk: AppState, *limits: tuple[Any, ...]) -> None:
-    if not all(desk.attempts.hit(*limit) for limit in limits):
+def _count_attempt(state: AppState, *limits: tuple[Any, ...]) -> None:
+    if not all(state.sign_in_attempts.hit(*limit) for limit in limits):
         raise HTTPException(429, "Too many attempts. Wait five minutes.", {"Retry-After": "300"})

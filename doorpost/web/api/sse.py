@@ -1,48 +1,46 @@
-"""Server-sent events."""
+"""Server-sent events, for as long as the caller's key or session is valid."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from typing import Annotated
 
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
+from fastapi.sse import ServerSentEvent
 
 from doorpost.actions.alarms import STORE_ERRORS
-from doorpost.web.auth import Caller
+from doorpost.web.auth import Caller, SharedState
+from doorpost.web.state import MAX_STREAMS
 
 POLL_S = 0.1
 RECHECK_S = 5
-MAX_STREAMS = 100
+RECONNECT_MS = 1000
+
+Poll = Callable[[], list[ServerSentEvent]]
+"""Gives what is new since its last call, without waiting."""
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
+def _take_slot(state: SharedState) -> Iterator[None]:
+    if not state.streams.acquire(blocking=False):
+        raise HTTPException(429, f"{MAX_STREAMS} live streams are open already. Close some tabs.")
+    try:
+        yield
+    finally:
+        state.streams.release()
 
 
-def streamed(
-    caller: Caller, poll: Callable[[], Iterable[str]], close: Callable[[], None] = lambda: None
-) -> EventStream:
-    """Sends what `poll` gives, for as long as the caller's key or session holds."""
-    streams = caller.desk.streams
-    if len(streams) >= MAX_STREAMS:
-        close()
-        raise HTTPException(429, f"{MAX_STREAMS} streams are open already.")
+StreamSlot = Annotated[None, Depends(_take_slot)]
+"""Name it after the caller among a dependency's parameters, so that strangers take no slot."""
 
-    async def messages() -> AsyncIterator[str]:
-        streams.add(poll)
-        try:
-            with suppress(*STORE_ERRORS):  # the client comes back, and resumes
-                while await run_in_threadpool(caller.is_still_valid):
-                    yield "retry: 1000\n\n"
-                    until_s = time.monotonic() + RECHECK_S
-                    while time.monotonic() < until_s:
-                        if news := "".join(await run_in_threadpool(poll)):
-                            yield news
-                        await asyncio.sleep(POLL_S)
-        finally:
-            streams.discard(poll)
-            close()
 
-    return EventStream(messages(), headers={"X-Accel-Buffering": "no"})
+async def polled(caller: Caller, poll: Poll) -> AsyncIterator[ServerSentEvent]:
+    with suppress(*STORE_ERRORS):  # the client connects again, and resumes
+        while await run_in_threadpool(caller.is_still_valid):
+            yield ServerSentEvent(retry=RECONNECT_MS)
+            until_s = time.monotonic() + RECHECK_S
+            while time.monotonic() < until_s:
+                for event in await run_in_threadpool(poll):
+                    yield event
+                await asyncio.sleep(POLL_S)

@@ -13,7 +13,7 @@ UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-strea
 
 
 async def uploaded(request: Request) -> bytes:
-    """A slow one waits here, and holds no thread."""
+    """Reads the body on the event loop, so that a slow upload holds no thread."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "Send the file itself as the body, as curl --data-binary does.")
     try:

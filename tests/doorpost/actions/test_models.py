@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from doorpost.actions.models import remove_pack
+from doorpost.actions.enrolment import make_enroller
+from doorpost.actions.packs import remove_pack
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.errors import GalleryError
@@ -25,7 +26,7 @@ def wide(engine, tmp_path_factory):
 
 
 def enrol(site, subjects, numbers=(1,)):
-    enroller = site.enroller(EnrolOptions(allow_lookalike=True))
+    enroller = make_enroller(site, EnrolOptions(allow_lookalike=True))
     for subject, number in itertools.product(subjects, numbers):
         assert enroller.enrol(orl_photo(subject, number), f"s{subject}").status == "enrolled"
 
@@ -104,9 +105,9 @@ def test_no_other_swap_or_removal_ends_a_swap_under_way(site, swapping):
         with pytest.raises(GalleryError, match="swap to second is under way"):
             site.swap.begin(active, other)
     with pytest.raises(GalleryError, match="swap to second is under way"):
-        remove_pack(site, "second")
+        remove_pack(site, "test", "second")
     assert site.store.head() == before
-    remove_pack(site, "sface")
+    remove_pack(site, "test", "sface")
     site.swap.begin(active, candidate)
     assert templates(site, model_of(candidate)) == {"s1": 1}
 

@@ -11,6 +11,7 @@ import pytest
 from pydantic import SecretStr
 
 from doorpost.actions import backups, erasure, models, restoring, unfinished
+from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
 from doorpost.installation import Installation
@@ -36,7 +37,7 @@ def inside(doorpost, models_dir):
 
 @pytest.fixture
 def add(inside):
-    enroller = inside.enroller(EnrolOptions(allow_lookalike=True))
+    enroller = make_enroller(inside, EnrolOptions(allow_lookalike=True))
 
     def add(person_id):
         assert enroller.enrol(orl_photo(2, 1), person_id).status == "enrolled"
@@ -69,21 +70,21 @@ def state(host):
 def test_an_erasure_has_not_begun_or_is_reported_and_finished(inside, add):
     add("stays")
     ids = (f"leaver-{number:03}" for number in itertools.count())
-    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test"))
+    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, "test", who))
     for begun, who in enumerate(attempts, 1):
-        if erased_ids.barred(inside, [who]):
+        if erased_ids.erased_among(inside, [who]):
             assert unfinished.abandoned(inside) == ["erase"]
             finish_all(inside)
         else:
             assert all(who in part for part in state(inside))
-            erasure.erase(inside, who, "test")
+            erasure.erase(inside, "test", who)
         assert (state(inside), traces(inside, who)) == ((["stays"],) * 3, [])
         assert column(inside.database, tables.audit.c.action).count("erased a person") == begun
 
 
 def test_a_retirement_leaves_no_face_on_the_disk_unreported(inside, add):
     ids = (f"p{number}" for number in itertools.count())
-    for who in cuts(lambda: add(next(ids)), lambda who: erasure.retire(inside, [who], "test")):
+    for who in cuts(lambda: add(next(ids)), lambda who: erasure.retire(inside, "test", [who])):
         finish_all(inside)
         assert inside.store.require(who).photo_ids or not traces(inside, f"photos:{who}")
 
@@ -91,8 +92,8 @@ def test_a_retirement_leaves_no_face_on_the_disk_unreported(inside, add):
 @pytest.mark.parametrize("stores", [{"redis", "database"}, {"redis"}], ids=["both", "redis"])
 def test_a_restore_takes_effect_whole_or_not_at_all(inside, add, tmp_path, stores):
     add("kept"), add("leaver-0042")
-    backups.back_up(inside, archive := tmp_path / "a.zip")
-    erasure.erase(inside, "leaver-0042", "test")
+    backups.back_up(inside, "test", archive := tmp_path / "a.zip")
+    erasure.erase(inside, "test", "leaver-0042")
     ids, outcomes = (f"later-{number}" for number in itertools.count()), set()
 
     def prepare():
@@ -100,10 +101,10 @@ def test_a_restore_takes_effect_whole_or_not_at_all(inside, add, tmp_path, store
         return state(inside)
 
     def restore(_):
-        restoring.restore(inside, archive, "test", replace=True, stores=stores)
+        restoring.restore(inside, "test", archive, replace=True, stores=stores)
 
     for before in cuts(prepare, restore, every=5):
-        unfinished.settle(inside)
+        unfinished.prepare_stores(inside)
         whole = ["kept"], ["kept"] if "database" in stores else before[1], ["kept"]
         assert state(inside) in (before, whole)
         assert (joint_changes.flags(inside), traces(inside, "leaver-0042")) == (set(), [])
@@ -119,7 +120,9 @@ def test_an_import_takes_effect_whole_or_not_at_all(site, database_url):
 
     def load(name):
         rows = "".join(f"{who},{name},{name}\n" for who in ("ana", "bo", "cy"))
-        import_file(host, f"id,name,department\n{rows}".encode(), "staff.csv", ImportOptions())
+        import_file(
+            host, "test", f"id,name,department\n{rows}".encode(), "staff.csv", ImportOptions()
+        )
 
     for name in cuts(lambda: next(names), load):
         finish_all(host)
@@ -136,7 +139,7 @@ def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
     new = inside.engine(str(derived_pack(engine, tmp_path / "twin", np.eye(128))))
     inside.swap.begin(engine, new)
     ids = (f"leaver-{number:03}" for number in itertools.count())
-    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, who, "test"), 12)
+    attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, "test", who), 12)
     who = next(who for who in attempts if not inside.store.person(who))
     assert traces(inside, who)
 
@@ -148,13 +151,13 @@ def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
         wait_until(
             lambda: inside.store.head().active.pack == "twin" and not joint_changes.flags(inside)
         )
-    assert (traces(inside, who), models.stragglers(inside, new.model_id)) == ([], [])
+    assert (traces(inside, who), models.lagging_workers(inside, new.model_id)) == ([], [])
 
 
 def test_an_erasure_that_only_its_tombstone_tells_of_is_finished(doorpost, inside, add):
     add("stays"), add("leaver-0042")
     with inside.database.begin() as connection:
-        stone = erased_ids.tombstones(inside).new("leaver-0042", inside.clock.now().likely_ms)
+        stone = erased_ids.all_tombstones(inside).new("leaver-0042", inside.clock.now().likely_ms)
         erased_people.sync_tombstones(connection, inside.redis, [stone])
     with doorpost.running("serve"):
         wait_until(lambda: state(inside) == (["stays"],) * 3 and not joint_changes.flags(inside))
@@ -164,7 +167,7 @@ def test_an_erasure_that_only_its_tombstone_tells_of_is_finished(doorpost, insid
 def test_no_receipt_while_redis_cannot_rewrite_its_files(doorpost, inside, add):
     for who in ("a", "b", "c", "leaver-0042"):
         add(who)
-    erasure.retire(inside, ["a"], "test")  # after which new writes go to a small file
+    erasure.retire(inside, "test", ["a"])  # after which new writes go to a small file
     server, unlimited = psutil.Process(inside.redis.info()["process_id"]), resource.RLIM_INFINITY
     server.rlimit(resource.RLIMIT_FSIZE, (10_000, unlimited))
     failed = doorpost("people", "erase", "leaver-0042", "--yes", status=1)

@@ -9,7 +9,7 @@ import pytest
 
 from bench.films import write_video
 from bench.mediamtx import Player, mediamtx
-from doorpost.actions.alarms import alarms
+from doorpost.actions.alarms import worker_alarms
 from events.history import coverage
 from stream.worker.status import workers
 from tests.support.command import names, published
@@ -123,7 +123,7 @@ def test_status_flags_settings_and_clocks_that_disagree(start, host, redis, came
     assert alarm.endswith("in cameras.b.")
 
     late = two.model_copy(update={"clock_ahead_s": -30, "settings": one.settings})
-    [alarm] = alarms([one, late], [], one.model)
+    [alarm] = worker_alarms([one, late], [], one.model)
     assert f"{two.host} is 30.0 s behind" in alarm
 
 

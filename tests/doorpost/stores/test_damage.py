@@ -189,7 +189,7 @@ def test_a_few_garbled_bytes_of_sqlite_are_found_and_mended(copy, sound, word, a
     path.write_bytes(content)
     with Installation(Settings().model_copy(update={"data_dir": copy.data_dir})).opened() as host:
         assert "doorpost restore" in health.damage(host, "database")
-        restoring.restore(host, sound[1], "test", replace=True, stores={"database"})
+        restoring.restore(host, "test", sound[1], replace=True, stores={"database"})
         assert column(host.database, tables.corrections.c.reason) == ["forgot"]
 
 
@@ -197,8 +197,8 @@ def test_garbled_keys_stop_no_backup_and_no_restore(site, redis, tmp_path):
     redis.set(b"doorpost:coverage:\x9c\xf3", "")
     redis.hset("doorpost:cameras", "front", b'{"camera": "\x9c')
     redis.xgroup_create("doorpost:events", b"\x9c\xf3", mkstream=True)
-    backups.back_up(site, tmp_path / "a.zip")
-    restoring.restore(site, tmp_path / "a.zip", "test", replace=True)
+    backups.back_up(site, "test", tmp_path / "a.zip")
+    restoring.restore(site, "test", tmp_path / "a.zip", replace=True)
     assert redis.keys("doorpost:coverage:*") == []
 
 

@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sql
 
 from doorpost.actions import backups, restoring
+from doorpost.actions.enrolment import make_enroller
 from doorpost.demo.footage import orl_photo
 from events import cameras
 from events.cameras import CameraRecord
@@ -135,15 +136,15 @@ def test_an_older_archive_is_migrated_and_a_newer_one_refused(site, tmp_path):
         del manifest["lines"]["clock.jsonl"], manifest["lines"]["punches.jsonl"]
 
     site.audit("ana", "did something")
-    backups.back_up(site, archive := tmp_path / "now.zip")
-    restoring.restore(site, rewritten(archive, tmp_path / "old.zip", older), "bo", replace=True)
+    backups.back_up(site, "test", archive := tmp_path / "now.zip")
+    restoring.restore(site, "bo", rewritten(archive, tmp_path / "old.zip", older), replace=True)
     assert column(site.database, tables.audit.c.actor) == ["ana", "bo"]
     for newer in ({"revision": "99"}, {"format": 99}):
         path = rewritten(
             archive, tmp_path / "new.zip", lambda each, newer=newer: each.update(newer)
         )
         with pytest.raises(RecordsError, match="newer Doorpost"):
-            restoring.restore(site, path, "bo", replace=True)
+            restoring.restore(site, "bo", path, replace=True)
 
 
 def test_a_gallery_and_its_backup_go_through_a_later_formats_steps(
@@ -155,15 +156,15 @@ def test_a_gallery_and_its_backup_go_through_a_later_formats_steps(
             yield
 
     for subject in (2, 3):
-        site.enroller(EnrolOptions()).enrol(orl_photo(subject, 1), f"s{subject}")
-    backups.back_up(site, archive := tmp_path / "a.zip")
+        make_enroller(site, EnrolOptions()).enrol(orl_photo(subject, 1), f"s{subject}")
+    backups.back_up(site, "test", archive := tmp_path / "a.zip")
     monkeypatch.setattr(head, "FORMAT", head.FORMAT + 1)
     monkeypatch.setitem(migrations.STEPS, head.FORMAT - 1, step)
     for _ in cuts(lambda: redis.delete(migrations.LOCK), lambda _: migrations.upgrade(redis)):
         with pytest.raises(GalleryError, match="being upgraded"):
             site.store.head()
     assert [person.name for person in site.store.people()] == ["Migrated"] * 2
-    restoring.restore(site, archive, "test", replace=True)
+    restoring.restore(site, "test", archive, replace=True)
     assert [person.name for person in site.store.people()] == ["Migrated"] * 2
 
 
@@ -171,7 +172,7 @@ def test_fields_of_a_later_version_are_no_error_and_are_kept(site, redis):
     def amended(record, **more):
         return json.dumps(json.loads(record) | {"later": 1} | more)
 
-    site.enroller(EnrolOptions()).enrol(orl_photo(2, 1), "ana")
+    make_enroller(site, EnrolOptions()).enrol(orl_photo(2, 1), "ana")
     record, stored_head = redis.hget(PEOPLE, "ana"), json.loads(redis.get(HEAD))
     permit = json.loads(record)["permit"] | {"later": 1}
     redis.hset(PEOPLE, "ana", amended(record, permit=permit))
@@ -180,7 +181,7 @@ def test_fields_of_a_later_version_are_no_error_and_are_kept(site, redis):
     post = CameraRecord("front", "default", "front", None, True, 1, 2)
     redis.hset(cameras.CAMERAS, "front", amended(json.dumps(vars(post))))
 
-    assert site.enroller(EnrolOptions()).enrol(orl_photo(2, 2), "ana").status == "enrolled"
+    assert make_enroller(site, EnrolOptions()).enrol(orl_photo(2, 2), "ana").status == "enrolled"
     assert cameras.registered(redis) == [post]
     kept = [
         *map(json.loads, (redis.hget(PEOPLE, "ana"), redis.hget(PERMITS, "ana"), redis.get(HEAD)))

@@ -133,7 +133,7 @@ def test_events_are_paged_and_a_live_stream_resumes(host, redis, key, client_of)
         with client.stream("GET", "/events/live?type=recognized", headers=headers) as reply:
             then()
             pairs = itertools.pairwise(reply.iter_lines())
-            id_line, data_line = next(pair for pair in pairs if pair[1].startswith("data: "))
+            data_line, id_line = next(pair for pair in pairs if pair[0].startswith("data: "))
             return id_line[4:], json.loads(data_line[6:])["person_id"]
 
     events = [passed(redis, f"p{number % 2}", "2026-03-02T08:00") for number in range(7)]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
@@ -158,9 +159,11 @@ def big_site(host, site, redis):
         f"a2,{WEI},仓库,day",
         *(f"e{n},Person {n:04},Plant,day" for n in range(4998)),
     ]
-    import_file(site, "\n".join(["id,name,department,shift", *rows]).encode(), "", ImportOptions())
+    import_file(
+        site, "test", "\n".join(["id,name,department,shift", *rows]).encode(), "", ImportOptions()
+    )
     for person_id, photo in (("a1", orl_photo(2, 1)), ("a2", orl_photo(2, 3))):
-        site.enroller(EnrolOptions(allow_lookalike=True)).enrol(photo, person_id)
+        make_enroller(site, EnrolOptions(allow_lookalike=True)).enrol(photo, person_id)
         site.store.update(person_id, lambda person: replace(person, face_changes_s=(1,)))
     watched(redis, "door", "2020-01-01T00:00", "2090-01-01T00:00")
     end = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0)
@@ -228,7 +231,7 @@ def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, s
     host.configure('timezone = "Europe/Berlin"\n[shifts.night]\nstart = "22:00"\nend = "06:00"')
     today = datetime.now(BERLIN).date()
     rota = f"id,shift,shift_from,shift_until\nn1,night,,\nn1,leave,{today},{today + timedelta(2)}"
-    import_file(site, rota.encode(), "", ImportOptions())
+    import_file(site, "test", rota.encode(), "", ImportOptions())
     for moment in ("2026-03-31T21:55", "2026-04-01T06:05"):
         passed(redis, "n1", moment)
     with host.running("serve") as service, console(service) as page:

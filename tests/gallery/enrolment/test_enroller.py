@@ -4,6 +4,7 @@ import cv2
 import pytest
 from PIL import Image
 
+from doorpost.actions.enrolment import make_enroller
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.packs.impostor_curve import CurvePoint
 from engine.photos.reading import central_view, read_photo
@@ -120,7 +121,7 @@ def test_the_photo_may_follow_a_cover_page(enrol, tmp_path, name):
 
 
 def test_an_enroller_that_is_kept_follows_a_new_calibration(site):
-    enroller = site.enroller(EnrolOptions())
+    enroller = make_enroller(site, EnrolOptions())
     enroller.enrol(orl_photo(2, 1), "ana")
     assert enroller.enrol(orl_photo(3, 1), "cy").status == "enrolled"
 

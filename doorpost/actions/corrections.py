@@ -1,0 +1,68 @@
+"""Correcting attendance. The original passages stay in place.
+
+`author` is who decided the correction. On the command line that may be another than the actor.
+"""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Literal
+
+from common.times import parse_day_and_time
+from doorpost.installation import Installation
+from records.attendance import corrections
+from records.attendance.corrections import Correction
+from records.database.backend import Transaction
+
+
+def add_passage(
+    host: Installation,
+    actor: str,
+    person_id: str,
+    time: str,
+    direction: Literal["in", "out"] | None,
+    *,
+    author: str,
+    reason: str,
+) -> Correction:
+    """Adds a passage that no camera saw. `time` is ISO 8601, on the clock of the person's site."""
+    person = host.store.require(person_id)
+    moment = parse_day_and_time(time, host.timezone_of(person))
+    return _correct(
+        host,
+        actor,
+        lambda connection: corrections.add(
+            connection, person.person_id, moment, direction, author, reason
+        ),
+    )
+
+
+def void(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
+    """Makes the passage or the correction with the id `target` count no more."""
+    host.recorder().catch_up()  # the passage may still be in the stream
+    return _correct(
+        host, actor, lambda connection: corrections.void(connection, target, author, reason)
+    )
+
+
+def excuse(
+    host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
+) -> Correction:
+    """Excuses a day's absence, lateness or early leaving."""
+    person = host.store.require(person_id)
+    zone = host.timezone_of(person)
+    return _correct(
+        host,
+        actor,
+        lambda connection: corrections.excuse(
+            connection, person.person_id, day, zone, author, reason
+        ),
+    )
+
+
+def _correct(
+    host: Installation, actor: str, write: Callable[[Transaction], Correction]
+) -> Correction:
+    with host.database.begin() as connection:
+        made = write(connection)
+        host.audit(actor, "made a correction", made.person_id, made.kind, connection)
+    return made

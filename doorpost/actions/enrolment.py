@@ -1,0 +1,88 @@
+"""Adding and deleting a person's enrolment photos."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from common.errors import NotFoundError
+from doorpost.installation import Installation
+from doorpost.stores import erased_ids
+from doorpost.stores.scrubbing import scrubbing
+from engine.photos.folders import without_litter
+from gallery.enrolment.enroller import Enroller, EnrolOptions, EnrolOutcome, PhotoSource
+from gallery.enrolment.photo_owners import (
+    KnownPeople,
+    OwnedPhoto,
+    RosterPhotos,
+    confirm_owner,
+    find_owners,
+)
+from gallery.photos import StoredPhoto
+
+NO_SUCH_PHOTO = "They have no such photo."
+
+
+def make_enroller(host: Installation, options: EnrolOptions) -> Enroller:
+    """It loads the networks and a copy of the gallery, so keep it for a run of photos."""
+    enroller = Enroller(
+        host.store,
+        host.engine_of,
+        host.lowest_threshold,
+        options,
+        partial(erased_ids.erased_among, host),
+        partial(erased_ids.allow_again, host),
+    )
+    if not options.dry_run:
+        host.mark_gallery()
+    return enroller
+
+
+def find_photos(
+    host: Installation, paths: Sequence[Path], roster: RosterPhotos | None, person_id: str | None
+) -> list[OwnedPhoto]:
+    """The photos in these files and folders, and in the roster, each with whose it seems to be."""
+    known = KnownPeople(host.store.person_ids(), roster, partial(erased_ids.erased_among, host))
+    return find_owners(without_litter(paths), known, person_id)
+
+
+def add_photo(
+    host: Installation, actor: str, enroller: Enroller, person_id: str, photo: PhotoSource
+) -> EnrolOutcome:
+    """A new id makes a new person. A photo that is refused is an outcome, and raises nothing."""
+    dry_run = enroller.options.dry_run
+    if not dry_run:
+        host.require_audit_log()
+    outcome = enroller.enrol(photo, person_id)
+    if outcome.added_photo and not dry_run:
+        host.audit(actor, "added a photo", outcome.person_id)
+    if outcome.changed_fields and not dry_run:
+        host.audit(actor, "changed a person", outcome.person_id, ", ".join(outcome.changed_fields))
+    return outcome
+
+
+def add_found_photo(
+    host: Installation, actor: str, enroller: Enroller, found: OwnedPhoto
+) -> EnrolOutcome:
+    """For one of `find_photos`. Where the file's name leaves the owner open, the face decides."""
+    photo = confirm_owner(found, enroller.likeness)
+    if photo.fault:
+        return EnrolOutcome(str(photo.path), photo.person_id, "refused", photo.fault)
+    return add_photo(host, actor, enroller, photo.person_id, photo.path)
+
+
+def get_photo(host: Installation, person_id: str, photo_id: str) -> StoredPhoto:
+    for photo in host.store.photos(host.store.require(person_id)):
+        if photo.photo_id == photo_id:
+            return photo
+    raise NotFoundError(NO_SUCH_PHOTO)
+
+
+def delete_photo(host: Installation, actor: str, person_id: str, photo_id: str) -> None:
+    person = host.store.require(person_id)
+    if photo_id not in person.photo_ids:
+        raise NotFoundError(NO_SUCH_PHOTO)
+    with scrubbing(host), host.audited(actor, "deleted a photo", person.person_id):
+        host.store.update(
+            person.person_id,
+            lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
+        )

@@ -1,0 +1,68 @@
+"""Reading what is held on people. `rosters` changes their records, and `erasure` ends them."""
+
+import json
+import zipfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import IO, Any
+
+from common.times import today_in
+from doorpost.installation import Installation
+from gallery.people import Person
+from records import erased_people
+from records.roster import dated_facts
+
+FEW_PEOPLE = 100
+"""For more than this, loading everyone's history is quicker than naming each person."""
+
+
+def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any]]:
+    """These people's records, with today's department and shift."""
+    with host.database.connect() as connection:
+        few = [person.person_id for person in people] if len(people) < FEW_PEOPLE else None
+        history = dated_facts.History(dated_facts.load(connection, few))
+    today = today_in(host.settings.site(None).timezone)
+    return [
+        {
+            "person_id": person.person_id,
+            "name": person.name,
+            "photos": len(person.photo_ids),
+            "sites": person.sites,
+            "department": history.on(person.person_id, "department", today) or None,
+            "shift": history.on(person.person_id, "shift", today) or None,
+            "groups": person.permit.groups,
+            "consent_date": person.permit.consent_date,
+            "valid_from": person.permit.valid_from,
+            "valid_until": person.permit.valid_until,
+            "retired": person.retired_s is not None,
+            "photo_ids": person.photo_ids,
+        }
+        for person in people
+    ]
+
+
+def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes]) -> None:
+    """Writes a zip of all that is held on the person, which they have a right to ask for."""
+    person = host.store.require(person_id)
+    who, head = person.person_id, host.store.head()
+    host.recorder().catch_up()
+    host.audit(actor, "exported a person", who)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def add(name: str, content: object) -> None:
+            archive.writestr(name, json.dumps(content, indent=1, ensure_ascii=False, default=str))
+
+        add(
+            "person.json",
+            asdict(person) | {"agreed_to_collection": who in host.collected_views.agreed()},
+        )
+        for photo in host.store.photos(person):
+            archive.writestr(f"photos/{photo.photo_id}.jpg", photo.cutout_jpeg)
+        for view in host.collected_views.views(who):
+            archive.writestr(f"views/{view.photo.photo_id}.jpg", view.photo.cutout_jpeg)
+        for model in head.models if head else ():
+            [vectors] = host.store.templates(model, person.sites[0], [who])
+            add(f"templates/{model.model_id}.json", vectors.tolist())
+        with host.database.connect() as connection:
+            for table, rows in erased_people.export_rows(connection, who).items():
+                add(f"{table}.json", rows)

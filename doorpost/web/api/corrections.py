@@ -1,0 +1,52 @@
+"""Correcting attendance."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from doorpost.actions import corrections
+from doorpost.web.api.schemas import Body, Day, Text, Word
+from doorpost.web.auth import Operator
+from records.attendance.corrections import Correction
+
+router = APIRouter(tags=["attendance"])
+
+
+class Addition(Body):
+    kind: Literal["add"]
+    person_id: Word
+    time: str = Field(max_length=40, examples=["2026-03-02T08:00"])
+    """A day and its time, in ISO 8601. Without an offset, the person's site's clock counts."""
+    direction: Literal["in", "out"] | None = None
+    reason: Text
+
+
+class Voiding(Body):
+    kind: Literal["void"]
+    target: Word
+    """The id of an event or of a correction."""
+    reason: Text
+
+
+class Excuse(Body):
+    kind: Literal["excuse"]
+    person_id: Word
+    date: Day
+    reason: Text
+
+
+@router.post("/corrections", status_code=201)
+def correct(
+    wanted: Annotated[Addition | Voiding | Excuse, Field(discriminator="kind")], caller: Operator
+) -> Correction:
+    """The report `corrections` lists them."""
+    host, actor, why = caller.host, caller.name, {"author": caller.name, "reason": wanted.reason}
+    match wanted:
+        case Addition():
+            who, direction = wanted.person_id, wanted.direction
+            return corrections.add_passage(host, actor, who, wanted.time, direction, **why)
+        case Voiding():
+            return corrections.void(host, actor, wanted.target, **why)
+        case Excuse():
+            return corrections.excuse(host, actor, wanted.person_id, wanted.date, **why)

@@ -1,0 +1,82 @@
+"""What the commands without a route write to the audit log, and when."""
+
+import numpy as np
+import pytest
+
+from common.errors import ServiceError
+from doorpost.actions import accounts, enrolment, models, views
+from doorpost.cli.main import app
+from doorpost.demo.footage import orl_photo
+from engine.photos.reading import central_view, read_photo
+from gallery.collected_views import CollectionSettings
+from tests.support.packs import derived_pack
+
+
+def entries(site):
+    log = accounts.read_audit_log(site, 2**53, 100)
+    return sorted((each["action"], each["about"] or "", each["detail"]) for each in log)
+
+
+@pytest.fixture
+def in_process(host, monkeypatch):
+    """Runs a command here, where a test can make a step of it fail."""
+    for name, value in host.env.items():
+        monkeypatch.setenv(name, value)
+    return lambda *arguments: app([*map(str, arguments)], standalone_mode=False)
+
+
+def test_a_new_name_is_a_change_and_no_photo(host, site):
+    for name in ("Ana", "Anna", "Anna"):
+        host("enroll", orl_photo(2, 1), "--person", "ana", "--name", name)
+    host("enroll", orl_photo(2, 2), "--person", "ana", "--name", "Nan", "--dry-run")
+    assert entries(site) == [("added a photo", "ana", ""), ("changed a person", "ana", "name")]
+
+
+def test_an_interrupted_enrolment_has_logged_the_photos_that_it_stored(
+    site, in_process, orl, monkeypatch
+):
+    def interrupted(host, actor, enroller, photo):
+        if host.store.count_people():
+            raise RuntimeError
+        return add_found_photo(host, actor, enroller, photo)
+
+    add_found_photo = enrolment.add_found_photo
+    monkeypatch.setattr(enrolment, "add_found_photo", interrupted)
+    with pytest.raises(RuntimeError):
+        in_process("enroll", orl)
+    [person_id] = site.store.person_ids()
+    assert entries(site) == [("added a photo", person_id, "")]
+
+
+def test_a_swap_is_logged_though_workers_lag(site, in_process, engine, tmp_path, monkeypatch):
+    in_process("enroll", orl_photo(2, 1), "--person", "ana")
+    monkeypatch.setattr(models, "lagging_workers", lambda *_: ["slow"])
+    with pytest.raises(ServiceError, match="yet to switch"):
+        in_process("models", "swap", derived_pack(engine, tmp_path / "twin", np.eye(128)))
+    assert ("swapped the model", "", site.store.head().active.model_id) in entries(site)
+
+
+def test_views_are_logged_only_when_they_leave(host, site, engine, tmp_path):
+    host("enroll", orl_photo(2, 1), "--person", "ana")
+    views.allow(site, "test", ["ana"])
+    before = entries(site)
+    host("views", "list", "--save", tmp_path / "out", status=2)
+    host("views", "list", "ana", "--save", tmp_path / "out")
+    assert entries(site) == before
+
+    view = central_view(engine.detector, read_photo(orl_photo(2, 2)))
+    site.collected_views.add("ana", "front", [view], CollectionSettings())
+    host("views", "list", "ana", "--save", tmp_path / "out")
+    host("train", "--collected", "--out", tmp_path / "new", status=1)  # too few people
+    exports = [("exported faces for training", "ana", ""), ("exported views", "ana", "")]
+    assert entries(site) == sorted(before + exports)
+
+
+def test_leave_names_its_person_when_given_and_when_taken_back(host, site):
+    host("enroll", orl_photo(2, 1), "--person", "ana")
+    leave = host("calendar", "leave", "ana", "2026-03-02", "--to", "2026-03-04").stdout.strip()
+    host("calendar", "remove", leave)
+    assert entries(site)[1:] == [
+        ("gave leave", "ana", "2026-03-02 to 2026-03-04"),
+        ("removed a leave or holiday", "ana", "2026-03-02 to 2026-03-04"),
+    ]
