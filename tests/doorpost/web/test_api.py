@@ -5,11 +5,14 @@ import socket
 import ssl
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from doorpost.demo.footage import orl_photo
+from doorpost.web.state import MAX_STREAMS
 from tests.support.command import names
 from tests.support.records import passed
 from tests.support.servers import certificate
@@ -215,3 +218,26 @@ def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
         )
         assert done.returncode == 0, done.stdout
         assert "Traceback" not in service.log
+
+
+def test_a_stream_that_is_closed_frees_its_slot_and_its_camera(host, redis, key, client_of, camera):
+    def subscribers():
+        return redis.pubsub_numsub("doorpost:preview:front")[0][1]
+
+    def is_accepted():
+        with client.stream("GET", "/events/live") as reply:
+            return reply.status_code == 200
+
+    with host.running("run", f"front={camera.url}") as service:
+        client = client_of(service, key("operator"), limits=httpx2.Limits(max_connections=None))
+        wait_until(lambda: client.get("/cameras").json()["cameras"])
+        with ExitStack() as stack:
+            preview = stack.enter_context(client.stream("GET", "/cameras/front/preview"))
+            lines = preview.iter_lines()
+            frame = next(line for line in lines if line.startswith("data: "))
+            assert (json.loads(frame[6:]).keys(), subscribers()) == ({"jpeg", "faces", "zone"}, 1)
+            for _ in range(MAX_STREAMS - 1):
+                stack.enter_context(client.stream("GET", "/events/live")).raise_for_status()
+            assert not is_accepted()
+        wait_until(lambda: is_accepted() and not subscribers())
+    assert "Traceback" not in service.log
