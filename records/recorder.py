@@ -1,4 +1,8 @@
-"""Copying the stream into SQL. It acknowledges only what is committed, and an id goes in once."""
+"""The first step of a passage: copying its event from Redis into SQL, where attendance reads it.
+
+An entry is acknowledged only after its row is committed, and each event id is stored once, so a
+recorder that crashes neither loses nor repeats an event.
+"""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -18,7 +22,7 @@ from events.messages import Coverage
 from events.schema import STREAM
 from records import erased_people
 from records.database import tables
-from records.database.backend import insert_new, larger, upsert
+from records.database.backend import insert_new, larger, smaller, upsert
 
 BATCH = 500
 MAX_REJECT_CHARS = 4000
@@ -26,13 +30,15 @@ COLUMNS = ("id", "type", "camera", "site", "person_id", "direction", "access")
 
 
 class Recorder:
+    """Copies events, cameras and coverage from Redis into SQL. Any number of them may run."""
+
     def __init__(self, redis: Redis, database: Engine) -> None:
         self._redis, self._database = redis, database
         self._group = ConsumerGroup(redis, STREAM, RECORDER)
         self._copied: set[Coverage | CameraRecord] = set()
 
     def record(self, *, wait: bool) -> int:
-        """One batch. Returns the number of entries."""
+        """Stores one batch of stream entries, and returns how many there were."""
         entries = self._group.read(BATCH, wait=wait)
         if entries:
             with self._database.begin() as connection:
@@ -41,15 +47,17 @@ class Recorder:
         return len(entries)
 
     def catch_up(self) -> None:
-        # Coverage is read first and stored last, so it never vouches for events yet to come.
-        posts = cameras.registered(self._redis)
-        covered = [each for post in posts for each in coverage(self._redis, post.camera)]
+        """Stores all entries that are waiting, and then the cameras and their coverage."""
+        # Coverage is read first and stored last, so SQL never holds coverage without the events
+        # of that time. A report would take the missing passages for absences.
+        registered = cameras.registered(self._redis)
+        covered = [each for camera in registered for each in coverage(self._redis, camera.camera)]
         while self.record(wait=False):
             pass
         with self._database.begin() as connection:
-            store_cameras(connection, [each for each in posts if each not in self._copied])
+            store_cameras(connection, [each for each in registered if each not in self._copied])
             store_coverage(connection, [each for each in covered if each not in self._copied])
-        self._copied = {*posts, *covered}
+        self._copied = {*registered, *covered}
 
     def _store(self, connection: Connection, entries: list[Entry]) -> None:
         events, rejects = [], []
@@ -72,7 +80,7 @@ class Recorder:
 def store_events(
     connection: Connection, redis: Redis, events: list[tuple[dict[str, Any], str]]
 ) -> None:
-    """Each event comes parsed and as it was written."""
+    """Stores the events of people who are not erased. Each is given parsed, and as its JSON."""
     rows: list[dict[str, Any]] = [
         {
             **{key: event.get(key) for key in COLUMNS},
@@ -82,28 +90,29 @@ def store_events(
         }
         for event, text in events
     ]
-    for event in [event for event, _ in events if event.get("redated_from")]:
-        _withdraw(connection, event)
-    # Of two with one id, the first is stored, and that must be the one with the true time.
-    insert_new(
-        connection, tables.events, sorted(rows, key=lambda r: "redated_from" not in r["json"])
-    )
-    # After the insert, which holds SQLite's lock: an erasure that this misses comes after us.
-    stones = erased_people.all_tombstones(connection, redis)
-    barred = {row["id"] for row in rows if stones.bars(row["person_id"], row["time_ms"])}
+    for event, _ in events:
+        if event.get("redated_from"):
+            _delete_misdated(connection, event)
+    # Of two events with one id only the first is stored, so a redated one must come first.
+    redated_first = sorted(rows, key=lambda row: "redated_from" not in row["json"])
+    insert_new(connection, tables.events, redated_first)
+    # Tombstones are read after the insert, which holds SQLite's lock. An erasure that is missed
+    # here therefore deletes its rows after our commit.
+    tombstones = erased_people.all_tombstones(connection, redis)
+    barred = {row["id"] for row in rows if tombstones.bars(row["person_id"], row["time_ms"])}
     if barred:
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))
     named = [row for row in rows if row["person_id"] and row["id"] not in barred]
-    touch(connection, [(row["person_id"], row["time_ms"]) for row in named])
+    queue_for_feed(connection, [(row["person_id"], row["time_ms"]) for row in named])
 
 
-def _withdraw(connection: Connection, event: dict[str, Any]) -> None:
-    """Deletes the copy that has the wrong time, and lets the attendance feed take it back."""
+def _delete_misdated(connection: Connection, event: dict[str, Any]) -> None:
+    """Deletes a redated event's earlier copy, and has the attendance feed retract it."""
     columns = tables.events.c
     wrong = columns.id == event["id"], columns.time_ms != time_ms(event)
     gone = connection.execute(sql.select(columns.person_id, columns.time_ms).where(*wrong)).all()
     connection.execute(tables.events.delete().where(*wrong))
-    touch(connection, [(who, at_ms) for who, at_ms in gone if who])
+    queue_for_feed(connection, [(who, at_ms) for who, at_ms in gone if who])
 
 
 def _margin(event: dict[str, Any]) -> float | None:
@@ -111,10 +120,13 @@ def _margin(event: dict[str, Any]) -> float | None:
     return score - threshold if isinstance(score, float) and isinstance(threshold, float) else None
 
 
-def touch(connection: Connection, moments: Iterable[tuple[str, int]], due_ms: int = 0) -> None:
+def queue_for_feed(
+    connection: Connection, moments: Iterable[tuple[str, int]], due_ms: int = 0
+) -> None:
+    """Asks the attendance feed to look at each (person id, time) again, once `due_ms` has come."""
     rows = [
-        {"id": uuid4().hex, "person_id": who, "time_ms": at, "due_ms": due_ms}
-        for who, at in moments
+        {"id": uuid4().hex, "person_id": who, "time_ms": at_ms, "due_ms": due_ms}
+        for who, at_ms in moments
     ]
     insert_new(connection, tables.touched, rows)
 
@@ -122,6 +134,7 @@ def touch(connection: Connection, moments: Iterable[tuple[str, int]], due_ms: in
 def store_coverage(
     connection: Connection, intervals: Iterable[Coverage], *, rescanned: bool = False
 ) -> None:
+    """Adds the intervals, or lengthens the stored ones. `rescanned` marks those from a scan."""
     insert = upsert(connection, tables.coverage)
     longer = {"end_ms": larger(insert.excluded.end_ms, tables.coverage.c.end_ms)}
     for each in intervals:
@@ -135,13 +148,14 @@ def store_coverage(
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=longer), row)
 
 
-def store_cameras(connection: Connection, posts: Iterable[CameraRecord]) -> None:
+def store_cameras(connection: Connection, records: Iterable[CameraRecord]) -> None:
+    """Adds or updates the cameras. The span in which each was configured only ever grows."""
     insert, known = upsert(connection, tables.posts), tables.posts.c
     merged = {column.name: insert.excluded[column.name] for column in known} | {
-        "first_ms": -larger(-insert.excluded.first_ms, -known.first_ms),
+        "first_ms": smaller(insert.excluded.first_ms, known.first_ms),
         "last_ms": larger(insert.excluded.last_ms, known.last_ms),
     }
-    for post in posts:
+    for record in records:
         connection.execute(
-            insert.on_conflict_do_update(index_elements=["camera"], set_=merged), asdict(post)
+            insert.on_conflict_do_update(index_elements=["camera"], set_=merged), asdict(record)
         )

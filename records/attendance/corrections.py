@@ -1,4 +1,4 @@
-"""Corrections: each says who made it, when and why, and leaves what it corrects in place."""
+"""Corrections to attendance. Each says who made it, when and why, and deletes nothing."""
 
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime, time, tzinfo
@@ -8,20 +8,22 @@ from uuid import uuid4
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from common.times import DAY_MS, now_ms
+from common.times import DAY_MS, now_ms, unix_ms
 from records.database import tables
 from records.errors import RecordsError
-from records.recorder import touch
+from records.recorder import queue_for_feed
 
 MAX_REASON_CHARS = 1000
 
 
 @dataclass(frozen=True)
 class Correction:
+    """Adds a passage, voids a passage or another correction, or excuses a day."""
+
     kind: Literal["add", "void", "excuse"]
     person_id: str
     time_ms: int
-    """Of the passage; for an excuse, noon of its day."""
+    """The time of the passage. For an excuse, noon of its day."""
     author: str
     reason: str
     direction: str | None = None
@@ -39,29 +41,32 @@ def add(
     author: str,
     reason: str,
 ) -> Correction:
+    """Adds a passage that no camera recorded."""
     time_ms = round(moment.timestamp() * 1000)
     if time_ms > now_ms() + 366 * DAY_MS:
-        raise RecordsError(f"{moment.date()} is over a year away.")
-    return _make(connection, Correction("add", person_id, time_ms, author, reason, direction))
+        raise RecordsError(f"{moment.date()} is over a year away. Check the date.")
+    return _store(connection, Correction("add", person_id, time_ms, author, reason, direction))
 
 
 def excuse(
     connection: Connection, person_id: str, day: date, zone: tzinfo, author: str, reason: str
 ) -> Correction:
-    noon_ms = round(datetime.combine(day, time(12), zone).timestamp() * 1000)
-    return _make(
+    """Makes a day count as off for the person."""
+    noon_ms = unix_ms(datetime.combine(day, time(12)), zone)
+    return _store(
         connection, Correction("excuse", person_id, noon_ms, author, reason, target=day.isoformat())
     )
 
 
-def _make(connection: Connection, correction: Correction) -> Correction:
+def _store(connection: Connection, correction: Correction) -> Correction:
     for text in (correction.author, correction.reason):
         if not 0 < len(text.strip()) <= MAX_REASON_CHARS or "\0" in text:
             raise RecordsError(
-                f"Say who corrects it and why, in up to {MAX_REASON_CHARS} characters."
+                f"A correction needs your name and a reason, each of up to {MAX_REASON_CHARS} "
+                "characters."
             )
     connection.execute(tables.corrections.insert(), asdict(correction))
-    touch(connection, [(correction.person_id, correction.time_ms)])
+    queue_for_feed(connection, [(correction.person_id, correction.time_ms)])
     return correction
 
 
@@ -70,7 +75,7 @@ def void(connection: Connection, target: str, author: str, reason: str) -> Corre
     for table in (tables.events, tables.corrections):
         query = sql.select(table.c.person_id, table.c.time_ms).where(table.c.id == target)
         if (row := connection.execute(query).first()) and row.person_id:
-            return _make(
+            return _store(
                 connection,
                 Correction("void", row.person_id, row.time_ms, author, reason, target=target),
             )
@@ -80,7 +85,7 @@ def void(connection: Connection, target: str, author: str, reason: str) -> Corre
 
 
 def between(connection: Connection, start_ms: int, end_ms: int) -> list[Correction]:
-    """In the order in which they were made."""
+    """The corrections that apply to a time in the span, in the order in which they were made."""
     columns = tables.corrections.c
     query = tables.corrections.select().where(columns.time_ms.between(start_ms, end_ms))
     return [
@@ -90,17 +95,18 @@ def between(connection: Connection, start_ms: int, end_ms: int) -> list[Correcti
 
 def voided(corrections: list[Correction]) -> set[str | None]:
     """The ids that no longer count. A void that is void itself has no effect."""
-    gone: set[str | None] = set()
+    void_ids: set[str | None] = set()
     for correction in reversed(corrections):
-        if correction.kind == "void" and correction.id not in gone:
-            gone.add(correction.target)
-    return gone
+        if correction.kind == "void" and correction.id not in void_ids:
+            void_ids.add(correction.target)
+    return void_ids
 
 
-def excused(corrections: list[Correction]) -> dict[tuple[str, date], str]:
-    gone = voided(corrections)
+def excuses(corrections: list[Correction]) -> dict[tuple[str, date], str]:
+    """The reason for each excuse that is not void, by person id and date."""
+    void_ids = voided(corrections)
     return {
         (each.person_id, date.fromisoformat(each.target)): each.reason
         for each in corrections
-        if each.kind == "excuse" and each.target and each.id not in gone
+        if each.kind == "excuse" and each.target and each.id not in void_ids
     }

@@ -1,35 +1,54 @@
-"""One person's day, judged. Pure. Nobody is blamed for what we could not have seen."""
+"""Where a day becomes `late`, `present`, `absent`, `off`, `incomplete` or `no_coverage`.
+
+`classify_day` decides this for one person and one day, and does no I/O. Nobody counts as absent,
+late or gone early if the cameras could have missed them: such a day is `no_coverage`.
+"""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from common.times import MINUTE_MS
-from records.attendance.pairing import NO_EXIT, Stays
+from records.attendance.pairing import NO_EXIT, Passage, Stays
 
 Status = Literal["present", "late", "absent", "off", "incomplete", "no_coverage"]
-CoverageGap = Callable[[str, int, int], str | None]
-"""Tells why a passage in that direction, between those times, might have been missed."""
+FindGap = Callable[[str, int, int], str | None]
+"""Given a direction, a start and an end, returns why a passage could have been missed, if so."""
 
 MARGIN_MS = 120 * MINUTE_MS
-"""People come this long before a shift, and stay this long after it."""
+"""People may arrive this long before a shift, and leave this long after it."""
 
-LINGERING_MS = 30 * MINUTE_MS
+SHORTEST_STAY_MS = 30 * MINUTE_MS
+"""Closer sightings without a direction may be of someone who only lingered at the door."""
+
 UNDER_WAY = "the day is not over"
 
 
 class ScheduledDay(NamedTuple):
+    """What is expected of one person on one day."""
+
     start_ms: int
     end_ms: int
-    """Of the shift, on a day off too; without a shift, of the calendar day."""
-    timed: bool
-    """Whether it has a shift."""
+    """The span of the shift, even on a day off. Without a shift, that of the calendar day."""
+    has_shift: bool
     grace_ms: int = 0
     scheduled_ms: int = 0
     off: str | None = None
-    """Why nobody is expected."""
+    """Why the person is not expected, such as the name of a holiday."""
+
+    @property
+    def opens_ms(self) -> int:
+        """The earliest time at which we expect an arrival."""
+        return self.start_ms - MARGIN_MS if self.has_shift else self.start_ms
+
+    @property
+    def closes_ms(self) -> int:
+        """The latest time at which we expect a departure."""
+        return self.end_ms + MARGIN_MS if self.has_shift else self.end_ms
 
 
 class DayResult(NamedTuple):
+    """A day's status and figures. A figure that is unknown, or does not apply, is None."""
+
     status: Status
     inside_ms: int | None = None
     late_min: int | None = None
@@ -37,50 +56,94 @@ class DayResult(NamedTuple):
     note: str | None = None
 
 
-def day_status(
-    duty: ScheduledDay, stays: Stays, lapse: CoverageGap, now_ms: int
+def classify_day(
+    schedule: ScheduledDay, stays: Stays, find_gap: FindGap, now_ms: int
 ) -> DayResult | None:
-    """None for a day on which it is too early to miss the person."""
-    margin_ms = MARGIN_MS if duty.timed else 0
-    opens_ms, closes_ms = duty.start_ms - margin_ms, duty.end_ms + margin_ms
-    under_way = opens_ms <= now_ms < closes_ms
+    """The day's status and figures, or None while it is too early to call the person absent."""
+    under_way = schedule.opens_ms <= now_ms < schedule.closes_ms
+    # Coverage is asked for only as far as the day has come.
+    until_ms = now_ms if under_way else schedule.closes_ms
     if not stays.punches:
-        if duty.off:
-            return DayResult("off", note=duty.off)
-        if under_way and now_ms <= duty.start_ms + duty.grace_ms:
-            return None
-        if why := lapse("in", opens_ms, min(duty.end_ms, now_ms) if under_way else duty.end_ms):
-            return DayResult("no_coverage", note=why)
-        return DayResult("absent", inside_ms=0, note=UNDER_WAY if under_way else None)
-
-    first_in, last_out = stays.first_in, stays.last_out
-    paired_so_far = under_way and stays.fault == NO_EXIT and _alternate(stays)
-    if first_in is None or (stays.fault and not paired_so_far):
+        return _day_without_passages(schedule, find_gap, until_ms, under_way)
+    if stays.first_in is None or (stays.fault and not (under_way and _is_still_inside(stays))):
         return DayResult("incomplete", note=stays.fault)
-    inside_ms = stays.inside_ms if last_out else None
-    note = UNDER_WAY if under_way else duty.off
-    if duty.off or not duty.timed:
-        minutes = 0 if duty.timed else None
-        return DayResult("present", inside_ms, minutes, minutes, note)
 
-    late_min = (first_in.time_ms - duty.start_ms) // MINUTE_MS
-    late_min = late_min if late_min * MINUTE_MS > duty.grace_ms else 0
-    came_unseen = late_min and not first_in.added and lapse("in", opens_ms, first_in.time_ms)
-    early_min, stayed_unseen = None, None
-    if last_out and not (under_way and now_ms < duty.end_ms):
-        early_min = max(duty.end_ms - last_out.time_ms, 0) // MINUTE_MS
-        # A sighting without a direction is taken for the exit only at the end of a plausible stay.
-        doubtful = last_out.guessed and (not first_in.guessed or stays.inside_ms < LINGERING_MS)
-        if early_min and doubtful and not last_out.added:
-            return DayResult("incomplete", note=NO_EXIT)
-        if early_min and not last_out.added:
-            span_ms = last_out.time_ms, min(closes_ms, now_ms) if under_way else closes_ms
-            stayed_unseen = lapse("in", *span_ms) or lapse("out", *span_ms)
-    if why := came_unseen or stayed_unseen:
-        known_min = None if came_unseen else late_min, None if stayed_unseen else early_min
-        return DayResult("no_coverage", inside_ms, *known_min, why)
+    inside_ms = stays.inside_ms if stays.last_out else None
+    note = UNDER_WAY if under_way else schedule.off
+    if not schedule.has_shift:
+        return DayResult("present", inside_ms, note=note)
+    if schedule.off:
+        return DayResult("present", inside_ms, late_min=0, left_early_min=0, note=note)
+
+    late_min = _minutes_late(schedule, stays.first_in)
+    early_min = _minutes_left_early(schedule, stays.last_out, until_ms)
+    if early_min and _exit_is_doubtful(stays):
+        return DayResult("incomplete", note=NO_EXIT)
+
+    gap_before = _gap_before_entry(schedule, stays.first_in, find_gap) if late_min else None
+    gap_after = _gap_after_exit(stays.punches[-1], until_ms, find_gap) if early_min else None
+    if gap_before or gap_after:
+        return DayResult(
+            "no_coverage",
+            inside_ms,
+            late_min=None if gap_before else late_min,
+            left_early_min=None if gap_after else early_min,
+            note=gap_before or gap_after,
+        )
     return DayResult("late" if late_min else "present", inside_ms, late_min, early_min, note)
 
 
-def _alternate(stays: Stays) -> bool:
-    return all(each.direction == ("in", "out")[n % 2] for n, each in enumerate(stays.punches))
+def _minutes_late(schedule: ScheduledDay, first_in: Passage) -> int:
+    """Whole minutes after the shift's start, or 0 if they are within the grace."""
+    minutes = (first_in.time_ms - schedule.start_ms) // MINUTE_MS
+    return minutes if minutes * MINUTE_MS > schedule.grace_ms else 0
+
+
+def _minutes_left_early(
+    schedule: ScheduledDay, last_out: Passage | None, until_ms: int
+) -> int | None:
+    """Whole minutes before the shift's end. None until it ends, since the person may return."""
+    if last_out is None or until_ms < schedule.end_ms:
+        return None
+    return max(schedule.end_ms - last_out.time_ms, 0) // MINUTE_MS
+
+
+def _day_without_passages(
+    schedule: ScheduledDay, find_gap: FindGap, until_ms: int, under_way: bool
+) -> DayResult | None:
+    if schedule.off:
+        return DayResult("off", note=schedule.off)
+    if under_way and until_ms <= schedule.start_ms + schedule.grace_ms:
+        return None
+    if gap := find_gap("in", schedule.opens_ms, min(schedule.end_ms, until_ms)):
+        return DayResult("no_coverage", note=gap)
+    return DayResult("absent", inside_ms=0, note=UNDER_WAY if under_way else None)
+
+
+def _is_still_inside(stays: Stays) -> bool:
+    """Whether entries and exits alternate, and only the last entry lacks its exit."""
+    directions = [punch.direction for punch in stays.punches]
+    return directions == ["in", "out"] * (len(directions) // 2) + ["in"]
+
+
+def _exit_is_doubtful(stays: Stays) -> bool:
+    """Whether the last sighting, which has no direction, is too weak to show an early exit.
+
+    It is strong enough only if the entry had no direction either, and the stay is not too short.
+    """
+    first_in, last_out = stays.punches[0], stays.punches[-1]
+    if last_out.added or not last_out.guessed:
+        return False
+    return not first_in.guessed or stays.inside_ms < SHORTEST_STAY_MS
+
+
+def _gap_before_entry(schedule: ScheduledDay, first_in: Passage, find_gap: FindGap) -> str | None:
+    """Why an earlier arrival could have been missed. A time from a correction is trusted."""
+    return None if first_in.added else find_gap("in", schedule.opens_ms, first_in.time_ms)
+
+
+def _gap_after_exit(last_out: Passage, until_ms: int, find_gap: FindGap) -> str | None:
+    """Why a return or a later exit could have been missed. A time from a correction is trusted."""
+    if last_out.added:
+        return None
+    return find_gap("in", last_out.time_ms, until_ms) or find_gap("out", last_out.time_ms, until_ms)

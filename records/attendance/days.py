@@ -1,58 +1,76 @@
-"""Attendance: a row for each person and day, from capture times on the site's calendar."""
+"""Turning each person's passages into days, which `day_status` classifies and reports show.
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+This module does no SQL: it works on what `queries.load_period` has read. A passage counts by its
+capture time, on the calendar of the person's first site.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache, partial
-from itertools import chain, pairwise, starmap
-from operator import attrgetter
+from itertools import pairwise, starmap
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
-
-import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from common.hours import WEEK
 from common.times import MINUTE_MS, midnight_ms, unix_ms
 from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.people import Person
-from records.attendance import corrections
-from records.attendance.coverage import EntranceCoverage, current_cameras
-from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, day_status
+from records.attendance.coverage import EntranceCoverage
+from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, classify_day
 from records.attendance.pairing import Passage, Stays, by_day, stays_of
-from records.database import tables
 from records.errors import RecordsError
-from records.roster import dated_facts
-from records.roster.dated_facts import DAYS_OFF
+from records.roster.dated_facts import DAYS_OFF, History
 from records.settings import Rules
 
 MAX_DAYS = 400
 YEARS = range(1971, 9000)
-AROUND_DAYS = 3
-"""Nights and time zones reach into the days next to a period."""
+AROUND_DAYS = 2
+"""Night shifts and time zones reach this far into the days on each side of a period."""
 
 SETTLING_MS = 30_000
-"""Events and coverage of the last moments may still be on their way."""
+"""Events and coverage that are younger than this may not have reached SQL yet."""
 
-FEW_PEOPLE = 500
+
+@dataclass(frozen=True)
+class PeriodRecords:
+    """All that is on record about some people in a period, and in the days around it."""
+
+    first: date
+    last: date
+    people: Sequence[Person]
+    history: History
+    passages: Mapping[str, Sequence[Passage]]
+    """By person id, in order of time, and with the corrections applied."""
+    excuses: Mapping[tuple[str, date], str]
+    """The reason for each excused day, by person id and date."""
+    cameras: Sequence[CameraRecord]
+    coverage: Sequence[Coverage]
+    rescanned: Sequence[Coverage]
+    """The part of `coverage` that comes from scanning recorded footage."""
 
 
 class Day(NamedTuple):
+    """One person's day: what was expected, what was seen, and the result."""
+
     person: Person
     date: date
     department: str | None
     shift: str | None
     sites: Sequence[str]
     zone: ZoneInfo
-    duty: ScheduledDay
+    schedule: ScheduledDay
     passages: Sequence[Passage]
     stays: Stays
-    judgement: DayResult
+    result: DayResult
 
 
 def moment_in(text: str, zone: tzinfo) -> datetime:
-    """From ISO 8601. Without an offset it is on the zone's clock, which must show it only once."""
+    """Parses an ISO 8601 time. One without an offset is read on the zone's clock.
+
+    Raises RecordsError, also if that clock skips the time or shows it twice.
+    """
     try:
         moment = datetime.fromisoformat(text.strip().upper())
         check_period(moment.date(), moment.date())
@@ -67,122 +85,104 @@ def moment_in(text: str, zone: tzinfo) -> datetime:
 
 
 def check_period(first: date, last: date) -> None:
+    """Raises RecordsError for a period that runs backwards, is too long, or is out of range."""
     if not 0 <= (last - first).days < MAX_DAYS or first.year not in YEARS or last.year not in YEARS:
         raise RecordsError(
             f"A period runs from its first day to its last, for {MAX_DAYS} days at most."
         )
 
 
+def dates_around(first: date, last: date) -> list[date]:
+    """The dates of a period, with `AROUND_DAYS` more on each side."""
+    offsets = range(-AROUND_DAYS, (last - first).days + 1 + AROUND_DAYS)
+    return [first + timedelta(offset) for offset in offsets]
+
+
 class Attendance:
-    """Reads all that it needs as it is made."""
+    """Works out the days of a period from its records, as they stand at `now_ms`."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        rules: Rules,
-        people: Sequence[Person],
-        period: tuple[date, date],
-        now_ms: int,
-    ) -> None:
-        check_period(*period)
-        self._rules, self._people, self._now_ms = rules, people, now_ms - SETTLING_MS
-        first, last = period[0] - timedelta(AROUND_DAYS - 1), period[1] + timedelta(AROUND_DAYS)
-        self._dates = [first + timedelta(n) for n in range((last - first).days)]
-        self._period = period
-        span_ms = midnight_ms(first, ZoneInfo("UTC")), midnight_ms(last, ZoneInfo("UTC"))
-        few = [person.person_id for person in people] if len(people) <= FEW_PEOPLE else None
-
-        self._terms = dated_facts.History(dated_facts.load(connection, few))
-        made = corrections.between(connection, *span_ms)
-        self._excused = corrections.excused(made)
-        recorded = [CameraRecord(*row) for row in connection.execute(tables.posts.select())]
-        posts = current_cameras(recorded, rules.cameras)
-        left_out = [post.camera for post in posts if not post.attendance]
-        self._passages = _passages(connection, span_ms, few, left_out, made)
-
-        columns = tables.coverage.c
-        query = tables.coverage.select().where(
-            columns.end_ms >= span_ms[0], columns.start_ms <= span_ms[1]
-        )
-        rows = connection.execute(query).all()
-        covered = [Coverage(row.camera, row.id, row.start_ms, row.end_ms) for row in rows]
-        rescanned = [each for each, row in zip(covered, rows, strict=True) if row.rescanned]
-        self._watched, self._rescanned = (
-            EntranceCoverage(posts, covered),
-            EntranceCoverage(posts, rescanned),
-        )
-        self._horizon_ms = max([now_ms, *(each.end_ms for each in covered)])
-        self._usual_duty = cache(self._duty_of)
+    def __init__(self, records: PeriodRecords, rules: Rules, now_ms: int) -> None:
+        self._records, self._history, self._rules = records, records.history, rules
+        self._settled_ms = now_ms - SETTLING_MS
+        self._dates = dates_around(records.first, records.last)
+        self._coverage = EntranceCoverage(records.cameras, records.coverage)
+        self._rescanned = EntranceCoverage(records.cameras, records.rescanned)
+        self._latest_ms = max([now_ms, *(each.end_ms for each in records.coverage)])
+        self._usual_schedule = cache(self._schedule_of)
 
     def days(self) -> Iterator[Day]:
-        for person in self._people:
+        """Each day on which someone was seen or was on the staff, by person and then by date."""
+        for person in self._records.people:
             yield from self._days_of(person)
 
     def _days_of(self, person: Person) -> Iterator[Day]:
-        who, on = person.person_id, self._terms.on
+        person_id, records, history = person.person_id, self._records, self._history
         plans = []
         for day in self._dates:
-            named = on(who, "sites", day)
-            sites, shift = named.split() if named else person.sites, on(who, "shift", day) or None
-            plans.append((day, sites, shift, self._usual_duty(shift, sites[0], day)))
-        duties = [plan[-1] for plan in plans]
-        boundaries_ms = sorted(starmap(_boundary_ms, pairwise(duties)))
-        days = by_day(self._passages.get(who, ()), boundaries_ms)
+            site_names = history.on(person_id, "sites", day)
+            sites = site_names.split() if site_names else person.sites
+            shift = history.on(person_id, "shift", day) or None
+            plans.append((day, sites, shift, self._usual_schedule(shift, sites[0], day)))
+        schedules = [schedule for _, _, _, schedule in plans]
+        boundaries_ms = sorted(starmap(_boundary_ms, pairwise(schedules)))
+        daily_passages = by_day(records.passages.get(person_id, ()), boundaries_ms)
 
-        for (day, sites, shift, duty), passages in zip(plans[1:-1], days, strict=True):
-            if not self._period[0] <= day <= self._period[1]:
+        # The first and the last date only supply a boundary.
+        for (day, sites, shift, usual), passages in zip(plans[1:-1], daily_passages, strict=True):
+            if not records.first <= day <= records.last:
                 continue
-            if not passages and not self._is_expected(person, day, duty):
+            if not passages and not self._is_on_staff(person, day, usual):
                 continue
-            if (excuse := self._excused.get((who, day))) is not None:
-                duty = duty._replace(off=f"excused: {excuse}", scheduled_ms=0)
-            elif (leave := on(who, "leave", day)) is not None:
-                duty = duty._replace(off=leave, scheduled_ms=0)
-            stays = stays_of(passages)
-            if judgement := day_status(
-                duty, stays, partial(self._lapse, person, sites, day), self._now_ms
-            ):
-                department, zone = (
-                    on(who, "department", day) or None,
-                    self._rules.site(sites[0]).timezone,
-                )
+            schedule, stays = self._with_time_off(usual, person_id, day), stays_of(passages)
+            find_gap = partial(self._find_gap, person, sites, day)
+            if result := classify_day(schedule, stays, find_gap, self._settled_ms):
+                department = history.on(person_id, "department", day) or None
+                zone = self._rules.site(sites[0]).timezone
                 yield Day(
-                    person, day, department, shift, sites, zone, duty, passages, stays, judgement
+                    person, day, department, shift, sites, zone, schedule, passages, stays, result
                 )
 
-    def _duty_of(self, shift_name: str | None, site_name: str, day: date) -> ScheduledDay:
+    def _schedule_of(self, shift_name: str | None, site_name: str, day: date) -> ScheduledDay:
+        """The day of anyone with this shift at this site, before their own leave or excuse."""
         site, key = self._rules.site(site_name), (shift_name or "default").casefold()
-        shift = self._rules.shifts.get(key)
-        works = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
-        off = (
-            DAYS_OFF.get(key)
-            or self._terms.holiday(site_name, day)
-            or (None if works else "day off")
-        )
+        shift, zone = self._rules.shifts.get(key), site.timezone
+        is_workday = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
+        off = DAYS_OFF.get(key) or self._history.holiday(site_name, day)
+        if not off and not is_workday:
+            off = "day off"
         if shift is None:
-            span_ms = (
-                midnight_ms(day, site.timezone),
-                midnight_ms(day + timedelta(1), site.timezone),
-            )
-            return ScheduledDay(*span_ms, timed=False, off=off)
-        start_ms, end_ms = (unix_ms(each, site.timezone) for each in shift.span(day))
-        scheduled_ms = 0 if off else end_ms - start_ms - round(shift.break_min * MINUTE_MS)
+            start_ms, end_ms = midnight_ms(day, zone), midnight_ms(day + timedelta(1), zone)
+            return ScheduledDay(start_ms, end_ms, has_shift=False, off=off)
+        start_ms, end_ms = (unix_ms(each, zone) for each in shift.span(day))
         return ScheduledDay(
-            start_ms, end_ms, True, round(shift.grace_min * MINUTE_MS), scheduled_ms, off
+            start_ms,
+            end_ms,
+            has_shift=True,
+            grace_ms=round(shift.grace_min * MINUTE_MS),
+            scheduled_ms=0 if off else end_ms - start_ms - round(shift.break_min * MINUTE_MS),
+            off=off,
         )
 
-    def _is_expected(self, person: Person, day: date, duty: ScheduledDay) -> bool:
-        if duty.start_ms > self._horizon_ms and not duty.off:
+    def _with_time_off(self, usual: ScheduledDay, person_id: str, day: date) -> ScheduledDay:
+        if (excuse := self._records.excuses.get((person_id, day))) is not None:
+            return usual._replace(off=f"excused: {excuse}", scheduled_ms=0)
+        if (leave := self._history.on(person_id, "leave", day)) is not None:
+            return usual._replace(off=leave, scheduled_ms=0)
+        return usual
+
+    def _is_on_staff(self, person: Person, day: date, schedule: ScheduledDay) -> bool:
+        """Whether the person gets a row on a day without passages. Future workdays get none."""
+        if schedule.start_ms > self._latest_ms and not schedule.off:
             return False
-        if person.retired_s and duty.start_ms > 1000 * person.retired_s:
+        if person.retired_s and schedule.start_ms > 1000 * person.retired_s:
             return False
-        if (employed := self._terms.on(person.person_id, "employment", day)) is None:
+        if (employed := self._history.on(person.person_id, "employment", day)) is None:
             # No roster names them yet, so they count from their first photo.
-            return duty.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
+            return schedule.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
         first, _, last = employed.partition("/")
         return first <= day.isoformat() <= (last or "9999")
 
-    def _lapse(
+    def _find_gap(
         self,
         person: Person,
         sites: Sequence[str],
@@ -191,14 +191,17 @@ class Attendance:
         start_ms: int,
         end_ms: int,
     ) -> str | None:
-        if why := self._watched.lapse(sites, direction, start_ms, end_ms):
-            return why
-        # Footage that was scanned later met the gallery as it is now, and not as it was then.
+        """Why the person could have passed unrecognised: an outage, no consent, or no photo."""
+        if outage := self._coverage.lapse(sites, direction, start_ms, end_ms):
+            return outage
+        # A later scan of footage was matched against the later gallery, so a consent or a photo
+        # counts for it even if it came after the day itself.
         rescanned = not self._rescanned.lapse(sites, direction, start_ms, end_ms)
         if any(self._rules.site(site).require_consent for site in sites):
-            consent = self._terms.term_on(person.person_id, "consent", day)
-            known = consent and (consent.made_ms <= start_ms or rescanned)
-            if not (consent and known and "" < consent.value <= day.isoformat()):
+            consent = self._history.fact_on(person.person_id, "consent", day)
+            was_given = consent and consent.value and consent.value <= day.isoformat()
+            was_recorded = consent and (consent.made_ms <= start_ms or rescanned)
+            if not (was_given and was_recorded):
                 return "no consent was on record, so they were not recognised"
         if person.had_a_face(start_ms / 1000, end_ms / 1000) or (rescanned and person.photo_ids):
             return None
@@ -206,41 +209,12 @@ class Attendance:
 
 
 def _boundary_ms(before: ScheduledDay, after: ScheduledDay) -> int:
-    """Halfway between two shifts. Beside a day without one, midnight unless a shift is near."""
-    if before.timed == after.timed:
+    """When one day ends and the next begins: halfway between their shifts.
+
+    If either has no shift it is midnight, unless that is too near the other's shift.
+    """
+    if before.has_shift == after.has_shift:
         return (before.end_ms + after.start_ms) // 2
-    if before.timed:
+    if before.has_shift:
         return max(after.start_ms, before.end_ms + 2 * MARGIN_MS)
     return min(before.end_ms, after.start_ms - 2 * MARGIN_MS)
-
-
-def _passages(
-    connection: Connection,
-    span_ms: tuple[int, int],
-    person_ids: list[str] | None,
-    left_out: list[str],
-    made: list[corrections.Correction],
-) -> dict[str, list[Passage]]:
-    events, void = tables.events.c, corrections.voided(made)
-    columns = events.person_id, events.time_ms, events.direction, events.id, events.camera
-    query = sql.select(*columns).where(
-        events.type == "recognized",
-        events.time_ms.between(*span_ms),
-        events.camera.not_in(left_out),
-    )
-    query = query.order_by(events.time_ms)
-    if person_ids is not None:
-        query = query.where(events.person_id.in_(person_ids))
-    passages: dict[str, list[Passage]] = defaultdict(list)
-    rows = chain.from_iterable(connection.execute(query).partitions(10_000))
-    for person_id, time_ms, direction, event_id, camera in rows:
-        if event_id not in void:
-            passages[person_id].append(Passage(time_ms, direction, event_id, camera))
-    for each in made:
-        if each.kind == "add" and each.id not in void:
-            passages[each.person_id].append(
-                Passage(each.time_ms, each.direction, each.id, added=True)
-            )
-    for own in passages.values():
-        own.sort(key=attrgetter("time_ms"))
-    return passages

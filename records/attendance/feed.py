@@ -1,32 +1,54 @@
 """The attendance feed: check-ins, check-outs and corrections, for an HR system.
 
-It tells the difference between what a day now comes to and what was told of it before, so a late
-event or a correction sets the receiver right.
+Each new passage or correction queues its time. The feed works out the days around that time again,
+compares their punches with those that it has published, and publishes the difference. So a late
+event or a correction reaches the receiver as a retraction and a new punch.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4, uuid5
 
 from redis import Redis
 from sqlalchemy import Connection
 
-from common.times import DAY_MS, iso_utc
+from common.times import iso_utc, midnight_ms
 from events.schema import ATTENDANCE
 from gallery.people import Person
-from records.attendance import corrections
-from records.attendance.day_status import MARGIN_MS
+from records.attendance import corrections, queries
+from records.attendance.corrections import Correction
+from records.attendance.coverage import Span
 from records.attendance.days import Attendance, Day
 from records.database import tables
 from records.database.backend import insert_new
-from records.recorder import touch
+from records.recorder import queue_for_feed
 from records.settings import Rules
 
 BATCH = 400
 PUNCH_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570002")
+
+Punch = tuple[str, int, str]
+"""A person's id, a time in ms, and a type such as `check_in`. Its repr goes into a message's id."""
+
+
+class _Message(NamedTuple):
+    """One entry of the feed."""
+
+    id: str
+    person_id: str
+    time_ms: int
+    type: str
+    details: Mapping[str, str | None]
+
+    def as_json(self) -> str:
+        head = {"id": self.id, "type": self.type, "time": iso_utc(_utc(self.time_ms))}
+        return json.dumps({**head, "person_id": self.person_id, **self.details})
+
+    def as_row(self) -> dict[str, str | int]:
+        return {column.name: getattr(self, column.name) for column in tables.punches.c}
 
 
 def publish_changes(
@@ -36,104 +58,90 @@ def publish_changes(
     find: Callable[[str], Person | None],
     now_ms: int,
 ) -> int:
-    """Deals with one batch of touched days, and returns its size. `find` gives a Person by id."""
-    table = tables.touched
-    query = table.select().where(table.c.due_ms <= now_ms).order_by(table.c.time_ms).limit(BATCH)
-    rows = connection.execute(query.with_for_update(skip_locked=True)).all()
-    # On SQLite this takes the lock, so that only one of two recorders goes on with these rows.
-    if not rows or connection.execute(
-        table.delete().where(table.c.id.in_([r.id for r in rows]))
-    ).rowcount < len(rows):
-        connection.rollback()
-        return 0
-    people: dict[date, set[str]] = defaultdict(set)
+    """Works off one batch of the queue, and returns its size. `find` looks up a person by id."""
+    rows = _take_batch(connection, now_ms)
+    ids_by_day: dict[date, set[str]] = defaultdict(set)
     for row in rows:
-        people[_utc(row.time_ms).date()].add(row.person_id)
-    for day, person_ids in people.items():
-        found: list[Person] = list(filter(None, map(find, sorted(person_ids))))
-        period = day - timedelta(2), day + timedelta(2)
-        days = list(Attendance(connection, rules, found, period, now_ms).days())
-        for message in _news(connection, found, days, day, now_ms):
-            redis.xadd(ATTENDANCE, {"type": message["type"], "json": json.dumps(message)})
+        ids_by_day[_utc(row.time_ms).date()].add(row.person_id)
+    for day, person_ids in ids_by_day.items():
+        people = [person for person in map(find, sorted(person_ids)) if person]
+        first, last = day - timedelta(2), day + timedelta(2)
+        records = queries.load_period(connection, rules, people, first, last)
+        span_ms = midnight_ms(day - timedelta(1), UTC), midnight_ms(day + timedelta(2), UTC)
+        days = Attendance(records, rules, now_ms).days()
+        punches = _settled_punches(connection, days, span_ms, now_ms)
+        for message in _record_changes(connection, people, punches, span_ms):
+            redis.xadd(ATTENDANCE, {"type": message.type, "json": message.as_json()})
     return len(rows)
 
 
 def discard_changes(connection: Connection) -> None:
-    """For when nobody reads the feed, so that its queue does not grow for ever."""
+    """Empties the queue, which would grow for ever while nobody reads the feed."""
     connection.execute(tables.touched.delete())
 
 
-def _news(
-    connection: Connection, people: list[Person], days: list[Day], around: date, now_ms: int
-) -> list[dict[str, Any]]:
-    noon_ms = round(
-        datetime(around.year, around.month, around.day, 12, tzinfo=UTC).timestamp() * 1000
-    )
-    start_ms, end_ms = noon_ms - 3 * DAY_MS // 2, noon_ms + 3 * DAY_MS // 2
-    due = {}
+def _take_batch(connection: Connection, now_ms: int) -> Sequence[Any]:
+    """Removes due rows from the queue. Returns none if another recorder took any of them first."""
+    queue = tables.touched
+    query = queue.select().where(queue.c.due_ms <= now_ms).order_by(queue.c.time_ms).limit(BATCH)
+    rows = connection.execute(query.with_for_update(skip_locked=True)).all()
+    # SQLite has no row locks. There the deletion takes the lock, and its count shows who won.
+    deletion = queue.delete().where(queue.c.id.in_([row.id for row in rows]))
+    if rows and connection.execute(deletion).rowcount == len(rows):
+        return rows
+    connection.rollback()
+    return []
+
+
+def _settled_punches(
+    connection: Connection, days: Iterable[Day], span_ms: Span, now_ms: int
+) -> dict[Punch, date]:
+    """The punches in the span, with their dates. One that may yet change is queued for later."""
+    punches = {}
     for day in days:
-        closes_ms = day.duty.end_ms + (MARGIN_MS if day.duty.timed else 0)
+        person_id, closes_ms = day.person.person_id, day.schedule.closes_ms
         for punch in day.stays.punches:
             if punch.guessed and punch.direction == "out" and now_ms < closes_ms:
                 # At a door used both ways, only the day's end shows which sighting was the last.
-                touch(connection, [(day.person.person_id, punch.time_ms)], closes_ms)
-            elif start_ms <= punch.time_ms <= end_ms:
-                due[day.person.person_id, punch.time_ms, f"check_{punch.direction}"] = day.date
+                queue_for_feed(connection, [(person_id, punch.time_ms)], closes_ms)
+            elif span_ms[0] <= punch.time_ms <= span_ms[1]:
+                punches[person_id, punch.time_ms, f"check_{punch.direction}"] = day.date
+    return punches
 
-    columns, person_ids = tables.punches.c, [person.person_id for person in people]
-    query = tables.punches.select().where(
-        columns.person_id.in_(person_ids), columns.time_ms.between(start_ms, end_ms)
+
+def _record_changes(
+    connection: Connection, people: Sequence[Person], punches: Mapping[Punch, date], span_ms: Span
+) -> list[_Message]:
+    """Updates the table of what is published, and returns the messages that say what changed."""
+    table, person_ids = tables.punches, [person.person_id for person in people]
+    query = table.select().where(
+        table.c.person_id.in_(person_ids), table.c.time_ms.between(*span_ms)
     )
-    told = {(row.person_id, row.time_ms, row.type): row.id for row in connection.execute(query)}
-    wrong = {key: told[key] for key in told.keys() - due.keys() if key[2] != "correction"}
-    connection.execute(tables.punches.delete().where(columns.id.in_(wrong.values())))
-    news = [
-        _message(str(uuid4()), key[0], key[1], "retraction", target=target)
-        for key, target in wrong.items()
+    rows = connection.execute(query).all()
+    published = {(r.person_id, r.time_ms, r.type): r.id for r in rows if r.type != "correction"}
+    wrong = {punch: published[punch] for punch in sorted(published.keys() - punches.keys())}
+    connection.execute(table.delete().where(table.c.id.in_(wrong.values())))
+    retractions = [
+        _Message(str(uuid4()), person_id, time_ms, "retraction", {"target": target})
+        for (person_id, time_ms, _), target in wrong.items()
     ]
 
-    made = [
-        each
-        for each in corrections.between(connection, start_ms, end_ms)
-        if each.person_id in person_ids
-    ]
-    for each in made:
-        if not connection.execute(tables.punches.select().where(columns.id == each.id)).first():
-            details = {
-                "kind": each.kind,
-                "target": each.target,
-                "by": each.author,
-                "reason": each.reason,
-            }
-            news.append(_message(each.id, each.person_id, each.time_ms, "correction", **details))
-    for key in sorted(due.keys() - told.keys()):
-        # The same after a crash, and another once a correction has brought a punch back.
-        edition = sum(each.person_id == key[0] for each in made)
-        news.append(
-            _message(str(uuid5(PUNCH_IDS, repr((key, edition)))), *key, date=due[key].isoformat())
-        )
-    rows = [
-        {
-            "id": each["id"],
-            "person_id": each["person_id"],
-            "type": each["type"],
-            "time_ms": each.pop("time_ms"),
-        }
-        for each in news
-    ]
-    insert_new(connection, tables.punches, [row for row in rows if row["type"] != "retraction"])
-    return news
+    corrected = [c for c in corrections.between(connection, *span_ms) if c.person_id in person_ids]
+    published_ids = {row.id for row in rows}
+    additions = [_correction_message(each) for each in corrected if each.id not in published_ids]
+    for punch in sorted(punches.keys() - published.keys()):
+        # A punch keeps its id if a crash makes us publish it twice. Counting the corrections gives
+        # it a new id when one of them brings it back after a retraction.
+        correction_count = sum(each.person_id == punch[0] for each in corrected)
+        punch_id = str(uuid5(PUNCH_IDS, repr((punch, correction_count))))
+        additions.append(_Message(punch_id, *punch, {"date": punches[punch].isoformat()}))
+    insert_new(connection, table, [message.as_row() for message in additions])
+    return retractions + additions
 
 
-def _message(key: str, person_id: str, time_ms: int, kind: str, /, **more: Any) -> dict[str, Any]:
-    return {
-        "id": key,
-        "type": kind,
-        "time": iso_utc(_utc(time_ms)),
-        "time_ms": time_ms,
-        "person_id": person_id,
-        **more,
-    }
+def _correction_message(made: Correction) -> _Message:
+    details = {"kind": made.kind, "target": made.target, "by": made.author, "reason": made.reason}
+    return _Message(made.id, made.person_id, made.time_ms, "correction", details)
 
 
 def _utc(time_ms: int) -> datetime:

@@ -142,6 +142,10 @@ def larger(a: Any, b: Any) -> Any:
     return sql.case((a > b, a), else_=b)
 
 
+def smaller(a: Any, b: Any) -> Any:
+    return sql.case((a < b, a), else_=b)
+
+
 def compact(engine: Engine) -> None:
     """Leaves nothing that was deleted in SQLite's files. PostgreSQL sees to its own."""
     if file_of(engine):

@@ -1,1 +1,1 @@
-"""From days to tables and files."""
+"""The last step of a passage: `builder` makes tables of attendance's days, `exports` files."""

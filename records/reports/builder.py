@@ -1,20 +1,24 @@
-"""Reports as plain tables, which the command line, the exports and the API all share."""
+"""Making attendance's days and the recorded events into reports, which are plain tables.
+
+The command line, the exports and the API all show these same tables.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from functools import cached_property
 from itertools import groupby
-from operator import itemgetter
-from typing import Any, get_args
+from operator import attrgetter
+from typing import NamedTuple, cast, get_args
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from common.times import DAY_MS, HOUR_MS, local_time, midnight_ms
+from common.times import DAY_MS, HOUR_MS, MINUTE_MS, local_time, midnight_ms
 from gallery.people import Person
-from records.attendance import corrections
+from records.attendance import corrections, queries
 from records.attendance.day_status import Status
 from records.attendance.days import Attendance, Day, check_period
 from records.attendance.pairing import LONGEST_STAY_MS
@@ -38,6 +42,8 @@ FOR_REVIEW = ("incomplete", "no_coverage")
 
 @dataclass(frozen=True)
 class Report:
+    """One table. Its kind decides the type of its rows."""
+
     kind: Kind
     rows: Sequence[Row]
 
@@ -48,21 +54,35 @@ class Report:
 
 @dataclass(frozen=True)
 class Selection:
+    """The period and the filters of a report. A filter that is left out lets everything pass."""
+
     first: date
     last: date
     person_ids: Sequence[str] = ()
     department: str | None = None
     site: str | None = None
 
-    def takes(self, department: str | None, sites: Sequence[str | None]) -> bool:
-        wanted = (
-            self.department is None or self.department.casefold() == (department or "").casefold()
-        )
-        return wanted and (self.site is None or self.site in sites)
+    def matches(self, department: str | None, sites: Sequence[str | None]) -> bool:
+        if self.site is not None and self.site not in sites:
+            return False
+        wanted = self.department
+        return wanted is None or wanted.casefold() == (department or "").casefold()
+
+
+class _Move(NamedTuple):
+    """An entry or an exit. Moves sort by time, and at the same time an exit comes last."""
+
+    time_ms: int
+    person_id: str
+    direction: str
+    camera: str
+    site: str
 
 
 @dataclass(frozen=True)
 class Reporter:
+    """Builds the reports of one selection. What several kinds need is worked out only once."""
+
     connection: Connection
     rules: Rules
     people: Sequence[Person]
@@ -71,156 +91,196 @@ class Reporter:
     now_ms: int
 
     def reports(self, kinds: Sequence[Kind]) -> list[Report]:
-        needs_days = {"days", "totals", "review", "counted"} & {*kinds}
-        days = self._days() if needs_days else []
-        rows = [_day_row(day) for day in days]
-        makers: dict[Kind, Callable[[], Sequence[Row]]] = {
-            "days": lambda: rows,
-            "totals": lambda: [_total(list(own)) for _, own in groupby(rows, itemgetter(0))],
-            "review": lambda: [row for row in rows if row.status in FOR_REVIEW],
-            "counted": lambda: [row for day in days for row in _counted(day)],
-            "passages": lambda: self._passages(tables.events.c.type.in_(["recognized", "unknown"])),
-            "denials": lambda: self._passages(tables.events.c.access == "denied"),
-            "corrections": self._corrections,
-            "inside": self._inside,
-        }
-        return [Report(kind, makers[kind]()) for kind in kinds]
+        return [Report(kind, self._rows(kind)) for kind in kinds]
 
+    def _rows(self, kind: Kind) -> Sequence[Row]:
+        match kind:
+            case "days":
+                return self._day_rows
+            case "totals":
+                by_person = groupby(self._day_rows, attrgetter("person_id"))
+                return [_total(list(rows)) for _, rows in by_person]
+            case "review":
+                return [row for row in self._day_rows if row.status in FOR_REVIEW]
+            case "counted":
+                return [row for day in self._days for row in _counted(day)]
+            case "passages":
+                return self._passages(tables.events.c.type.in_(["recognized", "unknown"]))
+            case "denials":
+                return self._passages(tables.events.c.access == "denied")
+            case "corrections":
+                return self._corrections()
+            case "inside":
+                return self._inside()
+
+    @cached_property
     def _days(self) -> list[Day]:
-        period = self.selection.first, self.selection.last
-        days = Attendance(self.connection, self.rules, self.people, period, self.now_ms).days()
-        return [day for day in days if self.selection.takes(day.department, day.sites)]
+        first, last = self.selection.first, self.selection.last
+        records = queries.load_period(self.connection, self.rules, self.people, first, last)
+        days = Attendance(records, self.rules, self.now_ms).days()
+        return [day for day in days if self.selection.matches(day.department, day.sites)]
+
+    @cached_property
+    def _day_rows(self) -> list[DayRow]:
+        return [_day_row(day) for day in self._days]
 
     def _passages(self, which: sql.ColumnElement[bool]) -> list[PassageRow]:
-        void = corrections.voided(corrections.between(self.connection, *self._span_ms()))
+        """The events that `which` picks, whether or not they count for attendance."""
+        events, span_ms = tables.events.c, self._span_ms()
+        void = corrections.voided(corrections.between(self.connection, *span_ms))
+        query = tables.events.select().where(which, events.time_ms.between(*span_ms))
+        if self.selection.person_ids:
+            query = query.where(events.person_id.in_(self.selection.person_ids))
         rows = []
-        for row, local, name in self._events(which, *self._span_ms()):
-            if self.selection.first <= local.date() <= self.selection.last:
-                event, note = json.loads(row.json), "void" if row.id in void else None
-                who = row.person_id, name
-                where = row.camera, row.site, row.direction
-                verdict = row.access, event.get("access_reason"), event.get("score")
-                rows.append(PassageRow(local.isoformat(), *who, *where, *verdict, note, row.id))
+        for row in self.connection.execute(query.order_by(events.time_ms, events.id)):
+            local = self._local_time(row.time_ms, row.site)
+            day = local.date()
+            if self._is_in_period(day) and self._is_selected(row.person_id, day, [row.site]):
+                event = json.loads(row.json)
+                rows.append(
+                    PassageRow(
+                        time=local.isoformat(),
+                        person_id=row.person_id,
+                        name=self._name_of(row.person_id),
+                        camera=row.camera,
+                        site=row.site,
+                        direction=row.direction,
+                        access=row.access,
+                        reason=event.get("access_reason"),
+                        score=event.get("score"),
+                        note="void" if row.id in void else None,
+                        id=row.id,
+                    )
+                )
         return rows
 
     def _inside(self) -> list[InsideRow]:
-        """Those whose last passage with a direction was inwards, and not too long ago."""
-        span_ms, events = (self.now_ms - LONGEST_STAY_MS, self.now_ms), tables.events.c
-        made = corrections.between(self.connection, *span_ms)
-        void, names = corrections.voided(made), {each.person_id: each.name for each in self.people}
-        left_out = [post.camera for post in self.rules.cameras if not post.attendance]
-        which = (
-            events.person_id.is_not(None)
-            & events.direction.is_not(None)
-            & events.camera.not_in(left_out)
-        )
-        moves = [
-            (row.time_ms, row.person_id, row.direction, row.camera, row.site)
-            for row, _, _ in self._events(which, *span_ms)
-            if row.id not in void
-        ]
-        today = local_time(self.now_ms, self.rules.usual.timezone).date()
-        sites = {who: each.sites[0] for who, each in self._selected(today).items()}
-        moves += [
-            (each.time_ms, each.person_id, each.direction, "(correction)", sites[each.person_id])
-            for each in made
-            if each.kind == "add"
-            and each.id not in void
-            and each.direction
-            and each.person_id in sites
-        ]
-        last = {move[1]: move for move in sorted(moves)}
+        """Those whose last passage with a direction was an entry, and not too long ago."""
+        latest = {move.person_id: move for move in sorted(self._recent_moves())}
         return [
             InsideRow(
-                who,
-                names.get(who),
-                local_time(time_ms, self.rules.site(site).timezone).isoformat(),
-                camera,
-                site,
+                person_id=move.person_id,
+                name=self._name_of(move.person_id),
+                since=self._local_time(move.time_ms, move.site).isoformat(),
+                camera=move.camera,
+                site=move.site,
             )
-            for time_ms, who, direction, camera, site in last.values()
-            if direction == "in"
+            for move in latest.values()
+            if move.direction == "in"
         ]
 
+    def _recent_moves(self) -> Iterator[_Move]:
+        """The selected entries and exits that are recent enough for someone to be still inside."""
+        passages = queries.counted_passages(
+            self.connection,
+            queries.known_cameras(self.connection, self.rules),
+            (self.now_ms - LONGEST_STAY_MS, self.now_ms),
+            self.selection.person_ids or None,
+        )
+        today = local_time(self.now_ms, self.rules.usual.timezone).date()
+        for person_id, own in passages.items():
+            person = self._people_by_id.get(person_id)
+            for each in own:
+                if not each.direction:
+                    continue
+                if not each.added:
+                    camera, site = cast(tuple[str, str], (each.camera, each.site))
+                    day = self._local_time(each.time_ms, site).date()
+                    if self._is_selected(person_id, day, [site]):
+                        yield _Move(each.time_ms, person_id, each.direction, camera, site)
+                elif person and self._is_selected(person_id, today, person.sites):
+                    # A correction names no place, so it counts at the person's first site.
+                    site = person.sites[0]
+                    yield _Move(each.time_ms, person_id, each.direction, "(correction)", site)
+
     def _corrections(self) -> list[CorrectionRow]:
-        people, rows = self._selected(self.selection.last), []
+        rows = []
         for each in corrections.between(self.connection, *self._span_ms()):
-            if person := people.get(each.person_id):
-                zone = self.rules.site(person.sites[0]).timezone
-                local, made = local_time(each.time_ms, zone), local_time(each.made_ms, zone)
-                if self.selection.first <= local.date() <= self.selection.last:
-                    who = each.person_id, person.name
-                    what = each.kind, each.direction, each.target
-                    why = each.author, made.isoformat(), each.reason
-                    rows.append(
-                        CorrectionRow._make((local.isoformat(), *who, *what, *why, each.id))
+            person = self._people_by_id.get(each.person_id)
+            if not (
+                person and self._is_selected(each.person_id, self.selection.last, person.sites)
+            ):
+                continue
+            local = self._local_time(each.time_ms, person.sites[0])
+            if self._is_in_period(local.date()):
+                rows.append(
+                    CorrectionRow(
+                        time=local.isoformat(),
+                        person_id=each.person_id,
+                        name=person.name,
+                        kind=each.kind,
+                        direction=each.direction,
+                        target=each.target,
+                        by=each.author,
+                        made=self._local_time(each.made_ms, person.sites[0]).isoformat(),
+                        reason=each.reason,
+                        id=each.id,
                     )
+                )
         return rows
 
-    def _selected(self, day: date) -> dict[str, Person]:
-        history = dated_facts.History(
-            dated_facts.load(self.connection) if self.selection.department else ()
-        )
-        return {
-            each.person_id: each
-            for each in self.people
-            if self.selection.takes(history.on(each.person_id, "department", day), each.sites)
-        }
+    def _is_in_period(self, day: date) -> bool:
+        return self.selection.first <= day <= self.selection.last
+
+    def _is_selected(self, person_id: str, day: date, sites: Sequence[str]) -> bool:
+        """Whether the sites, and the person's department on that day, pass the filters."""
+        return self.selection.matches(self._history.on(person_id, "department", day), sites)
+
+    @cached_property
+    def _history(self) -> dated_facts.History:
+        """The roster's facts, which are read only if the selection names a department."""
+        facts = dated_facts.load(self.connection) if self.selection.department else ()
+        return dated_facts.History(facts)
+
+    @cached_property
+    def _people_by_id(self) -> dict[str, Person]:
+        return {person.person_id: person for person in self.people}
+
+    def _name_of(self, person_id: str) -> str | None:
+        person = self._people_by_id.get(person_id)
+        return person.name if person else None
+
+    def _local_time(self, time_ms: int, site: str) -> datetime:
+        return local_time(time_ms, self.rules.site(site).timezone)
 
     def _span_ms(self) -> tuple[int, int]:
-        """Wide enough for every site's calendar."""
+        """The period with a day more on each side, so that it holds the days of every time zone."""
         first, last, zone = self.selection.first, self.selection.last, self.rules.usual.timezone
         check_period(first, last)
         return midnight_ms(first, zone) - DAY_MS, midnight_ms(last + timedelta(1), zone) + DAY_MS
 
-    def _events(
-        self, which: sql.ColumnElement[bool], start_ms: int, end_ms: int
-    ) -> Iterable[tuple[Any, Any, str | None]]:
-        """Each selected row, with its local time and the person's name."""
-        columns, names = tables.events.c, {each.person_id: each.name for each in self.people}
-        query = tables.events.select().where(which, columns.time_ms.between(start_ms, end_ms))
-        if self.selection.person_ids:
-            query = query.where(columns.person_id.in_(self.selection.person_ids))
-        history = dated_facts.History(
-            dated_facts.load(self.connection) if self.selection.department else ()
-        )
-        for row in self.connection.execute(query.order_by(columns.time_ms, columns.id)):
-            local = local_time(row.time_ms, self.rules.site(row.site).timezone)
-            if self.selection.takes(
-                history.on(row.person_id, "department", local.date()), [row.site]
-            ):
-                yield row, local, names.get(row.person_id)
-
 
 def _day_row(day: Day) -> DayRow:
-    first, last, judgement = day.stays.first_in, day.stays.last_out, day.judgement
-    inside_ms, break_min = judgement.inside_ms, None
+    first, last, result, schedule = day.stays.first_in, day.stays.last_out, day.result, day.schedule
+    inside_ms, break_min = result.inside_ms, None
     if first and last and inside_ms is not None:
-        break_min = (last.time_ms - first.time_ms - inside_ms) // 60_000
+        break_min = (last.time_ms - first.time_ms - inside_ms) // MINUTE_MS
     return DayRow(
         day.person.person_id,
         day.person.name,
         day.date.isoformat(),
-        judgement.status,
+        result.status,
         first and local_time(first.time_ms, day.zone).isoformat(),
         last and local_time(last.time_ms, day.zone).isoformat(),
         None if inside_ms is None else round(inside_ms / HOUR_MS, 2),
-        round(day.duty.scheduled_ms / HOUR_MS, 2) if day.duty.timed else None,
-        judgement.late_min,
-        judgement.left_early_min,
+        round(schedule.scheduled_ms / HOUR_MS, 2) if schedule.has_shift else None,
+        result.late_min,
+        result.left_early_min,
         break_min,
         last and not last.guessed,
         day.department,
         day.shift,
-        judgement.note,
+        result.note,
     )
 
 
 def _counted(day: Day) -> Iterator[CountedRow]:
-    who, on = (day.person.person_id, day.person.name), day.date.isoformat()
+    person, day_text = day.person, day.date.isoformat()
     for each in day.passages:
-        at = local_time(each.time_ms, day.zone).isoformat()
-        yield CountedRow(*who, on, at, each.direction, each.camera, each.id)
+        time = local_time(each.time_ms, day.zone).isoformat()
+        yield CountedRow(
+            person.person_id, person.name, day_text, time, each.direction, each.camera, each.id
+        )
 
 
 def _total(days: list[DayRow]) -> TotalRow:

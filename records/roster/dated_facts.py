@@ -45,10 +45,10 @@ class History:
         return self._by_key.get((person_id, subject), [])
 
     def on(self, person_id: str, subject: Subject, day: date) -> str | None:
-        term = self.term_on(person_id, subject, day)
+        term = self.fact_on(person_id, subject, day)
         return term.value if term else None
 
-    def term_on(self, person_id: str | None, subject: Subject, day: date) -> DatedFact | None:
+    def fact_on(self, person_id: str | None, subject: Subject, day: date) -> DatedFact | None:
         for term in self._by_key.get((person_id, subject), ()):
             if term.first_day <= day <= term.last_day:
                 return term

@@ -165,7 +165,7 @@ def _news(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
         turns = {day for each in old + new for day in (each.first_day, each.last_day)}
         before, after = History(old), History(new + old)
         said = (
-            (before.term_on(who, subject, day), after.term_on(who, subject, day)) for day in turns
+            (before.fact_on(who, subject, day), after.fact_on(who, subject, day)) for day in turns
         )
         if any((a.value if a else "") != (b.value if b else "") for a, b in said):
             news += new

@@ -1,4 +1,4 @@
-"""Days as an office would judge them. 2 March 2026 is a Monday; clocks change on the 29th."""
+"""The status and hours of a day. 2 March 2026 is a Monday; clocks change on the 29th."""
 
 from dataclasses import replace
 from datetime import date, timedelta
@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from common.times import HOUR_MS
 from gallery.people import Person
 from records.attendance import corrections
 from records.attendance.pairing import Passage, by_day, stays_of
@@ -25,7 +26,9 @@ SHIFTS = {
 MONDAY, YEAR = "2026-03-02", ("2026-01-01T00:00", "2027-01-01T00:00")
 
 
-class Office:
+class Workplace:
+    """One site with one employee, Ana, and shorthands to record her passages and report on them."""
+
     def __init__(self, redis, database):
         self.redis, self.database = redis, database
         self.ana = Person("ana", "Ana", photo_ids=("a",), face_changes_s=(1,))
@@ -41,14 +44,14 @@ class Office:
             return function(connection, *arguments)
 
     def passes(self, text, day=MONDAY):
-        """Such as "08:55 in, 17:00 out", stored in reverse to show that order does not matter."""
+        """Publishes passages such as "08:55 in, 17:00 out", in reverse: order must not matter."""
         words = [each.split() for each in filter(None, text.split(", "))]
-        return [passed(self.redis, "ana", f"{day}T{time}", *way) for time, *way in reversed(words)][
-            ::-1
-        ]
+        events = [passed(self.redis, "ana", f"{day}T{time}", *more) for time, *more in words[::-1]]
+        return events[::-1]
 
-    def report(self, kind="days", first=MONDAY, last=None):
-        selection = Selection(date.fromisoformat(first), date.fromisoformat(last or first))
+    def report(self, kind="days", first=MONDAY, last=None, **filters):
+        period = date.fromisoformat(first), date.fromisoformat(last or first)
+        selection = Selection(*period, **filters)
         rules = Rules(Site(BERLIN, self.needs_consent), {}, SHIFTS, [])
         [found] = self.record(
             lambda c: Reporter(c, rules, [self.ana], selection, ms(self.now)).reports([kind])
@@ -61,8 +64,8 @@ class Office:
 
 
 @pytest.fixture
-def office(redis, tmp_path):
-    return Office(redis, open_database(tmp_path / "records.sqlite"))
+def workplace(redis, tmp_path):
+    return Workplace(redis, open_database(tmp_path / "records.sqlite"))
 
 
 @pytest.mark.parametrize(
@@ -84,18 +87,18 @@ def office(redis, tmp_path):
         ("", ("absent", 0, None, None)),
     ],
 )
-def test_a_day_shift(office, redis, passages, expected):
+def test_a_day_shift(workplace, redis, passages, expected):
     watched(redis, "door", *YEAR)
-    office.works("day")
-    office.passes(passages)
-    assert office.day("status", "hours", "late_min", "left_early_min") == expected
+    workplace.works("day")
+    workplace.passes(passages)
+    assert workplace.day("status", "hours", "late_min", "left_early_min") == expected
 
 
-def test_a_missing_exit_is_shown_as_missing_and_listed_for_review(office):
-    office.passes("09:30 in")
-    office.passes("17:00 out", "2026-03-03")
-    assert office.day("first_in", "last_out") == ("2026-03-02T09:30:00+01:00", None)
-    assert [row["note"] for row in office.report("review", last="2026-03-03")] == [
+def test_a_missing_exit_is_shown_as_missing_and_listed_for_review(workplace):
+    workplace.passes("09:30 in")
+    workplace.passes("17:00 out", "2026-03-03")
+    assert workplace.day("first_in", "last_out") == ("2026-03-02T09:30:00+01:00", None)
+    assert [row["note"] for row in workplace.report("review", last="2026-03-03")] == [
         "no exit was seen",
         "no entry was seen",
     ]
@@ -104,51 +107,57 @@ def test_a_missing_exit_is_shown_as_missing_and_listed_for_review(office):
 @pytest.mark.parametrize(
     ("day", "hours"), [("2026-03-06", 8), ("2026-03-28", 7), ("2026-10-24", 9)]
 )
-@pytest.mark.parametrize("ways", [(" in", " out"), ("", "")])
-def test_a_night_belongs_to_its_first_day_and_has_real_hours(office, redis, day, hours, ways):
+@pytest.mark.parametrize("directions", [(" in", " out"), ("", "")])
+def test_a_night_belongs_to_its_first_day_and_has_real_hours(
+    workplace, redis, day, hours, directions
+):
     watched(redis, "door", *YEAR)
-    office.works("night")
+    workplace.works("night")
     next_day = str(date.fromisoformat(day) + timedelta(1))
-    office.passes(f"06:00{ways[1]}", next_day)
-    office.passes(f"22:00{ways[0]}", day)
-    assert office.day("status", "hours", "scheduled_hours", day=day) == ("present", hours, hours)
-    assert office.day("first_in", "last_out", day=next_day) == (None, None)
+    workplace.passes(f"06:00{directions[1]}", next_day)
+    workplace.passes(f"22:00{directions[0]}", day)
+    assert workplace.day("status", "hours", "scheduled_hours", day=day) == ("present", hours, hours)
+    assert workplace.day("first_in", "last_out", day=next_day) == (None, None)
 
 
-def test_a_night_before_a_rotas_day_off_is_not_cut_in_two(office, redis):
-    office.works("night")
-    office.record(
+def test_a_night_before_a_rotas_day_off_is_not_cut_in_two(workplace, redis):
+    workplace.works("night")
+    workplace.record(
         dated_facts.add, [DatedFact("ana", "shift", "off", date(2026, 3, 7), date(2026, 3, 7))]
     )
-    office.passes("21:55 in", "2026-03-06")
-    office.passes("03:10 out, 03:40 in, 06:02 out", "2026-03-07")
-    assert [row["status"] for row in office.report("days", "2026-03-06", "2026-03-07")] == [
+    workplace.passes("21:55 in", "2026-03-06")
+    workplace.passes("03:10 out, 03:40 in, 06:02 out", "2026-03-07")
+    assert [row["status"] for row in workplace.report("days", "2026-03-06", "2026-03-07")] == [
         "present",
         "off",
     ]
 
 
-def test_days_without_a_face_or_a_consent_on_record_never_become_absences(office, redis):
+def test_days_without_a_face_or_a_consent_on_record_never_become_absences(workplace, redis):
     watched(redis, "door", *YEAR)
-    office.ana = replace(
-        office.ana, face_changes_s=(1, ms(f"{MONDAY}T00:00") / 1000, ms("2026-03-02T23:00") / 1000)
+    workplace.ana = replace(
+        workplace.ana,
+        face_changes_s=(1, ms(f"{MONDAY}T00:00") / 1000, ms("2026-03-02T23:00") / 1000),
     )
-    office.needs_consent = True
+    workplace.needs_consent = True
     late = DatedFact("ana", "consent", "2026-01-01", made_ms=ms("2026-03-03T23:00"))
-    office.record(dated_facts.add, [late])
-    assert [row["status"] for row in office.report(last="2026-03-04")] == [
+    workplace.record(dated_facts.add, [late])
+    assert [row["status"] for row in workplace.report(last="2026-03-04")] == [
         "no_coverage",
         "no_coverage",
         "absent",
     ]
-    office.needs_consent = False
-    assert [row["status"] for row in office.report(last="2026-03-03")] == ["no_coverage", "absent"]
+    workplace.needs_consent = False
+    assert [row["status"] for row in workplace.report(last="2026-03-03")] == [
+        "no_coverage",
+        "absent",
+    ]
 
 
-def test_overtime_past_the_days_end_stays_with_its_entry(office):
-    office.passes("18:00 in")
-    office.passes("03:00 out", "2026-03-03")
-    assert office.day("status", "hours", "scheduled_hours") == ("present", 9, None)
+def test_overtime_past_the_days_end_stays_with_its_entry(workplace):
+    workplace.passes("18:00 in")
+    workplace.passes("03:00 out", "2026-03-03")
+    assert workplace.day("status", "hours", "scheduled_hours") == ("present", 9, None)
 
 
 @pytest.mark.parametrize(
@@ -162,38 +171,38 @@ def test_overtime_past_the_days_end_stays_with_its_entry(office):
         (("02:00", "03:00"), "", ("absent", None, None)),
     ],
 )
-def test_nobody_is_blamed_for_an_outage(office, redis, outage, passages, expected):
+def test_an_outage_makes_nobody_absent_or_late(workplace, redis, outage, passages, expected):
     watched(redis, "front", *YEAR)
     watched(redis, "back", YEAR[0], f"{MONDAY}T{outage[0]}")
     watched(redis, "back", f"{MONDAY}T{outage[1]}", YEAR[1])
-    office.works("day")
-    office.passes(passages)
-    assert office.day("status", "late_min", "left_early_min") == expected
+    workplace.works("day")
+    workplace.passes(passages)
+    assert workplace.day("status", "late_min", "left_early_min") == expected
 
 
-def test_which_cameras_must_have_been_watching(office, redis):
-    assert office.day("status") == ("no_coverage",)
+def test_which_cameras_must_have_had_coverage(workplace, redis):
+    assert workplace.day("status") == ("no_coverage",)
     watched(redis, "left", YEAR[0], f"{MONDAY}T10:00", entrance="front")
     watched(redis, "right", f"{MONDAY}T09:00", YEAR[1], entrance="front")
     watched(redis, "added later", "2026-06-01T00:00", YEAR[1])
     watched(redis, "removed", YEAR[0], "2026-02-01T00:00")
     watched(redis, "canteen", f"{MONDAY}T11:00", f"{MONDAY}T13:00", attendance=False)
     passed(redis, "ana", f"{MONDAY}T12:00", camera="canteen")
-    assert office.day("status") == ("absent",)
+    assert workplace.day("status") == ("absent",)
 
 
-def test_someone_without_a_photo_is_not_absent(office, redis):
+def test_someone_without_a_photo_is_not_absent(workplace, redis):
     watched(redis, "door", *YEAR)
-    office.record(dated_facts.add, [DatedFact("ana", "employment", "/")])
-    office.ana = replace(office.ana, photo_ids=(), face_changes_s=())
-    assert office.day("status", "note") == ("no_coverage", "they had no photo enrolled")
+    workplace.record(dated_facts.add, [DatedFact("ana", "employment", "/")])
+    workplace.ana = replace(workplace.ana, photo_ids=(), face_changes_s=())
+    assert workplace.day("status", "note") == ("no_coverage", "they had no photo enrolled")
 
 
-def test_weekends_holidays_leave_and_rotas(office, redis):
+def test_weekends_holidays_leave_and_rotas(workplace, redis):
     watched(redis, "door", *YEAR)
-    office.works("day")
+    workplace.works("day")
     march = [None, *(date(2026, 3, number) for number in range(1, 10))]
-    office.record(
+    workplace.record(
         dated_facts.add,
         [
             DatedFact(None, "holiday", "* Founding day", march[3], march[3]),
@@ -202,7 +211,7 @@ def test_weekends_holidays_leave_and_rotas(office, redis):
             DatedFact("ana", "shift", "night", march[5], march[7]),
         ],
     )
-    rows = office.report(last="2026-03-08")
+    rows = workplace.report(last="2026-03-08")
     assert [row["status"] for row in rows] == [
         "absent",
         "off",
@@ -215,14 +224,14 @@ def test_weekends_holidays_leave_and_rotas(office, redis):
     assert [row["note"] for row in rows[1:3]] == ["Founding day", "sick"]
 
 
-def test_a_day_that_is_under_way(office, redis):
+def test_a_day_that_is_under_way(workplace, redis):
     watched(redis, "door", YEAR[0], f"{MONDAY}T10:00")
-    office.works("day")
-    office.now = f"{MONDAY}T08:30"
-    assert office.report(last="2026-03-04") == []
-    office.now = f"{MONDAY}T10:00"
-    office.passes("09:30 in")
-    assert office.day("status", "last_out", "hours", "note") == (
+    workplace.works("day")
+    workplace.now = f"{MONDAY}T08:30"
+    assert workplace.report(last="2026-03-04") == []
+    workplace.now = f"{MONDAY}T10:00"
+    workplace.passes("09:30 in")
+    assert workplace.day("status", "last_out", "hours", "note") == (
         "late",
         None,
         None,
@@ -231,14 +240,16 @@ def test_a_day_that_is_under_way(office, redis):
 
 
 def test_corrections_flow_into_lateness_and_totals_and_leave_the_original(redis, database):
-    office = Office(redis, database)
+    workplace = Workplace(redis, database)
     watched(redis, "door", *YEAR)
-    office.works("day")
-    wrong, _ = office.passes("10:00 in, 17:00 out")
-    office.record(corrections.void, wrong["id"], "kim", "it was a visitor")
-    added = office.record(corrections.add, "ana", at(f"{MONDAY}T09:15"), "in", "kim", "side door")
-    office.record(corrections.excuse, "ana", date(2026, 3, 3), BERLIN, "kim", "dentist")
-    [totals] = office.report("totals", last="2026-03-04")
+    workplace.works("day")
+    wrong, _ = workplace.passes("10:00 in, 17:00 out")
+    workplace.record(corrections.void, wrong["id"], "kim", "it was a visitor")
+    added = workplace.record(
+        corrections.add, "ana", at(f"{MONDAY}T09:15"), "in", "kim", "side door"
+    )
+    workplace.record(corrections.excuse, "ana", date(2026, 3, 3), BERLIN, "kim", "dentist")
+    [totals] = workplace.report("totals", last="2026-03-04")
     assert [totals[key] for key in ("hours", "late_min", "late", "off", "absent")] == [
         7.75,
         15,
@@ -246,24 +257,52 @@ def test_corrections_flow_into_lateness_and_totals_and_leave_the_original(redis,
         1,
         1,
     ]
-    assert [row["note"] for row in office.report("passages")] == ["void", None]
-    assert [(row["by"], row["reason"]) for row in office.report("corrections")] == [
+    assert [row["note"] for row in workplace.report("passages")] == ["void", None]
+    assert [(row["by"], row["reason"]) for row in workplace.report("corrections")] == [
         ("kim", "it was a visitor"),
         ("kim", "side door"),
     ]
-    office.record(corrections.void, added.id, "lee", "a mistake")
-    assert office.day("status") == ("incomplete",)
+    workplace.record(corrections.void, added.id, "lee", "a mistake")
+    assert workplace.day("status") == ("incomplete",)
 
 
-def test_who_is_inside(office):
-    office.passes("09:00 in, 12:00 out, 13:00 in")
+def test_who_is_inside(workplace):
+    workplace.passes("09:00 in, 12:00 out, 13:00 in")
     inside = []
-    for office.now in (f"{MONDAY}T12:30", f"{MONDAY}T14:00", "2026-03-03T14:00"):
-        inside.append([row["since"][11:16] for row in office.report("inside")])
+    for workplace.now in (f"{MONDAY}T12:30", f"{MONDAY}T14:00", "2026-03-03T14:00"):
+        inside.append([row["since"][11:16] for row in workplace.report("inside")])
     assert inside == [[], ["13:00"], []]
 
 
-HOUR_MS = 3_600_000
+@pytest.mark.parametrize(("door", "canteen", "expected"), [("in", "out", 1), ("out", "in", 0)])
+def test_who_is_inside_ignores_a_recorded_camera_without_attendance(
+    workplace, redis, door, canteen, expected
+):
+    watched(redis, "canteen", *YEAR, attendance=False)  # it is in another host's settings
+    workplace.passes(f"09:00 {door} door, 12:00 {canteen} canteen")
+    workplace.now = f"{MONDAY}T13:00"
+    assert [row["camera"] for row in workplace.report("inside")] == ["door"] * expected
+
+
+def test_who_is_inside_follows_corrections_and_filters(workplace, redis):
+    def inside(**filters):
+        rows = workplace.report("inside", **filters)
+        return [(row["person_id"], row["name"], row["camera"], row["site"]) for row in rows]
+
+    workplace.now = f"{MONDAY}T13:00"
+    workplace.record(dated_facts.add, [DatedFact("ana", "department", "Sales")])
+    passed(redis, "bo", f"{MONDAY}T08:00", "in", "gate", site="north")
+    [wrong] = workplace.passes("12:00 out")
+    workplace.record(corrections.add, "ana", at(f"{MONDAY}T09:00"), "in", "kim", "side door")
+    bo, ana = ("bo", None, "gate", "north"), ("ana", "Ana", "(correction)", "default")
+    assert inside() == [bo]
+    workplace.record(corrections.void, wrong["id"], "kim", "it was a visitor")
+    assert inside() == [bo, ana]
+    assert inside(site="north") == [bo]
+    assert inside(site="default") == inside(department="sales") == [ana]
+    assert inside(person_ids=["ana"]) == [ana]
+
+
 PASSAGES = st.lists(
     st.builds(Passage, st.integers(0, 72 * HOUR_MS - 1), st.sampled_from(["in", "out", None])),
     unique_by=lambda p: p.time_ms,
