@@ -1,1 +1,5 @@
-"""Passing events on to other systems, each at its own pace."""
+"""Forwarding events to other systems. A sink is one receiver: a `webhook`, or the `mqtt` broker.
+
+`delivery` feeds one sink from its stream. `claims` explains how the hosts agree on where each sink
+starts and when it ends.
+"""

@@ -1,7 +1,8 @@
-"""Keeps a host's claims and its ledger up to date, since Redis may be away or emptied any time."""
+"""The thread that renews a host's claims. `claims` explains the scheme."""
 
 import logging
 import threading
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,60 +17,62 @@ log = logging.getLogger(__name__)
 
 
 class ClaimRenewer:
-    def __init__(self, redis: Redis, ledger_path: Path) -> None:
+    """Keeps the claims and the state file up to date, also if Redis is down or gets emptied."""
+
+    def __init__(self, redis: Redis, state_path: Path) -> None:
         self._redis = redis
-        self._ledger = SinkStateFile(ledger_path)
-        self._claims = Claims(redis, self._ledger.host)
-        self._outlets: set[Subscription] = set()
-        self._placed: set[Subscription] = set()
-        self._idle = self._closed = self._failing = False
+        self._state = SinkStateFile(state_path)
+        self._claims = Claims(redis, self._state.host)
+        self._served: set[Subscription] = set()
+        self._ready: set[Subscription] = set()
+        self._due_s = 0.0
+        self._failing = False
         self._lock = threading.Lock()
-        self._changed = threading.Event()
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sink-claims", daemon=True)
 
-    def keep(self, outlets: Collection[Subscription]) -> None:
-        """These, and no others. Redis may be away."""
-        if self._thread.ident is not None and set(outlets) == self._outlets:
+    def serve(self, subscriptions: set[Subscription]) -> None:
+        """Claims these from now on, and no others. The first call starts the thread."""
+        is_first_call = self._thread.ident is None
+        if not is_first_call and subscriptions == self._served:
             return
         with self._lock:
-            self._outlets = set(outlets)
-            self._placed = self._placed & self._outlets
-            new = self._ledger.keep(outlets)
-            self._ledger.save()
-            self._renew(new)
-        self._changed.set()
-        if self._thread.ident is None:
+            self._served = subscriptions
+            self._ready = self._ready & subscriptions
+            added = self._state.update(subscriptions, at_start=is_first_call)
+            self._state.save()
+            self._renew(added)
+        if is_first_call:
             self._thread.start()
 
-    def is_placed(self, outlet: Subscription) -> bool:
-        """Whether its group has been made, or found to be the right one."""
-        return outlet in self._placed
+    def is_ready(self, subscription: Subscription) -> bool:
+        """Whether its group has been created, or has been found to be the right one."""
+        return subscription in self._ready
 
     def close(self) -> None:
-        self._closed = True
-        self._changed.set()
+        self._closed.set()
 
     def _run(self) -> None:
-        while not self._closed:
-            # A host without sinks only counts the rounds of those that are gone.
-            if self._changed.wait(ROUND_S if self._idle else RENEW_S):
-                self._changed.clear()
-                continue
+        while not self._closed.wait(RENEW_S):
             with self._lock:
-                self._renew(())
+                if time.monotonic() >= self._due_s:
+                    self._renew()
 
-    def _renew(self, new: Collection[Subscription]) -> None:
-        self._idle = False
+    def _renew(self, just_added: Collection[Subscription] = ()) -> None:
+        pause_s = RENEW_S
         try:
-            places = self._ledger.places(self._redis, new)
-            self._placed = self._claims.renew(places, self._ledger.missed)
+            positions = self._state.start_positions(self._redis, just_added)
+            self._ready = self._claims.renew(positions, self._state.missed)
         except RedisError as error:
-            if self._outlets - self._placed and not self._failing:
+            if self._served - self._ready and not self._failing:
                 log.warning("The sinks wait for Redis: %s", error)
             self._failing = True
         except Exception:
-            log.exception("The groups of the sinks cannot be kept.")
+            log.exception("The consumer groups of the sinks cannot be updated.")
         else:
-            self._ledger.missed.clear()
-            self._idle, self._failing = not self._outlets, False
-        self._ledger.save()
+            self._state.missed.clear()
+            self._failing = False
+            if not self._served:
+                pause_s = ROUND_S  # such a host only ages the claims of others
+        self._due_s = time.monotonic() + pause_s
+        self._state.save()

@@ -1,4 +1,4 @@
-"""One sink's way through a stream: in order, at least once, and for as long as it takes."""
+"""Delivering a stream's events to one sink: in order, at least once, and with retries."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 from redis import Redis, RedisError
+from redis.exceptions import LockNotOwnedError
 
 from common.retry import Backoff
 from events.consumer_groups import ConsumerGroup, Entry
@@ -17,47 +18,56 @@ from events.history import parsed, time_ms
 from events.sinks.claims import Subscription
 from events.tombstones import Tombstones
 
-TURN_MS = 20_000
-"""Longer than an attempt may take. If its holder dies, another host delivers after this."""
+LOCK_S = 20
+"""The lock outlasts any one attempt. If its holder dies, another host takes over after this."""
 
-PLACE_S = 0.1
+LOCK_RETRY_S = 1
+READY_POLL_S = 0.1
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 15
-REFUSALS = 5
+MAX_REFUSALS = 5
+"""An event that the receiver has refused this often is skipped."""
 
 log = logging.getLogger(__name__)
 
 
 class DeliveryError(Exception):
-    """The receiver did not take it. The message holds no secret."""
+    """The receiver did not take the event. The message is logged, so it must hold no secret."""
 
 
 class RefusedError(DeliveryError):
-    """The receiver works, and objects to this very event."""
+    """The receiver works, but rejects this particular event."""
 
 
 class Sink(Protocol):
-    def send(self, event: dict[str, Any], body: bytes) -> None: ...
+    """A receiver of events."""
+
+    def send(self, event: dict[str, Any], body: bytes) -> None:
+        """Sends an event, whose JSON is `body`, well within `LOCK_S`. Raises DeliveryError."""
 
     def close(self) -> None: ...
 
 
 class Delivery:
+    """The thread that feeds one sink. A lock in Redis lets only one host deliver at a time."""
+
     def __init__(
         self,
         redis: Redis,
-        outlet: Subscription,
+        subscription: Subscription,
         sink: Sink,
         types: tuple[str, ...] | None,
-        is_placed: Callable[[], bool],
+        is_ready: Callable[[], bool],
     ) -> None:
-        """Until `is_placed`, the group may be one from before the sink was added."""
-        self.outlet, self.name = outlet, outlet.name
+        """Nothing is read until `is_ready`: the group may date from before the sink was added."""
+        self.outlet, self.name = subscription, subscription.name
         self.given_up = 0
         self._redis, self._sink, self._types = redis, sink, types
-        self._group = ConsumerGroup(redis, outlet.stream, outlet.group)
-        self._is_placed = is_placed
-        self._turn, self._token = outlet.turn, uuid4().hex.encode()
+        self._group = ConsumerGroup(redis, subscription.stream, subscription.group)
+        self._is_ready = is_ready
+        self._lock = redis.lock(subscription.lock_key, LOCK_S, blocking=False, thread_local=False)
+        # With one token for good, we know the lock as ours even if the reply to `acquire` is lost.
+        self._token = self._lock.local.token = uuid4().hex
         self._refusals = 0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
@@ -72,36 +82,38 @@ class Delivery:
         self._thread.join(max(deadline_s - time.monotonic(), 0))
 
     def _run(self) -> None:
-        while not self._is_placed() and not self._stopping.wait(PLACE_S):
+        while not self._is_ready() and not self._stopping.wait(READY_POLL_S):
             pass
-        backoff, trouble = Backoff(FIRST_RETRY_S, LAST_RETRY_S), None
+        backoff, last_failure = Backoff(FIRST_RETRY_S, LAST_RETRY_S), None
         while not self._stopping.wait(backoff.pause_s):
             try:
-                self._attempt()
+                self._deliver_next()
             except Exception as error:  # noqa: BLE001
-                if type(error) is not trouble and not self._stopping.is_set():
+                if type(error) is not last_failure and not self._stopping.is_set():
                     log.warning("Events wait for %s: %s", self.name, _described(error))
-                trouble = type(error)
+                last_failure = type(error)
                 backoff.failed()
             else:
                 backoff.reset()
-                trouble = None
+                last_failure = None
         with suppress(RedisError):
-            if self._redis.get(self._turn) == self._token:
-                self._redis.delete(self._turn)
+            self._lock.release()
         self._sink.close()
 
-    def _attempt(self) -> None:
-        if self._redis.set(self._turn, self._token, nx=True, get=True, px=TURN_MS) not in (
-            None,
-            self._token,
-        ):
-            self._stopping.wait(1)
+    def _hold_lock(self) -> bool:
+        """Renews the lock or, if we do not hold it, tries to take it."""
+        try:
+            return bool(self._lock.reacquire())
+        except LockNotOwnedError:
+            return bool(self._lock.acquire(token=self._token))
+
+    def _deliver_next(self) -> None:
+        if not self._hold_lock():
+            self._stopping.wait(LOCK_RETRY_S)
             return
-        self._redis.pexpire(self._turn, TURN_MS)
         entries = self._group.read_existing(1, wait=True)
         if self._stopping.is_set():
-            return  # what came while we waited is for whoever serves the sink now
+            return  # the entry stays unacknowledged, for whoever serves the sink next
         for entry in entries:
             self._deliver(entry)
         self._group.acknowledge(entries)
@@ -116,7 +128,7 @@ class Delivery:
             self._sink.send(event, entry[1][b"json"])
         except RefusedError as error:
             self._refusals += 1
-            if self._refusals < REFUSALS:
+            if self._refusals < MAX_REFUSALS:
                 raise
             self.given_up += 1
             log.error("Gave up on the event %s for %s: %s", event["id"], self.name, error)
@@ -126,7 +138,6 @@ class Delivery:
 def _described(error: Exception) -> str:
     if isinstance(error, DeliveryError | RedisError):
         return str(error)
-    # Its own text may hold the token of a URL.
-    return (
-        f"an unexpected {type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"
-    )
+    # The error's own text is left out, since it may hold a URL with a token.
+    trace = "".join(traceback.format_tb(error.__traceback__))
+    return f"an unexpected {type(error).__name__}\n{trace}"

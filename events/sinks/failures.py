@@ -1,10 +1,10 @@
-"""Why a connection failed, in words that hold no URL, and so no token."""
+"""Describing why a connection failed, without its URL, which may hold a token."""
 
 import ssl
 
 
 def describe_failure(error: BaseException) -> str:
-    """Clients wrap the socket's error in their own, whose text may hold the URL."""
+    """Describes the underlying socket or TLS error. A client's own error may quote the URL."""
     inner: BaseException | None = error
     while inner is not None:
         if isinstance(inner, ssl.SSLCertVerificationError):

@@ -1,4 +1,4 @@
-"""MQTT. Nothing is ever retained, so an old match cannot fire again when a client connects."""
+"""The MQTT sink. It retains no message, so an old match cannot fire when a client connects."""
 
 import hashlib
 import json
@@ -16,27 +16,29 @@ from events.sinks.failures import describe_failure
 from events.sinks.settings import MqttSettings
 
 TIMEOUT_S = 5
-SILENT = "the broker does not answer"
-HUNG_UP = "the broker closed the connection; check the settings port and tls"
+NO_ANSWER = "the broker does not answer"
+DISCONNECTED = "the broker closed the connection; check the settings port and tls"
 
 
 class MqttSink:
+    """Publishes each event to a broker, and optionally as a Home Assistant event entity."""
+
     def __init__(
         self, settings: MqttSettings, password: str | None, cameras: Iterable[str]
     ) -> None:
-        """Raises ValueError."""
+        """Starts to connect in the background. Raises ValueError for settings that cannot work."""
         try:
             settings.host.encode("idna")
-        except UnicodeError:  # it would end the client's thread
+        except UnicodeError:  # the client's thread would die of the same error
             raise ValueError(f"{settings.host!r} is not a host's name") from None
         self._settings = settings
         self._cameras = set(cameras)
         self._connected = threading.Event()
-        self._trouble = SILENT
+        self._failure = NO_ANSWER
         self._refusal: str | None = None
         self._unconfirmed: tuple[str, MQTTMessageInfo] | None = None
         self._client = client = Client(CallbackAPIVersion.VERSION2)
-        client.on_connect, client.on_message = self._on_connect, self._on_birth
+        client.on_connect, client.on_message = self._on_connect, self._on_home_assistant_status
         client.on_connect_fail, client.on_disconnect = self._on_connect_fail, self._on_disconnect
         client.username_pw_set(settings.username, password)
         if settings.tls:
@@ -50,11 +52,11 @@ class MqttSink:
 
     def send(self, event: dict[str, Any], body: bytes) -> None:
         if not self._connected.wait(TIMEOUT_S):
-            raise DeliveryError(self._trouble)
+            raise DeliveryError(self._failure)
         camera = event.get("camera") or "attendance"
-        # The client repeats an unconfirmed message by itself.
+        # The client resends an unconfirmed message by itself, so a retry only waits for that one.
         if self._unconfirmed is None or self._unconfirmed[0] != event["id"]:
-            topic = f"{self._settings.prefix}/{_level(camera)}/{event['type']}"
+            topic = f"{self._settings.prefix}/{_topic_level(camera)}/{event['type']}"
             self._unconfirmed = event["id"], self._client.publish(topic, body, qos=1)
         try:
             self._unconfirmed[1].wait_for_publish(TIMEOUT_S)
@@ -64,13 +66,13 @@ class MqttSink:
             raise DeliveryError("the broker did not confirm")
         self._unconfirmed = None
         if self._settings.home_assistant and _is_actionable(event):
-            self._tell_home_assistant(camera, event)
+            self._publish_live(camera, event)
 
     def close(self) -> None:
         self._client.disconnect()
         self._client.loop_stop()
 
-    def _tell_home_assistant(self, camera: str, event: dict[str, Any]) -> None:
+    def _publish_live(self, camera: str, event: dict[str, Any]) -> None:
         if camera not in self._cameras:
             self._cameras = self._cameras | {camera}
             self._announce(camera)
@@ -91,20 +93,22 @@ class MqttSink:
     def _on_connect_fail(self, *_: Any) -> None:
         # The client passes no cause, but calls this while it handles the exception.
         error = sys.exception()
-        self._trouble = (
-            f"the broker cannot be reached: {describe_failure(error)}" if error else SILENT
+        self._failure = (
+            f"the broker cannot be reached: {describe_failure(error)}" if error else NO_ANSWER
         )
 
     def _on_disconnect(self, *_: Any) -> None:
-        self._trouble, self._refusal = self._refusal or HUNG_UP, None
+        self._failure, self._refusal = self._refusal or DISCONNECTED, None
         self._connected.clear()
 
-    def _on_birth(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        """Home Assistant has started, and finds nothing retained."""
-        for camera in self._cameras if message.payload == b"online" else ():
-            self._announce(camera)
+    def _on_home_assistant_status(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        """Announces the cameras again when Home Assistant starts, since nothing is retained."""
+        if message.payload == b"online":
+            for camera in self._cameras:
+                self._announce(camera)
 
     def _announce(self, camera: str) -> None:
+        """Publishes the camera's Home Assistant discovery message."""
         key = "doorpost_" + hashlib.sha256(self._live_topic(camera).encode()).hexdigest()[:12]
         entity = {
             "name": "Passage",
@@ -117,10 +121,10 @@ class MqttSink:
         self._client.publish(topic, json.dumps(entity), qos=1)
 
     def _live_topic(self, camera: str) -> str:
-        return f"{self._settings.prefix}/{_level(camera)}/live"
+        return f"{self._settings.prefix}/{_topic_level(camera)}/live"
 
 
-def _level(name: str) -> str:
+def _topic_level(name: str) -> str:
     return name.translate(str.maketrans("/+#\0", "____"))
 
 

@@ -9,9 +9,11 @@ from events.schema import ATTENDANCE, STREAM
 
 
 class SinkSettings(BaseModel, frozen=True, extra="forbid"):
+    """What every kind of sink can set: which events it gets."""
+
     feed: Literal["events", "attendance"] = "events"
     types: tuple[str, ...] | None = None
-    """None is all of them."""
+    """The types of event to send. None sends all of them."""
 
     @property
     def stream(self) -> str:
@@ -19,6 +21,8 @@ class SinkSettings(BaseModel, frozen=True, extra="forbid"):
 
 
 class WebhookSettings(SinkSettings, frozen=True):
+    """One `[webhooks.NAME]` table."""
+
     url: Secret[AnyHttpUrl]
     secret: SecretStr | None = None
     secret_file: Path | None = None
@@ -31,6 +35,8 @@ class WebhookSettings(SinkSettings, frozen=True):
 
 
 class MqttSettings(SinkSettings, frozen=True):
+    """The `[mqtt]` table."""
+
     host: str
     port: int | None = Field(None, ge=1, le=65535)
     tls: bool = False

@@ -1,6 +1,6 @@
-"""Where in its stream a sink begins: it gets the entries after that place.
+"""Where in its stream a sink starts: it gets the entries after that position.
 
-If a clock leaves the place in doubt, the sink gets more, never less.
+If a wrong clock leaves the position in doubt, the sink gets more events, never fewer.
 """
 
 from typing import Any
@@ -14,21 +14,28 @@ LAST_IN_A_MS = 2**64 - 1
 
 
 def position_now(redis: Redis, stream: str) -> Position:
-    """Ids run ahead of a clock that has been set back."""
-    place = _before(_now_ms(redis))
-    return max(place, _end(redis, stream))
+    """The present moment, or the last entry if its id is ahead because the clock was set back."""
+    return max(_before(_now_ms(redis)), _last_position(redis, stream))
 
 
 def position_then(redis: Redis, unix_s: float, age_s: float) -> Position:
-    """For a moment when Redis was away. Its clock may differ from ours, and either may jump."""
+    """The position of a moment at which Redis was down, given by both its time and its age.
+
+    Redis's clock may differ from ours, and either may have jumped, so the earlier result counts.
+    """
+    if age_s < 0:
+        return BEGINNING  # the clock went back between two runs
     return _before(min(int(1000 * unix_s), _now_ms(redis) - int(1000 * age_s)))
 
 
-def group_start(redis: Redis, stream: str, place: Position) -> str:
-    """What workers replay into an emptied Redis is added anew, and so comes after this."""
-    if place > position_now(redis, stream):
-        place = BEGINNING  # it was taken by a clock that was ahead, or the clock is now behind
-    older: Any = redis.xrevrange(stream, f"{place[0]}-{place[1]}", count=1)
+def group_start(redis: Redis, stream: str, position: Position) -> str:
+    """The id at which to create a group: that of the last entry up to the position, or "0".
+
+    Events that workers replay into an emptied Redis get new ids, so the group reads them too.
+    """
+    if position > position_now(redis, stream):
+        position = BEGINNING  # the clock was ahead then, or is behind now
+    older: Any = redis.xrevrange(stream, f"{position[0]}-{position[1]}", count=1)
     return older[0][0].decode() if older else "0"
 
 
@@ -41,6 +48,6 @@ def _now_ms(redis: Redis) -> int:
     return 1000 * seconds + microseconds // 1000
 
 
-def _end(redis: Redis, stream: str) -> Position:
+def _last_position(redis: Redis, stream: str) -> Position:
     last: Any = redis.xrevrange(stream, count=1)
     return position_of(last[0][0]) if last else BEGINNING

@@ -1,9 +1,10 @@
-"""What a host remembers of its sinks. Redis may be away when one is added, or be emptied later."""
+"""`sinks.json`: a host's id, and where each of its sinks starts. `claims` explains the scheme."""
 
 import logging
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,65 +14,80 @@ from redis import Redis
 from common.files import write_whole
 from events.consumer_groups import Position
 from events.sinks.claims import Subscription
-from events.sinks.start_positions import BEGINNING, position_now, position_then
+from events.sinks.start_positions import position_now, position_then
 
 log = logging.getLogger(__name__)
 
 
 class _Stored(BaseModel):
+    """The content of the file."""
+
     host: str = Field(default_factory=lambda: uuid4().hex, pattern=r"^\w+$")
     added_s: list[tuple[Subscription, FiniteFloat]] = []
-    """In Unix time."""
+    """When each sink was added, in Unix time."""
     places: list[tuple[Subscription, Position]] = []
+    """Where each sink starts. It is missing until the host has reached Redis."""
     missed: list[Subscription] = []
 
 
+@dataclass
+class _Start:
+    """When a sink was added, and the position in its stream that this corresponds to."""
+
+    unix_s: float
+    monotonic_s: float
+    """The same moment, on a clock that cannot jump while we run."""
+    position: Position | None = None
+
+
 class SinkStateFile:
+    """What a host must remember of its sinks while Redis is down, or after Redis was emptied."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         stored = _read(path)
         self.host = stored.host
-        """Its name among the claims. Containers may share a host name, or change it."""
+        """The host's id in its claims. A host name would not do: containers share or change it."""
         self.missed = set(stored.missed)
-        """The sinks that the host has run without, until Redis knows of that."""
-        self._added_s = dict(stored.added_s)
-        self._places = dict(stored.places)
-        # While we run, ages are kept on a clock that cannot jump.
-        offset_s = time.monotonic() - time.time()
-        self._ticks_s = {outlet: each + offset_s for outlet, each in stored.added_s}
+        """The sinks that the host has run without. They stay here until Redis has been told."""
+        offset_s, positions = time.monotonic() - time.time(), dict(stored.places)
+        self._starts = {
+            each: _Start(unix_s, unix_s + offset_s, positions.get(each))
+            for each, unix_s in stored.added_s
+        }
         self._written: _Stored | None = None
-        self._running = self._failing = False
+        self._failing = False
 
-    def keep(self, outlets: Collection[Subscription]) -> list[Subscription]:
-        """Forgets all others. Returns those that are new."""
-        new = [outlet for outlet in outlets if outlet not in self._added_s]
-        self.missed |= self._added_s.keys() - outlets
-        # One that is new at a start may come with an upgrade, a restore or a move.
-        self.missed.update(new if self._running else ())
-        self._running = True
-        self._added_s = {each: self._added_s.get(each, time.time()) for each in outlets}
-        self._ticks_s = {each: self._ticks_s.get(each, time.monotonic()) for each in outlets}
-        self._places = {each: place for each, place in self._places.items() if each in outlets}
-        return new
+    def update(self, subscriptions: set[Subscription], *, at_start: bool) -> set[Subscription]:
+        """Keeps these subscriptions, forgets all others, and returns those that are new."""
+        added, removed = subscriptions - self._starts.keys(), self._starts.keys() - subscriptions
+        # A sink that is new to the file at a start may have run all along: an upgrade, a restore
+        # or a move also begins with an empty file.
+        self.missed |= removed if at_start else removed | added
+        for each in removed:
+            del self._starts[each]
+        for each in added:
+            self._starts[each] = _Start(time.time(), time.monotonic())
+        return added
 
-    def places(self, redis: Redis, new: Collection[Subscription]) -> dict[Subscription, Position]:
-        """Where each sink begins. Those in `new` were added just now."""
-        for outlet in self._added_s.keys() - self._places.keys():
-            age_s = time.monotonic() - self._ticks_s[outlet]
-            if outlet in new:
-                self._places[outlet] = position_now(redis, outlet.stream)
-            elif age_s >= 0:
-                self._places[outlet] = position_then(redis, self._added_s[outlet], age_s)
-            else:
-                self._places[outlet] = BEGINNING  # the clock went back between two runs
-        return self._places
+    def start_positions(
+        self, redis: Redis, just_added: Collection[Subscription]
+    ) -> dict[Subscription, Position]:
+        """Where each sink starts. A position is worked out once, when Redis is first reached."""
+        for each, start in self._starts.items():
+            if start.position is None and each in just_added:
+                start.position = position_now(redis, each.stream)
+            elif start.position is None:
+                age_s = time.monotonic() - start.monotonic_s
+                start.position = position_then(redis, start.unix_s, age_s)
+        return self._positions()
 
     def save(self) -> None:
-        """Only if the file is out of date. A disk that fails is no error."""
+        """Writes the file if it is out of date. A failure is logged, and not raised."""
         stored = _Stored(
             host=self.host,
-            added_s=sorted(self._added_s.items()),
-            places=sorted(self._places.items()),
+            added_s=sorted((each, start.unix_s) for each, start in self._starts.items()),
+            places=sorted(self._positions().items()),
             missed=sorted(self.missed),
         )
         if stored == self._written:
@@ -82,11 +98,14 @@ class SinkStateFile:
             if not self._failing:
                 log.warning("Cannot write %s: %s.", self._path, error.strerror)
             self._written, self._failing = None, True
-            # Without a ledger a sink goes on where it was. An old one could start it anew.
+            # Without a file, a sink goes on where it was. An outdated file could restart it.
             with suppress(OSError):
                 self._path.unlink()
         else:
             self._written, self._failing = stored, False
+
+    def _positions(self) -> dict[Subscription, Position]:
+        return {each: start.position for each, start in self._starts.items() if start.position}
 
 
 def _read(path: Path) -> _Stored:
@@ -95,5 +114,5 @@ def _read(path: Path) -> _Stored:
     except FileNotFoundError:
         return _Stored()
     except (OSError, ValueError):
-        log.warning("%s cannot be read, and is begun anew.", path)
+        log.warning("%s cannot be read, so a new one is written.", path)
         return _Stored()

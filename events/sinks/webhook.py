@@ -1,4 +1,4 @@
-"""HTTP posts, signed as Standard Webhooks."""
+"""The webhook sink: HTTP POST requests, signed as Standard Webhooks."""
 
 import base64
 from datetime import UTC, datetime
@@ -12,12 +12,14 @@ from events.sinks.failures import describe_failure
 
 TIMEOUT_S = 5
 MIN_SECRET_BYTES = 24
-OBJECTIONS = (400, 413, 422)
+REFUSAL_STATUSES = (400, 413, 422)
 
 
 class WebhookSink:
+    """Posts each event to one URL."""
+
     def __init__(self, url: str, secret: str) -> None:
-        """Raises ValueError."""
+        """Raises ValueError for a secret that is too short, or is not base64."""
         try:
             key = base64.b64decode(secret.strip().removeprefix("whsec_"), validate=True)
         except ValueError:
@@ -43,15 +45,16 @@ class WebhookSink:
             "webhook-signature": self._signer.sign(event["id"], now, payload.decode()),
         }
         try:
-            # The answer's body is never read, so a receiver cannot hold us with an endless one.
+            # The answer's body is never read, so an endless one cannot block the delivery.
             with self._client.stream("POST", self._url, content=payload, headers=headers) as reply:
                 status = reply.status_code
         except httpx2.HTTPError as error:
-            raise DeliveryError(
-                describe_failure(error)
-            ) from None  # its text may hold the URL's token
+            # The cause is dropped, since its text may hold the URL's token.
+            raise DeliveryError(describe_failure(error)) from None
+        if status in REFUSAL_STATUSES:
+            raise RefusedError(f"it answered {status}")
         if not 200 <= status < 300:
-            raise (RefusedError if status in OBJECTIONS else DeliveryError)(f"it answered {status}")
+            raise DeliveryError(f"it answered {status}")
 
     def close(self) -> None:
         self._client.close()

@@ -11,6 +11,7 @@ SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()
 
 
 def sinks_of(redis, stream=STREAM):
+    """The names of the stream's consumer groups, with a webhook's prefix taken off."""
     groups = redis.xinfo_groups(stream) if redis.exists(stream) else []
     return {group["name"].decode().removeprefix("doorpost-sink-webhook-") for group in groups}
 
@@ -19,5 +20,5 @@ def await_claims(redis, count):
     wait_until(lambda: redis.hlen(claims.CLAIMS) == count)
 
 
-def passes(redis, who):
+def publish_passage(redis, who):
     return passed(redis, who, "2026-03-02T08:00")

@@ -13,6 +13,8 @@ from tests.support.sinks import SECRET
 
 @pytest.fixture
 def receiver(host, monkeypatch):
+    """A webhook server. `got` has the events by path, and `answers` sets a path's status."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
@@ -41,6 +43,7 @@ def serving(server, tmp_path, monkeypatch):
     """One run of a host's sinks. It yields a function that applies other settings."""
     monkeypatch.setattr("events.sinks.claim_renewal.RENEW_S", 0.02)
     monkeypatch.setattr("events.consumer_groups.BLOCK_MS", 100)
+    monkeypatch.setattr("events.sinks.delivery.LOCK_RETRY_S", 0.05)
     monkeypatch.setattr("events.sinks.delivery.LAST_RETRY_S", 0.05)
 
     @contextmanager

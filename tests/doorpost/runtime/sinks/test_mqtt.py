@@ -15,7 +15,7 @@ from events.consumer_groups import oldest_unread_ms
 from events.schema import STREAM
 from tests.support.records import passed
 from tests.support.servers import certificate, program
-from tests.support.sinks import passes
+from tests.support.sinks import publish_passage
 from tests.support.waiting import wait_until
 
 
@@ -46,7 +46,7 @@ def test_mqtt_rereads_its_files(serving, redis, tmp_path, rotated):
                     apply(table)
                 (tmp_path / rotated).write_text(right[rotated])
                 apply(table)
-                passes(redis, "ana")
+                publish_passage(redis, "ana")
                 wait_until(lambda: oldest_unread_ms(redis, STREAM) == {"doorpost-sink-mqtt": None})
         finally:
             broker.kill()
@@ -66,7 +66,7 @@ def listening(port):
     client.loop_stop()
 
 
-def test_mqtt_waits_for_its_broker_retains_nothing_and_greets_home_assistant(host, redis, tmp_path):
+def test_mqtt_waits_for_its_broker_retains_nothing_and_announces_its_cameras(host, redis, tmp_path):
     def on(suffix):
         return [json.loads(each.payload) for each in messages if each.topic.endswith(suffix)]
 

@@ -10,18 +10,18 @@ from redis import RedisError
 
 from events.schema import ATTENDANCE, STREAM
 from events.sinks import claims
-from tests.support.sinks import await_claims, passes, sinks_of
+from tests.support.sinks import await_claims, publish_passage, sinks_of
 from tests.support.waiting import wait_until
 
 
 def test_a_removed_sink_gets_nothing_more_and_a_changed_feed_no_history(serving, redis, receiver):
-    passes(redis, "from before")
+    publish_passage(redis, "from before")
     with serving(receiver.table("gone") + receiver.table("hr", 'feed = "attendance"')) as apply:
-        passes(redis, "ana")
+        publish_passage(redis, "ana")
         wait_until(lambda: receiver.got.get("/gone"))
         await_claims(redis, 2)
         apply(receiver.table("hr"))
-        event = passes(redis, "bo")
+        event = publish_passage(redis, "bo")
         wait_until(lambda: (sinks_of(redis), sinks_of(redis, ATTENDANCE)) == ({"hr"}, set()))
         wait_until(lambda: receiver.got.get("/hr") == [event])
     assert [each["person_id"] for each in receiver.got["/gone"]] == ["ana"]
@@ -36,38 +36,38 @@ def test_a_sink_that_is_removed_at_once_leaves_no_group(serving, redis, receiver
 
 
 def test_settings_that_change_while_redis_is_away(serving, server, redis, receiver):
-    passes(redis, "from before")
+    publish_passage(redis, "from before")
     with serving(receiver.table("old")) as apply:
         await_claims(redis, 1)
         with server.away():
             apply(receiver.table("new"))
-        wait_until(lambda: loaded(redis))
-        event = passes(redis, "ana")
+        wait_until(lambda: is_up(redis))
+        event = publish_passage(redis, "ana")
         wait_until(lambda: receiver.got.get("/new"))
         wait_until(lambda: sinks_of(redis) == {"new"})
     assert receiver.got == {"/new": [event]}
 
 
-def loaded(redis):
+def is_up(redis):
     with suppress(RedisError):
         return redis.ping()
 
 
-def test_a_sink_counts_from_when_it_was_added_whatever_befalls_redis(
+def test_a_sink_starts_from_when_it_was_added_even_if_redis_is_down_or_emptied(
     serving, server, redis, receiver
 ):
-    passes(redis, "from before")
+    publish_passage(redis, "from before")
     with server.away(), serving(receiver.table("hr")):
         pass
-    wait_until(lambda: loaded(redis))
-    events = [passes(redis, "ana")]
+    wait_until(lambda: is_up(redis))
+    events = [publish_passage(redis, "ana")]
     with serving(receiver.table("hr")):
         wait_until(lambda: receiver.got.get("/hr") == events)
         redis.flushall()
-        events.append(passes(redis, "replayed"))
+        events.append(publish_passage(redis, "replayed"))
         wait_until(lambda: receiver.got["/hr"] == events)
     redis.flushall()
-    events.append(passes(redis, "replayed between two runs"))
+    events.append(publish_passage(redis, "replayed between two runs"))
     with serving(receiver.table("hr")):
         wait_until(lambda: receiver.got["/hr"] == events)
 
@@ -77,7 +77,7 @@ def test_a_group_stays_until_the_last_host_has_dropped_its_sink(serving, redis, 
         await_claims(redis, 2)
     with serving(receiver.table("hr"), "b"):
         await_claims(redis, 3)
-    event = passes(redis, "ana")
+    event = publish_passage(redis, "ana")
     with serving("", "a"):
         await_claims(redis, 1)
     assert (sinks_of(redis), receiver.got) == ({"hr"}, {})
@@ -106,8 +106,8 @@ HR = claims.Subscription(STREAM, "webhook-hr")
 
 
 def assert_gets(receiver, redis, earlier=()):
-    """Those events and one more, with nothing else before it."""
-    last = passes(redis, "last")
+    """Publishes one more event, and asserts that `hr` gets exactly `earlier` and that one."""
+    last = publish_passage(redis, "last")
     wait_until(lambda: last in receiver.got.get("/hr", []))
     assert receiver.got["/hr"] == [*earlier, last]
 
@@ -117,9 +117,9 @@ def assert_gets(receiver, redis, earlier=()):
 def test_a_sink_that_the_host_ran_without_starts_anew(serving, redis, receiver, host_now, added_by):
     with serving(receiver.table("hr")):
         pass
-    redis.set(HR.turn, "a holder that was killed", px=500)
+    redis.set(HR.lock_key, "a holder that was killed", px=500)
     with serving("", host_now) as apply:
-        passes(redis, "while removed")
+        publish_passage(redis, "while removed")
         if added_by == "reload":
             apply(receiver.table("hr"))
             assert_gets(receiver, redis)
@@ -131,11 +131,11 @@ def test_a_sink_that_the_host_ran_without_starts_anew(serving, redis, receiver, 
 def test_a_sink_that_is_added_again_at_once_starts_anew(serving, redis, receiver):
     receiver.answers["/hr"] = 503
     with serving(receiver.table("hr")) as apply:
-        passes(redis, "never taken")
+        publish_passage(redis, "never taken")
         wait_until(lambda: redis.xpending(STREAM, HR.group)["pending"])
-        redis.set(HR.turn, "a reader that is still at work", px=500)
+        redis.set(HR.lock_key, "a reader that is still at work", px=500)
         apply("")
-        passes(redis, "while removed")
+        publish_passage(redis, "while removed")
         apply(receiver.table("hr"))
         receiver.answers.clear()
         assert_gets(receiver, redis)
@@ -146,8 +146,8 @@ def test_a_removal_that_redis_never_saw_is_remembered(serving, server, redis, re
         pass
     with server.away(), serving(""):
         pass
-    wait_until(lambda: loaded(redis))
-    passes(redis, "while removed")
+    wait_until(lambda: is_up(redis))
+    publish_passage(redis, "while removed")
     with serving(receiver.table("hr")):
         assert_gets(receiver, redis)
 
@@ -157,7 +157,7 @@ def test_a_sink_that_another_host_served_meanwhile_loses_nothing(serving, redis,
     receiver.answers["/hr"] = 503
     with serving(receiver.table("hr"), "b") as apply:
         with serving(receiver.table("hr"), "a"):
-            waiting = passes(redis, "ana")
+            waiting = publish_passage(redis, "ana")
             apply("")
             if other == "runs":
                 apply(receiver.table("hr"))
@@ -179,7 +179,7 @@ def test_a_sink_that_stays_in_the_settings_loses_nothing(serving, redis, receive
     else:
         with serving(receiver.table("hr"), "old"):
             pass
-    waiting = passes(redis, "ana")
+    waiting = publish_passage(redis, "ana")
     with serving("", "a bystander"), serving(receiver.table("hr")):
         assert_gets(receiver, redis, [waiting])
 
@@ -191,9 +191,9 @@ def test_a_full_disk_stops_no_start_and_loses_nothing(serving, redis, receiver, 
     with serving(receiver.table("hr")) as apply:
         monkeypatch.setattr("os.fsync", full)
         apply("")
-        passes(redis, "while removed")
+        publish_passage(redis, "while removed")
         apply(receiver.table("hr"))
-    waiting = passes(redis, "ana")
+    waiting = publish_passage(redis, "ana")
     with serving(receiver.table("hr")):
         assert_gets(receiver, redis, [waiting])
 
@@ -211,9 +211,9 @@ def test_a_wrong_clock_costs_no_event(
     set_clock(0)
     with server.away() if redis_was == "away" else nullcontext(), serving(receiver.table("hr")):
         pass
-    wait_until(lambda: loaded(redis))
+    wait_until(lambda: is_up(redis))
     redis.flushall()
-    waiting = passes(redis, "ana")
+    waiting = publish_passage(redis, "ana")
     set_clock(1)
     with serving(receiver.table("hr")):
         assert_gets(receiver, redis, [waiting])
@@ -221,12 +221,12 @@ def test_a_wrong_clock_costs_no_event(
 
 def test_a_redis_whose_clock_was_ahead_costs_no_event(serving, redis, receiver):
     redis.xadd(STREAM, {"json": "{}"}, id="4000000000000-0")
-    passes(redis, "from before")
+    publish_passage(redis, "from before")
     with serving(receiver.table("hr")):
         assert_gets(receiver, redis)
     receiver.got.clear()
     redis.flushall()
-    replayed = passes(redis, "ana")
+    replayed = publish_passage(redis, "ana")
     with serving(receiver.table("hr")):
         assert_gets(receiver, redis, [replayed])
 

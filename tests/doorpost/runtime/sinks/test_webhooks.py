@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from events.sinks.webhook import WebhookSink
 from tests.support.records import passed
-from tests.support.sinks import SECRET, passes, sinks_of
+from tests.support.sinks import SECRET, publish_passage, sinks_of
 from tests.support.waiting import wait_until
 
 
@@ -25,7 +25,7 @@ def test_a_dead_receiver_holds_up_nothing_else_and_misses_nothing(host, redis, r
 
 
 def test_an_hr_system_gets_check_ins_check_outs_and_corrections(host, redis, receiver):
-    def told():
+    def received():
         return [(each["type"], each["time"][11:16]) for each in receiver.got.get("/hr", [])]
 
     host.configure('timezone = "UTC"\n' + receiver.table("hr", 'feed = "attendance"'))
@@ -40,34 +40,34 @@ def test_an_hr_system_gets_check_ins_check_outs_and_corrections(host, redis, rec
             passed(redis, "bo", f"{day}T{hour}Z")
         wait_until(
             lambda: (
-                sorted(told())
+                sorted(received())
                 == [("check_in", "08:00"), ("check_in", "09:00"), ("check_out", "17:00")]
             )
         )
         receiver.got["/hr"], before = [], receiver.got["/hr"]
         host("correct", "void", first["id"], "--why", "a visitor", "--by", "kim")
-        wait_until(lambda: len(told()) == 3)
-    assert told() == [("retraction", "09:00"), ("correction", "09:00"), ("check_in", "09:01")]
+        wait_until(lambda: len(received()) == 3)
+    assert received() == [("retraction", "09:00"), ("correction", "09:00"), ("check_in", "09:01")]
     retraction, correction, _ = receiver.got["/hr"]
     assert retraction["target"] in [each["id"] for each in before if each["person_id"] == "ana"]
     assert (correction["by"], correction["reason"]) == ("kim", "a visitor")
 
 
 def test_sighup_takes_a_rotated_secret_and_ends_a_removed_webhook(host, redis, receiver):
-    passes(redis, "from before")
+    publish_passage(redis, "from before")
     (file := host.folder / "secret").write_text(SECRET)
     kept = receiver.table("kept").replace(f'secret = "{SECRET}"', f'secret_file = "{file}"')
     host.configure(kept + receiver.table("hr"))
     with host.running("serve") as service:
         service.get("/healthz")
-        first = passes(redis, "ana")
+        first = publish_passage(redis, "ana")
         wait_until(lambda: receiver.got == {"/kept": [first], "/hr": [first]})
         receiver.secret = base64.b64encode(b"n" * 32).decode()
         file.write_text(receiver.secret)
         host.configure(kept)
         service.process.send_signal(signal.SIGHUP)
         wait_until(lambda: "hr" not in sinks_of(redis))
-        second = passes(redis, "bo")
+        second = publish_passage(redis, "bo")
         wait_until(lambda: receiver.got["/kept"] == [first, second])
     assert "hr" not in sinks_of(redis)
 
@@ -82,7 +82,7 @@ def test_an_unexpected_error_is_logged_and_loses_nothing(
     send = WebhookSink.send
     monkeypatch.setattr(WebhookSink, "send", fails_once)
     with serving(receiver.table("hr")):
-        events = [passes(redis, who) for who in ("ana", "bo")]
+        events = [publish_passage(redis, who) for who in ("ana", "bo")]
         wait_until(lambda: receiver.got.get("/hr") == events)
     assert "ZeroDivisionError" in caplog.text
     assert SECRET not in caplog.text
