@@ -1,1 +1,1 @@
-"""What happened: the event schema, the outbox on disk, and publishing to Redis."""
+"""Events in Redis: their `schema`, their `publishing` by workers, and the `sinks` that get them."""

@@ -1,4 +1,4 @@
-"""The cameras that hosts have been told to watch, whether or not they ever answered."""
+"""The list in Redis of all cameras in any host's settings, even those that never answered."""
 
 import json
 from collections.abc import Iterable
@@ -23,24 +23,25 @@ class CameraRecord:
     attendance: bool
     first_ms: int
     last_ms: int
-    """It was in some host's settings from the one time to the other."""
+    """The camera was in some host's settings from `first_ms` to `last_ms`."""
 
 
 CAMERA_RECORD = TypeAdapter(CameraRecord)
-"""It passes over the fields of a later version."""
+"""Parses a stored record, and ignores the fields that a later version has added."""
 
 
-def register(redis: Redis, posts: Iterable[CameraRecord]) -> None:
-    known = {post.camera: post.first_ms for post in registered(redis)}
-    for post in posts:
-        fields = asdict(post) | {"first_ms": known.get(post.camera, post.first_ms)}
-        redis.hset(CAMERAS, post.camera, json.dumps(fields))
+def register(redis: Redis, cameras: Iterable[CameraRecord]) -> None:
+    """Adds or updates the cameras. A known camera keeps its `first_ms`."""
+    known = {record.camera: record.first_ms for record in registered(redis)}
+    for record in cameras:
+        fields = asdict(record) | {"first_ms": known.get(record.camera, record.first_ms)}
+        redis.hset(CAMERAS, record.camera, json.dumps(fields))
 
 
 def registered(redis: Redis) -> list[CameraRecord]:
-    records: Any = redis.hvals(CAMERAS)
-    posts = []
-    for record in records:
-        with suppress(ValidationError):  # its worker writes a damaged one anew
-            posts.append(CAMERA_RECORD.validate_json(record))
-    return posts
+    stored: Any = redis.hvals(CAMERAS)
+    cameras = []
+    for text in stored:
+        with suppress(ValidationError):  # a damaged record is rewritten by its worker
+            cameras.append(CAMERA_RECORD.validate_json(text))
+    return cameras

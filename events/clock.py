@@ -1,8 +1,9 @@
-"""Whether this host's clock can be believed.
+"""Whether this host's clock can be trusted.
 
-Each reading is compared with the last one that was believed, which a file keeps. Within one boot
-the time since the boot tells how far the clock should have moved. Across boots nothing does, so a
-pause counts as real up to a limit. An operator confirms a longer one.
+A wrong clock misdates events, and would make retention delete too much. So each reading is compared
+with the last trusted one, which a file keeps. Within one boot, the uptime shows how far the clock
+should have moved. Across boots nothing does, so a pause counts as real up to `MAX_PAUSE_S`. An
+operator must confirm a longer one.
 """
 
 import threading
@@ -29,7 +30,7 @@ TOLERANCE_S = DAY_S
 
 MAX_PAUSE_S = 60 * DAY_S
 SETTLE_S = DAY_S
-"""A step that we saw happen counts as a pause once the clock has kept to it for this long."""
+"""If a running process sees the clock jump forward, the new time is trusted only after this."""
 
 SAVE_S = 600
 BOOTS_KEPT = 50
@@ -37,6 +38,8 @@ BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 class ClockFault(StrEnum):
+    """Why a clock is not trusted."""
+
     UNSET = "unset"
     BEHIND = "behind"
     AHEAD = "ahead"
@@ -44,6 +47,8 @@ class ClockFault(StrEnum):
 
 @dataclass(frozen=True)
 class ClockReading:
+    """What the clock showed, with the host's uptime and the id of its boot at that moment."""
+
     unix_s: float
     uptime_s: float
     boot: str
@@ -62,10 +67,13 @@ class ClockReading:
 
 @dataclass(frozen=True)
 class CheckedTime:
+    """A reading of the clock, and whether to trust it."""
+
     reading: ClockReading
     doubt: ClockFault | None
+    """What seems to be wrong with the clock, or None if it is trusted."""
     likely_s: float
-    """The clock's time or, if that is in doubt, our own count from the last one believed."""
+    """The clock's time or, if that is in doubt, our own count from the last trusted reading."""
 
     @property
     def likely_ms(self) -> int:
@@ -73,44 +81,54 @@ class CheckedTime:
 
     @property
     def alarm(self) -> str | None:
+        """What to tell the operator, or None if the clock is trusted."""
         shown = f"The clock shows {day_of(self.reading.unix_s)}"
         if self.doubt is ClockFault.UNSET:
-            return f"{shown}, so it is not set. Passages are kept, and dated once it is. Set it."
+            return (
+                f"{shown}, so it is not set. Set this computer's date and time. Until then, "
+                "passages are held back, and they get their true time afterwards."
+            )
         return self.doubt and (
-            f"{shown}, where {day_of(self.likely_s)} was expected. Nothing old is deleted "
-            "meanwhile. Set the clock or, if it is right, run `doorpost clock confirm`."
+            f"{shown}, where {day_of(self.likely_s)} was expected. Set the clock or, if it is "
+            "right, run `doorpost clock confirm`. Until then, no old records are deleted."
         )
 
 
 class ClockHistory(BaseModel):
+    """The content of `clock.json`: what this host knows about its clock."""
+
     believed: ClockReading | None = None
+    """The last reading that was trusted."""
     since_s: float | None = None
-    """The first time that was believed, which had nothing to be compared with."""
+    """The first time that was trusted, when there was nothing to compare it with."""
     stepped_s: float | None = None
     """What the clock showed when a running process saw it step forward."""
     boots_s: dict[str, float] = {}
-    """When each recent boot truly was. It dates what was seen in that boot."""
+    """The true start of each recent boot, from which the messages of that boot are dated."""
     doubted: dict[str, ClockReading] = {}
-    """A reading of each boot's clock that is in doubt, in case it proves right."""
+    """For each boot whose clock is in doubt, one reading, in case that clock proves right."""
 
     def expected_s(self, reading: ClockReading) -> float:
+        """What the clock should show now. After a reboot, this is only the earliest time."""
         if self.believed is None:
             return reading.unix_s
         same_boot = self.believed.boot == reading.boot
         return self.believed.boot_s + reading.uptime_s if same_boot else self.believed.unix_s
 
-    def doubt(self, reading: ClockReading) -> ClockFault | None:
+    def fault_of(self, reading: ClockReading) -> ClockFault | None:
         ahead_s = reading.unix_s - self.expected_s(reading)
         if reading.unix_s < EARLIEST_S:
             return ClockFault.UNSET
         if ahead_s < -TOLERANCE_S:
             return ClockFault.BEHIND
-        unsettled = self._keeps_to_step(reading) and reading.unix_s < self._settled_s
+        settles_s = (self.stepped_s or 0) + SETTLE_S
+        unsettled = self._step_persists(reading) and reading.unix_s < settles_s
         return ClockFault.AHEAD if ahead_s > MAX_PAUSE_S or unsettled else None
 
     def believe(self, reading: ClockReading, *, confirmed: bool = False) -> None:
+        """Trusts this reading, and settles the start of each boot that was in doubt."""
         for boot, doubted in self.doubted.items():
-            if confirmed or self._keeps_to_step(reading):
+            if confirmed or self._step_persists(reading):
                 self.boots_s[boot] = doubted.boot_s
             elif -TOLERANCE_S < reading.unix_s - doubted.unix_s < MAX_PAUSE_S:
                 # That clock may have been set, or may only have caught up. We cannot tell.
@@ -125,76 +143,77 @@ class ClockHistory(BaseModel):
         if known is None or abs(reading.boot_s - known.boot_s) > 1:
             self.doubted[reading.boot] = reading
 
-    def is_outdated_by(self, reading: ClockReading) -> bool:
+    def needs_update(self, reading: ClockReading) -> bool:
+        """Whether a trusted reading is worth a write to the file."""
         last = self.believed
         if last is None or last.boot != reading.boot or self.doubted:
             return True
         return reading.uptime_s - last.uptime_s > SAVE_S or abs(reading.boot_s - last.boot_s) > 1
 
-    def _keeps_to_step(self, reading: ClockReading) -> bool:
+    def _step_persists(self, reading: ClockReading) -> bool:
         return self.stepped_s is not None and reading.unix_s > self.stepped_s - TOLERANCE_S / 2
-
-    @property
-    def _settled_s(self) -> float:
-        return (self.stepped_s or 0) + SETTLE_S
 
 
 class Clock:
-    """All processes of a host share the file. Any thread may call."""
+    """Reads and checks the clock. A host's processes share the file, and any thread may call."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._unsaved: ClockHistory | None = None
         self._last: CheckedTime | None = None
 
     def now(self) -> CheckedTime:
-        with self._turn:
-            reading, memory, last = ClockReading.take(), self._load(), self._last
-            before = memory.model_dump()
+        with self._lock:
+            reading, history, last = ClockReading.take(), self._load(), self._last
+            before = history.model_dump()
             if last and not last.doubt and reading.boot_s - last.reading.boot_s > TOLERANCE_S:
-                explained = reading.unix_s - memory.expected_s(reading) <= TOLERANCE_S
-                memory.stepped_s = None if explained else reading.unix_s
-            doubt = memory.doubt(reading)
-            likely_s = max(memory.expected_s(reading), EARLIEST_S) if doubt else reading.unix_s
-            if doubt is None and memory.is_outdated_by(reading):
-                memory.believe(reading)
+                # Another process may have accepted this jump already.
+                explained = reading.unix_s - history.expected_s(reading) <= TOLERANCE_S
+                history.stepped_s = None if explained else reading.unix_s
+            doubt = history.fault_of(reading)
+            likely_s = max(history.expected_s(reading), EARLIEST_S) if doubt else reading.unix_s
+            if doubt is None and history.needs_update(reading):
+                history.believe(reading)
             elif doubt in (ClockFault.AHEAD, ClockFault.BEHIND):
-                memory.note_doubt(reading)
-            if self._unsaved or memory.model_dump() != before:
+                history.note_doubt(reading)
+            if self._unsaved or history.model_dump() != before:
                 with suppress(OSError):  # a full disk must not stop the cameras
-                    self._save(memory)
+                    self._save(history)
             self._last = CheckedTime(reading, doubt, likely_s)
             return self._last
 
     def compare(self, known_s: float) -> CheckedTime:
-        """With a time that the record has reached. A host that is new has no other evidence."""
-        with self._turn:
-            memory = self._load()
-            since_s = memory.since_s or time.time()
-            is_news = memory.believed is None or memory.since_s is not None
-            if is_news and EARLIEST_S <= known_s < since_s - MAX_PAUSE_S:
+        """Like `now`, but also checks the clock against the latest time in the database.
+
+        A new host has no history of its own, so only this can show that its clock is far ahead.
+        """
+        with self._lock:
+            history = self._load()
+            since_s = history.since_s or time.time()
+            is_unconfirmed = history.believed is None or history.since_s is not None
+            if is_unconfirmed and EARLIEST_S <= known_s < since_s - MAX_PAUSE_S:
                 with suppress(OSError):
                     self._save(ClockHistory(believed=ClockReading(known_s, 0, boot="")))
         return self.now()
 
     def boots_s(self) -> dict[str, float]:
-        with self._turn:
+        with self._lock:
             return self._load().boots_s
 
     def confirm(self) -> None:
-        """Takes the operator's word that the clock is right."""
-        with self._turn:
-            memory = self._load()
-            memory.believe(ClockReading.take(), confirmed=True)
-            self._save(memory)
+        """Trusts the clock as it is now, on the operator's word."""
+        with self._lock:
+            history = self._load()
+            history.believe(ClockReading.take(), confirmed=True)
+            self._save(history)
 
     def date_boot(self, boot: str, boot_s: float) -> None:
-        """Takes the operator's word for a boot that ended before its clock was set."""
-        with self._turn:
-            memory = self._load()
-            memory.boots_s[boot] = boot_s
-            self._save(memory)
+        """Notes the true start of a boot that ended before its clock was set."""
+        with self._lock:
+            history = self._load()
+            history.boots_s[boot] = boot_s
+            self._save(history)
 
     def _load(self) -> ClockHistory:
         try:
@@ -202,9 +221,9 @@ class Clock:
         except (FileNotFoundError, ValidationError):
             return ClockHistory()
 
-    def _save(self, memory: ClockHistory) -> None:
-        self._unsaved = memory
-        write_whole(self._path, [memory.model_dump_json().encode()])
+    def _save(self, history: ClockHistory) -> None:
+        self._unsaved = history
+        write_whole(self._path, [history.model_dump_json().encode()])
         self._unsaved = None
 
 
@@ -214,5 +233,5 @@ def day_of(unix_s: float) -> str:
 
 @cache
 def _boot() -> str:
-    """Where the system does not tell, each process counts as a boot of its own."""
+    """The id of this boot. Where the system has none, each process counts as its own boot."""
     return BOOT_ID.read_text().strip() if BOOT_ID.exists() else uuid4().hex

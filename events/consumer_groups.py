@@ -1,4 +1,4 @@
-"""Reading a stream through a consumer group, and trimming it behind all of them."""
+"""Reading a stream through a consumer group, and trimming what every group has read."""
 
 import time
 from collections import deque
@@ -16,6 +16,8 @@ from events.schema import ATTENDANCE, STREAM
 
 RECORDER = "doorpost-recorder"
 CAPPED = "doorpost:alarm:capped"
+"""This key is set when the cap on a stream's length has cost a group unread entries."""
+
 CONSUMER = "doorpost"
 """All processes read under one name, so each finds what another took and did not finish."""
 
@@ -26,12 +28,14 @@ Position = tuple[int, int]
 
 @dataclass(frozen=True)
 class ConsumerGroup:
+    """A Redis consumer group. It returns each entry again until that is acknowledged."""
+
     redis: Redis
     stream: str
     name: str
 
     def create(self, start: str) -> None:
-        """Unless it exists. `start` is "0" for all that is there, or "$" for what is new."""
+        """Creates a missing group. `start` is "0" for all entries, or "$" for new ones."""
         try:
             self.redis.xgroup_create(self.stream, self.name, start, mkstream=True)
         except ResponseError as error:
@@ -39,7 +43,7 @@ class ConsumerGroup:
                 raise
 
     def read(self, count: int, *, wait: bool) -> list[Entry]:
-        """As `read_existing`, but a missing group is made, and gets all that is there."""
+        """Like `read_existing`, but creates a missing group at the start of the stream."""
         try:
             return self.read_existing(count, wait=wait)
         except ResponseError as error:
@@ -49,7 +53,7 @@ class ConsumerGroup:
         return self._read(">", count, None)
 
     def read_existing(self, count: int, *, wait: bool) -> list[Entry]:
-        """What is unacknowledged, or else what is new. A deleted entry has no fields."""
+        """Unacknowledged entries, or else new ones. A deleted entry comes without fields."""
         return self._read("0", count, None) or self._read(">", count, BLOCK_MS if wait else None)
 
     def acknowledge(self, entries: Sequence[Entry]) -> None:
@@ -70,18 +74,21 @@ def oldest_unread(redis: Redis, stream: str) -> dict[str, bytes | None]:
         for group in redis.xinfo_groups(stream):
             unread: Any = redis.xrange(stream, b"(" + group["last-delivered-id"], count=1)
             ids = [entry_id for entry_id, _ in unread]
-            ids += [redis.xpending(stream, group["name"])["min"]] if group["pending"] else []
+            if group["pending"]:
+                ids.append(redis.xpending(stream, group["name"])["min"])
             name = group["name"].decode(errors="replace")
             oldest[name] = min(filter(None, ids), key=position_of, default=None)
     return oldest
 
 
 def oldest_unread_ms(redis: Redis, stream: str) -> dict[str, int | None]:
+    """For each group, the time in the id of the oldest entry that it has not finished."""
     oldest = oldest_unread(redis, stream)
     return {name: position_of(each)[0] if each else None for name, each in oldest.items()}
 
 
 def group_lags_s(redis: Redis) -> dict[str, float]:
+    """For each group, how long its oldest unfinished entry has been waiting."""
     lags_s: dict[str, float] = {}
     for stream in (STREAM, ATTENDANCE):
         for name, entry_id in oldest_unread(redis, stream).items():
@@ -93,26 +100,29 @@ def group_lags_s(redis: Redis) -> dict[str, float]:
 
 
 def trim(redis: Redis, stream: str, before_ms: int, cap: int) -> list[str]:
-    """By age, but never past a group, unless the cap demands it. Returns the groups that lose."""
+    """Deletes the entries from before `before_ms` that all groups have read, and any over `cap`.
+
+    Returns the groups that have lost unread entries to the cap.
+    """
     unread = {
         name: position_of(each) for name, each in oldest_unread(redis, stream).items() if each
     }
 
-    def trim_to(place: Position) -> None:
-        redis.xtrim(
-            stream, minid="{}-{}".format(*min([place, *unread.values()])), approximate=False
-        )
+    def trim_to(position: Position) -> None:
+        at_ms, sequence = min([position, *unread.values()])
+        redis.xtrim(stream, minid=f"{at_ms}-{sequence}", approximate=False)
 
     trim_to((before_ms, 0))
     entries = chain.from_iterable(pages(redis, stream))
-    # What is left by its id may still be old by its event.
-    if not unread and (old := deque(takewhile(lambda e: _added_ms(e) < before_ms, entries), 1)):
-        at_ms, sequence = position_of(old[0][0])
+    # An entry whose id lies in the future has escaped that trim, though its event may be old.
+    old = takewhile(lambda entry: _added_ms(entry) < before_ms, entries)
+    if not unread and (last_old := deque(old, maxlen=1)):
+        at_ms, sequence = position_of(last_old[0][0])
         trim_to((at_ms, sequence + 1))
     if not redis.xtrim(stream, maxlen=cap, approximate=False):
         return []
     first: Any = redis.xrange(stream, count=1)
-    return [name for name, place in unread.items() if place < position_of(first[0][0])]
+    return [name for name, position in unread.items() if position < position_of(first[0][0])]
 
 
 def position_of(entry_id: bytes) -> Position:
@@ -121,10 +131,14 @@ def position_of(entry_id: bytes) -> Position:
 
 
 def _added_ms(entry: Entry) -> int:
-    """Ids never go back, so after Redis's clock was once ahead they stay there."""
+    """When an entry was added, or 0 if that is unknown.
+
+    Ids never go back, so they stay in the future once Redis's clock has been ahead. The event's own
+    time is used then.
+    """
     added_ms, now_ms = position_of(entry[0])[0], 1000 * time.time()
     if added_ms < now_ms + 1000 * TOLERANCE_S:
         return added_ms
     event = parsed(entry[1])
-    # One that a wrong clock has dated has been published again since.
+    # An event that is dated in the future has been published again with its true time.
     return time_ms(event) if event and time_ms(event) < now_ms + 1000 * TOLERANCE_S else 0

@@ -1,4 +1,4 @@
-"""Reading back what was published, and erasing a person from it."""
+"""Reading published events and coverage from Redis, and erasing a person's events."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from events.schema import ATTENDANCE, STREAM
 COVERAGE = "doorpost:coverage:{camera}"
 PAGE = 1000
 BLOCK_MS = 500
-"""Must stay under the connection's socket timeout."""
+"""How long a read waits for new entries. It must stay under the connection's socket timeout."""
 
 
 def _with_offset(text: str) -> str:
@@ -34,8 +34,8 @@ Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,100}$")]
 Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
 
 
-class _Outline(BaseModel):
-    """What the record and the sinks rely on."""
+class _RequiredFields(BaseModel):
+    """The fields of an event that the recorder and the sinks rely on."""
 
     id: Word
     type: Word
@@ -55,9 +55,10 @@ class EventReader:
         self._last_id = b"0-0"
 
     def skip_to(self, entry_id: str | None) -> str:
-        """To just after that entry, or for None to the end. Returns where that is."""
+        """Goes on after that entry, or for None after the last one. Returns the id skipped to."""
         newest: Any = self._redis.xrevrange(STREAM, count=1)
-        self._last_id = entry_id.encode() if entry_id else newest[0][0] if newest else b"0-0"
+        end = newest[0][0] if newest else b"0-0"
+        self._last_id = entry_id.encode() if entry_id else end
         return self._last_id.decode()
 
     def read(self, *, wait: bool = False) -> list[tuple[bytes, dict[str, Any]]]:
@@ -84,7 +85,7 @@ def coverage(redis: Redis, camera: str) -> list[Coverage]:
     rows: Any = redis.zrange(COVERAGE.format(camera=camera), 0, -1, withscores=True)
     intervals = []
     for member, end_ms in rows:
-        with suppress(ValueError):  # a damaged one vouches for nothing
+        with suppress(ValueError):  # a damaged interval counts as no coverage
             start_ms, _, watch_id = member.decode().partition(":")
             intervals.append(Coverage(camera, watch_id, int(start_ms), int(end_ms)))
     return sorted(intervals, key=lambda interval: interval.start_ms)
@@ -103,6 +104,7 @@ def erase_events(redis: Redis, person_id: str) -> int:
 
 
 def pages(redis: Redis, stream: str) -> Iterator[list[tuple[bytes, dict[bytes, bytes]]]]:
+    """All entries of a stream, oldest first, a page at a time."""
     page: Any = redis.xrange(stream, count=PAGE)
     while page:
         yield page
@@ -110,16 +112,15 @@ def pages(redis: Redis, stream: str) -> Iterator[list[tuple[bytes, dict[bytes, b
 
 
 def parsed(fields: dict[bytes, bytes]) -> dict[str, Any] | None:
-    """None for an entry that is no event. Its type may be one that we do not know."""
+    """The event in a stream entry, or None if it is malformed. Unknown types of event pass."""
     try:
-        _Outline.model_validate_json(fields[b"json"])
+        _RequiredFields.model_validate_json(fields[b"json"])
         event: dict[str, Any] = json.loads(fields[b"json"])
     except (KeyError, ValueError):
         return None
-    has_a_subject = event["type"] != "recognized" or (
-        event.get("person_id") and event.get("camera")
-    )
-    return event if has_a_subject else None
+    if event["type"] == "recognized" and not (event.get("person_id") and event.get("camera")):
+        return None
+    return event
 
 
 def time_ms(event: dict[str, Any]) -> int:
@@ -127,7 +128,10 @@ def time_ms(event: dict[str, Any]) -> int:
 
 
 def mention_of(person_id: str) -> str:
-    """What to look for in a malformed entry. A short id would turn up in any time or number."""
+    """The text that shows a malformed entry to be about this person.
+
+    A short id must be in quotes, since it would also turn up inside any time or number.
+    """
     return person_id if len(person_id) > 6 else f'"{person_id}"'
 
 

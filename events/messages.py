@@ -1,4 +1,4 @@
-"""What a worker tells Redis through its outbox. `publish.lua` reads these."""
+"""The messages that a worker sends to Redis through its outbox. `publish.lua` applies them."""
 
 import hashlib
 import json
@@ -13,6 +13,7 @@ class Coverage:
 
     camera: str
     watch_id: str
+    """The id of the interval, which stays the same while its end moves on."""
     start_ms: int
     end_ms: int
 
@@ -27,14 +28,16 @@ class Presence:
     first_ms: int
     last_ms: int
     box_xyxy: tuple[int, int, int, int]
-    """Where it was last seen. Position is all that two workers can compare of a stranger."""
+    """Where the face was last seen. Two workers can compare strangers only by position."""
     gap_ms: int
-    """An absence that is shorter does not end the passage."""
+    """An absence shorter than this does not end the passage."""
     watch_id: str
 
 
 @dataclass(frozen=True)
 class Message:
+    """One row of an outbox. Its body is JSON, and its person id lets erasure find it."""
+
     key: str
     """A later message with the same key takes this one's place in the outbox."""
     person_id: str | None
@@ -42,7 +45,7 @@ class Message:
 
 
 def fingerprint(person_id: str) -> str:
-    """Stands for a person's id in the names of keys."""
+    """A hash that stands for a person's id in the names of Redis keys."""
     return hashlib.sha256(person_id.encode()).hexdigest()[:32]
 
 

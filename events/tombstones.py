@@ -1,7 +1,8 @@
-"""Who has been erased, without their ids. `publish.lua` reads these too.
+"""Tombstones, which mark erased people without storing their ids. `publish.lua` reads them too.
 
-A tombstone bars all of a person's events until the id is enrolled again, and after that those from
-before. Its key is stored with it, so it hides an id only from someone who cannot guess it.
+A tombstone *stands* until its id is enrolled again, which *lifts* it. While it stands, it blocks
+all events with that id. Once lifted, it still blocks those from before. The key of its hash is
+stored with it, so it hides an id only from someone who cannot guess the id.
 """
 
 import hashlib
@@ -19,6 +20,8 @@ LIFTED = "doorpost:erased:lifted"
 
 @dataclass(frozen=True)
 class Tombstone:
+    """The erasure of one id."""
+
     mark: str
     """The key, a colon, and the hash of key and id."""
     erased_ms: int
@@ -30,26 +33,28 @@ class Tombstone:
 
 
 class Tombstones:
-    """Copies merge in any order, so Redis, SQL and a backup can each mend the others."""
+    """A set of tombstones. Sets merge in any order, so each store can repair the others."""
 
-    def __init__(self, stones: Iterable[Tombstone] = ()) -> None:
-        self._stones: dict[str, Tombstone] = {}
-        for stone in stones:
-            known = self._stones.get(stone.mark, stone)
-            times_ms = max(known.erased_ms, stone.erased_ms), max(known.lifted_ms, stone.lifted_ms)
-            self._stones[stone.mark] = Tombstone(stone.mark, *times_ms)
-        self._keys = sorted({mark.partition(":")[0] for mark in self._stones})
+    def __init__(self, tombstones: Iterable[Tombstone] = ()) -> None:
+        self._by_mark: dict[str, Tombstone] = {}
+        for tombstone in tombstones:
+            known = self._by_mark.get(tombstone.mark, tombstone)
+            erased_ms = max(known.erased_ms, tombstone.erased_ms)
+            lifted_ms = max(known.lifted_ms, tombstone.lifted_ms)
+            self._by_mark[tombstone.mark] = Tombstone(tombstone.mark, erased_ms, lifted_ms)
+        self._keys = sorted({mark.partition(":")[0] for mark in self._by_mark})
 
     @classmethod
     def load(cls, redis: Redis) -> Self:
         erased, lifted = (dict(redis.zscan_iter(key, count=10_000)) for key in (ERASED, LIFTED))
         return cls(
-            Tombstone(m.decode(errors="replace"), int(at), int(lifted.get(m, 0)))
-            for m, at in erased.items()
+            Tombstone(mark.decode(errors="replace"), int(erased_ms), int(lifted.get(mark, 0)))
+            for mark, erased_ms in erased.items()
         )
 
     def save(self, redis: Redis) -> None:
-        if self._stones:
+        """Merges these tombstones into those in Redis."""
+        if self._by_mark:
             with redis.pipeline() as pipe:
                 pipe.sadd(KEYS, *self._keys)
                 pipe.zadd(ERASED, {each.mark: each.erased_ms for each in self.all()}, gt=True)
@@ -57,36 +62,40 @@ class Tombstones:
                 pipe.execute()
 
     def all(self) -> set[Tombstone]:
-        return set(self._stones.values())
+        return set(self._by_mark.values())
 
     def of(self, person_id: str) -> list[Tombstone]:
         marks = (_mark(key, person_id) for key in self._keys)
-        return [self._stones[mark] for mark in marks if mark in self._stones]
+        return [self._by_mark[mark] for mark in marks if mark in self._by_mark]
 
     def bars(self, person_id: str | None, time_ms: float) -> bool:
-        stones = self.of(person_id) if person_id else []
-        return any(stone.stands or time_ms <= stone.lifted_ms for stone in stones)
+        """Whether an event of this person, at this time, must be dropped."""
+        tombstones = self.of(person_id) if person_id else []
+        return any(tombstone.stands or time_ms <= tombstone.lifted_ms for tombstone in tombstones)
 
     def new(self, person_id: str, now_ms: int) -> Tombstone:
+        """A standing tombstone for the id. It is not added to the set."""
         key = self._keys[0] if self._keys else secrets.token_hex(16)
-        # It must stand even if the clock has gone back since the id was last enrolled.
-        after_ms = max((stone.lifted_ms + 1 for stone in self.of(person_id)), default=0)
+        # The tombstone must stand even if the clock has gone back since the id was last enrolled.
+        after_ms = max((tombstone.lifted_ms + 1 for tombstone in self.of(person_id)), default=0)
         return Tombstone(_mark(key, person_id), max(now_ms, after_ms))
 
     def stands(self, person_id: str) -> bool:
-        """They were erased, and have not been enrolled again."""
-        return any(stone.stands for stone in self.of(person_id))
+        """Whether the person was erased, and has not been enrolled again."""
+        return any(tombstone.stands for tombstone in self.of(person_id))
 
     def erased_since(self, earlier: "Tombstones", person_id: str) -> bool:
-        """Whether a copy that holds only the earlier tombstones has outdated data on them."""
-        known = {(stone.mark, stone.erased_ms) for stone in earlier.of(person_id)}
+        """Whether a store that knew only the `earlier` tombstones may hold erased data on them."""
+        known = {(tombstone.mark, tombstone.erased_ms) for tombstone in earlier.of(person_id)}
         return any(s.stands or (s.mark, s.erased_ms) not in known for s in self.of(person_id))
 
 
 def lift(redis: Redis, person_ids: Iterable[str], now_ms: int) -> None:
-    """Lets the events of ids that were erased through again, from now on."""
-    stones = Tombstones.load(redis)
-    standing = (stone for each in person_ids for stone in stones.of(each) if stone.stands)
+    """Lets the events of these erased ids through again, from now on."""
+    tombstones = Tombstones.load(redis)
+    standing = (
+        each for person_id in person_ids for each in tombstones.of(person_id) if each.stands
+    )
     Tombstones(replace(s, lifted_ms=max(now_ms, s.erased_ms)) for s in standing).save(redis)
 
 

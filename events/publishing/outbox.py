@@ -1,4 +1,7 @@
-"""Messages on disk, from before they are published until well after."""
+"""A worker's messages on disk. They are written before they are published, and kept for days.
+
+So nothing is lost while Redis is down, and a Redis that has lost its data gets them again.
+"""
 
 import math
 import sqlite3
@@ -21,8 +24,8 @@ from events.publishing.redating import redated
 from events.tombstones import Tombstone, Tombstones
 
 MAX_OUTBOXES = 300
-DATED_AT_ONCE = 200
-ADD = (
+REDATE_BATCH = 200
+INSERT_MESSAGE = (
     "REPLACE INTO messages (run, key, person_id, body, written_s, boot, uptime_s, held) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 )
@@ -30,7 +33,7 @@ ADD = (
 
 @dataclass(frozen=True)
 class Undated:
-    """The events of one boot, which a clock in doubt has dated."""
+    """The events of one boot whose times are in doubt: how many, and when the first was written."""
 
     events: int
     first: ClockReading
@@ -44,22 +47,22 @@ class Outbox:
     """
 
     def __init__(self, path: Path | None) -> None:
-        """With no path it lives in memory. Raises filelock.Timeout if another process holds it."""
+        """With no path, it lives in memory. Raises filelock.Timeout if another process has it."""
         self.path = path
         self.run = uuid4().hex
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._purged: set[Tombstone] = set()
-        self._uncompacted = False
+        self._needs_compacting = False
         with ExitStack() as stack:
             if path:
                 lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
                 stack.enter_context(lock)
             self._db = stack.enter_context(closing(outbox_file.connect(path)))
-            self._held = stack.pop_all()
+            self._resources = stack.pop_all()
 
     @classmethod
     def claim(cls, folder: Path) -> Self:
-        """The first outbox in the folder that we can hold, with all that it has left."""
+        """Opens the folder's first free outbox, with any messages that are left in it."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for number in range(MAX_OUTBOXES):
             try:
@@ -73,39 +76,42 @@ class Outbox:
 
     @classmethod
     def checked(cls, path: Path) -> Self:
+        """Opens an outbox, after replacing its file if that is damaged."""
         with FileLock(path.with_suffix(".lock"), blocking=False):
             outbox_file.set_aside_if_damaged(path)
         return cls(path)
 
     def add(self, messages: Sequence[Message], now: CheckedTime | None = None) -> None:
-        """On disk when this returns.
+        """Writes the messages, which are on the disk when this returns.
 
-        While the clock is in doubt, they are marked, to be dated later. Coverage is held back
-        until then, and so is everything if the clock is certainly wrong.
+        While the clock is in doubt, they are marked for `redate`. Coverage is not published until
+        then, and if the clock is not set at all, nothing is.
         """
-        doubt, rows = now and now.doubt, []
+        doubt = now.doubt if now else None
         at = now.reading if now else ClockReading.take()
+        rows = []
         mark = (at.boot, at.uptime_s) if doubt else (None, None)
         for each in messages:
             held = doubt is ClockFault.UNSET or bool(doubt and each.key.startswith("coverage:"))
             rows.append((self.run, each.key, each.person_id, each.body, at.unix_s, *mark, held))
-        with self._turn, self._db:
-            self._db.executemany(ADD, rows)
+        with self._lock, self._db:
+            self._db.executemany(INSERT_MESSAGE, rows)
 
-    def date(self, boots_s: Mapping[str, float]) -> None:
-        """Dates the marked messages of the boots whose true time is known, and lets them go."""
+    def redate(self, boots_s: Mapping[str, float]) -> None:
+        """Corrects and releases the marked messages of each boot whose true start is given."""
         for boot in self.undated().keys() & boots_s.keys():
-            while self._date_some(boot, boots_s[boot]):
+            while self._redate_batch(boot, boots_s[boot]):
                 pass
 
     def undated(self) -> dict[str, Undated]:
-        with self._turn:
+        """The messages that wait for `redate`, by boot."""
+        with self._lock:
             return _undated(self._db)
 
     def take_over(self, other: "Outbox", positions: Mapping[str, int]) -> None:
-        """Copies what the other has yet to publish."""
+        """Copies the messages of another outbox that are unpublished, or whose time is in doubt."""
         rows = []
-        with other._turn, suppress(sqlite3.DatabaseError):  # a damaged one gives what it can
+        with other._lock, suppress(sqlite3.DatabaseError):  # if damaged, copy what can be read
             for run, position, in_doubt, *row in other._db.execute(
                 "SELECT run, position, boot IS NOT NULL, "
                 "key, person_id, body, written_s, boot, uptime_s, held "
@@ -113,44 +119,46 @@ class Outbox:
             ):
                 if position > positions.get(run, 0) or in_doubt:
                     rows.append(row)
-        with self._turn, self._db:
-            self._db.executemany(ADD, [(self.run, *row) for row in rows])
+        with self._lock, self._db:
+            self._db.executemany(INSERT_MESSAGE, [(self.run, *row) for row in rows])
 
     @property
     def is_deleted(self) -> bool:
         return self.path is not None and not self.path.exists()
 
     def reserve_room(self) -> None:
-        with self._turn:
+        with self._lock:
             outbox_file.reserve_room(self._db)
 
-    def adopt(self, merged: Sequence[tuple[int, bytes]]) -> None:
-        """Puts in each position the event that Redis has for that passage.
+    def store_merged_events(self, merged: Sequence[tuple[int, bytes]]) -> None:
+        """Replaces the event at each position with the one that Redis has for the same passage.
 
         Whichever outbox is replayed first, the passage then comes back under the same id.
         """
-        with self._turn, self._db:
+        with self._lock, self._db:
             self._db.executemany(
                 "UPDATE messages SET body = json_set(body, '$.json', ?) WHERE position = ?",
                 [(event.decode(), position) for position, event in merged],
             )
 
-    def ends(self) -> dict[str, int]:
+    def last_positions(self) -> dict[str, int]:
         """The last position of each run, oldest run first."""
         # Hops from run to run along the index, so the cost does not grow with the messages.
-        ends: dict[str, int] = {}
-        after = 0
-        with self._turn:
+        positions: dict[str, int] = {}
+        position = 0
+        with self._lock:
             while row := self._db.execute(
                 "SELECT run, (SELECT max(position) FROM messages WHERE run = first.run) "
                 "FROM messages AS first WHERE position > ? ORDER BY position LIMIT 1",
-                (after,),
+                (position,),
             ).fetchone():
-                ends[row[0]] = after = row[1]
-        return ends
+                run, position = row
+                positions[run] = position
+        return positions
 
-    def after(self, run: str, position: int, limit: int) -> list[tuple[int, bytes]]:
-        with self._turn:
+    def messages_after(self, run: str, position: int, limit: int) -> list[tuple[int, bytes]]:
+        """The position and body of a run's next messages, without those that are held back."""
+        with self._lock:
             return self._db.execute(
                 "SELECT position, CAST(body AS BLOB) FROM messages "
                 "WHERE run = ? AND position > ? AND NOT held ORDER BY position LIMIT ?",
@@ -158,7 +166,7 @@ class Outbox:
             ).fetchall()
 
     def count_events_after(self, run: str, position: int) -> int:
-        with self._turn:
+        with self._lock:
             [count] = self._db.execute(
                 "SELECT count(*) FROM messages "
                 "WHERE run = ? AND position > ? AND NOT held AND key LIKE 'event:%'",
@@ -167,7 +175,8 @@ class Outbox:
         return int(count)
 
     def prune(self, run: str, published_position: int, written_before_s: float) -> None:
-        with self._turn, self._db:
+        """Deletes a run's old messages if they are published, and their time is not in doubt."""
+        with self._lock, self._db:
             self._db.execute(
                 "DELETE FROM messages "
                 "WHERE run = ? AND position <= ? AND written_s < ? AND boot IS NULL",
@@ -175,44 +184,44 @@ class Outbox:
             )
 
     def purge(self, erased: Tombstones) -> None:
-        """For erasures that were made on another host, or while this one was off."""
+        """Deletes the messages of people who were erased on another host, or while we were off."""
         if erased.all() == self._purged:
             return
-        with self._turn:
+        with self._lock:
             rows = self._db.execute(
                 "SELECT position, person_id, CASE WHEN boot IS NULL THEN written_s ELSE ? END "
                 "FROM messages",
                 (math.inf,),
             ).fetchall()
             barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]
-            if barred or self._uncompacted:
-                self._uncompacted = True
+            if barred or self._needs_compacting:
+                self._needs_compacting = True
                 with self._db:
                     self._db.executemany("DELETE FROM messages WHERE position = ?", barred)
                 outbox_file.compact(self._db)
-                self._uncompacted = False
+                self._needs_compacting = False
         self._purged = erased.all()
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             if self.is_deleted:
-                Path(f"{self.path}-journal").unlink(missing_ok=True)  # it holds ids too
-            self._held.close()
+                Path(f"{self.path}-journal").unlink(missing_ok=True)  # the journal holds ids too
+            self._resources.close()
 
-    def _date_some(self, boot: str, boot_s: float) -> bool:
-        with self._turn, self._db:
+    def _redate_batch(self, boot: str, boot_s: float) -> bool:
+        with self._lock, self._db:
             rows = self._db.execute(
                 "SELECT key, person_id, body, written_s, uptime_s, held FROM messages "
                 "WHERE boot = ? ORDER BY position LIMIT ?",
-                (boot, DATED_AT_ONCE),
+                (boot, REDATE_BATCH),
             ).fetchall()
             for key, person_id, body, wrong_s, uptime_s, held in rows:
                 true_s = boot_s + uptime_s
                 dated = redated(body, wrong_s, true_s, was_published=not held)
                 if held or '"again"' in dated:
-                    # A new position, and a new time of writing, so that it is kept in full.
+                    # A new position gets it published, and a new time keeps it from being pruned.
                     row = self.run, key, person_id, dated, time.time(), None, None, False
-                    self._db.execute(ADD, row)
+                    self._db.execute(INSERT_MESSAGE, row)
                 else:
                     self._db.execute(
                         "UPDATE messages SET body = ?, written_s = ?, boot = NULL WHERE key = ?",
@@ -221,8 +230,8 @@ class Outbox:
         return bool(rows)
 
 
-def unheld(folder: Path, failures: list[str]) -> Iterator[Outbox]:
-    """The outboxes that no worker holds, each held for one turn of the loop."""
+def orphans(folder: Path, failures: list[str]) -> Iterator[Outbox]:
+    """Opens in turn each outbox that no worker holds. Unreadable ones go into `failures`."""
     for path in sorted(folder.glob("*.sqlite")):
         try:
             with suppress(Timeout), closing(Outbox.checked(path)) as orphan:
@@ -246,7 +255,7 @@ def forget(folder: Path, person_id: str) -> None:
 
 
 def undated_in(folder: Path) -> list[Undated]:
-    """In all outboxes of a folder, also those in use, by boot."""
+    """For each boot, the events with doubtful times in a folder's outboxes, also those in use."""
     found: dict[str, Undated] = {}
     for path in sorted(folder.glob("*.sqlite")):
         with suppress(OutboxError, sqlite3.Error), closing(outbox_file.connect(path)) as db:

@@ -1,7 +1,7 @@
-"""An outbox's SQLite file: its format, the room that it keeps in reserve, and its damage.
+"""An outbox's SQLite file: its format, its reserve of free space, and recovery from damage.
 
-The journal is a file that stays, and not a write-ahead log. With free pages in the one file and
-room in the other, a write needs nothing from the disk, so it succeeds when the disk is full.
+The outbox uses a persistent journal, and not a write-ahead log. Both the file and its journal keep
+room in reserve, so a write needs no new space, and succeeds even when the disk is full.
 """
 
 import logging
@@ -38,7 +38,7 @@ MIGRATIONS = (
 FORMAT = len(MIGRATIONS)
 COLUMNS = ("position", "run", "key", "person_id", "written_s", "body", "boot", "uptime_s", "held")
 DAMAGED = ".damaged"
-BROKEN = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 BALLAST_BYTES = 500_000
 RESERVE_BYTES = 8 * BALLAST_BYTES
 
@@ -50,7 +50,7 @@ class OutboxError(DoorpostError):
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
-    """With no path it lives in memory."""
+    """Opens the file and brings it to the current format. With no path, it lives in memory."""
     try:
         db = sqlite3.connect(path or ":memory:", check_same_thread=False)
         db.executescript(
@@ -59,7 +59,8 @@ def connect(path: Path | None) -> sqlite3.Connection:
         if (found := _format(db)) > FORMAT:
             db.close()
             raise OutboxError(
-                f"The outbox {path} has format {found}, which needs a newer Doorpost."
+                f"The outbox {path} has format {found}, which needs a newer Doorpost. "
+                "Upgrade Doorpost on this host."
             )
         db.execute("PRAGMA journal_mode = PERSIST")
         if found < FORMAT:
@@ -70,9 +71,10 @@ def connect(path: Path | None) -> sqlite3.Connection:
 
 
 def reserve_room(db: sqlite3.Connection) -> None:
-    """Tops up the free pages, if the disk allows it. Freeing ballast also sizes the journal."""
-    [free] = db.execute("SELECT * FROM pragma_freelist_count, pragma_page_size").fetchall()
-    if free[0] * free[1] > RESERVE_BYTES - 2 * BALLAST_BYTES:
+    """Tops up the free pages by writing and deleting ballast, which also grows the journal."""
+    query = "SELECT * FROM pragma_freelist_count, pragma_page_size"
+    [(free_pages, page_bytes)] = db.execute(query).fetchall()
+    if free_pages * page_bytes > RESERVE_BYTES - 2 * BALLAST_BYTES:
         return
     with suppress(sqlite3.OperationalError):
         for _ in range(RESERVE_BYTES // BALLAST_BYTES):
@@ -90,12 +92,13 @@ def compact(db: sqlite3.Connection) -> None:
 
 
 def set_aside_if_damaged(path: Path) -> None:
+    """Renames a damaged file, and copies what can be read of it into a new one."""
     try:
         with closing(sqlite3.connect(path)) as db:
             if db.execute("PRAGMA quick_check").fetchall() == [("ok",)]:
                 return
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        if not is_broken(error):
+        if not is_damage(error):
             return
     kept = path.with_suffix(f".{uuid4().hex[:8]}{DAMAGED}")
     log.error("The outbox %s is damaged. It is kept as %s.", path, kept.name)
@@ -106,18 +109,18 @@ def set_aside_if_damaged(path: Path) -> None:
 
 
 def damaged_outboxes(folder: Path) -> list[Path]:
-    """With their journals, which hold ids too."""
+    """The files that were set aside, with their journals, which hold ids too."""
     return sorted(folder.glob(f"*{DAMAGED}*"))
 
 
-def is_broken(error: Exception) -> bool:
-    """The file is damaged, so trying it again is of no use."""
+def is_damage(error: Exception) -> bool:
+    """Whether the error means that the file is damaged, so that a retry is of no use."""
     code = getattr(error, "sqlite_errorname", "")
-    return code.startswith(BROKEN) or isinstance(error, UnicodeDecodeError)
+    return code.startswith(DAMAGE_CODES) or isinstance(error, UnicodeDecodeError)
 
 
 def _salvage(damaged: Path, path: Path) -> None:
-    """The rows keep their positions, so none that Redis has is published again."""
+    """Copies the readable rows. They keep their positions, so none is published twice."""
     with (
         closing(sqlite3.connect(damaged)) as old,
         closing(connect(path)) as new,

@@ -20,7 +20,7 @@ local PASSAGES_KEPT_MS = 7 * 24 * 3600 * 1000
 -- Strangers are compared by position alone, which says little after a longer absence.
 local STRANGER_GAP_MS = 2000
 
-local function whole(number)
+local function integer(number)
   return string.format('%d', number)
 end
 
@@ -30,14 +30,15 @@ local function same_place(a, b)
   return math.sqrt(across * across + down * down) / 2 < width
 end
 
--- An outage counts as absence. Another worker may have seen the face leave, and not have told yet.
+-- Whether a presence belongs to a stored passage. An outage counts as absence, since another
+-- worker may have seen the face leave, and not have published that yet.
 local function continues(passage, face)
   local gap_ms = face.who == 'unknown' and STRANGER_GAP_MS or face.gap_ms
   local apart_ms = math.max(passage.first_ms - face.last_ms, face.first_ms - passage.last_ms)
   if apart_ms > gap_ms then
     return false
   end
-  -- One watch tells its own strangers apart by their faces.
+  -- Within one watch_id, the worker has already told its strangers apart by their faces.
   return face.who ~= 'unknown'
     or (not passage.watches[face.watch_id] and same_place(passage.box_xyxy, face.box_xyxy))
 end
@@ -46,16 +47,17 @@ local function publish(message)
   return redis.call('XADD', stream, '*', 'type', message.type, 'json', message.json)
 end
 
--- Records the presence, and publishes its event unless the passage has one. Returns that one.
+-- Records the presence, and publishes its event. If the passage has an event already, this
+-- publishes nothing, and returns that earlier event.
 local function record(message)
   local face = message.presence
   local key = PASSAGES .. face.who .. ':' .. face.camera
   local passage, stored
-  local nearby = redis.call('ZRANGEBYSCORE', key, whole(face.first_ms - face.gap_ms), '+inf',
+  local nearby = redis.call('ZRANGEBYSCORE', key, integer(face.first_ms - face.gap_ms), '+inf',
     'LIMIT', 0, 200)
   for _, member in ipairs(nearby) do
     local candidate = cjson.decode(member)
-    -- One that begins later is what a clock that was ahead made of this passage.
+    -- A candidate that begins later is this same passage, as a clock that was ahead had dated it.
     local own = candidate.watches[face.watch_id] == face.passage_id
       and candidate.first_ms <= face.last_ms + face.gap_ms
     if own or (not passage and continues(candidate, face)) then
@@ -79,13 +81,13 @@ local function record(message)
   elseif message.json then
     passage.entry = publish(message)
   end
-  redis.call('ZADD', key, whole(passage.last_ms), cjson.encode(passage))
-  redis.call('ZREMRANGEBYSCORE', key, '-inf', whole(face.last_ms - PASSAGES_KEPT_MS))
+  redis.call('ZADD', key, integer(passage.last_ms), cjson.encode(passage))
+  redis.call('ZREMRANGEBYSCORE', key, '-inf', integer(face.last_ms - PASSAGES_KEPT_MS))
   redis.call('PEXPIRE', key, PASSAGES_KEPT_MS)
   return earlier and earlier[2][4]
 end
 
--- As Tombstones.bars in tombstones.py.
+-- The same test as Tombstones.bars in events/tombstones.py.
 local function is_erased(face)
   if face.person_id == cjson.null then
     return false
@@ -104,8 +106,8 @@ end
 local function apply(message)
   local covered, face = message.coverage, message.presence
   if covered then
-    local member = whole(covered.start_ms) .. ':' .. covered.watch_id
-    redis.call('ZADD', COVERAGE .. covered.camera, 'GT', whole(covered.end_ms), member)
+    local member = integer(covered.start_ms) .. ':' .. covered.watch_id
+    redis.call('ZADD', COVERAGE .. covered.camera, 'GT', integer(covered.end_ms), member)
   elseif not face then
     publish(message)
   elseif not is_erased(face) then
@@ -122,9 +124,9 @@ end
 local position, merged = redis.call('HGET', positions, run) or '0', {}
 if position == expected then
   for i = 3, #ARGV, 2 do
-    local is_whole, message = pcall(cjson.decode, ARGV[i + 1])
-    -- One that the disk has garbled must hold up no other. The recorder sets it aside.
-    local earlier = apply(is_whole and message or {type = 'damaged', json = ARGV[i + 1]})
+    local is_intact, message = pcall(cjson.decode, ARGV[i + 1])
+    -- A message that the disk has garbled must not block the others. The recorder sets it aside.
+    local earlier = apply(is_intact and message or {type = 'damaged', json = ARGV[i + 1]})
     position = ARGV[i]
     redis.call('HSET', positions, run, position)
     if earlier then

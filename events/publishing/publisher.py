@@ -1,4 +1,8 @@
-"""Carrying outboxes to Redis. Redis keeps each one's position, and that is the only truth."""
+"""Publishing outboxes to Redis, each message exactly once.
+
+Redis alone records how far it has got in each outbox, together with the events themselves. If it
+loses data, that position goes back too, and the missing messages are sent again.
+"""
 
 import logging
 import math
@@ -18,14 +22,14 @@ from events.clock import CheckedTime, Clock
 from events.consumer_groups import RECORDER, oldest_unread_ms
 from events.messages import Message
 from events.publishing import outbox_file
-from events.publishing.outbox import Outbox, unheld
+from events.publishing.outbox import Outbox, orphans
 from events.publishing.outbox_file import OutboxError
 from events.publishing.redating import redated
 from events.schema import STREAM
 
 POSITIONS = "doorpost:outbox-positions"
 REPLACING = "doorpost:restore:replacing"
-"""It exists while a restore replaces the stream and the positions, which must change together."""
+"""This key stops all publishing while a restore replaces the stream and the positions."""
 
 SCRIPT_KEYS = (STREAM, POSITIONS, tombstones.KEYS, tombstones.ERASED, tombstones.LIFTED, REPLACING)
 
@@ -51,31 +55,36 @@ class OutboxSender:
     def drain(self, outbox: Outbox) -> dict[str, int]:
         """Publishes all that Redis lacks. Returns the position of each run."""
         if outbox.undated() and not self._clock.now().doubt:
-            outbox.date(self._clock.boots_s())
-        ends = outbox.ends()
-        stored: Any = self._redis.hmget(POSITIONS, list(ends)) if ends else []
-        positions = {run: int(value or 0) for run, value in zip(ends, stored, strict=True)}
-        for run, end in ends.items():
-            while positions[run] < end and (rows := outbox.after(run, positions[run], BATCH)):
+            outbox.redate(self._clock.boots_s())
+        last_positions = outbox.last_positions()
+        stored: Any = self._redis.hmget(POSITIONS, list(last_positions)) if last_positions else []
+        positions = {
+            run: int(value or 0) for run, value in zip(last_positions, stored, strict=True)
+        }
+        for run, end in last_positions.items():
+            while positions[run] < end and (
+                rows := outbox.messages_after(run, positions[run], BATCH)
+            ):
                 arguments = [run, positions[run], *(field for row in rows for field in row)]
                 positions[run], merged = self._script(SCRIPT_KEYS, arguments)
-                outbox.adopt(merged)
+                outbox.store_merged_events(merged)
         return positions
 
     def tidy(self, outbox: Outbox) -> None:
-        """Drains it, and drops what is old or erased."""
+        """Drains the outbox, and deletes messages that are old or about erased people."""
         positions, now = self.drain(outbox), self._clock.now()
         unrecorded_ms = oldest_unread_ms(self._redis, STREAM).get(RECORDER) or math.inf
-        for run, position in positions.items() if not now.doubt else ():
-            outbox.prune(run, position, min(unrecorded_ms / 1000, now.likely_s) - KEEP_S)
+        if not now.doubt:
+            for run, position in positions.items():
+                outbox.prune(run, position, min(unrecorded_ms / 1000, now.likely_s) - KEEP_S)
         outbox.purge(tombstones.Tombstones.load(self._redis))
-        if finished := positions.keys() - outbox.ends().keys():
+        if finished := positions.keys() - outbox.last_positions().keys():
             self._redis.hdel(POSITIONS, *finished)
 
     def sweep(self, folder: Path) -> None:
-        """Publishes for workers that are gone. One outbox that fails holds up no other."""
+        """Publishes the outboxes that no worker holds. One that fails does not stop the rest."""
         failures: list[str] = []
-        for orphan in unheld(folder, failures):
+        for orphan in orphans(folder, failures):
             try:
                 self.tidy(orphan)
             except sqlite3.Error as error:
@@ -85,13 +94,13 @@ class OutboxSender:
 
 
 class Publisher(OutboxSender):
-    """`send` never waits for Redis. A thread publishes, and tries for as long as it takes."""
+    """A worker's own outbox, and a thread that publishes it, retrying until Redis answers."""
 
     def __init__(self, redis: Redis, folder: Path, clock: Clock) -> None:
         super().__init__(redis, clock)
         self._folder = folder
-        self.outbox, self._overflow = Outbox(None), Outbox(None)
-        self._broken = True
+        self.outbox, self._in_memory = Outbox(None), Outbox(None)
+        self._needs_new_outbox = True
         self._last_doubted: CheckedTime | None = None
         self._positions: dict[str, int] = {}
         self._wake = threading.Event()
@@ -100,33 +109,36 @@ class Publisher(OutboxSender):
         self.troubles: dict[str, str] = {}
         """What fails now, by the step: `open`, `write`, `publish` or `sweep`."""
         self.latest = self._read_clock()
+        """The last reading of the clock."""
         self._replace_outbox()
 
     def start(self) -> None:
         self._thread.start()
 
     def send(self, messages: Sequence[Message]) -> None:
-        """Writes to the outbox. What that refuses, its reserve spent, is published from memory."""
+        """Writes to the outbox, or to memory if that fails. It never waits for Redis."""
         now = self._read_clock()
         if self._last_doubted and not now.doubt:
-            # A face that was seen just before the clock was set is decided just after.
+            # A frame from just before the clock was set may give its event only now.
             wrong_s = self._last_doubted.reading.boot_s + now.reading.uptime_s
             messages = [replace(m, body=redated(m.body, wrong_s, now.likely_s)) for m in messages]
         try:
             self.outbox.add(messages, now)
-            self._note("write", None)
+            self._set_trouble("write", None)
         except sqlite3.Error as error:
-            self._broken |= outbox_file.is_broken(error)
-            self._note("write", f"Events stay in memory: cannot write {self.outbox.path}: {error}")
-            self._overflow.add(messages, now)
+            self._needs_new_outbox |= outbox_file.is_damage(error)
+            self._set_trouble(
+                "write", _in_memory_alarm(f"cannot write {self.outbox.path}: {error}")
+            )
+            self._in_memory.add(messages, now)
         self._wake.set()
 
     def backlog(self) -> int:
-        """Events that Redis has not confirmed."""
+        """The number of events that Redis has not confirmed."""
         count = 0
-        for outbox in (self._overflow, self.outbox):
-            with suppress(sqlite3.Error):  # the thread meets the same, and reports it
-                for run in outbox.ends():
+        for outbox in (self._in_memory, self.outbox):
+            with suppress(sqlite3.Error):  # the thread gets the same error, and reports it
+                for run in outbox.last_positions():
                     count += outbox.count_events_after(run, self._positions.get(run, 0))
         return count
 
@@ -136,9 +148,9 @@ class Publisher(OutboxSender):
         self._wake.set()
         self._thread.join(timeout_s)
         try:
-            if self._broken:
+            if self._needs_new_outbox:
                 self._replace_outbox()
-            self.outbox.take_over(self._overflow, self._positions)
+            self.outbox.take_over(self._in_memory, self._positions)
         except sqlite3.Error as error:
             log.error("The events in memory are lost: %s: %s", self.outbox.path, error)
 
@@ -149,14 +161,14 @@ class Publisher(OutboxSender):
             self._wake.clear()
             try:
                 self._publish()
-                self._note(step, None)
+                self._set_trouble(step, None)
                 if time.monotonic() >= sweep_due_s and not last_round:
                     sweep_due_s, step = time.monotonic() + SWEEP_S, "sweep"
                     self._sweep_all()
-                    self._note(step, None)
+                    self._set_trouble(step, None)
             except Exception as error:  # noqa: BLE001
-                self._broken |= outbox_file.is_broken(error)
-                self._note(
+                self._needs_new_outbox |= outbox_file.is_damage(error)
+                self._set_trouble(
                     "publish" if isinstance(error, RedisError) else step,
                     f"Events wait in the outbox: {error}",
                 )
@@ -166,20 +178,20 @@ class Publisher(OutboxSender):
 
     def _publish(self) -> None:
         self._read_clock()
-        if self._broken or self.outbox.is_deleted:
+        if self._needs_new_outbox or self.outbox.is_deleted:
             self._replace_outbox()
-        self._positions |= self.drain(self._overflow)
+        self._positions |= self.drain(self._in_memory)
         self._positions |= self.drain(self.outbox)
 
     def _replace_outbox(self) -> None:
-        """Until one can be had, as at a first start on a full disk, events stay in memory."""
+        """Moves to a new outbox. If none can be opened, as on a full disk, we keep the old one."""
         try:
             fresh = Outbox.claim(self._folder)
         except (OSError, OutboxError) as error:
-            self._note("open", f"Events stay in memory: {error}")
+            self._set_trouble("open", _in_memory_alarm(str(error)))
             return
-        old, self.outbox, self._broken = self.outbox, fresh, False
-        self._note("open", None)
+        old, self.outbox, self._needs_new_outbox = self.outbox, fresh, False
+        self._set_trouble("open", None)
         with closing(old):
             fresh.take_over(old, self._positions)
 
@@ -189,12 +201,13 @@ class Publisher(OutboxSender):
         return now
 
     def _sweep_all(self) -> None:
-        self.tidy(self._overflow)
+        self.tidy(self._in_memory)
         self.tidy(self.outbox)
         self.outbox.reserve_room()
         self.sweep(self._folder)
 
-    def _note(self, step: str, trouble: str | None) -> None:
+    def _set_trouble(self, step: str, trouble: str | None) -> None:
+        """Notes that a step fails, or for None that it works. Only a change is logged."""
         if trouble and step not in self.troubles:
             log.error("%s", trouble)
         elif not trouble and step == "publish" and step in self.troubles:
@@ -203,3 +216,10 @@ class Publisher(OutboxSender):
             self.troubles[step] = trouble
         else:
             self.troubles.pop(step, None)
+
+
+def _in_memory_alarm(cause: str) -> str:
+    return (
+        f"Events stay in memory: {cause.rstrip('.')}. A restart may lose those that are not yet "
+        "published. Check that the data folder is writable, and that its disk is not full."
+    )

@@ -1,4 +1,4 @@
-"""Moving the times in an outbox message from a wrong clock to the true one. Pure."""
+"""Correcting the times in an outbox message that a wrong clock has dated. No I/O."""
 
 import json
 from datetime import UTC, datetime
@@ -11,9 +11,10 @@ SPANS = {"presence": ("first_ms", "last_ms"), "coverage": ("start_ms", "end_ms")
 
 
 def redated(body: str, wrong_s: float, true_s: float, *, was_published: bool = False) -> str:
-    """The two clocks showed `wrong_s` and `true_s` at about the message's time.
+    """The body with its times corrected. The wrong clock showed `wrong_s` when it was `true_s`.
 
-    A time that lies nearer to the true clock stays: its frame came on the other side of the step.
+    A time that is nearer to `true_s` stays, since its frame was captured while the clock was right.
+    An event that `was_published` with the wrong time is marked to be published again.
     """
     if abs(true_s - wrong_s) <= TOLERANCE_S:
         return body
@@ -24,15 +25,15 @@ def redated(body: str, wrong_s: float, true_s: float, *, was_published: bool = F
 
     message = json.loads(body)
     for part, keys in SPANS.items():
-        for key in keys if part in message else ():
-            message[part][key] = round(1000 * moved(message[part][key] / 1000))
+        if span := message.get(part):
+            span |= {key: round(1000 * moved(span[key] / 1000)) for key in keys}
     if "json" in message:
         event = json.loads(message["json"])
-        told = event["time"]
+        published_time = event["time"]
         for key in event.keys() & EVENT_TIMES:
             time_s = moved(datetime.fromisoformat(event[key]).timestamp())
             event[key] = iso_utc(datetime.fromtimestamp(round(time_s, 3), UTC))
-        if was_published and event["time"] != told:
-            event["redated_from"], message["again"] = told, True
+        if was_published and event["time"] != published_time:
+            event["redated_from"], message["again"] = published_time, True
         message["json"] = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
     return json.dumps(message)

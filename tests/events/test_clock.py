@@ -1,4 +1,4 @@
-"""The clock's doubts, and what an outbox does under them."""
+"""When the clock is not trusted, and what an outbox does meanwhile."""
 
 import json
 from contextlib import closing
@@ -24,7 +24,9 @@ TRUE_S = datetime(2030, 6, 1, tzinfo=UTC).timestamp()
 YEAR_S = 365 * DAY_S
 
 
-class World:
+class FakeMachine:
+    """A host whose clock the test can set, and which it can reboot."""
+
     def __init__(self, folder):
         self.reading, self.true_s = ClockReading(TRUE_S, 100, "first"), TRUE_S
         self.path = folder / "clock.json"
@@ -42,7 +44,7 @@ class World:
         self.reading = replace(self.reading, uptime_s=100, boot=self.reading.boot + "+")
 
     def doubt(self):
-        """As a process that starts now finds it."""
+        """What a process that starts now finds wrong with the clock."""
         return Clock(self.path).now().doubt
 
     def passage(self, who):
@@ -51,20 +53,20 @@ class World:
 
 
 @pytest.fixture
-def world(tmp_path, monkeypatch):
-    world = World(tmp_path)
-    monkeypatch.setattr(ClockReading, "take", lambda: world.reading)
-    assert world.doubt() is None
-    return world
+def machine(tmp_path, monkeypatch):
+    machine = FakeMachine(tmp_path)
+    monkeypatch.setattr(ClockReading, "take", lambda: machine.reading)
+    assert machine.doubt() is None
+    return machine
 
 
 @pytest.fixture
-def sender(world, redis, tmp_path):
-    publisher = Publisher(redis, tmp_path / "outbox", Clock(world.path))
+def sender(machine, redis, tmp_path):
+    publisher = Publisher(redis, tmp_path / "outbox", Clock(machine.path))
     with closing(publisher.outbox) as outbox:
 
-        def send(*news):
-            publisher.send(news)
+        def send(*batch):
+            publisher.send(batch)
             publisher.tidy(outbox)
 
         yield send
@@ -82,43 +84,47 @@ def sender(world, redis, tmp_path):
         (-TRUE_S, ClockFault.UNSET),
     ],
 )
-def test_a_start_is_believed_only_after_a_likely_pause(world, reboots, off_s, doubt):
+def test_a_start_is_trusted_only_after_a_likely_pause(machine, reboots, off_s, doubt):
     if reboots:
-        world.reboot(60)
-    world.set_clock(off_s)
-    assert world.doubt() is doubt
-    world.wait(10 * DAY_S if doubt is not ClockFault.BEHIND or not reboots else 3600)
-    assert world.doubt() is doubt
+        machine.reboot(60)
+    machine.set_clock(off_s)
+    assert machine.doubt() is doubt
+    machine.wait(10 * DAY_S if doubt is not ClockFault.BEHIND or not reboots else 3600)
+    assert machine.doubt() is doubt
     if doubt:
-        world.set_clock(0)
-        assert world.doubt() is None
+        machine.set_clock(0)
+        assert machine.doubt() is None
 
 
-def test_a_long_pause_is_believed_if_the_host_stayed_on_or_once_confirmed(world):
-    world.wait(YEAR_S)
-    assert world.doubt() is None
-    world.reboot(YEAR_S)
-    assert world.doubt() is ClockFault.AHEAD
-    Clock(world.path).confirm()
-    assert world.doubt() is None
+def test_a_long_pause_is_trusted_if_the_host_stayed_on_or_once_confirmed(machine):
+    machine.wait(YEAR_S)
+    assert machine.doubt() is None
+    machine.reboot(YEAR_S)
+    assert machine.doubt() is ClockFault.AHEAD
+    Clock(machine.path).confirm()
+    assert machine.doubt() is None
 
 
-def test_a_step_of_weeks_under_a_running_service_must_stand_for_a_day(world):
-    (running := Clock(world.path)).now()
-    world.set_clock(20 * DAY_S)
+def test_a_jump_of_weeks_under_a_running_service_is_trusted_after_a_day(machine):
+    (running := Clock(machine.path)).now()
+    machine.set_clock(20 * DAY_S)
     now = running.now()
-    assert (now.doubt, now.likely_s, world.doubt()) == (ClockFault.AHEAD, TRUE_S, ClockFault.AHEAD)
-    world.wait(DAY_S + 1)
+    assert (now.doubt, now.likely_s, machine.doubt()) == (
+        ClockFault.AHEAD,
+        TRUE_S,
+        ClockFault.AHEAD,
+    )
+    machine.wait(DAY_S + 1)
     assert running.now().doubt is None
 
 
-def test_what_an_unset_clock_saw_waits_and_gets_its_true_time(world, sender, redis):
-    world.set_clock(600 - TRUE_S)
-    sender(world.passage("ana"), messages.of_coverage(Coverage("front", "a", 590_000, 600_000)))
-    late = world.passage("bo")
+def test_what_an_unset_clock_saw_waits_and_gets_its_true_time(machine, sender, redis):
+    machine.set_clock(600 - TRUE_S)
+    sender(machine.passage("ana"), messages.of_coverage(Coverage("front", "a", 590_000, 600_000)))
+    late = machine.passage("bo")
     assert (published(redis), coverage(redis, "front")) == ([], [])
-    world.wait(3600)
-    world.set_clock(0)
+    machine.wait(3600)
+    machine.set_clock(0)
     sender(late)
     assert {e["person_id"]: time_ms(e) / 1000 for e in published(redis)} == dict.fromkeys(
         ("ana", "bo"), TRUE_S
@@ -129,18 +135,18 @@ def test_what_an_unset_clock_saw_waits_and_gets_its_true_time(world, sender, red
 
 @pytest.mark.parametrize("off_s", [5 * YEAR_S, -3 * YEAR_S])
 @pytest.mark.parametrize("reboots", [False, True])
-def test_events_of_a_clock_that_jumped_go_out_and_are_put_right(
-    world, sender, redis, tmp_path, off_s, reboots
+def test_events_of_a_clock_that_jumped_are_published_and_then_redated(
+    machine, sender, redis, tmp_path, off_s, reboots
 ):
     recorder = Recorder(redis, database := open_database(tmp_path / "records.sqlite"))
-    sender(world.passage("earlier"))
-    world.set_clock(off_s)
-    sender(world.passage("ana"))
+    sender(machine.passage("earlier"))
+    machine.set_clock(off_s)
+    sender(machine.passage("ana"))
     recorder.catch_up()
     assert 1000 * (TRUE_S + off_s) in column(database, tables.events.c.time_ms)
     if reboots:
-        world.reboot(60)
-    world.set_clock(0)
+        machine.reboot(60)
+    machine.set_clock(0)
     sender()
     recorder.catch_up()
     _, wrong, right = published(redis)
@@ -152,51 +158,51 @@ def test_events_of_a_clock_that_jumped_go_out_and_are_put_right(
     assert [event["person_id"] for event in published(redis)] == ["earlier", "ana"]
 
 
-def test_a_confirmed_clock_keeps_the_times_that_it_gave(world, sender, redis, tmp_path):
-    world.reboot(YEAR_S)
-    sender(world.passage("ana"))
+def test_a_confirmed_clock_keeps_the_times_that_it_gave(machine, sender, redis, tmp_path):
+    machine.reboot(YEAR_S)
+    sender(machine.passage("ana"))
     before = published(redis)
-    world.reboot(60)
-    Clock(world.path).confirm()
+    machine.reboot(60)
+    Clock(machine.path).confirm()
     sender()
     assert (published(redis), undated_in(tmp_path / "outbox")) == (before, [])
 
 
-def test_a_boot_that_never_knew_the_time_waits_for_the_operator(world, sender, redis, tmp_path):
-    world.reboot(60)
-    world.set_clock(-TRUE_S)
-    sender(message := world.passage("ana"))
-    true_s = world.true_s
-    world.reboot(30 * DAY_S)
-    world.set_clock(0)
+def test_a_boot_that_never_knew_the_time_waits_for_the_operator(machine, sender, redis, tmp_path):
+    machine.reboot(60)
+    machine.set_clock(-TRUE_S)
+    sender(message := machine.passage("ana"))
+    true_s = machine.true_s
+    machine.reboot(30 * DAY_S)
+    machine.set_clock(0)
     sender()
     [waiting] = undated_in(tmp_path / "outbox")
     assert (published(redis), waiting.events) == ([], 1)
-    Clock(world.path).date_boot(waiting.first.boot, true_s - waiting.first.uptime_s)
+    Clock(machine.path).date_boot(waiting.first.boot, true_s - waiting.first.uptime_s)
     sender()
     [event] = published(redis)
     assert event["id"] == json.loads(json.loads(message.body)["json"])["id"]
     assert time_ms(event) == 1000 * true_s
 
 
-def test_a_clock_that_only_catches_up_moves_no_event(world, sender, redis, tmp_path):
-    world.set_clock(3 * DAY_S)
-    assert world.doubt() is None
-    world.set_clock(0)
-    sender(world.passage("ana"))
+def test_a_clock_that_only_catches_up_moves_no_event(machine, sender, redis, tmp_path):
+    machine.set_clock(3 * DAY_S)
+    assert machine.doubt() is None
+    machine.set_clock(0)
+    sender(machine.passage("ana"))
     before = published(redis)
-    world.reboot(4 * DAY_S)
+    machine.reboot(4 * DAY_S)
     sender()
-    assert (world.doubt(), published(redis)) == (None, before)
+    assert (machine.doubt(), published(redis)) == (None, before)
     assert [each.events for each in undated_in(tmp_path / "outbox")] == [1]
 
 
 @pytest.mark.parametrize("is_new", [False, True])
-def test_only_a_new_host_takes_the_records_word_against_its_clock(world, is_new):
+def test_only_a_new_host_trusts_the_databases_time_over_its_clock(machine, is_new):
     if is_new:
-        world.path.unlink()
-    world.wait(YEAR_S)
-    assert world.doubt() is None
-    assert Clock(world.path).compare(TRUE_S).doubt is (ClockFault.AHEAD if is_new else None)
-    Clock(world.path).confirm()
-    assert Clock(world.path).compare(TRUE_S).doubt is None
+        machine.path.unlink()
+    machine.wait(YEAR_S)
+    assert machine.doubt() is None
+    assert Clock(machine.path).compare(TRUE_S).doubt is (ClockFault.AHEAD if is_new else None)
+    Clock(machine.path).confirm()
+    assert Clock(machine.path).compare(TRUE_S).doubt is None

@@ -15,9 +15,9 @@ def ms(seconds):
     return NOON_MS + round(seconds * 1000)
 
 
-def passage(who, first_s, last_s, watch="a", box=HERE, camera="front"):
+def passage(who, first_s, last_s, watch_id="a", box=HERE, camera="front"):
     span = ms(first_s), ms(last_s)
-    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch)
+    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch_id)
     moment = datetime.fromtimestamp(ms(first_s) / 1000, UTC)
     event = FaceEvent(
         type="recognized" if who else "unknown",

@@ -39,9 +39,9 @@ def outbox(tmp_path):
 
 @pytest.fixture
 def publish(redis, outbox):
-    def publish(*news):
-        outbox.add(news)
-        carrier_of(redis, outbox).drain(outbox)
+    def publish(*batch):
+        outbox.add(batch)
+        sender_of(redis, outbox).drain(outbox)
 
     return publish
 
@@ -50,12 +50,12 @@ def clock_of(outbox):
     return Clock(outbox.path.parent.parent / "clock.json")
 
 
-def carrier_of(redis, outbox):
+def sender_of(redis, outbox):
     return OutboxSender(redis, clock_of(outbox))
 
 
 def publisher_of(redis, outbox):
-    """It takes the outbox's place."""
+    """Closes the outbox, so that the new publisher opens the same file."""
     outbox.close()
     return Publisher(redis, outbox.path.parent, clock_of(outbox))
 
@@ -74,15 +74,15 @@ def test_an_entry_fits_the_schema_in_the_docs(redis, publish):
 def test_a_write_that_timed_out_but_was_applied_is_not_repeated(server, redis, outbox, publish):
     publish(passage("ana", 0, 1))
     outbox.add([passage("bo", 0, 1)])
-    impatient = server.client(timeout_s=0.3)
-    sender = carrier_of(impatient, outbox)
+    short_timeout = server.client(timeout_s=0.3)
+    sender = sender_of(short_timeout, outbox)
     script = sender._script
 
-    def into_a_freeze(*arguments):
+    def while_frozen(*arguments):
         with server.frozen():
             return script(*arguments)
 
-    sender._script = into_a_freeze
+    sender._script = while_frozen
     with pytest.raises(RedisError):
         sender.drain(outbox)
     wait_until(lambda: names(redis) == ["ana", "bo"])
@@ -114,11 +114,11 @@ def test_what_redis_has_lost_is_replayed_with_the_same_ids(redis, publish):
 def test_a_passage_that_two_workers_saw_is_replayed_with_the_id_that_it_had(redis, outbox, publish):
     publish(passage("ana", 0, 1))
     with closing(Outbox.claim(outbox.path.parent)) as other:
-        other.add([passage("ana", 0.5, 1, watch="b")])
-        carrier_of(redis, other).drain(other)
+        other.add([passage("ana", 0.5, 1, watch_id="b")])
+        sender_of(redis, other).drain(other)
         before = published(redis)
         redis.flushall()
-        carrier_of(redis, other).drain(other)
+        sender_of(redis, other).drain(other)
     publish()
     assert published(redis) == before
 
@@ -127,22 +127,22 @@ def test_a_passage_that_two_workers_saw_is_replayed_with_the_id_that_it_had(redi
 def test_a_presence_that_comes_before_its_event_does_not_swallow_it(redis, publish, who):
     presence = json.loads(passage(who, 0, 1).body)["presence"]
     del presence["who"]
-    publish(messages.of_presence(Presence(**presence)), passage(who, 0, 1, watch="b"))
+    publish(messages.of_presence(Presence(**presence)), passage(who, 0, 1, watch_id="b"))
     assert names(redis) == [who]
 
 
 def test_a_dead_workers_outbox_is_published_by_a_neighbour(redis, outbox):
     with closing(Outbox.claim(outbox.path.parent)) as other:
         other.add([passage("ana", 0, 1)])
-        carrier_of(redis, outbox).sweep(outbox.path.parent)
+        sender_of(redis, outbox).sweep(outbox.path.parent)
         assert names(redis) == []
-    carrier_of(redis, outbox).sweep(outbox.path.parent)
+    sender_of(redis, outbox).sweep(outbox.path.parent)
     assert names(redis) == ["ana"]
 
 
 def test_age_drops_only_what_is_published(redis, outbox, publish):
     publish(passage("ana", 0, 1))
-    [position] = outbox.ends().values()
+    [position] = outbox.last_positions().values()
     outbox.add([passage("bo", 0, 1)])
     outbox.prune(outbox.run, position, written_before_s=float("inf"))
     redis.flushall()
@@ -154,7 +154,7 @@ def test_what_the_outbox_refuses_is_published_from_memory(redis, outbox):
     sender = publisher_of(redis, outbox)
     sender.outbox._db.execute("PRAGMA query_only = ON")
     sender.send([passage(f"p{number}", 0, 1) for number in range(50)])
-    assert (sender.outbox.ends(), sender.backlog()) == ({}, 50)
+    assert (sender.outbox.last_positions(), sender.backlog()) == ({}, 50)
     sender.start()
     sender.close(30)
     assert len(names(redis)) == 50
@@ -171,9 +171,9 @@ def test_a_damaged_outbox_is_set_aside_and_stops_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("second", "events"),
     [
-        ({"first_s": 1, "last_s": 3, "watch": "b"}, 1),
+        ({"first_s": 1, "last_s": 3, "watch_id": "b"}, 1),
         ({"first_s": 9, "last_s": 11}, 1),
-        ({"first_s": -4, "last_s": -3, "watch": "b"}, 1),
+        ({"first_s": -4, "last_s": -3, "watch_id": "b"}, 1),
         ({"first_s": 13, "last_s": 14}, 2),
         ({"first_s": 1, "last_s": 3, "camera": "back"}, 2),
     ],
@@ -188,15 +188,15 @@ def test_one_person_on_one_camera_gives_one_event_a_passage(redis, publish, seco
 )
 def test_an_outage_counts_as_absence(redis, publish, who, outage_s, events):
     publish(passage(who, 0, 2), messages.of_coverage(Coverage("front", "a", ms(-100), ms(2))))
-    publish(passage(who, 2 + outage_s, 3 + outage_s, watch="b"))
+    publish(passage(who, 2 + outage_s, 3 + outage_s, watch_id="b"))
     assert names(redis) == [who] * events
 
 
 @pytest.mark.parametrize(
-    ("watch", "box", "events"), [("b", HERE, 1), ("b", THERE, 2), ("a", HERE, 2)]
+    ("watch_id", "box", "events"), [("b", HERE, 1), ("b", THERE, 2), ("a", HERE, 2)]
 )
-def test_strangers_merge_only_between_workers_and_by_place(redis, publish, watch, box, events):
-    publish(passage(None, 0, 2), passage(None, 1, 2, watch=watch, box=box))
+def test_strangers_merge_only_between_workers_and_by_place(redis, publish, watch_id, box, events):
+    publish(passage(None, 0, 2), passage(None, 1, 2, watch_id=watch_id, box=box))
     assert names(redis) == [None] * events
 
 
@@ -208,14 +208,14 @@ def test_coverage_grows_and_never_shrinks(redis, publish):
 
 def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publish):
     publish(passage("ana-0042", 0, 1), passage("bo", 0, 1))
-    Tombstones([stone := Tombstones().new("ana-0042", ms(30))]).save(redis)
+    Tombstones([tombstone := Tombstones().new("ana-0042", ms(30))]).save(redis)
     assert erase_events(redis, "ana-0042") == 1
     publish(passage("ana-0042", 60, 61))
     assert names(redis) == ["bo"]
-    carrier_of(redis, outbox).tidy(outbox)
+    sender_of(redis, outbox).tidy(outbox)
     assert not any(b"ana-0042" in path.read_bytes() for path in outbox.path.parent.iterdir())
 
-    Tombstones([replace(stone, lifted_ms=ms(100))]).save(redis)
+    Tombstones([replace(tombstone, lifted_ms=ms(100))]).save(redis)
     publish(passage("ana-0042", 80, 81), passage("ana-0042", 200, 201))
     assert names(redis) == ["bo", "ana-0042"]
 
@@ -255,14 +255,14 @@ def test_an_outbox_that_breaks_in_use_is_replaced(server, outbox, mishap):
 def test_what_can_be_read_of_a_damaged_outbox_is_published_once(redis, tmp_path):
     with closing(Outbox.claim(tmp_path / "outbox")) as first:
         first.add([passage("ana", 0, 1)])
-        carrier_of(redis, first).drain(first)
+        sender_of(redis, first).drain(first)
         first.add([Message("event:garbled", None, "{\x01"), passage("bo", 0, 1)])
         [[page]] = first._db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'by_run'")
     with first.path.open("r+b") as file:
         file.seek(4096 * (page - 1))
         file.write(b"junk" * 1024)
     with closing(Outbox.claim(first.path.parent)) as second:
-        carrier_of(redis, second).drain(second)
+        sender_of(redis, second).drain(second)
     assert [event["person_id"] for _, event in EventReader(redis)] == ["ana", "bo"]
     assert (redis.xlen("doorpost:events"), len(damaged_outboxes(first.path.parent))) == (3, 2)
 
