@@ -1,4 +1,4 @@
-"""Who may use the API and the console. No secret is stored, only its hash."""
+"""The users and API keys that may use the API and the console. Secrets are stored as hashes."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlalchemy import Connection
 
-from common.times import now_ms
+from common.times import HOUR_MS, now_ms
 from records.database.tables import accounts, tokens
 from records.errors import RecordsError
 
@@ -19,30 +19,35 @@ Role = Literal["viewer", "operator", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Kind = Literal["user", "key"]
 TokenKind = Literal["key", "session", "invitation", "entry"]
-"""An invitation lets a user set their password once. An entry signs them in once."""
+"""An `invitation` lets a user set their password once. An `entry` signs them in once."""
 
 NAME = r"^[\w][\w.@ -]{0,63}$"
 MIN_PASSWORD_CHARS = 10
 LIFETIMES_MS: dict[TokenKind, int] = {
     "key": 2**60,
-    "session": 12 * 3_600_000,
-    "invitation": 24 * 3_600_000,
-    "entry": 3_600_000,
+    "session": 12 * HOUR_MS,
+    "invitation": 24 * HOUR_MS,
+    "entry": HOUR_MS,
 }
 
 
 @dataclass(frozen=True)
 class Account:
+    """A user, or an API key."""
+
     name: str
     kind: Kind
     role: Role
 
     def may(self, role: Role) -> bool:
+        """Whether the account has this role, or a higher one."""
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
 @dataclass(frozen=True)
 class Accounts:
+    """Reads and changes accounts and their tokens, in the caller's transaction."""
+
     connection: Connection
 
     def all(self) -> list[Account]:
@@ -50,22 +55,22 @@ class Accounts:
         return [_account(row) for row in rows]
 
     def add(self, account: Account) -> str:
-        """Returns a key's secret, or a user's invitation."""
+        """Creates the account. Returns the secret of a key, or the invitation of a user."""
         if not re.fullmatch(NAME, account.name):
             raise RecordsError("A name is up to 64 letters, digits, spaces, '.', '@', '_' and '-'.")
         if self._row(account.name):
-            raise RecordsError(f"The name {account.name} is taken.")
+            raise RecordsError(f"The name {account.name} is taken. Choose another.")
         self.connection.execute(accounts.insert(), {"id": account.name.casefold(), **vars(account)})
         return self.issue(account.name, "key" if account.kind == "key" else "invitation")
 
     def remove(self, name: str, kind: Kind | None = None) -> None:
-        """With its key, or its sessions and invitations. Without `kind` it may be either."""
+        """Deletes the account and its tokens. If `kind` is given, it must be of that kind."""
         row = self._required(name, kind)
         self.connection.execute(tokens.delete().where(tokens.c.account == row.id))
         self.connection.execute(accounts.delete().where(accounts.c.id == row.id))
 
     def invite(self, name: str) -> str:
-        """For a password that was forgotten. Earlier invitations end."""
+        """A new invitation, as for a forgotten password. Earlier ones stop working."""
         row = self._required(name, "user")
         self.connection.execute(
             tokens.delete().where(tokens.c.account == row.id, tokens.c.kind == "invitation")
@@ -73,7 +78,7 @@ class Accounts:
         return self.issue(name, "invitation")
 
     def first_invitation(self) -> str | None:
-        """For the user `admin`, as long as nobody has a password."""
+        """An invitation for the user `admin`, or None once anyone has a password."""
         if self.connection.execute(
             accounts.select().where(accounts.c.password.is_not(None))
         ).first():
@@ -83,6 +88,7 @@ class Accounts:
         return self.invite("admin") if row.kind == "user" else None
 
     def issue(self, name: str, kind: TokenKind) -> str:
+        """Creates a token for the account, and returns its secret."""
         secret = f"dp_{secrets.token_urlsafe(32)}"
         row = {"id": _digest(secret), "account": name.casefold(), "kind": kind}
         self.connection.execute(
@@ -91,6 +97,7 @@ class Accounts:
         return secret
 
     def holder(self, secret: str, kind: TokenKind) -> Account | None:
+        """The account that a token belongs to, or None if it is unknown or has expired."""
         query = accounts.select().join(tokens, tokens.c.account == accounts.c.id)
         valid = (
             tokens.c.id == _digest(secret),
@@ -101,13 +108,13 @@ class Accounts:
         return _account(row) if row else None
 
     def spend(self, secret: str, kind: TokenKind) -> Account | None:
-        """Of two callers with one secret, only one gets the account."""
+        """Uses up a token. If two callers race with one secret, only one gets the account."""
         account = self.holder(secret, kind)
         spent = tokens.delete().where(tokens.c.id == _digest(secret), tokens.c.kind == kind)
         return account if self.connection.execute(spent).rowcount else None
 
     def set_password(self, name: str, password: str) -> None:
-        """Ends the user's sessions."""
+        """Sets the password, and ends the user's sessions and invitations."""
         if len(password) < MIN_PASSWORD_CHARS:
             raise RecordsError(f"A password needs {MIN_PASSWORD_CHARS} characters or more.")
         hashed = PasswordHasher().hash(password)
@@ -117,10 +124,10 @@ class Accounts:
         self.connection.execute(tokens.delete().where(tokens.c.account == name.casefold()))
 
     def signed_in(self, name: str, password: str) -> Account | None:
-        """It takes as long for a name that does not exist."""
+        """The account, if the password is right. An unknown name takes just as long to refuse."""
         row = self._row(name)
         try:
-            PasswordHasher().verify((row and row.password) or _decoy(), password)
+            PasswordHasher().verify((row and row.password) or _dummy_hash(), password)
         except VerificationError:
             return None
         return _account(row)
@@ -147,5 +154,5 @@ def _digest(secret: str) -> str:
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return PasswordHasher().hash(secrets.token_hex())

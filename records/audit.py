@@ -1,4 +1,4 @@
-"""Who changed, exported or looked at what. A person appears in it only by id, in one column."""
+"""The audit log of who changed, exported or saw what. Only `about` may hold a person's id."""
 
 from typing import Any
 from uuid import uuid4

@@ -17,7 +17,7 @@ from records.recorder import store_events
 def store_missing_events(
     connection: Connection, redis: Redis, camera: str, events: Sequence[FaceEvent], gap_ms: int
 ) -> int:
-    """Returns how many were new. Sightings of a person within `gap_ms` are one passage."""
+    """Stores the new events and counts them. Sightings within `gap_ms` are the same passage."""
     # The clock of a video recorder is often a little off ours.
     gap_ms = max(gap_ms, SAME_PASSAGE_MS)
     stored, coverage = tables.events.c, tables.coverage.c
@@ -26,7 +26,7 @@ def store_missing_events(
 
     def is_recorded(person_id: str | None, at_ms: int) -> bool:
         if person_id is None:
-            # Strangers cannot be compared, so they count only where no camera has looked before.
+            # Strangers cannot be compared, so they are added only where there is no coverage.
             return any(start_ms <= at_ms <= end_ms for start_ms, end_ms in covered)
         near = stored.time_ms.between(at_ms - gap_ms, at_ms + gap_ms)
         same = sql.exists().where(stored.camera == camera, stored.person_id == person_id, near)

@@ -1,4 +1,4 @@
-"""Erasure in SQL, and the tombstones that keep it erased."""
+"""Exporting and erasing a person's rows in SQL, and storing the tombstones of erased people."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -19,26 +19,28 @@ def stored_tombstones(connection: Connection) -> Tombstones:
 
 
 def all_tombstones(connection: Connection, redis: Redis) -> Tombstones:
+    """The tombstones of SQL and of Redis together."""
     return Tombstones([*stored_tombstones(connection).all(), *Tombstones.load(redis).all()])
 
 
 def sync_tombstones(
     connection: Connection, redis: Redis, more: Iterable[Tombstone] = ()
 ) -> Tombstones:
-    """Makes SQL and Redis each hold all tombstones."""
+    """Makes SQL and Redis each hold the tombstones of both, and `more`. Returns them all."""
     in_sql, in_redis = stored_tombstones(connection).all(), Tombstones.load(redis).all()
-    stones = Tombstones([*in_sql, *in_redis, *more])
+    tombstones = Tombstones([*in_sql, *in_redis, *more])
     insert, times = upsert(connection, tables.tombstones), ("erased_ms", "lifted_ms")
     later = {name: larger(insert.excluded[name], tables.tombstones.c[name]) for name in times}
-    for stone in stones.all() - in_sql:
+    for tombstone in tombstones.all() - in_sql:
         connection.execute(
-            insert.on_conflict_do_update(index_elements=["mark"], set_=later), asdict(stone)
+            insert.on_conflict_do_update(index_elements=["mark"], set_=later), asdict(tombstone)
         )
-    Tombstones(stones.all() - in_redis).save(redis)
-    return stones
+    Tombstones(tombstones.all() - in_redis).save(redis)
+    return tombstones
 
 
 def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
+    """For each table that can hold personal data, the condition that picks this person's rows."""
     personal = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
     mentioning = tables.rejects.c.content.contains(mention_of(person_id), autoescape=True)
     return {table: table.c.person_id == person_id for table in personal} | {
@@ -57,14 +59,14 @@ def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[s
 
 
 def stored_ids(connection: Connection) -> set[str]:
-    """The ids that any row holds."""
+    """Every person id that any row holds."""
     columns = [t.c.person_id for t in tables.metadata.sorted_tables if "person_id" in t.c]
     queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))
     return {who for query in queries for who in connection.scalars(query) if who}
 
 
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
-    """Returns the number of rows of each table. The audit log keeps its rows, without the id."""
+    """Deletes a person's rows, and counts them by table. Audit rows stay, without the id."""
     connection.execute(
         tables.audit.update().where(tables.audit.c.about == person_id), {"about": None}
     )

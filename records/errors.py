@@ -1,4 +1,4 @@
-"""Failures of the record. Each message gives the cause and the cure."""
+"""The errors of this package. Each message says what went wrong, and what to do."""
 
 from typing import Literal
 
@@ -6,11 +6,11 @@ from common.errors import DamagedStoreError, DoorpostError
 
 
 class RecordsError(DoorpostError):
-    """The record cannot do what was asked."""
+    """A request about reports, rosters, accounts or the database cannot be met."""
 
 
 class ChoiceError(RecordsError, ValueError):
-    """A file can be read once the user has chosen this option."""
+    """A roster is ambiguous, and can be read once the user has set `option`."""
 
     def __init__(self, message: str, option: Literal["column", "date_order"]) -> None:
         super().__init__(message)
@@ -18,6 +18,8 @@ class ChoiceError(RecordsError, ValueError):
 
 
 class DamagedDatabaseError(RecordsError, DamagedStoreError):
+    """The database must be restored. `fault` completes the sentence "The database ..."."""
+
     def __init__(self, fault: str) -> None:
         super().__init__(
             f"The database {fault}. Stop the workers and run `doorpost restore BACKUP --yes "

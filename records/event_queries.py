@@ -1,4 +1,4 @@
-"""Questions about the recorded events that are no report."""
+"""Listing and counting recorded events, for uses other than reports."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,10 @@ def page(
     before: tuple[int, str] | None,
     limit: int,
 ) -> tuple[list[dict[str, Any]], tuple[int, str] | None]:
-    """Newest first, and where the next page begins."""
+    """A page of events, newest first, and the `before` of the next page if there is one.
+
+    `equal` gives the values that columns must have. A value of None matches everything.
+    """
     filters = [events.c[key] == value for key, value in equal.items() if value is not None]
     query = events.select().where(*filters, events.c.time_ms.between(*span_ms))
     if before:
@@ -36,7 +39,10 @@ def page(
 def weakly_matched(
     connection: Connection, since_ms: int, limit: int
 ) -> list[tuple[str, int, float]]:
-    """Id, passages and mean margin of those who only just pass. They are often missed as well."""
+    """The id, number of passages and mean margin of people who only just pass the threshold.
+
+    The cameras often miss such people altogether.
+    """
     margin, count = sql.func.avg(events.c.margin), sql.func.count()
     query = (
         sql.select(events.c.person_id, count, margin)
@@ -55,7 +61,7 @@ def count_events(connection: Connection) -> int:
 
 
 def count_rejects(connection: Connection) -> int:
-    """Stream entries that the recorder set aside because they are no event."""
+    """The number of stream entries that the recorder set aside as malformed."""
     return _count(connection, tables.rejects)
 
 

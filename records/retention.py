@@ -1,4 +1,4 @@
-"""Deleting what has been kept for long enough."""
+"""Retention: deleting old rows and stream entries, and checking the clock that decides it."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
@@ -21,27 +21,30 @@ REJECTS_DAYS = 30
 
 
 def compare_clock(connection: Connection, clock: Clock) -> CheckedTime:
-    return clock.compare(_last_s(connection))
+    """Reads the clock, and checks it against the last trusted time in the database."""
+    return clock.compare(_stored_time_s(connection))
 
 
 def keep_time(connection: Connection, clock: Clock) -> CheckedTime:
-    """Moves the record's own time on, if the clock passes the comparison with it."""
-    last_s = _last_s(connection)
+    """Like `compare_clock`, and also updates the database's time, daily, from a trusted clock."""
+    last_s = _stored_time_s(connection)
     now = clock.compare(last_s)
     if not now.doubt and abs(now.likely_s - last_s) > DAY_S:
         set_time(connection, now.likely_ms)
     return now
 
 
-def _last_s(connection: Connection) -> float:
+def _stored_time_s(connection: Connection) -> float:
     return (connection.scalar(sql.select(tables.clock.c.time_ms)) or 0) / 1000
 
 
 def set_time(connection: Connection, time_ms: int) -> None:
+    """Stores the last trusted time in the database."""
     connection.execute(tables.clock.update(), {"time_ms": time_ms})
 
 
 def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) -> int:
+    """Deletes the rows that are past their retention, and returns how many."""
     before_ms, events = now_ms - settings.retention_days * DAY_MS, tables.events
     unknown_before_ms = now_ms - settings.unknown_retention_days * DAY_MS
     dated = (events, tables.corrections, tables.punches, tables.touched, tables.audit)
@@ -51,7 +54,7 @@ def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) 
         events.delete().where(events.c.type == "unknown", events.c.time_ms < unknown_before_ms),
         tables.coverage.delete().where(tables.coverage.c.end_ms < before_ms),
         tables.terms.delete().where(tables.terms.c.last_day < before_day),
-        # The age of what was stamped by an unset clock is not known.
+        # A reject that an unset clock has dated stays, since its age is unknown.
         tables.rejects.delete().where(
             tables.rejects.c.time_ms.between(
                 round(1000 * EARLIEST_S), now_ms - REJECTS_DAYS * DAY_MS
@@ -63,11 +66,15 @@ def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) 
 
 
 def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int | None) -> list[str]:
-    """Without a time, only by the cap. Returns the groups that the cap has cost entries."""
+    """Trims the streams and coverage. If `now_ms` is None, only the cap on length applies.
+
+    Returns the consumer groups that have lost unread entries to the cap.
+    """
     days = min(settings.stream_days, settings.retention_days, settings.unknown_retention_days)
     before_ms = max(round((now_ms or 0) - days * DAY_MS), 0)
-    for post in registered(redis) if now_ms else ():
-        redis.zremrangebyscore(COVERAGE.format(camera=post.camera), "-inf", before_ms)
+    if now_ms:
+        for record in registered(redis):
+            redis.zremrangebyscore(COVERAGE.format(camera=record.camera), "-inf", before_ms)
     streams = (STREAM, ATTENDANCE)
     return [
         name
@@ -77,7 +84,10 @@ def trim_redis(redis: Redis, settings: RecordsSettings, now_ms: int | None) -> l
 
 
 def overdue(permits: Mapping[str, Permit], settings: RecordsSettings, now_ms: int) -> Iterator[str]:
-    """Those whose face is due to go. A date that was mistyped has the whole grace to be noticed."""
+    """The ids of people whose validity ended so long ago that their face is to be deleted.
+
+    The grace runs from no earlier than when the date was entered, so a typo can still be noticed.
+    """
     before_ms = now_ms - settings.retire_after_days * DAY_MS
     # The last valid day has ended in every time zone half a day after it has in UTC.
     before_day = (date(1970, 1, 1) + timedelta(milliseconds=before_ms - DAY_MS / 2)).isoformat()

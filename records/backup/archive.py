@@ -1,4 +1,4 @@
-"""Everything in Redis and SQL as one zip of JSON Lines, which any server of either can take."""
+"""The backup file: all of Redis and SQL as a zip of JSON Lines, which suits any server."""
 
 import base64
 import json
@@ -28,7 +28,7 @@ from records.errors import RecordsError
 FORMAT = 1
 MANIFEST = "manifest.json"
 REDIS = "redis.jsonl"
-PASSING = (
+TRANSIENT_KEYS = (
     "doorpost:workers",
     "doorpost:leases",
     "doorpost:sink-turn",
@@ -39,17 +39,18 @@ PASSING = (
     "doorpost:unfinished",
     LOG,
 )
-"""Keys that running processes make again. Tombstones travel in SQL."""
+"""Prefixes of keys that are left out: processes recreate them, and SQL holds the tombstones."""
 
-ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
-"""Workers replay what lies past the positions, so the copy of the stream must be the later one."""
+COPY_ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
+"""The positions are copied before the stream, since workers replay only what lies past them."""
 
-ROWS_AT_ONCE = 200
+ITEMS_PER_COMMAND = 200
 Line = list[Any]
+"""A Redis command with its arguments."""
 
 
 def write(file: IO[bytes], redis: Redis, connection: Connection, made_ms: int) -> bool:
-    """False if the gallery changed meanwhile, which makes the copy worthless."""
+    """Writes a backup. Returns False if the gallery changed meanwhile, which spoils the copy."""
     head, counts = redis.get(HEAD), {}
     members: dict[str, Iterable[Any]] = {REDIS: _redis_lines(redis)}
     members |= {
@@ -72,8 +73,10 @@ def write(file: IO[bytes], redis: Redis, connection: Connection, made_ms: int) -
 
 
 class Archive:
+    """A backup that is open for restoring."""
+
     def __init__(self, path: Path) -> None:
-        """Reads all of it, so that a damaged one is refused before anything changes."""
+        """Reads the whole file, so that a damaged one is refused before anything changes."""
         try:
             self._zip = zipfile.ZipFile(path)
             manifest = json.loads(self._zip.read(MANIFEST))
@@ -82,7 +85,7 @@ class Archive:
             self.made_ms: int = manifest["made_ms"]
             self._revision: str = manifest["revision"]
             self._counts: dict[str, int] = manifest["lines"]
-            whole = REDIS in self._counts and all(
+            is_intact = REDIS in self._counts and all(
                 sum(1 for _ in self._lines(name)) == count for name, count in self._counts.items()
             )
         except (
@@ -97,8 +100,8 @@ class Archive:
             AttributeError,
             DamagedGalleryError,
         ):
-            whole = False
-        if not whole:
+            is_intact = False
+        if not is_intact:
             raise RecordsError(f"{path} is damaged, or is no Doorpost backup. Nothing was changed.")
 
     def tombstones(self) -> Tombstones:
@@ -106,23 +109,22 @@ class Archive:
         return Tombstones(Tombstone(r["mark"], r["erased_ms"], r["lifted_ms"]) for r in rows)
 
     def replace_tables(self, connection: Connection) -> None:
-        """Makes the tables as they were then, so that the database's own migrations apply."""
+        """Recreates the tables at the backup's revision, fills them, and then migrates them."""
         drop_tables(connection)
         migrate(connection, self._revision)
-        (found := MetaData()).reflect(
-            connection, only=lambda name, _: f"{name}.jsonl" in self._counts
-        )
+        found = MetaData()
+        found.reflect(connection, only=lambda name, _: f"{name}.jsonl" in self._counts)
         for table in found.sorted_tables:
             connection.execute(table.delete())
             dates = [column.name for column in table.c if isinstance(column.type, Date)]
-            lines = self._lines(f"{table.name}.jsonl")
-            while rows := list(islice(lines, 5000)):
-                rows = [r | {k: date.fromisoformat(r[k]) for k in dates if r[k]} for r in rows]
+            for rows in batched(self._lines(f"{table.name}.jsonl"), 5000):
+                for row in rows:
+                    row |= {name: date.fromisoformat(row[name]) for name in dates if row[name]}
                 insert_new(connection, table, rows)
         migrate(connection, "head")
 
     def commands(self) -> Iterator[Line]:
-        """Those that write its Redis keys."""
+        """The Redis commands that write the backup's keys."""
         return ([*map(_decoded, line)] for line in self._lines(REDIS))
 
     def close(self) -> None:
@@ -133,7 +135,7 @@ class Archive:
             return
         with self._zip.open(name) as member:
             for line in map(json.loads, member):
-                if name == REDIS and not _is_ours(line):
+                if name == REDIS and not _is_allowed(line):
                     raise ValueError
                 if name == REDIS and line[:2] == ["SET", HEAD]:
                     Version.of(_decoded(line[2]))  # refuses a newer gallery
@@ -147,24 +149,31 @@ def _rows(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
 
 
 def stored_keys(redis: Redis) -> set[bytes]:
-    passing = tuple(map(str.encode, PASSING))
-    return {key for key in redis.scan_iter("doorpost:*", count=PAGE) if not key.startswith(passing)}
+    """The Redis keys that a backup holds, and that a restore replaces."""
+    transient = tuple(map(str.encode, TRANSIENT_KEYS))
+    return {
+        key for key in redis.scan_iter("doorpost:*", count=PAGE) if not key.startswith(transient)
+    }
 
 
 def _redis_lines(redis: Redis) -> Iterator[Line]:
     """Each line is a command that writes part of a key."""
-    # A name that damage has garbled is then one of a key that does not exist.
+    # A garbled name decodes to that of a key that does not exist, and so is skipped.
     names = (key.decode(errors="replace") for key in stored_keys(redis))
-    for key in sorted(names, key=lambda key: ORDER.get(key, 0)):
+    for key in sorted(names, key=lambda key: COPY_ORDER.get(key, 0)):
         kind: Any = redis.type(key)
         if kind == b"string" and (value := redis.get(key)) is not None:
             yield ["SET", key, value]
         elif kind == b"hash":
-            yield from _in_parts("HSET", key, redis.hscan_iter(key, count=PAGE))
+            yield from _batched_commands("HSET", key, redis.hscan_iter(key, count=PAGE))
         elif kind == b"set":
-            yield from _in_parts("SADD", key, ([member] for member in redis.sscan_iter(key)))
+            yield from _batched_commands(
+                "SADD", key, ([member] for member in redis.sscan_iter(key))
+            )
         elif kind == b"zset":
-            yield from _in_parts("ZADD", key, (pair[::-1] for pair in redis.zscan_iter(key)))
+            yield from _batched_commands(
+                "ZADD", key, (pair[::-1] for pair in redis.zscan_iter(key))
+            )
         elif kind == b"list":
             yield from (["RPUSH", key, redis.lindex(key, n)] for n in range(redis.llen(key)))
         elif kind == b"stream":
@@ -186,29 +195,33 @@ def _stream_lines(redis: Redis, key: str) -> Iterator[Line]:
         yield ["XGROUP", "CREATE", key, name, start, "MKSTREAM"]
 
 
-def _in_parts(command: str, key: str, items: Iterable[Iterable[Any]]) -> Iterator[Line]:
-    waiting = iter(items)
-    while part := [word for item in islice(waiting, ROWS_AT_ONCE) for word in item]:
-        yield [command, key, *part]
+def _batched_commands(command: str, key: str, items: Iterable[Iterable[Any]]) -> Iterator[Line]:
+    for batch in batched(items, ITEMS_PER_COMMAND):
+        yield [command, key, *chain.from_iterable(batch)]
 
 
-def key_place(line: Line) -> int:
+def batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def key_index(line: Line) -> int:
+    """Which word of a command is its key."""
     return 2 if line[0] == "XGROUP" else 1
 
 
-def _is_ours(line: Line) -> bool:
-    """An archive may write our own keys, and do nothing else."""
-    command, key = " ".join(line[: key_place(line)]), line[key_place(line)]
+def _is_allowed(line: Line) -> bool:
+    """Whether a command only writes one of our own keys. An archive may do nothing else."""
+    command, key = " ".join(line[: key_index(line)]), line[key_index(line)]
     writes = ("SET", "HSET", "SADD", "ZADD", "RPUSH", "XADD", "PEXPIREAT", "XGROUP CREATE")
     return command in writes and isinstance(key, str) and key.startswith("doorpost:")
 
 
 def _encoded(value: bytes | date) -> Any:
-    return (
-        {"base64": base64.b64encode(value).decode()}
-        if isinstance(value, bytes)
-        else value.isoformat()
-    )
+    if isinstance(value, bytes):
+        return {"base64": base64.b64encode(value).decode()}
+    return value.isoformat()
 
 
 def _decoded(word: Any) -> Any:

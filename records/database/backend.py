@@ -1,4 +1,4 @@
-"""SQLite or PostgreSQL, brought to the current format as it is opened."""
+"""Connecting to SQLite or PostgreSQL, migrating it, and recognising when it is damaged."""
 
 import os
 import re
@@ -40,7 +40,7 @@ POSTGRES_OPTIONS = {
 
 
 def engine_for(url: str | Path) -> Engine:
-    """Nothing is opened yet."""
+    """An engine for a URL, or for the path of an SQLite file. It does not connect yet."""
     try:
         if isinstance(url, Path):
             address = sql.URL.create("sqlite", database=str(url))
@@ -65,7 +65,7 @@ def engine_for(url: str | Path) -> Engine:
 
 
 def prepare(engine: Engine, *, must_exist: bool) -> None:
-    """Migrates it. Raises DamagedDatabaseError rather than replace one that must exist."""
+    """Creates or migrates the tables. If they `must_exist` but do not, that counts as damage."""
     if not must_exist:
         create_file(engine)
     with engine.connect() as connection:
@@ -85,10 +85,12 @@ def prepare(engine: Engine, *, must_exist: bool) -> None:
 
 
 def file_of(engine: Engine) -> Path | None:
+    """The path of an SQLite database, or None for PostgreSQL."""
     return Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
 
 
 def create_file(engine: Engine) -> None:
+    """Creates a missing SQLite file, which only its owner may read."""
     if path := file_of(engine):
         # Only a new file may be opened here: closing one would drop SQLite's locks on it.
         with suppress(FileExistsError):
@@ -97,7 +99,7 @@ def create_file(engine: Engine) -> None:
 
 @contextmanager
 def changing_tables(engine: Engine) -> Iterator[Connection]:
-    """One transaction, in one process at a time. One that is killed has changed nothing."""
+    """A transaction for schema changes, in one process at a time. A kill undoes all of it."""
     with engine.begin() as connection:
         if file_of(engine):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -129,11 +131,12 @@ def migrate(connection: Connection, revision: str) -> None:
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT in the connection's dialect, which offers the `on_conflict` clauses."""
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Rows whose key is taken are passed over."""
+    """Inserts the rows, and skips any whose key is taken."""
     if rows:
         connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
 
@@ -147,20 +150,26 @@ def smaller(a: Any, b: Any) -> Any:
 
 
 def compact(engine: Engine) -> None:
-    """Leaves nothing that was deleted in SQLite's files. PostgreSQL sees to its own."""
+    """Wipes deleted data from SQLite's files. PostgreSQL is left to its own vacuuming."""
     if file_of(engine):
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM")
-            # Another connection's checkpoint refuses ours at once; a reader is waited for.
+            # SQLite waits for readers, but not for another connection's checkpoint, so we retry.
             deadline_s = time.monotonic() + BUSY_S
             while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 if time.monotonic() > deadline_s:
-                    raise RecordsError("Another program keeps reading the database.")
+                    raise RecordsError(
+                        "Another program keeps reading the database. Close it, and try again."
+                    )
                 time.sleep(0.1)
 
 
 def _follow_file(engine: Engine, path: Path) -> None:
-    """A connection would go on writing to a file that was deleted, and make one that is missing."""
+    """Makes the engine notice when its SQLite file is deleted or replaced.
+
+    Otherwise an open connection would go on writing to the deleted file, and a new connection would
+    create an empty one.
+    """
 
     def inode() -> int:
         try:
@@ -189,6 +198,7 @@ def _follow_file(engine: Engine, path: Path) -> None:
 
 
 def _raise_damage(context: Any) -> None:
+    """Turns a driver's error into DamagedDatabaseError if it is a sign of damage."""
     error = context.original_exception
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
     # SQLite takes a file whose header it does not understand for a read-only one.

@@ -1,4 +1,4 @@
-"""Whether the database is whole, and putting a damaged one out of the way."""
+"""Checking the database for damage, and moving a damaged one out of the way."""
 
 import shutil
 from collections import deque
@@ -13,7 +13,7 @@ from records.errors import DamagedDatabaseError
 
 
 def check(database: Engine) -> None:
-    """Reads all of it. Raises DamagedDatabaseError."""
+    """Reads the whole database, and raises DamagedDatabaseError if any of it is damaged."""
     with database.connect() as connection:
         if not file_of(database):
             for table in tables.metadata.sorted_tables:
@@ -30,7 +30,7 @@ def check(database: Engine) -> None:
                 raise DamagedDatabaseError(
                     f"is damaged: a row of {table.name} is garbled"
                 ) from None
-        connection.execute(tables.clock.delete().where(sql.false()))  # it must take writes
+        connection.execute(tables.clock.delete().where(sql.false()))  # fails if it is read-only
 
 
 def size_bytes(database: Engine) -> int:
@@ -42,7 +42,7 @@ def size_bytes(database: Engine) -> int:
 
 
 def files_of(path: Path) -> list[Path]:
-    """The log comes first: a new file must never meet the old one's."""
+    """An SQLite database's files. Its logs come first, so a new database never finds old ones."""
     return [side for suffix in reversed(SIDE_FILES) if (side := Path(f"{path}{suffix}")).exists()]
 
 

@@ -1,4 +1,8 @@
-"""What is left to do of a change to several stores. It commits with the change's first step."""
+"""The unfinished steps of changes that span several stores, such as an erasure or a restore.
+
+The steps are committed with the first part of the change, so any process can finish it after a
+crash.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -20,9 +24,11 @@ Kind = Literal["restore", "erase", "import", "swap", "scrub"]
 
 @dataclass(frozen=True)
 class Step:
+    """One thing that is left to do."""
+
     kind: Kind
     person_id: str | None = None
-    """All that names a person goes into their own step, so that erasure deletes it."""
+    """Data about a person must go into a step with their id, so that erasure deletes it."""
     detail: dict[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=lambda: uuid4().hex)
 
@@ -37,17 +43,19 @@ def steps(connection: Connection, kind: Kind) -> list[Step]:
 
 
 def kinds(connection: Connection) -> set[str]:
+    """The kinds of change that have unfinished steps."""
     return set(connection.scalars(sql.select(pending.c.kind).distinct()))
 
 
 def clear(connection: Connection, kind: Kind, *, named_only: bool = False) -> None:
+    """Deletes the steps of a kind or, with `named_only`, just those that have a person id."""
     steps = pending.delete().where(pending.c.kind == kind)
     connection.execute(steps.where(pending.c.person_id.is_not(None)) if named_only else steps)
 
 
 @contextmanager
 def lock(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
-    """True for one process at a time. The turn ends with the process, however that ends."""
+    """Locks one kind of change. Yields False after `wait_s`. A crash releases the lock."""
     if database.dialect.name == "sqlite":
         file_lock = FileLock(f"{database.url.database}.{kind}.lock", timeout=wait_s, mode=0o600)
         try:
@@ -61,7 +69,7 @@ def lock(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
                 file_lock.release()
         return
     with database.connect() as connection:
-        connection.detach()  # or those who wait would leave none in the pool for the one at work
+        connection.detach()  # or waiting threads could use up the pool that the holder needs
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(1000 * wait_s), 1)}")
         try:
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(crc32(kind.encode()))))

@@ -32,7 +32,7 @@ events = Table(
     Index("events_by_person", "person_id", "time_ms"),
 )
 rejects = Table("rejects", metadata, _key(), _time("time_ms"), _text("content"))
-"""Stream entries that are no event, by their entry id."""
+"""Malformed stream entries, by their entry id."""
 
 coverage = Table(
     "coverage",
@@ -55,6 +55,8 @@ posts = Table(
     _time("first_ms"),
     _time("last_ms"),
 )
+"""The cameras, as `events.cameras.CameraRecord`."""
+
 terms = Table(
     "terms",
     metadata,
@@ -67,7 +69,7 @@ terms = Table(
     _time("made_ms"),
     Index("terms_by_person", "person_id"),
 )
-"""What held when: a person's shift, department, sites, employment and leave, and the holidays."""
+"""Shifts, departments, leave and so on, as `records.roster.dated_facts.DatedFact`."""
 
 corrections = Table(
     "corrections",
@@ -83,7 +85,7 @@ corrections = Table(
     Index("corrections_by_time", "time_ms"),
 )
 touched = Table("touched", metadata, _key(), _text("person_id"), _time("time_ms"), _time("due_ms"))
-"""Moments whose days the attendance feed has yet to look at."""
+"""The attendance feed's queue: the times around which a person's days may have changed."""
 
 punches = Table(
     "punches",
@@ -94,7 +96,7 @@ punches = Table(
     _text("type"),
     Index("punches_by_person", "person_id", "time_ms"),
 )
-"""What the attendance feed has told."""
+"""The check-ins, check-outs and corrections that the attendance feed has published."""
 
 tombstones = Table("tombstones", metadata, _key("mark"), _time("erased_ms"), _time("lifted_ms"))
 pending = Table(
@@ -103,7 +105,7 @@ pending = Table(
 """See `records.database.pending`."""
 
 clock = Table("clock", metadata, _key(), _time("time_ms"))
-"""One row: the latest time that was believed. A database without it has been emptied."""
+"""One row: the last time that a host trusted. A database without it has been emptied."""
 
 accounts = Table(
     "accounts",

@@ -18,13 +18,14 @@ MAX_SHEET_ROWS = 1_048_575
 
 
 def rendered(reports: Sequence[Report], form: str) -> bytes:
-    """Only a workbook holds more than the first."""
+    """The file as `xlsx`, `csv` or `json`. Only XLSX holds more than the first report."""
     if form == "xlsx":
         return as_xlsx(reports)
     return as_csv(reports[0]) if form == "csv" else as_json_lines(reports[0])
 
 
 def records_of(report: Report) -> Iterator[dict[str, Any]]:
+    """Each row as a dict, by column."""
     return (dict(zip(report.columns, row, strict=True)) for row in report.rows)
 
 
@@ -34,13 +35,14 @@ def as_json_lines(report: Report) -> bytes:
 
 def as_csv(report: Report) -> bytes:
     @cache
-    def defused(text: str) -> str:
+    def as_text(text: str) -> str:
         return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
 
-    writer = csv.writer(text := io.StringIO(newline=""))
+    text = io.StringIO(newline="")
+    writer = csv.writer(text)
     writer.writerow(report.columns)
-    writer.writerows([defused(c) if isinstance(c, str) else c for c in row] for row in report.rows)
-    # Without the mark at its start, Excel reads UTF-8 as the local code page.
+    writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in report.rows)
+    # Without a byte order mark, Excel reads UTF-8 as the local code page.
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -51,12 +53,14 @@ def as_xlsx(reports: Sequence[Report]) -> bytes:
     sheets: dict[str, Any] = {}
     for report in reports:
         records = list(records_of(report)) or [dict.fromkeys(report.columns)]
-        for record in records if report.rows and "date" in report.columns else ():
-            record["date"] = date.fromisoformat(record["date"])
+        for record in records:
+            if record.get("date"):
+                record["date"] = date.fromisoformat(record["date"])
         sheets[report.kind.capitalize()] = records
+    file = io.BytesIO()
     write_worksheets(
         list(sheets.items()),
-        file := io.BytesIO(),
+        file,
         freeze_panes={"general": {"row": 1}},
         datetime_format="yyyy-mm-dd",
         bold_headers=True,

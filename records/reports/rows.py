@@ -10,6 +10,8 @@ Kind = Literal[
 
 
 class DayRow(NamedTuple):
+    """One person's day."""
+
     person_id: str
     name: str | None
     date: str
@@ -28,7 +30,7 @@ class DayRow(NamedTuple):
 
 
 class TotalRow(NamedTuple):
-    """Sums, and then the number of days of each status."""
+    """One person's sums over the period, and their number of days of each status."""
 
     person_id: str
     name: str | None
@@ -57,6 +59,8 @@ class CountedRow(NamedTuple):
 
 
 class PassageRow(NamedTuple):
+    """A recorded event of a face, whether or not it counts for attendance."""
+
     time: str
     person_id: str | None
     name: str | None
@@ -71,6 +75,8 @@ class PassageRow(NamedTuple):
 
 
 class CorrectionRow(NamedTuple):
+    """A correction, with who made it, when and why."""
+
     time: str
     person_id: str
     name: str | None
@@ -84,6 +90,8 @@ class CorrectionRow(NamedTuple):
 
 
 class InsideRow(NamedTuple):
+    """Someone who has entered, and has not been seen to leave."""
+
     person_id: str
     name: str | None
     since: str

@@ -1,4 +1,4 @@
-"""Who is in, late, missing or gone, from the rows of one day. Pure."""
+"""Grouping one day's rows into who is in, late, missing or gone. No I/O."""
 
 from collections.abc import Container, Iterable
 from typing import Literal, get_args
@@ -9,7 +9,10 @@ Group = Literal["in", "late", "missing", "gone"]
 
 
 def grouped(days: Iterable[DayRow], recognisable: Container[str]) -> dict[Group, list[DayRow]]:
-    """The latest arrival is first. Someone late is also in, or gone."""
+    """Each group's rows, latest arrival first. Someone late is also `in` or `gone`.
+
+    Only a person whose id is in `recognisable` can be missing.
+    """
     groups: dict[Group, list[DayRow]] = {group: [] for group in get_args(Group)}
     for day in sorted(days, key=lambda day: day.first_in or "", reverse=True):
         # At a door used both ways, the latest sighting need not be an exit.

@@ -1,4 +1,7 @@
-"""What held for a person on a day. Nothing is overwritten, so an old report stays as it was."""
+"""Each person's shift, department, sites, employment, consent and leave by date, and holidays.
+
+A change adds a fact and overwrites none, so the report of an earlier day stays as it was.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,6 +25,8 @@ DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
 
 @dataclass(frozen=True)
 class DatedFact:
+    """Something that holds from its first day to its last. A holiday has no person id."""
+
     person_id: str | None
     subject: Subject
     value: str
@@ -33,46 +38,51 @@ class DatedFact:
 
 
 class History:
-    def __init__(self, terms: Iterable[DatedFact]) -> None:
+    """Looks up which fact holds on a day."""
+
+    def __init__(self, facts: Iterable[DatedFact]) -> None:
         self._by_key: dict[tuple[str | None, Subject], list[DatedFact]] = defaultdict(list)
-        for term in terms:
-            self._by_key[term.person_id, term.subject].append(term)
-        # A term for some days beats an open one. Otherwise what was said last counts.
-        for terms_of_one in self._by_key.values():
-            terms_of_one.sort(key=_rank, reverse=True)
+        for fact in facts:
+            self._by_key[fact.person_id, fact.subject].append(fact)
+        # A fact with a last day beats an open-ended one. Otherwise the newest one wins.
+        for same_subject in self._by_key.values():
+            same_subject.sort(key=_precedence, reverse=True)
 
     def of(self, person_id: str | None, subject: Subject) -> list[DatedFact]:
         return self._by_key.get((person_id, subject), [])
 
-    def on(self, person_id: str, subject: Subject, day: date) -> str | None:
-        term = self.fact_on(person_id, subject, day)
-        return term.value if term else None
+    def on(self, person_id: str | None, subject: Subject, day: date) -> str | None:
+        """The value that holds on that day, or None if no fact does."""
+        fact = self.fact_on(person_id, subject, day)
+        return fact.value if fact else None
 
     def fact_on(self, person_id: str | None, subject: Subject, day: date) -> DatedFact | None:
-        for term in self._by_key.get((person_id, subject), ()):
-            if term.first_day <= day <= term.last_day:
-                return term
+        for fact in self._by_key.get((person_id, subject), ()):
+            if fact.first_day <= day <= fact.last_day:
+                return fact
         return None
 
     def holiday(self, site: str, day: date) -> str | None:
-        for term in self.of(None, "holiday"):
-            where, _, name = term.value.partition(" ")
-            if where in (site, ALL_SITES) and term.first_day <= day <= term.last_day:
+        """The name of the site's holiday on that day, if it has one."""
+        for fact in self.of(None, "holiday"):
+            where, _, name = fact.value.partition(" ")
+            if where in (site, ALL_SITES) and fact.first_day <= day <= fact.last_day:
                 return name or "holiday"
         return None
 
 
 def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[DatedFact]:
+    """The facts about these people, or for None about everyone, and all holidays."""
     query, who = tables.terms.select(), tables.terms.c.person_id
     if person_ids is not None:
         query = query.where(who.is_(None) | who.in_(list(person_ids)))
     return [DatedFact(**row) for row in connection.execute(query).mappings()]
 
 
-def add(connection: Connection, terms: Iterable[DatedFact]) -> None:
-    rows = [asdict(term) for term in terms]
+def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
+    rows = [asdict(fact) for fact in facts]
     if any(row["last_day"] < row["first_day"] for row in rows):
-        raise RecordsError("The last day lies before the first.")
+        raise RecordsError("The last day lies before the first. Check both dates.")
     insert_new(connection, tables.terms, rows)
 
 
@@ -83,6 +93,7 @@ def days_off(connection: Connection) -> list[DatedFact]:
 
 
 def remove_days_off(connection: Connection, fact_id: str) -> DatedFact:
+    """Deletes one leave or holiday, and returns it."""
     which = _is_day_off() & (tables.terms.c.id == fact_id)
     row = connection.execute(tables.terms.select().where(which)).mappings().first()
     if row is None:
@@ -95,5 +106,5 @@ def _is_day_off() -> ColumnElement[bool]:
     return tables.terms.c.subject.in_(["leave", "holiday"])
 
 
-def _rank(term: DatedFact) -> tuple[bool, int, date]:
-    return term.last_day != date.max, term.made_ms, term.first_day
+def _precedence(fact: DatedFact) -> tuple[bool, int, date]:
+    return fact.last_day != date.max, fact.made_ms, fact.first_day

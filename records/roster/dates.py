@@ -1,4 +1,4 @@
-"""Dates as people type them. Day and month are never guessed."""
+"""Parsing dates as people type them. The order of day and month is never guessed."""
 
 import re
 from collections.abc import Iterable
@@ -20,15 +20,17 @@ WITH_WORDS = re.compile(r"(?=.*[A-Za-z]{3})(?=.*\d{4}|\d\d?-[A-Za-z]+-\d\d$)\D*\
 
 
 def order_of(texts: Iterable[str]) -> Order | None:
-    """What a file's dates prove, as 31/03/2027 does. Dates with dots begin with the day anyway."""
+    """The order that a file's dates prove, as 31/03/2027 does. Dates with dots prove nothing."""
     found = [match for text in texts if (match := YEAR_LAST.fullmatch(text)) and match[2] != "."]
     day_first, month_first = (any(int(match[n]) > 12 for match in found) for n in (1, 3))
-    return None if day_first == month_first else "dmy" if day_first else "mdy"
+    if day_first == month_first:
+        return None
+    return "dmy" if day_first else "mdy"
 
 
 @lru_cache(maxsize=16_384)  # a roster repeats its dates, and those in words are slow to parse
 def parse_date(text: str, order: Order | None) -> date:
-    """Raises ValueError or ChoiceError, with the cause."""
+    """Raises ChoiceError if the date needs an `order`, or ValueError if it is no date."""
     numbers = None
     if match := YEAR_FIRST.fullmatch(text):
         numbers = [int(part) for part in match.groups() if part]
@@ -42,7 +44,7 @@ def parse_date(text: str, order: Order | None) -> date:
                 "date_order",
             )
         month, day = (second, first) if order == "dmy" else (first, second)
-        numbers = [year + 2000 * (year < 100), month, day]
+        numbers = [year + 2000 if year < 100 else year, month, day]
     try:
         if numbers:
             return date(*numbers)

@@ -1,4 +1,4 @@
-"""What a roster would change, and changing it."""
+"""Importing a roster: `plan` works out the changes, and `begin` and `finish` make them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,33 +25,37 @@ Row = dict[str, str]
 
 @dataclass(frozen=True)
 class Change:
+    """What an import does to one person."""
+
     person: Person
-    """As they will be."""
+    """The person after the import."""
     before: Person | None
-    terms: list[DatedFact]
+    """None for someone new."""
+    facts: list[DatedFact]
     photos: list[str]
     row: Row
     is_refused: bool = False
 
     def refused(self) -> "Change":
-        """For someone who was erased. Nothing of the row is stored."""
+        """This change with all its data dropped, for someone who was erased."""
         nobody = Person(self.person.person_id)
         return Change(nobody, nobody, [], [], {}, is_refused=True)
 
     def described(self) -> list[str]:
+        """A short phrase for each thing that changes."""
         if self.is_refused:
             return ["this id was erased"]
-        after, before = _facts(self.person), _facts(self.before or Person(""))
+        after, before = _shown_fields(self.person), _shown_fields(self.before or Person(""))
         changed = [
             f"{key} {after[key] or '-'}" + (f" (was {before[key]})" if before[key] else "")
             for key in after
             if after[key] != before[key]
         ]
-        for term in self.terms:
-            since = f" from {term.first_day}" if term.first_day != date.min else ""
-            until = f" until {term.last_day}" if term.last_day != date.max else ""
-            if term.subject in ("shift", "department"):
-                changed.append(f"{term.subject} {term.value or '-'}{since}{until}")
+        for fact in self.facts:
+            since = f" from {fact.first_day}" if fact.first_day != date.min else ""
+            until = f" until {fact.last_day}" if fact.last_day != date.max else ""
+            if fact.subject in ("shift", "department"):
+                changed.append(f"{fact.subject} {fact.value or '-'}{since}{until}")
         return changed
 
 
@@ -63,44 +67,46 @@ def plan(
     now_ms: int,
     since: date | None,
 ) -> list[Change]:
-    """Without `since`, nothing changes for a day before today on which anything was recorded."""
+    """The change for each person in the roster. Nothing is written.
+
+    New facts hold from `since`, or else from today, so that past reports stay as they are. A
+    person's first facts hold for all earlier days too, if nothing was recorded before today.
+    """
     known, rows_of = {person.person_id: person for person in people}, defaultdict(list)
-    spelt = {_loosely(person_id): person_id for person_id in known}
+    spellings = {_loose_id(person_id): person_id for person_id in known}
     for number, row in roster.rows.items():
-        twin = spelt.setdefault(_loosely(row["id"]), row["id"])
-        if twin != row["id"] and row["id"] not in known:
+        similar = spellings.setdefault(_loose_id(row["id"]), row["id"])
+        if similar != row["id"] and row["id"] not in known:
             raise RecordsError(
-                f"row {number} has the id {row['id']}, and there is {twin} already; check the "
+                f"row {number} has the id {row['id']}, and there is {similar} already; check the "
                 "letter case, and whether a spreadsheet has dropped the zeros"
             )
         rows_of[row["id"]].append(row)
 
     today = local_time(now_ms, rules.usual.timezone).date()
-    begun = _has_records(connection, midnight_ms(today, rules.usual.timezone))
-    earliest, history = (
-        since or (today if begun else date.min),
-        History(dated_facts.load(connection)),
-    )
+    has_past = _has_records(connection, midnight_ms(today, rules.usual.timezone))
+    earliest = since or (today if has_past else date.min)
+    history = History(dated_facts.load(connection))
     changes = []
     for person_id, rows in rows_of.items():
         person = applied(known.get(person_id) or Person(person_id), rows[0], now_ms)
         is_first = not history.of(person_id, "employment")
         start = earliest if is_first or since else today
         wanted = [
-            replace(t, first_day=max(t.first_day, start), made_ms=now_ms)
-            for t in _terms_of(person, rows)
-            if t.last_day >= start
+            replace(fact, first_day=max(fact.first_day, start), made_ms=now_ms)
+            for fact in _facts_of(person, rows)
+            if fact.last_day >= start
         ]
         photos = [row["photo"] for row in rows if row.get("photo")]
         changes.append(
-            Change(person, known.get(person_id), _news(history, wanted), photos, rows[0])
+            Change(person, known.get(person_id), _changed_facts(history, wanted), photos, rows[0])
         )
     return changes
 
 
 def begin(changes: Sequence[Change], connection: Connection, now_ms: int) -> None:
-    """Once this commits, the import counts, and `finish` brings the gallery into line."""
-    dated_facts.add(connection, [term for change in changes for term in change.terms])
+    """Writes the changes to SQL. Once that commits, `finish` must apply them to the gallery."""
+    dated_facts.add(connection, [fact for change in changes for fact in change.facts])
     steps = (
         Step("import", change.person.person_id, {"row": change.row, "time_ms": now_ms})
         for change in changes
@@ -110,13 +116,17 @@ def begin(changes: Sequence[Change], connection: Connection, now_ms: int) -> Non
 
 
 def finish(steps: Sequence[Step], store: GalleryStore) -> None:
+    """Applies an import's pending steps to the gallery. It is safe to repeat."""
     for step in steps:
         change = partial(applied, row=step.detail["row"], now_ms=step.detail["time_ms"])
         store.update(str(step.person_id), change, create=True)
 
 
 def applied(person: Person, row: Row, now_ms: int) -> Person:
-    """An empty cell clears a field, except a name or the sites. A missing column leaves it."""
+    """The person as the row changes them.
+
+    An empty cell clears its field, except the name and the sites. A missing column changes nothing.
+    """
     dates = {
         key: row[key] or None for key in ("consent_date", "valid_from", "valid_until") if key in row
     }
@@ -130,17 +140,18 @@ def applied(person: Person, row: Row, now_ms: int) -> Person:
 
 
 def unknown_shifts(changes: Sequence[Change], rules: Rules) -> list[str]:
-    used = {term.value for change in changes for term in change.terms if term.subject == "shift"}
+    """The shifts that the roster names, but the settings lack."""
+    used = {fact.value for change in changes for fact in change.facts if fact.subject == "shift"}
     return sorted(
         name for name in used if name and name.casefold() not in {*rules.shifts, *DAYS_OFF}
     )
 
 
-def _loosely(person_id: str) -> str:
+def _loose_id(person_id: str) -> str:
     return person_id.casefold().lstrip("0")
 
 
-def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[DatedFact]:
+def _facts_of(person: Person, rows: Sequence[Row]) -> Iterator[DatedFact]:
     who, permit = person.person_id, person.permit
     yield DatedFact(who, "employment", f"{permit.valid_from or ''}/{permit.valid_until or ''}")
     yield DatedFact(who, "consent", permit.consent_date or "")
@@ -154,22 +165,25 @@ def _terms_of(person: Person, rows: Sequence[Row]) -> Iterator[DatedFact]:
             yield DatedFact(who, "shift", row["shift"], first, last)
 
 
-def _news(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
-    """Each subject's open terms, and its dated ones, if on any day they say something new."""
+def _changed_facts(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
+    """The wanted facts, without those that only repeat the history.
+
+    A subject's open-ended facts are kept or dropped together, and so are those with a last day.
+    """
     groups: dict[tuple[str | None, Subject, bool], list[DatedFact]] = defaultdict(list)
-    for term in wanted:
-        groups[term.person_id, term.subject, term.last_day == date.max].append(term)
-    news = []
+    for fact in wanted:
+        groups[fact.person_id, fact.subject, fact.last_day == date.max].append(fact)
+    changed = []
     for (who, subject, is_open), new in groups.items():
         old = [each for each in history.of(who, subject) if (each.last_day == date.max) == is_open]
-        turns = {day for each in old + new for day in (each.first_day, each.last_day)}
+        edges = {day for each in old + new for day in (each.first_day, each.last_day)}
         before, after = History(old), History(new + old)
-        said = (
-            (before.fact_on(who, subject, day), after.fact_on(who, subject, day)) for day in turns
-        )
-        if any((a.value if a else "") != (b.value if b else "") for a, b in said):
-            news += new
-    return news
+        if any(
+            (before.on(who, subject, day) or "") != (after.on(who, subject, day) or "")
+            for day in edges
+        ):
+            changed += new
+    return changed
 
 
 def _has_records(connection: Connection, before_ms: int) -> bool:
@@ -179,7 +193,7 @@ def _has_records(connection: Connection, before_ms: int) -> bool:
     )
 
 
-def _facts(person: Person) -> dict[str, str | None]:
+def _shown_fields(person: Person) -> dict[str, str | None]:
     permit = person.permit
     return {
         "name": person.name,

@@ -1,4 +1,4 @@
-"""A staff list, read whole before anything is changed."""
+"""Parsing a roster, which is a staff list. All of it is checked before anything is imported."""
 
 import re
 from collections.abc import Mapping
@@ -29,8 +29,8 @@ HEADINGS = {
 }
 DATES = ("consent_date", "valid_from", "valid_until", "shift_from", "shift_until")
 LISTS = ("groups", "sites")
-OF_A_ROW = ("shift", "shift_from", "shift_until", "photo")
-"""A person may have several rows that differ in these, for a rota or more photos."""
+PER_ROW_FIELDS = ("shift", "shift_from", "shift_until", "photo")
+"""A person may have several rows that differ in these fields, for a rota or more photos."""
 
 TITLE_ROWS = 30
 MAX_CELL_CHARS = 500
@@ -41,28 +41,30 @@ SHEET_ERROR = re.compile(r"#(N/A|N/D|N/B|NV|GETTING_DATA|[¡¿]?[A-ZÀ-ÞА-Я]+
 
 @dataclass(frozen=True)
 class Roster:
+    """A roster's checked rows, each as text by field."""
+
     rows: dict[int, dict[str, str]]
     """By row number. Dates are in ISO 8601, and the items of a list are parted by line breaks."""
     ignored: list[str]
-    """Headings that mean nothing to us."""
+    """The headings that match no field."""
 
 
 def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None) -> Roster:
-    """`columns` gives the heading for a field, where it is not a usual one."""
+    """Parses a CSV or XLSX file. `columns` maps a field to its heading, if that is unusual."""
     if unknown := columns.keys() - HEADINGS.keys():
         raise RecordsError(
-            f"{min(unknown)} is no field of a roster. They are: {', '.join(HEADINGS)}"
+            f"{min(unknown)} is not a field of a roster. The fields are: {', '.join(HEADINGS)}"
         )
     fields = {
-        _key(word): field
+        _normalised(word): field
         for field, words in HEADINGS.items()
         for word in (field, *words)
         if field not in columns
     }
-    fields |= {_key(heading): field for field, heading in columns.items()}
+    fields |= {_normalised(heading): field for field, heading in columns.items()}
     for sheet in readings(content):
-        for number, cells in enumerate(_top(sheet), 1):
-            found = [fields.get(_key(cell)) if cell else None for cell in cells]
+        for number, cells in enumerate(_title_rows(sheet), 1):
+            found = [fields.get(_normalised(cell)) if cell else None for cell in cells]
             if "id" in found:
                 if UNCALCULATED in cells:  # it may be the heading of a field
                     raise RecordsError(f"row {number}: {NO_VALUE}")
@@ -75,18 +77,19 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
 
 
 def roster_of(row: dict[str, str]) -> Roster:
+    """A roster of one person, as from a form."""
     tidy = {field: " ".join(text.split()) for field, text in row.items()}
     _clean_row(tidy, "The person", None)
     return Roster({1: tidy}, [])
 
 
-def _top(sheet: Sheet) -> Sheet:
-    """Read by the wrong separator, a good file may be no CSV at all."""
+def _title_rows(sheet: Sheet) -> Sheet:
+    """The rows in which to look for headings. A CSV error may only mean the wrong separator."""
     with suppress(NotCsvError):
         yield from islice(sheet, TITLE_ROWS)
 
 
-def _key(heading: str) -> str:
+def _normalised(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
@@ -113,7 +116,7 @@ def _rows(
     sheet: Sheet, above: int, headings: list[str], fields: list[str | None]
 ) -> dict[int, dict[str, str]]:
     rows = {}
-    places = {field: place for place, field in enumerate(fields) if field}
+    indexes = {field: index for index, field in enumerate(fields) if field}
     for number, cells in enumerate(sheet, above + 1):
         if not any(cells):
             continue
@@ -122,30 +125,36 @@ def _rows(
                 f"row {number} has more cells than there are headings; "
                 "put quotes around text that holds the separator"
             )
-        row = {field: cells[place] if place < len(cells) else "" for field, place in places.items()}
+        row = {
+            field: cells[index] if index < len(cells) else "" for field, index in indexes.items()
+        }
         _check_calculated(number, row)
         alone = len(row) > 1 and sum(map(bool, row.values())) == 1
         if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
             text = row["id"][:MAX_CELL_CHARS]
-            raise RecordsError(f"row {number} holds only {text!r}, which looks like no person")
+            raise RecordsError(
+                f"row {number} holds only {text!r}, which does not look like a person; "
+                "delete that row"
+            )
         if any(row.values()) and cells != headings:
             rows[number] = row
     return rows
 
 
 def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, dict[str, str]]:
+    """Normalises the values, and merges what each person's rows say into their first row."""
     order = order or order_of(row.get(field, "") for row in rows.values() for field in DATES)
     first_of: dict[str, int] = {}
     for number, row in rows.items():
         _clean_row(row, f"row {number}", order)
         first = first_of.setdefault(row["id"], number)
         same_days = all(row.get(f) == rows[first].get(f) for f in ("shift_from", "shift_until"))
-        for field in [f for f in row if f not in OF_A_ROW or (f == "shift" and same_days)]:
+        for field in [f for f in row if f not in PER_ROW_FIELDS or (f == "shift" and same_days)]:
             if row[field] and rows[first][field] and row[field] != rows[first][field]:
                 raise RecordsError(
                     f"rows {first} and {number} have the id {row['id']}, and differ in {field}"
                 )
-            if field not in OF_A_ROW:
+            if field not in PER_ROW_FIELDS:
                 rows[first][field] = rows[first][field] or row[field]
     return rows
 

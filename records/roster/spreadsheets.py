@@ -13,11 +13,11 @@ OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 class NotCsvError(RecordsError):
-    """Not by this separator, at least."""
+    """The file is not valid CSV with the separator that was tried."""
 
 
 def readings(content: bytes) -> Iterator[Sheet]:
-    """Each way to read it as rows of text: a workbook's sheets, or a CSV by each separator."""
+    """Each way to read a file as rows of text: a workbook's sheets, or a CSV by each separator."""
     if not content:
         raise RecordsError("it is empty")
     if len(content) > MAX_BYTES:
@@ -42,7 +42,7 @@ def _csv_rows(content: bytes, separator: str) -> Sheet:
     separators = 0
 
     def lines() -> Iterator[str]:
-        """Counts before the reader builds the row, which may span lines."""
+        """Refuses a row with too many cells before the reader builds it. A row may span lines."""
         nonlocal separators
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
         for number, line in enumerate(text, 1):
@@ -61,7 +61,7 @@ def _csv_rows(content: bytes, separator: str) -> Sheet:
 
 
 def _bounded(rows: Sheet) -> Sheet:
-    """A spreadsheet may save empty rows down to its last."""
+    """Limits the number of rows. Empty ones may go further, since spreadsheets save them too."""
     for number, row in enumerate(rows, 1):
         if number > (MAX_ROWS if any(row) else SHEET_ROWS):
             raise RecordsError(f"it has more than {MAX_ROWS:,} rows")

@@ -1,7 +1,7 @@
 """The visible sheets of an XLSX file, as rows of text.
 
 openpyxl builds each row, the styles and the merged ranges whole before a caller can count them, so
-a file of kilobytes can cost it gigabytes. It serves here only for number formats and dates.
+a file of kilobytes can cost it gigabytes. We use it only for number formats and dates.
 """
 
 import posixpath
@@ -48,7 +48,7 @@ Sheet = Iterator[list[str]]
 
 
 def worksheets(content: bytes) -> Iterator[Sheet]:
-    """This and each sheet raise RecordsError."""
+    """The rows of each visible sheet. Damage raises RecordsError, also while rows are read."""
     with _reporting_damage():
         yield from _Workbook(Parts(content)).sheets()
 
@@ -66,6 +66,8 @@ def _reporting_damage() -> Iterator[None]:
 
 
 class _Workbook:
+    """A workbook's list of sheets, shared strings and number formats."""
+
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         name = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
@@ -105,7 +107,7 @@ class _Workbook:
     def _read_strings(self, name: str) -> list[str]:
         strings, runs = [], []
         for parent, tag, _, text in self._parts.elements(name):
-            if tag == "t" and parent != "rPh":  # that is a hint on how to pronounce it
+            if tag == "t" and parent != "rPh":  # rPh holds a pronunciation hint
                 runs.append(text)
             elif tag == "si":
                 strings.append(_joined(runs))
@@ -126,7 +128,7 @@ class _Workbook:
         return {style: codes.get(number, "") for style, number in enumerate(used)}
 
     def _rows(self, name: str) -> Sheet:
-        """A row or a cell that the file leaves out is given as empty."""
+        """The rows of one sheet. A row or a cell that the file leaves out is given as empty."""
         cells: list[str] = []
         runs: list[str] = []
         children: dict[str, str] = {}
@@ -156,7 +158,7 @@ class _Workbook:
                     cells, column = [], 0
 
     def _shown(self, attributes: dict[str, str], children: dict[str, str], runs: list[str]) -> str:
-        """`children` holds the value `v` and the formula `f`, and `runs` the inline text."""
+        """A cell's text. `children` holds its value `v` and formula `f`, `runs` its inline text."""
         kind, value = attributes.get("t", "n"), children.get("v", "")
         if runs and (kind == "inlineStr" or not value):
             kind, value = "inlineStr", "".join(runs)
@@ -194,5 +196,5 @@ def _joined(runs: list[str]) -> str:
 
 
 def _day(moment: object) -> str:
-    """A time of day or a duration stays as it is."""
+    """The date of a moment, as text. A time of day or a duration stays as it is."""
     return str(moment.date() if isinstance(moment, datetime) else moment)

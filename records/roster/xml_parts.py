@@ -1,4 +1,4 @@
-"""The XML files inside a workbook, read as a stream, at a cost in proportion to its size."""
+"""Streaming the XML files in a workbook, with limits so that a small file cannot cost much."""
 
 import io
 import zipfile
@@ -17,16 +17,16 @@ ELEMENT_WORK = 40
 PART_WORK = 10_000
 MAX_DEPTH = 64
 MAX_GAP_BYTES = 1_000_000
-"""Between two tags, or within one. A cell holds 32,767 characters at most."""
+"""The most bytes between two closing tags. A cell holds 32,767 characters at most."""
 
 CHUNK_BYTES = 16_384
 
 Element = tuple[str, str, dict[str, str], str]
-"""Its parent's tag, its own tag, its attributes and its text. Tags have no prefix."""
+"""An element's parent's tag, own tag, attributes and text. Tags have no namespace prefix."""
 
 
 class Parts:
-    """Damage shows as whatever zipfile, zlib and expat raise, or as ValueError."""
+    """The files in a workbook's zip. Damage raises ValueError, or zipfile's or expat's errors."""
 
     def __init__(self, content: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(content))
@@ -38,6 +38,7 @@ class Parts:
         return name in self._archive.NameToInfo
 
     def spend(self, work: int) -> None:
+        """Takes work from the budget, and raises RecordsError when that is used up."""
         self._work_left -= work
         if self._work_left < 0:
             raise RecordsError(
@@ -46,7 +47,7 @@ class Parts:
             )
 
     def elements(self, name: str) -> Iterator[Element]:
-        """Each one as it ends, so children come before their parent. No tree is built."""
+        """Yields each element of a file as it ends, so children come first. No tree is built."""
         member = self._archive.getinfo(name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("zipfile unpacks the other methods without a limit")
@@ -67,7 +68,7 @@ class Parts:
 
 
 def _parser(ended: list[Element]) -> expat.XMLParserType:
-    """It appends each element to `ended`."""
+    """An XML parser that appends each element to `ended` as it closes."""
     unclosed: list[tuple[str, dict[str, str]]] = [("", {})]
     text: list[str] = []
 

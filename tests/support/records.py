@@ -15,6 +15,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 
 
 def at(text):
+    """A time from ISO 8601, in Berlin unless it has an offset."""
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=BERLIN)
 
@@ -24,6 +25,7 @@ def ms(text):
 
 
 def passed(redis, person_id, time, direction=None, camera=None, **more):
+    """Publishes a passage, and returns its event. A `person_id` of None is a stranger."""
     event = {
         "id": str(uuid4()),
         "type": "recognized" if person_id else "unknown",
@@ -44,11 +46,13 @@ def open_database(url):
 
 
 def column(database, wanted):
+    """All values of one column, sorted."""
     with database.connect() as connection:
         return sorted(connection.scalars(sql.select(wanted)), key=str)
 
 
 def watched(redis, camera, start, end, direction=None, entrance=None, attendance=True):
+    """Registers a camera, and gives it coverage from `start` to `end`."""
     register(
         redis,
         [
