@@ -145,7 +145,7 @@ def _outage_findings(fleet: Fleet, stored: list[Event], covered: list[Coverage])
             yield from (
                 f"{name}'s outage counts as watched."
                 for name in CAMERAS
-                if not watched.lapse([name], "in", *span_ms)
+                if not watched.find_gap([name], "in", *span_ms)
             )
     for start_s, end_s in fleet.no_gallery_s:
         during = (e for e in stored if 1000 * start_s < time_ms(e) < 1000 * (end_s - 3))

@@ -25,37 +25,37 @@ WRITES = re.compile(
 )
 
 
-class Fuse:
+class WriteCounter:
     """Counts the writes to Redis and SQL, and kills the process before write number `limit`."""
 
     def __init__(self, limit: int) -> None:
         self.limit, self.writes = limit, 0
 
-    def burn(self) -> None:
+    def count_write(self) -> None:
         """Counts one write that is about to happen."""
         self.writes += 1
         if self.writes == self.limit:
-            self.blow()
+            self.kill()
 
-    def blow(self) -> None:
+    def kill(self) -> None:
         os.kill(os.getpid(), signal.SIGKILL)
 
     @contextmanager
-    def laid(self) -> Iterator[None]:
+    def intercepting(self) -> Iterator[None]:
         """Intercepts the process's writes during the block."""
         send = AbstractConnection.send_packed_command
 
         def sending(connection: Any, command: Any, *rest: Any, **options: Any) -> None:
             if any(WRITES.search(bytes(part)) for part in command):
-                self.burn()
+                self.count_write()
             send(connection, command, *rest, **options)  # type: ignore[no-untyped-call]
 
         def executing(_: Any, __: Any, statement: str, *___: Any) -> None:
             if WRITES.match(statement.encode()):
-                self.burn()
+                self.count_write()
 
         def committing(_: Any) -> None:
-            self.burn()
+            self.count_write()
 
         listeners: dict[str, Any] = {"before_cursor_execute": executing, "commit": committing}
         for name, listener in listeners.items():
@@ -69,7 +69,7 @@ class Fuse:
 
 
 if __name__ == "__main__":
-    fuse = Fuse(int(sys.argv.pop(1)))
-    atexit.register(lambda: print(f"Writes: {fuse.writes}", file=sys.stderr))
-    with fuse.laid():
+    counter = WriteCounter(int(sys.argv.pop(1)))
+    atexit.register(lambda: print(f"Writes: {counter.writes}", file=sys.stderr))
+    with counter.intercepting():
         main()

@@ -126,7 +126,7 @@ def measure(redis: Redis, url: str, vectors: Floats, real_probes: Floats | None)
         for start in range(0, len(added), 100):
             batch = enumerate(added[start : start + 100], rows + start)
             index.update({f"e{row}": vector[None] for row, vector in batch})
-        index.settle()
+        index.wait_for_rebuild()
 
     enrolling = threading.Thread(target=enrol)
     enrolling.start()

@@ -30,7 +30,7 @@ from gallery.models.shared_packs import SharedPacks
 from gallery.models.swap import Swap
 from gallery.people import DEFAULT_SITE, Person
 from gallery.search import gpu
-from gallery.search.replica import Replica, State
+from gallery.search.replica import Replica, ReplicaState
 from gallery.store import GalleryStore
 from records.settings import Site
 from stream.scenes import DEFAULT_SCENE
@@ -151,7 +151,7 @@ class Installation:
         from records import audit, retention
 
         with nullcontext(connection) if connection else self.database.begin() as writing:
-            now = retention.keep_time(writing, self.clock)
+            now = retention.check_and_store_time(writing, self.clock)
             audit.add(writing, now.likely_ms, actor, action, about, detail)
 
     def require_audit_log(self) -> None:
@@ -270,7 +270,7 @@ class Installation:
         if self.store.head():
             return False
         return self.gallery_marker.exists or any(
-            worker.gallery is State.VANISHED for worker in workers(self.redis)
+            worker.gallery is ReplicaState.VANISHED for worker in workers(self.redis)
         )
 
     @property

@@ -34,7 +34,7 @@ def add_pack(
 
     The default detector is YuNet.
     """
-    pack_store.check_free(name)
+    pack_store.check_new_name(name)
     embedder_weights = _describe_embedder(embedder, preprocessing, licence, pack_store.cache_dir)
     files = {embedder_weights.file: embedder}
     if detector is None:

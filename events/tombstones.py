@@ -68,7 +68,7 @@ class Tombstones:
         marks = (_mark(key, person_id) for key in self._keys)
         return [self._by_mark[mark] for mark in marks if mark in self._by_mark]
 
-    def bars(self, person_id: str | None, time_ms: float) -> bool:
+    def blocks(self, person_id: str | None, time_ms: float) -> bool:
         """Whether an event of this person, at this time, must be dropped."""
         tombstones = self.of(person_id) if person_id else []
         return any(tombstone.stands or time_ms <= tombstone.lifted_ms for tombstone in tombstones)

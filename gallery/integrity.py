@@ -16,7 +16,7 @@ from gallery.people import Person
 from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
 
 
-def damage(redis: Redis) -> str | None:
+def find_damage(redis: Redis) -> str | None:
     """Reads the whole gallery, and describes the first fault that it finds. None if it is sound."""
     store = GalleryStore(redis)
     try:

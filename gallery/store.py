@@ -279,7 +279,7 @@ class GalleryStore:
         self._commit(head, person.person_id, write)
         return person
 
-    def strike_from_log(self, person_id: str) -> None:
+    def delete_from_log(self, person_id: str) -> None:
         """Deletes the log entries that name someone. A replica that still needs them reloads."""
         changes = self.changes_after(0, limit=2 * LOG_LENGTH)
         if theirs := [f"{each.serial}-0" for each in changes if each.person_id == person_id]:

@@ -99,10 +99,10 @@ def store_events(
     # Tombstones are read after the insert, which holds SQLite's lock. An erasure that is missed
     # here therefore deletes its rows after our commit.
     tombstones = erased_people.all_tombstones(connection, redis)
-    barred = {row["id"] for row in rows if tombstones.bars(row["person_id"], row["time_ms"])}
-    if barred:
-        connection.execute(tables.events.delete().where(tables.events.c.id.in_(barred)))
-    named = [row for row in rows if row["person_id"] and row["id"] not in barred]
+    blocked = {row["id"] for row in rows if tombstones.blocks(row["person_id"], row["time_ms"])}
+    if blocked:
+        connection.execute(tables.events.delete().where(tables.events.c.id.in_(blocked)))
+    named = [row for row in rows if row["person_id"] and row["id"] not in blocked]
     queue_for_feed(connection, [(row["person_id"], row["time_ms"]) for row in named])
 
 

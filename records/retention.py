@@ -25,7 +25,7 @@ def compare_clock(connection: Connection, clock: Clock) -> CheckedTime:
     return clock.compare(_stored_time_s(connection))
 
 
-def keep_time(connection: Connection, clock: Clock) -> CheckedTime:
+def check_and_store_time(connection: Connection, clock: Clock) -> CheckedTime:
     """Like `compare_clock`, and also updates the database's time, daily, from a trusted clock."""
     last_s = _stored_time_s(connection)
     now = clock.compare(last_s)

@@ -61,7 +61,7 @@ def pack_store(tmp_path_factory, models_dir):
     """Its prepared graphs serve all the tests of one run."""
     own = tmp_path_factory.getbasetemp()
     folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-    pack_store = PackStore(folder / "shelf", models_dir)
+    pack_store = PackStore(folder / "packs", models_dir)
     pack_store.cache_dir.mkdir(parents=True, exist_ok=True)
     return pack_store
 

@@ -93,9 +93,9 @@ def undated_events(host: Installation) -> list[Undated]:
 
 def _store_alarm(host: Installation, store: health.Store, thorough: bool) -> str | None:
     try:
-        fault = health.damage(host, store, thorough=False)
+        fault = health.find_damage(host, store, thorough=False)
         if thorough and not fault and health.is_small(host, store):
-            return health.damage(host, store)
+            return health.find_damage(host, store)
         return fault
     except (DatabaseError, RedisError) as error:
         name = "Redis" if store == "redis" else "The database"

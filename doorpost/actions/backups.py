@@ -18,7 +18,7 @@ ATTEMPTS = 5
 def back_up(host: Installation, actor: str, path: Path) -> None:
     """Refuses a damaged store, so that a good backup is never replaced by a bad one."""
     for store in health.NOUNS:
-        if fault := health.damage(host, store):
+        if fault := health.find_damage(host, store):
             raise ServiceError(f"No backup was made. {fault}")
     for kind in unfinished.abandoned(host, ask_database=True):
         if kind != "swap":  # a swap keeps its progress in the gallery, so the backup has it

@@ -109,7 +109,7 @@ def _save(host: Installation, pack: Pack, name: str) -> None:
     saved_here = on_this_host and store.manifest(name).model_id == pack.manifest.model_id
     if saved_here:
         store.save(pack.manifest, over=name)
-    if not host.swap.revise(pack) and not saved_here:
+    if not host.swap.replace_manifest(pack) and not saved_here:
         raise ServiceError(f"The pack {name} was removed meanwhile, so nothing was saved.")
 
 

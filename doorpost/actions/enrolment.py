@@ -8,7 +8,7 @@ from common.errors import NotFoundError
 from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from doorpost.stores.scrubbing import scrubbing
-from engine.photos.folders import without_litter
+from engine.photos.folders import without_system_files
 from gallery.enrolment.enroller import Enroller, EnrolOptions, EnrolOutcome, PhotoSource
 from gallery.enrolment.photo_owners import (
     KnownPeople,
@@ -42,7 +42,7 @@ def find_photos(
 ) -> list[OwnedPhoto]:
     """The photos in these files and folders, and in the roster, each with whose it seems to be."""
     known = KnownPeople(host.store.person_ids(), roster, partial(erased_ids.erased_among, host))
-    return find_owners(without_litter(paths), known, person_id)
+    return find_owners(without_system_files(paths), known, person_id)
 
 
 def add_photo(

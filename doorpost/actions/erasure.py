@@ -112,7 +112,7 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     with suppress(NoSuchPersonError):
         photos = len(host.store.erase(person_id).photo_ids)
     behind = _await_workers(host)
-    host.store.strike_from_log(person_id)
+    host.store.delete_from_log(person_id)
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
     return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
 

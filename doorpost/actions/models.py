@@ -10,7 +10,7 @@ from engine.errors import EngineError
 from engine.loading import Engine
 from gallery.head import Model
 from gallery.models.comparison import PackResult
-from gallery.models.swap import objection
+from gallery.models.swap import reason_to_refuse
 from stream.worker.status import workers
 
 PROGRESS = "doorpost:swap-progress"
@@ -97,8 +97,8 @@ def _check(
     if old:
         before, after = compare(host, old, new)
         on_compared(before, after)
-        if reason := objection(before, after, force=force):
-            forcible = objection(before, after, force=True) is None
+        if reason := reason_to_refuse(before, after, force=force):
+            forcible = reason_to_refuse(before, after, force=True) is None
             hint = " --force swaps all the same." if forcible else ""
             raise ServiceError(f"The pack {model.pack} is refused: {reason}.{hint}")
 

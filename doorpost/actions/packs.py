@@ -23,7 +23,7 @@ def add_ready_pack(host: Installation, actor: str, name: str, *, accept_licence:
         pack = host.engine(name).pack
         manifest = pack.manifest
         if Path(name).is_dir() and name not in store.names():
-            store.check_free(manifest.name)
+            store.check_new_name(manifest.name)
             files = {
                 manifest.detector.file: pack.detector_path,
                 manifest.embedder.file: pack.embedder_path,

@@ -52,7 +52,7 @@ def reset(host: Installation, actor: str, store: Store) -> None:
     """Empties a damaged or vanished store, for those who have no backup."""
     with suppress(RedisStartError):
         host.await_redis()
-    if not health.damage(host, store):
+    if not health.find_damage(host, store):
         raise ServiceError(
             f"Nothing is wrong with the {health.NOUNS[store]}, so it stays as it is."
         )
@@ -81,8 +81,8 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
     _start_redis(host, stores)
     if workers(host.redis):
         raise ServiceError("Workers are running. Stop them first.")
-    if "database" not in stores and (fault := health.damage(host, "database")):
-        raise ServiceError(f"{fault} To mend both stores, leave out --only.")
+    if "database" not in stores and (fault := health.find_damage(host, "database")):
+        raise ServiceError(f"{fault} To restore both stores, leave out --only.")
     with joint_changes.running(host, "restore"):
         with suppress(DamagedDatabaseError):
             _run_pending_steps(host)  # of an earlier restore
@@ -101,7 +101,7 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
                 host.redis.srem(joint_changes.FLAGS, "restore")
             raise
         _run_pending_steps(host)
-    if faults := [fault for store in stores if (fault := health.damage(host, store))]:
+    if faults := [fault for store in stores if (fault := health.find_damage(host, store))]:
         raise ServiceError(f"The backup is loaded, and is damaged itself. {faults[0]}")
     return gone
 
@@ -120,7 +120,7 @@ def _start_redis(host: Installation, stores: Set[Store]) -> None:
 
 def _copy_damaged_gallery(host: Installation) -> None:
     """Keeps a copy of a damaged gallery, since most of it may still be good."""
-    if host.embedded and health.damage(host, "redis") and host.redis.exists(PEOPLE):
+    if host.embedded and health.find_damage(host, "redis") and host.redis.exists(PEOPLE):
         host.embedded.copy_files(damaged_files.new_folder(host) / "redis")
 
 
@@ -129,7 +129,7 @@ def _set_damaged_database_aside(host: Installation, stores: Set[Store]) -> list[
     tombstones, engine = erased_ids.load_copy(host), host.unprepared_database
     with suppress(DamagedDatabaseError), host.database.connect() as connection:
         tombstones += erased_people.stored_tombstones(connection).all()
-    if "database" in stores and health.damage(host, "database"):
+    if "database" in stores and health.find_damage(host, "database"):
         host.database_marker.write()
         if path := backend.file_of(engine):
             engine.dispose()

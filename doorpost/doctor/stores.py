@@ -40,7 +40,7 @@ def redis(host: Installation) -> Generator[Finding, None, bool]:
     if off_s > MAX_CLOCK_SKEW_S:
         yield Finding("Clock", f"it is {off_s:.1f} s off Redis's.", "Set up NTP on both hosts.")
     migrations.upgrade(host.redis)
-    if fault := health.damage(host, "redis"):
+    if fault := health.find_damage(host, "redis"):
         yield Finding("Redis", "its gallery is not whole.", fault)
     yield from _durability(host)
     return fault is None
@@ -50,7 +50,7 @@ def _durability(host: Installation) -> Iterator[Finding]:
     try:
         host.redis.set(PROBE, "", px=1)
     except ResponseError as error:
-        cure = "Give it memory or disk, or mend its replication or this account's rights."
+        cure = "Give it memory or disk, or repair its replication or this account's rights."
         yield Finding("Redis", f"it refuses writes: {str(error).rstrip('.')}.", cure)
     try:
         # INFO works on hosted servers, where CONFIG is barred.
@@ -70,7 +70,7 @@ def _durability(host: Installation) -> Iterator[Finding]:
 
 def database(host: Installation) -> Finding:
     try:
-        if fault := health.damage(host, "database"):
+        if fault := health.find_damage(host, "database"):
             return Finding("Database", "it is not whole.", fault)
         with host.database.connect() as connection:
             count = count_events(connection)

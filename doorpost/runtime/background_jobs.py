@@ -138,7 +138,7 @@ class BackgroundJobs:
         with host.database.connect() as connection:
             # A sink on this host may not have made its consumer group yet.
             has_sink = any(
-                each.outlet.stream == ATTENDANCE for each in self.sinks.deliveries.values()
+                each.subscription.stream == ATTENDANCE for each in self.sinks.deliveries.values()
             )
             if not has_sink and not oldest_unread_ms(host.redis, ATTENDANCE):
                 feed.discard_changes(connection)
@@ -175,7 +175,7 @@ class BackgroundJobs:
 
     def _check_store(self, store: health.Store) -> float:
         started_s = time.monotonic()
-        health.damage(self._host, store)
+        health.find_damage(self._host, store)
         return min(max(CHECK_PAUSE * (time.monotonic() - started_s), MIN_CHECK_S), 24 * HOUR_S)
 
     def _sweep(self) -> float:

@@ -55,8 +55,8 @@ class Housekeeping:
         That is so while the database is damaged, since its repair needs the stream's events.
         """
         host = self._host
-        if health.damage(host, "database", thorough=False):
+        if health.find_damage(host, "database", thorough=False):
             return None
         with host.database.begin() as connection:
-            now = retention.keep_time(connection, host.clock)
+            now = retention.check_and_store_time(connection, host.clock)
         return None if now.doubt else now.likely_ms

@@ -15,7 +15,7 @@ from engine.errors import EngineError
 from engine.loading import Engine
 from gallery.errors import DamagedGalleryError
 from gallery.head import Model
-from gallery.search.replica import State
+from gallery.search.replica import ReplicaState
 from gallery.search.sync import ReplicaSync
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
@@ -74,9 +74,9 @@ class ModelReloader:
             preparing.start()
             preparing.join()
         pipeline, sync = self._start_pipeline(Engine.load(pack, settings))
-        while pipeline.gallery.state is State.LOADING:
+        while pipeline.gallery.state is ReplicaState.LOADING:
             time.sleep(POLL_S / 10)
-        if pipeline.gallery.state is not State.CURRENT:
+        if pipeline.gallery.state is not ReplicaState.CURRENT:
             sync.stop()
             return
         switch(pipeline)

@@ -18,7 +18,7 @@ SMALL_GALLERY_PEOPLE = 1000
 SMALL_DATABASE_BYTES = 50_000_000
 
 
-def damage(host: Installation, store: Store, *, thorough: bool = True) -> str | None:
+def find_damage(host: Installation, store: Store, *, thorough: bool = True) -> str | None:
     """Returns the fault and its cure, or None. A store that is merely down raises its error.
 
     A thorough check reads everything. It leaves a file if it finds damage, so that later quick
@@ -62,7 +62,7 @@ def _gallery_is_there(host: Installation) -> str | None:
 
 
 def _gallery_is_whole(host: Installation) -> str | None:
-    fault = gallery_integrity.damage(host.redis)
+    fault = gallery_integrity.find_damage(host.redis)
     return fault and f"The gallery is damaged: {fault}. {RESTORE_CURE}"
 
 

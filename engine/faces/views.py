@@ -55,7 +55,7 @@ class View:
     quality: Quality
 
 
-def look(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
+def view_of(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
     """Cuts out the face in a box and detects it again.
 
     None if the detector is then unsure of it.

@@ -110,7 +110,7 @@ class PackStore:
                 for each in (*self.cache_dir.glob(f"{path.stem[:16]}-*"), path):
                     each.unlink(missing_ok=True)
 
-    def check_free(self, name: str) -> None:
+    def check_new_name(self, name: str) -> None:
         """Raises EngineError unless a new pack may have this name."""
         if not re.fullmatch(PACK_NAME, name):
             raise EngineError("A pack's name is up to 64 letters, digits, '.', '_' and '-'.")

@@ -39,7 +39,7 @@ def listing(folder: Path) -> list[Path]:
     return sorted(path for path in entries if not file_names.SYSTEM_FILES.fullmatch(path.name))
 
 
-def without_litter(paths: Sequence[Path]) -> list[Path]:
+def without_system_files(paths: Sequence[Path]) -> list[Path]:
     """The paths without system files, which a shell's `*` includes.
 
     Hidden folders stay, because the user must have named them on purpose.
@@ -57,7 +57,7 @@ def labelled_photos(path: Path) -> Iterator[tuple[Path, str]]:
 
     A subfolder of a person's folder is returned in place of its photos, which may show others.
     """
-    found = find_photos(without_litter([path]))
+    found = find_photos(without_system_files([path]))
     return iter({each.inner or each.path: each.label for each in found}.items())
 
 

@@ -13,7 +13,7 @@ from engine.errors import PhotoError
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, distinct_rows, overlaps
 from engine.faces.upright import is_surely_upright, straightened
-from engine.faces.views import Region, View, look, with_mean_landmarks
+from engine.faces.views import Region, View, view_of, with_mean_landmarks
 from engine.photos.folders import placeholder_of
 from engine.photos.formats import pages_bgr
 
@@ -182,7 +182,7 @@ def _view_at_angle(
     pixels of `photo`.
     """
     rotated = photo.rotated(angle_deg)
-    view = look(detector, rotated, box_in_widths * rotated.size_wh[0])
+    view = view_of(detector, rotated, box_in_widths * rotated.size_wh[0])
     if view is None or (upright := straightened(detector, view)) is None:
         return None
     view, _ = upright
@@ -222,7 +222,7 @@ def _search(detector: Detector, photo: Photo) -> list[View]:
     for sides_px in SEARCH_SIDES_PX:
         faces = Detections.joined([_detect(detector, photo, side) for side in sides_px]).distinct()
         largest = faces.boxes_xyxy[np.argsort(-faces.widths_px)[:MAX_FACES]]
-        if views := [view for box in largest if (view := look(detector, photo, box))]:
+        if views := [view for box in largest if (view := view_of(detector, photo, box))]:
             return _largest_first(views)
     return []
 

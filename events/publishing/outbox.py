@@ -193,11 +193,13 @@ class Outbox:
                 "FROM messages",
                 (math.inf,),
             ).fetchall()
-            barred = [(position,) for position, who, at_s in rows if erased.bars(who, 1000 * at_s)]
-            if barred or self._needs_compacting:
+            blocked = [
+                (position,) for position, who, at_s in rows if erased.blocks(who, 1000 * at_s)
+            ]
+            if blocked or self._needs_compacting:
                 self._needs_compacting = True
                 with self._db:
-                    self._db.executemany("DELETE FROM messages WHERE position = ?", barred)
+                    self._db.executemany("DELETE FROM messages WHERE position = ?", blocked)
                 outbox_file.compact(self._db)
                 self._needs_compacting = False
         self._purged = erased.all()

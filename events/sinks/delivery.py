@@ -60,7 +60,7 @@ class Delivery:
         is_ready: Callable[[], bool],
     ) -> None:
         """Nothing is read until `is_ready`: the group may date from before the sink was added."""
-        self.outlet, self.name = subscription, subscription.name
+        self.subscription, self.name = subscription, subscription.name
         self.given_up = 0
         self._redis, self._sink, self._types = redis, sink, types
         self._group = ConsumerGroup(redis, subscription.stream, subscription.group)
@@ -122,7 +122,7 @@ class Delivery:
         event = parsed(entry[1])
         if event is None or (self._types is not None and event["type"] not in self._types):
             return
-        if Tombstones.load(self._redis).bars(event.get("person_id"), time_ms(event)):
+        if Tombstones.load(self._redis).blocks(event.get("person_id"), time_ms(event)):
             return
         try:
             self._sink.send(event, entry[1][b"json"])

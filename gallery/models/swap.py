@@ -77,7 +77,7 @@ class Swap:
 
         self._change(as_candidate)
 
-    def revise(self, pack: Pack) -> bool:
+    def replace_manifest(self, pack: Pack) -> bool:
         """Replaces a pack's manifest, as after a calibration.
 
         False if the gallery lacks the model.
@@ -172,7 +172,7 @@ class Swap:
         If Redis holds it already, that copy stays, as it may be newer than this one.
         """
         if (head := self.store.head()) and not self.shared_packs.holds(head.active):
-            self.revise(pack)
+            self.replace_manifest(pack)
 
     def _faces_of(self, person: Person) -> PersonFaces:
         try:
@@ -190,7 +190,7 @@ class Swap:
             raise _no_template(person, error) from None
 
 
-def objection(old: PackResult, new: PackResult, *, force: bool) -> str | None:
+def reason_to_refuse(old: PackResult, new: PackResult, *, force: bool) -> str | None:
     """Why the new pack should be refused, if it should. `force` does not excuse a collapse."""
     if new.collapsed and not old.collapsed:
         return "it has collapsed, or is badly calibrated: different people get the same vector"

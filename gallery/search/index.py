@@ -180,7 +180,7 @@ class SiteIndex:
                 rebuilder.start()  # which fails when memory is short
                 self._rebuilder = rebuilder
 
-    def settle(self) -> None:
+    def wait_for_rebuild(self) -> None:
         """Waits for a rebuild that is under way."""
         if rebuilder := self._rebuilder:
             rebuilder.join()

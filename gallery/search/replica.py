@@ -14,7 +14,7 @@ CHANGES_AT_ONCE = 2000
 NO_LIMITS = Permit()
 
 
-class State(StrEnum):
+class ReplicaState(StrEnum):
     """Whether a replica is following the gallery, and if not, why."""
 
     LOADING = "loading"
@@ -50,7 +50,7 @@ class Replica:
         self._synced_s = time.monotonic()
         self._empty = SiteIndex([], model.dimensions)
         self.indexes: dict[str, SiteIndex] = {}
-        self.state = State.LOADING
+        self.state = ReplicaState.LOADING
 
     @property
     def serial(self) -> int:
@@ -76,7 +76,7 @@ class Replica:
         while True:
             head = self._store.head()
             if head is None or self._model not in (head.active, head.previous):
-                self.state = State.VANISHED if head is None else State.OTHER_MODEL
+                self.state = ReplicaState.VANISHED if head is None else ReplicaState.OTHER_MODEL
                 return None
             must_reload = interrupted or head.serial < self._furthest_serial
             self._furthest_serial, interrupted = head.serial, False
@@ -84,7 +84,7 @@ class Replica:
             if must_reload or (not self._equals(head) and not self._apply_log()):
                 self._reload(head)
             elif self._update_sites() and self._equals(head):
-                self.state, self._synced_s = State.CURRENT, time.monotonic()
+                self.state, self._synced_s = ReplicaState.CURRENT, time.monotonic()
                 self._syncing = False
                 return head
 

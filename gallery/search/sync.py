@@ -6,14 +6,14 @@ import threading
 from redis import RedisError
 
 from gallery.errors import GalleryError
-from gallery.search.replica import Replica, State
+from gallery.search.replica import Replica, ReplicaState
 
 POLL_S = 0.2
 
 ALARMS = {
-    State.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
+    ReplicaState.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
     "restore Redis's data, or enrol again.",
-    State.OTHER_MODEL: "The gallery no longer has templates for this worker's model, so the "
+    ReplicaState.OTHER_MODEL: "The gallery no longer has templates for this worker's model, so the "
     "worker recognises nobody until it has loaded the gallery's model.",
 }
 

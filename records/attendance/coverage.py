@@ -65,7 +65,9 @@ class EntranceCoverage:
             covered = Spans(span for record in records for span in spans[record.camera])
             self._entrances[site, direction].append(_Entrance(name, first_ms, last_ms, covered))
 
-    def lapse(self, sites: Sequence[str], direction: str, start_ms: int, end_ms: int) -> str | None:
+    def find_gap(
+        self, sites: Sequence[str], direction: str, start_ms: int, end_ms: int
+    ) -> str | None:
         """A note on the first entrance that lacked coverage in that direction, or else None."""
         for site in sites:
             entrances = [

@@ -192,11 +192,11 @@ class Attendance:
         end_ms: int,
     ) -> str | None:
         """Why the person could have passed unrecognised: an outage, no consent, or no photo."""
-        if outage := self._coverage.lapse(sites, direction, start_ms, end_ms):
+        if outage := self._coverage.find_gap(sites, direction, start_ms, end_ms):
             return outage
         # A later scan of footage was matched against the later gallery, so a consent or a photo
         # counts for it even if it came after the day itself.
-        rescanned = not self._rescanned.lapse(sites, direction, start_ms, end_ms)
+        rescanned = not self._rescanned.find_gap(sites, direction, start_ms, end_ms)
         if any(self._rules.site(site).require_consent for site in sites):
             consent = self._history.fact_on(person.person_id, "consent", day)
             was_given = consent and consent.value and consent.value <= day.isoformat()

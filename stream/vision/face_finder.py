@@ -7,7 +7,7 @@ from engine.arrays import Floats, normalised
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, overlaps
 from engine.faces.quality import Flaw
-from engine.faces.views import CUTOUT_SPAN, View, look
+from engine.faces.views import CUTOUT_SPAN, View, view_of
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.metrics import Metrics
@@ -52,7 +52,7 @@ class FaceFinder:
         if track.width_px < limits.min_width_px:
             return Flaw.TOO_SMALL
         with self._stage["align"].time():
-            view = look(self._detector, frame, track.box_xyxy)
+            view = view_of(self._detector, frame, track.box_xyxy)
         if view is None:
             return Flaw.UNCLEAR
         return limits.flaw(view.quality) or view

@@ -9,7 +9,7 @@ from pathlib import Path
 from events.messages import Message
 from events.publishing.publisher import Publisher
 from gallery.collected_views import ViewCollector
-from gallery.search.replica import State
+from gallery.search.replica import ReplicaState
 from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
 from stream.capture.frame import Frame
@@ -123,7 +123,11 @@ class Worker:
         """The worker's status now. This also brings the gauges up to date."""
         engine, gallery = self.pipeline.engine, self.pipeline.gallery
         loaded = all(camera.site in gallery.indexes for camera in self._configured)
-        state = State.LOADING if gallery.state is State.CURRENT and not loaded else gallery.state
+        state = (
+            ReplicaState.LOADING
+            if gallery.state is ReplicaState.CURRENT and not loaded
+            else gallery.state
+        )
         status = WorkerStatus(
             name=self.name,
             pid=os.getpid(),
@@ -156,7 +160,7 @@ class Worker:
         self._send_from_each(LiveCamera.connection_changes)
         frames = self._newest_frames(by_analysis)
         # A gallery whose model was removed learns of no erasures, so it must name nobody.
-        while self.pipeline.gallery.state is not State.OTHER_MODEL:
+        while self.pipeline.gallery.state is not ReplicaState.OTHER_MODEL:
             results = self.pipeline.analyse(frames)
             if not results:
                 return
@@ -179,7 +183,7 @@ class Worker:
 
     def _can_watch(self, camera: Camera) -> bool:
         gallery = self.pipeline.gallery
-        usable = camera.site in gallery.indexes and gallery.state is not State.OTHER_MODEL
+        usable = camera.site in gallery.indexes and gallery.state is not ReplicaState.OTHER_MODEL
         return usable and self.stalled_s < STALLED_S
 
     def _apply_switch(self) -> None:

@@ -7,7 +7,7 @@ from uuid import uuid4
 from events import messages
 from events.messages import Coverage, Message, Presence
 from events.schema import CameraEvent, FaceEvent
-from gallery.search.replica import State
+from gallery.search.replica import ReplicaState
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.frame import Frame
 from stream.capture.reader import ConnectionState
@@ -61,7 +61,7 @@ class MessageBuilder:
     def record(self, result: FrameResult, keeping_up: bool) -> list[Message]:
         """The frame's events, after the last progress of a stretch that this frame has ended."""
         gallery = self.pipeline.gallery
-        self._gallery_valid = gallery.state is State.CURRENT
+        self._gallery_valid = gallery.state is ReplicaState.CURRENT
         # An empty gallery may be about to be restored, so its time does not count as coverage.
         covers = self._gallery_valid and keeping_up and len(gallery.index(self._camera.site)) > 0
         return self._extend(result.frame, covers) + self.face_events(result.decisions)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from redis import Redis
 
 from common.times import DAY_S
-from gallery.search.replica import State
+from gallery.search.replica import ReplicaState
 
 WORKERS = "doorpost:workers"
 HOSTS = "doorpost:workers:hosts"
@@ -53,7 +53,7 @@ class WorkerStatus(BaseModel, frozen=True):
     model: str
     provider: str
     precision: str
-    gallery: State
+    gallery: ReplicaState
     gallery_serial: int
     gallery_lag_s: float
     outbox_backlog: int
@@ -72,7 +72,7 @@ class WorkerStatus(BaseModel, frozen=True):
 
     @property
     def ready(self) -> bool:
-        return self.gallery is State.CURRENT
+        return self.gallery is ReplicaState.CURRENT
 
 
 def clock_ahead_s(redis: Redis) -> float:

@@ -2,15 +2,15 @@
 
 import itertools
 
-from bench.dying import Fuse
+from bench.dying import WriteCounter
 
 
 class Cut(BaseException):
     """Like a kill, it passes every handler. It frees locks and transactions, as a kill does."""
 
 
-class _Fuse(Fuse):
-    def burn(self):
+class _Fuse(WriteCounter):
+    def count_write(self):
         self.writes += 1
         if self.writes >= self.limit:
             raise Cut
@@ -21,7 +21,7 @@ def cuts(prepare, change, every=1):
     for limit in itertools.count(1, every):
         prepared = prepare()
         try:
-            with _Fuse(limit).laid():
+            with _Fuse(limit).intercepting():
                 change(prepared)
         except Cut:
             yield prepared

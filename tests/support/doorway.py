@@ -12,7 +12,7 @@ from engine.faces.quality import Flaw
 from engine.faces.views import View
 from gallery.access import Permit
 from gallery.search.index import SiteIndex
-from gallery.search.replica import State
+from gallery.search.replica import ReplicaState
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.frame import Frame
@@ -36,7 +36,10 @@ def like(person, score, rest=STRANGER):
 def replica_of(index):
     """Stands in for a gallery replica that is up to date and limits nobody."""
     return SimpleNamespace(
-        index=lambda site: index, permit=lambda person_id: Permit(), state=State.CURRENT, lag_s=0
+        index=lambda site: index,
+        permit=lambda person_id: Permit(),
+        state=ReplicaState.CURRENT,
+        lag_s=0,
     )
 
 

@@ -9,7 +9,7 @@ from doorpost.web.api.schemas import Body, Reply, Word
 from doorpost.web.auth import Admin, Viewer
 from doorpost.web.swap_job import Progress
 from engine.packs.impostor_curve import ImpostorCurve
-from gallery.models.swap import objection
+from gallery.models.swap import reason_to_refuse
 from stream.worker.status import workers
 
 router = APIRouter(tags=["models"])
@@ -45,7 +45,7 @@ class Choice(Body):
 class Comparison(Reply):
     active: dict[str, float]
     candidate: dict[str, float]
-    objection: str | None
+    reason_to_refuse: str | None
 
 
 @router.get("/models")
@@ -65,7 +65,7 @@ def compare(choice: Choice, caller: Admin) -> Comparison:
     """A pack beside the active one, on the site's own photos. It changes nothing."""
     host = caller.host
     old, new = models.compare(host, host.engine(), packs.load_listed_pack(host, choice.pack))
-    reason = objection(old, new, force=False)
+    reason = reason_to_refuse(old, new, force=False)
     return Comparison(active=old.summary(), candidate=new.summary(), objection=reason)
 
 

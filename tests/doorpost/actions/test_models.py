@@ -116,8 +116,8 @@ def test_new_calibrations_outlast_a_swap_that_began_with_the_old_ones(site, swap
     _, active, candidate = swapping
     newer = curve.model_copy(update={"people": 31})
     for engine in swapping:
-        assert site.swap.revise(edited(engine, calibration=newer).pack)
-    assert not site.swap.revise(edited(active, name="third").pack)
+        assert site.swap.replace_manifest(edited(engine, calibration=newer).pack)
+    assert not site.swap.replace_manifest(edited(active, name="third").pack)
     head = site.store.head()
     assert head.models == [model_of(swapping[n]) for n in (1, 2, 0)]
     assert [site.shared_packs.open(model).curve for model in head.models] == [newer] * 3
@@ -141,11 +141,11 @@ def test_a_pack_on_its_way_to_a_swap_keeps_its_files(site, redis, engine, wide):
     site.store.create(model_of(engine))
     pack = site.pack_store.open(str(wide))
     site.shared_packs.publish(pack)
-    site.swap.revise(engine.pack)
+    site.swap.replace_manifest(engine.pack)
     assert site.shared_packs.holds(Model.of(pack.manifest))
     assert len(redis.keys("doorpost:packs:file:*")) == 3
     redis.delete(ARRIVING)  # as its expiry does, if the swap was killed
-    site.swap.revise(engine.pack)
+    site.swap.replace_manifest(engine.pack)
     assert len(redis.keys("doorpost:packs:file:*")) == 2
 
 

@@ -157,8 +157,10 @@ def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
 def test_an_erasure_that_only_its_tombstone_tells_of_is_finished(doorpost, inside, add):
     add("stays"), add("leaver-0042")
     with inside.database.begin() as connection:
-        stone = erased_ids.all_tombstones(inside).new("leaver-0042", inside.clock.now().likely_ms)
-        erased_people.sync_tombstones(connection, inside.redis, [stone])
+        tombstone = erased_ids.all_tombstones(inside).new(
+            "leaver-0042", inside.clock.now().likely_ms
+        )
+        erased_people.sync_tombstones(connection, inside.redis, [tombstone])
     with doorpost.running("serve"):
         wait_until(lambda: state(inside) == (["stays"],) * 3 and not joint_changes.flags(inside))
     assert traces(inside, "leaver-0042") == []

@@ -45,7 +45,7 @@ def test_it_waits_for_redis_and_records_once_the_database_is_there(
 
 def test_a_database_that_freezes_is_an_alarm(host):
     program(initdb())
-    with_patch(host, "import doorpost.office; doorpost.office.SILENT_S = 5")
+    with_patch(host, "import doorpost.runtime.background_jobs as jobs; jobs.SILENT_S = 5")
     with closing(Postgres()) as postgres:
         host.env["DOORPOST_DATABASE_URL"] = f"{postgres.url}/postgres"
         with host.running("serve") as service:
@@ -70,7 +70,7 @@ def test_it_is_not_ready_before_its_sites_are_loaded(host, camera):
         host,
         f"""
 import os, time
-from gallery.replica import Replica
+from gallery.search.replica import Replica
 load = Replica._load
 def slowly(*arguments):
     open("loading", "w").close()

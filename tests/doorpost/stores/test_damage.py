@@ -188,7 +188,7 @@ def test_a_few_garbled_bytes_of_sqlite_are_found_and_mended(copy, sound, word, a
     content[start : start + len(garbage)] = garbage
     path.write_bytes(content)
     with Installation(Settings().model_copy(update={"data_dir": copy.data_dir})).opened() as host:
-        assert "doorpost restore" in health.damage(host, "database")
+        assert "doorpost restore" in health.find_damage(host, "database")
         restoring.restore(host, "test", sound[1], replace=True, stores={"database"})
         assert column(host.database, tables.corrections.c.reason) == ["forgot"]
 

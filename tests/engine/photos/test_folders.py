@@ -5,7 +5,13 @@ import pytest
 
 from engine.errors import PhotoError
 from engine.photos import file_names
-from engine.photos.folders import find_photos, labelled_photos, locator, photos_of, without_litter
+from engine.photos.folders import (
+    find_photos,
+    labelled_photos,
+    locator,
+    photos_of,
+    without_system_files,
+)
 from engine.photos.reading import photo_bytes
 
 
@@ -34,7 +40,9 @@ def test_companion_and_system_files_are_skipped(folder):
     ]
     root = folder(*photos, *beside)
     assert people(root) == photos
-    by_shell = photos_of("bo", without_litter([p for p in root.iterdir() if "ana" not in p.name]))
+    by_shell = photos_of(
+        "bo", without_system_files([p for p in root.iterdir() if "ana" not in p.name])
+    )
     assert [each.path.name for each in by_shell] == ["bo.jpg"]
 
 

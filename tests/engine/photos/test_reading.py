@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from doorpost.demo.footage import orl_photo
 from engine.errors import PhotoError
-from engine.faces.views import look
+from engine.faces.views import view_of
 from engine.photos.folders import labelled_photos
 from engine.photos.reading import central_view, decode_pages, read_photo, views_in
 
@@ -129,7 +129,7 @@ def test_a_rotated_photo_gives_exactly_the_face_of_the_upright_one(engine, angle
         photo = read_photo(orl_photo(subject, 1))
         upright, rotated = (central_view(engine.detector, photo.rotated(n)) for n in (0, angle_deg))
         assert np.array_equal(upright.aligned_bgr, rotated.aligned_bgr), subject
-        as_shot = look(engine.detector, photo, upright.box_xyxy)
+        as_shot = view_of(engine.detector, photo, upright.box_xyxy)
         assert np.dot(*engine.embedder.embed([as_shot.aligned_bgr, rotated.aligned_bgr])) > 0.8
 
 

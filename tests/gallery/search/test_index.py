@@ -52,7 +52,7 @@ def test_it_equals_brute_force_through_changes_rebuilds_and_splits(monkeypatch):
             assert [hit[0] for hit in index.match(probe).hits] == brute_force(people, probe)
         assert len(index) == sum(map(len, people.values()))
         assert all((key in index) == bool(len(rows)) for key, rows in changes.items())
-    index.settle()
+    index.wait_for_rebuild()
     assert len(index.shards) > shards_at_first
 
 
@@ -113,12 +113,12 @@ def test_a_failed_rebuild_is_tried_again_after_ever_longer_pauses(
         failing.setattr(sharding.Shard, "rebuilt", fail)
         for row in range(4):
             index.update({f"p{row}": vectors[row][None]})
-            index.settle()
+            index.wait_for_rebuild()
             assert index.match(vectors[row]).person_id == f"p{row}"
     assert pauses == [0, 0.5, 1, 2, 4, 8, 16, 32, 60, 60, 60, 60]
     assert fault.__name__ in caplog.text
     index.update({"p4": vectors[4:]})
-    index.settle()
+    index.wait_for_rebuild()
     assert [(shard.changed, shard.rows) for shard in index.shards] == [({}, 5)]
 
 
@@ -133,7 +133,7 @@ def test_a_shard_that_cannot_be_rebuilt_holds_up_no_other(monkeypatch, pauses):
     index = SiteIndex([], 32, sharding.SHARD_ROWS)
     vectors = unit(np.random.default_rng(5), 20)
     index.update({f"p{row}": vector[None] for row, vector in enumerate(vectors)})
-    index.settle()
+    index.wait_for_rebuild()
     assert {shard.remainder: shard.stale for shard in index.shards} == {0: True, 1: False}
 
 
@@ -147,5 +147,5 @@ def test_a_rebuilder_that_cannot_start_is_started_by_the_next_change(monkeypatch
         with pytest.raises(RuntimeError):
             index.update({"a": vectors[:1]})
     index.update({"b": vectors[1:]})
-    index.settle()
+    index.wait_for_rebuild()
     assert [(shard.changed, shard.rows) for shard in index.shards] == [({}, 2)]

@@ -51,7 +51,7 @@ class ScriptedStore(GalleryStore):
 
     def erase(self, number):
         self._writer.erase(f"p{number}")
-        self._writer.strike_from_log(f"p{number}")
+        self._writer.delete_from_log(f"p{number}")
 
     def retire(self, number):
         self._writer.retire(f"p{number}")

@@ -5,7 +5,7 @@ from gallery import store as keys
 from gallery.errors import GalleryError
 from gallery.head import Model
 from gallery.people import Person
-from gallery.search.replica import Replica, State
+from gallery.search.replica import Replica, ReplicaState
 from gallery.store import Outdated
 
 MODEL = Model("test", "test-1", 8)
@@ -83,7 +83,7 @@ def test_entries_deleted_from_the_middle_of_the_log_force_a_reload(store, put):
     put(1)
     store.erase("p0")
     put(2)
-    store.strike_from_log("p0")
+    store.delete_from_log("p0")
     assert known(replica) == {"p1", "p2"}
 
 
@@ -110,7 +110,7 @@ def test_a_vanished_gallery_is_not_taken_for_an_empty_one(store, redis, put):
     replica.sync()
     redis.flushall()
     assert known(replica) == {"p0"}
-    assert replica.state is State.VANISHED
+    assert replica.state is ReplicaState.VANISHED
 
 
 def test_a_write_from_an_old_version_is_refused(store, put):
