@@ -108,8 +108,7 @@ class Installation:
 
     @property
     def database(self) -> "Database":
-        if not self._is_prepared:
-            self.prepare_database()
+        self.require_database()
         return self.unprepared_database
 
     @cached_property
@@ -154,8 +153,8 @@ class Installation:
             now = retention.check_and_store_time(writing, self.clock)
             audit.add(writing, now.likely_ms, actor, action, about, detail)
 
-    def require_audit_log(self) -> None:
-        """Raises if the database is out of use, so that no change is made that cannot be logged."""
+    def require_database(self) -> None:
+        """Call it before a change outside SQL, so that none is made that cannot be logged."""
         if not self._is_prepared:
             self.prepare_database()
 
@@ -164,7 +163,7 @@ class Installation:
         self, actor: str, action: str, about: str | None = None, detail: str = ""
     ) -> Iterator[None]:
         """For a change outside SQL: the entry is written as soon as the block has succeeded."""
-        self.require_audit_log()
+        self.require_database()
         yield
         self.audit(actor, action, about, detail)
 

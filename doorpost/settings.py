@@ -158,9 +158,6 @@ class Settings(
             for key, value in shared.items()
         }
 
-    def all_cameras(self) -> list[Camera]:
-        return [self.camera(name, table) for name, table in self.cameras.items()]
-
 
 def load_settings(path: Path | None) -> Settings:
     """With no path, `doorpost.toml` is read if the working folder has one."""

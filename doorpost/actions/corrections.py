@@ -1,9 +1,8 @@
 """Correcting attendance. The original passages stay in place.
 
-`author` is who decided the correction. On the command line that may be another than the actor.
+`author` is who decided the correction. On the command line, `--by` may name someone else.
 """
 
-from collections.abc import Callable
 from datetime import date
 from typing import Literal
 
@@ -27,21 +26,16 @@ def add_passage(
     """Adds a passage that no camera saw. `time` is ISO 8601, on the clock of the person's site."""
     person = host.store.require(person_id)
     moment = parse_day_and_time(time, host.timezone_of(person))
-    return _correct(
-        host,
-        actor,
-        lambda connection: corrections.add(
-            connection, person.person_id, moment, direction, author, reason
-        ),
-    )
+    with host.database.begin() as connection:
+        made = corrections.add(connection, person.person_id, moment, direction, author, reason)
+        return _audit(host, actor, made, connection)
 
 
 def void(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
     """Makes the passage or the correction with the id `target` count no more."""
     host.recorder().catch_up()  # the passage may still be in the stream
-    return _correct(
-        host, actor, lambda connection: corrections.void(connection, target, author, reason)
-    )
+    with host.database.begin() as connection:
+        return _audit(host, actor, corrections.void(connection, target, author, reason), connection)
 
 
 def excuse(
@@ -50,19 +44,11 @@ def excuse(
     """Excuses a day's absence, lateness or early leaving."""
     person = host.store.require(person_id)
     zone = host.timezone_of(person)
-    return _correct(
-        host,
-        actor,
-        lambda connection: corrections.excuse(
-            connection, person.person_id, day, zone, author, reason
-        ),
-    )
-
-
-def _correct(
-    host: Installation, actor: str, write: Callable[[Transaction], Correction]
-) -> Correction:
     with host.database.begin() as connection:
-        made = write(connection)
-        host.audit(actor, "made a correction", made.person_id, made.kind, connection)
+        made = corrections.excuse(connection, person.person_id, day, zone, author, reason)
+        return _audit(host, actor, made, connection)
+
+
+def _audit(host: Installation, actor: str, made: Correction, connection: Transaction) -> Correction:
+    host.audit(actor, "made a correction", made.person_id, made.kind, connection)
     return made

@@ -51,7 +51,7 @@ def add_photo(
     """A new id makes a new person. A photo that is refused is an outcome, and raises nothing."""
     dry_run = enroller.options.dry_run
     if not dry_run:
-        host.require_audit_log()
+        host.require_database()
     outcome = enroller.enrol(photo, person_id)
     if outcome.added_photo and not dry_run:
         host.audit(actor, "added a photo", outcome.person_id)

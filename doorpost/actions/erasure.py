@@ -1,6 +1,5 @@
 """Retiring a person, which deletes their face, and erasing them, which deletes everything."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from records import erased_people
 from records.database import pending
 from records.database.backend import DatabaseError, compact, file_of
 from records.database.pending import Step
-from stream.worker.status import absent_hosts, workers
+from stream.worker.status import absent_hosts, wait_for_workers
 
 WORKERS_WAIT_S = 3
 
@@ -111,7 +110,9 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     views, photos = host.collected_views.withdraw(person_id), 0
     with suppress(NoSuchPersonError):
         photos = len(host.store.erase(person_id).photo_ids)
-    behind = _await_workers(host)
+    # A worker that has yet to read their log entries would have to reload the whole gallery.
+    serial = head.serial if (head := host.store.head()) else 0
+    behind = wait_for_workers(host.redis, lambda each: each.gallery_serial < serial, WORKERS_WAIT_S)
     host.store.delete_from_log(person_id)
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
     return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
@@ -163,16 +164,3 @@ def _out_of_reach(host: Installation) -> list[str]:
         left.append("What was sent to webhooks or MQTT is with their receivers.")
     left.append("Backups, exports and trained packs stay as they are; `restore` erases them again.")
     return left
-
-
-def _await_workers(host: Installation) -> list[str]:
-    """Waits until the workers know of the erasure. Returns those that still do not.
-
-    Such a worker goes on naming the person, and must reload once their log entries are gone.
-    """
-    head, deadline_s = host.store.head(), time.monotonic() + WORKERS_WAIT_S
-    while True:
-        behind = [w.name for w in workers(host.redis) if head and w.gallery_serial < head.serial]
-        if not behind or time.monotonic() > deadline_s:
-            return behind
-        time.sleep(0.05)

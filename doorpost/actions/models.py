@@ -1,6 +1,5 @@
 """Swapping the gallery's model while the cameras run, and rolling it back."""
 
-import time
 from collections.abc import Callable
 
 from common.errors import ServiceError
@@ -11,7 +10,7 @@ from engine.loading import Engine
 from gallery.head import Model
 from gallery.models.comparison import PackResult
 from gallery.models.swap import reason_to_refuse
-from stream.worker.status import workers
+from stream.worker.status import wait_for_workers
 
 PROGRESS = "doorpost:swap-progress"
 """The key under which the console finds how far the latest swap has come."""
@@ -56,7 +55,7 @@ def finish(host: Installation) -> None:
 
 def roll_back(host: Installation, actor: str) -> str:
     """Ends a running swap, or else goes back to the previous pack. Returns the model's id."""
-    host.require_audit_log()
+    host.require_database()
     model_id = host.swap.roll_back().active.model_id
     host.audit(actor, "rolled back", None, model_id)
     host.redis.delete(PROGRESS)
@@ -65,12 +64,7 @@ def roll_back(host: Installation, actor: str) -> str:
 
 def lagging_workers(host: Installation, model_id: str) -> list[str]:
     """Waits for the workers to switch to the model, and returns those that have not."""
-    deadline_s = time.monotonic() + WORKERS_WAIT_S
-    while True:
-        behind = [worker.name for worker in workers(host.redis) if worker.model != model_id]
-        if not behind or time.monotonic() > deadline_s:
-            return behind
-        time.sleep(0.1)
+    return wait_for_workers(host.redis, lambda worker: worker.model != model_id, WORKERS_WAIT_S)
 
 
 def _active_engine(host: Installation, force: bool) -> Engine | None:

@@ -1,22 +1,21 @@
 """`doorpost backup`, `doorpost restore` and `doorpost reset`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Config, actor, note, opened, opened_unchecked
+from doorpost.cli.terminal import actor, note, opened, opened_unchecked
 
-Store = StrEnum("Store", "redis database")
+Store = Literal["redis", "database"]
 
 
-def backup(file: Annotated[Path, typer.Argument(dir_okay=False)], config: Config = None) -> None:
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Write all that is stored to one archive. It holds faces, and is not encrypted."""
     from doorpost.actions.backups import back_up
 
-    with opened(config) as host:
+    with opened() as host:
         back_up(host, actor(), file)
         note(f"Wrote {file}, with {host.store.count_people()} people.")
 
@@ -27,14 +26,13 @@ def restore(
     only: Annotated[
         Store | None, typer.Option(help="Restore only this store, and keep the other as it is.")
     ] = None,
-    config: Config = None,
 ) -> None:
     """Load a backup into this installation's Redis and database, also if they are damaged."""
     from doorpost.actions import restoring
     from doorpost.stores import damaged_files
 
-    stores: Any = {only.value} if only else restoring.BOTH
-    with opened_unchecked(config) as host:
+    stores = {only} if only else restoring.BOTH
+    with opened_unchecked() as host:
         before = damaged_files.folders(host)
         erased = restoring.restore(host, actor(), file, replace=yes, stores=stores)
         note(f"Restored. People: {host.store.count_people()}. Erased since: {erased}.")
@@ -44,7 +42,6 @@ def restore(
 def reset(
     store: Store,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Give up what it held.")] = False,
-    config: Config = None,
 ) -> None:
     """Start anew with a store that is damaged or has vanished, if you have no backup."""
     from doorpost.actions import restoring
@@ -52,10 +49,9 @@ def reset(
 
     if not yes:
         raise UsageError("All that the store held is given up. Add --yes to go ahead.")
-    chosen: Any = store.value
-    with opened_unchecked(config) as host:
+    with opened_unchecked() as host:
         before = damaged_files.folders(host)
-        restoring.reset(host, actor(), chosen)
+        restoring.reset(host, actor(), store)
         note("The store starts anew. The events of the last days come back by themselves.")
         _point_to(set(damaged_files.folders(host)) - set(before))
 

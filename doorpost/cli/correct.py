@@ -1,18 +1,16 @@
 """`doorpost correct`."""
 
 import getpass
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from doorpost.cli.people import PersonId
-from doorpost.cli.terminal import Config, actor, opened
+from doorpost.cli.terminal import actor, opened
 from doorpost.cli.times import Day, parse_day
 
 app = typer.Typer(no_args_is_help=True, help="Correct attendance. The original stays in place.")
 
-Direction = StrEnum("Direction", "in out")
 Why = Annotated[str, typer.Option("--why", "--reason", help="It goes into the record.")]
 By = Annotated[str | None, typer.Option(help="Who decided it. Default: your login name.")]
 
@@ -22,17 +20,15 @@ def add(
     person_id: PersonId,
     time: Annotated[str, typer.Argument(help="Such as 2026-03-02T08:00, on the site's clock.")],
     why: Why,
-    direction: Annotated[Direction | None, typer.Option()] = None,
+    direction: Literal["in", "out"] | None = None,
     by: By = None,
-    config: Config = None,
 ) -> None:
     """Add a passage that no camera saw. Prints the correction's id."""
     from doorpost.actions import corrections
 
-    way: Any = direction and direction.value
-    with opened(config) as host:
+    with opened() as host:
         made = corrections.add_passage(
-            host, actor(), person_id, time, way, author=_author(by), reason=why
+            host, actor(), person_id, time, direction, author=_author(by), reason=why
         )
     print(made.id)
 
@@ -42,21 +38,20 @@ def void(
     target: Annotated[str, typer.Argument(metavar="ID", help="Of an event or a correction.")],
     why: Why,
     by: By = None,
-    config: Config = None,
 ) -> None:
     """Make a passage, or an earlier correction, count no more."""
     from doorpost.actions import corrections
 
-    with opened(config) as host:
+    with opened() as host:
         print(corrections.void(host, actor(), target, author=_author(by), reason=why).id)
 
 
 @app.command()
-def excuse(person_id: PersonId, day: Day, why: Why, by: By = None, config: Config = None) -> None:
+def excuse(person_id: PersonId, day: Day, why: Why, by: By = None) -> None:
     """Excuse a day's absence, lateness or early leaving."""
     from doorpost.actions import corrections
 
-    with opened(config) as host:
+    with opened() as host:
         date = parse_day(day, host.timezone_of(host.store.require(person_id)))
         print(corrections.excuse(host, actor(), person_id, date, author=_author(by), reason=why).id)
 

@@ -2,23 +2,13 @@
 
 import re
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from common.errors import ServiceError, UsageError
-from doorpost.cli.terminal import (
-    Config,
-    Json,
-    actor,
-    note,
-    opened,
-    print_json,
-    printable,
-    tracked,
-)
+from doorpost.cli.terminal import Json, actor, note, opened, print_json, printable, tracked
 from doorpost.cli.times import parse_day
 
 if TYPE_CHECKING:
@@ -27,7 +17,7 @@ if TYPE_CHECKING:
     from gallery.enrolment.enroller import EnrolOutcome
     from records.roster.importing import Change
 
-DateOrder = StrEnum("DateOrder", "dmy mdy")
+DateOrder = Literal["dmy", "mdy"]
 HINTS: dict[str | None, str] = {
     "allow_lookalike": "; for a twin, use --allow-lookalike",
     "allow_mismatch": "; if it is them, use --allow-mismatch",
@@ -73,7 +63,6 @@ def enroll(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and store nothing.")] = False,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Add people from photos, a roster, or both. Running it again changes nothing."""
     from doorpost.actions import enrolment, rosters
@@ -86,15 +75,14 @@ def enroll(
     if not all(re.fullmatch(SITE_NAME, each) for each in site or ()):
         raise UsageError("A site's name is up to 64 letters, digits, '.', '_' and '-'.")
     columns, sites = rosters.parse_columns(column or ()), tuple(sorted(set(site or ())))
-    order: Any = date_order and date_order.value
 
     changes: list[Change] = []
     outcomes: list[EnrolOutcome] = []
-    with opened(config) as host:
+    with opened() as host:
         listed = None
         if roster:
             day = parse_day(since, host.settings.site(None).timezone) if since else None
-            options = rosters.ImportOptions(columns, order, day, dry_run, allow_erased)
+            options = rosters.ImportOptions(columns, date_order, day, dry_run, allow_erased)
             changes = _import(host, roster, options)
             listed = RosterPhotos(roster, {each.person.person_id: each.photos for each in changes})
         photos = enrolment.find_photos(host, paths or [], listed, person)

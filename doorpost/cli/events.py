@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, opened, print_json
+from doorpost.cli.terminal import Json, opened, print_json
 from doorpost.cli.times import parse_time
 from doorpost.runtime.signals import ending_quietly
 
@@ -23,7 +23,6 @@ def events(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print their JSON Schema.")] = False,
     _: Json = True,
-    config: Config = None,
 ) -> None:
     """Print the event stream as JSON Lines."""
     import json
@@ -36,7 +35,7 @@ def events(
     if schema:
         print(json.dumps(json_schema(), indent=2))
         return
-    with ending_quietly(), opened(config) as host:
+    with ending_quietly(), opened() as host:
         start = parse_time(since, host.settings.site(None).timezone) if since else None
         host.redis.ping()
         reader = EventReader(host.redis)

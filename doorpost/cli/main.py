@@ -5,7 +5,8 @@ import gc
 import os
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +29,6 @@ from doorpost.cli import (
     train,
     views,
 )
-from doorpost.cli.terminal import Config
 from doorpost.logs import log_to_stderr
 
 # Typer's own tracebacks would print local variables, passwords among them.
@@ -65,16 +65,38 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _use_config(path: Path | None) -> None:
+    if path:
+        os.environ["DOORPOST_CONFIG"] = str(path)
+
+
 @app.callback()
 def options(
-    config: Config = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            "--config",
+            envvar="DOORPOST_CONFIG",
+            callback=_use_config,
+            expose_value=False,
+            help="Settings file, if not ./doorpost.toml.",
+        ),
+    ] = None,
     _: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Tells which enrolled people pass your cameras, and when."""
-    if config:
-        os.environ["DOORPOST_CONFIG"] = str(config)
+
+
+def _with_config_everywhere() -> Any:
+    """Lets `--config` also stand after any command, so that none of them has to declare it."""
+    root: Any = typer.main.get_command(app)
+    [option] = [each for each in root.params if "--config" in each.opts]
+    for command in root.commands.values():
+        for each in getattr(command, "commands", {"": command}).values():
+            each.params.append(option)
+    return root
 
 
 def main() -> None:
@@ -88,7 +110,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log_to_stderr()
     try:
-        app()
+        _with_config_everywhere()()
     except Exception as error:
         if cause := _database_fault(error):
             print(f"The database failed: {cause} Check it, and database_url.", file=sys.stderr)

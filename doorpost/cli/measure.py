@@ -6,16 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from doorpost.cli.terminal import (
-    Config,
-    Json,
-    actor,
-    note,
-    opened,
-    print_json,
-    print_table,
-    tracked,
-)
+from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_table, tracked
 
 PackOption = Annotated[
     str | None, typer.Option(help="A pack's name or folder. Default: the gallery's.")
@@ -27,13 +18,12 @@ def evaluate(
     images: Annotated[Path, typer.Option(exists=True, file_okay=False, help="The photos' folder.")],
     pack: PackOption = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Measure a pack's accuracy on a list of photo pairs."""
     from doorpost.actions import calibration
 
     feedback = calibration.Feedback(partial(tracked, description="Embedding"), note)
-    with opened(config) as host:
+    with opened() as host:
         report = calibration.evaluate(host, pack, pairs, images, feedback)
     if as_json:
         print_json(report)
@@ -58,13 +48,12 @@ def calibrate(
         str | None, typer.Option(help="Only forget what was learnt of this camera's strangers.")
     ] = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Measure how alike different people look to a pack. Thresholds follow from that."""
     from doorpost.actions import calibration
 
     feedback = calibration.Feedback(partial(tracked, description="Embedding"), note)
-    with opened(config) as host:
+    with opened() as host:
         if reset_camera:
             known = calibration.reset_camera(host, actor(), reset_camera)
             note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")

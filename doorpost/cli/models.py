@@ -1,14 +1,13 @@
 """`doorpost models`."""
 
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from common.errors import ServiceError, UsageError
-from doorpost.cli.terminal import Config, Json, actor, note, opened, print_rows, progress
+from doorpost.cli.terminal import Json, actor, note, opened, print_rows, progress
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -17,21 +16,16 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="List, add, swap and remove model packs.")
 
 PackName = Annotated[str, typer.Argument(metavar="PACK")]
+Recipe = Literal["arcface", "imagenet", "raw"]
 Triple = tuple[float, float, float]
 
 
-class Recipe(StrEnum):
-    ARCFACE = "arcface"
-    IMAGENET = "imagenet"
-    RAW = "raw"
-
-
 @app.command("list")
-def list_packs(as_json: Json = False, config: Config = None) -> None:
+def list_packs(as_json: Json = False) -> None:
     """List the packs on this host, and those that the gallery uses."""
     from doorpost.actions.packs import describe_packs
 
-    with opened(config) as host:
+    with opened() as host:
         rows = describe_packs(host)
     print_rows(rows, as_json)
 
@@ -60,7 +54,6 @@ def add(
         bool,
         typer.Option("--accept-licence", "--accept-license", help="Accept a named pack's terms."),
     ] = False,
-    config: Config = None,
 ) -> None:
     """Fetch a named pack, copy a pack's folder, or make a pack from ONNX files."""
     from doorpost.actions import packs
@@ -71,7 +64,7 @@ def add(
         f"Next: `doorpost calibrate FOLDER --pack {name}`, then `doorpost models swap {name}`."
     )
     if embedder is None:
-        with opened(config) as host:
+        with opened() as host:
             manifest = packs.add_ready_pack(host, actor(), name, accept_licence=accept_licence)
         print(manifest.model_id)
         note(f"Next: `doorpost models swap {name}`." if manifest.calibration else next_steps)
@@ -84,7 +77,7 @@ def add(
             "(arcface, imagenet or raw), or both --mean and a positive --std."
         )
     steps = Preprocessing(channels="bgr" if bgr else "rgb", mean=mean, std=std)
-    with opened(config) as host:
+    with opened() as host:
         manifest = packs.add_custom_pack(host, actor(), name, embedder, steps, detector, licence)
     print(manifest.model_id)
     note(next_steps)
@@ -97,7 +90,6 @@ def swap(
         bool, typer.Option("--force", help="Swap even if the pack does worse.")
     ] = False,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Put a pack live while the cameras run. PACK is a name or a folder. Repeat it to resume."""
     from doorpost.actions.models import swap_to
@@ -106,7 +98,7 @@ def swap(
         rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
         print_rows(rows, as_json)
 
-    with opened(config) as host:
+    with opened() as host:
         engine = host.engine(name)
         with progress() as show:
             on_progress = partial(show, "Re-embedding people")
@@ -117,20 +109,20 @@ def swap(
 
 
 @app.command()
-def rollback(config: Config = None) -> None:
+def rollback() -> None:
     """Go back to the previous pack at once, or end a swap that was not finished."""
     from doorpost.actions.models import roll_back
 
-    with opened(config) as host:
+    with opened() as host:
         _await_workers(host, roll_back(host, actor()))
 
 
 @app.command()
-def remove(name: PackName, config: Config = None) -> None:
+def remove(name: PackName) -> None:
     """Drop a pack that is not active: its templates, and its files on this host."""
     from doorpost.actions.packs import remove_pack
 
-    with opened(config) as host:
+    with opened() as host:
         remove_pack(host, actor(), name)
     note(f"Removed {name}.")
 

@@ -10,16 +10,7 @@ import typer
 
 from common.errors import UsageError
 from common.files import private_file
-from doorpost.cli.terminal import (
-    Config,
-    Json,
-    actor,
-    note,
-    opened,
-    print_json,
-    print_rows,
-    printable,
-)
+from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_rows, printable
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
 
@@ -27,11 +18,11 @@ PersonId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 @app.command("list")
-def list_people(as_json: Json = False, config: Config = None) -> None:
+def list_people(as_json: Json = False) -> None:
     """List everyone in the gallery. Retired people have no photos."""
     from doorpost.actions.people import describe
 
-    with opened(config) as host:
+    with opened() as host:
         rows = [_shown(row) for row in describe(host, host.store.people())]
     print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
 
@@ -44,12 +35,11 @@ def show(
     ] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Show one person's record."""
     from doorpost.actions.people import describe, export_person
 
-    with opened(config) as host:
+    with opened() as host:
         person = host.store.require(person_id)
         row = _shown(describe(host, [person])[0])
         if export or output:
@@ -61,11 +51,11 @@ def show(
 
 
 @app.command()
-def retire(person_id: PersonId, config: Config = None) -> None:
+def retire(person_id: PersonId) -> None:
     """Delete a person's photos and templates. Their record and events stay."""
     from doorpost.actions import erasure
 
-    with opened(config) as host:
+    with opened() as host:
         [person] = erasure.retire(host, actor(), [person_id])
     note(f"Retired {person.person_id}. Photos deleted: {len(person.photo_ids)}.")
 
@@ -75,12 +65,11 @@ def erase(
     person_id: PersonId,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
     from doorpost.actions import erasure
 
-    with opened(config) as host:
+    with opened() as host:
         person_id = erasure.require_erasable(host, person_id)
         if not yes and not sys.stdin.isatty():
             raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")

@@ -3,22 +3,21 @@
 import gc
 import sys
 from contextlib import nullcontext
-from enum import StrEnum
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Config, Json, actor, note, opened, print_table
+from doorpost.cli.terminal import Json, actor, note, opened, print_table
 from doorpost.cli.times import parse_day
+from records.reports.rows import Kind
 
 if TYPE_CHECKING:
     from records.reports.builder import Report
 
-Format = StrEnum("Format", "table csv xlsx json")
-Kind = StrEnum("Kind", "days totals review counted passages denials corrections inside")
+Format = Literal["table", "csv", "xlsx", "json"]
 
 
 def report(
@@ -35,7 +34,6 @@ def report(
     site: Annotated[str | None, typer.Option()] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", dir_okay=False)] = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Report attendance, passages, denials, or who is inside."""
     from common.files import private_file
@@ -51,8 +49,8 @@ def report(
     if (chosen == "xlsx" and not output and sys.stdout.isatty()) or (chosen == "table" and output):
         raise UsageError("A table is for the terminal, and XLSX for a file: see --output.")
     usual = {"table": ["days", "totals"], "xlsx": reporting.WORKBOOK}.get(chosen, ["days"])
-    kinds: Any = [kind.value] if kind else usual
-    with opened(config) as host:
+    kinds: Any = [kind] if kind else usual
+    with opened() as host:
         zone = host.settings.site(site).timezone
         period = parse_day(first, zone), parse_day(last, zone)
         if period[1] < period[0]:

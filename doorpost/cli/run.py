@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Config, Json
+from doorpost.cli.terminal import Json, read_settings
 
 if TYPE_CHECKING:
     from doorpost.settings import Settings
@@ -33,10 +33,9 @@ def run(
     ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene of every camera.")] = None,
     workers: Workers = None,
-    config: Config = None,
 ) -> None:
     """Watch the cameras and publish events, until SIGTERM or Ctrl-C. SIGHUP rereads settings."""
-    _run_service(config, workers, lambda settings: _cameras(settings, urls or [], scene))
+    _run_service(workers, lambda settings: _cameras(settings, urls or [], scene))
 
 
 def worker(
@@ -44,7 +43,6 @@ def worker(
         list[str] | None, typer.Option(help="Only this site's cameras. May be repeated.")
     ] = None,
     workers: Workers = None,
-    config: Config = None,
 ) -> None:
     """Watch this host's share of the cameras, among all hosts that use the same Redis."""
 
@@ -58,30 +56,25 @@ def worker(
         tables = {n: t for n, t in settings.cameras.items() if not site or t.site in site}
         return _cameras(settings.model_copy(update={"cameras": tables}), [], None)
 
-    _run_service(config, workers, choose, with_jobs=False)
+    _run_service(workers, choose, with_jobs=False)
 
 
-def serve(config: Config = None) -> None:
+def serve() -> None:
     """Run the recorder, the sinks and HTTP, without any camera."""
-    _run_service(config, None, lambda settings: [])
+    _run_service(None, lambda settings: [])
 
 
 def _run_service(
-    config: Path | None,
-    workers: int | None,
-    choose: Callable[["Settings"], list["Camera"]],
-    *,
-    with_jobs: bool = True,
+    workers: int | None, choose: Callable[["Settings"], list["Camera"]], *, with_jobs: bool = True
 ) -> None:
     from doorpost.runtime.signals import STOP, deferring, ending_quietly
 
     with ending_quietly(), deferring(signal.SIGHUP) as hung_up:
         from doorpost import service
         from doorpost.installation import Installation
-        from doorpost.settings import load_settings
 
         def read() -> tuple["Settings", list["Camera"]]:
-            settings = load_settings(config)
+            settings = read_settings()
             settings = settings.model_copy(update={"workers": workers or settings.workers})
             return settings, choose(settings)
 
@@ -102,15 +95,14 @@ def _run_service(
                         log.error("The settings stay as they were. %s", error)
 
 
-def demo(as_json: Json = False, config: Config = None) -> None:
+def demo(as_json: Json = False) -> None:
     """Run the whole service on a simulated camera, in a throwaway data folder."""
     from doorpost.runtime.signals import ending_quietly
 
     with ending_quietly():
         from doorpost.demo.show import show
-        from doorpost.settings import load_settings
 
-        if not show(load_settings(config), loop=sys.stdout.isatty(), as_json=as_json):
+        if not show(read_settings(), loop=sys.stdout.isatty(), as_json=as_json):
             raise typer.Exit(1)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import ServiceError, UsageError
-from doorpost.cli.terminal import Config, actor, note, opened, progress_bar
+from doorpost.cli.terminal import actor, note, opened, progress_bar
 from doorpost.cli.times import parse_time
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ def scan(
     record: Annotated[
         bool, typer.Option("--record", help="Fill an outage: needs --camera and --start.")
     ] = False,
-    config: Config = None,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
     from doorpost.actions.backfill import Backfill
@@ -54,7 +53,7 @@ def scan(
         )
     if annotate and annotate.exists() and annotate.samefile(video):
         raise UsageError("--annotate would overwrite the recording. Name another file.")
-    with opened(config) as host:
+    with opened() as host:
         filmed_by = _camera(host.settings, video, camera, scene)
         began = parse_time(start, filmed_by.timezone) if start else None
         engine = host.engine()
@@ -93,7 +92,7 @@ def scan(
     except SourceError as error:
         failure = ServiceError(f"{video}: {error}.")
     if record:
-        with opened(config) as host:
+        with opened() as host:
             count = backfill.record(host, actor(), undamaged=failure is None)
         note(f"New events recorded: {count}.")
     if failure:

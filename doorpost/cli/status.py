@@ -6,12 +6,19 @@ from typing import Any
 
 import typer
 
-from doorpost.cli.terminal import Config, Json, opened_unchecked, print_json, print_table, printable
+from doorpost.cli.terminal import (
+    Json,
+    opened_unchecked,
+    print_json,
+    print_table,
+    printable,
+    read_settings,
+)
 
 EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
 
 
-def status(as_json: Json = False, config: Config = None) -> None:
+def status(as_json: Json = False) -> None:
     """Show the gallery, the thresholds, the workers and their cameras."""
     from redis import RedisError
 
@@ -21,7 +28,7 @@ def status(as_json: Json = False, config: Config = None) -> None:
     from gallery import migrations
     from gallery.errors import GalleryError
 
-    with opened_unchecked(config) as host:
+    with opened_unchecked() as host:
         try:
             host.await_redis()
             migrations.upgrade(host.redis)
@@ -36,13 +43,12 @@ def status(as_json: Json = False, config: Config = None) -> None:
         _print(state)
 
 
-def doctor(as_json: Json = False, config: Config = None) -> None:
+def doctor(as_json: Json = False) -> None:
     """Check this host, its stores, models and cameras, and give the cure for each fault."""
     from doorpost.doctor import examine
-    from doorpost.settings import load_settings
 
     faults = 0
-    for finding in examine(load_settings(config)):
+    for finding in examine(read_settings()):
         faults += finding.cure is not None
         if as_json:
             print_json(asdict(finding) | {"ok": finding.cure is None})

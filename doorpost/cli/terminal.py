@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,33 +17,35 @@ from rich.progress import MofNCompleteColumn, Progress
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
+    from doorpost.settings import Settings
 
 LOG_PROGRESS_S = 5
 
 Item = TypeVar("Item")
-Config = Annotated[
-    Path | None,
-    typer.Option(
-        "--config", envvar="DOORPOST_CONFIG", help="Settings file, if not ./doorpost.toml."
-    ),
-]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 
-def opened_unchecked(config: Path | None) -> "AbstractContextManager[Installation]":
-    """For the commands that must work on damaged stores. It does not wait for Redis."""
-    from doorpost.installation import Installation
+def read_settings() -> "Settings":
+    """From the file that `--config` or DOORPOST_CONFIG names, or else from ./doorpost.toml."""
     from doorpost.settings import load_settings
 
-    return Installation(load_settings(config)).opened(wait=False)
+    path = os.environ.get("DOORPOST_CONFIG")
+    return load_settings(Path(path) if path else None)
+
+
+def opened_unchecked() -> "AbstractContextManager[Installation]":
+    """For the commands that must work on damaged stores. It does not wait for Redis."""
+    from doorpost.installation import Installation
+
+    return Installation(read_settings()).opened(wait=False)
 
 
 @contextmanager
-def opened(config: Path | None) -> "Iterator[Installation]":
+def opened() -> "Iterator[Installation]":
     """The installation, with Redis answering and no restore half done."""
     from doorpost.actions.unfinished import prepare_stores
 
-    with opened_unchecked(config) as host:
+    with opened_unchecked() as host:
         host.await_redis()
         for remark in prepare_stores(host):
             note(remark)

@@ -7,16 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import ServiceError
-from doorpost.cli.terminal import (
-    Config,
-    Json,
-    actor,
-    note,
-    opened,
-    print_json,
-    print_rows,
-    progress,
-)
+from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_rows, progress
 
 if TYPE_CHECKING:
     from doorpost.installation import Installation
@@ -35,7 +26,6 @@ def train(
     pack: Annotated[str | None, typer.Option(help="What to tune. Default: the gallery's.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="A TOML file of choices.")] = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """Tune a pack on your own people, or train a new one. Repeat the command to resume."""
     from doorpost.settings import load_table
@@ -45,7 +35,7 @@ def train(
     choices = load_table(Recipe, recipe) if recipe else Recipe()
     if not all(map(find_spec, ("torch", "pytorch_metric_learning", "onnxscript", "matplotlib"))):
         raise ServiceError('Training needs the `train` extra. In a clone: pip install ".[train]"')
-    with opened(config) as host:
+    with opened() as host:
         base = host.engine(pack)
         sources = sources_in(data, base.detector) if data else []
         sources += _collected(host) if collected or not data else []

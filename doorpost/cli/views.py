@@ -9,7 +9,7 @@ import typer
 from common.errors import UsageError
 from common.times import iso_utc
 from doorpost.cli.people import PersonId
-from doorpost.cli.terminal import Config, Json, actor, note, opened, print_rows
+from doorpost.cli.terminal import Json, actor, note, opened, print_rows
 
 app = typer.Typer(no_args_is_help=True, help="Door views, collected of people who have agreed.")
 
@@ -17,22 +17,22 @@ PersonIds = Annotated[list[str], typer.Argument(metavar="ID...")]
 
 
 @app.command()
-def allow(person_ids: PersonIds, config: Config = None) -> None:
+def allow(person_ids: PersonIds) -> None:
     """Record that these people agree to the collection of their views."""
     from doorpost.actions import views
 
-    with opened(config) as host:
+    with opened() as host:
         views.allow(host, actor(), person_ids)
         if not host.settings.collection.enabled:
             note("Nothing is collected until the settings have `enabled = true` in [collection].")
 
 
 @app.command()
-def withdraw(person_ids: PersonIds, config: Config = None) -> None:
+def withdraw(person_ids: PersonIds) -> None:
     """End their agreement, and delete their views."""
     from doorpost.actions import views
 
-    with opened(config) as host:
+    with opened() as host:
         note(f"Views deleted: {views.withdraw(host, actor(), person_ids)}.")
 
 
@@ -43,14 +43,13 @@ def list_views(
         Path | None, typer.Option(file_okay=False, help="With an ID: write them to this folder.")
     ] = None,
     as_json: Json = False,
-    config: Config = None,
 ) -> None:
     """List who has agreed and how many views they have, or list one person's views."""
     from doorpost.actions import views
 
     if save and person_id is None:
         raise UsageError("--save needs an ID.")
-    with opened(config) as host:
+    with opened() as host:
         if person_id is None:
             counts = [{"person_id": who, "views": n} for who, n in views.count_views(host).items()]
             print_rows(counts, as_json, "Nobody has agreed. See `doorpost views allow`.")
@@ -71,13 +70,9 @@ def list_views(
 
 
 @app.command()
-def promote(
-    person_id: PersonId,
-    view_id: Annotated[str, typer.Argument(metavar="VIEW")],
-    config: Config = None,
-) -> None:
+def promote(person_id: PersonId, view_id: Annotated[str, typer.Argument(metavar="VIEW")]) -> None:
     """Make a view one of the person's enrolment photos. It then no longer expires."""
     from doorpost.actions import views
 
-    with opened(config) as host:
+    with opened() as host:
         note(f"The view is {views.promote(host, actor(), person_id, view_id).status}.")

@@ -99,7 +99,8 @@ class PackStore:
             write_whole(path, chunks())
             if sha256_of(path) != weights.sha256:
                 raise EngineError(
-                    f"The model file {weights.file} arrived damaged. Swap to its pack again."
+                    f"The model file {weights.file} arrived damaged from Redis. "
+                    "Run `doorpost doctor`, which gives the cure."
                 )
         return path
 

@@ -11,8 +11,8 @@ from gallery.search.replica import Replica, ReplicaState
 POLL_S = 0.2
 
 ALARMS = {
-    ReplicaState.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is back: "
-    "restore Redis's data, or enrol again.",
+    ReplicaState.VANISHED: "The gallery has vanished from Redis. No `unknown` events until it is "
+    "back: restore Redis's data, or enrol again.",
     ReplicaState.OTHER_MODEL: "The gallery no longer has templates for this worker's model, so the "
     "worker recognises nobody until it has loaded the gallery's model.",
 }

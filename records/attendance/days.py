@@ -6,14 +6,14 @@ capture time, on the calendar of the person's first site.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, timedelta
 from functools import cache, partial
 from itertools import pairwise, starmap
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from common.hours import WEEK
-from common.times import MINUTE_MS, midnight_ms, unix_ms
+from common.times import MINUTE_MS, YEARS, midnight_ms, unix_ms
 from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.people import Person
@@ -25,7 +25,6 @@ from records.roster.dated_facts import DAYS_OFF, History
 from records.settings import Rules
 
 MAX_DAYS = 400
-YEARS = range(1971, 9000)
 AROUND_DAYS = 2
 """Night shifts and time zones reach this far into the days on each side of a period."""
 
@@ -64,24 +63,6 @@ class Day(NamedTuple):
     passages: Sequence[Passage]
     stays: Stays
     result: DayResult
-
-
-def moment_in(text: str, zone: tzinfo) -> datetime:
-    """Parses an ISO 8601 time. One without an offset is read on the zone's clock.
-
-    Raises RecordsError, also if that clock skips the time or shows it twice.
-    """
-    try:
-        moment = datetime.fromisoformat(text.strip().upper())
-        check_period(moment.date(), moment.date())
-    except (ValueError, RecordsError):
-        raise RecordsError(f"{text!r} is not a time. Write it as 2026-03-02T08:00.") from None
-    if moment.tzinfo:
-        return moment
-    earlier, later = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    if earlier.utcoffset() != later.utcoffset():
-        raise RecordsError(f"The clocks change then. Add the offset, as in {earlier.isoformat()}.")
-    return earlier
 
 
 def check_period(first: date, last: date) -> None:

@@ -2,6 +2,7 @@
 
 import socket
 import time
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
@@ -121,3 +122,15 @@ def workers(redis: Redis) -> list[WorkerStatus]:
     if gone := [name for name, record in zip(names, records, strict=True) if not record]:
         redis.srem(WORKERS, *gone)
     return [WorkerStatus.model_validate_json(record) for record in records if record]
+
+
+def wait_for_workers(
+    redis: Redis, is_behind: Callable[[WorkerStatus], bool], timeout_s: float
+) -> list[str]:
+    """Waits until no worker is behind. Returns the names of those that still are."""
+    deadline_s = time.monotonic() + timeout_s
+    while True:
+        behind = [worker.name for worker in workers(redis) if is_behind(worker)]
+        if not behind or time.monotonic() > deadline_s:
+            return behind
+        time.sleep(0.05)

@@ -20,6 +20,10 @@ def load(tmp_path, monkeypatch):
     return load
 
 
+def cameras_of(settings):
+    return [settings.camera(name, table) for name, table in settings.cameras.items()]
+
+
 def test_the_environment_overrides_single_keys_of_the_file(load, monkeypatch):
     monkeypatch.setenv("DOORPOST_HTTP__PORT", "9000")
     http = load('[http]\nhost = "::1"\nport = 1').http
@@ -33,7 +37,7 @@ def test_by_default_nothing_listens_beyond_loopback(load):
 def test_files_from_notepad_and_paths_beside_the_settings(load, tmp_path):
     (tmp_path / "secret").write_bytes(b"p#ss \r\n")
     text = f'\ufeff{FRONT}username = "viewer"\npassword_file = "secret"\naspect = "16:9"\n'
-    [camera] = load(text.replace("\n", "\r\n")).all_cameras()
+    [camera] = cameras_of(load(text.replace("\n", "\r\n")))
     assert camera.address.target == "rtsp://viewer:p%23ss%20@cam.example/1"
     assert camera.aspect == 16 / 9
 
@@ -62,7 +66,7 @@ def test_a_scene_takes_what_it_leaves_out_from_its_base(load):
 )
 def test_a_fault_is_named_and_no_password_is(load, text, cause):
     with pytest.raises(UsageError, match=cause) as caught:
-        load(text).all_cameras()
+        cameras_of(load(text))
     assert "hunter2" not in str(caught.value)
 
 

@@ -45,7 +45,7 @@ class Choice(Body):
 class Comparison(Reply):
     active: dict[str, float]
     candidate: dict[str, float]
-    reason_to_refuse: str | None
+    objection: str | None
 
 
 @router.get("/models")

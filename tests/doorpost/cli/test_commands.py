@@ -120,3 +120,11 @@ def test_the_demo_ends_after_one_pass_and_leaves_nothing(doorpost):
     summary = doorpost("demo").stdout.splitlines()[-1]
     assert summary.startswith("Recognised 8 of 8 enrolled people, with 0 repeats. 4 unknown")
     assert doorpost.processes() == []
+
+
+@pytest.mark.parametrize(
+    "line", ["--config FILE status", "status --config FILE", "people list --config FILE"]
+)
+def test_config_may_stand_before_or_after_any_command(doorpost, line):
+    (doorpost.folder / "other.toml").write_text("workerz = 1")
+    assert "other.toml" in doorpost(*line.replace("FILE", "other.toml").split(), status=2).stderr

@@ -1,7 +1,7 @@
 """The service starts in any order with its stores, and stops rather than limp."""
 
 import json
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
@@ -52,7 +52,8 @@ def test_a_database_that_freezes_is_an_alarm(host):
             wait_until(lambda: "#/welcome" in service.log and not service.metric("alarm"))
             with ExitStack() as stack:
                 for backend in psutil.Process(postgres.pid).children():
-                    stack.enter_context(frozen(backend))
+                    with suppress(psutil.NoSuchProcess):  # its connection has closed meanwhile
+                        stack.enter_context(frozen(backend))
                 wait_until(lambda: service.metric("alarm", kind="database"))
             wait_until(lambda: not service.metric("alarm"))
 
