@@ -63,7 +63,7 @@ class Service:
         # Containers may share a host name, and even a process id.
         self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
         self._redis_checked_s = -math.inf
-        self.thread_errors = thread_errors
+        self._thread_errors = thread_errors
         self.supervisor = supervisor
         self.url = url
 
@@ -139,8 +139,8 @@ class Service:
         time.sleep(TICK_S)
 
     def _check_host(self) -> None:
-        if self.thread_errors:
-            log.error("A thread has died.", exc_info=self.thread_errors[0])
+        if self._thread_errors:
+            log.error("A thread has died.", exc_info=self._thread_errors[0])
             raise ServiceError("The service stops, since it cannot go on without that thread.")
         if embedded := self._host.embedded:
             pause_s = GAVE_UP_CHECK_S if embedded.gave_up_path.exists() else REDIS_CHECK_S

@@ -16,6 +16,7 @@ from doorpost.stores import health, joint_changes
 from events.consumer_groups import CAPPED, group_lags_s
 from events.publishing.outbox import Undated, undated_in
 from events.publishing.outbox_file import damaged_outboxes
+from gallery.search.replica import ReplicaState
 from records import retention
 from records.database.backend import DatabaseError
 from stream.worker.status import WorkerStatus
@@ -27,6 +28,11 @@ MAX_CLOCK_SKEW_S = 1
 MAX_LAG_S = 60
 MAX_NAMED = 5
 MIN_FREE_BYTES = 50_000_000
+NOT_READY = {
+    ReplicaState.LOADING: "is still loading the gallery of enrolled people",
+    ReplicaState.VANISHED: "finds that the gallery has vanished from Redis. Restore a backup",
+    ReplicaState.OTHER_MODEL: "recognises nobody until it has loaded the new model",
+}
 
 
 def all_alarms(
@@ -42,7 +48,10 @@ def all_alarms(
     ]
     for name, lag_s in group_lags_s(host.redis).items():
         if lag_s > MAX_LAG_S:
-            found.append(f"The consumer group {name} is {lag_s:.0f} s behind.")
+            found.append(
+                f"Events have waited {lag_s:.0f} s for their reader {name}. Check that the "
+                "database, webhook or program behind it works."
+            )
     noted: Any = host.redis.mget(CAPPED, FAILING_JOB)
     return found + [text.decode() for text in noted if text]
 
@@ -73,8 +82,8 @@ def host_alarms(host: Installation, *, thorough: bool = False) -> dict[str, str]
     found["disk"] = full_disk(host)
     if damaged := ", ".join(map(str, damaged_outboxes(host.outbox_dir))):
         found["outbox"] = (
-            f"An outbox was damaged, and events that Redis had not got may be lost. What could be "
-            f"read has been saved. Delete {damaged}."
+            "A file in which events wait to be sent was damaged, and some may be lost. What could "
+            f"be read has been saved. Delete {damaged}."
         )
     return {kind: text for kind, text in found.items() if text}
 
@@ -119,14 +128,23 @@ def worker_alarms(
     workers: Sequence[WorkerStatus], cameras: Iterable[str], model_id: str
 ) -> list[str]:
     """`cameras` names the cameras that some worker should be watching."""
-    found = [f"Worker {each.name}: gallery {each.gallery}." for each in workers if not each.ready]
+    found = [f"Worker {each.name} {NOT_READY[each.gallery]}." for each in workers if not each.ready]
     if behind := [worker.name for worker in workers if worker.model != model_id]:
-        found.append(f"Not yet on the model {model_id}: {_listed(behind)}. See their logs.")
+        found.append(
+            f"These workers have not loaded the model {model_id} yet: {_listed(behind)}. "
+            "If that lasts, see their logs."
+        )
     watched = {camera.name for worker in workers for camera in worker.cameras}
     if workers and (unwatched := set(cameras) - watched):
-        found.append(f"No worker watches {_listed(unwatched)}.")
+        found.append(
+            f"No worker watches {_listed(unwatched)}, so people who pass there are missed. "
+            "Start a worker that has these cameras in its settings."
+        )
     if slow := {c.name for worker in workers for c in worker.cameras if not c.keeping_up}:
-        found.append(f"Overload: {_listed(slow)} lose frames, and passers. Add cores or hosts.")
+        found.append(
+            f"Overload: Doorpost cannot keep up with {_listed(slow)}, so people who pass there "
+            "may be missed. Give it more processor cores, or add a host."
+        )
     if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
         found.append(f"Nobody is enrolled at the site {_listed(empty)}, so every face is unknown.")
 

@@ -86,11 +86,8 @@ def erased_but_stored(host: Installation) -> set[str]:
     if not any(tombstone.stands for tombstone in tombstones.all()):
         return set()
     with host.database.connect() as connection:
-        found = set(
-            filter(
-                tombstones.stands, erased_people.stored_ids(connection) | host.store.person_ids()
-            )
-        )
+        stored = erased_people.stored_ids(connection) | host.store.person_ids()
+    found = set(filter(tombstones.stands, stored))
 
     def was_enrolled_again(person_id: str) -> bool:
         """That is on purpose, and may have happened while Redis had lost the tombstone."""
@@ -120,10 +117,8 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
 
 def _run_pending_steps(host: Installation) -> dict[str, Receipt]:
     with host.database.begin() as connection:
-        tombstones, steps = (
-            erased_people.sync_tombstones(connection, host.redis),
-            pending.steps(connection, "erase"),
-        )
+        tombstones = erased_people.sync_tombstones(connection, host.redis)
+        steps = pending.steps(connection, "erase")
     # Someone who has been enrolled anew meanwhile stays.
     actors = {
         who: s.detail["actor"] for s in steps if (who := s.person_id) and tombstones.stands(who)
@@ -151,7 +146,7 @@ def _run_pending_steps(host: Installation) -> dict[str, Receipt]:
 def _out_of_reach(host: Installation) -> list[str]:
     """The places that may still hold something of an erased person."""
     left = [
-        f"The host {name} is offline. Its outbox is cleared when Doorpost next runs there."
+        f"The host {name} is offline. It deletes their events when Doorpost next runs there."
         for name in absent_hosts(host.redis)
     ]
     aside = [*damaged_outboxes(host.outbox_dir), *damaged_files.folders(host)]

@@ -14,6 +14,14 @@ from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_r
 
 app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
 
+COUNTED = {
+    "stream": "events in the stream",
+    "terms": "roster and leave entries",
+    "touched": "check-ins not yet sent",
+    "punches": "check-ins sent",
+    "rejects": "malformed events",
+}
+"""What a receipt calls the places whose own name would tell its reader nothing."""
 PersonId = Annotated[str, typer.Argument(metavar="ID")]
 
 
@@ -80,7 +88,9 @@ def erase(
         print_json(asdict(receipt))
         return
     counts = {"photos": receipt.photos, "views": receipt.views, "stream": receipt.stream_events}
-    listed = ", ".join(f"{key} {count}" for key, count in (counts | receipt.rows).items())
+    listed = ", ".join(
+        f"{COUNTED.get(key, key)} {count}" for key, count in (counts | receipt.rows).items()
+    )
     print(printable(f"Erased {person_id}: {listed}. Not reached:"))
     print(*(f"  {line}" for line in receipt.not_reached), sep="\n")
 

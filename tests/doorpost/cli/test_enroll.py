@@ -43,3 +43,13 @@ def test_the_roster_stands_above_the_names_of_files(doorpost, tmp_path):
     rows = doorpost.json("enroll", "--roster", roster, photos, "--json", status=1)
     enrolled = [(person_id, "enrolled") for person_id in ("e1", "e2", "e3")]
     assert outcomes(rows) == [*enrolled, ("IMG_0002", "refused")]
+
+
+def test_a_lookalike_is_judged_by_the_laxest_scene_that_a_camera_uses(host):
+    lax = "[scenes.lax]\nfalse_match_rate = 0.1\nmin_gallery = 1\n"
+    alike = ("enroll", orl_photo(21, 1), "--person", "bo", "--dry-run")
+    host("enroll", orl_photo(5, 1), "--person", "ana")
+    host.configure(lax)
+    host(*alike)
+    host.configure(lax + '[cameras.side]\nurl = "rtsp://camera.example/1"\nscene = "lax"')
+    assert "already enrolled as ana" in host(*alike, status=1).stdout
