@@ -38,24 +38,24 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         shared: dict[str, Any] = {"namespace": "doorpost", "registry": self.registry}
-        camera = ["camera"]
+        camera: dict[str, Any] = shared | {"labelnames": ["camera"]}
 
-        self._up = Gauge("camera_up", "1 while the camera delivers frames.", camera, **shared)
-        self._decoded = Counter("frames_decoded", "Frames decoded.", camera, **shared)
-        self._analysed = Counter("frames_analysed", "Sampled frames analysed.", camera, **shared)
-        self._dropped = Counter("frames_dropped", "Frames lost to overload.", camera, **shared)
-        self._frame_age = Histogram(
-            "frame_age_seconds",
-            "From a frame's arrival to the end of its analysis.",
-            camera,
-            buckets=AGE_BUCKETS_S,
-            **shared,
-        )
-        self._threshold = Gauge(
-            "camera_threshold", "The score that a vote needs.", camera, **shared
-        )
-        self._rise = Gauge("camera_threshold_rise", "Over the scene's own.", camera, **shared)
-        self._pairs = Gauge("camera_pairs", "Pairs of faces that it rests on.", camera, **shared)
+        # The keys are fields of CameraMetrics.
+        self._by_camera: dict[str, Any] = {
+            "up": Gauge("camera_up", "1 while the camera delivers frames.", **camera),
+            "decoded": Counter("frames_decoded", "Frames decoded.", **camera),
+            "analysed": Counter("frames_analysed", "Sampled frames analysed.", **camera),
+            "dropped": Counter("frames_dropped", "Frames lost to overload.", **camera),
+            "frame_age": Histogram(
+                "frame_age_seconds",
+                "From a frame's arrival to the end of its analysis.",
+                buckets=AGE_BUCKETS_S,
+                **camera,
+            ),
+            "threshold": Gauge("camera_threshold", "The score that a vote needs.", **camera),
+            "threshold_rise": Gauge("camera_threshold_rise", "Over the scene's own.", **camera),
+            "pairs": Gauge("camera_pairs", "Pairs of faces that it rests on.", **camera),
+        }
         self._skipped = Counter(
             "faces_skipped", "Faces that were never seen well.", ["camera", "reason"], **shared
         )
@@ -90,21 +90,12 @@ class Metrics:
 
     def camera(self, name: str) -> CameraMetrics:
         return CameraMetrics(
-            self._up.labels(name),
-            self._decoded.labels(name),
-            self._analysed.labels(name),
-            self._dropped.labels(name),
-            self._frame_age.labels(name),
-            self.stage["decode"],
-            self._threshold.labels(name),
-            self._rise.labels(name),
-            self._pairs.labels(name),
-            {reason: self._skipped.labels(name, reason) for reason in SKIP_CURES},
-            {kind: self._events.labels(name, kind) for kind in EVENT_TYPES},
+            **{field: family.labels(name) for field, family in self._by_camera.items()},
+            decoding=self.stage["decode"],
+            skipped={reason: self._skipped.labels(name, reason) for reason in SKIP_CURES},
+            events={kind: self._events.labels(name, kind) for kind in EVENT_TYPES},
         )
 
     def drop_camera(self, name: str) -> None:
-        frames = self._decoded, self._analysed, self._dropped, self._frame_age
-        faces = self._threshold, self._rise, self._pairs, self._skipped, self._events
-        for family in (self._up, *frames, *faces):
+        for family in (*self._by_camera.values(), self._skipped, self._events):
             family.remove_by_labels({"camera": name})

@@ -8,7 +8,6 @@ from stream.cameras import Camera
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.decide.voting import TrackVotes
-from stream.metrics import CameraMetrics
 from stream.pipeline import FrameResult, Pipeline
 from stream.worker.message_builder import MessageBuilder
 from stream.worker.status import CameraStatus
@@ -27,13 +26,11 @@ MAX_LOST = 10
 class LiveCamera:
     """A camera's reader, analysis and status. The caller sends the messages that it returns."""
 
-    def __init__(
-        self, camera: Camera, pipeline: Pipeline, metrics: CameraMetrics, options: ReaderOptions
-    ) -> None:
+    def __init__(self, camera: Camera, pipeline: Pipeline, options: ReaderOptions) -> None:
         self.camera = camera
-        self._metrics = metrics
+        self._metrics = pipeline.metrics.camera(camera.name)
         self._sampler = Sampler()
-        self.reader = Reader(camera, self._sampler, metrics, options)
+        self.reader = Reader(camera, self._sampler, self._metrics, options)
         self.builder = MessageBuilder(pipeline.new_analysis(camera), pipeline)
         self._retiring: MessageBuilder | None = None
         self._retiring_faces: set[TrackVotes] = set()

@@ -14,7 +14,6 @@ from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.capture.reader import ReaderOptions
-from stream.capture.source import Timeouts
 from stream.decide.impostor_scores import ImpostorScores
 from stream.pipeline import Pipeline
 from stream.worker.live_camera import LiveCamera
@@ -64,7 +63,7 @@ class Worker:
         # NVDEC's decoders wait for the GPU and not for a core, so more of them may run at once.
         decoding_limit = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_DECODERS)
         self._reader_options = ReaderOptions(
-            logins_dir, self._wake.set, Timeouts(), nvdec_gpu, decoding_limit
+            logins_dir, self._wake.set, nvdec_gpu=nvdec_gpu, decoding_limit=decoding_limit
         )
         self._looped_s = time.monotonic()
         self._stopping = False
@@ -199,9 +198,7 @@ class Worker:
             self._stop_camera(camera, handed_over=camera in self._configured)
         ready = [camera for camera in assigned if self._can_watch(camera)]
         for camera in [camera for camera in ready if camera not in self._live_cameras]:
-            live = LiveCamera(
-                camera, self.pipeline, self.metrics.camera(camera.name), self._reader_options
-            )
+            live = LiveCamera(camera, self.pipeline, self._reader_options)
             self._live_cameras[camera] = live
             live.reader.start()
         if len(ready) == len(assigned):

@@ -33,10 +33,8 @@ def pipeline_of(engine, metrics):
 
 @pytest.fixture
 def live_camera(engine, tmp_path):
-    camera, metrics = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"]), Metrics()
-    return LiveCamera(
-        camera, pipeline_of(engine, metrics), metrics.camera("a"), ReaderOptions(tmp_path, print)
-    )
+    camera = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"])
+    return LiveCamera(camera, pipeline_of(engine, Metrics()), ReaderOptions(tmp_path, print))
 
 
 @pytest.fixture
