@@ -109,19 +109,19 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             )
         password = read_secret(self.password, self.password_file)
         address = Address.parse(self.url.get_secret_value(), self.username, password)
-        copied = (
-            "site",
-            "direction",
-            "zone",
-            "rotation",
-            "aspect",
-            "attendance",
-            "entrance",
-            "access",
-        )
-        fields = {key: getattr(self, key) for key in copied}
         return Camera(
-            name, address, scene, certificate_check=self._certificate_check(address), **fields
+            name,
+            address,
+            scene,
+            site=self.site,
+            direction=self.direction,
+            zone=self.zone,
+            rotation=self.rotation,
+            aspect=self.aspect,
+            attendance=self.attendance,
+            entrance=self.entrance,
+            access=self.access,
+            certificate_check=self._certificate_check(address),
         )
 
     def _certificate_check(self, address: Address) -> CertificateCheck:

@@ -56,14 +56,13 @@ def scan(
     frame = failure = None
     try:
         for position_s, av_frame in source.timed_frames():
-            sampled = not sampler.should_drop(position_s)
-            if sampled or every_frame:
+            if not sampler.should_drop(position_s):
                 frame = source.to_frame(av_frame, position_s, start_s + position_s)
-            if sampled and frame:
                 [result] = pipeline.analyse([(analysis, frame)])
                 sampler.fast = analysis.wants_fast_sampling
                 yield step(frame, result.decisions, result.track_ends)
-            elif every_frame and frame:
+            elif every_frame:
+                frame = source.to_frame(av_frame, position_s, start_s + position_s)
                 yield step(frame, [], [])
     except SourceError as error:
         failure = error
