@@ -23,10 +23,11 @@ class Detections:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """The faces of one or more parts, in order."""
         return cls(
-            np.concatenate([np.empty((0, 4), np.float32), *(p.boxes_xyxy for p in parts)]),
-            np.concatenate([np.empty((0, 5, 2), np.float32), *(p.landmarks_xy for p in parts)]),
-            np.concatenate([np.empty(0, np.float32), *(p.scores for p in parts)]),
+            np.concatenate([part.boxes_xyxy for part in parts]),
+            np.concatenate([part.landmarks_xy for part in parts]),
+            np.concatenate([part.scores for part in parts]),
         )
 
     def __len__(self) -> int:

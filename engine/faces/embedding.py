@@ -1,18 +1,18 @@
 """Aligned faces to unit vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from engine.arrays import Floats, Pixels, normalised
 from engine.packs.manifest import EmbedderWeights
-from engine.runtime.session import Runner
 
 
 class Embedder:
     """Turns aligned faces into unit vectors, with the preprocessing that its weights need."""
 
-    def __init__(self, run: Runner, weights: EmbedderWeights) -> None:
+    def __init__(self, run: Callable[[Floats], Floats], weights: EmbedderWeights) -> None:
+        """`run` takes (n, 3, 112, 112) images, and returns a row for each."""
         self._run = run
         self._dimensions = weights.dimensions
         steps = weights.preprocessing

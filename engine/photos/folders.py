@@ -63,8 +63,10 @@ def labelled_photos(path: Path) -> Iterator[tuple[Path, str]]:
 
 def find_photos(paths: Sequence[Path]) -> list[FoundPhoto]:
     """The photos among these files and in these folders, each with the id that its path spells."""
+    files = [path for path in paths if not is_folder(path)]
+    listings = [listing(path) for path in paths if is_folder(path)]
     found = []
-    for entries in _batches(paths):
+    for entries in (files, *listings):
         batch = [
             photo
             for path in _without_companions(entries)
@@ -128,12 +130,6 @@ def is_folder(path: Path) -> bool:
     except OSError:
         # Treated as a file, it is refused with the reason, and the rest of the batch goes on.
         return False
-
-
-def _batches(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Groups of entries whose names are ids: the files given, then the entries of each folder."""
-    yield [path for path in paths if not is_folder(path)]
-    yield from (listing(path) for path in paths if is_folder(path))
 
 
 def _without_companions(entries: list[Path]) -> list[Path]:

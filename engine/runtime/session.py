@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import onnxruntime as ort
@@ -99,13 +99,6 @@ def tensorrt_provider(
         "trt_profile_opt_shapes": shape(min(8, settings.batch_size)),
         "trt_profile_max_shapes": shape(settings.batch_size),
     }
-
-
-class Runner(Protocol):
-    """Runs an embedder's session on a batch of images."""
-
-    def __call__(self, images_nchw: Floats) -> Floats:
-        """The first output, with one row for each image."""
 
 
 class OneByOne:
