@@ -4,13 +4,15 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
-from engine.arrays import Floats, Pixels
+from engine.arrays import Pixels
 from engine.errors import EngineError
 from engine.runtime.session import cpu_session
 from train.dataset.batches import as_input
@@ -67,14 +69,8 @@ def quantise(source: Path, target: Path, images_rgb: Tensor) -> None:
     from onnxruntime import quantization
 
     feeds = ({INPUT: image[None].float().contiguous().numpy()} for image in images_rgb)
-
-    class Feeder:
-        """Hands ONNX Runtime's quantiser one image at a time."""
-
-        def get_next(self) -> dict[str, Floats] | None:
-            return next(feeds, None)
-
-    feeder: Any = Feeder()
+    # The quantiser calls `get_next` for one image at a time, until it gets None.
+    feeder = SimpleNamespace(get_next=lambda: next(feeds, None))
     logging.disable(logging.WARNING)
     try:
         quantization.quantize_static(
@@ -93,8 +89,6 @@ def quantise(source: Path, target: Path, images_rgb: Tensor) -> None:
 
 def _strip_metadata(path: Path) -> None:
     """Removes the stack traces, with this host's paths, that the exporter puts on every node."""
-    import onnx
-
     model = onnx.load(path)
     parts: list[Any] = [model.graph, *model.graph.node, *model.graph.value_info]
     for part in parts:

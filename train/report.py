@@ -131,13 +131,6 @@ def _plot_map(axes: Axes, label: str, evaluation: Evaluation) -> None:
     colours = np.searchsorted(np.sort(shown), owners[rows])
     is_clean = rows < len(evaluation.templates)
     for marker, part in (("o", is_clean), ("x", ~is_clean)):
-        axes.scatter(
-            points_xy[part, 0],
-            points_xy[part, 1],
-            c=colours[part],
-            marker=marker,
-            cmap="tab10",
-            vmin=0,
-            vmax=9,
-        )
+        xs, ys = points_xy[part].T
+        axes.scatter(xs, ys, c=colours[part], marker=marker, cmap="tab10", vmin=0, vmax=9)
     axes.set(title=f"Ten people {label} (t-SNE): clean o, degraded x", xticks=[], yticks=[])

@@ -34,10 +34,8 @@ class Source:
 
 def sources_in(data: Path, detector: Detector) -> list[Source]:
     """The photos of a labelled folder, or of a CSV table."""
-    photos = dict(labelled_photos(data) if data.is_dir() else read_table(data))
-    return [
-        Source(str(path), who, partial(_aligned, detector, path)) for path, who in photos.items()
-    ]
+    photos = labelled_photos(data) if data.is_dir() else read_table(data)
+    return [Source(str(path), who, partial(_aligned, detector, path)) for path, who in photos]
 
 
 def read_table(table: Path) -> list[tuple[Path, str]]:
