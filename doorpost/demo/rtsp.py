@@ -1,4 +1,4 @@
-"""A small RTSP camera on loopback: the handshake, in front of FFmpeg's RTP muxer."""
+"""A simulated RTSP camera on loopback. It answers RTSP itself, and FFmpeg packs the video."""
 
 import socketserver
 import struct
@@ -15,7 +15,7 @@ from engine.arrays import Pixels
 
 RTP_PACKET_BYTES = 1400
 RTCP_TYPES = range(200, 205)
-# Encoder: its line in the session description, its pixel format, its options.
+# For each encoder: its RTP payload type and name, its pixel format, and its options.
 CODECS = {
     "libx264": ("96 H264", "yuv420p", {"preset": "ultrafast", "tune": "zerolatency"}),
     "libx265": (
@@ -43,7 +43,7 @@ class Session(socketserver.StreamRequestHandler):
                     return
 
     def answer(self, method: str, headers: dict[str, str]) -> bool:
-        """False ends the connection."""
+        """Answers one request. Returns whether the connection stays open for another."""
         if method == "DESCRIBE":
             payload = CODECS[self.server.codec][0]
             lines = ["v=0", f"m=video 0 RTP/AVP {payload[:2]}", f"a=rtpmap:{payload}/90000", ""]
@@ -89,7 +89,7 @@ class Session(socketserver.StreamRequestHandler):
         muxer.mux(packet)
 
     def write(self, packet: bytes) -> None:
-        """The muxer calls this once for each packet."""
+        """Sends one RTP or RTCP packet. The muxer calls this, taking the session for a file."""
         channel = int(packet[1] in RTCP_TYPES)
         self.wfile.write(struct.pack(">cBH", b"$", channel, len(packet)) + packet)
 

@@ -35,25 +35,25 @@ STRANGERS = (31, 32, 33, 34)
 ENROLLED = tuple(subject for subject in PASSERS if subject not in STRANGERS)
 ENROLMENT_PHOTOS = (1, 2, 3)
 PASSING_PHOTO = 5
-AFTERMATH_S = 4
+EMPTY_ENDING_S = 4
 """The empty hallway is shown for this long, so that the last stranger is reported."""
 
 
 def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
-    """Returns whether a pass that was played to its end came out as it should."""
+    """Runs the demo. Returns False only if it played to its end, and the counts were wrong."""
     photos = [orl_photo(subject, PASSING_PHOTO) for subject in PASSERS]
     played = threading.Event()
 
     def film() -> Iterator[Pixels]:
         while True:
             yield from procession(photos) if loop or not played.is_set() else ()
-            yield from [hallway()] * (AFTERMATH_S * FPS)
+            yield from [hallway()] * (EMPTY_ENDING_S * FPS)
             played.set()
 
     seen: Counter[str | None] = Counter()
     with (
         TemporaryDirectory(prefix="doorpost-demo-") as folder,
-        Installation(_throwaway(settings, Path(folder))).opened() as host,
+        Installation(_temporary_settings(settings, Path(folder))).opened() as host,
         closing(SimulatedCamera(film, FPS)) as simulated,
     ):
         _enrol(host)
@@ -83,20 +83,26 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
     return loop or not played.is_set() or _summarise(seen, as_json)
 
 
-def _throwaway(settings: Settings, folder: Path) -> Settings:
-    """Only the models come from the real data folder, so that they are downloaded once."""
+def _temporary_settings(settings: Settings, folder: Path) -> Settings:
+    """Settings that keep all data in `folder`, and send no event anywhere.
+
+    The models are copied from the real data folder, so that they are downloaded only once.
+    """
     pack = Installation(settings).pack_store.open(DEFAULT_PACK)
     for path in (pack.detector_path, pack.embedder_path):
         shutil.copy(path, folder)
     http = settings.http if "http" in settings.model_fields_set else HttpSettings(port=0)
-    own: dict[str, object] = {
+    changes: dict[str, object] = {
         "data_dir": folder,
         "models_dir": folder,
         "redis_url": None,
+        "database_url": None,
         "http": http,
+        "webhooks": {},
+        "mqtt": None,
+        "require_consent": False,
     }
-    own |= {"database_url": None, "webhooks": {}, "mqtt": None, "require_consent": False}
-    return settings.model_copy(update=own)
+    return settings.model_copy(update=changes)
 
 
 def _enrol(host: Installation) -> None:
@@ -125,6 +131,7 @@ def _line(event: dict[str, Any]) -> str:
 
 
 def _summarise(seen: Counter[str | None], as_json: bool) -> bool:
+    """Prints the totals, and returns whether each passer had one event of the right type."""
     named = [person_id for person_id in seen if person_id]
     repeats = sum(seen[person_id] - 1 for person_id in named)
     print(

@@ -1,4 +1,4 @@
-"""What is wrong with this host, and the cure."""
+"""`doorpost doctor`: finds what is wrong with this host, and gives the cure."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def examine(settings: "Settings") -> Iterator[Finding]:
+    """Runs every check. The wheels come first, because the other checks must import them."""
     engine, installed = settings.engine, wheels.installed()
     wants_gpu = engine.device == "cuda" or engine.tensorrt
     yield from wheels.check(installed, wheels.driver_cuda(), wants_gpu)

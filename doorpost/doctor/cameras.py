@@ -1,4 +1,4 @@
-"""Each camera, watched for a few seconds: its codec, size, rate, keyframes and faces."""
+"""Watches a camera for a few seconds, and checks its frame rate, keyframes and size of faces."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ from stream.vision.motion import MotionDetector
 
 SHORTEST_S = 5
 LONGEST_S = 22
-"""How long to wait for two keyframes, which a smart codec puts ten seconds apart."""
+"""A camera is watched for SHORTEST_S, and on up to LONGEST_S until two keyframes have come. A smart
+codec puts them ten seconds apart."""
 
 LOOK_EVERY_S = 0.5
 CELL_PX = 16
@@ -38,6 +39,7 @@ class Sample:
     widths_px: list[float] = field(default_factory=list)
     """The width of the largest face inside the zone, in each frame that was searched."""
     faces: int = 0
+    """How many faces were detected, also outside the zone."""
 
 
 def check(

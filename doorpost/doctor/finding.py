@@ -1,4 +1,4 @@
-"""What one check has found."""
+"""The result of one check."""
 
 from dataclasses import dataclass
 
@@ -8,4 +8,4 @@ class Finding:
     subject: str
     detail: str
     cure: str | None = None
-    """None if all is well."""
+    """What to do about the fault, or None if there is no fault."""

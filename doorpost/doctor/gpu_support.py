@@ -1,4 +1,4 @@
-"""GPUs for which the installed ONNX Runtime has no kernels."""
+"""Checks that the installed ONNX Runtime has kernels for each GPU."""
 
 import ctypes
 import platform
@@ -13,14 +13,15 @@ Capability = tuple[int, int]
 KERNELS: dict[tuple[str, str], Sequence[Capability]] = {
     ("1.32.0", "x86_64"): [(7, 5), (8, 0), (8, 6), (8, 7), (8, 9), (9, 0), (12, 0)]
 }
-"""By version of onnxruntime-gpu and processor. Of other builds we know nothing, and say nothing."""
+"""The compute capabilities that onnxruntime-gpu supports, by its version and the CPU's
+architecture. A build that is not listed is not checked."""
 
 CAPABILITY_ATTRIBUTES = (75, 76)
 """CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR."""
 
 
 def capabilities() -> dict[int, Capability]:
-    """Of each GPU that the driver shows, by its number. Asking opens no context."""
+    """The compute capability of each GPU, by its number. This opens no CUDA context."""
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:

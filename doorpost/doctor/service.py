@@ -1,4 +1,4 @@
-"""The parts that `doorpost run` needs, each tried for real."""
+"""Checks each part that `doorpost run` needs, by using it."""
 
 import ssl
 from collections.abc import Callable, Generator, Iterator
@@ -70,6 +70,7 @@ def _sites(host: Installation) -> Iterator[Finding]:
 
 
 def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | None]:
+    """Yields findings, and returns the engine if it loads."""
     try:
         engine = load()
         engine.pack.require_calibration()
@@ -85,7 +86,7 @@ def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | Non
 
 
 def _nvdec(number: int) -> Generator[Finding, None, int | None]:
-    """Returns the GPU if it can decode."""
+    """Yields a finding, and returns the GPU's number if it can decode video."""
     fault = nvdec_fault(number)
     cure = "In a container, add `video` to NVIDIA_DRIVER_CAPABILITIES." if fault else None
     yield Finding("NVDEC", f"{fault or 'it opens'}.", cure)

@@ -1,4 +1,4 @@
-"""The disk, Redis and the database: whether they work, and whether they will keep what we store."""
+"""Checks that the disk, Redis and the database work, and will keep what we store."""
 
 import shutil
 from collections.abc import Generator, Iterator
@@ -20,7 +20,7 @@ from records.event_queries import count_events
 from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
-PROBE = "doorpost:doctor"
+WRITE_TEST_KEY = "doorpost:doctor"
 
 
 def disk(folder: Path) -> Finding:
@@ -34,7 +34,7 @@ def disk(folder: Path) -> Finding:
 
 
 def redis(host: Installation) -> Generator[Finding, None, bool]:
-    """Returns whether the gallery is whole."""
+    """Yields findings, and returns whether the gallery is undamaged."""
     off_s = abs(clock_ahead_s(host.redis))
     yield Finding("Redis", f"{without_password(host.redis_url)} answers.")
     if off_s > MAX_CLOCK_SKEW_S:
@@ -48,7 +48,7 @@ def redis(host: Installation) -> Generator[Finding, None, bool]:
 
 def _durability(host: Installation) -> Iterator[Finding]:
     try:
-        host.redis.set(PROBE, "", px=1)
+        host.redis.set(WRITE_TEST_KEY, "", px=1)
     except ResponseError as error:
         cure = "Give it memory or disk, or repair its replication or this account's rights."
         yield Finding("Redis", f"it refuses writes: {str(error).rstrip('.')}.", cure)

@@ -1,4 +1,4 @@
-"""Wheels that clash with each other, or with the NVIDIA driver. None of them is imported here."""
+"""Finds wheels that clash with each other or with the NVIDIA driver, without importing them."""
 
 import ctypes
 import re
@@ -22,17 +22,19 @@ CUDA_RUNTIME = re.compile(r"nvidia-cuda-runtime(?:-cu(\d+)|[^;]*?(?:~=|>=|==) ?(
 CUDA_LIBRARY = re.compile(r"nvidia-|cuda-")
 
 TENSORRT_MAJOR = 10
-"""ONNX Runtime's provider is linked against this one."""
+"""The version of TensorRT that ONNX Runtime is linked against."""
 
 
 @dataclass(frozen=True)
 class Wheel:
+    """An installed package, as its metadata describes it."""
+
     version: str
     requires: tuple[str, ...] = ()
 
     @property
     def cuda(self) -> int | None:
-        """The major version that it was built for."""
+        """The major version of CUDA that it was built for, or None if it needs none."""
         found = CUDA_RUNTIME.search("\n".join(self.requires))
         return int(found[1] or found[2]) if found else None
 
@@ -69,9 +71,9 @@ def check(wheels: Mapping[str, Wheel], driver: int | None, wants_gpu: bool) -> I
         else:
             yield Finding(family, "it is not installed.", "Install Doorpost again.")
 
-    if unmet := [each for name in built_for for each in _unmet(name, wheels)]:
+    if wrong := [each for name in built_for for each in _wrong_cuda_libraries(name, wheels)]:
         cure = "Run `make gpu` again. Install torch, which moves these, in another environment."
-        yield Finding("CUDA libraries", f"{'; '.join(unmet)}.", cure)
+        yield Finding("CUDA libraries", f"{'; '.join(wrong)}.", cure)
 
     builds = ", ".join(f"{name} needs CUDA {cuda}" for name, cuda in built_for.items())
     if len(set(built_for.values())) > 1:
@@ -90,8 +92,11 @@ def check(wheels: Mapping[str, Wheel], driver: int | None, wants_gpu: bool) -> I
         yield Finding("CUDA", f"{builds}, and the driver runs {driver}.")
 
 
-def _unmet(name: str, wheels: Mapping[str, Wheel]) -> Iterator[str]:
-    """pip lets a later install move these, with only a warning."""
+def _wrong_cuda_libraries(name: str, wheels: Mapping[str, Wheel]) -> Iterator[str]:
+    """Describes each CUDA library that is installed in another version than this wheel needs.
+
+    pip lets a later install change those versions, with only a warning.
+    """
     for needed in map(Requirement, filter(CUDA_LIBRARY.match, wheels[name].requires)):
         found = wheels.get(canonicalize_name(needed.name))
         if found and not needed.specifier.contains(found.version, prereleases=True):
