@@ -94,7 +94,7 @@ class Reader:
 
     def _run(self) -> None:
         backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
-        while self._await_login_attempt():
+        while not self._stopping.is_set():
             started_s = time.monotonic()
             failure = self._read_until_failure()
             if self._stopping.is_set():
@@ -123,6 +123,18 @@ class Reader:
 
     def _read_until_failure(self) -> SourceError:
         try:
+            if self._await_login_attempt():
+                self._read()
+        except SourceError as error:
+            return error
+        except Exception as error:  # noqa: BLE001
+            # No fault may end a camera for good. The error's text is left out, as it might hold the
+            # URL with its password.
+            return SourceError(f"internal error ({type(error).__name__})")
+        return SourceError("the stream ended")
+
+    def _read(self) -> None:
+        try:
             with Source(self._camera, self._options.timeouts, self._options.nvdec_gpu) as source:
                 if self._throttle:
                     self._throttle.record_accepted()
@@ -130,15 +142,10 @@ class Reader:
                     self._play_file(source)
                 else:
                     self._receive_live(source)
-        except SourceError as error:
-            if self._throttle and isinstance(error, LoginRefusedError):
+        except LoginRefusedError:
+            if self._throttle:
                 self._throttle.record_refused()
-            return error
-        except Exception as error:  # noqa: BLE001
-            # No fault may end a camera for good. The error's text is left out, as it might hold the
-            # URL with its password.
-            return SourceError(f"internal error ({type(error).__name__})")
-        return SourceError("the stream ended")
+            raise
 
     def _receive_live(self, source: Source) -> None:
         deliver = partial(self._keep_newest_drop_older, source)

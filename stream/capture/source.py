@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import Any, Self, TypeAlias
 
 import av
@@ -179,7 +178,7 @@ class Source:
         rate = self._stream.average_rate
         step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
         position_s, last_stamp_s = -step_s, None
-        for av_frame in chain.from_iterable(map(self.decode, self.packets())):
+        for av_frame in self._frames():
             stamp_s = None if av_frame.pts is None else av_frame.time
             if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
                 position_s += stamp_s - last_stamp_s
@@ -187,6 +186,12 @@ class Source:
                 position_s += step_s
             last_stamp_s = stamp_s
             yield position_s, av_frame
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        for packet in self.packets():
+            yield from self.decode(packet)
+            if self._camera.address.kind != "file":
+                self.check_alive()
 
     def to_frame(self, av_frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
         """Wraps PyAV's frame, with the rotation and aspect of the settings or else the stream."""

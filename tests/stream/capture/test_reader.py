@@ -14,7 +14,7 @@ from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
-from stream.capture.source import Timeouts
+from stream.capture.source import Source, SourceError, Timeouts
 from stream.metrics import Metrics
 from stream.scenes import BUILT_IN
 from tests.support.waiting import wait_until
@@ -105,12 +105,36 @@ def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, hel
     assert ("held up" if held_up else "ended") in reader.changes[1].reason
 
 
-def test_packets_that_never_give_a_frame_count_as_down(serve, read):
-    class Keyless(Session):
-        def send(self, muxer, packet):
-            if not packet.is_keyframe:
-                super().send(muxer, packet)
+class Keyless(Session):
+    def send(self, muxer, packet):
+        if not packet.is_keyframe:
+            super().send(muxer, packet)
 
+
+def test_waiting_for_a_frame_that_never_comes_ends_too(serve):
+    """As `doctor` does."""
+    camera = Camera("front", Address.parse(serve(session=Keyless)), BUILT_IN["attendance"])
+    with (
+        Source(camera, Timeouts(frame_s=1)) as source,
+        pytest.raises(SourceError, match="no frame"),
+    ):
+        next(source.timed_frames())
+
+
+def test_a_login_file_that_cannot_be_locked_takes_the_camera_down_only_meanwhile(
+    serve, read, monkeypatch
+):
+    def refuse(_):
+        raise PermissionError
+
+    with monkeypatch.context() as broken:
+        broken.setattr("stream.capture.login_throttle.FileLock", refuse)
+        reader = read(serve(), "secret")
+        assert states(reader, 1) == [False]
+    assert states(reader, 2) == [False, True]
+
+
+def test_packets_that_never_give_a_frame_count_as_down(serve, read):
     reader = read(serve(session=Keyless), timeouts=Timeouts(frame_s=1))
     assert states(reader, 1) == [False]
     assert "no frame could be decoded" in reader.changes[0].reason
