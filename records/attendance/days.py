@@ -1,6 +1,6 @@
 """Turning each person's passages into days, which `day_status` classifies and reports show.
 
-This module does no SQL: it works on what `queries.load_period` has read. A passage counts by its
+This module does no SQL: it works on what `queries.load_days` has read. A passage counts by its
 capture time, on the calendar of the person's first site.
 """
 
@@ -14,8 +14,6 @@ from zoneinfo import ZoneInfo
 
 from common.hours import WEEK
 from common.times import MINUTE_MS, YEARS, midnight_ms, unix_ms
-from events.cameras import CameraRecord
-from events.messages import Coverage
 from gallery.people import Person
 from records.attendance.coverage import EntranceCoverage
 from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, classify_day
@@ -30,24 +28,6 @@ AROUND_DAYS = 2
 
 SETTLING_MS = 30_000
 """Events and coverage that are younger than this may not have reached SQL yet."""
-
-
-@dataclass(frozen=True)
-class PeriodRecords:
-    """All that is on record about some people in a period, and in the days around it."""
-
-    first: date
-    last: date
-    people: Sequence[Person]
-    history: History
-    passages: Mapping[str, Sequence[Passage]]
-    """By person id, in order of time, and with the corrections applied."""
-    excuses: Mapping[tuple[str, date], str]
-    """The reason for each excused day, by person id and date."""
-    cameras: Sequence[CameraRecord]
-    coverage: Sequence[Coverage]
-    rescanned: Sequence[Coverage]
-    """The part of `coverage` that comes from scanning recorded footage."""
 
 
 class Day(NamedTuple):
@@ -79,25 +59,37 @@ def dates_around(first: date, last: date) -> list[date]:
     return [first + timedelta(offset) for offset in offsets]
 
 
+@dataclass
 class Attendance:
-    """Works out the days of a period from its records, as they stand at `now_ms`."""
+    """The records of some people in and around a period, and their days as of `now_ms`."""
 
-    def __init__(self, records: PeriodRecords, rules: Rules, now_ms: int) -> None:
-        self._records, self._history, self._rules = records, records.history, rules
-        self._settled_ms = now_ms - SETTLING_MS
-        self._dates = dates_around(records.first, records.last)
-        self._coverage = EntranceCoverage(records.cameras, records.coverage)
-        self._rescanned = EntranceCoverage(records.cameras, records.rescanned)
-        self._latest_ms = max([now_ms, *(each.end_ms for each in records.coverage)])
+    rules: Rules
+    people: Sequence[Person]
+    first: date
+    last: date
+    now_ms: int
+    history: History
+    passages: Mapping[str, Sequence[Passage]]
+    """By person id, in order of time, and with the corrections applied."""
+    excuses: Mapping[tuple[str, date], str]
+    """The reason for each excused day, by person id and date."""
+    coverage: EntranceCoverage
+    rescanned: EntranceCoverage
+    """The part of `coverage` that comes from scanning recorded footage."""
+    latest_ms: int
+    """The later of `now_ms` and the end of the coverage. Days after it are still to come."""
+
+    def __post_init__(self) -> None:
+        self._dates = dates_around(self.first, self.last)
         self._usual_schedule = cache(self._schedule_of)
 
     def days(self) -> Iterator[Day]:
         """Each day on which someone was seen or was on the staff, by person and then by date."""
-        for person in self._records.people:
+        for person in self.people:
             yield from self._days_of(person)
 
     def _days_of(self, person: Person) -> Iterator[Day]:
-        person_id, records, history = person.person_id, self._records, self._history
+        person_id, history = person.person_id, self.history
         plans = []
         for day in self._dates:
             site_names = history.on(person_id, "sites", day)
@@ -106,29 +98,29 @@ class Attendance:
             plans.append((day, sites, shift, self._usual_schedule(shift, sites[0], day)))
         schedules = [schedule for _, _, _, schedule in plans]
         boundaries_ms = sorted(starmap(_boundary_ms, pairwise(schedules)))
-        daily_passages = by_day(records.passages.get(person_id, ()), boundaries_ms)
+        daily_passages = by_day(self.passages.get(person_id, ()), boundaries_ms)
 
         # The first and the last date only supply a boundary.
         for (day, sites, shift, usual), passages in zip(plans[1:-1], daily_passages, strict=True):
-            if not records.first <= day <= records.last:
+            if not self.first <= day <= self.last:
                 continue
             if not passages and not self._is_on_staff(person, day, usual):
                 continue
             schedule, stays = self._with_time_off(usual, person_id, day), stays_of(passages)
             find_gap = partial(self._find_gap, person, sites, day)
-            if result := classify_day(schedule, stays, find_gap, self._settled_ms):
+            if result := classify_day(schedule, stays, find_gap, self.now_ms - SETTLING_MS):
                 department = history.on(person_id, "department", day) or None
-                zone = self._rules.site(sites[0]).timezone
+                zone = self.rules.site(sites[0]).timezone
                 yield Day(
                     person, day, department, shift, sites, zone, schedule, passages, stays, result
                 )
 
     def _schedule_of(self, shift_name: str | None, site_name: str, day: date) -> ScheduledDay:
         """The day of anyone with this shift at this site, before their own leave or excuse."""
-        site, key = self._rules.site(site_name), (shift_name or "default").casefold()
-        shift, zone = self._rules.shifts.get(key), site.timezone
+        site, key = self.rules.site(site_name), (shift_name or "default").casefold()
+        shift, zone = self.rules.shifts.get(key), site.timezone
         is_workday = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
-        off = DAYS_OFF.get(key) or self._history.holiday(site_name, day)
+        off = DAYS_OFF.get(key) or self.history.holiday(site_name, day)
         if not off and not is_workday:
             off = "day off"
         if shift is None:
@@ -145,19 +137,19 @@ class Attendance:
         )
 
     def _with_time_off(self, usual: ScheduledDay, person_id: str, day: date) -> ScheduledDay:
-        if (excuse := self._records.excuses.get((person_id, day))) is not None:
+        if (excuse := self.excuses.get((person_id, day))) is not None:
             return usual._replace(off=f"excused: {excuse}", scheduled_ms=0)
-        if (leave := self._history.on(person_id, "leave", day)) is not None:
+        if (leave := self.history.on(person_id, "leave", day)) is not None:
             return usual._replace(off=leave, scheduled_ms=0)
         return usual
 
     def _is_on_staff(self, person: Person, day: date, schedule: ScheduledDay) -> bool:
         """Whether the person gets a row on a day without passages. Future workdays get none."""
-        if schedule.start_ms > self._latest_ms and not schedule.off:
+        if schedule.start_ms > self.latest_ms and not schedule.off:
             return False
         if person.retired_s and schedule.start_ms > 1000 * person.retired_s:
             return False
-        if (employed := self._history.on(person.person_id, "employment", day)) is None:
+        if (employed := self.history.on(person.person_id, "employment", day)) is None:
             # No roster names them yet, so they count from their first photo.
             return schedule.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
         first, _, last = employed.partition("/")
@@ -173,13 +165,13 @@ class Attendance:
         end_ms: int,
     ) -> str | None:
         """Why the person could have passed unrecognised: an outage, no consent, or no photo."""
-        if outage := self._coverage.find_gap(sites, direction, start_ms, end_ms):
+        if outage := self.coverage.find_gap(sites, direction, start_ms, end_ms):
             return outage
         # A later scan of footage was matched against the later gallery, so a consent or a photo
         # counts for it even if it came after the day itself.
-        rescanned = not self._rescanned.find_gap(sites, direction, start_ms, end_ms)
-        if any(self._rules.site(site).require_consent for site in sites):
-            consent = self._history.fact_on(person.person_id, "consent", day)
+        rescanned = not self.rescanned.find_gap(sites, direction, start_ms, end_ms)
+        if any(self.rules.site(site).require_consent for site in sites):
+            consent = self.history.fact_on(person.person_id, "consent", day)
             was_given = consent and consent.value and consent.value <= day.isoformat()
             was_recorded = consent and (consent.made_ms <= start_ms or rescanned)
             if not (was_given and was_recorded):

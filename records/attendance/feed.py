@@ -21,7 +21,7 @@ from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
 from records.attendance.coverage import Span
-from records.attendance.days import Attendance, Day
+from records.attendance.days import Day
 from records.database import tables
 from records.database.backend import insert_new
 from records.recorder import queue_for_feed
@@ -66,9 +66,8 @@ def publish_changes(
     for day, person_ids in ids_by_day.items():
         people = [person for person in map(find, sorted(person_ids)) if person]
         first, last = day - timedelta(2), day + timedelta(2)
-        records = queries.load_period(connection, rules, people, first, last)
+        days = queries.load_days(connection, rules, people, first, last, now_ms)
         span_ms = midnight_ms(day - timedelta(1), UTC), midnight_ms(day + timedelta(2), UTC)
-        days = Attendance(records, rules, now_ms).days()
         punches = _settled_punches(connection, days, span_ms, now_ms)
         for message in _record_changes(connection, people, punches, span_ms):
             redis.xadd(ATTENDANCE, {"type": message.type, "json": message.as_json()})

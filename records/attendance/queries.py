@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, timedelta
 from itertools import chain
 from operator import attrgetter
@@ -15,8 +15,8 @@ from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.coverage import Span, current_cameras
-from records.attendance.days import PeriodRecords, check_period, dates_around
+from records.attendance.coverage import EntranceCoverage, Span, current_cameras
+from records.attendance.days import Attendance, Day, check_period, dates_around
 from records.attendance.pairing import Passage
 from records.database import tables
 from records.roster import dated_facts
@@ -26,10 +26,15 @@ MAX_FILTERED_PEOPLE = 500
 """For more people than this, everyone's rows are read, rather than listing the ids in the SQL."""
 
 
-def load_period(
-    connection: Connection, rules: Rules, people: Sequence[Person], first: date, last: date
-) -> PeriodRecords:
-    """Reads all that `days.Attendance` needs for these people, from the first day to the last."""
+def load_days(
+    connection: Connection,
+    rules: Rules,
+    people: Sequence[Person],
+    first: date,
+    last: date,
+    now_ms: int,
+) -> Iterator[Day]:
+    """Reads these people's records at once, and works out their days from `first` to `last`."""
     check_period(first, last)
     dates = dates_around(first, last)
     span_ms = midnight_ms(dates[0], UTC), midnight_ms(dates[-1] + timedelta(1), UTC)
@@ -40,17 +45,20 @@ def load_period(
     cameras = known_cameras(connection, rules)
     passages = counted_passages(connection, cameras, span_ms, person_ids)
     coverage, rescanned = _coverage(connection, span_ms)
-    return PeriodRecords(
+    attendance = Attendance(
+        rules=rules,
+        people=people,
         first=first,
         last=last,
-        people=people,
+        now_ms=now_ms,
         history=history,
         passages=passages,
         excuses=corrections.excuses(corrections.between(connection, *span_ms)),
-        cameras=cameras,
-        coverage=coverage,
-        rescanned=rescanned,
+        coverage=EntranceCoverage(cameras, coverage),
+        rescanned=EntranceCoverage(cameras, rescanned),
+        latest_ms=max([now_ms, *(each.end_ms for each in coverage)]),
     )
+    return attendance.days()
 
 
 def known_cameras(connection: Connection, rules: Rules) -> list[CameraRecord]:

@@ -20,7 +20,7 @@ from common.times import DAY_MS, HOUR_MS, MINUTE_MS, local_time, midnight_ms
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.day_status import Status
-from records.attendance.days import Attendance, Day, check_period
+from records.attendance.days import Day, check_period
 from records.attendance.pairing import LONGEST_STAY_MS
 from records.database import tables
 from records.reports.rows import (
@@ -116,8 +116,7 @@ class Reporter:
     @cached_property
     def _days(self) -> list[Day]:
         first, last = self.selection.first, self.selection.last
-        records = queries.load_period(self.connection, self.rules, self.people, first, last)
-        days = Attendance(records, self.rules, self.now_ms).days()
+        days = queries.load_days(self.connection, self.rules, self.people, first, last, self.now_ms)
         return [day for day in days if self.selection.matches(day.department, day.sites)]
 
     @cached_property
