@@ -13,6 +13,8 @@ from events.tombstones import Tombstone, Tombstones
 from records.database import tables
 from records.database.backend import larger, upsert
 
+PERSONAL_TABLES = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
+
 
 def stored_tombstones(connection: Connection) -> Tombstones:
     return Tombstones(Tombstone(*row) for row in connection.execute(tables.tombstones.select()))
@@ -41,11 +43,9 @@ def sync_tombstones(
 
 def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
     """For each table that can hold personal data, the condition that picks this person's rows."""
-    personal = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
+    conditions = {table: table.c.person_id == person_id for table in PERSONAL_TABLES}
     mentioning = tables.rejects.c.content.contains(mention_of(person_id), autoescape=True)
-    return {table: table.c.person_id == person_id for table in personal} | {
-        tables.rejects: mentioning
-    }
+    return conditions | {tables.rejects: mentioning}
 
 
 def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[str, Any]]]:
@@ -60,7 +60,7 @@ def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[s
 
 def stored_ids(connection: Connection) -> set[str]:
     """Every person id that any row holds."""
-    columns = [t.c.person_id for t in tables.metadata.sorted_tables if "person_id" in t.c]
+    columns = [table.c.person_id for table in PERSONAL_TABLES]
     queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))
     return {who for query in queries for who in connection.scalars(query) if who}
 

@@ -105,8 +105,7 @@ class Archive:
             raise RecordsError(f"{path} is damaged, or is no Doorpost backup. Nothing was changed.")
 
     def tombstones(self) -> Tombstones:
-        rows = self._lines("tombstones.jsonl")
-        return Tombstones(Tombstone(r["mark"], r["erased_ms"], r["lifted_ms"]) for r in rows)
+        return Tombstones(Tombstone(**row) for row in self._lines("tombstones.jsonl"))
 
     def replace_tables(self, connection: Connection) -> None:
         """Recreates the tables at the backup's revision, fills them, and then migrates them."""

@@ -16,7 +16,7 @@ import sqlalchemy as sql
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Engine
 
-from records.database.backend import insert_new
+from records.database.backend import file_of, insert_new
 from records.database.tables import pending
 
 Kind = Literal["restore", "erase", "import", "swap", "scrub"]
@@ -56,17 +56,14 @@ def clear(connection: Connection, kind: Kind, *, named_only: bool = False) -> No
 @contextmanager
 def lock(database: Engine, kind: Kind, wait_s: float) -> Iterator[bool]:
     """Locks one kind of change. Yields False after `wait_s`. A crash releases the lock."""
-    if database.dialect.name == "sqlite":
-        file_lock = FileLock(f"{database.url.database}.{kind}.lock", timeout=wait_s, mode=0o600)
+    if path := file_of(database):
         try:
-            file_lock.acquire()
+            held = FileLock(f"{path}.{kind}.lock", timeout=wait_s, mode=0o600).acquire()
         except Timeout:
             yield False
         else:
-            try:
+            with held:
                 yield True
-            finally:
-                file_lock.release()
         return
     with database.connect() as connection:
         connection.detach()  # or waiting threads could use up the pool that the holder needs

@@ -26,7 +26,7 @@ def rendered(reports: Sequence[Report], form: str) -> bytes:
 
 def records_of(report: Report) -> Iterator[dict[str, Any]]:
     """Each row as a dict, by column."""
-    return (dict(zip(report.columns, row, strict=True)) for row in report.rows)
+    return (row._asdict() for row in report.rows)
 
 
 def as_json_lines(report: Report) -> bytes:

@@ -10,7 +10,7 @@ from datetime import date
 from typing import Literal
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
 from common.times import now_ms
 from records.database import tables
@@ -21,6 +21,8 @@ Subject = Literal["shift", "department", "sites", "employment", "consent", "leav
 ALL_SITES = "*"
 DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
 """What a roster may give in place of a shift."""
+
+IS_DAY_OFF = tables.terms.c.subject.in_(["leave", "holiday"])
 
 
 @dataclass(frozen=True)
@@ -88,22 +90,18 @@ def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
 
 def days_off(connection: Connection) -> list[DatedFact]:
     """All leave and holidays, by their first day."""
-    query = tables.terms.select().where(_is_day_off()).order_by(tables.terms.c.first_day)
+    query = tables.terms.select().where(IS_DAY_OFF).order_by(tables.terms.c.first_day)
     return [DatedFact(**row) for row in connection.execute(query).mappings()]
 
 
 def remove_days_off(connection: Connection, fact_id: str) -> DatedFact:
     """Deletes one leave or holiday, and returns it."""
-    which = _is_day_off() & (tables.terms.c.id == fact_id)
+    which = IS_DAY_OFF & (tables.terms.c.id == fact_id)
     row = connection.execute(tables.terms.select().where(which)).mappings().first()
     if row is None:
         raise RecordsError(f"There is no leave or holiday {fact_id!r}.")
     connection.execute(tables.terms.delete().where(which))
     return DatedFact(**row)
-
-
-def _is_day_off() -> ColumnElement[bool]:
-    return tables.terms.c.subject.in_(["leave", "holiday"])
 
 
 def _precedence(fact: DatedFact) -> tuple[bool, int, date]:

@@ -84,7 +84,7 @@ def plan(
         rows_of[row["id"]].append(row)
 
     today = local_time(now_ms, rules.usual.timezone).date()
-    has_past = _has_records(connection, midnight_ms(today, rules.usual.timezone))
+    has_past = _has_records_before(connection, midnight_ms(today, rules.usual.timezone))
     earliest = since or (today if has_past else date.min)
     history = History(dated_facts.load(connection))
     changes = []
@@ -186,7 +186,7 @@ def _changed_facts(history: History, wanted: list[DatedFact]) -> list[DatedFact]
     return changed
 
 
-def _has_records(connection: Connection, before_ms: int) -> bool:
+def _has_records_before(connection: Connection, before_ms: int) -> bool:
     earlier = (tables.events.c.time_ms, tables.coverage.c.start_ms, tables.corrections.c.time_ms)
     return any(
         connection.scalar(sql.select(sql.exists().where(each < before_ms))) for each in earlier

@@ -11,7 +11,7 @@ from gallery.people import SITE_NAME, clean_id
 from records.errors import ChoiceError, RecordsError
 from records.roster.dates import Order, order_of, parse_date
 from records.roster.spreadsheets import NotCsvError, readings
-from records.roster.workbook import UNCALCULATED, Sheet
+from records.roster.workbook import UNCALCULATED, Sheet, tidy
 
 HEADINGS = {
     "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),
@@ -78,9 +78,9 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
 
 def roster_of(row: dict[str, str]) -> Roster:
     """A roster of one person, as from a form."""
-    tidy = {field: " ".join(text.split()) for field, text in row.items()}
-    _clean_row(tidy, "The person", None)
-    return Roster({1: tidy}, [])
+    cells = {field: tidy(text) for field, text in row.items()}
+    _clean_row(cells, "The person", None)
+    return Roster({1: cells}, [])
 
 
 def _title_rows(sheet: Sheet) -> Sheet:
