@@ -56,8 +56,7 @@ class EventReader:
 
     def skip_to(self, entry_id: str | None) -> str:
         """Goes on after that entry, or for None after the last one. Returns the id skipped to."""
-        newest: Any = self._redis.xrevrange(STREAM, count=1)
-        end = newest[0][0] if newest else b"0-0"
+        end = last_id(self._redis, STREAM)
         self._last_id = entry_id.encode() if entry_id else end
         return self._last_id.decode()
 
@@ -101,6 +100,12 @@ def erase_events(redis: Redis, person_id: str) -> int:
             theirs = [key for key, fields in page if _is_about(fields, person_id)]
             count += redis.xdel(stream, *theirs) if theirs else 0
     return count
+
+
+def last_id(redis: Redis, stream: str, up_to: str = "+") -> bytes:
+    """The id of a stream's last entry, or of the last one up to an id. "0-0" if there is none."""
+    last: Any = redis.xrevrange(stream, up_to, count=1)
+    return last[0][0] if last else b"0-0"
 
 
 def pages(redis: Redis, stream: str) -> Iterator[list[tuple[bytes, dict[bytes, bytes]]]]:

@@ -17,6 +17,7 @@ from typing import Any
 
 from redis import Redis, RedisError
 
+from common.times import DAY_S
 from events import tombstones
 from events.clock import CheckedTime, Clock
 from events.consumer_groups import RECORDER, oldest_unread_ms
@@ -33,7 +34,7 @@ REPLACING = "doorpost:restore:replacing"
 
 SCRIPT_KEYS = (STREAM, POSITIONS, tombstones.KEYS, tombstones.ERASED, tombstones.LIFTED, REPLACING)
 
-KEEP_S = 7 * 24 * 3600
+KEEP_S = 7 * DAY_S
 """How long a published message stays on disk, to be replayed if Redis loses it.
 Where a recorder runs, this counts back from the oldest event that it has yet to store."""
 
@@ -208,14 +209,12 @@ class Publisher(OutboxSender):
 
     def _set_trouble(self, step: str, trouble: str | None) -> None:
         """Notes that a step fails, or for None that it works. Only a change is logged."""
-        if trouble and step not in self.troubles:
-            log.error("%s", trouble)
-        elif not trouble and step == "publish" and step in self.troubles:
-            log.info("Events are being published again.")
         if trouble:
+            if step not in self.troubles:
+                log.error("%s", trouble)
             self.troubles[step] = trouble
-        else:
-            self.troubles.pop(step, None)
+        elif self.troubles.pop(step, None) and step == "publish":
+            log.info("Events are being published again.")
 
 
 def _in_memory_alarm(cause: str) -> str:

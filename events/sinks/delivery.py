@@ -13,7 +13,7 @@ from redis import Redis, RedisError
 from redis.exceptions import LockNotOwnedError
 
 from common.retry import Backoff
-from events.consumer_groups import ConsumerGroup, Entry
+from events.consumer_groups import ConsumerGroup
 from events.history import parsed, time_ms
 from events.sinks.claims import Subscription
 from events.tombstones import Tombstones
@@ -114,18 +114,18 @@ class Delivery:
         entries = self._group.read_existing(1, wait=True)
         if self._stopping.is_set():
             return  # the entry stays unacknowledged, for whoever serves the sink next
-        for entry in entries:
-            self._deliver(entry)
+        for _, fields in entries:
+            self._deliver(fields)
         self._group.acknowledge(entries)
 
-    def _deliver(self, entry: Entry) -> None:
-        event = parsed(entry[1])
+    def _deliver(self, fields: dict[bytes, bytes]) -> None:
+        event = parsed(fields)
         if event is None or (self._types is not None and event["type"] not in self._types):
             return
         if Tombstones.load(self._redis).blocks(event.get("person_id"), time_ms(event)):
             return
         try:
-            self._sink.send(event, entry[1][b"json"])
+            self._sink.send(event, fields[b"json"])
         except RefusedError as error:
             self._refusals += 1
             if self._refusals < MAX_REFUSALS:

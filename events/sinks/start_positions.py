@@ -3,11 +3,10 @@
 If a wrong clock leaves the position in doubt, the sink gets more events, never fewer.
 """
 
-from typing import Any
-
 from redis import Redis
 
 from events.consumer_groups import Position, position_of
+from events.history import last_id
 
 BEGINNING: Position = (0, 0)
 LAST_IN_A_MS = 2**64 - 1
@@ -15,7 +14,7 @@ LAST_IN_A_MS = 2**64 - 1
 
 def position_now(redis: Redis, stream: str) -> Position:
     """The present moment, or the last entry if its id is ahead because the clock was set back."""
-    return max(_before(_now_ms(redis)), _last_position(redis, stream))
+    return max(_before(_now_ms(redis)), position_of(last_id(redis, stream)))
 
 
 def position_then(redis: Redis, unix_s: float, age_s: float) -> Position:
@@ -29,14 +28,13 @@ def position_then(redis: Redis, unix_s: float, age_s: float) -> Position:
 
 
 def group_start(redis: Redis, stream: str, position: Position) -> str:
-    """The id at which to create a group: that of the last entry up to the position, or "0".
+    """The id at which to create a group: that of the last entry up to the position, if any.
 
     Events that workers replay into an emptied Redis get new ids, so the group reads them too.
     """
     if position > position_now(redis, stream):
         position = BEGINNING  # the clock was ahead then, or is behind now
-    older: Any = redis.xrevrange(stream, f"{position[0]}-{position[1]}", count=1)
-    return older[0][0].decode() if older else "0"
+    return last_id(redis, stream, f"{position[0]}-{position[1]}").decode()
 
 
 def _before(ms: int) -> Position:
@@ -46,8 +44,3 @@ def _before(ms: int) -> Position:
 def _now_ms(redis: Redis) -> int:
     seconds, microseconds = redis.time()
     return 1000 * seconds + microseconds // 1000
-
-
-def _last_position(redis: Redis, stream: str) -> Position:
-    last: Any = redis.xrevrange(stream, count=1)
-    return position_of(last[0][0]) if last else BEGINNING
