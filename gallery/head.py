@@ -5,7 +5,7 @@ import secrets
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from engine.packs.manifest import Manifest
 from gallery.errors import GalleryError, NewerGalleryError
@@ -71,7 +71,7 @@ class Head:
             return None
         if Version.of(record).data_format < FORMAT:
             raise GalleryError("The gallery is being upgraded. Try again in a moment.")
-        return parse_record(HEAD_ADAPTER, record)
+        return parse_record(cls, record)
 
 
 class Version(BaseModel):
@@ -82,7 +82,7 @@ class Version(BaseModel):
 
     @classmethod
     def of(cls, record: Any) -> "Version":
-        version = parse_record(VERSION_ADAPTER, record)
+        version = parse_record(cls, record)
         if version.format > FORMAT:
             raise NewerGalleryError(
                 f"The gallery has format {version.format}, which a newer Doorpost wrote, and this "
@@ -94,6 +94,3 @@ class Version(BaseModel):
     def data_format(self) -> int:
         """The format of the records, which during an upgrade is still the old one."""
         return self.upgrading_from or self.format
-
-
-HEAD_ADAPTER, VERSION_ADAPTER = TypeAdapter(Head), TypeAdapter(Version)

@@ -4,7 +4,9 @@ import json
 import time
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +19,7 @@ SITE_NAME = r"^[\w][\w.-]{0,63}$"
 MAX_ID_LENGTH = 128
 MAX_PHOTOS = 50
 Record = TypeVar("Record")
+_adapter_for: Callable[[type], Any] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,10 @@ class Person:
     def dump(self) -> str:
         return json.dumps(asdict(self))
 
-    @classmethod
-    def parse(cls, record: Any) -> "Person":
-        return parse_record(PERSON_ADAPTER, record)
 
-
-PERSON_ADAPTER = TypeAdapter(Person)
-
-
-def parse_record(adapter: TypeAdapter[Record], text: Any) -> Record:
+def parse_record(kind: type[Record], text: Any) -> Record:
     """Parses stored JSON, or raises DamagedGalleryError."""
+    adapter: TypeAdapter[Record] = _adapter_for(kind)
     try:
         return adapter.validate_json(text)
     except ValidationError:

@@ -9,7 +9,6 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
 from redis import Redis, WatchError
 from redis.client import Pipeline
 
@@ -30,7 +29,6 @@ TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
 
 PHOTO_PARTS = ("jpeg", "landmarks")
 CHECKSUM = "crc32"
-PERMIT_ADAPTER = TypeAdapter(Permit)
 LOG_LENGTH = 100_000
 SCAN_COUNT = 2000
 
@@ -86,7 +84,7 @@ class GalleryStore:
 
     def person(self, person_id: str) -> Person | None:
         record = self._redis.hget(PEOPLE, person_id)
-        return Person.parse(record) if record else None
+        return parse_record(Person, record) if record else None
 
     def require(self, person_id: str) -> Person:
         """The person with this id, in any spelling that `clean_id` accepts, or else an error."""
@@ -96,7 +94,7 @@ class GalleryStore:
 
     def people(self) -> list[Person]:
         records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
-        return [Person.parse(records[key]) for key in sorted(records)]
+        return [parse_record(Person, records[key]) for key in sorted(records)]
 
     def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
         """The permits of these people, or of everyone. Default permits are left out."""
@@ -108,7 +106,7 @@ class GalleryStore:
             ]
         else:
             records = zip(person_ids, self._redis.hmget(PERMITS, person_ids), strict=True)
-        return {key: parse_record(PERMIT_ADAPTER, each) for key, each in records if each}
+        return {key: parse_record(Permit, each) for key, each in records if each}
 
     def person_ids(self) -> set[str]:
         keys: Any = self._redis.hkeys(PEOPLE)
@@ -168,7 +166,7 @@ class GalleryStore:
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
         stored = self._redis.hget(PEOPLE, person.person_id)
-        before = Person.parse(stored) if stored else None
+        before = parse_record(Person, stored) if stored else None
         record = with_newer_fields(stored, person.dump(), "permit")
         stored_permit = self._redis.hget(PERMITS, person.person_id)
         permit = with_newer_fields(stored_permit, person.permit.dump())

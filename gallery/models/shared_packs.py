@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from pydantic import TypeAdapter
 from redis import Redis
 from redis.client import Pipeline
 
@@ -24,7 +23,6 @@ ARRIVING = "doorpost:packs:arriving"
 FILE = "doorpost:packs:file:{sha256}"
 CHUNK_BYTES = 1 << 20
 UPLOAD_S = 3600
-MANIFEST_ADAPTER = TypeAdapter(Manifest)
 
 
 class SharedPacks:
@@ -52,7 +50,7 @@ class SharedPacks:
     def manifest(self, model: Model) -> Manifest:
         """The published manifest, or else this host's own, as for a gallery never swapped."""
         if stored := self._redis.hget(MANIFESTS, model.edition):
-            return parse_record(MANIFEST_ADAPTER, stored)
+            return parse_record(Manifest, stored)
         manifest = self._pack_store.manifest(model.pack)
         if manifest.model_id != model.model_id:
             raise EngineError(
