@@ -107,16 +107,13 @@ class CollectedViews:
 
         Redis's own expiry is not used, because it would follow a clock that has jumped.
         """
-        keys = [
-            VIEW.format(view_id=each)
-            for person_id in self.agreed()
-            for each in self._ids(person_id)
-        ]
         due = []
-        for key in keys:
-            times: Any = self._redis.hmget(key, "time", "until")
-            if any(times) and _has_expired(times[0], times[1], now_s):
-                due.append(key)
+        for person_id in self.agreed():
+            for view_id in self._ids(person_id):
+                key = VIEW.format(view_id=view_id)
+                times: Any = self._redis.hmget(key, "time", "until")
+                if any(times) and _has_expired(times[0], times[1], now_s):
+                    due.append(key)
         return self._redis.delete(*due) if due else 0
 
     def _ids(self, person_id: str) -> list[str]:
@@ -133,10 +130,7 @@ def _has_expired(taken: bytes, until: bytes | None, now_s: float) -> bool:
 
 
 class ViewCollector:
-    """Stores views on its own thread, so cameras never wait.
-
-    Drops them if Redis is slow or down.
-    """
+    """Stores views on its own thread, so cameras never wait. Drops them if Redis lags or fails."""
 
     def __init__(self, collection: CollectedViews) -> None:
         self.settings = CollectionSettings()

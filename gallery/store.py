@@ -3,7 +3,7 @@
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -171,8 +171,7 @@ class GalleryStore:
         stored_permit = self._redis.hget(PERMITS, person.person_id)
         permit = with_newer_fields(stored_permit, person.permit.dump())
         photos_key = PHOTOS.format(person_id=person.person_id)
-
-        def write(pipe: Pipeline) -> None:
+        with self._committing(head, person.person_id) as pipe:
             if before:
                 _drop_templates_and_permit(pipe, head, before)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
@@ -190,8 +189,6 @@ class GalleryStore:
             pipe.hset(PEOPLE, person.person_id, record)
             if permit != Permit().dump():
                 pipe.hset(PERMITS, person.person_id, permit)
-
-        self._commit(head, person.person_id, write)
 
     def add_candidate_templates(self, model: Model, templates: Mapping[Person, Floats]) -> None:
         """Stores templates of the candidate model, except for people who have changed meanwhile.
@@ -225,12 +222,9 @@ class GalleryStore:
         after = change(head)
         dropped = set(head.models) - set(after.models)
         keys = [_templates_key(model, site) for model in dropped for site in self.sites()]
-
-        def write(pipe: Pipeline) -> None:
+        with self._committing(head, "", after) as pipe:
             if keys:
                 pipe.unlink(*keys)
-
-        self._commit(head, "", write, after)
         return after
 
     @retry_if_outdated
@@ -268,13 +262,10 @@ class GalleryStore:
     def erase(self, person_id: str) -> Person:
         """Deletes the face and the record. Returns the person as they were."""
         head, person = self._head_and_person(person_id)
-
-        def write(pipe: Pipeline) -> None:
+        with self._committing(head, person.person_id) as pipe:
             _drop_templates_and_permit(pipe, head, person)
             pipe.delete(PHOTOS.format(person_id=person.person_id))
             pipe.hdel(PEOPLE, person.person_id)
-
-        self._commit(head, person.person_id, write)
         return person
 
     def delete_from_log(self, person_id: str) -> None:
@@ -293,14 +284,11 @@ class GalleryStore:
         head, person = self.head(), self.require(person_id)
         return head or self._required_head(), person
 
-    def _commit(
-        self,
-        head: Head,
-        person_id: str,
-        write: Callable[[Pipeline], None],
-        changed: Head | None = None,
-    ) -> None:
-        """Applies `write`, logs it and advances the head, atomically.
+    @contextmanager
+    def _committing(
+        self, head: Head, person_id: str, changed: Head | None = None
+    ) -> Iterator[Pipeline]:
+        """Applies the block's commands, logs the change and advances the head, atomically.
 
         Raises Outdated if `head` is no longer current. `changed` is the head with new models.
         """
@@ -311,7 +299,7 @@ class GalleryStore:
             if Head.parse(stored := pipe.get(HEAD)) != head:
                 raise Outdated
             pipe.multi()
-            write(pipe)
+            yield pipe
             pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
             pipe.set(HEAD, with_newer_fields(stored, after.dump()))
             try:
