@@ -86,7 +86,7 @@ def test_rosters_from_real_spreadsheets_agree(outside):
 )
 def test_a_bad_roster_is_refused_with_its_row_and_changes_nothing(site, text, cause):
     with pytest.raises(RecordsError, match=cause):
-        import_file(site, text.encode("cp1252"), "staff.csv", ImportOptions())
+        import_file(site, "test", text.encode("cp1252"), "staff.csv", ImportOptions())
     assert site.store.people() == []
 
 
@@ -102,7 +102,7 @@ def test_headings_can_be_mapped_and_the_order_of_dates_given():
 
 
 def imported(site, text, **options):
-    changes, _ = import_file(site, text.encode(), "staff.csv", ImportOptions(**options))
+    changes, _ = import_file(site, "test", text.encode(), "staff.csv", ImportOptions(**options))
     with site.database.connect() as connection:
         return changes, dated_facts.History(dated_facts.load(connection))
 

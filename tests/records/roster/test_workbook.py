@@ -137,7 +137,7 @@ DAMAGED = {
 @pytest.mark.parametrize("damage", DAMAGED)
 def test_damage_is_refused_by_the_name_of_the_file(damage):
     with pytest.raises(RecordsError, match=r"staff\.xlsx: it is damaged"):
-        import_file(None, packed(DAMAGED[damage]), "staff.xlsx", ImportOptions())
+        import_file(None, "test", packed(DAMAGED[damage]), "staff.xlsx", ImportOptions())
 
 
 def mutated(content, chance):
