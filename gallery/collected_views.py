@@ -58,10 +58,17 @@ class CollectedViews:
 
     def withdraw(self, person_id: str) -> int:
         """Ends the agreement and deletes the views. Returns how many there were."""
-        self._redis.srem(AGREED, person_id)
         count = len(self.views(person_id))
-        keys = [key.format(person_id=person_id) for key in (INDEX, COOLDOWN)]
-        self._redis.delete(*keys, *(VIEW.format(view_id=each) for each in self._ids(person_id)))
+        index, cooldown = (key.format(person_id=person_id) for key in (INDEX, COOLDOWN))
+
+        # In one step, since `expire` would never find the views of someone who has not agreed.
+        def delete(pipe: Pipeline) -> None:
+            views = [VIEW.format(view_id=each) for each in self._ids(person_id)]
+            pipe.multi()
+            pipe.srem(AGREED, person_id)
+            pipe.delete(index, cooldown, *views)
+
+        self._redis.transaction(delete, index)
         return count
 
     def views(self, person_id: str) -> list[CollectedView]:

@@ -68,7 +68,6 @@ def remove_pack(host: Installation, actor: str, name: str) -> None:
     in_use = {worker.model for worker in workers(host.redis)}
     if any(model.model_id in in_use for model in retired):
         raise ServiceError(f"A worker still uses {name}. See `doorpost status`.")
-    host.require_database()
     with scrubbing(host):
         for model in retired or named:
             host.swap.drop(model)

@@ -17,6 +17,7 @@ POLL_S = 0.05
 @contextmanager
 def scrubbing(host: Installation) -> Iterator[None]:
     """Scrubs after the block. If that is interrupted, a flag stays and the service does it."""
+    host.require_database()  # for the audit entry, and before the flag says that a change began
     refusal = None
     with joint_changes.running(host, "scrub"):
         try:
@@ -30,8 +31,8 @@ def scrubbing(host: Installation) -> Iterator[None]:
 
 def finish(host: Installation) -> None:
     """Repeats a scrub that was interrupted."""
-    with scrubbing(host):
-        pass
+    with joint_changes.running(host, "scrub"):
+        scrub(host)
 
 
 def scrub(host: Installation) -> None:

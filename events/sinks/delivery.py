@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
@@ -68,7 +69,8 @@ class Delivery:
         self._lock = redis.lock(subscription.lock_key, LOCK_S, blocking=False, thread_local=False)
         # With one token for good, we know the lock as ours even if the reply to `acquire` is lost.
         self._token = self._lock.local.token = uuid4().hex
-        self._refusals = 0
+        self._refusals = Counter[str]()
+        """How often the sink has refused the event at hand, by its id."""
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
 
@@ -127,12 +129,12 @@ class Delivery:
         try:
             self._sink.send(event, fields[b"json"])
         except RefusedError as error:
-            self._refusals += 1
-            if self._refusals < MAX_REFUSALS:
+            self._refusals = Counter({event["id"]: self._refusals[event["id"]] + 1})
+            if self._refusals[event["id"]] < MAX_REFUSALS:
                 raise
             self.given_up += 1
             log.error("Gave up on the event %s for %s: %s", event["id"], self.name, error)
-        self._refusals = 0
+        self._refusals.clear()
 
 
 def _described(error: Exception) -> str:

@@ -7,6 +7,7 @@ from common.errors import ServiceError
 from doorpost.actions import accounts, enrolment, models, views
 from doorpost.cli.main import app
 from doorpost.demo.footage import orl_photo
+from doorpost.stores import joint_changes
 from engine.photos.reading import central_view, read_photo
 from gallery.collected_views import CollectionSettings
 from tests.support.packs import derived_pack
@@ -80,3 +81,13 @@ def test_leave_names_its_person_when_given_and_when_taken_back(host, site):
         ("gave leave", "ana", "2026-03-02 to 2026-03-04"),
         ("removed a leave or holiday", "ana", "2026-03-02 to 2026-03-04"),
     ]
+
+
+def test_a_change_that_cannot_be_logged_is_not_begun(host, site):
+    host("enroll", orl_photo(2, 1), "--person", "ana")
+    for path in host.data_dir.glob("records.sqlite*"):
+        path.unlink()
+    for command in ("people retire ana", "views allow ana", "views withdraw ana"):
+        assert "vanished" in host(*command.split(), status=1).stderr
+    assert (len(site.store.require("ana").photo_ids), site.collected_views.agreed()) == (1, [])
+    assert joint_changes.flags(site) == set()

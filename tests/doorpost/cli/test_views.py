@@ -2,6 +2,7 @@ from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.photos.reading import central_view, read_photo
 from gallery.collected_views import CollectedViews, CollectionSettings
 from tests.support.command import names
+from tests.support.cuts import cuts
 from tests.support.waiting import wait_until
 
 
@@ -51,3 +52,19 @@ def test_views_are_spaced_and_capped_and_expire(redis, engine):
     collection.add("bo", "front", [view], CollectionSettings(keep_days=1 / 86_400))
     assert collection.views("bo")
     wait_until(lambda: not collection.views("bo"))
+
+
+def test_an_interrupted_withdrawal_leaves_no_view_that_never_expires(redis, engine):
+    collection = CollectedViews(redis)
+    view = central_view(engine.detector, read_photo(orl_photo(2, 1)))
+
+    def collect():
+        collection.allow("ana")
+        collection.add("ana", "front", [view], CollectionSettings())
+
+    outcomes = [
+        (collection.agreed(), len(redis.keys("*:view:*")))
+        for _ in cuts(collect, lambda _: collection.withdraw("ana"))
+    ]
+    assert outcomes
+    assert ([], 1) not in outcomes

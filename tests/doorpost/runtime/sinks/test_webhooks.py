@@ -2,7 +2,9 @@ import base64
 import signal
 from datetime import UTC, datetime, timedelta
 
+from events.sinks.delivery import MAX_REFUSALS, RefusedError
 from events.sinks.webhook import WebhookSink
+from events.tombstones import Tombstones
 from tests.support.records import passed
 from tests.support.sinks import SECRET, publish_passage, sinks_of
 from tests.support.waiting import wait_until
@@ -86,3 +88,20 @@ def test_an_unexpected_error_is_logged_and_loses_nothing(
         wait_until(lambda: receiver.got.get("/hr") == events)
     assert "ZeroDivisionError" in caplog.text
     assert SECRET not in caplog.text
+
+
+def test_refusals_of_one_event_do_not_count_against_the_next(serving, redis, receiver, monkeypatch):
+    def refusing(sink, event, body):
+        tries.append(who := event["person_id"])
+        if who == "ana" and len(tries) == MAX_REFUSALS - 1:
+            Tombstones([Tombstones().new("ana", 1)]).save(redis)
+        if tries.count(who) < MAX_REFUSALS:
+            raise RefusedError("it answered 400")
+        send(sink, event, body)
+
+    tries, send = [], WebhookSink.send
+    monkeypatch.setattr(WebhookSink, "send", refusing)
+    with serving(receiver.table("hr")):
+        _, bo = (publish_passage(redis, who) for who in ("ana", "bo"))
+        wait_until(lambda: receiver.got.get("/hr") == [bo])
+    assert tries == ["ana"] * (MAX_REFUSALS - 1) + ["bo"] * MAX_REFUSALS
