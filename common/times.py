@@ -1,5 +1,6 @@
 """Units of time, and conversions between Unix time and a site's local clock."""
 
+import re
 import time
 from datetime import UTC, date, datetime, tzinfo
 
@@ -58,8 +59,6 @@ def parse_moment(text: str, zone: tzinfo) -> datetime:
 
 def parse_day_and_time(text: str, zone: tzinfo) -> datetime:
     """As `parse_moment`, but it refuses a bare date, which would silently mean midnight."""
-    try:
-        date.fromisoformat(text.strip())
-    except ValueError:
-        return parse_moment(text, zone)
-    raise UsageError("Give the time of day too, as in 2026-03-02T08:00.")
+    if not re.search(r"\d[T _]\d", text.upper()):
+        raise UsageError("Give the time of day too, as in 2026-03-02T08:00.")
+    return parse_moment(text, zone)

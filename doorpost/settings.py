@@ -28,6 +28,8 @@ from stream.scenes import BUILT_IN, Scene, SceneSettings
 
 PREFIX = "DOORPOST_"
 DEFAULT_FILE = Path("doorpost.toml")
+NO_SINKS: dict[str, object] = {"webhooks": {}, "mqtt": None}
+"""Each setting that sends events elsewhere, with the value that switches it off."""
 MAX_FILE_BYTES = 5_000_000
 
 Table = TypeVar("Table", bound=BaseModel)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from common.errors import ServiceError
 from doorpost.installation import Installation
 from events.messages import Coverage
 from events.schema import FaceEvent
@@ -12,8 +13,10 @@ from stream.worker.message_builder import MAX_BLIND_S
 
 
 class Backfill:
-    def __init__(self, camera: Camera, start: str) -> None:
+    def __init__(self, host: Installation, camera: Camera, start: str) -> None:
         """`start` is when the recording began, as the user gave it."""
+        if not host.store.count_templates().get(camera.site):
+            raise ServiceError(f"Nobody is enrolled at the site {camera.site}.")
         self._camera, self._start = camera, start
         self._events: list[FaceEvent] = []
         self._covered: list[Coverage] = []

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from common.errors import DoorpostError, ServiceError, cause_of
 from doorpost.installation import SERVICE, Installation
+from doorpost.settings import NO_SINKS
 from doorpost.stores import damaged_files, erased_ids, joint_changes
 from doorpost.stores.scrubbing import scrub, scrubbing
 from events.history import erase_events
@@ -71,7 +72,7 @@ def erase(host: Installation, actor: str, person_id: str) -> Receipt:
 
 
 def finish(host: Installation) -> None:
-    """Finishes interrupted erasures, and erases again whom a failover or a race brought back."""
+    """Finishes interrupted erasures. If a failover has brought someone back, erases them again."""
     with joint_changes.running(host, "erase"):
         steps = [Step("erase", who, {"actor": SERVICE}) for who in erased_but_stored(host)]
         with host.database.begin() as connection:
@@ -90,7 +91,7 @@ def erased_but_stored(host: Installation) -> set[str]:
     found = set(filter(tombstones.stands, stored))
 
     def was_enrolled_again(person_id: str) -> bool:
-        """That is on purpose, and may have happened while Redis had lost the tombstone."""
+        """Whether their first photo is newer than the erasure, so someone meant them to return."""
         person = host.store.person(person_id)
         if person is None or not person.face_changes_s:
             return False
@@ -155,7 +156,7 @@ def _out_of_reach(host: Installation) -> list[str]:
         left.append("Redis keeps deleted data in its files until it next rewrites them.")
     if not file_of(host.database):
         left.append("The database keeps deleted rows in its files until it next cleans them.")
-    if host.settings.webhooks or host.settings.mqtt:
+    if any(getattr(host.settings, name) for name in NO_SINKS):
         left.append("What was sent to webhooks or MQTT is with their receivers.")
     left.append("Backups, exports and trained packs stay as they are; `restore` erases them again.")
     return left

@@ -22,9 +22,17 @@ OnProgress = Callable[[int, int], None]
 """Gets the number of people re-embedded so far, and their total."""
 
 
-def compare(host: Installation, old: Engine, new: Engine) -> tuple[PackResult, PackResult]:
-    """Tries both packs on the site's own photos. It changes nothing."""
-    return host.swap.compare(old, new, host.lowest_threshold)
+def compare(host: Installation, new: Engine) -> tuple[PackResult, PackResult, str | None]:
+    """Tries the active pack and a new one on the site's own photos. It changes nothing.
+
+    Returns their results, and why a swap without `force` would be refused.
+    """
+    before, after = host.swap.compare(host.engine(), new, host.lowest_threshold)
+    return (
+        before,
+        after,
+        reason_to_refuse(before, after, force=False) or _fixed_threshold(host, new),
+    )
 
 
 def swap_to(
@@ -81,20 +89,27 @@ def _active_engine(host: Installation, force: bool) -> Engine | None:
 def _check(
     host: Installation, old: Engine | None, new: Engine, force: bool, on_compared: OnCompared
 ) -> None:
-    model, head = Model.of(new.pack.manifest), host.store.head()
-    fixed = [name for name, scene in host.settings.all_scenes().items() if scene.threshold]
-    if fixed and head and head.active != model and not force:
-        raise ServiceError(
-            f"The scene {fixed[0]} has a fixed threshold, which fits only the present model. "
-            "Give it a false_match_rate instead, or add --force."
-        )
-    if old:
-        before, after = compare(host, old, new)
+    reason, forcible = None if force else _fixed_threshold(host, new), True
+    if old and not reason:
+        before, after = host.swap.compare(old, new, host.lowest_threshold)
         on_compared(before, after)
-        if reason := reason_to_refuse(before, after, force=force):
-            forcible = reason_to_refuse(before, after, force=True) is None
-            hint = " --force swaps all the same." if forcible else ""
-            raise ServiceError(f"The pack {model.pack} is refused: {reason}.{hint}")
+        reason = reason_to_refuse(before, after, force=force)
+        forcible = reason_to_refuse(before, after, force=True) is None
+    if reason:
+        hint = " On the command line, --force swaps all the same." if forcible else ""
+        raise ServiceError(f"The pack {new.pack.manifest.name} is refused: {reason}.{hint}")
+
+
+def _fixed_threshold(host: Installation, new: Engine) -> str | None:
+    """A reason to refuse another model, if a scene's threshold would not follow it."""
+    head = host.store.head()
+    fixed = [name for name, scene in host.settings.all_scenes().items() if scene.threshold]
+    if not fixed or head is None or head.active == Model.of(new.pack.manifest):
+        return None
+    return (
+        f"the scene {fixed[0]} has a fixed threshold, which fits only the present model; "
+        "give it a false_match_rate instead"
+    )
 
 
 def _complete(host: Installation, actor: str, new: Engine, on_progress: OnProgress) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from common.errors import UsageError
 from common.times import now_ms, today_in
 from doorpost.installation import Installation
 from records.reports.builder import Report, Reporter, Selection
@@ -14,6 +15,10 @@ WORKBOOK: Sequence[Kind] = ("days", "totals", "review")
 
 def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selection) -> list[Report]:
     """For the screen. The console asks all day long, so this leaves no audit entry."""
+    if selection.last < selection.first:
+        raise UsageError(
+            f"The last day, {selection.last}, lies before the first, {selection.first}."
+        )
     host.require_site(selection.site)
     host.recorder().catch_up()
     people = [*map(host.store.require, selection.person_ids)] or host.store.people()

@@ -1,5 +1,6 @@
 """The state of the installation: its gallery, thresholds, workers and cameras."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from doorpost.actions.alarms import all_alarms
@@ -7,7 +8,7 @@ from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
 from events.consumer_groups import group_lags_s
 from events.schema import STREAM
-from stream.worker.status import workers
+from stream.worker.status import WorkerStatus, workers
 
 
 def scene_thresholds(host: Installation) -> list[dict[str, Any]]:
@@ -23,6 +24,18 @@ def scene_thresholds(host: Installation) -> list[dict[str, Any]]:
         for name, scene in host.settings.all_scenes().items()
         if curve
     ]
+
+
+def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> list[dict[str, Any]]:
+    """Every camera that is configured or watched. Of two workers, the longer connected counts."""
+    found: dict[str, dict[str, Any]] = {
+        name: {"site": table.site, "worker": None, "status": None}
+        for name, table in host.settings.cameras.items()
+    }
+    watched = [(camera, worker.name) for worker in running for camera in worker.cameras]
+    for camera, worker in sorted(watched, key=lambda pair: pair[0].up_s):
+        found[camera.name] = {"site": camera.site, "worker": worker, "status": camera}
+    return [{"name": name, **found[name]} for name in sorted(found)]
 
 
 def gather(host: Installation) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """`doorpost enroll`."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -68,13 +67,11 @@ def enroll(
     from doorpost.actions import enrolment, rosters
     from gallery.enrolment.enroller import EnrolOptions
     from gallery.enrolment.photo_owners import NAMELESS, RosterPhotos
-    from gallery.people import SITE_NAME
 
     if name and person is None:
         raise UsageError("--name needs --person.")
-    if not all(re.fullmatch(SITE_NAME, each) for each in site or ()):
-        raise UsageError("A site's name is up to 64 letters, digits, '.', '_' and '-'.")
     columns, sites = rosters.parse_columns(column or ()), tuple(sorted(set(site or ())))
+    choices = EnrolOptions(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
 
     changes: list[Change] = []
     outcomes: list[EnrolOutcome] = []
@@ -92,9 +89,6 @@ def enroll(
             if nameless := next((each for each in photos if each.fault == NAMELESS), None):
                 raise UsageError(f"{nameless.path}: {NAMELESS}.")
         if photos:
-            choices = EnrolOptions(
-                name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased
-            )
             enroller = enrolment.make_enroller(host, choices)
             for photo in tracked(photos, "Enrolling"):
                 outcomes.append(enrolment.add_found_photo(host, actor(), enroller, photo))

@@ -53,8 +53,6 @@ def report(
     with opened() as host:
         zone = host.settings.site(site).timezone
         period = parse_day(first, zone), parse_day(last, zone)
-        if period[1] < period[0]:
-            raise UsageError(f"--to ({period[1]}) lies before --from ({period[0]}).")
         selection = Selection(*period, person or (), department, site)
         if chosen == "table":
             for each in reporting.build_reports(host, kinds, selection):

@@ -1,19 +1,14 @@
 """`doorpost scan`."""
 
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import actor, note, opened, progress_bar
 from doorpost.cli.times import parse_time
-
-if TYPE_CHECKING:
-    from doorpost.settings import Settings
-    from stream.cameras import Camera
 
 
 def scan(
@@ -36,12 +31,11 @@ def scan(
     ] = False,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
+    from doorpost.actions import scanning
     from doorpost.actions.backfill import Backfill
     from stream.capture.source import Source, SourceError
-    from stream.metrics import Metrics
-    from stream.offline import scan as scanning
     from stream.offline.annotation import AnnotatedVideo
-    from stream.pipeline import Pipeline
+    from stream.offline.scan import explanation, scan, start_of
 
     if ":/" in str(video) and not video.exists():
         raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")
@@ -54,36 +48,28 @@ def scan(
     if annotate and annotate.exists() and annotate.samefile(video):
         raise UsageError("--annotate would overwrite the recording. Name another file.")
     with opened() as host:
-        filmed_by = _camera(host.settings, video, camera, scene)
+        filmed_by = scanning.camera_for(host.settings, video, camera, scene)
         began = parse_time(start, filmed_by.timezone) if start else None
-        engine = host.engine()
-        gallery = host.replica(engine, {filmed_by.site})
-        gallery.sync()
-        if not len(gallery.index(filmed_by.site)):
-            if record:
-                raise ServiceError(f"Nobody is enrolled at the site {filmed_by.site}.")
-            note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
-        pipeline = Pipeline(engine, gallery, Metrics())
-        analysis = pipeline.new_analysis(filmed_by)
-        if camera:
-            analysis.impostor_scores.sync(host.redis)
+        backfill = Backfill(host, filmed_by, start) if record and start else None
+        pipeline, analysis = scanning.prepare(host, filmed_by, is_configured=camera is not None)
+    if not len(pipeline.gallery.index(filmed_by.site)):
+        note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
 
-    backfill, failure = Backfill(filmed_by, start or ""), None
+    failure = None
     try:
         with Source(filmed_by) as source, ExitStack() as stack:
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
             annotated = annotate and stack.enter_context(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
-            start_s = began.timestamp() if began else scanning.start_of(source, video)
-            for step in scanning.scan(
-                pipeline, analysis, source, start_s, every_frame=bool(annotated)
-            ):
+            start_s = began.timestamp() if began else start_of(source, video)
+            for step in scan(pipeline, analysis, source, start_s, every_frame=bool(annotated)):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for track_end in step.track_ends if explain else ():
-                    note(scanning.explanation(track_end))
-                backfill.add_frame(step.frame.captured_s, step.events)
+                    note(explanation(track_end))
+                if backfill:
+                    backfill.add_frame(step.frame.captured_s, step.events)
                 if annotated:
                     annotated.add(step)
                 bar.update(bar.task_ids[0], completed=step.frame.time_s)
@@ -91,34 +77,9 @@ def scan(
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
     except SourceError as error:
         failure = ServiceError(f"{video}: {error}.")
-    if record:
+    if backfill:
         with opened() as host:
             count = backfill.record(host, actor(), undamaged=failure is None)
         note(f"New events recorded: {count}.")
     if failure:
         raise failure
-
-
-def _camera(settings: "Settings", video: Path, name: str | None, scene: str | None) -> "Camera":
-    from pydantic import SecretStr
-
-    from doorpost.settings import suggestion
-    from gallery.people import DEFAULT_SITE
-    from stream.address import Address
-    from stream.cameras import Camera
-    from stream.scenes import DEFAULT_SCENE
-
-    address = Address("file", str(video), f"file:{video}")
-    if name is None:
-        site, chosen = settings.site(DEFAULT_SITE), settings.scene(scene or DEFAULT_SCENE)
-        return Camera(
-            video.stem, address, chosen, timezone=site.timezone, needs_consent=site.require_consent
-        )
-    if name not in settings.cameras:
-        raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
-    # The camera is not contacted, so its password need not be at hand.
-    offline = {"url": SecretStr("video"), "password": None, "password_file": None}
-    configured = settings.camera(name, settings.cameras[name].model_copy(update=offline))
-    return replace(
-        configured, address=address, scene=settings.scene(scene) if scene else configured.scene
-    )

@@ -19,7 +19,7 @@ from doorpost.demo.footage import FPS, hallway, orl_photo, procession
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.installation import Installation
 from doorpost.runtime.signals import STOP, deferring
-from doorpost.settings import HttpSettings, Settings
+from doorpost.settings import NO_SINKS, HttpSettings, Settings
 from engine.arrays import Pixels
 from engine.packs.store import DEFAULT_PACK
 from events.history import EventReader
@@ -98,8 +98,7 @@ def _temporary_settings(settings: Settings, folder: Path) -> Settings:
         "redis_url": None,
         "database_url": None,
         "http": http,
-        "webhooks": {},
-        "mqtt": None,
+        **NO_SINKS,
         "require_consent": False,
     }
     return settings.model_copy(update=changes)

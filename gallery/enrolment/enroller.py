@@ -1,6 +1,7 @@
 """Turning a photo into a template, or saying why that would be unsafe."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -10,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from common.errors import UsageError
 from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.faces.quality import Flaw, Limits
@@ -18,7 +20,7 @@ from engine.loading import Engine
 from engine.photos.reading import SIMILAR_WIDTH_SHARE, decode_pages, photo_bytes, views_in
 from gallery.errors import GalleryError
 from gallery.head import Head, Model
-from gallery.people import MAX_PHOTOS, Person, clean_id
+from gallery.people import MAX_PHOTOS, SITE_NAME, Person, clean_id
 from gallery.photos import StoredPhoto
 from gallery.search.index import Match, SiteIndex
 from gallery.search.replica import Replica
@@ -53,6 +55,10 @@ class EnrolOptions:
     allow_mismatch: bool = False
     dry_run: bool = False
     allow_erased: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch(SITE_NAME, site) for site in self.sites):
+            raise UsageError("A site's name is up to 64 letters, digits, '.', '_' and '-'.")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from doorpost.actions.alarms import all_alarms
 from doorpost.actions.previews import open_preview
+from doorpost.actions.status import describe_cameras
 from doorpost.web.api.schemas import Reply, Word
 from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Operator, Viewer
@@ -35,16 +36,7 @@ class Cameras(Reply):
 @router.get("/cameras")
 def list_cameras(caller: Viewer) -> Cameras:
     host, running = caller.host, workers(caller.host.redis)
-    found = {
-        name: CameraOut(name=name, site=table.site, worker=None, status=None)
-        for name, table in host.settings.cameras.items()
-    }
-    watched = [(camera, worker.name) for worker in running for camera in worker.cameras]
-    for camera, worker in sorted(watched, key=lambda pair: pair[0].up_s):
-        found[camera.name] = CameraOut(
-            name=camera.name, site=camera.site, worker=worker, status=camera
-        )
-    cameras = [found[name] for name in sorted(found)]
+    cameras = [CameraOut(**row) for row in describe_cameras(host, running)]
     return Cameras(cameras=cameras, alarms=all_alarms(host, running), cures=SKIP_CURES)
 
 

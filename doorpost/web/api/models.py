@@ -9,7 +9,6 @@ from doorpost.web.api.schemas import Body, Reply, Word
 from doorpost.web.auth import Admin, Viewer
 from doorpost.web.swap_job import Progress
 from engine.packs.impostor_curve import ImpostorCurve
-from gallery.models.swap import reason_to_refuse
 from stream.worker.status import workers
 
 router = APIRouter(tags=["models"])
@@ -64,8 +63,7 @@ def list_models(caller: Viewer) -> Models:
 def compare(choice: Choice, caller: Admin) -> Comparison:
     """A pack beside the active one, on the site's own photos. It changes nothing."""
     host = caller.host
-    old, new = models.compare(host, host.engine(), packs.load_listed_pack(host, choice.pack))
-    reason = reason_to_refuse(old, new, force=False)
+    old, new, reason = models.compare(host, packs.load_listed_pack(host, choice.pack))
     return Comparison(active=old.summary(), candidate=new.summary(), objection=reason)
 
 

@@ -21,6 +21,7 @@ from doorpost.web.app import API, make_app
 from gallery.enrolment.enroller import EnrolOptions
 from records.accounts import Account
 from records.database import tables
+from stream.scenes import SceneSettings
 from tests.support.command import Host
 from tests.support.packs import derived_pack
 from tests.support.records import passed
@@ -132,6 +133,18 @@ REFUSALS = {
         2,
         "POST /corrections",
         correction("add", person_id="ana", time="2026-03-02"),
+    ),
+    "a date with only an offset": (
+        f"correct add ana 2026-03-02+01:00 {WHY}",
+        2,
+        "POST /corrections",
+        correction("add", person_id="ana", time="2026-03-02+01:00"),
+    ),
+    "a period that runs backwards": (
+        "report --kind inside --from 2026-03-09 --to 2026-03-02 --json",
+        2,
+        "GET /reports/inside?from=2026-03-09&to=2026-03-02",
+        None,
     ),
     "an id that nobody has": ("people retire nobody", 1, "POST /people/nobody/retirement", None),
     "a name that is taken": (
@@ -272,3 +285,21 @@ def test_every_route_that_changes_something_is_tried_above(make_side):
         if method != "get" and not is_tried(method, path)
     }
     assert untried == WITHOUT_A_COMMAND
+
+
+def test_no_two_routes_share_a_name(make_side):
+    """A route's name is its id in the spec, by which its known parameters are looked up."""
+    paths = make_side("web").app.openapi()["paths"].values()
+    names = [operation["operationId"] for methods in paths for operation in methods.values()]
+    assert len(names) == len(set(names))
+
+
+def test_a_comparison_gives_the_reason_for_which_the_swap_is_refused(make_side):
+    side = make_side("both")
+    side.host.configure("[scenes.vault]\nthreshold = 0.6")
+    side.inside.settings = side.inside.settings.model_copy(
+        update={"scenes": {"vault": SceneSettings(threshold=0.6)}}
+    )
+    objection = side.request("POST /models/comparison", {"pack": "twin"}).json()["objection"]
+    assert "vault has a fixed threshold" in objection
+    assert objection in side.host("models", "swap", "twin", status=1).stderr

@@ -1,0 +1,52 @@
+"""Setting up the scan of a recording. `backfill` adds its events to the record."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from common.errors import UsageError
+from doorpost.installation import Installation
+from doorpost.settings import Settings, suggestion
+from gallery.people import DEFAULT_SITE
+from stream.address import Address
+from stream.camera_analysis import CameraAnalysis
+from stream.cameras import Camera
+from stream.metrics import Metrics
+from stream.pipeline import Pipeline
+from stream.scenes import DEFAULT_SCENE
+
+
+def camera_for(settings: Settings, video: Path, name: str | None, scene: str | None) -> Camera:
+    """The recording as a camera: the configured one of that name, or else a plain one."""
+    address = Address("file", str(video), f"file:{video}")
+    if name is None:
+        site, chosen = settings.site(DEFAULT_SITE), settings.scene(scene or DEFAULT_SCENE)
+        return Camera(
+            video.stem, address, chosen, timezone=site.timezone, needs_consent=site.require_consent
+        )
+    if name not in settings.cameras:
+        raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
+    # The camera is not contacted, so its password need not be at hand.
+    offline = {"url": SecretStr("video"), "password": None, "password_file": None}
+    configured = settings.camera(name, settings.cameras[name].model_copy(update=offline))
+    return replace(
+        configured, address=address, scene=settings.scene(scene) if scene else configured.scene
+    )
+
+
+def prepare(
+    host: Installation, camera: Camera, *, is_configured: bool
+) -> tuple[Pipeline, CameraAnalysis]:
+    """Loads the model and the site's gallery, so that the scan itself needs no store.
+
+    A configured camera also gets the threshold that it has learnt while live.
+    """
+    engine = host.engine()
+    gallery = host.replica(engine, {camera.site})
+    gallery.sync()
+    pipeline = Pipeline(engine, gallery, Metrics())
+    analysis = pipeline.new_analysis(camera)
+    if is_configured:
+        analysis.impostor_scores.sync(host.redis)
+    return pipeline, analysis
