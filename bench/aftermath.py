@@ -74,7 +74,7 @@ class StoreChecker:
         if sum(abs(at_ms - now_ms()) > DAY_MS for at_ms in times_ms.values()) != 1:
             yield "An event has the time of a wrong clock."
 
-        photos = {person.person_id: len(person.photo_ids) for person in host.store.people()}
+        photos = {person.person_id: len(person.photo_ids) for person in host.gallery.people()}
         mentioned |= {event.get("person_id") or "" for _, event in EventReader(fleet.redis)}
         yield from (f"Back: {who}" for who in fleet.erased & (mentioned | photos.keys()))
         yield from (f"Gone: s{n}" for n in ENROLLED if photos.get(f"s{n}") != len(PHOTOS))

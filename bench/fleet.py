@@ -179,14 +179,14 @@ class Fleet:
 
     def await_health(self) -> None:
         def healthy() -> bool:
-            running, head = workers(self.redis), self.inside.store.head()
+            running, head = workers(self.redis), self.inside.gallery.head()
             if head is None or head.candidate or joint_changes.flags(self.inside):
                 return False
             wanted = head.serial, head.active.model_id, True, 0
             in_step = all(
                 (w.gallery_serial, w.model, w.ready, len(w.alarms)) == wanted for w in running
             )
-            templates = sum(self.inside.store.count_templates().values())
+            templates = sum(self.inside.gallery.count_templates().values())
             share = [(True, templates)] * (len(CAMERAS) // len(self.hosts))
             cameras = [[(c.up, c.templates) for c in worker.cameras] for worker in running]
             playing = all(player.starts_s for player in self.played[-len(CAMERAS) :])

@@ -78,7 +78,7 @@ def main() -> None:
 
         ours.enrol()
         ours.enrol(small_photos(lobby / "people", ours.folder / "small"))
-        taken = ours.host.store.count_people()
+        taken = ours.host.gallery.count_people()
         print(f"lobby, {taken} small photos taken: {truth.score(ours.scan(video), gallery)}")
 
 

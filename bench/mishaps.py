@@ -90,7 +90,7 @@ def restore_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
 def swap_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         fleet.await_health()
-        if (head := fleet.inside.store.head()) and head.previous:
+        if (head := fleet.inside.gallery.head()) and head.previous:
             packs.remove_pack(fleet.inside, "bench", head.previous.model_id)
         # Under another name, the same weights are another model.
         pack, name = fleet.inside.pack_store.open(DEFAULT_PACK), f"twin{uuid4().hex[:6]}"

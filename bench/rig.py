@@ -51,9 +51,9 @@ class Rig:
     def enrol(self, *folders: Path) -> set[str]:
         """Makes these folders the gallery. Returns all ids, even where a photo was refused."""
         photos = dict(photo for folder in folders for photo in labelled_photos(folder))
-        for person in self.host.store.people():
+        for person in self.host.gallery.people():
             if person.person_id not in photos.values():
-                self.host.store.erase(person.person_id)
+                self.host.gallery.erase(person.person_id)
         enroller = make_enroller(self.host, EnrolOptions())
         for path, person_id in photos.items():
             enroller.enrol(path, person_id)

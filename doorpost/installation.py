@@ -169,7 +169,7 @@ class Installation:
 
     def site_names(self) -> list[str]:
         of_cameras = (camera.site for camera in self.settings.cameras.values())
-        return sorted({DEFAULT_SITE, *self.store.sites(), *self.settings.sites, *of_cameras})
+        return sorted({DEFAULT_SITE, *self.gallery.sites(), *self.settings.sites, *of_cameras})
 
     def require_site(self, name: str | None) -> Site:
         """Refuses a mistyped name. None gives what holds at a site without settings of its own."""
@@ -181,11 +181,11 @@ class Installation:
         return self.settings.site(person.sites[0]).timezone
 
     def name_of(self, person_id: str | None) -> str | None:
-        person = self.store.person(person_id) if person_id else None
+        person = self.gallery.person(person_id) if person_id else None
         return person.name if person else None
 
     @property
-    def store(self) -> GalleryStore:
+    def gallery(self) -> GalleryStore:
         return GalleryStore(self.redis)
 
     @property
@@ -210,10 +210,10 @@ class Installation:
 
     @property
     def swap(self) -> Swap:
-        return Swap(self.store, self.shared_packs, self.collected_views)
+        return Swap(self.gallery, self.shared_packs, self.collected_views)
 
     def active_manifest(self) -> Manifest:
-        head = self.store.head()
+        head = self.gallery.head()
         return (
             self.shared_packs.manifest(head.active)
             if head
@@ -222,7 +222,7 @@ class Installation:
 
     def engine(self, pack: str | None = None) -> Engine:
         """Loads the pack of that name or folder. Without one, it loads the gallery's."""
-        head = self.store.head()
+        head = self.gallery.head()
         if pack is None:
             return self.engine_of(head.active if head else None)
         on_this_host = pack in self.pack_store.names() or Path(pack).is_dir()
@@ -245,11 +245,11 @@ class Installation:
     def replica(self, engine: Engine, sites: Set[str] | None) -> Replica:
         """A copy of the gallery to search. Large shards go to the engine's GPUs if they can."""
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
-        return Replica(self.store, Model.of(engine.pack.manifest), sites, gpus)
+        return Replica(self.gallery, Model.of(engine.pack.manifest), sites, gpus)
 
     def mark_gallery(self) -> None:
         """Accepts the gallery as it is now, or its absence, so that neither raises an alarm."""
-        if head := self.store.head():
+        if head := self.gallery.head():
             self.gallery_marker.write(head.serial)
         else:
             self.gallery_marker.delete()
@@ -257,7 +257,7 @@ class Installation:
     def update_gallery_marker(self) -> None:
         """Notes the embedded gallery's latest change, so that losing it raises an alarm."""
         with suppress(RedisError, GalleryError):
-            head = self.store.head() if self.embedded else None
+            head = self.gallery.head() if self.embedded else None
             if head and head.serial > self.gallery_marker.serial:
                 self.gallery_marker.write(head.serial)
 
@@ -266,7 +266,7 @@ class Installation:
 
         A new host has no marker, so it asks the workers. It would otherwise start an empty gallery.
         """
-        if self.store.head():
+        if self.gallery.head():
             return False
         return self.gallery_marker.exists or any(
             worker.gallery is ReplicaState.VANISHED for worker in workers(self.redis)

@@ -79,7 +79,7 @@ class Service:
 
         with suppress(RedisError):
             with_people = {
-                site for site, count in self._host.store.count_templates().items() if count
+                site for site, count in self._host.gallery.count_templates().items() if count
             }
             for site in sorted({camera.site for camera in cameras} - with_people):
                 log.warning("Nobody is enrolled at the site %s, so every face is unknown.", site)
@@ -157,7 +157,7 @@ def _check_model(host: Installation) -> None:
         raise ServiceError(f"engine.nvdec is set, but {fault}. See `doorpost doctor`.")
     log.info("Model %s runs on %s in %s.", engine.model_id, engine.provider, engine.precision)
     if not host.gallery_vanished():
-        host.store.create(Model.of(engine.pack.manifest))
+        host.gallery.create(Model.of(engine.pack.manifest))
         host.mark_gallery()
 
 

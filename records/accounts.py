@@ -96,7 +96,7 @@ class Accounts:
         )
         return secret
 
-    def holder(self, secret: str, kind: TokenKind) -> Account | None:
+    def account_of(self, secret: str, kind: TokenKind) -> Account | None:
         """The account that a token belongs to, or None if it is unknown or has expired."""
         query = accounts.select().join(tokens, tokens.c.account == accounts.c.id)
         valid = (
@@ -107,9 +107,9 @@ class Accounts:
         row = self.connection.execute(query.where(*valid)).first()
         return _account(row) if row else None
 
-    def spend(self, secret: str, kind: TokenKind) -> Account | None:
+    def use_up(self, secret: str, kind: TokenKind) -> Account | None:
         """Uses up a token. If two callers race with one secret, only one gets the account."""
-        account = self.holder(secret, kind)
+        account = self.account_of(secret, kind)
         spent = tokens.delete().where(tokens.c.id == _digest(secret), tokens.c.kind == kind)
         return account if self.connection.execute(spent).rowcount else None
 
@@ -123,7 +123,7 @@ class Accounts:
         )
         self.connection.execute(tokens.delete().where(tokens.c.account == name.casefold()))
 
-    def signed_in(self, name: str, password: str) -> Account | None:
+    def check_password(self, name: str, password: str) -> Account | None:
         """The account, if the password is right. An unknown name takes just as long to refuse."""
         row = self._row(name)
         try:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from events.history import mention_of
 from events.tombstones import Tombstone, Tombstones
 from records.database import tables
-from records.database.backend import larger, upsert
+from records.database.backend import insert_into, larger
 
 PERSONAL_TABLES = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
 
@@ -31,7 +31,7 @@ def sync_tombstones(
     """Makes SQL and Redis each hold the tombstones of both, and `more`. Returns them all."""
     in_sql, in_redis = stored_tombstones(connection).all(), Tombstones.load(redis).all()
     tombstones = Tombstones([*in_sql, *in_redis, *more])
-    insert, times = upsert(connection, tables.tombstones), ("erased_ms", "lifted_ms")
+    insert, times = insert_into(connection, tables.tombstones), ("erased_ms", "lifted_ms")
     later = {name: larger(insert.excluded[name], tables.tombstones.c[name]) for name in times}
     for tombstone in tombstones.all() - in_sql:
         connection.execute(

@@ -22,7 +22,7 @@ from events.messages import Coverage
 from events.schema import STREAM
 from records import erased_people
 from records.database import tables
-from records.database.backend import insert_new, larger, smaller, upsert
+from records.database.backend import insert_into, insert_new, larger, smaller
 
 BATCH = 500
 MAX_REJECT_CHARS = 4000
@@ -135,7 +135,7 @@ def store_coverage(
     connection: Connection, intervals: Iterable[Coverage], *, rescanned: bool = False
 ) -> None:
     """Adds the intervals, or lengthens the stored ones. `rescanned` marks those from a scan."""
-    insert = upsert(connection, tables.coverage)
+    insert = insert_into(connection, tables.coverage)
     longer = {"end_ms": larger(insert.excluded.end_ms, tables.coverage.c.end_ms)}
     for each in intervals:
         row = {
@@ -150,7 +150,7 @@ def store_coverage(
 
 def store_cameras(connection: Connection, records: Iterable[CameraRecord]) -> None:
     """Adds or updates the cameras. The span in which each was configured only ever grows."""
-    insert, known = upsert(connection, tables.posts), tables.posts.c
+    insert, known = insert_into(connection, tables.posts), tables.posts.c
     merged = {column.name: insert.excluded[column.name] for column in known} | {
         "first_ms": smaller(insert.excluded.first_ms, known.first_ms),
         "last_ms": larger(insert.excluded.last_ms, known.last_ms),

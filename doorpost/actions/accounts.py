@@ -61,13 +61,13 @@ def read_audit_log(host: Installation, before_ms: int, limit: int) -> list[dict[
 def account_of(host: Installation, secret: str, kind: TokenKind) -> Account | None:
     """The account that a key or a session belongs to, while that is valid."""
     with host.database.connect() as connection:
-        return Accounts(connection).holder(secret, kind)
+        return Accounts(connection).account_of(secret, kind)
 
 
 def sign_in(host: Installation, name: str, password: str, address: str) -> Session | None:
     """Returns None if the name or the password is wrong."""
     with host.database.connect() as connection:
-        account = Accounts(connection).signed_in(name, password)
+        account = Accounts(connection).check_password(name, password)
     if account is None:
         # The log leaves the name out, because people type their password there by mistake.
         host.audit("-", "failed to sign in", None, address)
@@ -82,7 +82,7 @@ def use_ticket(
     """Signs in with a one-time link. Returns None if the link is used up or has expired."""
     with host.database.begin() as connection:
         accounts = Accounts(connection)
-        account = accounts.spend(ticket, "entry" if new_password is None else "invitation")
+        account = accounts.use_up(ticket, "entry" if new_password is None else "invitation")
         if account is None:
             return None
         if new_password is not None:
@@ -92,7 +92,7 @@ def use_ticket(
 
 def sign_out(host: Installation, secret: str) -> None:
     with host.database.begin() as connection:
-        Accounts(connection).spend(secret, "session")
+        Accounts(connection).use_up(secret, "session")
 
 
 def _start_session(

@@ -17,7 +17,7 @@ def weakly_matched(host: Installation) -> list[tuple[str, int, float]]:
 
 def alike_pairs(host: Installation) -> list[tuple[str, str, float]]:
     """The ids and the score of pairs whom a camera could take for each other."""
-    head, curve = host.store.head(), host.active_manifest().calibration
+    head, curve = host.gallery.head(), host.active_manifest().calibration
     if head is None or curve is None:
         return []
-    return lookalikes(host.store, head.active, curve, host.lowest_threshold, ROWS)
+    return lookalikes(host.gallery, head.active, curve, host.lowest_threshold, ROWS)

@@ -67,7 +67,7 @@ def host_alarms(host: Installation, *, thorough: bool = False) -> dict[str, str]
         if restoring and joint_changes.is_under_way(host, "restore"):
             return {"unfinished": "A restore is under way."}
     found: dict[str, str | None] = {
-        store: _store_alarm(host, store, thorough) for store in health.NOUNS
+        store: _store_alarm(host, store, thorough) for store in health.STORE_NAMES
     }
     uses_database = not found["database"] and host.database_marker.exists
     with suppress(*STORE_ERRORS):
@@ -148,24 +148,23 @@ def worker_alarms(
     if empty := {c.site for worker in workers for c in worker.cameras if not c.templates}:
         found.append(f"Nobody is enrolled at the site {_listed(empty)}, so every face is unknown.")
 
-    hosts = {worker.host: worker for worker in workers}.values()
-    for host in hosts:
-        if abs(host.clock_ahead_s) > MAX_CLOCK_SKEW_S:
-            side = "ahead of" if host.clock_ahead_s > 0 else "behind"
+    one_per_host = {worker.host: worker for worker in workers}.values()
+    for worker in one_per_host:
+        if abs(ahead_s := worker.clock_ahead_s) > MAX_CLOCK_SKEW_S:
+            side = "ahead of" if ahead_s > 0 else "behind"
             found.append(
-                f"The clock of {host.host} is {abs(host.clock_ahead_s):.1f} s {side} Redis's, "
+                f"The clock of {worker.host} is {abs(ahead_s):.1f} s {side} Redis's, "
                 "so its events have wrong times and may repeat. Set up NTP."
             )
-
-    found += _differing_settings(hosts)
+    found += _differing_settings(one_per_host)
     return found
 
 
-def _differing_settings(hosts: Iterable[WorkerStatus]) -> Iterator[str]:
+def _differing_settings(workers: Iterable[WorkerStatus]) -> Iterator[str]:
     """Compares each host's settings with those that most hosts have."""
     hosts_with: dict[frozenset[tuple[str, str]], list[str]] = defaultdict(list)
-    for host in hosts:
-        hosts_with[frozenset(host.settings.items())].append(host.host)
+    for worker in workers:
+        hosts_with[frozenset(worker.settings.items())].append(worker.host)
     usual = max(hosts_with, key=lambda settings: len(hosts_with[settings]), default=frozenset())
     for settings, names in hosts_with.items():
         if keys := {key for key, _ in settings ^ usual}:

@@ -15,7 +15,7 @@ from stream.worker.message_builder import MAX_BLIND_S
 class Backfill:
     def __init__(self, host: Installation, camera: Camera, start: str) -> None:
         """`start` is when the recording began, as the user gave it."""
-        if not host.store.count_templates().get(camera.site):
+        if not host.gallery.count_templates().get(camera.site):
             raise ServiceError(f"Nobody is enrolled at the site {camera.site}.")
         self._camera, self._start = camera, start
         self._events: list[FaceEvent] = []

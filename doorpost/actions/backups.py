@@ -17,14 +17,14 @@ ATTEMPTS = 5
 
 def back_up(host: Installation, actor: str, path: Path) -> None:
     """Refuses a damaged store, so that a good backup is never replaced by a bad one."""
-    for store in health.NOUNS:
+    for store in health.STORE_NAMES:
         if fault := health.find_damage(host, store):
             raise ServiceError(f"No backup was made. {fault}")
     for kind in unfinished.abandoned(host, ask_database=True):
         if kind != "swap":  # a swap keeps its progress in the gallery, so the backup has it
             unfinished.finish(host, kind)
     host.recorder().catch_up()
-    head = host.store.head()
+    head = host.gallery.head()
     # The backup must hold a pack that only this host has, or a new host could not restore it.
     if (
         head

@@ -15,7 +15,7 @@ def list_days_off(host: Installation) -> list[DatedFact]:
 def give_leave(
     host: Installation, actor: str, person_id: str, name: str, first: date, last: date
 ) -> DatedFact:
-    person = host.store.require(person_id)
+    person = host.gallery.require(person_id)
     leave = DatedFact(person.person_id, "leave", name or "leave", first, last)
     return _add(host, actor, "gave leave", leave)
 

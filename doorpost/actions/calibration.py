@@ -80,7 +80,7 @@ def calibrate(
     if folder:
         vectors, person_ids = _embed_folder(engine, folder, feedback)
     else:
-        faces = list(islice(stored_faces(host, host.store.people()), MAX_PHOTOS))
+        faces = list(islice(stored_faces(host, host.gallery.people()), MAX_PHOTOS))
         vectors = [photo.template(engine) for photo, _ in feedback.tracked(faces)]
         person_ids = [person_id for _, person_id in faces]
     source = folder.resolve().name if folder else "the gallery"

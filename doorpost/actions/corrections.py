@@ -24,7 +24,7 @@ def add_passage(
     reason: str,
 ) -> Correction:
     """Adds a passage that no camera saw. `time` is ISO 8601, on the clock of the person's site."""
-    person = host.store.require(person_id)
+    person = host.gallery.require(person_id)
     moment = parse_day_and_time(time, host.timezone_of(person))
     with host.database.begin() as connection:
         made = corrections.add(connection, person.person_id, moment, direction, author, reason)
@@ -42,7 +42,7 @@ def excuse(
     host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
 ) -> Correction:
     """Excuses a day's absence, lateness or early leaving."""
-    person = host.store.require(person_id)
+    person = host.gallery.require(person_id)
     zone = host.timezone_of(person)
     with host.database.begin() as connection:
         made = corrections.excuse(connection, person.person_id, day, zone, author, reason)

@@ -25,7 +25,7 @@ NO_SUCH_PHOTO = "They have no such photo."
 def make_enroller(host: Installation, options: EnrolOptions) -> Enroller:
     """It loads the networks and a copy of the gallery, so keep it for a run of photos."""
     enroller = Enroller(
-        host.store,
+        host.gallery,
         host.engine_of,
         host.lowest_threshold,
         options,
@@ -41,7 +41,7 @@ def find_photos(
     host: Installation, paths: Sequence[Path], roster: RosterPhotos | None, person_id: str | None
 ) -> list[OwnedPhoto]:
     """The photos in these files and folders, and in the roster, each with whose it seems to be."""
-    known = KnownPeople(host.store.person_ids(), roster, partial(erased_ids.erased_among, host))
+    known = KnownPeople(host.gallery.person_ids(), roster, partial(erased_ids.erased_among, host))
     return find_owners(without_system_files(paths), known, person_id)
 
 
@@ -71,18 +71,18 @@ def add_found_photo(
 
 
 def get_photo(host: Installation, person_id: str, photo_id: str) -> StoredPhoto:
-    for photo in host.store.photos(host.store.require(person_id)):
+    for photo in host.gallery.photos(host.gallery.require(person_id)):
         if photo.photo_id == photo_id:
             return photo
     raise NotFoundError(NO_SUCH_PHOTO)
 
 
 def delete_photo(host: Installation, actor: str, person_id: str, photo_id: str) -> None:
-    person = host.store.require(person_id)
+    person = host.gallery.require(person_id)
     if photo_id not in person.photo_ids:
         raise NotFoundError(NO_SUCH_PHOTO)
     with scrubbing(host), host.audited(actor, "deleted a photo", person.person_id):
-        host.store.update(
+        host.gallery.update(
             person.person_id,
             lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
         )

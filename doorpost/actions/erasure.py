@@ -37,19 +37,19 @@ class Receipt:
 
 def retire(host: Installation, actor: str, person_ids: Iterable[str]) -> list[Person]:
     """Deletes their photos, views and templates. Returns the people as they were."""
-    people = [*map(host.store.require, person_ids)]
+    people = [*map(host.gallery.require, person_ids)]
     with scrubbing(host):
         for person in people:
             with host.audited(actor, "retired a person", person.person_id):
                 host.collected_views.withdraw(person.person_id)
-                host.store.retire(person.person_id)
+                host.gallery.retire(person.person_id)
     return people
 
 
 def require_erasable(host: Installation, person_id: str) -> str:
     """Returns the id as it is stored, if the person is enrolled or their erasure has begun."""
     begun = erased_ids.all_tombstones(host).of(clean_id(person_id))
-    return clean_id(person_id) if begun else host.store.require(person_id).person_id
+    return clean_id(person_id) if begun else host.gallery.require(person_id).person_id
 
 
 def erase(host: Installation, actor: str, person_id: str) -> Receipt:
@@ -87,12 +87,12 @@ def erased_but_stored(host: Installation) -> set[str]:
     if not any(tombstone.stands for tombstone in tombstones.all()):
         return set()
     with host.database.connect() as connection:
-        stored = erased_people.stored_ids(connection) | host.store.person_ids()
+        stored = erased_people.stored_ids(connection) | host.gallery.person_ids()
     found = set(filter(tombstones.stands, stored))
 
     def was_enrolled_again(person_id: str) -> bool:
         """Whether their first photo is newer than the erasure, so someone meant them to return."""
-        person = host.store.person(person_id)
+        person = host.gallery.person(person_id)
         if person is None or not person.face_changes_s:
             return False
         first_photo_ms = 1000 * person.face_changes_s[0]
@@ -107,11 +107,11 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     """Deletes the person from the gallery, its change log and the streams."""
     views, photos = host.collected_views.withdraw(person_id), 0
     with suppress(NoSuchPersonError):
-        photos = len(host.store.erase(person_id).photo_ids)
+        photos = len(host.gallery.erase(person_id).photo_ids)
     # A worker that has yet to read their log entries would have to reload the whole gallery.
-    serial = head.serial if (head := host.store.head()) else 0
+    serial = head.serial if (head := host.gallery.head()) else 0
     behind = wait_for_workers(host.redis, lambda each: each.gallery_serial < serial, WORKERS_WAIT_S)
-    host.store.delete_from_log(person_id)
+    host.gallery.delete_from_log(person_id)
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
     return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
 

@@ -57,7 +57,7 @@ def swap_to(
 def finish(host: Installation) -> None:
     """Finishes a swap that was interrupted. Its candidate has passed the comparison already."""
     with joint_changes.lock(host, "swap"):
-        if (head := host.store.head()) and head.candidate:
+        if (head := host.gallery.head()) and head.candidate:
             _complete(host, SERVICE, host.engine_of(head.candidate), lambda *_: None)
 
 
@@ -77,11 +77,11 @@ def lagging_workers(host: Installation, model_id: str) -> list[str]:
 
 def _active_engine(host: Installation, force: bool) -> Engine | None:
     """None if there is nothing to compare with. A pack that no longer loads needs `force`."""
-    head = host.store.head()
+    head = host.gallery.head()
     try:
         return host.engine_of(head.active) if head else None
     except EngineError:
-        if any(host.store.count_templates().values()) and not force:
+        if any(host.gallery.count_templates().values()) and not force:
             raise
         return None
 
@@ -102,7 +102,7 @@ def _check(
 
 def _fixed_threshold(host: Installation, new: Engine) -> str | None:
     """A reason to refuse another model, if a scene's threshold would not follow it."""
-    head = host.store.head()
+    head = host.gallery.head()
     fixed = [name for name, scene in host.settings.all_scenes().items() if scene.threshold]
     if not fixed or head is None or head.active == Model.of(new.pack.manifest):
         return None

@@ -60,7 +60,7 @@ def load_listed_pack(host: Installation, name: str) -> Engine:
 
 def remove_pack(host: Installation, actor: str, name: str) -> None:
     """`name` may be a model's id. If two models have the name, the active one stays."""
-    head = host.store.head()
+    head = host.gallery.head()
     named = [
         model for model in (head.models if head else ()) if name in (model.pack, model.model_id)
     ]
@@ -79,7 +79,7 @@ def remove_pack(host: Installation, actor: str, name: str) -> None:
 
 def describe_packs(host: Installation) -> list[dict[str, Any]]:
     """The packs on this host, and those that the gallery uses."""
-    head = host.store.head()
+    head = host.gallery.head()
     models = {role: model for role in ROLES if (model := getattr(head, role, None))}
     roles = {model.model_id: role for role, model in models.items()}
     manifests = [*map(host.pack_store.manifest, host.pack_store.names())]

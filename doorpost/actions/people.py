@@ -43,8 +43,8 @@ def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any
 
 def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes]) -> None:
     """Writes a zip of all that is held on the person, which they have a right to ask for."""
-    person = host.store.require(person_id)
-    who, head = person.person_id, host.store.head()
+    person = host.gallery.require(person_id)
+    who, head = person.person_id, host.gallery.head()
     host.recorder().catch_up()
     host.audit(actor, "exported a person", who)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -56,12 +56,12 @@ def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes
             "person.json",
             asdict(person) | {"agreed_to_collection": who in host.collected_views.agreed()},
         )
-        for photo in host.store.photos(person):
+        for photo in host.gallery.photos(person):
             archive.writestr(f"photos/{photo.photo_id}.jpg", photo.cutout_jpeg)
         for view in host.collected_views.views(who):
             archive.writestr(f"views/{view.photo.photo_id}.jpg", view.photo.cutout_jpeg)
         for model in head.models if head else ():
-            [vectors] = host.store.templates(model, person.sites[0], [who])
+            [vectors] = host.gallery.templates(model, person.sites[0], [who])
             add(f"templates/{model.model_id}.json", vectors.tolist())
         with host.database.connect() as connection:
             for table, rows in erased_people.export_rows(connection, who).items():

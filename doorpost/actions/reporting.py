@@ -21,7 +21,7 @@ def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selectio
         )
     host.require_site(selection.site)
     host.recorder().catch_up()
-    people = [*map(host.store.require, selection.person_ids)] or host.store.people()
+    people = [*map(host.gallery.require, selection.person_ids)] or host.gallery.people()
     with host.database.connect() as connection:
         reporter = Reporter(connection, host.settings.rules(), people, selection, now_ms())
         return reporter.reports(kinds)
@@ -34,7 +34,7 @@ def export_reports(
     reports = build_reports(host, kinds, selection)
     period = f"{selection.first} to {selection.last}"
     detail = ", ".join(filter(None, (kinds[0], period, selection.department, selection.site)))
-    named = sorted({host.store.require(each).person_id for each in selection.person_ids})
+    named = sorted({host.gallery.require(each).person_id for each in selection.person_ids})
     with host.database.begin() as connection:
         for person_id in named or (None,):
             host.audit(actor, "exported a report", person_id, detail, connection)
@@ -45,5 +45,5 @@ def attendance_today(host: Installation) -> dict[Group, list[DayRow]]:
     """Who is in, late, missing or gone. Someone without a photo is never missing."""
     today = today_in(host.settings.site(None).timezone)
     [days] = build_reports(host, ["days"], Selection(today, today))
-    with_photo = {person.person_id for person in host.store.people() if person.photo_ids}
+    with_photo = {person.person_id for person in host.gallery.people() if person.photo_ids}
     return grouped((day for day in days.rows if isinstance(day, DayRow)), with_photo)

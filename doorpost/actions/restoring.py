@@ -54,7 +54,7 @@ def reset(host: Installation, actor: str, store: Store) -> None:
         host.await_redis()
     if not health.find_damage(host, store):
         raise ServiceError(
-            f"Nothing is wrong with the {health.NOUNS[store]}, so it stays as it is."
+            f"Nothing is wrong with the {health.STORE_NAMES[store]}, so it stays as it is."
         )
     _replace(host, None, {store}, actor)
 
@@ -71,7 +71,7 @@ def _holds_data(host: Installation, stores: Set[Store]) -> bool:
         with host.database.connect() as connection:
             recorded = has_records(connection)
         return ("database" in stores and recorded) or (
-            "redis" in stores and host.store.count_people() > 0
+            "redis" in stores and host.gallery.count_people() > 0
         )
     except (DamagedDatabaseError, RedisStartError, GalleryError, ResponseError):
         return True

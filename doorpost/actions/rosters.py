@@ -21,7 +21,7 @@ from records.database import pending
 from records.database.backend import Transaction
 from records.errors import RecordsError
 from records.roster import importing
-from records.roster.dated_facts import DAYS_OFF
+from records.roster.dated_facts import SHIFTS_OFF
 from records.roster.dates import Order
 from records.roster.importing import Change
 from records.roster.parsing import Roster, read_roster, roster_of
@@ -77,9 +77,9 @@ def save_person(
     for site in fields.get("sites") or ():
         host.require_site(site)
     row = {key: ",".join(v) if isinstance(v, list) else v or "" for key, v in fields.items()}
-    shifts = {*host.settings.rules().shifts, *DAYS_OFF}
+    shifts = {*host.settings.rules().shifts, *SHIFTS_OFF}
     if (shift := row.get("shift")) and shift.casefold() not in shifts:
-        raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts)}")
+        raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts - {'-'})}")
 
     def audit(changes: list[Change], connection: Transaction) -> None:
         [change] = changes
@@ -91,7 +91,7 @@ def save_person(
     [change] = _import(host, roster, ImportOptions(allow_erased=allow_erased), audit)
     if change.is_refused:
         raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
-    return host.store.require(change.person.person_id)
+    return host.gallery.require(change.person.person_id)
 
 
 def finish(host: Installation) -> None:
@@ -124,13 +124,13 @@ def _import(
         started_ms = host.clock.now().likely_ms
         with host.database.connect() as connection:
             changes = importing.plan(
-                roster, host.store.people(), connection, rules, started_ms, options.since
+                roster, host.gallery.people(), connection, rules, started_ms, options.since
             )
         erased = erased_ids.erased_among(host, (change.person.person_id for change in changes))
         if not options.allow_erased:
             changes = [c.refused() if c.person.person_id in erased else c for c in changes]
         if not options.dry_run:
-            host.store.create(Model.of(host.active_manifest()))
+            host.gallery.create(Model.of(host.active_manifest()))
             host.mark_gallery()
             erased_ids.allow_again(host, erased if options.allow_erased else ())
             with joint_changes.flagged(host, "import"):
@@ -146,7 +146,7 @@ def _run_pending_steps(host: Installation) -> None:
         steps = pending.steps(connection, "import")
     if steps:
         erased = erased_ids.erased_among(host, (str(step.person_id) for step in steps))
-        importing.finish([step for step in steps if step.person_id not in erased], host.store)
+        importing.finish([step for step in steps if step.person_id not in erased], host.gallery)
         with host.database.begin() as connection:
             pending.clear(connection, "import")
 
@@ -159,7 +159,7 @@ def _remarks(
     for heading in roster.ignored:
         yield f"The column {heading!r} is not used."
     for name in importing.unknown_shifts(changes, rules):
-        yield f"The settings have no [shifts.{name}], so it has no hours yet."
+        yield f"The shift {name} has no hours yet. Your installer sets them under [shifts.{name}]."
     for name in sorted({site for c in changes for site in c.person.sites} - set(known_sites)):
         yield f"The site {name} is new, and no camera is there yet."
     today = today_in(rules.usual.timezone).isoformat()

@@ -14,7 +14,7 @@ from stream.worker.status import WorkerStatus, workers
 def scene_thresholds(host: Installation) -> list[dict[str, Any]]:
     """Each scene's threshold at the largest site. A pack without a calibration has none."""
     curve = host.active_manifest().calibration
-    largest = max(host.store.count_templates().values(), default=0)
+    largest = max(host.gallery.count_templates().values(), default=0)
     return [
         {
             "name": name,
@@ -40,7 +40,7 @@ def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> lis
 
 def gather(host: Installation) -> dict[str, Any]:
     """What `doorpost status` shows."""
-    head, running = host.store.head(), workers(host.redis)
+    head, running = host.gallery.head(), workers(host.redis)
     return {
         "redis_url": without_password(host.redis_url),
         "embedded": host.embedded is not None,
@@ -48,8 +48,8 @@ def gather(host: Installation) -> dict[str, Any]:
         "model": host.active_manifest().model_id,
         "candidate": head.candidate.model_id if head and head.candidate else None,
         "previous": head.previous.model_id if head and head.previous else None,
-        "people": host.store.count_people(),
-        "templates": host.store.count_templates(),
+        "people": host.gallery.count_people(),
+        "templates": host.gallery.count_templates(),
         "events": host.redis.xlen(STREAM),
         "group_lags_s": group_lags_s(host.redis),
         "scenes": scene_thresholds(host),

@@ -36,7 +36,7 @@ def abandoned(host: Installation, *, ask_database: bool = False) -> list["Kind"]
 
             with suppress(DamagedDatabaseError), host.database.connect() as connection:
                 found |= pending.kinds(connection)
-        head = None if "restore" in found else host.store.head()
+        head = None if "restore" in found else host.gallery.head()
         return found | ({"swap"} if head and head.candidate else set())
 
     found = begun()

@@ -20,14 +20,14 @@ Face = tuple[StoredPhoto, str]
 
 
 def allow(host: Installation, actor: str, person_ids: Sequence[str]) -> None:
-    for person in [host.store.require(each) for each in person_ids]:
+    for person in [host.gallery.require(each) for each in person_ids]:
         with host.audited(actor, "recorded an agreement to collection", person.person_id):
             host.collected_views.allow(person.person_id)
 
 
 def withdraw(host: Installation, actor: str, person_ids: Sequence[str]) -> int:
     """Ends their agreement and deletes their views. Returns the number of views."""
-    people, count = [host.store.require(each) for each in person_ids], 0
+    people, count = [host.gallery.require(each) for each in person_ids], 0
     with scrubbing(host):
         for person in people:
             with host.audited(actor, "withdrew an agreement to collection", person.person_id):
@@ -42,14 +42,14 @@ def count_views(host: Installation) -> dict[str, int]:
 
 
 def list_views(host: Installation, person_id: str) -> list[CollectedView]:
-    return host.collected_views.views(host.store.require(person_id).person_id)
+    return host.collected_views.views(host.gallery.require(person_id).person_id)
 
 
 def export_views(
     host: Installation, actor: str, person_id: str, folder: Path
 ) -> list[CollectedView]:
     """Writes a person's views into the folder as JPEG files, and returns them."""
-    person = host.store.require(person_id)
+    person = host.gallery.require(person_id)
     if views := host.collected_views.views(person.person_id):
         host.audit(actor, "exported views", person.person_id)
     for view in views:
@@ -71,7 +71,7 @@ def promote(host: Installation, actor: str, person_id: str, view_id: str) -> Enr
 
 def export_for_training(host: Installation, actor: str) -> list[Face]:
     """The faces of everyone who has agreed. A trained pack outlasts their erasure."""
-    people = filter(None, map(host.store.person, host.collected_views.agreed()))
+    people = filter(None, map(host.gallery.person, host.collected_views.agreed()))
     faces = list(stored_faces(host, people))
     with host.database.begin() as connection:
         for person_id in sorted({person_id for _, person_id in faces}):
@@ -84,5 +84,5 @@ def stored_faces(host: Installation, people: Iterable[Person]) -> Iterator[Face]
     for person in people:
         with suppress(Outdated):
             views = [view.photo for view in host.collected_views.views(person.person_id)]
-            photos = {each.photo_id: each for each in host.store.photos(person) + views}
+            photos = {each.photo_id: each for each in host.gallery.photos(person) + views}
             yield from ((photo, person.person_id) for photo in photos.values())

@@ -17,7 +17,7 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
 
     with opened() as host:
         back_up(host, actor(), file)
-        note(f"Wrote {file}, with {host.store.count_people()} people.")
+        note(f"Wrote {file}, with {host.gallery.count_people()} people.")
 
 
 def restore(
@@ -35,20 +35,20 @@ def restore(
     with opened_unchecked() as host:
         before = damaged_files.folders(host)
         erased = restoring.restore(host, actor(), file, replace=yes, stores=stores)
-        note(f"Restored. People: {host.store.count_people()}. Erased since: {erased}.")
+        note(f"Restored. People: {host.gallery.count_people()}. Erased since: {erased}.")
         _point_to(set(damaged_files.folders(host)) - set(before))
 
 
 def reset(
     store: Store,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Give up what it held.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete what it holds.")] = False,
 ) -> None:
     """Start anew with a store that is damaged or has vanished, if you have no backup."""
     from doorpost.actions import restoring
     from doorpost.stores import damaged_files
 
     if not yes:
-        raise UsageError("All that the store held is given up. Add --yes to go ahead.")
+        raise UsageError("This deletes all that the store holds. Add --yes to go ahead.")
     with opened_unchecked() as host:
         before = damaged_files.folders(host)
         restoring.reset(host, actor(), store)

@@ -52,7 +52,7 @@ def excuse(person_id: PersonId, day: Day, why: Why, by: By = None) -> None:
     from doorpost.actions import corrections
 
     with opened() as host:
-        date = parse_day(day, host.timezone_of(host.store.require(person_id)))
+        date = parse_day(day, host.timezone_of(host.gallery.require(person_id)))
         print(corrections.excuse(host, actor(), person_id, date, author=_author(by), reason=why).id)
 
 

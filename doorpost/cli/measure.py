@@ -56,7 +56,7 @@ def calibrate(
     with opened() as host:
         if reset_camera:
             known = calibration.reset_camera(host, actor(), reset_camera)
-            note(f"{'Forgot what' if known else 'Nothing'} was learnt of {reset_camera}.")
+            note(f"{reset_camera} {'now' if known else 'already'} uses its scene's threshold.")
             return
         name, report = calibration.calibrate(host, actor(), pack, folder, feedback, save=save)
     if as_json:

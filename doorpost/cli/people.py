@@ -31,7 +31,7 @@ def list_people(as_json: Json = False) -> None:
     from doorpost.actions.people import describe
 
     with opened() as host:
-        rows = [_shown(row) for row in describe(host, host.store.people())]
+        rows = [_shown(row) for row in describe(host, host.gallery.people())]
     print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
 
 
@@ -48,7 +48,7 @@ def show(
     from doorpost.actions.people import describe, export_person
 
     with opened() as host:
-        person = host.store.require(person_id)
+        person = host.gallery.require(person_id)
         row = _shown(describe(host, [person])[0])
         if export or output:
             output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")

@@ -75,4 +75,5 @@ def promote(person_id: PersonId, view_id: Annotated[str, typer.Argument(metavar=
     from doorpost.actions import views
 
     with opened() as host:
-        note(f"The view is {views.promote(host, actor(), person_id, view_id).status}.")
+        outcome = views.promote(host, actor(), person_id, view_id)
+    note(f"The view is {'now' if outcome.added_photo else 'already'} one of their photos.")

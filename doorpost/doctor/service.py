@@ -62,7 +62,7 @@ def _http(settings: HttpSettings) -> Iterator[Finding]:
 
 
 def _sites(host: Installation) -> Iterator[Finding]:
-    templates = host.store.count_templates()
+    templates = host.gallery.count_templates()
     for site in sorted({camera.site for camera in host.settings.cameras.values()}):
         if not templates.get(site):
             cure = "Enrol people there, or correct the camera's site."

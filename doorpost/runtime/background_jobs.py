@@ -122,7 +122,7 @@ class BackgroundJobs:
         found = alarms.host_alarms(host)
         if self._runner.stopping.is_set():
             return 0  # its connections are being closed
-        if found.keys() & health.NOUNS.keys():
+        if found.keys() & health.STORE_NAMES.keys():
             self._runner.forget_failures()  # the store's alarm gives their cause
         elif failure := self._runner.lasting_failure():
             found["job"] = failure
@@ -143,7 +143,7 @@ class BackgroundJobs:
             if not has_sink and not oldest_unread_ms(host.redis, ATTENDANCE):
                 feed.discard_changes(connection)
             while feed.publish_changes(
-                connection, host.redis, host.settings.rules(), host.store.person, now_ms()
+                connection, host.redis, host.settings.rules(), host.gallery.person, now_ms()
             ):
                 connection.commit()
             connection.commit()

@@ -38,8 +38,8 @@ class Housekeeping:
         forget_hosts(host.redis, now_ms / 1000)
         damaged_files.expire(host, now_ms / 1000)
         views = host.collected_views.expire(now_ms / 1000)
-        overdue = retention.overdue(host.store.permits(), settings, now_ms)
-        due = [p.person_id for p in map(host.store.person, overdue) if p and p.photo_ids]
+        overdue = retention.overdue(host.gallery.permits(), settings, now_ms)
+        due = [p.person_id for p in map(host.gallery.person, overdue) if p and p.photo_ids]
         if due:
             erasure.retire(host, SERVICE, due)
             log.info("Retired %d people whose validity had ended.", len(due))

@@ -35,7 +35,7 @@ class ModelReloader:
         self._host = host
         self._metrics = metrics
         self._sites: Set[str] = set()
-        head = host.store.head()
+        head = host.gallery.head()
         self._edition = head.active.edition if head else None
         self.pipeline, self._sync = self._start_pipeline(
             host.engine_of(head.active if head else None)
@@ -55,9 +55,9 @@ class ModelReloader:
             time.sleep(POLL_S)
             # ReplicaSync reports these, and recognition goes on with the gallery as it was.
             with suppress(RedisError, DamagedGalleryError):
-                if number % CLEANUP_POLLS == 0 and self._host.store.head():
+                if number % CLEANUP_POLLS == 0 and self._host.gallery.head():
                     self._host.shared_packs.drop_unused_copies()
-                head = self._host.store.head()
+                head = self._host.gallery.head()
                 if head and head.active.edition != self._edition:
                     try:
                         self._switch_to(head.active, switch)

@@ -13,7 +13,7 @@ from records.database.backend import file_of
 from records.errors import DamagedDatabaseError
 
 Store = Literal["redis", "database"]
-NOUNS: dict[Store, str] = {"redis": "gallery", "database": "database"}
+STORE_NAMES: dict[Store, str] = {"redis": "gallery", "database": "database"}
 SMALL_GALLERY_PEOPLE = 1000
 SMALL_DATABASE_BYTES = 50_000_000
 
@@ -43,7 +43,7 @@ def find_damage(host: Installation, store: Store, *, thorough: bool = True) -> s
 def is_small(host: Installation, store: Store) -> bool:
     """Whether a thorough check would take under a second."""
     if store == "redis":
-        return host.store.count_people() <= SMALL_GALLERY_PEOPLE
+        return host.gallery.count_people() <= SMALL_GALLERY_PEOPLE
     return not _has_database(host) or integrity.size_bytes(host.database) <= SMALL_DATABASE_BYTES
 
 
@@ -52,8 +52,8 @@ def _gallery_is_there(host: Installation) -> str | None:
     known_serial = host.gallery_marker.serial
     if host.gallery_vanished():
         return f"The gallery has vanished from Redis. {RESTORE_CURE}"
-    # Another Redis may lose its last second in a crash, and other hosts write to it.
-    if host.embedded and (head := host.store.head()) and head.serial < known_serial:
+    # An external Redis may lose its last second in a crash, and other hosts write to it.
+    if host.embedded and (head := host.gallery.head()) and head.serial < known_serial:
         return (
             "The gallery has lost its latest changes, as when its file is cut short. Stop the "
             "workers and run `doorpost restore BACKUP --yes --only redis`, or enrol again."
@@ -83,7 +83,7 @@ def _has_database(host: Installation) -> bool:
 
 
 def _damage_file(host: Installation, store: Store) -> Path:
-    return host.settings.data_dir / f"{NOUNS[store]}-damaged"
+    return host.settings.data_dir / f"{STORE_NAMES[store]}-damaged"
 
 
 Check = Callable[[Installation], str | None]

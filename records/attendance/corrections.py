@@ -59,12 +59,11 @@ def excuse(
 
 
 def _store(connection: Connection, correction: Correction) -> Correction:
-    for text in (correction.author, correction.reason):
-        if not 0 < len(text.strip()) <= MAX_REASON_CHARS or "\0" in text:
-            raise RecordsError(
-                f"A correction needs your name and a reason, each of up to {MAX_REASON_CHARS} "
-                "characters."
-            )
+    for what, text in (("an author", correction.author), ("a reason", correction.reason)):
+        if not text.strip() or "\0" in text:
+            raise RecordsError(f"A correction needs {what}.")
+        if len(text.strip()) > MAX_REASON_CHARS:
+            raise RecordsError(f"Give {what} of up to {MAX_REASON_CHARS} characters.")
     connection.execute(tables.corrections.insert(), asdict(correction))
     queue_for_feed(connection, [(correction.person_id, correction.time_ms)])
     return correction
@@ -80,7 +79,7 @@ def void(connection: Connection, target: str, author: str, reason: str) -> Corre
                 Correction("void", row.person_id, row.time_ms, author, reason, target=target),
             )
     raise RecordsError(
-        f"No passage or correction has the id {target!r}. See `doorpost report --kind passages`."
+        f"No passage or correction has the id {target!r}. The report of passages has the ids."
     )
 
 

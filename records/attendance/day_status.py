@@ -2,6 +2,8 @@
 
 `classify_day` decides this for one person and one day, and does no I/O. Nobody counts as absent,
 late or gone early if the cameras could have missed them: such a day is `no_coverage`.
+
+A punch, as at a time clock, is a passage that counts as an entry or an exit.
 """
 
 from collections.abc import Callable

@@ -19,7 +19,7 @@ from records.attendance.coverage import EntranceCoverage
 from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, classify_day
 from records.attendance.pairing import Passage, Stays, by_day, stays_of
 from records.errors import RecordsError
-from records.roster.dated_facts import DAYS_OFF, History
+from records.roster.dated_facts import SHIFTS_OFF, History
 from records.settings import Rules
 
 MAX_DAYS = 400
@@ -120,7 +120,7 @@ class Attendance:
         site, key = self.rules.site(site_name), (shift_name or "default").casefold()
         shift, zone = self.rules.shifts.get(key), site.timezone
         is_workday = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
-        off = DAYS_OFF.get(key) or self.history.holiday(site_name, day)
+        off = SHIFTS_OFF.get(key) or self.history.holiday(site_name, day)
         if not off and not is_workday:
             off = "day off"
         if shift is None:

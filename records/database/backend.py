@@ -130,7 +130,7 @@ def migrate(connection: Connection, revision: str) -> None:
         ) from None
 
 
-def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def insert_into(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT in the connection's dialect, which offers the `on_conflict` clauses."""
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
@@ -138,7 +138,7 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Inserts the rows, and skips any whose key is taken."""
     if rows:
-        connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
+        connection.execute(insert_into(connection, table).on_conflict_do_nothing(), rows)
 
 
 def larger(a: Any, b: Any) -> Any:

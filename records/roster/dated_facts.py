@@ -19,7 +19,7 @@ from records.errors import RecordsError
 
 Subject = Literal["shift", "department", "sites", "employment", "consent", "leave", "holiday"]
 ALL_SITES = "*"
-DAYS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
+SHIFTS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
 """What a roster may give in place of a shift."""
 
 IS_DAY_OFF = tables.terms.c.subject.in_(["leave", "holiday"])

@@ -16,7 +16,7 @@ from records.database import pending, tables
 from records.database.pending import Step
 from records.errors import RecordsError
 from records.roster import dated_facts
-from records.roster.dated_facts import DAYS_OFF, DatedFact, History, Subject
+from records.roster.dated_facts import SHIFTS_OFF, DatedFact, History, Subject
 from records.roster.parsing import Roster
 from records.settings import Rules
 
@@ -143,7 +143,7 @@ def unknown_shifts(changes: Sequence[Change], rules: Rules) -> list[str]:
     """The shifts that the roster names, but the settings lack."""
     used = {fact.value for change in changes for fact in change.facts if fact.subject == "shift"}
     return sorted(
-        name for name in used if name and name.casefold() not in {*rules.shifts, *DAYS_OFF}
+        name for name in used if name and name.casefold() not in {*rules.shifts, *SHIFTS_OFF}
     )
 
 

@@ -79,7 +79,7 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
 def roster_of(row: dict[str, str]) -> Roster:
     """A roster of one person, as from a form."""
     cells = {field: tidy(text) for field, text in row.items()}
-    _clean_row(cells, "The person", None)
+    _clean_row(cells, "Nothing was saved", None)
     return Roster({1: cells}, [])
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from doorpost.actions import accounts
-from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.api.schemas import Body, Reply, ShortText
 from doorpost.web.auth import Admin
 from records.accounts import Account, Role
 
@@ -13,7 +13,7 @@ router = APIRouter(tags=["accounts"])
 
 
 class NewAccount(Body):
-    name: Word
+    name: ShortText
     kind: Literal["user", "key"]
     role: Role
 
@@ -43,13 +43,13 @@ def add_account(wanted: NewAccount, caller: Admin) -> Secret:
 
 
 @router.post("/accounts/{name}/invitation")
-def invite(name: Word, caller: Admin) -> Secret:
+def invite(name: ShortText, caller: Admin) -> Secret:
     """Lets a user choose a new password."""
     return Secret(secret=accounts.invite(caller.host, caller.name, name))
 
 
 @router.delete("/accounts/{name}", status_code=204)
-def remove_account(name: Word, caller: Admin) -> None:
+def remove_account(name: ShortText, caller: Admin) -> None:
     accounts.remove_account(caller.host, caller.name, name)
 
 

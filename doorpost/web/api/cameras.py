@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from doorpost.actions.alarms import all_alarms
 from doorpost.actions.previews import open_preview
 from doorpost.actions.status import describe_cameras
-from doorpost.web.api.schemas import Reply, Word
+from doorpost.web.api.schemas import Reply, ShortText
 from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Operator, Viewer
 from stream.skip_reasons import SKIP_CURES
@@ -40,7 +40,7 @@ def list_cameras(caller: Viewer) -> Cameras:
     return Cameras(cameras=cameras, alarms=all_alarms(host, running), cures=SKIP_CURES)
 
 
-def _frames(name: Word, caller: Operator, _: StreamSlot) -> Iterator[Poll]:
+def _frames(name: ShortText, caller: Operator, _: StreamSlot) -> Iterator[Poll]:
     with open_preview(caller.host, caller.name, name) as newest_frame:
         yield lambda: [ServerSentEvent(data=frame)] if (frame := newest_frame()) else []
 

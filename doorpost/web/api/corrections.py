@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from doorpost.actions import corrections
-from doorpost.web.api.schemas import Body, Day, Text, Word
+from doorpost.web.api.schemas import Body, Day, ShortText, Text
 from doorpost.web.auth import Operator
 from records.attendance.corrections import Correction
 
@@ -15,7 +15,7 @@ router = APIRouter(tags=["attendance"])
 
 class Addition(Body):
     kind: Literal["add"]
-    person_id: Word
+    person_id: ShortText
     time: str = Field(max_length=40, examples=["2026-03-02T08:00"])
     """A day and its time, in ISO 8601. Without an offset, the person's site's clock counts."""
     direction: Literal["in", "out"] | None = None
@@ -24,14 +24,14 @@ class Addition(Body):
 
 class Voiding(Body):
     kind: Literal["void"]
-    target: Word
+    target: ShortText
     """The id of an event or of a correction."""
     reason: Text
 
 
 class Excuse(Body):
     kind: Literal["excuse"]
-    person_id: Word
+    person_id: ShortText
     date: Day
     reason: Text
 

@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from doorpost.actions import event_log
-from doorpost.web.api.schemas import Reply, Word
+from doorpost.web.api.schemas import Reply, ShortText
 from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Viewer
 from events.schema import CameraEvent, FaceEvent
@@ -36,9 +36,9 @@ class Events(Reply):
 
 def filters(
     kind: Annotated[EventType | None, Query(alias="type")] = None,
-    camera: Word | None = None,
-    site: Word | None = None,
-    person_id: Word | None = None,
+    camera: ShortText | None = None,
+    site: ShortText | None = None,
+    person_id: ShortText | None = None,
     access: Literal["allowed", "denied"] | None = None,
 ) -> dict[str, str | None]:
     return {"type": kind, "camera": camera, "site": site, "person_id": person_id, "access": access}

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 
 from doorpost.actions import models, packs, status
-from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.api.schemas import Body, Reply, ShortText
 from doorpost.web.auth import Admin, Viewer
 from doorpost.web.swap_job import Progress
 from engine.packs.impostor_curve import ImpostorCurve
@@ -37,7 +37,7 @@ class Models(Reply):
 
 
 class Choice(Body):
-    pack: Word
+    pack: ShortText
     force: bool = False
 
 

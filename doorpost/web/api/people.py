@@ -9,7 +9,7 @@ from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from doorpost.actions import erasure, people, rosters
-from doorpost.web.api.schemas import FILE, Body, Day, Reply, Text, Word
+from doorpost.web.api.schemas import FILE, Body, Day, Reply, ShortText, Text
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
 
@@ -24,7 +24,7 @@ class _PersonId(PathConvertor):
 
 register_url_convertor("person", _PersonId())
 router = APIRouter(tags=["people"])
-Items = Annotated[list[Annotated[Word, Field(pattern=r"^[^\x00,;|]+$")]], Field(max_length=50)]
+Items = Annotated[list[Annotated[ShortText, Field(pattern=r"^[^\x00,;|]+$")]], Field(max_length=50)]
 
 
 class PersonOut(Reply):
@@ -72,7 +72,7 @@ def list_people(
     caller: Viewer, search: Searching, department: Text = "", has_photo: bool | None = None
 ) -> People:
     host = caller.host
-    rows = people.describe(host, host.store.people())
+    rows = people.describe(host, host.gallery.people())
     found = [
         row
         for row in rows
@@ -95,7 +95,7 @@ def list_choices(caller: Viewer) -> Choices:
 
 
 @router.post("/people/{person_id:path}/retirement", status_code=204)
-def retire_person(person_id: Word, caller: Operator) -> None:
+def retire_person(person_id: ShortText, caller: Operator) -> None:
     """Deletes the face, and keeps the attendance."""
     erasure.retire(caller.host, caller.name, [person_id])
 
@@ -105,7 +105,7 @@ def retire_person(person_id: Word, caller: Operator) -> None:
     response_class=Response,
     responses={200: {"content": {"application/zip": FILE}}},
 )
-def export_person(person_id: Word, caller: Admin) -> Response:
+def export_person(person_id: ShortText, caller: Admin) -> Response:
     """A zip of all that is held on them."""
     people.export_person(caller.host, caller.name, person_id, file := io.BytesIO())
     headers = {"Content-Disposition": 'attachment; filename="person.zip"'}
@@ -113,13 +113,13 @@ def export_person(person_id: Word, caller: Admin) -> Response:
 
 
 @router.get(PERSON)
-def get_person(person_id: Word, caller: Viewer) -> PersonOut:
-    return PersonOut(**people.describe(caller.host, [caller.host.store.require(person_id)])[0])
+def get_person(person_id: ShortText, caller: Viewer) -> PersonOut:
+    return PersonOut(**people.describe(caller.host, [caller.host.gallery.require(person_id)])[0])
 
 
 @router.patch(PERSON)
 def save_person(
-    person_id: Word, fields: PersonIn, caller: Operator, allow_erased: bool = False
+    person_id: ShortText, fields: PersonIn, caller: Operator, allow_erased: bool = False
 ) -> PersonOut:
     """Adds a person, or changes them from today, as one row of a roster would.
 
@@ -133,6 +133,6 @@ def save_person(
 
 
 @router.delete(PERSON)
-def erase_person(person_id: Word, caller: Admin) -> erasure.Receipt:
+def erase_person(person_id: ShortText, caller: Admin) -> erasure.Receipt:
     """Erases them for good. The receipt lists what could not be reached."""
     return erasure.erase(caller.host, caller.name, person_id)

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from doorpost.actions import enrolment
-from doorpost.web.api.schemas import FILE, Reply, Word
+from doorpost.web.api.schemas import FILE, Reply, ShortText
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
 from gallery.enrolment.enroller import EnrolOptions, Override
@@ -26,7 +26,7 @@ class Outcome(Reply, from_attributes=True):
 
 @router.post("", openapi_extra=UPLOAD)
 def add_photo(
-    person_id: Word,
+    person_id: ShortText,
     caller: Operator,
     content: Upload,
     allow_lookalike: bool = False,
@@ -45,11 +45,11 @@ def add_photo(
 @router.get(
     "/{photo_id}", response_class=Response, responses={200: {"content": {"image/jpeg": FILE}}}
 )
-def get_photo(person_id: Word, photo_id: Word, caller: Operator) -> Response:
+def get_photo(person_id: ShortText, photo_id: ShortText, caller: Operator) -> Response:
     photo = enrolment.get_photo(caller.host, person_id, photo_id)
     return Response(photo.cutout_jpeg, media_type="image/jpeg")
 
 
 @router.delete("/{photo_id}", status_code=204)
-def delete_photo(person_id: Word, photo_id: Word, caller: Operator) -> None:
+def delete_photo(person_id: ShortText, photo_id: ShortText, caller: Operator) -> None:
     enrolment.delete_photo(caller.host, caller.name, person_id, photo_id)

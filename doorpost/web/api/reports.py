@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from common.times import today_in
 from doorpost.actions import reporting
-from doorpost.web.api.schemas import FILE, Day, Reply, Word
+from doorpost.web.api.schemas import FILE, Day, Reply, ShortText
 from doorpost.web.api.search import Searching
 from doorpost.web.auth import Viewer
 from records.reports import exports
@@ -57,9 +57,9 @@ def get_report(
     caller: Viewer,
     first: Annotated[Day | None, Query(alias="from", description="Default: today.")] = None,
     last: Annotated[Day | None, Query(alias="to")] = None,
-    person_id: Annotated[list[Word], Query(max_length=200)] = [],  # noqa: B006
-    department: Word | None = None,
-    site: Word | None = None,
+    person_id: Annotated[list[ShortText], Query(max_length=200)] = [],  # noqa: B006
+    department: ShortText | None = None,
+    site: ShortText | None = None,
     form: Annotated[Literal["json", "csv", "xlsx"], Query(alias="format")] = "json",
 ) -> Response:
     """A workbook of `days` also holds the totals and the days to review."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
-Word = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00]+$")]
+ShortText = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00]+$")]
 
 
 def _spelt_out(value: object) -> object:

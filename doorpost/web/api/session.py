@@ -10,7 +10,7 @@ from pydantic import Field
 from doorpost.actions import accounts
 from doorpost.actions.accounts import Session
 from doorpost.installation import Installation
-from doorpost.web.api.schemas import Body, Reply, Word
+from doorpost.web.api.schemas import Body, Reply, ShortText
 from doorpost.web.auth import COOKIE, SharedState, Viewer, csrf_token
 from doorpost.web.state import AppState
 from records.accounts import LIFETIMES_MS, Account, Role
@@ -27,12 +27,12 @@ Password = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class Login(Body):
-    name: Word
+    name: ShortText
     password: Password
 
 
 class Ticket(Body):
-    ticket: Word
+    ticket: ShortText
     password: Password | None = None
     """The new password, if the link is an invitation."""
 

@@ -37,7 +37,7 @@ def test_an_interrupted_enrolment_has_logged_the_photos_that_it_stored(
     site, in_process, orl, monkeypatch
 ):
     def interrupted(host, actor, enroller, photo):
-        if host.store.count_people():
+        if host.gallery.count_people():
             raise RuntimeError
         return add_found_photo(host, actor, enroller, photo)
 
@@ -45,7 +45,7 @@ def test_an_interrupted_enrolment_has_logged_the_photos_that_it_stored(
     monkeypatch.setattr(enrolment, "add_found_photo", interrupted)
     with pytest.raises(RuntimeError):
         in_process("enroll", orl)
-    [person_id] = site.store.person_ids()
+    [person_id] = site.gallery.person_ids()
     assert entries(site) == [("added a photo", person_id, "")]
 
 
@@ -54,7 +54,7 @@ def test_a_swap_is_logged_though_workers_lag(site, in_process, engine, tmp_path,
     monkeypatch.setattr(models, "lagging_workers", lambda *_: ["slow"])
     with pytest.raises(ServiceError, match="yet to switch"):
         in_process("models", "swap", derived_pack(engine, tmp_path / "twin", np.eye(128)))
-    assert ("swapped the model", "", site.store.head().active.model_id) in entries(site)
+    assert ("swapped the model", "", site.gallery.head().active.model_id) in entries(site)
 
 
 def test_views_are_logged_only_when_they_leave(host, site, engine, tmp_path):
@@ -89,5 +89,5 @@ def test_a_change_that_cannot_be_logged_is_not_begun(host, site):
         path.unlink()
     for command in ("people retire ana", "views allow ana", "views withdraw ana"):
         assert "vanished" in host(*command.split(), status=1).stderr
-    assert (len(site.store.require("ana").photo_ids), site.collected_views.agreed()) == (1, [])
+    assert (len(site.gallery.require("ana").photo_ids), site.collected_views.agreed()) == (1, [])
     assert joint_changes.flags(site) == set()

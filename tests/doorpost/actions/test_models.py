@@ -32,7 +32,7 @@ def enrol(site, subjects, numbers=(1,)):
 
 
 def templates(site, model):
-    scan = site.store.scan_templates(model, "default")
+    scan = site.gallery.scan_templates(model, "default")
     return {key: len(blob) // (4 * model.dimensions) for key, blob in scan}
 
 
@@ -46,7 +46,7 @@ def test_changes_during_a_swap_reach_every_model_and_a_rollback(site, wide):
         site.swap.finish(models[1])
 
     enrol(site, (1, 5), numbers=(3,))
-    site.store.erase("s2")
+    site.gallery.erase("s2")
     assert sum(site.swap.reembed(new, waiting)) == 4
     site.swap.finish(models[1])
     enrol(site, (6,))
@@ -54,9 +54,9 @@ def test_changes_during_a_swap_reach_every_model_and_a_rollback(site, wide):
     assert [templates(site, model) for model in models] == [expected, expected]
 
     assert site.swap.roll_back().active == models[0]
-    replica = Replica(site.store, models[0], None)
+    replica = Replica(site.gallery, models[0], None)
     replica.sync()
-    [photo] = site.store.photos(site.store.require("s6"))
+    [photo] = site.gallery.photos(site.gallery.require("s6"))
     assert replica.index("default").match(photo.template(old)).person_id == "s6"
 
 
@@ -91,22 +91,22 @@ def swapping(site, engine):
     enrol(site, (1, 2))
     first, second = (edited(engine, name=name) for name in ("first", "second"))
     site.swap.begin(engine, first)
-    list(site.swap.reembed(first, site.store.people()))
+    list(site.swap.reembed(first, site.gallery.people()))
     site.swap.finish(model_of(first))
     site.swap.begin(first, second)
-    list(site.swap.reembed(second, site.store.people()[:1]))
+    list(site.swap.reembed(second, site.gallery.people()[:1]))
     return engine, first, second
 
 
 def test_no_other_swap_or_removal_ends_a_swap_under_way(site, swapping):
     previous, active, candidate = swapping
-    before = site.store.head()
+    before = site.gallery.head()
     for other in (previous, active, edited(active, name="third")):
         with pytest.raises(GalleryError, match="swap to second is under way"):
             site.swap.begin(active, other)
     with pytest.raises(GalleryError, match="swap to second is under way"):
         remove_pack(site, "test", "second")
-    assert site.store.head() == before
+    assert site.gallery.head() == before
     remove_pack(site, "test", "sface")
     site.swap.begin(active, candidate)
     assert templates(site, model_of(candidate)) == {"s1": 1}
@@ -118,27 +118,27 @@ def test_new_calibrations_outlast_a_swap_that_began_with_the_old_ones(site, swap
     for engine in swapping:
         assert site.swap.replace_manifest(edited(engine, calibration=newer).pack)
     assert not site.swap.replace_manifest(edited(active, name="third").pack)
-    head = site.store.head()
+    head = site.gallery.head()
     assert head.models == [model_of(swapping[n]) for n in (1, 2, 0)]
     assert [site.shared_packs.open(model).curve for model in head.models] == [newer] * 3
 
     list(site.swap.reembed(candidate, waiting := site.swap.missing(head.candidate)))
     site.swap.finish(model_of(candidate))
-    assert (len(waiting), site.shared_packs.open(site.store.head().active).curve) == (1, newer)
+    assert (len(waiting), site.shared_packs.open(site.gallery.head().active).curve) == (1, newer)
     assert list(site.swap.reembed(candidate, waiting)) == []  # as a second process would
     site.swap.begin(candidate, active)
-    assert site.shared_packs.open(site.store.head().previous).curve == newer
+    assert site.shared_packs.open(site.gallery.head().previous).curve == newer
 
 
 def test_calibrating_a_pack_that_is_only_in_redis_keeps_its_swap(host, site, swapping, orl):
     host("calibrate", orl, "--pack", "second", "--save")
-    candidate = site.store.head().candidate
+    candidate = site.gallery.head().candidate
     assert site.shared_packs.open(candidate).curve.people == 40
     assert templates(site, candidate) == {"s1": 1}
 
 
 def test_a_pack_on_its_way_to_a_swap_keeps_its_files(site, redis, engine, wide):
-    site.store.create(model_of(engine))
+    site.gallery.create(model_of(engine))
     pack = site.pack_store.open(str(wide))
     site.shared_packs.publish(pack)
     site.swap.replace_manifest(engine.pack)
@@ -163,9 +163,9 @@ def test_a_bad_pack_is_refused_and_changes_nothing(host, site, redis, engine, tm
         (pack / "embedder.onnx").write_bytes((pack / "embedder.onnx").read_bytes()[:-1])
     if fault == "without a template":
         redis.delete(PHOTOS.format(person_id="s7"))
-    before = site.store.head()
+    before = site.gallery.head()
     assert fault in host("models", "swap", pack, status=1).stderr
-    assert site.store.head() == before
+    assert site.gallery.head() == before
 
 
 def test_a_pack_that_is_clearly_worse_needs_force(host, site, engine, tmp_path):
@@ -173,7 +173,7 @@ def test_a_pack_that_is_clearly_worse_needs_force(host, site, engine, tmp_path):
     pack = derived_pack(engine, tmp_path / "narrow", np.eye(128)[:, :24])
     assert "clearly worse" in host("models", "swap", pack, status=1).stderr
     host("models", "swap", pack, "--force")
-    assert site.store.head().active.dimensions == 24
+    assert site.gallery.head().active.dimensions == 24
 
 
 @pytest.mark.long
@@ -200,9 +200,9 @@ def test_two_hosts_lose_and_misname_nobody_through_a_troubled_swap(
         wait_until(shared)
         passes(2, "s2")
         with host.running("models", "swap", wide) as swap:
-            wait_until(lambda: site.store.head().candidate)
+            wait_until(lambda: site.gallery.head().candidate)
             swap.process.send_signal(signal.SIGKILL)
-        assert site.store.head().candidate.pack == "wide"
+        assert site.gallery.head().candidate.pack == "wide"
 
         other.enrol(5)
         other("people", "erase", "s4", "--yes")

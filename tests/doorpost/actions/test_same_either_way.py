@@ -216,7 +216,7 @@ class Side:
 
     def state(self):
         """All of the gallery and of SQL, less random ids and the times when things were made."""
-        store, random = self.inside.store, {"id", "mark", "made_ms", "erased_ms", "expires_ms"}
+        store, random = self.inside.gallery, {"id", "mark", "made_ms", "erased_ms", "expires_ms"}
         with self.inside.database.connect() as connection:
             rows = {
                 table.name: sorted(

@@ -64,7 +64,7 @@ def traces(host, word):
 def state(host):
     in_stream = sorted(event["person_id"] for _, event in EventReader(host.redis))
     in_sql = column(host.database, tables.events.c.person_id)
-    return sorted(host.store.person_ids()), in_sql, in_stream
+    return sorted(host.gallery.person_ids()), in_sql, in_stream
 
 
 def test_an_erasure_has_not_begun_or_is_reported_and_finished(inside, add):
@@ -86,7 +86,7 @@ def test_a_retirement_leaves_no_face_on_the_disk_unreported(inside, add):
     ids = (f"p{number}" for number in itertools.count())
     for who in cuts(lambda: add(next(ids)), lambda who: erasure.retire(inside, "test", [who])):
         finish_all(inside)
-        assert inside.store.require(who).photo_ids or not traces(inside, f"photos:{who}")
+        assert inside.gallery.require(who).photo_ids or not traces(inside, f"photos:{who}")
 
 
 @pytest.mark.parametrize("stores", [{"redis", "database"}, {"redis"}], ids=["both", "redis"])
@@ -126,7 +126,7 @@ def test_an_import_takes_effect_whole_or_not_at_all(site, database_url):
 
     for name in cuts(lambda: next(names), load):
         finish_all(host)
-        in_gallery = [person.name for person in host.store.people()].count(name)
+        in_gallery = [person.name for person in host.gallery.people()].count(name)
         assert in_gallery == column(host.database, tables.terms.c.value).count(name)
         outcomes.add(in_gallery)
     assert outcomes == {0, 3}
@@ -140,7 +140,7 @@ def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
     inside.swap.begin(engine, new)
     ids = (f"leaver-{number:03}" for number in itertools.count())
     attempts = cuts(lambda: add(next(ids)), lambda who: erasure.erase(inside, "test", who), 12)
-    who = next(who for who in attempts if not inside.store.person(who))
+    who = next(who for who in attempts if not inside.gallery.person(who))
     assert traces(inside, who)
 
     for told in (doorpost.alarms(), doorpost("models", "list").stderr):
@@ -149,7 +149,7 @@ def test_every_command_reports_what_was_cut_short_and_the_service_finishes_it(
     assert "cut short" in doorpost("doctor", status=1).stdout
     with doorpost.running("serve"):
         wait_until(
-            lambda: inside.store.head().active.pack == "twin" and not joint_changes.flags(inside)
+            lambda: inside.gallery.head().active.pack == "twin" and not joint_changes.flags(inside)
         )
     assert (traces(inside, who), models.lagging_workers(inside, new.model_id)) == ([], [])
 

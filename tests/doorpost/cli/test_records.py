@@ -156,6 +156,6 @@ def test_a_damaged_backup_is_refused_before_anything_changes(host, site, tmp_pat
     host.enrol(2)
     host("backup", archive := tmp_path / "a.zip")
     archive.write_bytes(damage(archive.read_bytes()))
-    before = site.store.head()
+    before = site.gallery.head()
     assert "damaged" in host("restore", archive, "--yes", status=1).stderr
-    assert site.store.head() == before
+    assert site.gallery.head() == before

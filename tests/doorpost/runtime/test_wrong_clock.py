@@ -35,7 +35,7 @@ def record(host, site, redis):
     site.recorder().catch_up()
     return lambda: (
         column(site.database, tables.events.c.person_id),
-        len(site.store.require("s2").photo_ids),
+        len(site.gallery.require("s2").photo_ids),
     )
 
 

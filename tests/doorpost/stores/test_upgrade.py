@@ -162,10 +162,10 @@ def test_a_gallery_and_its_backup_go_through_a_later_formats_steps(
     monkeypatch.setitem(migrations.STEPS, head.FORMAT - 1, step)
     for _ in cuts(lambda: redis.delete(migrations.LOCK), lambda _: migrations.upgrade(redis)):
         with pytest.raises(GalleryError, match="being upgraded"):
-            site.store.head()
-    assert [person.name for person in site.store.people()] == ["Migrated"] * 2
+            site.gallery.head()
+    assert [person.name for person in site.gallery.people()] == ["Migrated"] * 2
     restoring.restore(site, "test", archive, replace=True)
-    assert [person.name for person in site.store.people()] == ["Migrated"] * 2
+    assert [person.name for person in site.gallery.people()] == ["Migrated"] * 2
 
 
 def test_fields_of_a_later_version_are_no_error_and_are_kept(site, redis):

@@ -164,7 +164,7 @@ def big_site(host, site, redis):
     )
     for person_id, photo in (("a1", orl_photo(2, 1)), ("a2", orl_photo(2, 3))):
         make_enroller(site, EnrolOptions(allow_lookalike=True)).enrol(photo, person_id)
-        site.store.update(person_id, lambda person: replace(person, face_changes_s=(1,)))
+        site.gallery.update(person_id, lambda person: replace(person, face_changes_s=(1,)))
     watched(redis, "door", "2020-01-01T00:00", "2090-01-01T00:00")
     end = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0)
     for day in [
@@ -275,7 +275,7 @@ def test_an_erased_id_is_added_only_when_asked_for_and_a_lost_database_is_named(
         page.get_by_label("Id", exact=True).fill("s2")
         click(page, "Save")
         expect(page.get_by_text("was erased")).to_be_visible()
-        assert site.store.person("s2") is None
+        assert site.gallery.person("s2") is None
         click(page, "Add anew")
         expect(page.get_by_role("heading", name="s2", level=1)).to_be_visible()
 

@@ -19,7 +19,7 @@ def test_no_old_file_and_no_open_page_brings_them_back(host, site, redis, key, c
         assert client.post("/people/ana/photos", content=photo).json()["override"] == "allow_erased"
         rows = client.post("/roster", content=roster).json()["people"]
         assert [row["status"] for row in rows] == ["refused", "unchanged"]
-        assert site.store.person_ids() == {"bo"}
+        assert site.gallery.person_ids() == {"bo"}
 
         client.patch("/people/ana?allow_erased=true", json={"name": "Ana"}).raise_for_status()
         assert client.post("/people/ana/photos", content=photo).json()["status"] == "enrolled"

@@ -87,7 +87,7 @@ def test_rosters_from_real_spreadsheets_agree(outside):
 def test_a_bad_roster_is_refused_with_its_row_and_changes_nothing(site, text, cause):
     with pytest.raises(RecordsError, match=cause):
         import_file(site, "test", text.encode("cp1252"), "staff.csv", ImportOptions())
-    assert site.store.people() == []
+    assert site.gallery.people() == []
 
 
 def test_headings_can_be_mapped_and_the_order_of_dates_given():
@@ -130,7 +130,7 @@ def test_a_rota_and_importing_it_again(site):
     )
     [change], history = imported(site, rota, dry_run=True)
     assert "shift night from 2099-01-05 until 2099-01-09" in change.described()
-    assert site.store.people() == []
+    assert site.gallery.people() == []
     imported(site, rota)
     [change], history = imported(site, rota)
     assert change.described() == []
