@@ -34,8 +34,8 @@ def scan(
     from doorpost.actions import scanning
     from doorpost.actions.backfill import Backfill
     from stream.capture.source import Source, SourceError
+    from stream.offline import scan as offline
     from stream.offline.annotation import AnnotatedVideo
-    from stream.offline.scan import explanation, scan, start_of
 
     if ":/" in str(video) and not video.exists():
         raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")
@@ -62,12 +62,14 @@ def scan(
             annotated = annotate and stack.enter_context(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
-            start_s = began.timestamp() if began else start_of(source, video)
-            for step in scan(pipeline, analysis, source, start_s, every_frame=bool(annotated)):
+            start_s = began.timestamp() if began else offline.start_of(source, video)
+            for step in offline.scan(
+                pipeline, analysis, source, start_s, every_frame=bool(annotated)
+            ):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for track_end in step.track_ends if explain else ():
-                    note(explanation(track_end))
+                    note(offline.explanation(track_end))
                 if backfill:
                     backfill.add_frame(step.frame.captured_s, step.events)
                 if annotated:

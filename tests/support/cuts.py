@@ -9,7 +9,7 @@ class Cut(BaseException):
     """Like a kill, it passes every handler. It frees locks and transactions, as a kill does."""
 
 
-class _Fuse(WriteCounter):
+class _Cutter(WriteCounter):
     def count_write(self):
         self.writes += 1
         if self.writes >= self.limit:
@@ -21,7 +21,7 @@ def cuts(prepare, change, every=1):
     for limit in itertools.count(1, every):
         prepared = prepare()
         try:
-            with _Fuse(limit).intercepting():
+            with _Cutter(limit).intercepting():
                 change(prepared)
         except Cut:
             yield prepared

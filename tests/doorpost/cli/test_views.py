@@ -1,3 +1,4 @@
+from doorpost.actions import views
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.photos.reading import central_view, read_photo
 from gallery.collected_views import CollectedViews, CollectionSettings
@@ -54,17 +55,15 @@ def test_views_are_spaced_and_capped_and_expire(redis, engine):
     wait_until(lambda: not collection.views("bo"))
 
 
-def test_an_interrupted_withdrawal_leaves_no_view_that_never_expires(redis, engine):
-    collection = CollectedViews(redis)
-    view = central_view(engine.detector, read_photo(orl_photo(2, 1)))
-
+def test_an_interrupted_withdrawal_leaves_no_view_that_never_expires(host, site, redis, engine):
     def collect():
-        collection.allow("ana")
-        collection.add("ana", "front", [view], CollectionSettings())
+        site.collected_views.allow("s2")
+        site.collected_views.add("s2", "front", [view], CollectionSettings())
 
-    outcomes = [
-        (collection.agreed(), len(redis.keys("*:view:*")))
-        for _ in cuts(collect, lambda _: collection.withdraw("ana"))
-    ]
-    assert outcomes
-    assert ([], 1) not in outcomes
+    host.enrol(2)
+    view = central_view(engine.detector, read_photo(orl_photo(2, 4)))
+    outcomes = {
+        (len(site.collected_views.agreed()), len(redis.keys("*:view:*")))
+        for _ in cuts(collect, lambda _: views.withdraw(site, "test", ["s2"]))
+    }
+    assert outcomes == {(1, 1), (0, 0)}
