@@ -87,7 +87,7 @@ local function record(message)
   return earlier and earlier[2][4]
 end
 
--- The same test as Tombstones.bars in events/tombstones.py.
+-- The same test as Tombstones.blocks in events/tombstones.py.
 local function is_erased(face)
   if face.person_id == cjson.null then
     return false

@@ -5,6 +5,7 @@ would leave video waiting in the socket, and later date it as new. With two, eac
 arrival is known, so a host that is too slow can tell, and skip ahead.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,11 @@ from stream.metrics import CameraMetrics
 
 MAX_WAIT_S = 0.4
 """Packets that have waited longer are dropped, with all that follow up to the next keyframe."""
+
+PAUSE_S = 2
+SETTLE_S = 0.3
+"""No frame is sampled for this long after a pause in the stream. FFmpeg hands over the last frames
+from before the pause only then, and they must not be dated as new."""
 
 
 class DecoderThread:
@@ -44,6 +50,8 @@ class DecoderThread:
         self._deliver = deliver
         self._decoding_limit = decoding_limit
         self._pending: list[Packet] = []
+        self._last_put_s = self._sample_from_s = -math.inf
+        self._was_flowing = False
         # Each item is the packets up to one sampled frame, and that frame's arrival.
         self._queue: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
         self._failure: Exception | None = None
@@ -57,7 +65,8 @@ class DecoderThread:
         if self._source.is_restart_point(packet):
             self._pending = []  # no later frame needs these, so they are never decoded
         self._pending.append(packet)
-        if not self._sampler.should_drop(now_s := time.monotonic()):
+        now_s = time.monotonic()
+        if not self._follows_pause(now_s) and not self._sampler.should_drop(now_s):
             self._queue.put((self._pending, now_s))
             self._pending = []
 
@@ -65,6 +74,14 @@ class DecoderThread:
         """Waits for the thread to end. The source may be closed only after this."""
         self._queue.put(None)
         self._thread.join()
+
+    def _follows_pause(self, now_s: float) -> bool:
+        """Call it for every packet. A camera that is always this slow has not paused."""
+        is_flowing = now_s - self._last_put_s <= PAUSE_S
+        if self._was_flowing and not is_flowing:
+            self._sample_from_s = now_s + SETTLE_S
+        self._last_put_s, self._was_flowing = now_s, is_flowing
+        return now_s < self._sample_from_s
 
     def _decode_or_drop(self) -> None:
         skipping = False

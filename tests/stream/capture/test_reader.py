@@ -2,7 +2,8 @@
 
 import itertools
 import logging
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from threading import Semaphore
 
 import cv2
 import pytest
@@ -12,6 +13,7 @@ from doorpost.demo.footage import FPS, hallway
 from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
+from stream.capture.decoding import DecoderThread
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source, SourceError, Timeouts
@@ -103,6 +105,32 @@ def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, hel
     reader = read(serve(lambda: [hallway()] * 8 * FPS, session=Pausing))
     assert states(reader, 2) == [True, False]
     assert ("held up" if held_up else "ended") in reader.changes[1].reason
+
+
+@pytest.mark.parametrize("held_up", [True, False], ids=["held up", "lost"])
+def test_not_one_frame_from_before_a_pause_is_dated_after_it(serve, held_up):
+    """It would stretch a passage over the pause, until that swallows the person's next one."""
+
+    class Pausing(Session):
+        def send(self, muxer, packet):
+            self.number = getattr(self, "number", 0) + 1
+            if held_up and self.number == 2 * FPS:
+                self.server.closed.wait(4)
+            if held_up or not 2 * FPS < self.number <= 6 * FPS:
+                super().send(muxer, packet)
+
+    def deliver(av_frame, arrived_s):
+        if av_frame.time is not None:
+            delays_s.append(arrived_s - av_frame.time)
+
+    url, delays_s = serve(lambda: [hallway()] * 8 * FPS, session=Pausing), []
+    camera = Camera("front", Address.parse(url), BUILT_IN["attendance"])
+    with Source(camera) as source, suppress(SourceError):
+        metrics = Metrics().camera("front")
+        with closing(DecoderThread(source, Sampler(), metrics, Semaphore(), deliver)) as decoder:
+            for packet in source.packets():
+                decoder.put(packet)
+    assert max(delays_s) - min(delays_s) < 2
 
 
 class Keyless(Session):
