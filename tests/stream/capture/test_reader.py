@@ -92,8 +92,9 @@ def test_a_frozen_stream_is_given_up_and_opened_again(serve, read):
     assert reader.changes[1].reason == "it has stopped answering"
 
 
-@pytest.mark.parametrize("held_up", [True, False])
-def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, held_up):
+def pausing(held_up):
+    """A camera whose video is held up for 4 s, or else lost for as long."""
+
     class Pausing(Session):
         def send(self, muxer, packet):
             self.number = getattr(self, "number", 0) + 1
@@ -102,7 +103,12 @@ def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, hel
             if held_up or not 2 * FPS < self.number <= 6 * FPS:
                 super().send(muxer, packet)
 
-    reader = read(serve(lambda: [hallway()] * 8 * FPS, session=Pausing))
+    return Pausing
+
+
+@pytest.mark.parametrize("held_up", [True, False])
+def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, held_up):
+    reader = read(serve(lambda: [hallway()] * 8 * FPS, session=pausing(held_up)))
     assert states(reader, 2) == [True, False]
     assert ("held up" if held_up else "ended") in reader.changes[1].reason
 
@@ -111,19 +117,11 @@ def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, hel
 def test_not_one_frame_from_before_a_pause_is_dated_after_it(serve, held_up):
     """It would stretch a passage over the pause, until that swallows the person's next one."""
 
-    class Pausing(Session):
-        def send(self, muxer, packet):
-            self.number = getattr(self, "number", 0) + 1
-            if held_up and self.number == 2 * FPS:
-                self.server.closed.wait(4)
-            if held_up or not 2 * FPS < self.number <= 6 * FPS:
-                super().send(muxer, packet)
-
     def deliver(av_frame, arrived_s):
         if av_frame.time is not None:
             delays_s.append(arrived_s - av_frame.time)
 
-    url, delays_s = serve(lambda: [hallway()] * 8 * FPS, session=Pausing), []
+    url, delays_s = serve(lambda: [hallway()] * 8 * FPS, session=pausing(held_up)), []
     camera = Camera("front", Address.parse(url), BUILT_IN["attendance"])
     with Source(camera) as source, suppress(SourceError):
         metrics = Metrics().camera("front")
