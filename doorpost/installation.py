@@ -32,7 +32,6 @@ from gallery.people import DEFAULT_SITE, Person
 from gallery.search import gpu
 from gallery.search.replica import Replica, ReplicaState
 from gallery.store import GalleryStore
-from records.settings import Site
 from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import workers
 
@@ -171,11 +170,10 @@ class Installation:
         of_cameras = (camera.site for camera in self.settings.cameras.values())
         return sorted({DEFAULT_SITE, *self.gallery.sites(), *self.settings.sites, *of_cameras})
 
-    def require_site(self, name: str | None) -> Site:
-        """Refuses a mistyped name. None gives what holds at a site without settings of its own."""
+    def require_site(self, name: str | None) -> None:
+        """Refuses a mistyped name."""
         if name is not None and name not in (known := self.site_names()):
             raise UsageError(f"There is no site {name!r}. {suggestion(name, known)}")
-        return self.settings.site(name)
 
     def timezone_of(self, person: Person) -> ZoneInfo:
         return self.settings.site(person.sites[0]).timezone

@@ -28,11 +28,8 @@ def compare(host: Installation, new: Engine) -> tuple[PackResult, PackResult, st
     Returns their results, and why a swap without `force` would be refused.
     """
     before, after = host.swap.compare(host.engine(), new, host.lowest_threshold)
-    return (
-        before,
-        after,
-        reason_to_refuse(before, after, force=False) or _fixed_threshold(host, new),
-    )
+    reason = reason_to_refuse(before, after, force=False) or _fixed_threshold(host, new)
+    return before, after, reason
 
 
 def swap_to(
@@ -89,7 +86,8 @@ def _active_engine(host: Installation, force: bool) -> Engine | None:
 def _check(
     host: Installation, old: Engine | None, new: Engine, force: bool, on_compared: OnCompared
 ) -> None:
-    reason, forcible = None if force else _fixed_threshold(host, new), True
+    reason = None if force else _fixed_threshold(host, new)
+    forcible = True
     if old and not reason:
         before, after = host.swap.compare(old, new, host.lowest_threshold)
         on_compared(before, after)

@@ -10,17 +10,14 @@ from common.times import today_in
 from doorpost.installation import Installation
 from gallery.people import Person
 from records import erased_people
+from records.attendance.queries import ids_if_few
 from records.roster import dated_facts
-
-FEW_PEOPLE = 100
-"""For more than this, loading everyone's history is quicker than naming each person."""
 
 
 def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any]]:
     """These people's records, with today's department and shift."""
     with host.database.connect() as connection:
-        few = [person.person_id for person in people] if len(people) < FEW_PEOPLE else None
-        history = dated_facts.History(dated_facts.load(connection, few))
+        history = dated_facts.History(dated_facts.load(connection, ids_if_few(people)))
     today = today_in(host.settings.site(None).timezone)
     return [
         {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from common.errors import UsageError
 from common.times import now_ms, today_in
 from doorpost.installation import Installation
+from gallery.people import clean_id
 from records.reports.builder import Report, Reporter, Selection
 from records.reports.rows import DayRow, Kind
 from records.reports.today import Group, grouped
@@ -34,7 +35,7 @@ def export_reports(
     reports = build_reports(host, kinds, selection)
     period = f"{selection.first} to {selection.last}"
     detail = ", ".join(filter(None, (kinds[0], period, selection.department, selection.site)))
-    named = sorted({host.gallery.require(each).person_id for each in selection.person_ids})
+    named = sorted(set(map(clean_id, selection.person_ids)))
     with host.database.begin() as connection:
         for person_id in named or (None,):
             host.audit(actor, "exported a report", person_id, detail, connection)

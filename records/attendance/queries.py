@@ -15,6 +15,7 @@ from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.people import Person
 from records.attendance import corrections
+from records.attendance.corrections import Correction
 from records.attendance.coverage import EntranceCoverage, Span, current_cameras
 from records.attendance.days import Attendance, Day, check_period, dates_around
 from records.attendance.pairing import Passage
@@ -38,12 +39,12 @@ def load_days(
     check_period(first, last)
     dates = dates_around(first, last)
     span_ms = midnight_ms(dates[0], UTC), midnight_ms(dates[-1] + timedelta(1), UTC)
-    are_few = len(people) <= MAX_FILTERED_PEOPLE
-    person_ids = [person.person_id for person in people] if are_few else None
+    person_ids = ids_if_few(people)
+    corrected = corrections.between(connection, *span_ms)
 
     history = dated_facts.History(dated_facts.load(connection, person_ids))
     cameras = known_cameras(connection, rules)
-    passages = counted_passages(connection, cameras, span_ms, person_ids)
+    passages = counted_passages(connection, cameras, corrected, span_ms, person_ids)
     coverage, rescanned = _coverage(connection, span_ms)
     attendance = Attendance(
         rules=rules,
@@ -53,12 +54,17 @@ def load_days(
         now_ms=now_ms,
         history=history,
         passages=passages,
-        excuses=corrections.excuses(corrections.between(connection, *span_ms)),
+        excuses=corrections.excuses(corrected),
         coverage=EntranceCoverage(cameras, coverage),
         rescanned=EntranceCoverage(cameras, rescanned),
         latest_ms=max([now_ms, *(each.end_ms for each in coverage)]),
     )
     return attendance.days()
+
+
+def ids_if_few(people: Sequence[Person]) -> list[str] | None:
+    """The ids to filter a query by, or None to read everyone's rows."""
+    return [person.person_id for person in people] if len(people) <= MAX_FILTERED_PEOPLE else None
 
 
 def known_cameras(connection: Connection, rules: Rules) -> list[CameraRecord]:
@@ -70,13 +76,15 @@ def known_cameras(connection: Connection, rules: Rules) -> list[CameraRecord]:
 def counted_passages(
     connection: Connection,
     cameras: Sequence[CameraRecord],
+    corrected: list[Correction],
     span_ms: Span,
     person_ids: Sequence[str] | None,
 ) -> dict[str, list[Passage]]:
     """Each person's passages that count for attendance, in order of time.
 
     These are the recognised events and the passages that corrections add, without those that are
-    void or come from a camera with `attendance = false`. `person_ids` is None for everyone.
+    void or come from a camera with `attendance = false`. `corrected` holds the span's corrections,
+    and `person_ids` is None for everyone.
     """
     events = tables.events.c
     columns = events.person_id, events.time_ms, events.direction, events.id
@@ -87,7 +95,6 @@ def counted_passages(
     )
     if person_ids is not None:
         query = query.where(events.person_id.in_(person_ids))
-    corrected = corrections.between(connection, *span_ms)
     void = corrections.voided(corrected)
 
     passages: dict[str, list[Passage]] = defaultdict(list)

@@ -170,10 +170,12 @@ class Reporter:
 
     def _recent_moves(self) -> Iterator[_Move]:
         """The selected entries and exits that are recent enough for someone to be still inside."""
+        span_ms = self.now_ms - LONGEST_STAY_MS, self.now_ms
         passages = queries.counted_passages(
             self.connection,
             queries.known_cameras(self.connection, self.rules),
-            (self.now_ms - LONGEST_STAY_MS, self.now_ms),
+            corrections.between(self.connection, *span_ms),
+            span_ms,
             self.selection.person_ids or None,
         )
         today = local_time(self.now_ms, self.rules.usual.timezone).date()
