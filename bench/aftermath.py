@@ -57,7 +57,7 @@ class StoreChecker:
 
     def _read_outboxes(self) -> set[str]:
         """Returns the ids in the outboxes, and notes which event each was merged into, if any."""
-        found = {key: e["id"] for host in self._fleet.hosts for key, e, _ in outbox_events(host)}
+        found = {key: event["id"] for key, event in sent_events(self._fleet).items()}
         self._ids |= found
         return set(found)
 
@@ -95,7 +95,7 @@ def _store_findings(fleet: Fleet) -> list[str]:
             Coverage(r.camera, r.id, r.start_ms, r.end_ms)
             for r in connection.execute(tables.coverage.select())
         ]
-    wrong = [*_event_findings(fleet, stored), *_outage_findings(fleet, stored, covered)]
+    wrong = [*_event_findings(fleet, stored), *_outage_findings(fleet, covered)]
     wrong += [
         f"In the output: {line}" for line in fleet.output if PASSWORD in line or "Traceback" in line
     ]
@@ -131,7 +131,7 @@ def _event_findings(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
     )
 
 
-def _outage_findings(fleet: Fleet, stored: list[Event], covered: list[Coverage]) -> Iterator[str]:
+def _outage_findings(fleet: Fleet, covered: list[Coverage]) -> Iterator[str]:
     watched = EntranceCoverage(
         [CameraRecord(name, name, name, None, True, 0, 2**60) for name in CAMERAS], covered
     )
@@ -147,9 +147,11 @@ def _outage_findings(fleet: Fleet, stored: list[Event], covered: list[Coverage])
                 for name in CAMERAS
                 if not watched.find_gap([name], "in", *span_ms)
             )
-    for start_s, end_s in fleet.no_gallery_s:
-        during = (e for e in stored if 1000 * start_s < time_ms(e) < 1000 * (end_s - 3))
-        yield from (f"Unknown without a gallery: {e}" for e in during if e["type"] == "unknown")
+
+
+def sent_events(fleet: Fleet) -> dict[str, Event]:
+    """The events in all outboxes, by the id that each had at first."""
+    return {key: event for host in fleet.hosts for key, event, _ in outbox_events(host)}
 
 
 def outbox_events(host: Host) -> Iterator[tuple[str, Event, dict[str, Any]]]:

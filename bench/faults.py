@@ -66,7 +66,9 @@ FAULTS: dict[str, Fault] = {
     ),
     "Redis killed": Fault(outages.redis_killed, "redis", needs="host"),
     "Redis frozen": Fault(lambda f, _: frozen(f.redis_process()), "redis", needs="host"),
-    "Redis emptied": Fault(outages.redis_emptied, "redis workers database", needs=EVERYTHING),
+    "Redis emptied": Fault(
+        outages.redis_emptied, "redis workers database", needs=f"{EVERYTHING} cameras"
+    ),
     "Redis down at the start": Fault(
         outages.redis_down_at_start, "redis workers recorder", "", "several"
     ),

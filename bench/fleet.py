@@ -47,7 +47,6 @@ class Fleet:
         self.folder, self.layout = folder, layout
         self.output: list[str] = []
         self.blind_s: list[tuple[float, float]] = []
-        self.no_gallery_s: list[tuple[float, float]] = []
         self.played: list[Player] = []
         self.erased: set[str] = set()
         self.writes: dict[str, int] = {}
@@ -166,13 +165,6 @@ class Fleet:
         started_s = time.time()
         yield
         self.blind_s.append((started_s, time.time()))
-
-    @contextmanager
-    def without_gallery(self) -> Iterator[None]:
-        """Notes the block as a time in which no `unknown` may be published."""
-        started_s = time.time()
-        yield
-        self.no_gallery_s.append((started_s, time.time()))
 
     def alarms(self) -> str:
         return " ".join(all_alarms(self.inside, workers(self.redis)))

@@ -7,10 +7,13 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from bench.aftermath import CLOCK_STEP_S, outbox_events
-from bench.fleet import Fleet
+from bench.aftermath import CLOCK_STEP_S, Event, outbox_events, sent_events
+from bench.fleet import ENROLLED, Fleet
 from bench.hosts import Host, fill_disk, wait_for
-from common.times import DAY_S
+from common.times import DAY_S, now_ms
+from events.history import time_ms
+from gallery.search.replica import ReplicaState
+from stream.worker.status import workers
 
 YEAR_S = 365 * DAY_S
 PASSERS_ON_A_FULL_DISK = 4
@@ -114,10 +117,30 @@ def years_s(rng: random.Random) -> int:
 
 @contextmanager
 def redis_emptied(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    """Empties Redis until everyone has passed. Workers must name the staff, and send no `unknown`.
+
+    The outboxes are read before the gallery is back. An `unknown` bears the time of a frame that is
+    seconds older than its decision, so its time cannot tell on which side of the end it was sent.
+    """
     fleet.redis.flushall()
     wait_for(lambda: "vanished" in fleet.alarms(), "the alarm for an emptied Redis")
-    with fleet.blind(), fleet.without_gallery():
+    all_vanished = [ReplicaState.VANISHED] * len(fleet.hosts)
+    wait_for(lambda: [w.gallery for w in workers(fleet.redis)] == all_vanished, "every worker")
+    # An earlier fault may have stepped the clock, so an old event may have a later time.
+    since_ms, earlier = now_ms(), sent_events(fleet)
+
+    def sent_since(kind: str) -> list[Event]:
+        new = (event for key, event in sent_events(fleet).items() if key not in earlier)
+        return [event for event in new if event["type"] == kind and time_ms(event) > since_ms]
+
+    def all_named() -> bool:
+        return len({event["person_id"] for event in sent_since("recognized")}) == len(ENROLLED)
+
+    with fleet.blind():
+        wait_for(all_named, "names without a gallery")
         yield
+    if unknown := sent_since("unknown"):
+        raise AssertionError(f"Unknown without a gallery: {unknown}")
     fleet.enrol()
 
 
