@@ -64,6 +64,7 @@ class LiveCamera:
         messages = self.builder.record(result, self._keeping_up)
         self._sampler.fast = result.analysis.wants_fast_sampling
         if old := self._retiring:
+            old.pipeline.likely_s = self.builder.pipeline.likely_s
             [again] = old.pipeline.analyse([(old.analysis, result.frame)])
             messages += old.record(again, self._keeping_up)
             self._sampler.fast |= old.analysis.wants_fast_sampling

@@ -10,6 +10,7 @@ from doorpost.demo.footage import orl_photo
 from engine.loading import Engine
 from engine.photos.reading import central_view, read_photo
 from engine.settings import EngineSettings
+from gallery.access import AccessRule
 from gallery.search.index import SiteIndex
 from stream.address import Address
 from stream.cameras import Camera
@@ -23,6 +24,8 @@ from tests.support.doorway import replica_of
 from tests.support.films import empty, standing
 from tests.support.packs import derived_pack, wider
 
+STAFF = AccessRule(groups=["staff"])
+
 
 def pipeline_of(engine, metrics):
     face = central_view(engine.detector, read_photo(orl_photo(2, 1))).aligned_bgr
@@ -33,7 +36,7 @@ def pipeline_of(engine, metrics):
 
 @pytest.fixture
 def live_camera(engine, tmp_path):
-    camera = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"])
+    camera = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"], access=(STAFF,))
     return LiveCamera(camera, pipeline_of(engine, Metrics()), ReaderOptions(tmp_path, print))
 
 
@@ -71,6 +74,16 @@ def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
 
     [event] = [json.loads(message["json"]) for message in show([face] * 3) if "json" in message]
     assert event["model"] == wide.engine.model_id
+
+
+def test_a_retiring_model_withholds_access_once_the_clock_is_in_doubt(live_camera, show, engine):
+    face = standing(2, 1)[0]
+    show([face] * 2)
+    live_camera.switch(pipeline_of(engine, live_camera.builder.pipeline.metrics))
+    live_camera.builder.pipeline.likely_s = time.time()
+    [event] = [json.loads(message["json"]) for message in show([face]) if "json" in message]
+    assert (event["person_id"], event.get("access")) == ("s2", None)
+    assert event["access_reason"] == "withheld: the clock is in doubt"
 
 
 def test_time_in_which_most_frames_were_lost_is_no_coverage(live_camera, show):
