@@ -229,8 +229,8 @@ class Reporter:
 
     @cached_property
     def _history(self) -> dated_facts.History:
-        """The roster's facts, which are read only if the selection names a department."""
-        facts = dated_facts.load(self.connection) if self.selection.department else ()
+        """The roster's facts, which are read only if the selection filters by department."""
+        facts = () if self.selection.department is None else dated_facts.load(self.connection)
         return dated_facts.History(facts)
 
     @cached_property

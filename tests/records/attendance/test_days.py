@@ -326,3 +326,11 @@ def test_no_time_is_invented_and_a_second_camera_changes_nothing(passages):
             len(day.punches) // 2
         )
     assert days_of(passages * 2) == days
+
+
+@pytest.mark.parametrize("kind", ["days", "totals", "passages"])
+def test_an_empty_department_selects_those_without_one_in_each_report(workplace, kind):
+    workplace.passes("09:00 in, 17:00 out")
+    assert workplace.report(kind, department="") == workplace.report(kind) != []
+    workplace.record(dated_facts.add, [DatedFact("ana", "department", "Sales")])
+    assert workplace.report(kind, department="") == []
