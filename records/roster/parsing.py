@@ -1,7 +1,7 @@
 """Parsing a roster, which is a staff list. All of it is checked before anything is imported."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -77,10 +77,14 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
 
 
 def roster_of(row: dict[str, str]) -> Roster:
-    """A roster of one person, as from a form."""
+    """A roster of one person, as from a form. Errors name a field as the form's label does."""
     cells = {field: tidy(text) for field, text in row.items()}
-    _clean_row(cells, "Nothing was saved", None)
+    _clean_row(cells, "Nothing was saved", None, _as_label)
     return Roster({1: cells}, [])
+
+
+def _as_label(field: str) -> str:
+    return f'"{field.replace("_", " ").capitalize()}"'
 
 
 def _title_rows(sheet: Sheet) -> Sheet:
@@ -159,17 +163,19 @@ def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, 
     return rows
 
 
-def _clean_row(row: dict[str, str], label: str, order: Order | None) -> None:
+def _clean_row(
+    row: dict[str, str], label: str, order: Order | None, name_of: Callable[[str], str] = str
+) -> None:
     for field, text in row.items():
         try:
             row[field] = _value(field, text, order)
         except ChoiceError as error:
-            raise ChoiceError(f"{label}, {field}: {error}", error.option) from None
+            raise ChoiceError(f"{label}, {name_of(field)}: {error}", error.option) from None
         except (ValueError, GalleryError) as error:
-            raise RecordsError(f"{label}, {field}: {str(error).rstrip('.')}") from None
+            raise RecordsError(f"{label}, {name_of(field)}: {str(error).rstrip('.')}") from None
     for start, end in (("valid_from", "valid_until"), ("shift_from", "shift_until")):
         if row.get(end) and row[end] < row.get(start, ""):
-            raise RecordsError(f"{label}: {end} lies before {start}")
+            raise RecordsError(f"{label}: {name_of(end)} lies before {name_of(start)}")
 
 
 def _value(field: str, text: str, order: Order | None) -> str:

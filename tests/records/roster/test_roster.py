@@ -11,7 +11,7 @@ from records.reports.builder import Report
 from records.reports.rows import DayRow
 from records.roster import dated_facts
 from records.roster.dates import parse_date
-from records.roster.parsing import read_roster
+from records.roster.parsing import read_roster, roster_of
 from tests.support.records import passed
 
 EXPECTED = [
@@ -165,3 +165,18 @@ def test_exports_keep_text_as_text():
     assert text.startswith("\ufeffperson_id,name,date,")
     assert "\r\n0042,,2026-03-02,,,,-1.5,,,,,,,,\r\n张伟," in text
     assert all(f"\n'{each}," in text for each in texts[2:5])
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (
+            {"valid_from": "2027-02-02", "valid_until": "2027-02-01"},
+            '"Valid until" lies before "Va',
+        ),
+        ({"department": "a" * 501}, '"Department": it must be plain text'),
+    ],
+)
+def test_a_form_is_refused_in_the_words_of_its_labels(fields, message):
+    with pytest.raises(RecordsError, match=message):
+        roster_of({"id": "1", **fields})
