@@ -123,7 +123,8 @@ def _event_findings(fleet: Fleet, stored: list[Event]) -> Iterator[str]:
         if event["person_id"] and _passage_of(fleet, event | own) != _passage_of(fleet, event):
             yield f"Merged with another passage: {face}"
     in_stream = Counter((event["id"], event["time"]) for _, event in EventReader(fleet.redis))
-    yield from (f"Twice in the stream: {key}" for key, count in in_stream.items() if count > 1)
+    twice = (key for key, count in in_stream.items() if count > 1 + (key[0] in fleet.may_repeat))
+    yield from (f"Twice in the stream: {key}" for key in twice)
     yield from (f"In the stream and not in SQL: {key}" for key, _ in in_stream if key not in ids)
     print(
         f"{len(kept)} events in outboxes, {len(merged)} of them merged; "

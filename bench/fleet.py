@@ -49,6 +49,8 @@ class Fleet:
         self.blind_s: list[tuple[float, float]] = []
         self.played: list[Player] = []
         self.erased: set[str] = set()
+        self.may_repeat: set[str] = set()
+        """The events that were published while a backup was written. See `archive.COPY_ORDER`."""
         self.writes: dict[str, int] = {}
         """How many writes each kind of command has been seen to make."""
         self._cameras = ExitStack()

@@ -17,6 +17,7 @@ from doorpost.actions.enrolment import make_enroller
 from doorpost.demo.footage import orl_photo
 from doorpost.stores import erased_ids
 from engine.packs.store import DEFAULT_PACK, write_pack
+from events.history import EventReader
 from events.schema import STREAM
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.store import HEAD, PHOTOS
@@ -40,7 +41,9 @@ def add_leaver(fleet: Fleet) -> str:
 def stale_backup(fleet: Fleet) -> Path:
     """Makes a backup, and then erases someone whom it holds."""
     leaver, path = add_leaver(fleet), fleet.folder / "backup.zip"
+    before = dict(EventReader(fleet.redis))
     backups.back_up(fleet.inside, "bench", path)
+    fleet.may_repeat |= {e["id"] for key, e in EventReader(fleet.redis) if key not in before}
     erasure.erase(fleet.inside, "campaign", leaver)
     fleet.erased.add(leaver)
     return path

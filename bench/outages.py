@@ -11,8 +11,10 @@ from bench.aftermath import CLOCK_STEP_S, Event, outbox_events, sent_events
 from bench.fleet import ENROLLED, Fleet
 from bench.hosts import Host, fill_disk, wait_for
 from common.times import DAY_S, now_ms
+from doorpost.demo.footage import WALK_S
 from events.history import time_ms
 from gallery.search.replica import ReplicaState
+from stream.worker.live_camera import HANDOVER_S
 from stream.worker.status import workers
 
 YEAR_S = 365 * DAY_S
@@ -87,11 +89,17 @@ def disk_full(fleet: Fleet, rng: random.Random) -> Iterator[None]:
 
 @contextmanager
 def clock_stepped(fleet: Fleet, rng: random.Random) -> Iterator[None]:
+    """Steps one host's clock, and back, while no passer is shared with another fault's handover.
+
+    Redis merges the events of two workers or models by their times, so a step would part them.
+    """
     host = rng.choice(fleet.hosts)
+    time.sleep(HANDOVER_S + WALK_S)
     host.step_clock(rng.choice((-1, 1)) * CLOCK_STEP_S)
     wait_for(lambda: "clock" in fleet.alarms(), "the alarm for a wrong clock")
     yield
     host.step_clock(0)
+    time.sleep(WALK_S)
 
 
 @contextmanager

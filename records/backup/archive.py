@@ -42,7 +42,8 @@ TRANSIENT_KEYS = (
 """Prefixes of keys that are left out: processes recreate them, and SQL holds the tombstones."""
 
 COPY_ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
-"""The positions are copied before the stream, since workers replay only what lies past them."""
+"""The positions are copied before the stream, since workers replay only what lies past them.
+An event that is published in between is thus repeated after a restore, and never lost."""
 
 ITEMS_PER_COMMAND = 200
 Line = list[Any]
