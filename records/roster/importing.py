@@ -90,6 +90,7 @@ def plan(
     changes = []
     for person_id, rows in rows_of.items():
         person = applied(known.get(person_id) or Person(person_id), rows[0], now_ms)
+        _check_validity(person, rows[0])
         is_first = not history.of(person_id, "employment")
         start = earliest if is_first or since else today
         wanted = [
@@ -102,6 +103,18 @@ def plan(
             Change(person, known.get(person_id), _changed_facts(history, wanted), photos, rows[0])
         )
     return changes
+
+
+def _check_validity(person: Person, row: Row) -> None:
+    """Refuses one end of the period that contradicts the other, stored one.
+
+    That person would be recognised on no day, and would then be retired.
+    """
+    first, last = person.permit.valid_from, person.permit.valid_until
+    if first and last and last < first and row.keys() & {"valid_from", "valid_until"}:
+        raise RecordsError(
+            f"{person.person_id} would be valid from {first} but only until {last}; give both dates"
+        )
 
 
 def begin(changes: Sequence[Change], connection: Connection, now_ms: int) -> None:

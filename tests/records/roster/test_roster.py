@@ -180,3 +180,12 @@ def test_exports_keep_text_as_text():
 def test_a_form_is_refused_in_the_words_of_its_labels(fields, message):
     with pytest.raises(RecordsError, match=message):
         roster_of({"id": "1", **fields})
+
+
+@pytest.mark.parametrize("later", ["id,valid_from\n7,2027-04-01", "id,valid_until\n7,2027-02-28"])
+def test_one_end_of_the_validity_cannot_be_moved_past_the_stored_other(site, later):
+    imported(site, "id,valid_from,valid_until\n7,2027-03-01,2027-03-31")
+    before = site.gallery.require("7")
+    with pytest.raises(RecordsError, match=r"7 would be valid from .* give both dates"):
+        imported(site, later)
+    assert site.gallery.require("7") == before
