@@ -30,7 +30,7 @@ def report(
         Kind | None, typer.Option(help="Default: days; in a table or XLSX, with totals.")
     ] = None,
     person: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
-    department: Annotated[str | None, typer.Option()] = None,
+    department: Annotated[str | None, typer.Option(help='"" selects those without one.')] = None,
     site: Annotated[str | None, typer.Option()] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", dir_okay=False)] = None,
     as_json: Json = False,

@@ -223,8 +223,10 @@ class Reporter:
     def _is_in_period(self, day: date) -> bool:
         return self.selection.first <= day <= self.selection.last
 
-    def _is_selected(self, person_id: str, day: date, sites: Sequence[str]) -> bool:
+    def _is_selected(self, person_id: str | None, day: date, sites: Sequence[str]) -> bool:
         """Whether the sites, and the person's department on that day, pass the filters."""
+        if person_id is None:
+            return self.selection.department is None and self.selection.matches(None, sites)
         return self.selection.matches(self._history.on(person_id, "department", day), sites)
 
     @cached_property

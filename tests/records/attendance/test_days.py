@@ -333,4 +333,5 @@ def test_an_empty_department_selects_those_without_one_in_each_report(workplace,
     workplace.passes("09:00 in, 17:00 out")
     assert workplace.report(kind, department="") == workplace.report(kind) != []
     workplace.record(dated_facts.add, [DatedFact("ana", "department", "Sales")])
+    passed(workplace.redis, None, f"{MONDAY}T10:00")
     assert workplace.report(kind, department="") == []
