@@ -35,7 +35,7 @@ def restore(
     with opened_unchecked() as host:
         before = damaged_files.folders(host)
         erased = restoring.restore(host, actor(), file, replace=yes, stores=stores)
-        note(f"Restored. People: {host.gallery.count_people()}. Erased since: {erased}.")
+        note(f"Restored. People: {host.gallery.count_people()}. Erased since the backup: {erased}.")
         _point_to(set(damaged_files.folders(host)) - set(before))
 
 

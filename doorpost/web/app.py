@@ -107,7 +107,8 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer would repeat the input, passwords included.
         faults = (
-            f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
+            f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg'].removeprefix('Value error, ')}"
+            for each in error.errors()
         )
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
     for kind, status in STATUSES.items():
