@@ -82,6 +82,8 @@ class StoreChecker:
 
 def findings(fleet: Fleet) -> list[str]:
     """Everything that is wrong once the campaign has ended and the hosts have stopped."""
+    with suppress(TimeoutError):  # the embedded Redis ends a moment after its host
+        wait_for(lambda: not fleet.processes(), "the last processes")
     left_over = [f"Left over: {process.cmdline()}" for process in fleet.processes()]
     with fleet.inside.opened():
         return left_over + _store_findings(fleet)
@@ -147,6 +149,11 @@ def _outage_findings(fleet: Fleet, covered: list[Coverage]) -> Iterator[str]:
                 f"{name}'s outage counts as watched."
                 for name in CAMERAS
                 if not watched.find_gap([name], "in", *span_ms)
+            )
+            yield from (
+                f"Coverage during an outage: {each}"
+                for each in covered
+                if each.start_ms < 1000 * end_s and each.end_ms > 1000 * start_s + MAX_GAP_MS
             )
 
 

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -67,14 +67,22 @@ def disk_full(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     """
     host = rng.choice(fleet.hosts)
     wait_for(lambda: host.get("readyz").is_success, "a host that another fault has restarted")
-    filler, known = host.folder / "filler", len(list(outbox_events(host)))
+    filler = host.folder / "filler"
+
+    def names_kept() -> int:
+        return sum(event["type"] == "recognized" for _, event, _ in outbox_events(host))
+
+    def names_counted() -> float:
+        return host.metric("events_total", type="recognized")
 
     def passers() -> float:
         fill_disk(filler)
-        return host.metric("events_total", type="recognized") - before
+        return names_counted() - before
 
-    time.sleep(1)  # the metrics lag behind the outbox
-    before = host.metric("events_total", type="recognized")
+    # The metrics lag behind the outbox, so only a value that has changed since is as new.
+    known, stale = names_kept(), names_counted()
+    wait_for(lambda: names_counted() != stale, "a passer")
+    before = names_counted()
     wait_for(lambda: passers() >= PASSERS_ON_A_FULL_DISK, "passers")
     yield
     counted, worker = passers(), host.worker()
@@ -82,7 +90,7 @@ def disk_full(fleet: Fleet, rng: random.Random) -> Iterator[None]:
         worker.kill()
     host.stop()
     filler.unlink()
-    if (kept := len(list(outbox_events(host))) - known) < counted:
+    if (kept := names_kept() - known) < counted:
         raise AssertionError(f"{counted} passed on a full disk, and the outbox has {kept}.")
     host.start()
 
@@ -112,7 +120,8 @@ def clock_wrong(
             host.step_clock(offset_s)
     for host in fleet.all_hosts:
         wait_for(lambda h=host: h.metric("alarm", kind="clock"), "the alarm for a wrong clock")  # type: ignore[misc]
-    wait_for(lambda: fleet.hosts[0].metric("events_total", type="recognized"), "a passer")
+    earlier = sent_events(fleet)
+    wait_for(lambda: _sent_after(fleet, earlier, "recognized"), "a passer")
     yield
     with fleet.stopped(fleet.all_hosts if at_start and rng.random() < 0.5 else []):
         for host in fleet.all_hosts:
@@ -120,7 +129,7 @@ def clock_wrong(
 
 
 def years_s(rng: random.Random) -> int:
-    return rng.randint(1, 20) * YEAR_S
+    return rng.randint(2, 21) * YEAR_S  # past the end of everyone's validity
 
 
 @contextmanager
@@ -138,8 +147,7 @@ def redis_emptied(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     since_ms, earlier = now_ms(), sent_events(fleet)
 
     def sent_since(kind: str) -> list[Event]:
-        new = (event for key, event in sent_events(fleet).items() if key not in earlier)
-        return [event for event in new if event["type"] == kind and time_ms(event) > since_ms]
+        return [event for event in _sent_after(fleet, earlier, kind) if time_ms(event) > since_ms]
 
     def all_named() -> bool:
         return len({event["person_id"] for event in sent_since("recognized")}) == len(ENROLLED)
@@ -150,6 +158,10 @@ def redis_emptied(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     if unknown := sent_since("unknown"):
         raise AssertionError(f"Unknown without a gallery: {unknown}")
     fleet.enrol()
+
+
+def _sent_after(fleet: Fleet, earlier: Container[str], kind: str) -> list[Event]:
+    return [e for key, e in sent_events(fleet).items() if key not in earlier and e["type"] == kind]
 
 
 @contextmanager
