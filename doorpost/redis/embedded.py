@@ -28,9 +28,10 @@ START_S = 600
 STOP_S = 2
 POLL_S = 0.02
 LOG_TAIL_BYTES = 2000
+CUT_FILE = re.compile(r"Unexpected end of file reading the append only file (\S+\.aof)")
 REFUSED_FILE = re.compile(
     r"reading the (append.only file|RDB)|(Invalid|Read|empty) AOF manifest|MANIFEST FILE ERROR"
-    r"|Unable to obtain the AOF file|append log file .* doesn't exist|is not the last file"
+    r"|Unable to obtain the AOF file|append log file .* doesn't exist"
 )
 
 
@@ -137,11 +138,11 @@ class EmbeddedRedis:
         """Every file that holds keys, also those that a killed rewrite has left."""
         return {*self.folder.glob("appendonlydir/*.aof"), *self.folder.glob("temp-*")}
 
-    def files_in_use(self) -> set[Path]:
-        """The files that the server would load. Each line reads `file NAME seq N type b|i|h`."""
+    def files_in_use(self) -> list[Path]:
+        """The files that the server loads, in order. A line reads `file NAME seq N type b|i|h`."""
         folder = self.folder / "appendonlydir"
         lines = (folder / "appendonly.aof.manifest").read_text().splitlines()
-        return {folder / line.split()[1] for line in lines if not line.endswith("type h")}
+        return [folder / line.split()[1] for line in lines if not line.endswith("type h")]
 
     def copy_files(self, kept: Path) -> None:
         shutil.copytree(self.folder / "appendonlydir", kept)
@@ -155,10 +156,7 @@ class EmbeddedRedis:
 
     def failure(self) -> RedisStartError:
         """Why the server does not start."""
-        with self.log_path.open("a+b") as log:
-            log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
-            lines = log.read().decode(errors="replace").splitlines()
-        last_words = [line for line in lines if " WARNING" not in line][-5:]
+        last_words = self._last_words()
         if any(map(REFUSED_FILE.search, last_words)):
             return DamagedRedisError(
                 f"The files of the embedded Redis are damaged; see {self.log_path}. Run "
@@ -169,6 +167,11 @@ class EmbeddedRedis:
             f"The embedded Redis does not start. {self.log_path} ends:\n  "
             + "\n  ".join(last_words[-2:])
         )
+
+    def failed_at_torn_write(self) -> bool:
+        """Whether the last start failed only at the newest file's end, as after a power cut."""
+        cut = CUT_FILE.search("".join(self._last_words()[-1:]))
+        return cut is not None and cut[1] == self.files_in_use()[-1].name
 
     def await_server(self) -> None:
         deadline_s = time.monotonic() + START_S
@@ -182,6 +185,12 @@ class EmbeddedRedis:
                     runner = self.ensure_runner()
         except TimeoutError:
             raise ServiceError(f"The embedded Redis in {self.folder} does not answer.") from None
+
+    def _last_words(self) -> list[str]:
+        with self.log_path.open("a+b") as log:
+            log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
+            lines = log.read().decode(errors="replace").splitlines()
+        return [line for line in lines if " WARNING" not in line][-5:]
 
     def _is_stopping(self) -> bool:
         with locked(self.users_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as unused:

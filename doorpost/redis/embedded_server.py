@@ -75,6 +75,10 @@ class ServerRunner:
             if descriptor is None or self._failed_starts > MAX_FAILED_STARTS:
                 return
             options = OPTIONS | {"dir": self._redis.folder, "unixsocket": self._redis.socket_path}
+            # With this on, the server trims any file that is cut short, and only then refuses one
+            # that is not the newest. The next start would load what is left, and say nothing.
+            is_torn = self._failed_starts and self._redis.failed_at_torn_write()
+            options["aof-load-truncated"] = "yes" if is_torn else "no"
             arguments = [
                 word for key, value in options.items() for word in (f"--{key}", str(value))
             ]

@@ -44,7 +44,7 @@ def scrub(host: Installation) -> None:
     with suppress(ResponseError):  # the files tell whether it has worked
         host.redis.bgrewriteaof()
     _await_rewrite(host)
-    if before & embedded.files_in_use():
+    if before.intersection(embedded.files_in_use()):
         raise ServiceError(
             "The embedded Redis could not rewrite its files, so what was deleted is still on the "
             f"disk. Free some space in {host.settings.data_dir}."
