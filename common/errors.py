@@ -1,5 +1,8 @@
 """The failures that a user can cure. Any other exception is a bug."""
 
+from collections.abc import Mapping
+from typing import Any
+
 
 class DoorpostError(Exception):
     """Its message gives the cause and the cure, so commands and routes show it as it is."""
@@ -28,3 +31,8 @@ class DamagedStoreError(DoorpostError):
 def cause_of(error: Exception) -> str:
     """The error in one line, to go into a sentence. It leaves out a database's SQL statement."""
     return str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".") or repr(error)
+
+
+def message_of(fault: Mapping[str, Any]) -> str:
+    """The text of one of Pydantic's faults, without what it puts before our own messages."""
+    return str(fault["msg"]).removeprefix("Value error, ")

@@ -18,7 +18,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 from tzlocal import get_localzone
 
-from common.errors import UsageError
+from common.errors import UsageError, message_of
 from engine.settings import EngineSettings
 from events.sinks.settings import MqttSettings, WebhookSettings
 from gallery.collected_views import CollectionSettings
@@ -240,14 +240,14 @@ def _refusal(model: type[BaseModel], error: ValidationError, where: str) -> Usag
 
 def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
     if not fault["loc"]:
-        return fault["msg"].removeprefix("Value error, ")
+        return message_of(fault)
     *parents, key = fault["loc"]
     where = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         return f"{where} is not a setting. {suggestion(str(key), _keys_at(model, parents))}"
     if fault["type"] == "string_type":
         return f"{where} must be text. Put it in quotes."
-    return f"{where}: {fault['msg'].removeprefix('Value error, ')}"
+    return f"{where}: {message_of(fault)}"
 
 
 def _keys_at(model: Any, parents: list[int | str]) -> Iterable[str]:

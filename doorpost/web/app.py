@@ -10,7 +10,13 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 from starlette.routing import Match
 
-from common.errors import DamagedStoreError, DoorpostError, ForbiddenError, NotFoundError
+from common.errors import (
+    DamagedStoreError,
+    DoorpostError,
+    ForbiddenError,
+    NotFoundError,
+    message_of,
+)
 from doorpost.installation import Installation
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.supervisor import Supervisor
@@ -107,8 +113,7 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer would repeat the input, passwords included.
         faults = (
-            f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg'].removeprefix('Value error, ')}"
-            for each in error.errors()
+            f"{'.'.join(map(str, each['loc'][1:]))}: {message_of(each)}" for each in error.errors()
         )
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
     for kind, status in STATUSES.items():
