@@ -32,6 +32,8 @@ class Presence:
     gap_ms: int
     """An absence shorter than this does not end the passage."""
     watch_id: str
+    is_spoof: bool = False
+    """A picture of someone is a passage of its own, so that it never hides theirs."""
 
 
 @dataclass(frozen=True)
@@ -70,4 +72,4 @@ def _presence_fields(presence: Presence | None) -> dict[str, object]:
         return {}
     fields = asdict(presence)
     who = fingerprint(presence.person_id) if presence.person_id else "unknown"
-    return {"presence": fields | {"who": who}}
+    return {"presence": fields | {"who": f"{who}:spoof" if presence.is_spoof else who}}

@@ -39,17 +39,24 @@ class CameraEvent(BaseEvent, frozen=True):
     reason: str
 
 
-class FaceEvent(BaseEvent, frozen=True):
-    """One passage of one face."""
+class Nearest(BaseModel, frozen=True):
+    """The enrolled person whom an unknown face just failed to match."""
 
-    type: Literal["recognized", "unknown"]
+    person_id: str
+    score: float
+
+
+class FaceEvent(BaseEvent, frozen=True):
+    """One passage of one face. A `spoof` is a face that was judged to be a picture."""
+
+    type: Literal["recognized", "unknown", "spoof"]
     actionable_until: Time
     """Open a door or sound an alarm only before this. Record the event however late it is."""
     scene: str
     direction: Literal["in", "out"] | None
     """The camera's setting; null for a door used both ways."""
     person_id: str | None
-    """Null for an unknown face."""
+    """Null for an unknown face. For a `spoof`, the person whom the picture showed."""
     score: float
     """The cosine to the most similar person: of the votes' mean, or of an unknown's last view."""
     threshold: float
@@ -58,8 +65,10 @@ class FaceEvent(BaseEvent, frozen=True):
     box: tuple[int, int, int, int]
     """Left, top, right and bottom of the face, in pixels of the frame as the camera sent it."""
     model: str
-    liveness: Literal["unchecked"] = "unchecked"
-    """A photo held up to the camera is recognised like the person."""
+    liveness: Literal["live", "unchecked", "spoof"] = "unchecked"
+    """`unchecked` if the face is unknown, or the check is off or cannot judge the picture."""
+    nearest: Nearest | None = Field(None, exclude_if=lambda value: value is None)
+    """On an `unknown` whose score fell just short. It is a hint for a review, and never a name."""
     access: Literal["allowed", "denied"] | None = Field(
         None, exclude_if=lambda value: value is None
     )

@@ -9,7 +9,7 @@ from engine.loading import Engine
 from stream.skip_reasons import SKIP_CURES
 
 STAGES = ("decode", "motion", "detect", "align", "embed", "search", "outbox")
-EVENT_TYPES = ("recognized", "unknown", "camera_up", "camera_down")
+EVENT_TYPES = ("recognized", "unknown", "spoof", "camera_up", "camera_down")
 STAGE_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 AGE_BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
 
