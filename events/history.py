@@ -14,6 +14,7 @@ from events.messages import Coverage, fingerprint
 from events.schema import ATTENDANCE, STREAM
 
 COVERAGE = "doorpost:coverage:{camera}"
+NAMED_TYPES = ("recognized", "spoof")
 PAGE = 1000
 BLOCK_MS = 500
 """How long a read waits for new entries. It must stay under the connection's socket timeout."""
@@ -123,7 +124,7 @@ def parsed(fields: dict[bytes, bytes]) -> dict[str, Any] | None:
         event: dict[str, Any] = json.loads(fields[b"json"])
     except (KeyError, ValueError):
         return None
-    if event["type"] == "recognized" and not (event.get("person_id") and event.get("camera")):
+    if event["type"] in NAMED_TYPES and not (event.get("person_id") and event.get("camera")):
         return None
     return event
 

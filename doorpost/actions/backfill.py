@@ -38,7 +38,7 @@ class Backfill:
         camera, covered = self._camera, self._covered
         gap_ms = round(1000 * camera.scene.passage_gap_s)
         with host.database.begin() as connection:
-            count = store_missing_events(connection, host.redis, camera.name, self._events, gap_ms)
+            new = store_missing_events(connection, host.redis, camera.name, self._events, gap_ms)
             if undamaged and covered:
                 store_coverage(connection, covered, rescanned=True)
                 store_cameras(
@@ -46,4 +46,4 @@ class Backfill:
                 )
             detail = f"{camera.name}, from {self._start}"
             host.audit(actor, "recorded a scan", None, detail, connection)
-        return count
+        return len(new)

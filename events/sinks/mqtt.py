@@ -76,9 +76,11 @@ class MqttSink:
         if camera not in self._cameras:
             self._cameras = self._cameras | {camera}
             self._announce(camera)
-        self._client.publish(
-            self._live_topic(camera), json.dumps({"event_type": event["type"], **event})
-        )
+        state = {"event_type": event["type"], **event}
+        if event["type"] != "recognized":
+            # Automations read the entity's `person_id` as the last person who came.
+            state["person_id"] = None
+        self._client.publish(self._live_topic(camera), json.dumps(state))
 
     def _on_connect(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
         if reason.is_failure:
@@ -114,7 +116,7 @@ class MqttSink:
             "name": "Passage",
             "unique_id": key,
             "state_topic": self._live_topic(camera),
-            "event_types": ["recognized", "unknown"],
+            "event_types": ["recognized", "unknown", "spoof"],
             "device": {"identifiers": [key], "name": f"Doorpost {camera}"},
         }
         topic = f"{self._settings.discovery_prefix}/event/{key}/config"

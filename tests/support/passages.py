@@ -15,12 +15,16 @@ def ms(seconds):
     return NOON_MS + round(seconds * 1000)
 
 
-def passage(who, first_s, last_s, watch_id="a", box=HERE, camera="front"):
-    span = ms(first_s), ms(last_s)
-    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch_id)
-    moment = datetime.fromtimestamp(ms(first_s) / 1000, UTC)
-    event = FaceEvent(
-        type="recognized" if who else "unknown",
+def passage(who, first_s, last_s, watch_id="a", box=HERE, camera="front", **more):
+    event, span = face_event(who, first_s, box, camera, **more), (ms(first_s), ms(last_s))
+    is_spoof = event.type == "spoof"
+    presence = Presence(camera, uuid4().hex, who, *span, box, 10_000, watch_id, is_spoof)
+    return messages.of_event(event, presence)
+
+
+def face_event(who, at_s, box=HERE, camera="front", **more):
+    moment = datetime.fromtimestamp(ms(at_s) / 1000, UTC)
+    return FaceEvent(
         time=moment,
         actionable_until=moment,
         camera=camera,
@@ -33,5 +37,5 @@ def passage(who, first_s, last_s, watch_id="a", box=HERE, camera="front"):
         votes=3,
         box=box,
         model="test",
+        **{"type": "recognized" if who else "unknown"} | more,
     )
-    return messages.of_event(event, presence)

@@ -17,12 +17,12 @@ from events.schema import CameraEvent, FaceEvent
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
 Moment = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
-EventType = Literal["recognized", "unknown", "camera_up", "camera_down"]
+EventType = Literal["recognized", "unknown", "spoof", "camera_up", "camera_down"]
 ENTRY_ID = r"^[0-9]{1,15}-[0-9]{1,15}$"
 
 
 class Passing(FaceEvent, frozen=True):
-    """One passage of one face."""
+    """One passage of one face. A `spoof` is a face that was judged to be a picture."""
 
     name: str | None
 

@@ -200,6 +200,22 @@ def test_strangers_merge_only_between_workers_and_by_place(redis, publish, watch
     assert names(redis) == [None] * events
 
 
+@pytest.mark.parametrize("types", [["spoof", "recognized"], ["recognized", "spoof"]])
+def test_a_spoof_merges_with_another_workers_and_never_with_the_person(redis, publish, types):
+    for watch_id in ("a", "b"):
+        publish(*(passage("ana", 0, 2, watch_id, type=kind) for kind in types))
+    assert [event["type"] for event in published(redis)] == types
+
+
+def test_erasure_clears_a_spoof_and_its_passage(redis, outbox, publish):
+    publish(passage("ana-0042", 0, 1, type="spoof"))
+    assert len(redis.keys("doorpost:passages:*")) == 1
+    Tombstones([Tombstones().new("ana-0042", ms(30))]).save(redis)
+    assert erase_events(redis, "ana-0042") == 1
+    publish(passage("ana-0042", 60, 61, type="spoof"))
+    assert (published(redis), redis.keys("doorpost:passages:*")) == ([], [])
+
+
 def test_coverage_grows_and_never_shrinks(redis, publish):
     for end_s in (5, 9, 7):
         publish(messages.of_coverage(Coverage("front", "a", ms(0), ms(end_s))))

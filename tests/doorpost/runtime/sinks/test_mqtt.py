@@ -93,6 +93,13 @@ def test_mqtt_waits_for_its_broker_retains_nothing_and_announces_its_cameras(hos
                     [live] = wait_until(lambda: on("doorpost/door/live"))
                     assert on("doorpost/door/recognized") == [old, new]
                     assert (live["event_type"], live["person_id"]) == ("recognized", "bo")
+                    spoof = passed(
+                        redis, "cy", datetime.now(UTC), type="spoof", actionable_until=soon
+                    )
+                    [live] = wait_until(lambda: on("doorpost/door/live")[1:])
+                    assert (live["event_type"], live["person_id"]) == ("spoof", None)
+                    assert on("doorpost/door/spoof") == [spoof]
+                    assert "spoof" in on("/config")[0]["event_types"]
                     client.publish("homeassistant/status", "online")
                     wait_until(lambda: len(on("/config")) == 2)
                     assert on("/config")[1]["state_topic"] == "doorpost/door/live"
