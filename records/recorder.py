@@ -113,6 +113,17 @@ def _delete_misdated(connection: Connection, event: dict[str, Any]) -> None:
     gone = connection.execute(sql.select(columns.person_id, columns.time_ms).where(*wrong)).all()
     connection.execute(tables.events.delete().where(*wrong))
     queue_for_feed(connection, [(who, at_ms) for who, at_ms in gone if who])
+    if gone:
+        _move_corrections(connection, event["id"], time_ms(event))
+
+
+def _move_corrections(connection: Connection, target: str, to_ms: int) -> None:
+    """Gives an event's corrections, and those that undo them, its new time."""
+    table, published = tables.corrections, tables.punches
+    for each in connection.scalars(sql.select(table.c.id).where(table.c.target == target)).all():
+        connection.execute(table.update().where(table.c.id == each), {"time_ms": to_ms})
+        connection.execute(published.update().where(published.c.id == each), {"time_ms": to_ms})
+        _move_corrections(connection, each, to_ms)
 
 
 def _margin(event: dict[str, Any]) -> float | None:

@@ -31,6 +31,14 @@ def add_passage(
         return _audit(host, actor, made, connection)
 
 
+def accept(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
+    """Makes the spoof with the id `target` count as a passage, since it was the real person."""
+    host.recorder().catch_up()  # the spoof may still be in the stream
+    with host.database.begin() as connection:
+        made = corrections.accept(connection, target, author, reason)
+        return _audit(host, actor, made, connection)
+
+
 def void(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
     """Makes the passage or the correction with the id `target` count no more."""
     host.recorder().catch_up()  # the passage may still be in the stream

@@ -34,6 +34,19 @@ def add(
 
 
 @app.command()
+def accept(
+    target: Annotated[str, typer.Argument(metavar="EVENT_ID", help="See `report --kind spoofs`.")],
+    why: Why,
+    by: By = None,
+) -> None:
+    """Count a face that was refused as a picture as the person's passage."""
+    from doorpost.actions import corrections
+
+    with opened() as host:
+        print(corrections.accept(host, actor(), target, author=_author(by), reason=why).id)
+
+
+@app.command()
 def void(
     target: Annotated[str, typer.Argument(metavar="ID", help="Of an event or a correction.")],
     why: Why,

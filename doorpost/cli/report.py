@@ -35,7 +35,7 @@ def report(
     output: Annotated[Path | None, typer.Option("--output", "-o", dir_okay=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """Report attendance, passages, denials, or who is inside."""
+    """Report attendance, passages, denials, spoofs, or who is inside."""
     from common.files import private_file
     from doorpost.actions import reporting
     from records.reports import exports

@@ -1,12 +1,14 @@
 """Corrections to attendance. Each says who made it, when and why, and deletes nothing."""
 
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, time, tzinfo
-from typing import Literal
-from uuid import uuid4
+from typing import Any, Literal
+from uuid import UUID, uuid4, uuid5
 
 import sqlalchemy as sql
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
+from sqlalchemy.exc import IntegrityError
 
 from common.times import DAY_MS, now_ms, unix_ms
 from records.database import tables
@@ -14,13 +16,14 @@ from records.errors import RecordsError
 from records.recorder import queue_for_feed
 
 MAX_REASON_CHARS = 1000
+ACCEPTANCE_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570003")
 
 
 @dataclass(frozen=True)
 class Correction:
-    """Adds a passage, voids a passage or another correction, or excuses a day."""
+    """Adds a passage, accepts a spoof as one, voids a passage or correction, or excuses a day."""
 
-    kind: Literal["add", "void", "excuse"]
+    kind: Literal["add", "accept", "void", "excuse"]
     person_id: str
     time_ms: int
     """The time of the passage. For an excuse, noon of its day."""
@@ -28,7 +31,7 @@ class Correction:
     reason: str
     direction: str | None = None
     target: str | None = None
-    """The id of the event or correction that is void, or the date that is excused."""
+    """The id of what is accepted or void, or the date that is excused."""
     id: str = field(default_factory=lambda: str(uuid4()))
     made_ms: int = field(default_factory=now_ms)
 
@@ -69,17 +72,59 @@ def _store(connection: Connection, correction: Correction) -> Correction:
     return correction
 
 
+def accept(connection: Connection, target: str, author: str, reason: str) -> Correction:
+    """Makes a spoof count as the passage that the camera refused."""
+    event = _row(connection, tables.events, target)
+    if event is None or event.type != "spoof":
+        raise RecordsError(
+            f"No spoof has the id {target!r}, and only a spoof can be accepted. "
+            "The report of spoofs has the ids."
+        )
+    earlier = between(connection, event.time_ms, event.time_ms)
+    if target not in accepted(earlier):
+        # Two requests at once work out the same id, so the database takes only one of them.
+        count = sum(each.target == target for each in earlier)
+        made = replace(
+            _after(earlier, "accept", event, author, reason),
+            direction=event.direction,
+            id=str(uuid5(ACCEPTANCE_IDS, f"{target} {count}")),
+        )
+        with suppress(IntegrityError):
+            return _store(connection, made)
+    raise RecordsError(f"The spoof {target!r} is accepted already.")
+
+
 def void(connection: Connection, target: str, author: str, reason: str) -> Correction:
     """Voids a passage, or an earlier correction of any kind."""
-    for table in (tables.events, tables.corrections):
-        query = sql.select(table.c.person_id, table.c.time_ms).where(table.c.id == target)
-        if (row := connection.execute(query).first()) and row.person_id:
-            return _store(
-                connection,
-                Correction("void", row.person_id, row.time_ms, author, reason, target=target),
-            )
-    raise RecordsError(
-        f"No passage or correction has the id {target!r}. The report of passages has the ids."
+    event = _row(connection, tables.events, target)
+    row = event or _row(connection, tables.corrections, target)
+    if row is None or not row.person_id:
+        raise RecordsError(
+            f"No passage or correction has the id {target!r}. The report of passages has the ids."
+        )
+    earlier = between(connection, row.time_ms, row.time_ms)
+    if event and event.type == "spoof" and target not in accepted(earlier):
+        raise RecordsError(
+            f"The spoof {target!r} is not accepted, so it is no passage and needs no voiding."
+        )
+    return _store(connection, _after(earlier, "void", row, author, reason))
+
+
+def _row(connection: Connection, table: sql.Table, row_id: str) -> Row[Any] | None:
+    return connection.execute(table.select().where(table.c.id == row_id)).first()
+
+
+def _after(
+    earlier: list[Correction],
+    kind: Literal["accept", "void"],
+    target: Row[Any],
+    author: str,
+    reason: str,
+) -> Correction:
+    """A correction of the target that sorts after the earlier ones, whatever the clock says."""
+    made_ms = max([now_ms(), *(each.made_ms + 1 for each in earlier)])
+    return Correction(
+        kind, target.person_id, target.time_ms, author, reason, target=target.id, made_ms=made_ms
     )
 
 
@@ -99,6 +144,16 @@ def voided(corrections: list[Correction]) -> set[str | None]:
         if correction.kind == "void" and correction.id not in void_ids:
             void_ids.add(correction.target)
     return void_ids
+
+
+def accepted(corrections: list[Correction]) -> dict[str, Correction]:
+    """The spoofs that count as passages, by id, each with its acceptance.
+
+    Of the corrections to a spoof that are not void, the last one decides.
+    """
+    void_ids = voided(corrections)
+    last = {each.target: each for each in corrections if each.target and each.id not in void_ids}
+    return {target: each for target, each in last.items() if each.kind == "accept"}
 
 
 def excuses(corrections: list[Correction]) -> dict[tuple[str, date], str]:

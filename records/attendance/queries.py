@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from common.times import midnight_ms
 from events.cameras import CameraRecord
+from events.history import NAMED_TYPES
 from events.messages import Coverage
 from gallery.people import Person
 from records.attendance import corrections
@@ -82,25 +83,26 @@ def counted_passages(
 ) -> dict[str, list[Passage]]:
     """Each person's passages that count for attendance, in order of time.
 
-    These are the recognised events and the passages that corrections add, without those that are
-    void or come from a camera with `attendance = false`. `corrected` holds the span's corrections,
-    and `person_ids` is None for everyone.
+    These are the recognised events, the accepted spoofs and the passages that corrections add,
+    without those that are void or come from a camera with `attendance = false`. `corrected` holds
+    the span's corrections, and `person_ids` is None for everyone.
     """
     events = tables.events.c
     columns = events.person_id, events.time_ms, events.direction, events.id
-    query = sql.select(*columns, events.camera, events.site).where(
-        events.type == "recognized",
+    query = sql.select(*columns, events.camera, events.site, events.type).where(
+        events.type.in_(NAMED_TYPES),
         events.time_ms.between(*span_ms),
         events.camera.not_in([each.camera for each in cameras if not each.attendance]),
     )
     if person_ids is not None:
         query = query.where(events.person_id.in_(person_ids))
-    void = corrections.voided(corrected)
+    void, accepted = corrections.voided(corrected), corrections.accepted(corrected)
 
     passages: dict[str, list[Passage]] = defaultdict(list)
     batches = connection.execute(query.order_by(events.time_ms)).partitions(10_000)
-    for person_id, time_ms, direction, event_id, camera, site in chain.from_iterable(batches):
-        if event_id not in void:
+    for person_id, time_ms, direction, event_id, camera, site, kind in chain.from_iterable(batches):
+        counts = event_id in accepted if kind == "spoof" else event_id not in void
+        if counts:
             passages[person_id].append(Passage(time_ms, direction, event_id, camera, site))
     for each in corrected:
         is_wanted = person_ids is None or each.person_id in person_ids

@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -19,6 +19,7 @@ from sqlalchemy import Connection
 from common.times import DAY_MS, HOUR_MS, MINUTE_MS, local_time, midnight_ms
 from gallery.people import Person
 from records.attendance import corrections, queries
+from records.attendance.corrections import Correction
 from records.attendance.day_status import Status
 from records.attendance.days import Day, check_period
 from records.attendance.pairing import LONGEST_STAY_MS
@@ -32,6 +33,7 @@ from records.reports.rows import (
     Kind,
     PassageRow,
     Row,
+    SpoofRow,
     TotalRow,
 )
 from records.roster import dated_facts
@@ -105,9 +107,11 @@ class Reporter:
             case "counted":
                 return [row for day in self._days for row in _counted(day)]
             case "passages":
-                return self._passages(tables.events.c.type.in_(["recognized", "unknown"]))
+                return self._passages(tables.events.c.type.in_(["recognized", "unknown", "spoof"]))
             case "denials":
                 return self._passages(tables.events.c.access == "denied")
+            case "spoofs":
+                return self._spoofs()
             case "corrections":
                 return self._corrections()
             case "inside":
@@ -125,33 +129,65 @@ class Reporter:
 
     def _passages(self, which: sql.ColumnElement[bool]) -> list[PassageRow]:
         """The events that `which` picks, whether or not they count for attendance."""
-        events, span_ms = tables.events.c, self._span_ms()
-        void = corrections.voided(corrections.between(self.connection, *span_ms))
-        query = tables.events.select().where(which, events.time_ms.between(*span_ms))
+        void, accepted = corrections.voided(self._corrected), corrections.accepted(self._corrected)
+        rows = []
+        for time, row in self._events(which):
+            event = json.loads(row.json)
+            note = "void" if row.id in void else None
+            if row.type == "spoof":
+                note = "spoof, accepted" if row.id in accepted else "spoof"
+            rows.append(
+                PassageRow(
+                    time=time,
+                    person_id=row.person_id,
+                    name=self._name_of(row.person_id),
+                    camera=row.camera,
+                    site=row.site,
+                    direction=row.direction,
+                    access=row.access,
+                    reason=event.get("access_reason"),
+                    score=event.get("score"),
+                    note=note,
+                    id=row.id,
+                )
+            )
+        return rows
+
+    def _spoofs(self) -> list[SpoofRow]:
+        accepted, rows = corrections.accepted(self._corrected), []
+        for time, row in self._events(tables.events.c.type == "spoof"):
+            acceptance = accepted.get(row.id)
+            rows.append(
+                SpoofRow(
+                    time=time,
+                    person_id=row.person_id,
+                    name=self._name_of(row.person_id),
+                    camera=row.camera,
+                    site=row.site,
+                    direction=row.direction,
+                    accepted=acceptance is not None,
+                    by=acceptance.author if acceptance else None,
+                    reason=acceptance.reason if acceptance else None,
+                    id=row.id,
+                )
+            )
+        return rows
+
+    def _events(self, which: sql.ColumnElement[bool]) -> Iterator[tuple[str, sql.Row[Any]]]:
+        """The selected events that `which` picks, in order of time, each after its local time."""
+        events = tables.events.c
+        query = tables.events.select().where(which, events.time_ms.between(*self._span_ms()))
         if self.selection.person_ids:
             query = query.where(events.person_id.in_(self.selection.person_ids))
-        rows = []
         for row in self.connection.execute(query.order_by(events.time_ms, events.id)):
             local = self._local_time(row.time_ms, row.site)
             day = local.date()
             if self._is_in_period(day) and self._is_selected(row.person_id, day, [row.site]):
-                event = json.loads(row.json)
-                rows.append(
-                    PassageRow(
-                        time=local.isoformat(),
-                        person_id=row.person_id,
-                        name=self._name_of(row.person_id),
-                        camera=row.camera,
-                        site=row.site,
-                        direction=row.direction,
-                        access=row.access,
-                        reason=event.get("access_reason"),
-                        score=event.get("score"),
-                        note="void" if row.id in void else None,
-                        id=row.id,
-                    )
-                )
-        return rows
+                yield local.isoformat(), row
+
+    @cached_property
+    def _corrected(self) -> list[Correction]:
+        return corrections.between(self.connection, *self._span_ms())
 
     def _inside(self) -> list[InsideRow]:
         """Those whose last passage with a direction was an entry, and not too long ago."""
@@ -196,7 +232,7 @@ class Reporter:
 
     def _corrections(self) -> list[CorrectionRow]:
         rows = []
-        for each in corrections.between(self.connection, *self._span_ms()):
+        for each in self._corrected:
             person = self._people_by_id.get(each.person_id)
             if not (
                 person and self._is_selected(each.person_id, self.selection.last, person.sites)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from records.attendance.day_status import Status
 
 Kind = Literal[
-    "days", "totals", "review", "counted", "passages", "denials", "corrections", "inside"
+    "days", "totals", "review", "counted", "passages", "denials", "spoofs", "corrections", "inside"
 ]
 
 
@@ -74,6 +74,21 @@ class PassageRow(NamedTuple):
     id: str
 
 
+class SpoofRow(NamedTuple):
+    """A face that was refused as a picture of this person, and who accepted it, if anyone."""
+
+    time: str
+    person_id: str
+    name: str | None
+    camera: str
+    site: str
+    direction: str | None
+    accepted: bool
+    by: str | None
+    reason: str | None
+    id: str
+
+
 class CorrectionRow(NamedTuple):
     """A correction, with who made it, when and why."""
 
@@ -99,7 +114,7 @@ class InsideRow(NamedTuple):
     site: str
 
 
-Row = DayRow | TotalRow | CountedRow | PassageRow | CorrectionRow | InsideRow
+Row = DayRow | TotalRow | CountedRow | PassageRow | SpoofRow | CorrectionRow | InsideRow
 ROW_OF: dict[Kind, type[Row]] = {
     "days": DayRow,
     "totals": TotalRow,
@@ -107,6 +122,7 @@ ROW_OF: dict[Kind, type[Row]] = {
     "counted": CountedRow,
     "passages": PassageRow,
     "denials": PassageRow,
+    "spoofs": SpoofRow,
     "corrections": CorrectionRow,
     "inside": InsideRow,
 }

@@ -22,6 +22,13 @@ class Addition(Body):
     reason: Text
 
 
+class Acceptance(Body):
+    kind: Literal["accept"]
+    target: ShortText
+    """The id of a `spoof` event that was the real person."""
+    reason: Text
+
+
 class Voiding(Body):
     kind: Literal["void"]
     target: ShortText
@@ -38,7 +45,8 @@ class Excuse(Body):
 
 @router.post("/corrections", status_code=201)
 def correct(
-    wanted: Annotated[Addition | Voiding | Excuse, Field(discriminator="kind")], caller: Operator
+    wanted: Annotated[Addition | Acceptance | Voiding | Excuse, Field(discriminator="kind")],
+    caller: Operator,
 ) -> Correction:
     """The report `corrections` lists them."""
     host, actor, why = caller.host, caller.name, {"author": caller.name, "reason": wanted.reason}
@@ -46,6 +54,8 @@ def correct(
         case Addition():
             who, direction = wanted.person_id, wanted.direction
             return corrections.add_passage(host, actor, who, wanted.time, direction, **why)
+        case Acceptance():
+            return corrections.accept(host, actor, wanted.target, **why)
         case Voiding():
             return corrections.void(host, actor, wanted.target, **why)
         case Excuse():

@@ -81,6 +81,12 @@ CHANGES = {
         correction("void", target="unrecorded"),
         [("made a correction", "ana", "void")],
     ),
+    "accept a spoof that is still in the stream": Change(
+        f"correct accept refused {WHY}",
+        "POST /corrections",
+        correction("accept", target="refused"),
+        [("made a correction", "bo", "accept")],
+    ),
     "excuse a day": Change(
         f"correct excuse bo 2026-03-02 {WHY}",
         "POST /corrections",
@@ -191,6 +197,7 @@ class Side:
     def __init__(self, host, inside, archive, secret):
         restoring.restore(inside, "test", archive, replace=False)
         passed(inside.redis, "ana", "2026-03-02T08:00", "in", id="unrecorded")
+        passed(inside.redis, "bo", "2026-03-02T08:00", "in", id="refused", type="spoof")
         (host.folder / "staff.csv").write_text(ROSTER)
         self.host, self.inside = host, inside
         # The jobs are not started, so no recorder hides whether an action catches up by itself.
