@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field
 from redis import Redis
 
+from events.hints import hinted_id
 from events.messages import Coverage, fingerprint
 from events.schema import ATTENDANCE, STREAM
 
@@ -35,6 +36,10 @@ Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,100}$")]
 Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
 
 
+class _Hint(BaseModel):
+    person_id: Name
+
+
 class _RequiredFields(BaseModel):
     """The fields of an event that the recorder and the sinks rely on."""
 
@@ -44,6 +49,7 @@ class _RequiredFields(BaseModel):
     camera: Name | None = None
     site: Name | None = None
     person_id: Name | None = None
+    nearest: _Hint | None = None
     direction: Literal["in", "out"] | None = None
     access: Word | None = None
 
@@ -91,8 +97,21 @@ def coverage(redis: Redis, camera: str) -> list[Coverage]:
     return sorted(intervals, key=lambda interval: interval.start_ms)
 
 
+def events_hinting_at(redis: Redis, person_id: str) -> list[tuple[dict[str, Any], str]]:
+    """The stream's events whose `nearest` is this person. Each is given parsed, and as its JSON."""
+    return [
+        (event, fields[b"json"].decode())
+        for page in pages(redis, STREAM)
+        for _, fields in page
+        if (event := parsed(fields)) and hinted_id(event) == person_id
+    ]
+
+
 def erase_events(redis: Redis, person_id: str) -> int:
-    """Deletes a person's entries from the streams, also malformed ones. Returns how many."""
+    """Deletes a person's entries from the streams, also malformed ones. Returns how many.
+
+    An entry cannot be edited, so one that hints at them goes too. Record those first.
+    """
     for key in redis.scan_iter(f"doorpost:passages:{fingerprint(person_id)}:*", count=PAGE):
         redis.delete(key)
     count = 0
@@ -143,5 +162,5 @@ def mention_of(person_id: str) -> str:
 
 def _is_about(fields: dict[bytes, bytes], person_id: str) -> bool:
     if event := parsed(fields):
-        return event.get("person_id") == person_id
+        return person_id in (event.get("person_id"), hinted_id(event))
     return any(mention_of(person_id).encode() in value for value in fields.values())

@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
+from events.hints import without_hint
 from events.history import mention_of
 from events.tombstones import Tombstone, Tombstones
 from records.database import tables
@@ -49,24 +50,33 @@ def rows_about(person_id: str) -> dict[sql.Table, sql.ColumnElement[bool]]:
 
 
 def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[str, Any]]]:
-    """A person's rows, by table."""
-    return {
-        table.name: [*map(dict, connection.execute(table.select().where(theirs)).mappings())]
+    """A person's rows, by table, and as `hints` the unknowns that hint at them."""
+    queries = {
+        table.name: table.select().where(theirs)
         for table, theirs in rows_about(person_id).items()
         # A reject that happens to contain their id may be about someone else.
         if table not in (tables.rejects, tables.pending)
+    }
+    queries["hints"] = tables.events.select().where(tables.events.c.nearest_id == person_id)
+    return {
+        name: [*map(dict, connection.execute(query).mappings())] for name, query in queries.items()
     }
 
 
 def stored_ids(connection: Connection) -> set[str]:
     """Every person id that any row holds."""
     columns = [table.c.person_id for table in PERSONAL_TABLES]
-    queries = (sql.select(column).distinct() for column in (*columns, tables.audit.c.about))
-    return {who for query in queries for who in connection.scalars(query) if who}
+    columns += [tables.audit.c.about, tables.events.c.nearest_id]
+    queries = (sql.select(column).where(column.is_not(None)).distinct() for column in columns)
+    return {who for query in queries for who in connection.scalars(query)}
 
 
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
-    """Deletes a person's rows, and counts them by table. Audit rows stay, without the id."""
+    """Deletes a person's rows, and counts them by table.
+
+    Audit rows and the unknowns that hint at them stay, without the id.
+    """
+    remove_hints(connection, tables.events.c.nearest_id == person_id)
     connection.execute(
         tables.audit.update().where(tables.audit.c.about == person_id), {"about": None}
     )
@@ -74,3 +84,12 @@ def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
         table.name: connection.execute(table.delete().where(theirs)).rowcount
         for table, theirs in rows_about(person_id).items()
     }
+
+
+def remove_hints(connection: Connection, which: sql.ColumnElement[bool]) -> None:
+    """Takes the hint off the events that `which` picks."""
+    events = tables.events
+    rows = connection.execute(sql.select(events.c.id, events.c.json).where(which)).all()
+    for event_id, text in rows:
+        cleared = {"nearest_id": None, "json": without_hint(text)}
+        connection.execute(events.update().where(events.c.id == event_id), cleared)

@@ -17,6 +17,7 @@ from common.times import now_ms
 from events import cameras
 from events.cameras import CameraRecord
 from events.consumer_groups import RECORDER, ConsumerGroup, Entry
+from events.hints import hinted_id
 from events.history import coverage, parsed, time_ms
 from events.messages import Coverage
 from events.schema import STREAM
@@ -80,13 +81,14 @@ class Recorder:
 def store_events(
     connection: Connection, redis: Redis, events: list[tuple[dict[str, Any], str]]
 ) -> None:
-    """Stores the events of people who are not erased. Each is given parsed, and as its JSON."""
+    """Stores the events, less erased people. Each is given parsed, and as its JSON."""
     rows: list[dict[str, Any]] = [
         {
             **{key: event.get(key) for key in COLUMNS},
             "time_ms": time_ms(event),
             "margin": _margin(event),
             "json": text,
+            "nearest_id": hinted_id(event),
         }
         for event, text in events
     ]
@@ -102,6 +104,9 @@ def store_events(
     blocked = {row["id"] for row in rows if tombstones.blocks(row["person_id"], row["time_ms"])}
     if blocked:
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(blocked)))
+    for row in rows:
+        if tombstones.blocks(row["nearest_id"], row["time_ms"]):
+            erased_people.remove_hints(connection, tables.events.c.id == row["id"])
     named = [row for row in rows if row["person_id"] and row["id"] not in blocked]
     queue_for_feed(connection, [(row["person_id"], row["time_ms"]) for row in named])
 

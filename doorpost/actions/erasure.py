@@ -11,7 +11,7 @@ from doorpost.installation import SERVICE, Installation
 from doorpost.settings import NO_SINKS
 from doorpost.stores import damaged_files, erased_ids, joint_changes
 from doorpost.stores.scrubbing import scrub, scrubbing
-from events.history import erase_events
+from events.history import erase_events, events_hinting_at
 from events.publishing import outbox
 from events.publishing.outbox_file import damaged_outboxes
 from gallery.errors import NoSuchPersonError
@@ -20,6 +20,7 @@ from records import erased_people
 from records.database import pending
 from records.database.backend import DatabaseError, compact, file_of
 from records.database.pending import Step
+from records.recorder import store_events
 from stream.worker.status import absent_hosts, wait_for_workers
 
 WORKERS_WAIT_S = 3
@@ -113,6 +114,10 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     behind = wait_for_workers(host.redis, lambda each: each.gallery_serial < serial, WORKERS_WAIT_S)
     host.gallery.delete_from_log(person_id)
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
+    # The unknowns that hint at them leave the stream, and the recorder may not have read them yet.
+    hinting = events_hinting_at(host.redis, person_id)
+    with host.database.begin() as connection:
+        store_events(connection, host.redis, hinting)
     return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
 
 

@@ -3,7 +3,6 @@
 So nothing is lost while Redis is down, and a Redis that has lost its data gets them again.
 """
 
-import math
 import sqlite3
 import threading
 import time
@@ -19,6 +18,7 @@ from filelock import FileLock, Timeout
 from events.clock import CheckedTime, ClockFault, ClockReading
 from events.messages import Message
 from events.publishing import outbox_file
+from events.publishing.erasing import erase_messages
 from events.publishing.outbox_file import OutboxError
 from events.publishing.redating import redated
 from events.tombstones import Tombstone, Tombstones
@@ -52,6 +52,7 @@ class Outbox:
         self.run = uuid4().hex
         self._lock = threading.Lock()
         self._purged: set[Tombstone] = set()
+        self._purged_position = 0
         self._needs_compacting = False
         with ExitStack() as stack:
             if path:
@@ -137,7 +138,7 @@ class Outbox:
         """
         with self._lock, self._db:
             self._db.executemany(
-                "UPDATE messages SET body = json_set(body, '$.json', ?) WHERE position = ?",
+                outbox_file.SET_EVENT,
                 [(event.decode(), position) for position, event in merged],
             )
 
@@ -184,25 +185,17 @@ class Outbox:
             )
 
     def purge(self, erased: Tombstones) -> None:
-        """Deletes the messages of people who were erased on another host, or while we were off."""
-        if erased.all() == self._purged:
-            return
+        """Takes out the people who were erased on another host, or while we were off."""
         with self._lock:
-            rows = self._db.execute(
-                "SELECT position, person_id, CASE WHEN boot IS NULL THEN written_s ELSE ? END "
-                "FROM messages",
-                (math.inf,),
-            ).fetchall()
-            blocked = [
-                (position,) for position, who, at_s in rows if erased.blocks(who, 1000 * at_s)
-            ]
-            if blocked or self._needs_compacting:
+            # New messages are checked too: a worker learns of an erasure only after its tombstone.
+            after = self._purged_position if erased.all() == self._purged else 0
+            [last] = self._db.execute("SELECT coalesce(max(position), 0) FROM messages").fetchone()
+            if erased.all() and erase_messages(self._db, erased.blocks, after):
                 self._needs_compacting = True
-                with self._db:
-                    self._db.executemany("DELETE FROM messages WHERE position = ?", blocked)
+            if self._needs_compacting:
                 outbox_file.compact(self._db)
                 self._needs_compacting = False
-        self._purged = erased.all()
+            self._purged, self._purged_position = erased.all(), last
 
     def close(self) -> None:
         with self._lock:
@@ -243,14 +236,13 @@ def orphans(folder: Path, failures: list[str]) -> Iterator[Outbox]:
 
 
 def forget(folder: Path, person_id: str) -> None:
-    """Deletes a person's messages from all outboxes in a folder, also those in use."""
+    """Takes a person out of all outboxes in a folder, also those in use."""
     for path in folder.glob("*.sqlite"):
         try:
             with suppress(Timeout, IsADirectoryError):
                 Outbox.checked(path).close()
             with closing(outbox_file.connect(path)) as db:
-                with db:
-                    db.execute("DELETE FROM messages WHERE person_id = ?", (person_id,))
+                erase_messages(db, lambda who, _: who == person_id)
                 outbox_file.compact(db)
         except sqlite3.Error as error:
             raise OutboxError(f"The outbox {path} cannot be cleared: {error}.") from None

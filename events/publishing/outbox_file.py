@@ -37,6 +37,7 @@ MIGRATIONS = (
 
 FORMAT = len(MIGRATIONS)
 COLUMNS = ("position", "run", "key", "person_id", "written_s", "body", "boot", "uptime_s", "held")
+SET_EVENT = "UPDATE messages SET body = json_set(body, '$.json', ?) WHERE position = ?"
 DAMAGED = ".damaged"
 DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 BALLAST_BYTES = 500_000

@@ -88,19 +88,30 @@ local function record(message)
 end
 
 -- The same test as Tombstones.blocks in events/tombstones.py.
-local function is_erased(face)
-  if face.person_id == cjson.null then
+local function is_erased(person_id, time_ms)
+  if type(person_id) ~= 'string' then
     return false
   end
   for _, key in ipairs(redis.call('SMEMBERS', erasure_keys)) do
-    local mark = key .. ':' .. redis.sha1hex(key .. face.person_id)
+    local mark = key .. ':' .. redis.sha1hex(key .. person_id)
     local erased_ms = tonumber(redis.call('ZSCORE', erased, mark))
     local lifted_ms = tonumber(redis.call('ZSCORE', lifted, mark)) or 0
-    if erased_ms and (lifted_ms < erased_ms or face.last_ms <= lifted_ms) then
+    if erased_ms and (lifted_ms < erased_ms or time_ms <= lifted_ms) then
       return true
     end
   end
   return false
+end
+
+-- The event without its hint, if that points at an erased person. See events/hints.py.
+local function screened(json, time_ms)
+  local is_intact, event = pcall(cjson.decode, json)
+  local nearest = is_intact and type(event) == 'table' and event.nearest
+  if type(nearest) ~= 'table' or not is_erased(nearest.person_id, time_ms) then
+    return json
+  end
+  event.nearest = nil
+  return cjson.encode(event)
 end
 
 local function apply(message)
@@ -110,13 +121,14 @@ local function apply(message)
     redis.call('ZADD', COVERAGE .. covered.camera, 'GT', integer(covered.end_ms), member)
   elseif not face then
     publish(message)
-  elseif not is_erased(face) then
+  elseif not is_erased(face.person_id, face.last_ms) then
+    message.json = message.json and screened(message.json, face.last_ms)
     local earlier = record(message)
     -- `again` corrects the time of an event that is out already, so no other may stand for it.
     if earlier and message.again and cjson.decode(earlier).id ~= cjson.decode(message.json).id then
       publish(message)
     else
-      return earlier
+      return earlier and screened(earlier, face.last_ms)
     end
   end
 end

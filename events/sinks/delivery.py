@@ -1,5 +1,6 @@
 """Delivering a stream's events to one sink: in order, at least once, and with retries."""
 
+import json
 import logging
 import threading
 import time
@@ -15,6 +16,7 @@ from redis.exceptions import LockNotOwnedError
 
 from common.retry import Backoff
 from events.consumer_groups import ConsumerGroup
+from events.hints import hinted_id, without_hint
 from events.history import parsed, time_ms
 from events.sinks.claims import Subscription
 from events.tombstones import Tombstones
@@ -124,10 +126,14 @@ class Delivery:
         event = parsed(fields)
         if event is None or (self._types is not None and event["type"] not in self._types):
             return
-        if Tombstones.load(self._redis).blocks(event.get("person_id"), time_ms(event)):
+        tombstones, body = Tombstones.load(self._redis), fields[b"json"]
+        if tombstones.blocks(event.get("person_id"), time_ms(event)):
             return
+        if tombstones.blocks(hinted_id(event), time_ms(event)):
+            body = without_hint(body).encode()
+            event = json.loads(body)
         try:
-            self._sink.send(event, fields[b"json"])
+            self._sink.send(event, body)
         except RefusedError as error:
             self._refusals = Counter({event["id"]: self._refusals[event["id"]] + 1})
             if self._refusals[event["id"]] < MAX_REFUSALS:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -28,9 +28,19 @@ events = Table(
     *(Column(name, Text) for name in ("camera", "site", "person_id", "direction", "access")),
     Column("margin", Float),
     _text("json"),
+    Column("nearest_id", Text),
     Index("events_by_time", "time_ms"),
     Index("events_by_person", "person_id", "time_ms"),
+    Index(
+        "events_by_nearest",
+        "nearest_id",
+        "time_ms",
+        sqlite_where=text("nearest_id IS NOT NULL"),
+        postgresql_where=text("nearest_id IS NOT NULL"),
+    ),
 )
+"""`nearest_id` is whom an unknown hints at. A `person_id` is a passage only by the row's `type`."""
+
 rejects = Table("rejects", metadata, _key(), _time("time_ms"), _text("content"))
 """Malformed stream entries, by their entry id."""
 

@@ -53,14 +53,14 @@ def test_malformed_entries_are_set_aside_and_hold_up_nothing(redis, database):
     good = passed(redis, "张伟", "2026-03-02T08:00", type="of_a_later_version")
     bad = [{"id": 5}, {"time": "2026-03-02T08:00"}, {"person_id": "a\0b"}, {"person_id": ["x"]}]
     bad += [{"time": "0001-01-01T00:00Z"}, {"type": "recognized", "person_id": None}]
-    bad += [{"type": "spoof", "person_id": None}]
+    bad += [{"type": "spoof", "person_id": None}, {"nearest": "ana"}, {"nearest": {}}]
     for text in (b"\xff{", "[]", "[" * 100_000, *(json.dumps(good | each) for each in bad)):
         redis.xadd(STREAM, {"json": text})
     redis.xadd(STREAM, {"other": "field"})
     passed(redis, "bo", "2026-03-02T08:00")
     Recorder(redis, database).catch_up()
     assert column(database, tables.events.c.person_id) == ["bo", "张伟"]
-    assert len(column(database, tables.rejects.c.id)) == 11
+    assert len(column(database, tables.rejects.c.id)) == 13
 
 
 def test_it_goes_on_after_redis_is_emptied_and_keeps_the_coverage(redis, database):

@@ -62,3 +62,8 @@ def watched(redis, camera, start, end, direction=None, entrance=None, attendance
         ],
     )
     redis.zadd(f"doorpost:coverage:{camera}", {f"{ms(start)}:{uuid4().hex}": ms(end)})
+
+
+def hint(person_id):
+    """The `nearest` of an unknown."""
+    return {"person_id": person_id, "score": 0.48}

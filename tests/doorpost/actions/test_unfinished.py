@@ -2,6 +2,7 @@
 
 import itertools
 import resource
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -18,12 +19,14 @@ from doorpost.installation import Installation
 from doorpost.settings import Settings
 from doorpost.stores import erased_ids, joint_changes
 from events.history import EventReader
+from events.publishing.outbox import Outbox
 from gallery.enrolment.enroller import EnrolOptions
 from records import erased_people
 from records.database import tables
 from tests.support.cuts import cuts
 from tests.support.packs import derived_pack
-from tests.support.records import column, passed
+from tests.support.passages import passage
+from tests.support.records import column, hint, passed
 from tests.support.waiting import wait_until
 
 
@@ -80,6 +83,27 @@ def test_an_erasure_has_not_begun_or_is_reported_and_finished(inside, add):
             erasure.erase(inside, "test", who)
         assert (state(inside), traces(inside, who)) == ((["stays"],) * 3, [])
         assert column(inside.database, tables.audit.c.action).count("erased a person") == begun
+
+
+def test_an_erasure_that_is_cut_short_loses_no_unknown_and_leaves_no_hint(inside):
+    ids, unknowns = (f"leaver-{number:03}" for number in itertools.count()), []
+
+    def prepare():
+        import_file(inside, "test", f"id\n{(who := next(ids))}".encode(), "", ImportOptions())
+        for is_recorded in (True, False):
+            unknowns.append(passed(inside.redis, None, datetime.now(UTC), nearest=hint(who))["id"])
+            if is_recorded:
+                inside.recorder().catch_up()
+        with closing(Outbox.claim(inside.outbox_dir)) as outbox:
+            outbox.add([passage(None, 0, 1, nearest=hint(who))])
+        return who
+
+    for who in cuts(prepare, lambda who: erasure.erase(inside, "test", who), every=2):
+        if not erased_ids.erased_among(inside, [who]):
+            erasure.erase(inside, "test", who)
+        finish_all(inside)
+        assert traces(inside, who) == []
+        assert column(inside.database, tables.events.c.id) == sorted(unknowns)
 
 
 def test_a_retirement_leaves_no_face_on_the_disk_unreported(inside, add):

@@ -23,7 +23,7 @@ from records.database import backend, tables
 from records.errors import RecordsError
 from tests.support import releases
 from tests.support.cuts import cuts
-from tests.support.records import column
+from tests.support.records import column, hint
 from tests.support.waiting import wait_until
 
 SETTINGS = 'timezone = "Europe/Berlin"\n[shifts.day]\nstart = "09:00"\nend = "17:00"\n'
@@ -119,6 +119,19 @@ def test_a_migration_that_is_cut_short_loses_nothing(database_url):
         assert column(engine, tables.events.c.id) == ["e"]
         assert not sql.inspect(engine).has_table("pending")
     assert column(engine, tables.clock.c.time_ms) == [row["time_ms"]]
+
+
+def test_the_hints_that_an_older_recorder_stored_get_their_column(database_url):
+    engine = backend.engine_for(database_url)
+    backend.create_file(engine)
+    texts = [json.dumps(each) for each in ({"nearest": hint("张伟")}, {"camera": "nearest"}, {})]
+    with backend.changing_tables(engine) as connection:
+        backend.migrate(connection, "2")
+        rows = [{"id": text, "type": "unknown", "time_ms": 1, "json": text} for text in texts]
+        connection.execute(tables.events.insert(), rows)
+    backend.prepare(engine, must_exist=True)
+    assert column(engine, tables.events.c.json) == sorted(texts)
+    assert column(engine, tables.events.c.nearest_id) == [None, None, "张伟"]
 
 
 def rewritten(archive, path, change):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from events.sinks.delivery import MAX_REFUSALS, RefusedError
 from events.sinks.webhook import WebhookSink
 from events.tombstones import Tombstones
-from tests.support.records import passed
+from tests.support.records import hint, passed
 from tests.support.sinks import SECRET, publish_passage, sinks_of
 from tests.support.waiting import wait_until
 
@@ -105,3 +105,20 @@ def test_refusals_of_one_event_do_not_count_against_the_next(serving, redis, rec
         _, bo = (publish_passage(redis, who) for who in ("ana", "bo"))
         wait_until(lambda: receiver.got.get("/hr") == [bo])
     assert tries == ["ana"] * (MAX_REFUSALS - 1) + ["bo"] * MAX_REFUSALS
+
+
+def test_an_unknown_that_waited_goes_out_without_its_hint_at_an_erased_person(
+    serving, redis, receiver
+):
+    receiver.answers["/app"] = 503
+    with serving(receiver.table("app")):
+        wait_until(lambda: sinks_of(redis))
+        publish_passage(redis, "holds up the rest")
+        erased, kept = (
+            passed(redis, None, "2026-03-02T08:00", nearest=hint(who)) for who in ("ana", "bo")
+        )
+        Tombstones([Tombstones().new("ana", 1)]).save(redis)
+        receiver.answers.clear()
+        wait_until(lambda: len(receiver.got.get("/app", ())) == 3)
+    del erased["nearest"]
+    assert receiver.got["/app"][1:] == [erased, kept]
