@@ -14,8 +14,8 @@ export const STATUSES = {
 
 export const statusBadge = (status) => badge(STATUSES[status].label, status);
 export const displayName = (person) => person.name || person.person_id;
-export const personLink = (person, page = "people") =>
-  h("a", { href: linkTo(page, person.person_id) }, displayName(person));
+export const personLink = (person, page = "people", parameters = {}) =>
+  h("a", { href: linkTo(page, person.person_id, parameters) }, displayName(person));
 export const capitalise = (text) => text && text[0].toUpperCase() + text.slice(1);
 
 // Reports give times in the site's time zone already, so this only cuts out HH:MM.

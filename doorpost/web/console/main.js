@@ -6,6 +6,7 @@ import { attendancePage } from "./pages/attendance.js";
 import { camerasPage } from "./pages/cameras.js";
 import { modelsPage } from "./pages/models.js";
 import { peoplePage } from "./pages/people.js";
+import { refusedPage } from "./pages/refused.js";
 import { brand, signInPage } from "./pages/sign-in.js";
 import { todayPage } from "./pages/today.js";
 import { currentRoute, linkTo, redrawPage } from "./route.js";
@@ -15,6 +16,7 @@ const PAGES = {
   cameras: { title: "Cameras", show: camerasPage },
   people: { title: "People", show: peoplePage },
   attendance: { title: "Attendance", show: attendancePage },
+  refused: { title: "Refused", show: refusedPage },
   models: { title: "Models", show: modelsPage },
   accounts: { title: "Access", show: accountsPage, role: "admin" },
 };

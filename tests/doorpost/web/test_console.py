@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -17,12 +18,12 @@ from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
 from records.roster import dated_facts
 from tests.support.packs import derived_pack, wider
-from tests.support.records import BERLIN, passed, watched
+from tests.support.records import BERLIN, hint, passed, watched
 from tests.support.servers import program
 from tests.support.waiting import wait_until
 
 ANA, WEI = "<b>Ana</b> Peña", "张伟"
-PAGES = ("Today", "Cameras", "People", "Attendance", "Models", "Access")
+PAGES = ("Today", "Cameras", "People", "Attendance", "Refused", "Models", "Access")
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 FLAGS += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 expect.set_options(timeout=60_000)
@@ -252,6 +253,43 @@ def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, s
         page.get_by_label("Reason").fill("It was someone else")
         click(page, "Void")
         expect(page.get_by_role("row", name="31 Mar Incomplete")).to_be_visible()
+
+
+def test_a_refused_face_is_found_from_today_accepted_and_voided(host, site, redis):
+    host.configure('timezone = "UTC"')
+    import_file(site, "test", f"id,name\na1,{ANA}\na2,{WEI}".encode(), "", ImportOptions())
+    passed(redis, None, datetime.now(UTC), nearest=hint("a2"))
+    passed(redis, "a1", datetime.now(UTC), "in", "front", type="spoof", access="denied")
+    site.recorder().catch_up()
+    with host.running("serve") as service, console(service) as page:
+        expect(page.get_by_role("row", name=f"Refused looked like {ANA} front")).to_be_visible()
+        expect(page.get_by_role("row", name="Unknown")).to_be_visible()
+        expect(page.get_by_text("1 face was refused")).to_be_visible()
+        expect(page.get_by_role("button", name="In 0")).to_be_visible()
+        expect(page.get_by_text(WEI)).to_have_count(0)
+        look(page, "refused-Today")
+
+        page.get_by_role("link", name="See the refused faces").click()
+        click(page, "Accept")
+        page.get_by_label("Reason").fill("<b>I saw her</b>")
+        look(page, "accept")
+        click(page, "Accept")
+        row = page.get_by_role("row", name=f"{ANA} front · in")
+        expect(row).to_contain_text("Accepted admin: <b>I saw her</b>")
+        look(page, "refused")
+        go(page, "Today")
+        expect(page.get_by_role("button", name="In 1")).to_be_visible()
+        expect(page.get_by_text("was refused")).to_have_count(0)
+
+        page.get_by_role("link", name=ANA).first.click()
+        expect(page.get_by_role("cell", name=re.compile(r"Accepted \d\d:\d\d"))).to_be_visible()
+        look(page, "refused-days")
+        click(page, "Void")
+        page.get_by_label("Reason").fill("It was a photo after all")
+        page.keyboard.press("Enter")
+        expect(row.get_by_role("button", name="Accept")).to_be_visible()
+        refused = page.request.get(urljoin(page.url, "api/v1/events?type=spoof")).json()["events"]
+        assert [event["name"] for event in refused] == [ANA]
 
 
 def test_today_says_when_it_is_out_of_date_and_catches_up(host, site, redis):

@@ -1,24 +1,14 @@
 // One person's attendance for a month, and the dialogs that correct it.
-import { get, getReport, hasRole, personPath, send } from "../api.js";
+import { get, getReport, hasRole, personPath } from "../api.js";
 import { box, button, card, h, pageHeader, table } from "../dom.js";
 import { capitalise, displayName, formatClockTime, formatDate, statusBadge } from "../format.js";
 import { inputField, openDialog, selectField } from "../forms.js";
-import { currentRoute, linkTo, redrawPage, setRouteParams } from "../route.js";
+import { currentRoute, linkTo, setRouteParams } from "../route.js";
+import { openCorrectionDialog, voidEntry, voidPassage } from "./correction-dialogs.js";
 import { exportLinks, monthRange, monthStepper, selectedMonth } from "./month-controls.js";
+import { spoofsTable } from "./refused.js";
 
 const DIRECTIONS = { in: "In", out: "Out", "": "Not known (a door used both ways)" };
-
-function openCorrectionDialog(title, fields, action, toBody) {
-  openDialog(
-    title,
-    [fields, inputField("Reason", "reason", { required: true, maxlength: 500 })],
-    action,
-    async (values) => {
-      await send("POST", "corrections", { ...toBody(values), reason: values.reason });
-      redrawPage();
-    },
-  );
-}
 
 function addPassage({ person_id, date }) {
   const fields = [
@@ -39,8 +29,6 @@ const excuseDay = ({ person_id, date }) =>
     person_id,
     date,
   }));
-const voidEntry = (target, title, action) =>
-  openCorrectionDialog(title, [], action, () => ({ kind: "void", target }));
 
 // A night shift spans two dates, so a time on another date gets its weekday.
 const formatTimeOnDay = (date, time) =>
@@ -67,11 +55,7 @@ async function openDayDialog(day) {
   const rows = passages.map((each) => [
     formatTimeOnDay(day.date, each.time),
     [each.camera ?? "Added by hand", each.direction && ` · ${each.direction}`],
-    action(
-      "Void",
-      () => voidEntry(each.id, "Void this passage, so that it does not count", "Void"),
-      "small",
-    ),
+    action("Void", () => voidPassage(each.id), "small"),
   ]);
   const actions = box(
     "row",
@@ -114,6 +98,7 @@ function correctionRows(corrections) {
   return corrections.map((each) => {
     const what = {
       add: `Added ${formatClockTime(each.time)}`,
+      accept: `Accepted ${formatClockTime(each.time)}`,
       void: `Voided ${formatClockTime(each.time)}`,
       excuse: "Excused",
     }[each.kind];
@@ -132,8 +117,11 @@ function correctionRows(corrections) {
 
 export async function personAttendancePage(id) {
   const query = { ...monthRange(), person_id: id };
-  const reports = ["days", "totals", "corrections"].map((kind) => getReport(kind, query));
-  const [person, days, [total], corrections] = await Promise.all([get(personPath(id)), ...reports]);
+  const reports = ["days", "totals", "corrections", "spoofs"].map((kind) => getReport(kind, query));
+  const [person, days, [total], corrections, spoofs] = await Promise.all([
+    get(personPath(id)),
+    ...reports,
+  ]);
   const linkedDay = days.find((day) => day.date === currentRoute().day);
   setRouteParams({ day: null });
   if (linkedDay && hasRole("operator")) openDayDialog(linkedDay);
@@ -154,6 +142,7 @@ export async function personAttendancePage(id) {
       ),
       table(headings, days.map(dayRow), "There is no attendance for them in this month."),
     ),
+    spoofs.length > 0 && card("Refused faces", spoofsTable(spoofs)),
     corrections.length > 0 &&
       card("Corrections", table(["Day", "What", "Reason", "By", ""], correctionRows(corrections))),
   ];

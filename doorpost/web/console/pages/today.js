@@ -1,5 +1,5 @@
 // The Today page: who is in, late or missing, and passages as they happen.
-import { get, poll, subscribe } from "../api.js";
+import { get, getReport, poll, subscribe } from "../api.js";
 import { badge, box, card, h, notice, pageHeader, setChildren, table } from "../dom.js";
 import {
   capitalise,
@@ -11,6 +11,7 @@ import {
 } from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { currentRoute, linkTo } from "../route.js";
+import { refusedTodayNotice } from "./refused.js";
 
 const PAGE_SIZE = 10;
 const MAX_EVENTS = 200;
@@ -20,6 +21,17 @@ const GROUPS = {
   missing: { label: "Missing", tone: "bad", emptyText: "Nobody is missing." },
   gone: { label: "Gone", tone: "plain", emptyText: "Nobody has left." },
 };
+
+function whoPassed(run) {
+  if (run.type === "recognized") return personLink(run);
+  if (run.type === "spoof")
+    return [
+      badge("Refused", "bad"),
+      " ",
+      h("small", null, "looked like ", personLink(run, "attendance")),
+    ];
+  return badge(run.count > 1 ? `${run.count} unknown` : "Unknown", "warn");
+}
 
 // Consecutive unknown faces at one camera share a row, so that they do not crowd out the names.
 function passageRows(events) {
@@ -35,9 +47,7 @@ function passageRows(events) {
     .slice(0, PAGE_SIZE + 1)
     .map((run) => [
       h("time", null, formatInSiteZone(run.time, { timeStyle: "medium" })),
-      run.person_id
-        ? personLink(run)
-        : badge(run.count > 1 ? `${run.count} unknown` : "Unknown", "warn"),
+      whoPassed(run),
       [
         run.camera,
         run.direction && ` · ${run.direction}`,
@@ -135,8 +145,8 @@ export async function todayPage(signal) {
   );
 
   async function refresh() {
-    const [health] = await Promise.all([get("cameras"), list.draw()]);
-    setChildren(alarms, warningNotices(health));
+    const [health, spoofs] = await Promise.all([get("cameras"), getReport("spoofs"), list.draw()]);
+    setChildren(alarms, warningNotices(health), refusedTodayNotice(spoofs));
   }
   const [passages] = await Promise.all([
     passagesCard(signal),
