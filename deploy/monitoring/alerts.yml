@@ -70,6 +70,15 @@ groups:
         for: 5m
         annotations: {summary: "Far more faces than usual are unknown at {{ $labels.camera }}."}
 
+      # The share keeps a busy camera quiet, where a few real people are refused now and then.
+      - alert: ManyFacesRefused
+        expr: |
+          sum by (camera) (increase(doorpost_events_total{type="spoof"}[30m])) >= 5
+          and sum by (camera) (increase(doorpost_events_total{type="spoof"}[30m]))
+          > 0.1 * sum by (camera) (increase(doorpost_events_total{type=~"spoof|recognized"}[30m]))
+        for: 5m
+        annotations: {summary: "The camera {{ $labels.camera }} refuses many faces as pictures."}
+
       - alert: CpuFallback
         expr: doorpost_cpu_fallback == 1
         for: 2m

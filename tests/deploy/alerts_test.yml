@@ -119,6 +119,22 @@ tests:
     exp_alerts:
     - exp_labels: {camera: a}
       exp_annotations: {summary: Far more faces than usual are unknown at a.}
+- name: ManyFacesRefused
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_events_total{camera="a",type="spoof"}', values: 0x40 1+1x20}
+  - {series: 'doorpost_events_total{camera="a",type="recognized"}', values: 0+2x60}
+  - {series: 'doorpost_events_total{camera="busy",type="spoof"}', values: 0+1x60}
+  - {series: 'doorpost_events_total{camera="busy",type="recognized"}', values: 0+20x60}
+  - {series: 'doorpost_events_total{camera="quiet",type="spoof"}', values: 0x40 2x20}
+  - {series: 'doorpost_events_total{camera="quiet",type="recognized"}', values: 0x60}
+  alert_rule_test:
+  - {alertname: ManyFacesRefused, eval_time: 45m}
+  - alertname: ManyFacesRefused
+    eval_time: 58m
+    exp_alerts:
+    - exp_labels: {camera: a}
+      exp_annotations: {summary: The camera a refuses many faces as pictures.}
 - name: CpuFallback
   interval: 1m
   input_series:
