@@ -24,6 +24,7 @@ class Score:
     strangers: int
     reported: int
     surplus_unknown: int
+    spoofs: int
 
     def __add__(self, other: "Score") -> "Score":
         return Score(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -32,7 +33,7 @@ class Score:
         return (
             f"named {self.named}/{self.enrolled}, wrong {self.wrong}, repeats {self.repeats}, "
             f"strangers reported {self.reported}/{self.strangers}, "
-            f"surplus unknown {self.surplus_unknown}"
+            f"surplus unknown {self.surplus_unknown}, spoofs {self.spoofs}"
         )
 
 
@@ -59,13 +60,34 @@ class Truth:
             if times_s[0] - NEAR_S <= time_s <= times_s[-1] + NEAR_S
         ]
 
+    def turns(self) -> list[tuple[str, float, float]]:
+        """Each unbroken appearance: the person, and when it begins and ends."""
+        found = []
+        for person, boxes in self._boxes.items():
+            times_s = np.array([box[0] for box in boxes])
+            runs = np.split(times_s, np.flatnonzero(np.diff(times_s) > NEAR_S) + 1)
+            found += [(person, float(run[0]), float(run[-1])) for run in runs]
+        return found
+
+    def count_turns(self, events: Iterable[dict[str, Any]], **fields: str) -> int:
+        """In how many turns there is an event with the right person, and with these fields."""
+        chosen = [event for event in events if fields.items() <= event.items()]
+        return sum(
+            any(
+                event["person_id"] == person and first_s <= event["offset_s"] <= last_s + NEAR_S
+                for event in chosen
+            )
+            for person, first_s, last_s in self.turns()
+        )
+
     def score(self, events: Iterable[dict[str, Any]], gallery: Collection[str]) -> Score:
         """Compares events with the labels. Each event needs `offset_s`, its position in the
         clip."""
         names: Counter[str] = Counter()
         unknowns: Counter[str | None] = Counter()
-        wrong = 0
+        wrong = spoofs = 0
         for event in events:
+            spoofs += event["type"] == "spoof"
             if event["type"] not in ("recognized", "unknown"):
                 continue
             face, named_as = self._face_of(event), event["person_id"]
@@ -88,18 +110,19 @@ class Truth:
             strangers=len(strangers),
             reported=reported,
             surplus_unknown=unknowns.total() - reported,
+            spoofs=spoofs,
         )
 
     def _face_of(self, event: dict[str, Any]) -> str | None:
         left, top, right, bottom = event["box"]
         across, down = (left + right) / 2, (top + bottom) / 2
-        under = [
-            (gap_s, person)
-            for person, boxes in self._boxes.items()
-            for time_s, x, y, w, h in boxes
-            if (gap_s := abs(time_s - event["offset_s"])) <= NEAR_S
-            if x <= across <= x + w and y <= down <= y + h
-        ]
+        under = []
+        for person, boxes in self._boxes.items():
+            # Only the nearest label counts, or someone would own a place that they have just left.
+            time_s, x, y, w, h = min(boxes, key=lambda box: abs(box[0] - event["offset_s"]))
+            gap_s = abs(time_s - event["offset_s"])
+            if gap_s <= NEAR_S and x <= across <= x + w and y <= down <= y + h:
+                under.append((gap_s, person))
         return min(under)[1] if under else None
 
     def _was_around(self, person: str, offset_s: float) -> bool:

@@ -30,7 +30,7 @@ def main() -> None:
             folder = options.data / scene
             gallery = ours.enrol(folder / "people")
             jobs: dict[str, Callable[[], Any]] = {
-                "scan": partial(ours.scan, folder / name),
+                "scan": partial(ours.scan, folder / name, liveness=name != "lobby.mp4"),
                 "loop": partial(loop.run, folder / name, loop.enrol(folder / "people")),
                 "floor": partial(decode_floor, folder / name),
             }

@@ -1,6 +1,6 @@
-"""Writes images to a video file."""
+"""Writes video files, from images or from another recording."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -31,3 +31,22 @@ def write_video(
             container.mux(stream.encode(av_frame))
         container.mux(stream.encode(None))
     return path
+
+
+def refilmed(
+    source: Path, target: Path, change: Callable[[Pixels, float], Pixels], codec: str = "libx264"
+) -> Path:
+    """A copy of a recording in which each image is changed, given its time."""
+    with av.open(str(source)) as before, av.open(str(target), "w") as after:
+        original = before.streams.video[0]
+        rate = original.average_rate or Fraction(25)
+        options = {"preset": "ultrafast", "crf": "23", "x265-params": "log-level=error"}
+        stream = after.add_stream(codec, rate, options)
+        assert isinstance(stream, av.VideoStream)
+        encoder, decoder = stream.codec_context, original.codec_context
+        encoder.width, encoder.height = decoder.width, decoder.height
+        for av_frame in before.decode(original):
+            image = change(av_frame.to_ndarray(format="bgr24"), av_frame.time)
+            after.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        after.mux(stream.encode(None))
+    return target

@@ -59,7 +59,9 @@ class Fleet:
             f'[cameras.{name}]\nurl = "rtsp://viewer:{PASSWORD}@127.0.0.1:{self._rtsp_port}/{name}"\n'
             for name in CAMERAS
         )
-        (folder / "doorpost.toml").write_text("".join(tables))
+        (folder / "doorpost.toml").write_text(
+            "".join(tables) + "[scenes.attendance]\nliveness = false\n"  # the passers are photos
+        )
 
     @contextmanager
     def running(self) -> Iterator[Self]:

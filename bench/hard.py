@@ -1,15 +1,14 @@
 """Accuracy under harder conditions: a crowded gallery, small photos, night, covered faces."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from bench.clips import Truth
-from bench.rig import parser, rig
+from bench.films import refilmed
+from bench.rig import Rig, parser, rig
 from engine.arrays import Pixels
 from engine.photos.reading import read_photo
 
@@ -26,20 +25,6 @@ def small_photos(source: Path, target: Path) -> Path:
         photo = read_photo(path)
         small = photo.crop_bgr((0, 0, *photo.size_wh), (SMALL_PHOTO_PX, SMALL_PHOTO_PX))
         cv2.imwrite(str(target / f"{path.stem}.jpg"), small, [cv2.IMWRITE_JPEG_QUALITY, 75])
-    return target
-
-
-def refilmed(source: Path, target: Path, change: Callable[[Pixels, float], Pixels]) -> Path:
-    with av.open(str(source)) as before, av.open(str(target), "w") as after:
-        original = before.streams.video[0]
-        rate = original.average_rate or Fraction(25)
-        stream = after.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
-        encoder, decoder = stream.codec_context, original.codec_context
-        encoder.width, encoder.height = decoder.width, decoder.height
-        for av_frame in before.decode(original):
-            image = change(av_frame.to_ndarray(format="bgr24"), av_frame.time)
-            after.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
-        after.mux(stream.encode(None))
     return target
 
 
@@ -60,26 +45,31 @@ def masking(truth: Truth) -> Callable[[Pixels, float], Pixels]:
     return masked
 
 
-def main() -> None:
-    data = parser(__doc__).parse_args().data
+def run(ours: Rig, data: Path) -> None:
     door, lobby = data / "door", data / "lobby"
     video, truth = lobby / "lobby.mp4", Truth(lobby / "truth.csv")
+    for others in ([], [lobby / "people"]):
+        for half in ("people", "strangers"):
+            gallery = ours.enrol(door / half, *others)
+            score = Truth(door / "truth.csv").score(ours.scan(door / "door.mp4"), gallery)
+            print(f"door, {half}/, {len(gallery)} enrolled: {score}", flush=True)
+
+    gallery = ours.enrol(lobby / "people")
+    print(f"lobby: {truth.score(ours.scan(video, liveness=False), gallery)}", flush=True)
+    for name, change in (("at night", at_night), ("lower faces covered", masking(truth))):
+        events = ours.scan(refilmed(video, ours.folder / "changed.mp4", change), liveness=False)
+        print(f"lobby, {name}: {truth.score(events, gallery)}", flush=True)
+
+    ours.enrol()
+    ours.enrol(small_photos(lobby / "people", ours.folder / "small"))
+    taken, events = ours.host.gallery.count_people(), ours.scan(video, liveness=False)
+    print(f"lobby, {taken} small photos taken: {truth.score(events, gallery)}")
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
     with rig() as ours:
-        for others in ([], [lobby / "people"]):
-            for half in ("people", "strangers"):
-                gallery = ours.enrol(door / half, *others)
-                score = Truth(door / "truth.csv").score(ours.scan(door / "door.mp4"), gallery)
-                print(f"door, {half}/, {len(gallery)} enrolled: {score}", flush=True)
-
-        gallery = ours.enrol(lobby / "people")
-        for name, change in (("at night", at_night), ("lower faces covered", masking(truth))):
-            events = ours.scan(refilmed(video, ours.folder / "changed.mp4", change))
-            print(f"lobby, {name}: {truth.score(events, gallery)}", flush=True)
-
-        ours.enrol()
-        ours.enrol(small_photos(lobby / "people", ours.folder / "small"))
-        taken = ours.host.gallery.count_people()
-        print(f"lobby, {taken} small photos taken: {truth.score(ours.scan(video), gallery)}")
+        run(ours, data)
 
 
 if __name__ == "__main__":

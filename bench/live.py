@@ -1,6 +1,5 @@
 """`doorpost run` on copies of a clip, which MediaMTX plays in real time."""
 
-import os
 import sys
 import time
 from collections import defaultdict
@@ -60,8 +59,7 @@ def doorpost_run(
     ours: Rig, urls: list[str], workers: int | None = None
 ) -> Iterator[RunningService]:
     port = free_port()
-    env = os.environ | {"DOORPOST_DATA_DIR": str(ours.folder), "DOORPOST_HTTP__PORT": str(port)}
-    env.pop("DOORPOST_REDIS_URL", None)
+    env = ours.env | {"DOORPOST_HTTP__PORT": str(port)}
     with (ours.folder / "run.log").open("w") as log:
         command = [sys.executable, "-m", "doorpost", "run", *urls]
         command += [f"--workers={workers}"] if workers else []

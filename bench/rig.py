@@ -1,9 +1,14 @@
 """A throwaway installation for the benchmarks to enrol into and scan with."""
 
 import argparse
+import json
+import os
 import platform
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,13 +24,14 @@ from stream.cameras import Camera
 from stream.capture.source import Source
 from stream.metrics import Metrics
 from stream.offline.scan import scan
-from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN, DEFAULT_SCENE
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("data", type=Path, help="the folder that holds door/ and lobby/")
+    arguments.add_argument(
+        "data", type=Path, help="the folder of evaluation data; see docs/figures.md"
+    )
     return arguments
 
 
@@ -46,7 +52,7 @@ class Rig:
 
     def use(self, engine: Engine) -> None:
         self.engine = engine
-        self._gallery = self.host.replica(engine, sites=None)
+        self._pipeline = self.host.pipeline(engine, None, Metrics())
 
     def enrol(self, *folders: Path) -> set[str]:
         """Makes these folders the gallery. Returns all ids, even where a photo was refused."""
@@ -57,14 +63,35 @@ class Rig:
         enroller = make_enroller(self.host, EnrolOptions())
         for path, person_id in photos.items():
             enroller.enrol(path, person_id)
-        self._gallery.sync()
+        self._pipeline.gallery.sync()
         return set(photos.values())
 
-    def scan(self, video: Path) -> list[dict[str, Any]]:
-        """What `doorpost scan` does after its start-up."""
-        camera = Camera(video.stem, Address.parse(str(video)), BUILT_IN[DEFAULT_SCENE])
+    def command(self, *arguments: str | Path) -> list[dict[str, Any]]:
+        """Runs `doorpost` on this installation, and returns the JSON Lines that it prints."""
+        done = subprocess.run(
+            [sys.executable, "-m", "doorpost", *arguments],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise RuntimeError(f"`doorpost {arguments[0]}` failed: {done.stderr}")
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment in which a command uses this installation's stores, and no others."""
+        others = ("DOORPOST_REDIS_URL", "DOORPOST_DATABASE_URL", "DOORPOST_CONFIG")
+        kept = {name: value for name, value in os.environ.items() if name not in others}
+        return kept | {"DOORPOST_DATA_DIR": str(self.folder)}
+
+    def scan(self, video: Path, *, liveness: bool = True) -> list[dict[str, Any]]:
+        """What `doorpost scan` does after its start-up. Composed clips need `liveness` off."""
+        scene = replace(BUILT_IN[DEFAULT_SCENE], liveness=liveness)
+        camera, pipeline = Camera(video.stem, Address.parse(str(video)), scene), self._pipeline
         with Source(camera) as source:
-            pipeline = Pipeline(self.engine, self._gallery, Metrics())
             steps = scan(pipeline, pipeline.new_analysis(camera), source, start_s=0)
             return [event.model_dump(mode="json") for step in steps for event in step.events]
 

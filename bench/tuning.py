@@ -57,9 +57,8 @@ def main() -> None:
             score = Truth(door / "truth.csv").score(ours.scan(door / "door.mp4"), gallery)
             print(f"  door, {half}/: {score}")
         gallery = ours.enrol((lobby := options.data / "lobby") / "people")
-        print(
-            f"  lobby: {Truth(lobby / 'truth.csv').score(ours.scan(lobby / 'lobby.mp4'), gallery)}"
-        )
+        events = ours.scan(lobby / "lobby.mp4", liveness=False)
+        print(f"  lobby: {Truth(lobby / 'truth.csv').score(events, gallery)}")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_passwo
 from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings, suggestion
 from doorpost.store_marker import StoreMarker
+from engine.faces.liveness import LivenessModels
 from engine.loading import Engine
 from engine.packs.impostor_curve import ImpostorCurve
 from engine.packs.manifest import Manifest
@@ -26,13 +27,17 @@ from events.clock import Clock
 from gallery.collected_views import CollectedViews
 from gallery.errors import GalleryError
 from gallery.head import Model
+from gallery.learnt_store import LearntStore
 from gallery.models.shared_packs import SharedPacks
 from gallery.models.swap import Swap
 from gallery.people import DEFAULT_SITE, Person
 from gallery.search import gpu
-from gallery.search.replica import Replica, ReplicaState
+from gallery.search.camera_replica import CameraReplica
+from gallery.search.replica import ReplicaState
 from gallery.store import GalleryStore
-from stream.scenes import DEFAULT_SCENE
+from gallery.thresholds import SiteShift
+from stream.metrics import Metrics
+from stream.pipeline import Pipeline
 from stream.worker.status import workers
 
 if TYPE_CHECKING:
@@ -207,6 +212,10 @@ class Installation:
         return CollectedViews(self.redis)
 
     @property
+    def learnt(self) -> LearntStore:
+        return LearntStore(self.redis)
+
+    @property
     def swap(self) -> Swap:
         return Swap(self.gallery, self.shared_packs, self.collected_views)
 
@@ -234,16 +243,22 @@ class Installation:
         pack = self.shared_packs.open(model) if model else self.pack_store.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
-    def lowest_threshold(self, curve: ImpostorCurve, templates: int) -> float:
+    def lowest_threshold(self, curve: ImpostorCurve, templates: int, shift: SiteShift) -> float:
         """The lowest among the default scene and the cameras' scenes. Mix-ups begin there."""
-        scenes = self.settings.all_scenes()
-        in_use = {DEFAULT_SCENE, *(camera.scene for camera in self.settings.cameras.values())}
-        return min(scenes[name].threshold_for(curve, templates) for name in in_use & scenes.keys())
+        scenes = self.settings.scenes_in_use()
+        return min(scene.threshold_for(curve, templates, shift) for scene in scenes)
 
-    def replica(self, engine: Engine, sites: Set[str] | None) -> Replica:
-        """A copy of the gallery to search. Large shards go to the engine's GPUs if they can."""
+    def pipeline(self, engine: Engine, sites: Set[str] | None, metrics: Metrics) -> Pipeline:
+        """With a copy of the gallery that is yet to sync. Large shards go to the engine's GPUs."""
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
-        return Replica(self.gallery, Model.of(engine.pack.manifest), sites, gpus)
+        model = Model.of(engine.pack.manifest)
+        replica = CameraReplica(self.gallery, model, engine.pack.curve, sites, gpus)
+        replica.is_learning = self.settings.learning
+        return Pipeline(engine, replica, lambda: self.liveness_models, metrics)
+
+    @cached_property
+    def liveness_models(self) -> LivenessModels:
+        return LivenessModels.load(self.pack_store)
 
     def mark_gallery(self) -> None:
         """Accepts the gallery as it is now, or its absence, so that neither raises an alarm."""

@@ -73,6 +73,8 @@ class Service:
         if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
             log.warning("The change to %s takes effect at the next start.", ", ".join(changed))
         settings = settings.model_copy(update=kept)
+        if any(camera.scene.liveness for camera in cameras):
+            self._host.liveness_models  # noqa: B018 (missing files fail here, and not in each worker)
         if self._jobs:
             self._jobs.sinks.apply(settings)
         self._host.settings = settings

@@ -24,7 +24,7 @@ from events.sinks.settings import MqttSettings, WebhookSettings
 from gallery.collected_views import CollectionSettings
 from records.settings import RecordsSettings, Rules, Shift, Site, SiteSettings
 from stream.cameras import Camera, CameraSettings
-from stream.scenes import BUILT_IN, Scene, SceneSettings
+from stream.scenes import BUILT_IN, DEFAULT_SCENE, Scene, SceneSettings
 
 PREFIX = "DOORPOST_"
 DEFAULT_FILE = Path("doorpost.toml")
@@ -75,6 +75,7 @@ class Settings(
     """None means the host's time zone."""
     require_consent: bool = False
     preview: bool = True
+    learning: bool = True
     workers: int | None = Field(None, ge=1, le=256)
     http: HttpSettings = HttpSettings()
     engine: EngineSettings = EngineSettings()
@@ -108,6 +109,11 @@ class Settings(
 
     def all_scenes(self) -> dict[str, Scene]:
         return BUILT_IN | {name: scene.resolve(name) for name, scene in self.scenes.items()}
+
+    def scenes_in_use(self) -> list[Scene]:
+        """The default scene, and those of the cameras."""
+        in_use = {DEFAULT_SCENE, *(camera.scene for camera in self.cameras.values())}
+        return [scene for name, scene in self.all_scenes().items() if name in in_use]
 
     def scene(self, name: str) -> Scene:
         scenes = self.all_scenes()
@@ -150,6 +156,7 @@ class Settings(
             "timezone": self.site(None),
             "sites": self.sites,
             "collection": self.collection,
+            "learning": self.learning,
         }
         shared |= {f"scenes.{name}": scene for name, scene in self.all_scenes().items()}
         for name, table in self.cameras.items():

@@ -1,16 +1,13 @@
 """Door views of people who have agreed to it, kept for a while, to train and compare models on."""
 
-import queue
-import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
-from redis import Redis, RedisError
+from redis import Redis
 from redis.client import Pipeline
 
 from common.times import DAY_S, MINUTE_MS
@@ -21,7 +18,6 @@ AGREED = "doorpost:collection:agreed"
 INDEX = "doorpost:collection:index:{person_id}"
 COOLDOWN = "doorpost:collection:resting:{person_id}"
 VIEW = "doorpost:collection:view:{view_id}"
-MAX_WAITING = 16
 
 
 class CollectionSettings(BaseModel, frozen=True, extra="forbid"):
@@ -134,23 +130,3 @@ def _has_expired(taken: bytes, until: bytes | None, now_s: float) -> bool:
     A view with no `until` has an expiry on its Redis key instead.
     """
     return not float(taken) - DAY_S < now_s < float(until or "inf")
-
-
-class ViewCollector:
-    """Stores views on its own thread, so cameras never wait. Drops them if Redis lags or fails."""
-
-    def __init__(self, collection: CollectedViews) -> None:
-        self.settings = CollectionSettings()
-        self._collection = collection
-        self._waiting: queue.Queue[tuple[str, str, Sequence[View]]] = queue.Queue(MAX_WAITING)
-        threading.Thread(target=self._run, name="collector", daemon=True).start()
-
-    def offer(self, person_id: str, camera: str, views: Sequence[View]) -> None:
-        if views and self.settings.enabled:
-            with suppress(queue.Full):
-                self._waiting.put_nowait((person_id, camera, views))
-
-    def _run(self) -> None:
-        while True:
-            with suppress(RedisError):
-                self._collection.add(*self._waiting.get(), self.settings)

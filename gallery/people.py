@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Self, TypeVar
 
@@ -49,6 +50,12 @@ class Person:
         """Whether they had a photo, and so could be recognised, for the whole of that time."""
         before = bisect_right(self.face_changes_s, start_s)
         return before % 2 == 1 and before == bisect_right(self.face_changes_s, end_s)
+
+    def keeps_learnt_template(self, before: "Person") -> bool:
+        """False if a change takes away a photo that it may rest on, their consent or validity."""
+        had_consent = before.permit.consent_date is not None
+        is_admitted = self.permit.admits(datetime.now(UTC).date(), needs_consent=had_consent)
+        return is_admitted and set(before.photo_ids) <= set(self.photo_ids)
 
     def dump(self) -> str:
         return json.dumps(asdict(self))

@@ -26,7 +26,10 @@ PERMITS = "doorpost:gallery:permits"
 SITES = "doorpost:gallery:sites"
 PHOTOS = "doorpost:gallery:photos:{person_id}"
 TEMPLATES = "doorpost:gallery:templates:{model_id}:{site}"
+LEARNT = "doorpost:gallery:learnt:{model_id}"
+LESSONS = "doorpost:gallery:lessons"
 
+EVERYONE = ""
 PHOTO_PARTS = ("jpeg", "landmarks")
 CHECKSUM = "crc32"
 LOG_LENGTH = 100_000
@@ -61,7 +64,7 @@ class Change:
     """One entry of the change log. The tokens chain it to the entry before."""
 
     person_id: str
-    """Empty if the models changed."""
+    """EVERYONE if the models changed, or all learnt templates went."""
     serial: int
     token: str
     previous_token: str
@@ -71,19 +74,19 @@ class GalleryStore:
     """Reads and writes the people, photos and templates in Redis."""
 
     def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+        self.redis = redis
 
     def head(self) -> Head | None:
         """The gallery's head, or None if this Redis holds no gallery."""
-        return Head.parse(self._redis.get(HEAD))
+        return Head.parse(self.redis.get(HEAD))
 
     def create(self, model: Model) -> Head:
         """Starts an empty gallery, unless there is one."""
         fresh = Head(model)
-        return Head.parse(self._redis.set(HEAD, fresh.dump(), nx=True, get=True)) or fresh
+        return Head.parse(self.redis.set(HEAD, fresh.dump(), nx=True, get=True)) or fresh
 
     def person(self, person_id: str) -> Person | None:
-        record = self._redis.hget(PEOPLE, person_id)
+        record = self.redis.hget(PEOPLE, person_id)
         return parse_record(Person, record) if record else None
 
     def require(self, person_id: str) -> Person:
@@ -93,7 +96,7 @@ class GalleryStore:
         raise NoSuchPersonError(f"Nobody has the id {person_id!r}. Check it in the list of people.")
 
     def people(self) -> list[Person]:
-        records = dict(self._redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
+        records = dict(self.redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
         return [parse_record(Person, records[key]) for key in sorted(records)]
 
     def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
@@ -102,30 +105,30 @@ class GalleryStore:
         if person_ids is None:
             records = [
                 (key.decode(), each)
-                for key, each in self._redis.hscan_iter(PERMITS, count=SCAN_COUNT)
+                for key, each in self.redis.hscan_iter(PERMITS, count=SCAN_COUNT)
             ]
         else:
-            records = zip(person_ids, self._redis.hmget(PERMITS, person_ids), strict=True)
+            records = zip(person_ids, self.redis.hmget(PERMITS, person_ids), strict=True)
         return {key: parse_record(Permit, each) for key, each in records if each}
 
     def person_ids(self) -> set[str]:
-        keys: Any = self._redis.hkeys(PEOPLE)
+        keys: Any = self.redis.hkeys(PEOPLE)
         return {key.decode() for key in keys}
 
     def count_people(self) -> int:
-        return self._redis.hlen(PEOPLE)
+        return self.redis.hlen(PEOPLE)
 
     def sites(self) -> list[str]:
         return sorted(self.count_templates())
 
     def count_templates(self) -> dict[str, int]:
         """The number of templates at each site that anyone has ever belonged to."""
-        counts: Any = self._redis.hgetall(SITES)
+        counts: Any = self.redis.hgetall(SITES)
         return {site.decode(): int(count) for site, count in counts.items()}
 
     def photos(self, person: Person) -> list[StoredPhoto]:
         """The person's stored photos. Raises Outdated if their record has changed meanwhile."""
-        fields: Any = self._redis.hgetall(PHOTOS.format(person_id=person.person_id))
+        fields: Any = self.redis.hgetall(PHOTOS.format(person_id=person.person_id))
         if person.photo_ids and self.person(person.person_id) != person:
             raise Outdated
         return [
@@ -135,18 +138,16 @@ class GalleryStore:
 
     def templates(self, model: Model, site: str, person_ids: Sequence[str]) -> list[Floats]:
         """An array of (photos, dimensions) for each person, empty if they have none here."""
-        blobs: Any = self._redis.hmget(_templates_key(model, site), person_ids)
+        blobs: Any = self.redis.hmget(_templates_key(model, site), person_ids)
         return [np.frombuffer(blob or b"", "<f4").reshape(-1, model.dimensions) for blob in blobs]
 
     def scan_templates(self, model: Model, site: str) -> Iterator[tuple[str, bytes]]:
         """Everyone's packed templates. Redis may repeat a person."""
-        for person_id, blob in self._redis.hscan_iter(
-            _templates_key(model, site), count=SCAN_COUNT
-        ):
+        for person_id, blob in self.redis.hscan_iter(_templates_key(model, site), count=SCAN_COUNT):
             yield person_id.decode(), blob
 
     def changes_after(self, serial: int, limit: int) -> list[Change]:
-        entries: Any = self._redis.xrange(LOG, f"{serial + 1}-0", count=limit)
+        entries: Any = self.redis.xrange(LOG, f"{serial + 1}-0", count=limit)
         return [
             Change(
                 fields[b"person_id"].decode(),
@@ -165,15 +166,17 @@ class GalleryStore:
         added: Iterable[StoredPhoto] = (),
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
-        stored = self._redis.hget(PEOPLE, person.person_id)
+        stored = self.redis.hget(PEOPLE, person.person_id)
         before = parse_record(Person, stored) if stored else None
         record = with_newer_fields(stored, person.dump(), "permit")
-        stored_permit = self._redis.hget(PERMITS, person.person_id)
+        stored_permit = self.redis.hget(PERMITS, person.person_id)
         permit = with_newer_fields(stored_permit, person.permit.dump())
         photos_key = PHOTOS.format(person_id=person.person_id)
         with self._committing(head, person.person_id) as pipe:
             if before:
                 _drop_templates_and_permit(pipe, head, before)
+                if not person.keeps_learnt_template(before):
+                    _drop_learnt(pipe, head, person.person_id)
                 for photo_id in set(before.photo_ids) - set(person.photo_ids):
                     pipe.hdel(
                         photos_key, *(f"{photo_id}:{part}" for part in (*PHOTO_PARTS, CHECKSUM))
@@ -205,13 +208,13 @@ class GalleryStore:
             for person in unchanged:
                 _set_templates(pipe, model, person, templates[person])
 
-        self._redis.transaction(write, HEAD)
+        self.redis.transaction(write, HEAD)
 
     def is_complete(self, model: Model, like: Model) -> bool:
         """Whether at every site as many people have templates of `model` as of `like`."""
         return all(
-            self._redis.hlen(_templates_key(model, site))
-            == self._redis.hlen(_templates_key(like, site))
+            self.redis.hlen(_templates_key(model, site))
+            == self.redis.hlen(_templates_key(like, site))
             for site in self.sites()
         )
 
@@ -222,10 +225,22 @@ class GalleryStore:
         after = change(head)
         dropped = set(head.models) - set(after.models)
         keys = [_templates_key(model, site) for model in dropped for site in self.sites()]
-        with self._committing(head, "", after) as pipe:
+        with self._committing(head, EVERYONE, after) as pipe:
             if keys:
                 pipe.unlink(*keys)
+            if after.active != head.active:
+                _drop_learnt(pipe, head, EVERYONE)
         return after
+
+    @retry_if_outdated
+    def forget_learnt(self, person_id: str) -> None:
+        """Deletes the learnt template of one person, or of EVERYONE. They may learn another."""
+        head = self.head()
+        if head and (
+            person_id == EVERYONE or self.redis.hexists(learnt_key(head.active), person_id)
+        ):
+            with self._committing(head, person_id) as pipe:
+                _drop_learnt(pipe, head, person_id)
 
     @retry_if_outdated
     def update(
@@ -264,6 +279,7 @@ class GalleryStore:
         head, person = self._head_and_person(person_id)
         with self._committing(head, person.person_id) as pipe:
             _drop_templates_and_permit(pipe, head, person)
+            _drop_learnt(pipe, head, person.person_id)
             pipe.delete(PHOTOS.format(person_id=person.person_id))
             pipe.hdel(PEOPLE, person.person_id)
         return person
@@ -272,7 +288,7 @@ class GalleryStore:
         """Deletes the log entries that name someone. A replica that still needs them reloads."""
         changes = self.changes_after(0, limit=2 * LOG_LENGTH)
         if theirs := [f"{each.serial}-0" for each in changes if each.person_id == person_id]:
-            self._redis.xdel(LOG, *theirs)
+            self.redis.xdel(LOG, *theirs)
 
     def _required_head(self) -> Head:
         if head := self.head():
@@ -294,7 +310,7 @@ class GalleryStore:
         """
         after = (changed or head).next()
         entry: Any = {"person_id": person_id, "token": after.token, "previous": head.token}
-        with self._redis.pipeline() as pipe:
+        with self.redis.pipeline() as pipe:
             pipe.watch(HEAD)  # type: ignore[no-untyped-call]
             if Head.parse(stored := pipe.get(HEAD)) != head:
                 raise Outdated
@@ -313,6 +329,10 @@ def checksum(photo: StoredPhoto) -> int:
     return zlib.crc32(photo.cutout_jpeg + photo.landmarks)
 
 
+def learnt_key(model: Model) -> str:
+    return LEARNT.format(model_id=model.model_id)
+
+
 def _templates_key(model: Model, site: str) -> str:
     return TEMPLATES.format(model_id=model.model_id, site=site)
 
@@ -329,3 +349,12 @@ def _drop_templates_and_permit(pipe: Pipeline, head: Head, person: Person) -> No
         pipe.hincrby(SITES, site, -len(person.photo_ids))
         for model in head.models:
             pipe.hdel(_templates_key(model, site), person.person_id)
+
+
+def _drop_learnt(pipe: Pipeline, head: Head, person_id: str) -> None:
+    key = learnt_key(head.active)
+    if person_id == EVERYONE:
+        pipe.unlink(key, LESSONS)
+    else:
+        pipe.hdel(key, person_id)
+        pipe.zrem(LESSONS, person_id)

@@ -56,6 +56,11 @@ def weakly_matched(
     ]
 
 
+def type_of(connection: Connection, event_id: str) -> str | None:
+    found: str | None = connection.scalar(sql.select(events.c.type).where(events.c.id == event_id))
+    return found
+
+
 def count_events(connection: Connection) -> int:
     return _count(connection, events)
 

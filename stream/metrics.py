@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from engine.loading import Engine
 from stream.skip_reasons import SKIP_CURES
 
-STAGES = ("decode", "motion", "detect", "align", "embed", "search", "outbox")
+STAGES = ("decode", "motion", "detect", "align", "embed", "search", "liveness", "outbox")
 EVENT_TYPES = ("recognized", "unknown", "spoof", "camera_up", "camera_down")
 STAGE_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 AGE_BUCKETS_S = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
@@ -27,6 +27,7 @@ class CameraMetrics:
     """The time of the stage `decode`, which all cameras share."""
     threshold: Gauge
     threshold_rise: Gauge
+    site_rise: Gauge
     pairs: Gauge
     skipped: dict[str, Counter]
     events: dict[str, Counter]
@@ -53,8 +54,9 @@ class Metrics:
                 **camera,
             ),
             "threshold": Gauge("camera_threshold", "The score that a vote needs.", **camera),
-            "threshold_rise": Gauge("camera_threshold_rise", "Over the scene's own.", **camera),
-            "pairs": Gauge("camera_pairs", "Pairs of faces that it rests on.", **camera),
+            "threshold_rise": Gauge("camera_threshold_rise", "Over the site's.", **camera),
+            "site_rise": Gauge("camera_site_rise", "The site's over the scene's own.", **camera),
+            "pairs": Gauge("camera_pairs", "Pairs of faces behind its own rise.", **camera),
         }
         self._skipped = Counter(
             "faces_skipped", "Faces that were never seen well.", ["camera", "reason"], **shared

@@ -27,6 +27,7 @@ class Scene(ThresholdRule):
     margin: float = 0.04
     passage_gap_s: float = 10
     threshold: float | None = None
+    liveness: bool = True
 
     @property
     def limits(self) -> Limits:
@@ -52,6 +53,7 @@ class SceneSettings(BaseModel, frozen=True, extra="forbid"):
     min_face_px: int | None = Field(None, ge=16, le=1000)
     max_turn_deg: float | None = Field(None, ge=10, le=90)
     passage_gap_s: float | None = Field(None, ge=3, le=3600)
+    liveness: bool | None = None
 
     @model_validator(mode="after")
     def _rate_or_threshold(self) -> Self:

@@ -14,6 +14,8 @@ from doorpost.demo.footage import FPS, orl_photo
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.installation import Installation
 from doorpost.settings import Settings
+from engine.errors import EngineError
+from engine.faces.liveness import LivenessModels
 from engine.loading import Engine
 from engine.packs.store import DEFAULT_PACK, PackStore
 from engine.settings import EngineSettings
@@ -69,6 +71,14 @@ def pack_store(tmp_path_factory, models_dir):
 @pytest.fixture(scope="session")
 def engine(pack_store):
     return Engine.load(pack_store.open(DEFAULT_PACK), EngineSettings(device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def liveness_models(pack_store):
+    try:
+        return LivenessModels.load(pack_store)
+    except EngineError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

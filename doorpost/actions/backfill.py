@@ -1,14 +1,18 @@
 """Filling an outage in the record from a video recorder's footage. Repeating it changes nothing."""
 
 from dataclasses import replace
+from uuid import UUID
 
 from common.errors import ServiceError
+from doorpost.actions import learning
 from doorpost.installation import Installation
 from events.messages import Coverage
 from events.schema import FaceEvent
+from gallery.learning import Lesson
 from records.backfill import store_missing_events
 from records.recorder import store_cameras, store_coverage
 from stream.cameras import Camera
+from stream.offline.scan import Step
 from stream.worker.message_builder import MAX_BLIND_S
 
 
@@ -19,18 +23,20 @@ class Backfill:
             raise ServiceError(f"Nobody is enrolled at the site {camera.site}.")
         self._camera, self._start = camera, start
         self._events: list[FaceEvent] = []
+        self._lessons: dict[UUID, Lesson] = {}
         self._covered: list[Coverage] = []
 
-    def add_frame(self, captured_s: float, events: list[FaceEvent]) -> None:
-        self._events += events
-        now_ms, name = round(captured_s * 1000), self._camera.name
+    def add(self, step: Step) -> None:
+        self._events += step.events
+        self._lessons |= step.lessons
+        now_ms, name = round(step.frame.captured_s * 1000), self._camera.name
         if self._covered and now_ms - self._covered[-1].end_ms <= 1000 * MAX_BLIND_S:
             self._covered[-1] = replace(self._covered[-1], end_ms=now_ms)
         else:
             self._covered.append(Coverage(name, f"scan:{name}:{now_ms}", now_ms, now_ms))
 
     def record(self, host: Installation, actor: str, *, undamaged: bool) -> int:
-        """Returns the number of new events.
+        """Stores the new events, learns from their passages, and returns their number.
 
         Damaged footage may hide a passage, so it adds no coverage and makes nobody absent.
         """
@@ -46,4 +52,5 @@ class Backfill:
                 )
             detail = f"{camera.name}, from {self._start}"
             host.audit(actor, "recorded a scan", None, detail, connection)
+        learning.learn(host, [self._lessons[each.id] for each in new if each.id in self._lessons])
         return len(new)

@@ -6,7 +6,7 @@ from typing import IO
 
 from common.errors import ServiceError
 from common.files import private_file
-from doorpost.actions import unfinished
+from doorpost.actions import learning, unfinished
 from doorpost.installation import Installation
 from doorpost.stores import health, joint_changes
 from records import erased_people
@@ -23,6 +23,7 @@ def back_up(host: Installation, actor: str, path: Path) -> None:
     for kind in unfinished.abandoned(host, ask_database=True):
         if kind != "swap":  # a swap keeps its progress in the gallery, so the backup has it
             unfinished.finish(host, kind)
+    learning.forget_if_off(host)
     host.recorder().catch_up()
     head = host.gallery.head()
     # The backup must hold a pack that only this host has, or a new host could not restore it.

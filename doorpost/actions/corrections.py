@@ -8,6 +8,7 @@ from typing import Literal
 
 from common.times import parse_day_and_time
 from doorpost.installation import Installation
+from records import event_queries
 from records.attendance import corrections
 from records.attendance.corrections import Correction
 from records.database.backend import Transaction
@@ -40,10 +41,16 @@ def accept(host: Installation, actor: str, target: str, *, author: str, reason: 
 
 
 def void(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
-    """Makes the passage or the correction with the id `target` count no more."""
+    """Makes the passage or the correction with the id `target` count no more.
+
+    A camera's passage may have been someone else's, so what was learnt of the person goes too.
+    """
     host.recorder().catch_up()  # the passage may still be in the stream
     with host.database.begin() as connection:
-        return _audit(host, actor, corrections.void(connection, target, author, reason), connection)
+        made = corrections.void(connection, target, author, reason)
+        if event_queries.type_of(connection, target) == "recognized":
+            host.gallery.forget_learnt(made.person_id)
+        return _audit(host, actor, made, connection)
 
 
 def excuse(

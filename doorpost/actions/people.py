@@ -60,6 +60,9 @@ def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes
         for model in head.models if head else ():
             [vectors] = host.gallery.templates(model, person.sites[0], [who])
             add(f"templates/{model.model_id}.json", vectors.tolist())
+        if head and (learnt := host.learnt.of(head.active, [who]).get(who)):
+            fields = asdict(learnt) | {"mean": learnt.mean.tolist()}
+            add(f"learnt/{head.active.model_id}.json", fields)
         with host.database.connect() as connection:
             for table, rows in erased_people.export_rows(connection, who).items():
                 add(f"{table}.json", rows)

@@ -42,10 +42,8 @@ def prepare(
 
     A configured camera also gets the threshold that it has learnt while live.
     """
-    engine = host.engine()
-    gallery = host.replica(engine, {camera.site})
-    gallery.sync()
-    pipeline = Pipeline(engine, gallery, Metrics())
+    pipeline = host.pipeline(host.engine(), {camera.site}, Metrics())
+    pipeline.gallery.sync()
     analysis = pipeline.new_analysis(camera)
     if is_configured:
         analysis.impostor_scores.sync(host.redis)

@@ -8,21 +8,54 @@ from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
 from events.consumer_groups import group_lags_s
 from events.schema import STREAM
+from gallery.people import DEFAULT_SITE
+from gallery.site_calibration import calibrate
+from gallery.thresholds import NO_SHIFT
+from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import WorkerStatus, workers
+
+
+def site_thresholds(host: Installation) -> list[dict[str, Any]]:
+    """Each site that has templates, and its threshold at the default scene.
+
+    `rise` is what the likeness of its people adds to that threshold, and `learnt_rise` what a
+    learnt template must score on top.
+    """
+    head, curve = host.gallery.head(), host.active_manifest().calibration
+    if head is None or curve is None:
+        return []
+    rows, scene = [], host.settings.scene(DEFAULT_SCENE)
+    for site, templates in sorted(host.gallery.count_templates().items()):
+        if templates:
+            measured = calibrate(host.gallery, head.active, site, curve)
+            threshold = scene.threshold_for(curve, templates, measured.shift)
+            rows.append(
+                {
+                    "name": site,
+                    "people_compared": measured.shift.people,
+                    "threshold": round(threshold, 3),
+                    "rise": round(threshold - scene.threshold_for(curve, templates), 3),
+                    "learnt_rise": round(measured.handicap, 3),
+                }
+            )
+    return rows
 
 
 def scene_thresholds(host: Installation) -> list[dict[str, Any]]:
     """Each scene's threshold at the largest site. A pack without a calibration has none."""
-    curve = host.active_manifest().calibration
-    largest = max(host.gallery.count_templates().values(), default=0)
+    head, curve = host.gallery.head(), host.active_manifest().calibration
+    if curve is None:
+        return []
+    counts = host.gallery.count_templates()
+    site = max(counts, key=counts.__getitem__, default=DEFAULT_SITE)
+    shift = calibrate(host.gallery, head.active, site, curve).shift if head else NO_SHIFT
     return [
         {
             "name": name,
-            "threshold": round(scene.threshold_for(curve, largest), 3),
-            "extrapolated": scene.extrapolated(curve, largest),
+            "threshold": round(scene.threshold_for(curve, counts.get(site, 0), shift), 3),
+            "extrapolated": scene.extrapolated(curve, counts.get(site, 0)),
         }
         for name, scene in host.settings.all_scenes().items()
-        if curve
     ]
 
 
@@ -52,6 +85,9 @@ def gather(host: Installation) -> dict[str, Any]:
         "templates": host.gallery.count_templates(),
         "events": host.redis.xlen(STREAM),
         "group_lags_s": group_lags_s(host.redis),
+        "learning": host.settings.learning,
+        "learnt": host.learnt.count(head.active) if head else 0,
+        "sites": site_thresholds(host),
         "scenes": scene_thresholds(host),
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running

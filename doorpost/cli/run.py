@@ -72,6 +72,7 @@ def _run_service(
     with ending_quietly(), deferring(signal.SIGHUP) as hung_up:
         from doorpost import service
         from doorpost.installation import Installation
+        from engine.errors import EngineError
 
         def read() -> tuple["Settings", list["Camera"]]:
             settings = read_settings()
@@ -91,7 +92,7 @@ def _run_service(
                     try:
                         if hung_up():
                             running.apply(*read())
-                    except UsageError as error:
+                    except (EngineError, UsageError) as error:
                         log.error("The settings stay as they were. %s", error)
 
 

@@ -27,7 +27,8 @@ def scan(
         str | None, typer.Option(help="When the recording began. Default: by the file.")
     ] = None,
     record: Annotated[
-        bool, typer.Option("--record", help="Fill an outage: needs --camera and --start.")
+        bool,
+        typer.Option("--record", help="Fill an outage, and learn: needs --camera and --start."),
     ] = False,
 ) -> None:
     """Print a recording's events as JSON Lines. Nothing is published."""
@@ -71,7 +72,7 @@ def scan(
                 for track_end in step.track_ends if explain else ():
                     note(offline.explanation(track_end))
                 if backfill:
-                    backfill.add_frame(step.frame.captured_s, step.events)
+                    backfill.add(step)
                 if annotated:
                     annotated.add(step)
                 bar.update(bar.task_ids[0], completed=step.frame.time_s)

@@ -68,7 +68,10 @@ def _print(state: dict[str, Any]) -> None:
     roles = "".join(f"; {role} {state[role]}" for role in ("candidate", "previous") if state[role])
     print(f"Model    {state['model']}{roles}")
     print(f"Gallery  {state['people']} people; templates: {templates or 'none'}")
+    print(f"Learnt   {_learnt(state)}")
     print(f"Scenes   {scenes}")
+    for site in state["sites"]:
+        print(f"Site     {site['name']}: {_site_threshold(site, state['learning'])}")
     print(f"Events   {state['events']} in the stream\n")
 
     workers = state["workers"]
@@ -78,7 +81,7 @@ def _print(state: dict[str, Any]) -> None:
         print_table(("worker", *keys[1:]), ([worker[key] for key in keys] for worker in workers))
         print()
         print_table(
-            ("camera", "state", "scene", "threshold", "own rise", "worker", "detail"),
+            ("camera", "state", "scene", "threshold", "own rise", "liveness", "worker", "detail"),
             (
                 (
                     c["name"],
@@ -86,6 +89,7 @@ def _print(state: dict[str, Any]) -> None:
                     c["scene"],
                     _threshold(c),
                     f"+{c['threshold_rise']:.3f} on {c['pairs']} pairs",
+                    c["liveness"],
                     c["worker"],
                     c["reason"],
                 )
@@ -98,6 +102,22 @@ def _print(state: dict[str, Any]) -> None:
         print(f"\n{EXTRAPOLATED}")
     for alarm in state["alarms"]:
         print(f"\n{_alarm(alarm)}")
+
+
+def _learnt(state: dict[str, Any]) -> str:
+    if state["learning"]:
+        return f"templates of {state['learnt']} people"
+    left = f"; `run` or `serve` deletes the {state['learnt']} left" if state["learnt"] else ""
+    return f"nothing, since learning is off{left}"
+
+
+def _site_threshold(site: dict[str, Any], is_learning: bool) -> str:
+    cause = (
+        f"raised by {site['rise']:.3f} because its people look alike "
+        f"(measured on {site['people_compared']})"
+    )
+    learnt = f"; {site['learnt_rise']:.3f} more for a learnt template" if is_learning else ""
+    return f"{site['threshold']:.3f}, {cause if site['rise'] else 'not raised'}{learnt}"
 
 
 def _alarm(text: str) -> str:

@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -63,9 +64,9 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         _note(f"They and {len(STRANGERS)} strangers now pass {simulated.url}, in other photos.")
         _note(f"These events are read back from Redis.{' Ctrl-C ends the demo.' if loop else ''}")
         _note("A stranger is reported a moment after leaving, with the time when they were seen.")
-        camera = Camera(
-            "hallway", Address.parse(simulated.url), BUILT_IN[DEFAULT_SCENE], preview=True
-        )
+        _note("The passers are moving photos, so the demo runs with `liveness = false`.")
+        scene = replace(BUILT_IN[DEFAULT_SCENE], liveness=False)
+        camera = Camera("hallway", Address.parse(simulated.url), scene, preview=True)
         reader = EventReader(host.redis)
         with deferring(*STOP) as stopped, service.running(host, [camera]) as running:
             with host.database.begin() as connection:

@@ -34,6 +34,7 @@ def check(settings: Settings) -> Iterator[Finding]:
     except (GalleryError, ServiceError, UsageError) as error:
         yield Finding("Redis", "it cannot be used.", str(error))
         engine = yield from _models(partial(host.engine_of, None))
+    yield from _liveness(host)
     # NVDEC opens after the engine, as in the service, to show that they can share the GPU.
     nvdec_gpu = (yield from _nvdec(settings.engine.gpus[0])) if settings.engine.nvdec else None
     yield stores.disk(settings.data_dir)
@@ -83,6 +84,16 @@ def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | Non
     if engine.on_gpu:
         yield Finding("Gallery", f"large shards go to the {'GPU' if gpu.usable() else 'CPU'}.")
     return engine
+
+
+def _liveness(host: Installation) -> Iterator[Finding]:
+    if any(scene.liveness for scene in host.settings.scenes_in_use()):
+        try:
+            host.liveness_models  # noqa: B018
+        except EngineError as error:
+            yield Finding("Liveness", "its models cannot be used.", " ".join(str(error).split()))
+        else:
+            yield Finding("Liveness", "its models load.")
 
 
 def _nvdec(number: int) -> Generator[Finding, None, int | None]:

@@ -10,7 +10,7 @@ from redis import RedisError
 
 from common.errors import DamagedStoreError
 from common.times import HOUR_S, now_ms
-from doorpost.actions import alarms, erasure, unfinished
+from doorpost.actions import alarms, erasure, learning, unfinished
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
 from doorpost.runtime.job_runner import JobRunner
@@ -69,6 +69,7 @@ class BackgroundJobs:
         self.repeat("The attendance feed", self._update_feed)
         self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
         self.repeat("The search for erased people", self._erase_again)
+        self.repeat("Deleting learnt templates", self._forget_learnt)
         self.repeat("The check of the gallery", lambda: self._check_store("redis"))
         self.repeat("The check of the database", lambda: self._check_store("database"))
         self.repeat("Publishing what workers have left", self._sweep)
@@ -172,6 +173,10 @@ class BackgroundJobs:
         if erasure.erased_but_stored(self._host):
             erasure.finish(self._host)
         return HOUR_S
+
+    def _forget_learnt(self) -> float:
+        learning.forget_if_off(self._host)
+        return CATCH_UP_S
 
     def _check_store(self, store: health.Store) -> float:
         started_s = time.monotonic()

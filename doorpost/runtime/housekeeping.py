@@ -4,7 +4,7 @@ import logging
 import time
 
 from common.times import DAY_S
-from doorpost.actions import erasure
+from doorpost.actions import erasure, learning
 from doorpost.installation import SERVICE, Installation
 from doorpost.stores import damaged_files, health
 from doorpost.stores.scrubbing import scrub
@@ -29,7 +29,7 @@ class Housekeeping:
             host.redis.set(CAPPED, alarm, ex=DAY_S)
 
     def expire(self) -> bool:
-        """Deletes old rows, views and faces. Returns False if it must try again later."""
+        """Deletes old rows, views and templates. Returns False if it must try again later."""
         host, settings = self._host, self._host.settings.records
         if (now_ms := self._now_ms()) is None:
             return False
@@ -37,14 +37,15 @@ class Housekeeping:
             retention.expire_rows(connection, settings, now_ms)
         forget_hosts(host.redis, now_ms / 1000)
         damaged_files.expire(host, now_ms / 1000)
-        views = host.collected_views.expire(now_ms / 1000)
+        deleted = host.collected_views.expire(now_ms / 1000)
+        deleted += learning.forget_lapsed(host, now_ms / 1000)
         overdue = retention.overdue(host.gallery.permits(), settings, now_ms)
         due = [p.person_id for p in map(host.gallery.person, overdue) if p and p.photo_ids]
         if due:
             erasure.retire(host, SERVICE, due)
             log.info("Retired %d people whose validity had ended.", len(due))
         # Trimmed events and expired views would otherwise stay in the embedded Redis's file.
-        elif views or time.monotonic() - self._scrubbed_s > DAY_S:
+        elif deleted or time.monotonic() - self._scrubbed_s > DAY_S:
             scrub(host)
             self._scrubbed_s = time.monotonic()
         return True

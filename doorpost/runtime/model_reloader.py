@@ -35,6 +35,7 @@ class ModelReloader:
         self._host = host
         self._metrics = metrics
         self._sites: Set[str] = set()
+        self._is_learning = host.settings.learning
         head = host.gallery.head()
         self._edition = head.active.edition if head else None
         self.pipeline, self._sync = self._start_pipeline(
@@ -42,9 +43,10 @@ class ModelReloader:
         )
         metrics.show_model(self.pipeline.engine)
 
-    def set_sites(self, sites: Set[str]) -> None:
-        """Sets the sites whose templates the worker holds."""
+    def configure(self, sites: Set[str], is_learning: bool) -> None:
+        """Sets the sites whose templates the worker holds, and whether it learns."""
         self._sites = self.pipeline.gallery.sites = sites
+        self._is_learning = self.pipeline.gallery.is_learning = is_learning
 
     def run(self, switch: Callable[[Pipeline], None]) -> None:
         """Calls `switch` with a new pipeline whenever the active model changes. It never returns.
@@ -79,16 +81,17 @@ class ModelReloader:
         if pipeline.gallery.state is not ReplicaState.CURRENT:
             sync.stop()
             return
+        pipeline.gallery.is_learning = self._is_learning
         switch(pipeline)
         retirement = threading.Timer(HANDOVER_S, self._sync.stop)
         retirement.daemon = True
         retirement.start()
         self.pipeline, self._sync, self._edition = pipeline, sync, model.edition
-        self.set_sites(self._sites)
+        self.configure(self._sites, self._is_learning)
         log.info("Switched to %s.", model.model_id)
 
     def _start_pipeline(self, engine: Engine) -> tuple[Pipeline, ReplicaSync]:
-        replica = self._host.replica(engine, self._sites)
-        sync = ReplicaSync(replica)
+        pipeline = self._host.pipeline(engine, self._sites, self._metrics)
+        sync = ReplicaSync(pipeline.gallery)
         sync.start()
-        return Pipeline(engine, replica, self._metrics), sync
+        return pipeline, sync

@@ -24,7 +24,6 @@ from doorpost.runtime.model_reloader import ModelReloader
 from doorpost.settings import Settings
 from events.cameras import register
 from events.publishing.publisher import Publisher
-from gallery.collected_views import ViewCollector
 from gallery.errors import NewerGalleryError
 from stream.cameras import Camera
 from stream.decide.impostor_scores import ImpostorScores
@@ -33,6 +32,7 @@ from stream.worker import status
 from stream.worker.leases import BEAT_S, Leases
 from stream.worker.loop import Worker
 from stream.worker.preview import Previews
+from stream.worker.view_keeper import ViewKeeper
 
 OUTDATED_STATUS = 3
 """The exit status when the gallery is newer than this program, so that a restart would not help."""
@@ -87,12 +87,12 @@ class WorkerProcess:
             settings.model_copy(update={"engine": own_engine}), WORKER_TIMEOUT_S
         )
         self._reloader = ModelReloader(self._host, Metrics())
-        self._collector = ViewCollector(self._host.collected_views)
+        self._keeper = ViewKeeper(self._host.redis)
         self._worker = Worker(
             self._config.name,
             self._reloader.pipeline,
             Publisher(self._host.redis, self._host.outbox_dir, self._host.clock),
-            self._collector,
+            self._keeper,
             Previews(self._host.redis),
             self._host.logins_dir,
             own_engine.gpus[0] if own_engine.nvdec else None,
@@ -137,8 +137,10 @@ class WorkerProcess:
 
     def _apply(self, config: WorkerConfig) -> None:
         self._config, self._digests = config, config.settings.digests()
-        self._collector.settings = config.settings.collection
-        self._reloader.set_sites({camera.site for camera in config.cameras})
+        self._keeper.collection = config.settings.collection
+        self._reloader.configure(
+            {camera.site for camera in config.cameras}, config.settings.learning
+        )
         self._worker.configure(config.cameras)
 
     def _talk_to_supervisor(self) -> None:

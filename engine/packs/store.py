@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,10 +83,13 @@ class PackStore:
                 f"The pack {manifest.name} is for {manifest.restriction}. To accept that, run "
                 f"`doorpost models add {name} --accept-licence`."
             )
-        folders = [self._folder(name), *([self.models_dir] if self.models_dir else [])]
-        wanted = [manifest.detector, manifest.embedder]
-        detector, embedder = locate(wanted, folders, self.downloads_dir)
+        detector, embedder = self.locate([manifest.detector, manifest.embedder], self._folder(name))
         return Pack(manifest, detector, embedder, self.cache_dir)
+
+    def locate(self, wanted: Sequence[Weights], first: Path | None = None) -> list[Path]:
+        """Finds the files in the folder `first` or in `models_dir`, or else downloads them."""
+        folders = [first or self.downloads_dir, *([self.models_dir] if self.models_dir else [])]
+        return locate(wanted, folders, self.downloads_dir)
 
     def accept(self, restriction: str) -> None:
         """Records that the operator accepts these terms of use, for every pack that has them."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -24,8 +25,9 @@ from gallery.people import MAX_PHOTOS, SITE_NAME, Person, clean_id
 from gallery.photos import StoredPhoto
 from gallery.search.index import Match, SiteIndex
 from gallery.search.replica import Replica
+from gallery.site_calibration import SAMPLE_PEOPLE, sample, site_shift
 from gallery.store import GalleryStore, Outdated, retry_if_outdated
-from gallery.thresholds import ThresholdFor
+from gallery.thresholds import NO_SHIFT, SiteShift, ThresholdFor
 
 LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
 FLAW_REASONS = {
@@ -154,7 +156,7 @@ class Enroller:
         if photo_id in person.photo_ids:
             return Likeness.SAME
         score = float((own @ photo().template(self._engine)).max())
-        if score >= self._threshold() and not self.options.allow_lookalike:
+        if self._passes(score, person_id) and not self.options.allow_lookalike:
             return Likeness.SAME
         unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
         return Likeness.OTHER if unlike else Likeness.UNSURE
@@ -265,8 +267,21 @@ class Enroller:
     def _indexes(self) -> list[SiteIndex]:
         return [*self._replica.indexes.values(), self._dry_run_index]
 
-    def _threshold(self) -> float:
-        return self._threshold_for(self._engine.pack.curve, sum(map(len, self._indexes())))
+    def _passes(self, score: float, person_id: str) -> bool:
+        """Whether a door at one of the person's sites would give their name for this score."""
+        curve, templates = self._engine.pack.curve, sum(map(len, self._indexes()))
+        # A shift only raises a threshold, so it need be measured only for the rare score over it.
+        return score >= self._threshold_for(curve, templates, NO_SHIFT) and any(
+            score >= self._threshold_for(curve, templates, self._shift(site))
+            for site in self._person_and_templates(person_id)[0].sites
+        )
+
+    def _shift(self, site: str) -> SiteShift:
+        imagined = islice(self._dry_run_people.values(), SAMPLE_PEOPLE)
+        templates = sample(self._store, self._model, site) | {
+            person.person_id: own[0] for person, own in imagined if site in person.sites
+        }
+        return site_shift(list(templates.values()), self._engine.pack.curve)
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
         """Refuses a face that matches someone else, or that is unlike the person's own photos."""
@@ -274,7 +289,11 @@ class Enroller:
         other = Match.best_of(
             (who, score) for m in matches for who, score in m.hits if who != person_id
         )
-        if other.score >= self._threshold() and not self.options.allow_lookalike:
+        if (
+            other.person_id
+            and not self.options.allow_lookalike
+            and self._passes(other.score, other.person_id)
+        ):
             raise IdentityError(
                 f"it shows someone who is already enrolled as {other.person_id} "
                 f"(score {other.score:.2f})",

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.packs.impostor_curve import ImpostorCurve
 from gallery.head import Model
+from gallery.site_calibration import calibrate
 from gallery.store import GalleryStore
 from gallery.thresholds import ThresholdFor
 
@@ -30,7 +31,7 @@ def lookalikes(
             list(packed), [len(blob) // (4 * model.dimensions) for blob in packed.values()]
         )
         numbers = np.unique(owners, return_inverse=True)[1]
-        min_score = threshold_for(curve, count) - MARGIN
+        min_score = threshold_for(curve, count, calibrate(store, model, site, curve).shift) - MARGIN
         for start in range(0, len(vectors), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             scores = np.where(numbers[rows, None] == numbers, -1, vectors[rows] @ vectors.T)

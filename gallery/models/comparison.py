@@ -11,6 +11,8 @@ from engine.arrays import Pixels
 from engine.loading import Engine
 from engine.measure.degradation import simulate_door_camera
 from engine.runtime.preparation import probes_bgr
+from gallery.site_calibration import site_shift
+from gallery.thresholds import ThresholdFor
 
 CLEARLY_WORSE = 0.1
 """The share of probes, or of people, by which a pack may do worse before it is refused."""
@@ -51,10 +53,13 @@ class PackResult:
         }
 
 
-def pack_result(engine: Engine, subjects: Sequence[PersonFaces], threshold: float) -> PackResult:
+def pack_result(
+    engine: Engine, subjects: Sequence[PersonFaces], threshold_for: ThresholdFor, templates: int
+) -> PackResult:
     """Enrols each person's first photo, and tests the pack on probes of them.
 
-    The probes are their other faces, and a copy of that photo as a door camera would show it.
+    The probes are their other faces, and a copy of that photo as a door camera would show it. The
+    threshold is that for a site of `templates`, whose people are as alike as these.
     """
     random = np.random.default_rng(0)
     groups = [[simulate_door_camera(each.photo, random), *each.others] for each in subjects]
@@ -68,6 +73,7 @@ def pack_result(engine: Engine, subjects: Sequence[PersonFaces], threshold: floa
     probes = np.concatenate([engine.embedder.embed(group) for group in groups])
     owners = np.repeat(np.arange(len(subjects)), [len(group) for group in groups])
     curve = engine.pack.curve
+    threshold = threshold_for(curve, templates, site_shift(list(enrolled), curve))
 
     scores = probes @ enrolled.T
     own = np.arange(len(subjects)) == owners[:, None]

@@ -50,8 +50,7 @@ class Swap:
                 subjects.append(self._faces_of(person))
         templates = max(self.store.count_templates().values(), default=0)
         before, after = (
-            pack_result(engine, subjects, threshold_for(engine.pack.curve, templates))
-            for engine in (old, new)
+            pack_result(engine, subjects, threshold_for, templates) for engine in (old, new)
         )
         return before, after
 

@@ -107,8 +107,12 @@ class Replica:
             index.update(dict(zip(person_ids, templates, strict=True)))
         for person_id in set(person_ids) - permits.keys():
             self._permits.pop(person_id, None)
+        self._on_change(person_ids)
         self._applied = replace(self._applied, serial=changes[-1].serial, token=changes[-1].token)
         return True
+
+    def _on_change(self, person_ids: list[str]) -> None:
+        """Lets a subclass read again what else it holds of these people."""
 
     def _update_sites(self) -> bool:
         """Loads newly wanted sites and drops the others. True if nothing had to change."""

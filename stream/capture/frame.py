@@ -67,6 +67,13 @@ class Frame:
         )
         return cv2.transform(yuv, _yuv_to_bgr(av_frame.colorspace == BT709, full_range))
 
+    def chroma(self, size_wh: tuple[int, int]) -> Pixels:
+        """U and V of the whole frame, sampled at this size: (height, width, 2)."""
+        whole = self.source_box((0, 0, *self.size_wh))
+        return cv2.merge(
+            [self._crop(plane, whole, size_wh, cv2.INTER_LINEAR) for plane in self._planes[1:]]
+        )
+
     def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
         # A chroma plane may have one value for every two pixels.
         step_x = round(self._av_frame.width / plane.shape[1])

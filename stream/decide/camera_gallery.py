@@ -5,16 +5,18 @@ from datetime import datetime
 from typing import Any
 
 from engine.arrays import Floats
+from gallery.search.camera_replica import CameraReplica
 from gallery.search.index import Match
-from gallery.search.replica import Replica
+from gallery.thresholds import SiteShift
 from stream.cameras import Camera
+from stream.decide.liveness import Liveness
 
 
 @dataclass(frozen=True)
 class CameraGallery:
     """The people of the camera's site whose validity and consent allow recognition then."""
 
-    gallery: Replica
+    gallery: CameraReplica
     camera: Camera
     captured_s: float
     likely_s: float | None = None
@@ -25,12 +27,16 @@ class CameraGallery:
     def templates(self) -> int:
         return len(self.gallery.index(self.camera.site))
 
+    @property
+    def shift(self) -> SiteShift:
+        return self.gallery.calibration(self.camera.site).shift
+
     def match(self, vector: Floats) -> Match:
         """The best match, or an empty one if that person may not be recognised.
 
         To fall back on the runner-up would give their face the name of a look-alike.
         """
-        match = self.gallery.index(self.camera.site).match(vector)
+        match = self.gallery.match(self.camera.site, vector)
         return match if match.person_id in self else Match(())
 
     def __contains__(self, person_id: object) -> bool:
@@ -45,7 +51,9 @@ class CameraGallery:
             if time_s is not None
         )
 
-    def access_fields(self, person_id: str | None, stale: bool) -> dict[str, Any]:
+    def access_fields(
+        self, person_id: str | None, liveness: Liveness, stale: bool
+    ) -> dict[str, Any]:
         """The event's `access` and `access_reason`. A camera without access rules has neither."""
         if not self.camera.access:
             return {}
@@ -54,7 +62,11 @@ class CameraGallery:
         if self.likely_s is not None:
             return {"access_reason": "withheld: the clock is in doubt"}
         allowed, reason = False, "not recognised"
-        if person_id:
+        if liveness is Liveness.SPOOF:
+            reason = "judged to be a picture"
+        elif person_id:
             local = datetime.fromtimestamp(self.captured_s, self.camera.timezone)
             allowed, reason = self.gallery.permit(person_id).access(self.camera.access, local)
+        if allowed and self.camera.scene.liveness and liveness is not Liveness.LIVE:
+            allowed, reason = False, "liveness cannot be judged in a picture without colour"
         return {"access": "allowed" if allowed else "denied", "access_reason": reason}

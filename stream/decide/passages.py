@@ -6,17 +6,17 @@ only the frame times that it is given.
 """
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
-from uuid import uuid4
+from dataclasses import replace
 
-from engine.faces.quality import Flaw
-from engine.faces.views import View
 from engine.packs.impostor_curve import ImpostorCurve
 from stream.capture.frame import Box
 from stream.decide.camera_gallery import CameraGallery
-from stream.decide.voting import AT_ONCE, MIN_GOOD_VIEWS, NEAR_THRESHOLD, Observation, TrackVotes
+from stream.decide.liveness import EVEN_ODDS, Liveness, judge
+from stream.decide.outcomes import Decision, Passage, TrackEnd, never_seen_well
+from stream.decide.pacing import AT_ONCE, pace
+from stream.decide.voting import MIN_GOOD_VIEWS, NEAR_THRESHOLD, Observation, TrackVotes
 from stream.scenes import Scene
-from stream.skip_reasons import TOO_BRIEF
+from stream.skip_reasons import MOTIONLESS
 from stream.vision.tracking import Track
 
 RETURN_WAIT_S = 2.5
@@ -24,9 +24,6 @@ RETURN_WAIT_S = 2.5
 
 LINGER_S = 4
 """An unmatched face that has come no closer for this long is unknown while still in view."""
-
-MIN_SIGHTINGS = 3
-"""A face that was detected in fewer frames, with no good view, is a flicker of the detector."""
 
 # Each similarity is given as the share of pairs of different people who reach it, which suits any
 # model. Under CHANGED_RATE's, a track shows another face. From SAME_RATE's, two faces are one.
@@ -36,36 +33,8 @@ SURELY_SAME_RATE = 1e-6
 """A stricter SAME_RATE for two cases. Faces in view at once are two people, unless one is a
 reflection. And averaging many views makes different people on one camera more alike as well."""
 
-
-@dataclass(eq=False)
-class Passage:
-    """One stay of one person in front of one camera. It may span tracks, and has one event."""
-
-    person_id: str | None
-    first_s: float
-    last_s: float
-    source_box: Box
-    passage_id: str = field(default_factory=lambda: uuid4().hex)
-
-
-@dataclass(frozen=True)
-class Decision:
-    """The start of a passage, which becomes its event. An `unknown` has no votes."""
-
-    passage: Passage
-    observation: Observation
-    votes: int
-    collectable_views: tuple[View, ...]
-
-
-@dataclass(frozen=True)
-class TrackEnd:
-    """Why a face's track ended as it did."""
-
-    face: TrackVotes
-    outcome: str
-    skipped: str | None = None
-    """A key of SKIP_CURES, if the face was never seen well."""
+UNCHANGED_RATE = 1e-9
+"""Only a view this like a face's earlier ones rules out that a look-alike took over its track."""
 
 
 class PassageDecider:
@@ -75,17 +44,19 @@ class PassageDecider:
     `end_frame`, in that order.
     """
 
-    def __init__(self, scene: Scene, curve: ImpostorCurve) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, model_id: str, curve: ImpostorCurve) -> None:
+        self._scene, self._model_id = scene, model_id
         self._changed_below = curve.score_at(CHANGED_RATE)
         self._same_from = curve.score_at(SAME_RATE)
         self._surely_same_from = curve.score_at(SURELY_SAME_RATE)
+        self._unchanged_from = curve.score_at(UNCHANGED_RATE)
         self.faces: dict[Track, TrackVotes] = {}
         """The face that each live track shows now."""
         self._out_of_view: list[TrackVotes] = []
         """Faces that have lost their track, and wait RETURN_WAIT_S for their outcome."""
         self._passage_of: dict[TrackVotes, Passage] = {}
-        self._last_passage_of: dict[str, Passage] = {}
+        self._last_passage_of: dict[tuple[str, bool], Passage] = {}
+        """By person, and by whether it is a spoof."""
         self._decisions: list[Decision] = []
         self._track_ends: list[TrackEnd] = []
 
@@ -121,6 +92,9 @@ class PassageDecider:
         for track, face in self.faces.items():
             if face.person_id and face.person_id not in gallery:
                 self._start_face(track, face.last_s, face.source_box)
+        for face in (*self.faces.values(), *self._out_of_view):
+            if face.claim and face.claim.match.person_id not in gallery:
+                face.claim = None
         self._passage_of = {
             face: passage
             for face, passage in self._passage_of.items()
@@ -135,10 +109,15 @@ class PassageDecider:
         That may earn a name, which gives a decision unless it continues that person's passage.
         """
         face = self.faces[track]
-        if self._is_another_face(face, observation):
+        # The person themselves may take over the track of their picture, and are judged anew.
+        may_be_real = track.in_doubt and face.liveness is Liveness.SPOOF
+        if may_be_real or self._is_another_face(face, observation):
             self._out_of_view.append(face)
             face.last_s = face.observations[-1].time_s
             face = self._start_face(track, observation.time_s, observation.source_box)
+            face.may_have_changed = True
+        elif track.in_doubt and face.observations:
+            face.may_have_changed |= face.similarity(observation.vector) < self._unchanged_from
         track.in_doubt = False
 
         face.add(observation)
@@ -151,7 +130,9 @@ class PassageDecider:
         """Ends a frame, and hands over all that has been decided since the last call."""
         for face in self.faces.values():
             lingers = len(face.observations) > MIN_GOOD_VIEWS and time_s - face.grown_s >= LINGER_S
-            if lingers and face not in self._passage_of and face.pace is not AT_ONCE:
+            if lingers and face.claim:
+                self._judge(face, face.claim, is_final=True)
+            elif lingers and face not in self._passage_of and pace(face) is not AT_ONCE:
                 self._settle_unnamed(face, face.observations[-1])
         for face in [face for face in self._out_of_view if time_s - face.last_s >= RETURN_WAIT_S]:
             self._out_of_view.remove(face)
@@ -177,20 +158,40 @@ class PassageDecider:
         person_id = face.vote_of(observation)
         if not person_id:
             return
-        theirs = (p for p in self._continuable(face).values() if p.person_id == person_id)
-        if passage := next(theirs, None):
-            # This passage has its event already, so one view over the threshold is enough.
-            if observation.passes:
-                face.person_id = person_id
-                self._join(face, passage)
+        real = next((p for p in self._passages_of(person_id, face) if not p.is_spoof), None)
+        score = observation.live_score
+        # This passage has its event already, so one view over the threshold is enough.
+        if real and observation.passes and (score is None or score() >= EVEN_ODDS):
+            face.person_id, face.liveness, face.claim = person_id, real.liveness, None
+            self._join(face, real)
         elif deciding := face.decide_name(gallery.match):
-            face.person_id = person_id
-            # A face that waited long for its name may continue a passage that seemed over.
-            if (passage := self._last_passage_of.get(person_id)) and self._follows(face, passage):
-                self._join(face, passage)
-            else:
-                self._open_passage(face, deciding, self._scene.votes)
-                self._last_passage_of[person_id] = self._passage_of[face]
+            self._judge(face, deciding, is_final=False)
+
+    def _judge(self, face: TrackVotes, deciding: Observation, *, is_final: bool) -> None:
+        """Names a face whose votes have earned it, once it is known to be live or a picture."""
+        face.claim, person_id = deciding, str(deciding.match.person_id)
+        if deciding.live_score is None:
+            self._name(face, deciding, Liveness.UNCHECKED)
+            return
+        is_suspect = any(passage.is_spoof for passage in self._passages_of(person_id, face))
+        if verdict := judge(face.live_scores(person_id), is_suspect=is_suspect, is_final=is_final):
+            self._name(face, deciding, verdict)
+
+    def _name(self, face: TrackVotes, deciding: Observation, liveness: Liveness) -> None:
+        """Gives the face its name and verdict, and opens a passage unless it belongs to one."""
+        person_id, is_spoof = str(deciding.match.person_id), liveness is Liveness.SPOOF
+        face.person_id, face.liveness, face.claim = person_id, liveness, None
+        same = self._last_passage_of.get((person_id, is_spoof))
+        real = self._last_passage_of.get((person_id, False))
+        # A face that waited long for its name may continue a passage that seemed over.
+        if same and self._follows(face, same):
+            self._join(face, same)
+        # While someone is there themselves, a picture of them is their reflection, and no fraud.
+        elif real and is_spoof and real.last_s >= face.first_s:
+            self._passage_of.pop(face, None)
+        else:
+            self._open_passage(face, deciding, self._scene.votes)
+            self._last_passage_of[person_id, is_spoof] = self._passage_of[face]
 
     def _is_another_face(self, face: TrackVotes, observation: Observation) -> bool:
         if not face.observations:
@@ -213,22 +214,21 @@ class PassageDecider:
             face.attempts += earlier.attempts
 
     def _end_track(self, face: TrackVotes) -> TrackEnd:
+        if face.claim:
+            self._judge(face, face.claim, is_final=True)
         if face.person_id:
-            return TrackEnd(face, f"recognized as {face.person_id}")
+            words = "a picture of" if face.liveness is Liveness.SPOOF else "recognized as"
+            return TrackEnd(face, f"{words} {face.person_id}")
         if face in self._passage_of:
             return TrackEnd(face, "unknown")
+        if face.is_picture:
+            return TrackEnd(face, "a picture that hangs in view", MOTIONLESS)
         if face.observations and (successor := self._same_face(face, self._undecided(but=face))):
             successor.inherit(face)
             return TrackEnd(face, f"the same face as track {successor.track_number}")
         if face.largest and (outcome := self._settle_unnamed(face, face.largest)):
             return TrackEnd(face, outcome)
-        if face.sightings < MIN_SIGHTINGS and not face.observations:
-            return TrackEnd(face, "a glimpse")
-        # A face that grew large enough failed for its other flaws.
-        flaws = [flaw for flaw, _ in face.flaws.most_common() if flaw != Flaw.TOO_SMALL]
-        otherwise = TOO_BRIEF if face.observations else Flaw.TOO_SMALL
-        reason = flaws[0] if flaws else otherwise
-        return TrackEnd(face, f"never seen well: {reason.replace('_', ' ')}", reason)
+        return never_seen_well(face)
 
     def _settle_unnamed(self, face: TrackVotes, observation: Observation) -> str | None:
         """Adds a face without a name to the passage of the same face, or else reports it unknown.
@@ -250,12 +250,15 @@ class PassageDecider:
         """The known faces whose passage was not over when this one appeared."""
         return {other: p for other, p in self._passage_of.items() if self._follows(face, p)}
 
+    def _passages_of(self, person_id: str, face: TrackVotes) -> list[Passage]:
+        return [each for each in self._continuable(face).values() if each.person_id == person_id]
+
     def _follows(self, face: TrackVotes, passage: Passage) -> bool:
         return face.known_from_s - passage.last_s <= self._scene.passage_gap_s
 
     def _undecided(self, but: TrackVotes | None = None) -> list[TrackVotes]:
         faces = (*self.faces.values(), *self._out_of_view)
-        return [face for face in faces if face is not but and face not in self._passage_of]
+        return [f for f in faces if f is not but and f not in self._passage_of and not f.person_id]
 
     def _same_face(self, face: TrackVotes, others: Iterable[TrackVotes]) -> TrackVotes | None:
         """The most similar of the others, if it is similar enough to be the same person."""
@@ -270,10 +273,15 @@ class PassageDecider:
         return best if best and excess(best) >= 0 else None
 
     def _open_passage(self, face: TrackVotes, observation: Observation, votes: int) -> None:
-        passage = Passage(face.person_id, face.known_from_s, face.last_s, face.source_box)
+        passage = Passage(
+            face.person_id, face.known_from_s, face.last_s, face.source_box, face.liveness
+        )
         self._passage_of[face] = passage
-        views = face.collectable_views() if votes else ()
-        self._decisions.append(Decision(passage, observation, votes, views))
+        decision = Decision(passage, observation, votes)
+        if passage.event_type == "recognized":
+            views, lesson = face.collectable_views(), face.lesson(observation, self._model_id)
+            decision = replace(decision, collectable_views=views, lesson=lesson)
+        self._decisions.append(decision)
 
     def _join(self, face: TrackVotes, passage: Passage) -> None:
         self._passage_of[face] = passage

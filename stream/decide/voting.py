@@ -1,7 +1,6 @@
 """Decides a name by voting: whether the views of one face agree enough on one person.
 
 A view is embedded and matched, which makes it an observation, and may then vote for one person.
-This module also says when the next view of a face is worth its cost.
 """
 
 import math
@@ -14,8 +13,10 @@ import numpy as np
 from engine.arrays import Floats, normalised
 from engine.faces.quality import Flaw
 from engine.faces.views import View
+from gallery.learning import Lesson
 from gallery.search.index import Match
 from stream.capture.frame import Box
+from stream.decide.liveness import Liveness
 from stream.scenes import Scene
 
 ATTEMPTS_PER_ROUND = 12
@@ -28,40 +29,28 @@ VOTE_SLACK = 0.04
 """How far under the threshold a view may score and still vote. Noise takes about this much off a
 single view's score. It also bounds what averaging can add to a stranger's score."""
 
+CLEAR_MARGINS = 3
+"""A name must pass the threshold by as much as its lead falls short of this many margins. A
+stranger who is mistaken for one person tends to resemble others as well."""
+
 SURE_LEAD = 0.15
 """A view is collected only if its person is this far ahead of the runner-up."""
 
+LESSON_LEAD = 0.1
+"""A passage teaches only if its person is this far ahead of the runner-up."""
+
 DUPLICATE_SCORE = 0.9
 """Of two views that are this similar, only one is collected."""
-
-CLOSE_WIDTHS = 2
-"""A face is close to the camera when it is this many times as wide as the scene's smallest."""
-
-FULL_DETAIL_PX = 72
-"""An aligned face is about this wide, so a larger one shows the embedder nothing more."""
 
 IDENTITY_HOLDS_S = 3
 """How long before and after a good view its track is taken to show the same face. A track can pass
 to or from a face that is never seen well, such as a poster's, and must not then hide a passage."""
 
+GROWTH = 1.1
+"""A face has come closer when it is this many times as wide."""
+
 NEAR_THRESHOLD = 0.08
 """A score this close under the threshold may well pass it in a slightly better view."""
-
-
-@dataclass(frozen=True)
-class Pace:
-    """When the next view is due: after `wait_s`, or once the face has grown by `growth`."""
-
-    wait_s: float
-    growth: float
-
-
-AT_ONCE = Pace(0, 1)
-SOON = Pace(0.5, 1.1)
-LATER = Pace(1.0, 1.35)
-NOW_AND_THEN = Pace(2.0, math.inf)
-DOUBT_WAIT_S = 0.35
-"""The longest wait for the next view of a track that may have jumped to another face."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +66,8 @@ class Observation:
     threshold: float
     view: View | None = None
     """The pixels, which are kept only while views are being collected."""
+    live_score: Callable[[], float] | None = None
+    """Runs the liveness models, once. None if it has no vote, or the check is off or blind."""
 
     @property
     def passes(self) -> bool:
@@ -109,6 +100,14 @@ class TrackVotes:
     )
     flaws: Counter[Flaw] = field(default_factory=Counter)
     person_id: str | None = None
+    liveness: Liveness = Liveness.UNCHECKED
+    """The verdict that came with `person_id`. A spoof is a picture of that person."""
+    claim: Observation | None = None
+    """The observation at which its votes last earned a name that awaits that verdict."""
+    may_have_changed: bool = False
+    """Its track has shown another face, or may have passed to a look-alike between two views."""
+    is_picture: bool = False
+    """It has not moved for so long that it is taken for a portrait or a poster."""
     settled_unnamed: bool = False
     """The face has no name, but belongs to a passage: an `unknown`, or that of the same face on
     another track."""
@@ -143,41 +142,6 @@ class TrackVotes:
         """The mean of the vectors, which says more about the face than any one of them."""
         return None if self._sum is None else normalised(self._sum)
 
-    @property
-    def pace(self) -> Pace:
-        """How soon the next view is due: the nearer a decision, the sooner."""
-        if not self.observations:
-            return AT_ONCE
-        if self.person_id:
-            # A name that continued a passage may rest on one view, so check it straight away.
-            return NOW_AND_THEN if len(self.observations) > 1 else AT_ONCE
-        last = self.observations[-1]
-        # A face that first shows when it is close will be gone in a moment.
-        close = last.width_px >= CLOSE_WIDTHS * self.scene.min_face_px
-        leaving = close and self.good_views < MIN_GOOD_VIEWS
-        if leaving or (last.passes and self.vote_of(last)):
-            return AT_ONCE
-        if self.round_number > 1 and self.settled_unnamed:
-            return NOW_AND_THEN
-        near = last.match.score >= last.threshold - NEAR_THRESHOLD
-        return SOON if near or self.good_views < MIN_GOOD_VIEWS else LATER
-
-    @property
-    def urgent(self) -> bool:
-        """Whether more frames a second would help to decide this face."""
-        if self.person_id or not self.observations:
-            return False
-        return self.pace is AT_ONCE or self.vote_of(self.observations[-1]) is not None
-
-    def wants_view(self, width_px: float, time_s: float, in_doubt: bool) -> bool:
-        """Whether a view of the face in this frame is worth its cost."""
-        if not self.observations:
-            return True
-        last, pace = self.observations[-1], self.pace
-        wait_s = min(pace.wait_s, DOUBT_WAIT_S) if in_doubt else pace.wait_s
-        grown = width_px >= last.width_px * pace.growth and last.width_px < FULL_DETAIL_PX
-        return grown or time_s - last.time_s >= wait_s
-
     def vote_of(self, observation: Observation) -> str | None:
         """The person voted for: near the threshold or over it, and clear of the runner-up."""
         return self._clear_winner(observation.match, observation.threshold - VOTE_SLACK)
@@ -187,7 +151,7 @@ class TrackVotes:
             self.known_from_s = max(self.first_s, observation.time_s - IDENTITY_HOLDS_S)
         self.observations.append(observation)
         self._absorb(observation.vector, 1, observation)
-        if observation.width_px > self._grown_px * SOON.growth:
+        if observation.width_px > self._grown_px * GROWTH:
             self.grown_s, self._grown_px = observation.time_s, observation.width_px
         if self.person_id is None:
             self.attempts += 1
@@ -200,16 +164,32 @@ class TrackVotes:
         that the impostor curve was measured on. A mean of only the voting views would let a
         stranger pick their luckiest ones.
         """
-        latest, window_s = self.observations[-1], self.scene.window_s
-        recent = [each for each in self.observations if latest.time_s - each.time_s <= window_s]
+        latest, recent = self.observations[-1], self.window()
         votes = [vote for each in recent if (vote := self.vote_of(each))]
         person_id = self.vote_of(latest)
-        if len(votes) < self.scene.votes or set(votes) != {person_id}:
+        if len(votes) < max(self.scene.votes, MIN_GOOD_VIEWS) or set(votes) != {person_id}:
             return None
         mean = normalised(np.sum([each.vector for each in recent], axis=0))
         match = search(mean)
-        earned = self._clear_winner(match, latest.threshold) == person_id
+        needed = latest.threshold + max(CLEAR_MARGINS * self.scene.margin - match.lead, 0)
+        earned = self._clear_winner(match, needed) == person_id
         return replace(latest, match=match) if earned else None
+
+    def live_scores(self, person_id: str) -> list[float]:
+        """The liveness scores of the views that voted for this person. No others are run."""
+        theirs = (each for each in self.observations if self.vote_of(each) == person_id)
+        return [each.live_score() for each in theirs if each.live_score]
+
+    def lesson(self, deciding: Observation, model_id: str) -> Lesson | None:
+        """The views that earned the name, if it is sure enough to learn from."""
+        is_vouched_for = self.liveness is Liveness.LIVE or not self.scene.liveness
+        is_sure = deciding.match.lead >= LESSON_LEAD and not self.may_have_changed
+        vectors = [each.vector for each in self.window() if self.vote_of(each) == self.person_id]
+        if not (self.person_id and is_vouched_for and is_sure and vectors):
+            return None
+        return Lesson(
+            model_id, self.person_id, np.stack(vectors), deciding.threshold, deciding.captured_s
+        )
 
     def collectable_views(self) -> tuple[View, ...]:
         """The views that are safe to learn this person from, and that differ from each other."""
@@ -220,6 +200,11 @@ class TrackVotes:
             if sure and each.view and all(each.vector @ k.vector < DUPLICATE_SCORE for k in kept):
                 kept.append(each)
         return tuple(each.view for each in kept if each.view)
+
+    def window(self) -> list[Observation]:
+        """The observations whose votes count now."""
+        latest_s = self.observations[-1].time_s
+        return [each for each in self.observations if latest_s - each.time_s <= self.scene.window_s]
 
     def _clear_winner(self, match: Match, min_score: float) -> str | None:
         passes = match.score >= min_score and match.lead >= self.scene.margin

@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Pixels
 from stream.cameras import Polygon
 from stream.capture.source import SourceError
+from stream.decide.liveness import Liveness
 from stream.decide.voting import TrackVotes
 from stream.offline.scan import Step
 
@@ -67,7 +68,9 @@ class AnnotatedVideo:
 
 
 def _draw(canvas: Pixels, box_xyxy: list[int], face: TrackVotes) -> None:
-    if face.person_id:
+    if face.liveness is Liveness.SPOOF:
+        colour, words = UNKNOWN_BGR, f"a picture of {face.person_id}"
+    elif face.person_id:
         colour, words = NAMED_BGR, face.person_id
     elif face.observations:
         colour = UNKNOWN_BGR if face.settled_unnamed else UNDECIDED_BGR

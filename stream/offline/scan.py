@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import UUID
 
 from events.schema import FaceEvent
+from gallery.learning import Lesson
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.frame import Frame
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source, SourceError
-from stream.decide.passages import Decision, PassageDecider, TrackEnd
+from stream.decide.liveness import EVEN_ODDS
+from stream.decide.outcomes import Decision, TrackEnd
+from stream.decide.passages import PassageDecider
 from stream.pipeline import Pipeline
 
 
@@ -21,6 +25,8 @@ class Step:
     decider: PassageDecider
     events: list[FaceEvent]
     track_ends: list[TrackEnd]
+    lessons: dict[UUID, Lesson]
+    """By the id of their event."""
 
 
 def start_of(source: Source, path: Path) -> float:
@@ -51,7 +57,9 @@ def scan(
             )
             for decision in decisions
         ]
-        return Step(frame, analysis.decider, events, track_ends)
+        pairs = zip(events, decisions, strict=True)
+        lessons = {event.id: decision.lesson for event, decision in pairs if decision.lesson}
+        return Step(frame, analysis.decider, events, track_ends, lessons)
 
     frame = failure = None
     try:
@@ -91,6 +99,8 @@ def explanation(track_end: TrackEnd) -> str:
                 f"(threshold {best.threshold:.2f}, lead {best.match.lead:.2f}, "
                 f"{best.width_px:.0f} px)"
             )
+    if face.person_id and (scores := face.live_scores(face.person_id)):
+        parts.append(f"liveness {sum(scores) / len(scores):.2f} ({EVEN_ODDS} needed)")
     if face.flaws:
         counts = (f"{n} {flaw.replace('_', ' ')}" for flaw, n in face.flaws.most_common())
         parts.append(f"frames passed over: {', '.join(counts)}")

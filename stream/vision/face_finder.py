@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from engine.arrays import Floats, normalised
+from engine.arrays import Floats, Pixels, normalised
+from engine.faces import liveness
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, overlaps
 from engine.faces.quality import Flaw
@@ -11,7 +12,9 @@ from engine.faces.views import CUTOUT_SPAN, View, view_of
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.metrics import Metrics
+from stream.vision.colour import ColourMode
 from stream.vision.motion import MotionDetector
+from stream.vision.stillness import Stillness
 from stream.vision.tracking import Track, Tracker
 
 DETECTABLE_PX = 12
@@ -34,6 +37,8 @@ class FaceFinder:
         self._tracker = Tracker()
         self._motion: MotionDetector | None = None
         self._thumbnails: dict[Track, Floats] = {}
+        self.stillness = Stillness()
+        self.colour = ColourMode()
 
     @property
     def tracks(self) -> list[Track]:
@@ -43,7 +48,7 @@ class FaceFinder:
     def find(self, frame: Frame) -> list[Track]:
         """Moves the tracks on to this frame, and returns those that it shows."""
         tracks = self._tracker.update(self._detect(frame), frame.time_s)
-        self._doubt_changed_faces(frame, tracks)
+        self._watch_pixels(frame, tracks)
         return tracks
 
     def take_view(self, frame: Frame, track: Track) -> View | Flaw:
@@ -56,6 +61,14 @@ class FaceFinder:
         if view is None:
             return Flaw.UNCLEAR
         return limits.flaw(view.quality) or view
+
+    def surroundings_bgr(self, frame: Frame, view: View) -> list[Pixels] | None:
+        """What the liveness models need of a view, or None if they cannot judge this camera now."""
+        if not self.colour.is_colour:
+            return None
+        # The models were trained on images that were shrunk without averaging.
+        regions = liveness.surroundings(view.box_xyxy, frame.size_wh)
+        return [frame.crop_bgr(region, liveness.INPUT_WH, rough=True) for region in regions]
 
     def is_alone(self, track: Track) -> bool:
         """Whether a cut-out of the track's face would show no other face."""
@@ -76,6 +89,7 @@ class FaceFinder:
         if self._motion is None or self._motion.size_wh != frame.size_wh:
             # Boxes of another resolution mean nothing here.
             self._tracker.reset()
+            self.stillness = Stillness()
             cell_px = self._camera.scene.min_face_px / 2
             self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
 
@@ -95,7 +109,14 @@ class FaceFinder:
             )
         places = zip(found, sizes_wh / smaller_wh, regions, strict=True)
         faces = Detections.joined([each.moved(scale, region[:2]) for each, scale, region in places])
-        return faces[self._motion.in_zone(faces.centres_xy)].boxes_xyxy
+        in_zone = faces[self._motion.in_zone(faces.centres_xy)]
+        return self.stillness.without_pictures(frame, in_zone.boxes_xyxy)
+
+    def _watch_pixels(self, frame: Frame, tracks: list[Track]) -> None:
+        self._doubt_changed_faces(frame, tracks)
+        self.stillness.keep(self.tracks)
+        if self._camera.scene.liveness:
+            self.colour.update(frame)
 
     def _doubt_changed_faces(self, frame: Frame, tracks: list[Track]) -> None:
         """Catches one face taking another's place on a track, which position cannot show."""

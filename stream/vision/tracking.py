@@ -38,6 +38,8 @@ class Track:
     sightings: int = 1
     in_doubt: bool = False
     """The track may have jumped to another face. Its next embedded view clears the flag."""
+    moved_s: float = -math.inf
+    """When the face's pixels were last seen to move. See `stillness`."""
 
     @property
     def width_px(self) -> float:

@@ -7,6 +7,7 @@ from events.messages import Message
 from stream.cameras import Camera
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
+from stream.decide.camera_gallery import CameraGallery
 from stream.decide.voting import TrackVotes
 from stream.pipeline import FrameResult, Pipeline
 from stream.worker.message_builder import MessageBuilder
@@ -58,9 +59,7 @@ class LiveCamera:
         self._update_keeping_up()
         self._analysed_s.append(result.frame.time_s)
         self._face_counts.update(each.skipped for each in result.track_ends if each.skipped)
-        self._face_counts.update(
-            "recognized" if each.votes else "unknown" for each in result.decisions
-        )
+        self._face_counts.update(each.passage.event_type for each in result.decisions)
         messages = self.builder.record(result, self._keeping_up)
         self._sampler.fast = result.analysis.wants_fast_sampling
         if old := self._retiring:
@@ -96,13 +95,16 @@ class LiveCamera:
         """The camera's status now. This also brings the gauges up to date."""
         camera, state, builder = self.camera, self.reader.state, self.builder
         pipeline, impostor_scores = builder.pipeline, builder.analysis.impostor_scores
-        templates = len(pipeline.gallery.index(camera.site))
-        curve = pipeline.engine.pack.curve
-        threshold = builder.analysis.threshold(templates)
-        rise = threshold - camera.scene.threshold_for(curve, templates)
+        gallery = CameraGallery(pipeline.gallery, camera, time.time())
+        curve, templates = pipeline.engine.pack.curve, gallery.templates
+        threshold = builder.analysis.threshold(gallery)
+        of_site = camera.scene.threshold_for(curve, templates, gallery.shift)
+        site_rise = of_site - camera.scene.threshold_for(curve, templates)
+        rise = threshold - of_site
         recent_s = self._analysed_s.copy()
         self._metrics.threshold.set(threshold)
         self._metrics.threshold_rise.set(rise)
+        self._metrics.site_rise.set(site_rise)
         self._metrics.pairs.set(impostor_scores.measured.pairs)
         return CameraStatus(
             name=camera.name,
@@ -122,6 +124,8 @@ class LiveCamera:
             threshold=round(threshold, 3),
             threshold_rise=round(rise, 3),
             pairs=impostor_scores.measured.pairs,
+            site_rise=round(site_rise, 3),
+            liveness=builder.analysis.liveness_state,
             extrapolated=camera.scene.extrapolated(curve, templates),
         )
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from events.messages import Message
 from events.publishing.publisher import Publisher
-from gallery.collected_views import ViewCollector
 from gallery.search.replica import ReplicaState
 from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
@@ -19,6 +18,7 @@ from stream.pipeline import Pipeline
 from stream.worker.live_camera import LiveCamera
 from stream.worker.preview import Previews
 from stream.worker.status import WorkerStatus
+from stream.worker.view_keeper import ViewKeeper
 
 PROGRESS_S = 2
 """How often coverage and presences are written. A crash forgets at most this much of them."""
@@ -43,7 +43,7 @@ class Worker:
         name: str,
         pipeline: Pipeline,
         publisher: Publisher,
-        collector: ViewCollector,
+        keeper: ViewKeeper,
         previews: Previews,
         logins_dir: Path,
         nvdec_gpu: int | None,
@@ -53,7 +53,7 @@ class Worker:
         self.metrics = pipeline.metrics
         self.pipeline = self._next_pipeline = pipeline
         self._publisher = publisher
-        self._collector = collector
+        self._keeper = keeper
         self._previews = previews
         self._configured: Sequence[Camera] = ()
         self._assigned: Sequence[Camera] = ()
@@ -167,9 +167,7 @@ class Worker:
                 live = by_analysis[result.analysis]
                 self._send(live.record(result))
                 self._previews.offer(result)
-                for decision in result.decisions:
-                    if who := decision.passage.person_id:
-                        self._collector.offer(who, live.camera.name, decision.collectable_views)
+                self._keeper.offer(result)
 
     def _newest_frames(
         self, cameras: Mapping[CameraAnalysis, LiveCamera]
@@ -177,7 +175,7 @@ class Worker:
         """Takes each frame from its reader only when it is needed, so that it is the newest."""
         for analysis, live in cameras.items():
             if frame := live.reader.take_newest():
-                analysis.collecting = self._collector.settings.enabled
+                analysis.collecting = self._keeper.collection.enabled
                 yield analysis, frame
 
     def _can_watch(self, camera: Camera) -> bool:

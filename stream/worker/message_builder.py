@@ -11,7 +11,7 @@ from gallery.search.replica import ReplicaState
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.frame import Frame
 from stream.capture.reader import ConnectionState
-from stream.decide.passages import Decision, Passage
+from stream.decide.outcomes import Decision, Passage
 from stream.pipeline import FrameResult, Pipeline
 
 MAX_BLIND_S = 2
@@ -132,4 +132,5 @@ class MessageBuilder:
             box_xyxy=passage.source_box,
             gap_ms=round(self._camera.scene.passage_gap_s * 1000),
             watch_id=stretch.watch_id,
+            is_spoof=passage.is_spoof,
         )

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from redis import Redis, RedisError
 
+from stream.decide.liveness import Liveness
 from stream.pipeline import FrameResult
 
 CHANNEL = "doorpost:preview:{camera}"
@@ -40,6 +41,7 @@ class Previews:
                 {
                     "box": np.round(track.box_xyxy / (frame.size_wh * 2), 4).tolist(),
                     "person_id": face.person_id,
+                    "spoof": face.liveness is Liveness.SPOOF,
                     "unknown": face.settled_unnamed,
                 }
                 for track, face in result.analysis.decider.faces.items()

@@ -10,6 +10,7 @@ from redis import Redis
 
 from common.times import DAY_S
 from gallery.search.replica import ReplicaState
+from stream.camera_analysis import LivenessState
 
 WORKERS = "doorpost:workers"
 HOSTS = "doorpost:workers:hosts"
@@ -34,16 +35,19 @@ class CameraStatus(BaseModel, frozen=True):
     fps: float
     """Analysed frames a second."""
     faces: dict[str, int]
-    """Counts since this worker took the camera: `recognized`, `unknown`, and each skip reason."""
+    """Since this worker took the camera: `recognized`, `unknown`, `spoof`, each skip reason."""
     preview: bool
     templates: int
     threshold: float
     threshold_rise: float
-    """How far the threshold is over the scene's own, because strangers look alike here."""
+    """How far the threshold is over the site's, because strangers look alike to this camera."""
     pairs: int
     """How many pairs of faces that rise was measured on."""
     extrapolated: bool
     """The threshold lies past the measured end of the pack's impostor curve."""
+    site_rise: float = 0
+    """How far the site's threshold is over the scene's own, because its people look alike."""
+    liveness: LivenessState = "off"
 
 
 class WorkerStatus(BaseModel, frozen=True):

@@ -16,9 +16,12 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from doorpost.demo.footage import orl_photo
+from stream.scenes import BUILT_IN
 from tests.support.waiting import wait_until
 
 STEPPED_CLOCK = Path(__file__).parents[2] / "bench/stepped_clock"
+PHOTOS_PASS = {f"DOORPOST_SCENES__{name.upper()}__LIVENESS": "false" for name in BUILT_IN}
+"""The passers of most tests are moving photos."""
 
 
 class Host:
@@ -37,6 +40,7 @@ class Host:
             # The dates in tests must not expire as the years go by.
             "DOORPOST_RECORDS__RETENTION_DAYS": "20000",
             "TEST_HOST_MARK": uuid4().hex,
+            **PHOTOS_PASS,
         }
 
     def __call__(self, *arguments, status=0):
@@ -58,6 +62,11 @@ class Host:
 
     def configure(self, toml):
         (self.folder / "doorpost.toml").write_text(toml)
+
+    def check_liveness(self):
+        """As by default."""
+        self.env = {name: value for name, value in self.env.items() if name not in PHOTOS_PASS}
+        return self
 
     def step_clock(self, offset_s):
         """For its commands from now on, and for those that run since an earlier call."""

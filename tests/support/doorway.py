@@ -1,8 +1,9 @@
 """The real pipeline, stepped frame by frame over scripted faces whose scores are known.
 
-Only the parts that read pixels are replaced: the detector, the close view and the embedder.
+Only the parts that read pixels are replaced: the detector, the close view and the networks.
 """
 
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import av
@@ -13,6 +14,7 @@ from engine.faces.views import View
 from gallery.access import Permit
 from gallery.search.index import SiteIndex
 from gallery.search.replica import ReplicaState
+from gallery.site_calibration import SiteCalibration
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.frame import Frame
@@ -33,12 +35,24 @@ def like(person, score, rest=STRANGER):
     return score * person + np.float32(np.sqrt(1 - score**2)) * rest
 
 
+@dataclass(frozen=True)
+class Judged:
+    """A face to which the liveness models give this score. Any other gets 1."""
+
+    vector: np.ndarray
+    live_score: float | None
+    """None if the camera has no colour."""
+
+
 def replica_of(index):
-    """Stands in for a gallery replica that is up to date and limits nobody."""
+    """Stands in for a gallery replica that is up to date, has learnt nothing and limits nobody."""
     return SimpleNamespace(
         index=lambda site: index,
+        match=lambda site, vector: index.match(vector),
+        calibration=lambda site: SiteCalibration(),
         permit=lambda person_id: Permit(),
         state=ReplicaState.CURRENT,
+        is_learning=True,
         lag_s=0,
     )
 
@@ -55,24 +69,29 @@ class ScriptedFinder(FaceFinder):
         face = self.faces[int(track.box_xyxy[0])]
         if isinstance(face, Flaw):
             return face
+        face = getattr(face, "vector", face)
         # The vector travels as an image one pixel wide, which mirroring leaves as it is.
         return View(None, None, face[:, None], track.box_xyxy, None)
+
+    def surroundings_bgr(self, frame, view):
+        return getattr(self.faces[int(view.box_xyxy[0])], "live_score", 1)
 
     def _detect(self, frame):
         boxes = [(left, 0, left + FACE_PX, FACE_PX) for left in self.faces]
         return np.array(boxes, np.float32).reshape(-1, 4)
 
-    def _doubt_changed_faces(self, frame, tracks):
-        pass
+    def _watch_pixels(self, frame, tracks):
+        for track in tracks:
+            track.moved_s = frame.time_s
 
 
 class Door:
-    """One camera, with Ana and Bo enrolled. `views` counts the faces that were embedded."""
+    """One camera, with Ana and Bo enrolled. `views` and `judged` count the networks' runs."""
 
-    def __init__(self, curve, scene=BUILT_IN["attendance"]):
+    def __init__(self, curve, scene=BUILT_IN["attendance"], **options):
         self.gallery = SiteIndex([("ana", ANA.tobytes()), ("bo", BO.tobytes())], len(AXES))
         self.threshold = scene.threshold_for(curve, 2)
-        self.decisions, self.track_ends, self.views = [], [], 0
+        self.decisions, self.track_ends, self.views, self.judged = [], [], 0, 0
         engine = SimpleNamespace(
             pack=SimpleNamespace(curve=curve),
             model_id="scripted",
@@ -81,8 +100,9 @@ class Door:
             batch_size=1,
             batch_wait_s=0,
         )
-        camera, metrics = Camera("door", Address.parse("door.mp4"), scene), Metrics()
-        self._pipeline = Pipeline(engine, replica_of(self.gallery), metrics)
+        camera, metrics = Camera("door", Address.parse("door.mp4"), scene, **options), Metrics()
+        self.replica, liveness = replica_of(self.gallery), SimpleNamespace(score=self._judge)
+        self._pipeline = Pipeline(engine, self.replica, lambda: liveness, metrics)
         self.analysis = self._pipeline.new_analysis(camera)
         self.analysis.finder = ScriptedFinder(camera, metrics)
         self.decider = self.analysis.decider
@@ -105,6 +125,14 @@ class Door:
     def outcome(self):
         """The person id of every event so far, None for an unknown, once all faces have left."""
         return [decision.passage.person_id for decision in self.show(5).decisions]
+
+    def events(self):
+        """Every event so far, once all faces have left."""
+        return [self._pipeline.event(self.analysis.camera, each) for each in self.show(5).decisions]
+
+    def _judge(self, score):
+        self.judged += 1
+        return score
 
     def _embed(self, images):
         self.views += len(images)

@@ -1,10 +1,15 @@
 """Footage for tests, drawn from the ORL photos."""
 
+import math
+from dataclasses import replace
+from itertools import count, cycle, islice
+
 from doorpost.demo.footage import FPS, Figure, hallway, orl_photo, procession
 
 ENROLLED = (1, 2, 3, 4)
 STRANGERS = (31, 32)
 PASSING_PHOTO = 5
+SWAY = 0.015
 
 
 def passing(*subjects):
@@ -13,9 +18,20 @@ def passing(*subjects):
 
 
 def standing(subject, seconds, centre_xy=(320, 200), head_px=110):
-    """Frames in which the subject stands still."""
-    image = hallway([Figure(orl_photo(subject, PASSING_PHOTO), centre_xy, head_px)])
-    return [image] * round(seconds * FPS)
+    """Frames in which the subject stands still, swaying by a pixel or two as people do."""
+    figure = Figure(orl_photo(subject, PASSING_PHOTO), centre_xy, head_px)
+    return list(islice(cycle(swaying(figure)), round(seconds * FPS)))
+
+
+def swaying(*figures):
+    """One round of sway. It has seven frames, so that no sampling rate shows only one of them."""
+    turns = [2 * math.tau * step / 7 for step in range(7)]
+    return [hallway([_leaning(figure, turn) for figure in figures]) for turn in turns]
+
+
+def _leaning(figure, turn):
+    (x, y), reach_px = figure.centre_xy, SWAY * figure.head_px
+    return replace(figure, centre_xy=(x + reach_px * math.cos(turn), y + reach_px * math.sin(turn)))
 
 
 def empty(seconds):
@@ -23,20 +39,21 @@ def empty(seconds):
 
 
 class Stage:
-    """Endless footage for a simulated camera. Every client sees the image that was set last."""
+    """Endless footage for a simulated camera. Every client sees what was set last."""
 
     def __init__(self):
         self.clear()
 
     def show(self, subject):
-        self._image = standing(subject, 1)[0]
+        self.put_up(Figure(orl_photo(subject, PASSING_PHOTO), (320, 200), 110))
 
-    def put_up(self, image):
-        self._image = image
+    def put_up(self, *figures):
+        self._images = swaying(*figures)
 
     def clear(self):
-        self._image = hallway()
+        self._images = [hallway()]
 
     def __call__(self):
-        while True:
-            yield self._image
+        for number in count():
+            images = self._images
+            yield images[number % len(images)]

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from doorpost.actions import advice
+from doorpost.actions import advice, status
 from doorpost.web.api.schemas import Reply
 from doorpost.web.auth import Viewer
 
@@ -25,14 +25,26 @@ class Alike(Reply):
     score: float
 
 
+class SiteThreshold(Reply):
+    name: str
+    people_compared: int
+    threshold: float
+    """At the default scene, with the rise."""
+    rise: float
+    """What is added because the site's enrolled people look more alike than a mixed crowd."""
+    learnt_rise: float
+    """What a learnt template must score on top."""
+
+
 class Advice(Reply):
+    sites: list[SiteThreshold]
     weak: list[Weak]
     alike: list[Alike]
 
 
 @router.get("/advice")
 def advise(caller: Viewer) -> Advice:
-    """Who needs a better photo, and who looks like someone else."""
+    """Who needs a better photo, who looks like someone else, and how alike each site is."""
     host = caller.host
 
     def named(person_id: str) -> Named:
@@ -40,6 +52,7 @@ def advise(caller: Viewer) -> Advice:
 
     weak, alike = advice.weakly_matched(host), advice.alike_pairs(host)
     return Advice(
+        sites=[SiteThreshold(**site) for site in status.site_thresholds(host)],
         weak=[Weak(**vars(named(who)), passages=n, margin=margin) for who, n, margin in weak],
         alike=[Alike(people=[named(a), named(b)], score=score) for a, b, score in alike],
     )

@@ -1,5 +1,5 @@
 from doorpost.actions import views
-from doorpost.demo.footage import Figure, hallway, orl_photo
+from doorpost.demo.footage import Figure, orl_photo
 from engine.photos.reading import central_view, read_photo
 from gallery.collected_views import CollectedViews, CollectionSettings
 from tests.support.command import names
@@ -18,7 +18,7 @@ def test_only_those_who_agreed_are_collected_and_erasure_covers_it(
             Figure(orl_photo(4, 5), (280, 200), 110),
             Figure(orl_photo(31, 5), (375, 200), 100),
         ]
-        stage.put_up(hallway(beside))
+        stage.put_up(*beside)
         wait_until(lambda: "s4" in names(redis))
         for subject in (3, 2):
             stage.show(subject)

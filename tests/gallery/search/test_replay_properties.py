@@ -57,15 +57,15 @@ class ScriptedStore(GalleryStore):
         self._writer.retire(f"p{number}")
 
     def trim(self):
-        self._redis.xtrim(keys.LOG, 1, approximate=False)
+        self.redis.xtrim(keys.LOG, 1, approximate=False)
 
     def save(self):
-        self._saved = {key: self._redis.dump(key) for key in self._redis.scan_iter()}
+        self._saved = {key: self.redis.dump(key) for key in self.redis.scan_iter()}
 
     def fail_over(self):
-        self._redis.flushall()
+        self.redis.flushall()
         for key, value in self._saved.items():
-            self._redis.restore(key, 0, value)
+            self.redis.restore(key, 0, value)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -74,5 +74,5 @@ def test_the_pipeline_counts_two_faces_in_one_frame_as_a_pair(redis, curve):
 
 def test_the_threshold_rises_with_the_shift_and_never_falls(curve):
     own = SCENE.threshold_for(curve, 1000)
-    assert SCENE.threshold_for(curve, 1000, shift=0.05) == pytest.approx(own + 0.05)
-    assert SCENE.threshold_for(curve, 5, shift=0.02) == SCENE.threshold_for(curve, 5)
+    assert SCENE.threshold_for(curve, 1000, camera_shift=0.05) == pytest.approx(own + 0.05)
+    assert SCENE.threshold_for(curve, 5, camera_shift=0.02) == SCENE.threshold_for(curve, 5)

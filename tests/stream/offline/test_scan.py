@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from bench.films import write_video
-from doorpost.demo.footage import orl_photo
+from doorpost.demo.footage import FPS, Figure, hallway, orl_photo
+from engine.photos.reading import read_photo
 from gallery.enrolment.enroller import Enroller, EnrolOptions
 from gallery.head import Model
-from gallery.search.replica import Replica
+from gallery.search.camera_replica import CameraReplica
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.source import Source
@@ -33,14 +34,16 @@ def events_of(store, engine, metrics, tmp_path):
     enroller = Enroller(store, lambda _: engine, DEFAULT_THRESHOLD, EnrolOptions())
     for subject, number in itertools.product(ENROLLED, (1, 2, 3)):
         enroller.enrol(orl_photo(subject, number), f"s{subject}")
-    gallery = Replica(store, Model.of(engine.pack.manifest), None)
+    gallery = CameraReplica(store, Model.of(engine.pack.manifest), engine.pack.curve, None)
     gallery.sync()
 
     def events_of(film, scene=BUILT_IN["attendance"], **options):
         path = film if hasattr(film, "suffix") else write_video(tmp_path / "a.mp4", film)
-        camera = Camera("front", Address.parse(str(path)), scene, **options)
+        camera = Camera(
+            "front", Address.parse(str(path)), replace(scene, liveness=False), **options
+        )
         with Source(camera) as source:
-            pipeline = Pipeline(engine, gallery, metrics)
+            pipeline = Pipeline(engine, gallery, None, metrics)
             steps = scan(pipeline, pipeline.new_analysis(camera), source, start_s=0)
             return [event for step in steps for event in step.events]
 
@@ -128,3 +131,33 @@ def test_faces_that_stay_too_small_are_counted_and_give_no_event(events_of, metr
     assert events_of(standing(1, 2), replace(BUILT_IN["access"], min_face_px=120)) == []
     labels = {"camera": "front", "reason": "too_small"}
     assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1
+
+
+def with_portrait(film, subject, hung_s=0):
+    """Hangs the subject's photo at the top of the picture, and adds sensor noise."""
+    random, photo = np.random.default_rng(0), read_photo(orl_photo(subject, 1)).pixels_bgr
+    framed = cv2.copyMakeBorder(photo, 12, 12, 12, 12, cv2.BORDER_CONSTANT, value=(90, 90, 90))
+    for number, image in enumerate(map(np.copy, film)):
+        if number >= hung_s * FPS:
+            image[10:146, 262:378] = framed
+        yield cv2.add(image, random.integers(0, 8, image.shape, np.uint8))
+
+
+@pytest.mark.parametrize("hung_s", [0, 1], ids=["from the start", "once the light is on"])
+def test_a_portrait_gives_no_event_and_soon_costs_no_view(events_of, metrics, hung_s):
+    assert events_of(with_portrait(empty(12), 2, hung_s)) == []
+    assert calls(metrics, "embed") == 1
+    labels = {"camera": "front", "reason": "motionless"}
+    assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1
+
+
+def test_a_portrait_does_not_hide_its_person(events_of):
+    film = [*passing(2), *empty(10), *passing(2)]
+    events = events_of(with_portrait(film, 2))
+    assert who(events) == ["s2", "s2"]
+    assert all(event.box[3] > 150 for event in events)
+
+
+def test_someone_who_walks_in_and_stands_like_a_statue_is_seen_once(events_of):
+    walk = [hallway([Figure(orl_photo(2, 5), (x, 200), 110)]) for x in range(100, 500, 25)]
+    assert who(events_of([*walk[:8], *[walk[8]] * 15 * FPS, *walk[8:]])) == ["s2"]

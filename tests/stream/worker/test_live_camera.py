@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 import av
 import pytest
@@ -31,12 +32,13 @@ def pipeline_of(engine, metrics):
     face = central_view(engine.detector, read_photo(orl_photo(2, 1))).aligned_bgr
     template = engine.embedder.template(face)
     index = SiteIndex([("s2", template.tobytes())], len(template))
-    return Pipeline(engine, replica_of(index), metrics)
+    return Pipeline(engine, replica_of(index), None, metrics)
 
 
 @pytest.fixture
 def live_camera(engine, tmp_path):
-    camera = Camera("a", Address.parse("a.mp4"), BUILT_IN["attendance"], access=(STAFF,))
+    scene = replace(BUILT_IN["attendance"], liveness=False)
+    camera = Camera("a", Address.parse("a.mp4"), scene, access=(STAFF,))
     return LiveCamera(camera, pipeline_of(engine, Metrics()), ReaderOptions(tmp_path, print))
 
 
@@ -65,23 +67,23 @@ def test_a_vote_that_is_open_at_a_switch_is_finished_by_its_own_model(
     wide = pipeline_of(
         Engine.load(pack, EngineSettings(device="cpu")), live_camera.builder.pipeline.metrics
     )
-    face = standing(2, 1)[0]
-    messages = show([face] * 2)
+    faces = standing(2, 1)
+    messages = show(faces[:2])
     live_camera.switch(wide)
-    messages += show([face, *empty(2)])
+    messages += show([faces[2], *empty(2)])
     [event] = [json.loads(message["json"]) for message in messages if "json" in message]
     assert (event["person_id"], event["model"]) == ("s2", engine.model_id)
 
-    [event] = [json.loads(message["json"]) for message in show([face] * 3) if "json" in message]
+    [event] = [json.loads(message["json"]) for message in show(faces[:3]) if "json" in message]
     assert event["model"] == wide.engine.model_id
 
 
 def test_a_retiring_model_withholds_access_once_the_clock_is_in_doubt(live_camera, show, engine):
-    face = standing(2, 1)[0]
-    show([face] * 2)
+    faces = standing(2, 1)
+    show(faces[:2])
     live_camera.switch(pipeline_of(engine, live_camera.builder.pipeline.metrics))
     live_camera.builder.pipeline.likely_s = time.time()
-    [event] = [json.loads(message["json"]) for message in show([face]) if "json" in message]
+    [event] = [json.loads(message["json"]) for message in show(faces[2:3]) if "json" in message]
     assert (event["person_id"], event.get("access")) == ("s2", None)
     assert event["access_reason"] == "withheld: the clock is in doubt"
 

@@ -8,6 +8,7 @@ import { openDialog } from "../forms.js";
 const COLOURS = {
   named: "#4ade80",
   unknown: "#fbbf24",
+  spoof: "#f87171",
   undecided: "#e5e7eb",
   zone: "#60a5fa",
   outside: "#0008",
@@ -30,10 +31,11 @@ function paintFace(context, face) {
   const { width, height } = context.canvas;
   const [left, top, right, bottom] = face.box.map((value, n) => value * (n % 2 ? height : width));
   const unnamed = face.unknown ? "unknown" : "undecided";
-  context.strokeStyle = context.fillStyle = COLOURS[face.person_id ? "named" : unnamed];
+  const named = face.spoof ? "spoof" : "named";
+  context.strokeStyle = context.fillStyle = COLOURS[face.person_id ? named : unnamed];
   context.strokeRect(left, top, right - left, bottom - top);
   if (!face.person_id && !face.unknown) return "someone";
-  const label = displayName(face) ?? "Unknown";
+  const label = `${face.spoof ? "A picture of " : ""}${displayName(face) ?? "Unknown"}`;
   context.fillRect(left - 1, top - 26, context.measureText(label).width + 14, 26);
   context.fillStyle = "#111";
   context.fillText(label, left + 6, top - 7);

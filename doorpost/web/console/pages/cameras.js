@@ -21,6 +21,11 @@ const OVERLOADED =
 const NO_WORKER =
   "Doorpost is not reading this camera. " +
   "Start `doorpost worker`, or check that a running worker serves the camera's site.";
+const LIVENESS = {
+  on: "On",
+  off: "Off, so a photo held up to this camera is recognised",
+  "no colour": "Cannot judge while the picture has no colour, as at night",
+};
 
 function stateBadge(status) {
   if (!status) return badge("Not watched", "bad");
@@ -51,16 +56,21 @@ function cameraDetails({ name, site, status }, cures) {
       definitionList({ Address: status.address }),
       adviceNotice(capitalise(status.reason), status.cure, "bad"),
     ];
-  const rise = status.threshold_rise
-    ? `, raised by ${status.threshold_rise} because different people look alike to this camera`
-    : "";
+  const rises = [
+    [status.site_rise, "the people enrolled at this site look alike"],
+    [status.threshold_rise, "different people look alike to this camera"],
+  ]
+    .filter(([rise]) => rise)
+    .map(([rise, cause]) => `, raised by ${rise} because ${cause}`);
+  const { recognized = 0, unknown = 0, spoof = 0 } = status.faces;
   return [
     definitionList({
       State: capitalise(status.reason),
       Analysed: `${status.fps} frames a second`,
       Scene: `${status.scene}, at the site ${site}`,
-      "Match threshold": `${status.threshold.toFixed(2)}${rise}`,
-      Faces: `${status.faces.recognized ?? 0} recognised, ${status.faces.unknown ?? 0} unknown`,
+      "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
+      "Photo check": LIVENESS[status.liveness],
+      Faces: `${recognized} recognised, ${unknown} unknown, ${spoof} refused as pictures`,
     }),
     !status.keeping_up && notice(OVERLOADED, "warn"),
     skippedFaceNotices(status, cures),

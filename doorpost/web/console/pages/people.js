@@ -29,7 +29,7 @@ function adviceCard(title, explanation, lines) {
 }
 
 async function showAdvice(element) {
-  const { weak, alike } = await get("advice");
+  const { weak, alike, sites } = await get("advice");
   setChildren(
     element,
     adviceCard(
@@ -46,6 +46,17 @@ async function showAdvice(element) {
         [personLink(a), " and ", personLink(b)],
         `match score ${score.toFixed(2)}`,
       ]),
+    ),
+    adviceCard(
+      "Stricter matching",
+      "The people of these sites look more alike than a mixed crowd, so a name needs a higher " +
+        "match score there. That keeps strangers out, and may miss more people with a poor photo.",
+      sites
+        .filter((site) => site.rise)
+        .map(({ name, threshold, rise, people_compared }) => [
+          `Site ${name}`,
+          `${threshold.toFixed(2)}, raised by ${rise}, measured on ${people_compared} people`,
+        ]),
     ),
   );
   element.hidden = !element.children.length;

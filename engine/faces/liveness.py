@@ -1,0 +1,83 @@
+"""Whether a face is a person's or a picture of one, by two MiniFASNet models.
+
+They judge much by what surrounds the face, such as a print's edge and the hand that holds it. They
+belong to no pack, because they compare no faces, and are small enough to run on the CPU.
+"""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from engine.arrays import Floats, Pixels
+from engine.errors import EngineError
+from engine.faces.views import Region
+from engine.packs.manifest import HubFile, Weights
+from engine.packs.store import PackStore
+from engine.runtime.session import OneByOne, cpu_session
+
+INPUT_WH = (80, 80)
+LIVE_CLASS = 1
+SPANS = (2.7, 4.0)
+"""The side of the square that each model looks at, in lengths of the face."""
+
+WEIGHTS = [
+    Weights(
+        file=file,
+        sha256=sha256,
+        licence="Apache-2.0",
+        hub=HubFile(
+            repository="yakhyo/uniface-weights",
+            revision="4c7ed723a20deb7ff154b1ba7d6e73747d954016",
+            path=file,
+        ),
+    )
+    for file, sha256 in {
+        "minifasnet_v2.onnx": "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
+        "minifasnet_v1se.onnx": "ebab7f90c7833fbccd46d3a555410e78d969db5438e169b6524be444862b3676",
+    }.items()
+]
+
+
+class LivenessModels:
+    """Both models, ready to run."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._networks = [OneByOne(cpu_session(path)) for path in paths]
+
+    @classmethod
+    def load(cls, store: PackStore) -> "LivenessModels":
+        """Finds or downloads the files. Raises EngineError if they cannot be had."""
+        try:
+            return cls(store.locate(WEIGHTS))
+        except EngineError as error:
+            raise EngineError(
+                f"The liveness check cannot run. {error} To do without it, and let a photo clock "
+                "people in, set `liveness = false` in the scene."
+            ) from None
+
+    def score(self, surroundings_bgr: Sequence[Pixels]) -> float:
+        """The probability that a face is live, from its `surroundings` scaled to INPUT_WH."""
+        probabilities = []
+        for network, image in zip(self._networks, surroundings_bgr, strict=True):
+            [logits] = network(image.transpose(2, 0, 1)[None].astype(np.float32, order="C"))
+            odds = np.exp(logits - logits.max())
+            probabilities.append(odds[LIVE_CLASS] / odds.sum())
+        return float(np.mean(probabilities))
+
+
+def surroundings(box_xyxy: Floats, size_wh: tuple[int, int]) -> list[Region]:
+    """Each model's square around a face, shrunk and shifted to lie inside an image of that size.
+
+    An oblong would be squeezed, and many more real faces refused.
+    """
+    corners_xy = box_xyxy.reshape(2, 2)
+    length_px = math.sqrt(np.ptp(corners_xy, axis=0).prod())
+    regions = []
+    for span in SPANS:
+        side = min(round(length_px * span), *size_wh)
+        corner_xy = np.clip(corners_xy.mean(axis=0) - side / 2, 0, np.subtract(size_wh, side))
+        left, top = corner_xy.astype(int).tolist()
+        regions.append((left, top, left + side, top + side))
+    return regions
