@@ -58,7 +58,8 @@ class FaceEvent(BaseEvent, frozen=True):
     person_id: str | None
     """Null for an unknown face. For a `spoof`, the person whom the picture showed."""
     score: float
-    """The cosine to the most similar person: of the votes' mean, or of an unknown's last view."""
+    """The cosine to the most similar person: of the votes' mean, or of an unknown's last view.
+    Against a learnt template, it is less what such templates add to the scores of strangers."""
     threshold: float
     votes: int
     """How many views agreed on the name; 0 for an unknown face."""

@@ -54,3 +54,24 @@ def test_a_swap_compares_both_packs_at_the_scene_s_threshold(store, redis, pack_
         old, new = swap.compare(engine, engine, threshold_for)
         assert old.summary() == {"probes": 2, "named": 2, "people": 2, "confused": confused}
         assert new.summary() == old.summary()
+
+
+def strict_once_measured(curve, templates, shift):
+    """Stands for a site whose people look very alike, as soon as there are enough to tell."""
+    return (STRICT if shift.people else LAX)(curve, templates)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_enrolment_and_a_swap_go_by_the_site_s_own_threshold(
+    store, redis, pack_store, engine, dry_run
+):
+    options = EnrolOptions(dry_run=dry_run)
+    enroller = Enroller(store, lambda _: engine, strict_once_measured, options)
+    assert [enroller.enrol(path, who).status for who, path in LOOKALIKES.items()][1] == "refused"
+    for subject in range(6, 20):
+        enroller.enrol(orl_photo(subject, 1), f"s{subject}")
+    assert enroller.enrol(LOOKALIKES["bo"], "bo").status == "enrolled"
+    if not dry_run:
+        swap = Swap(store, SharedPacks(redis, pack_store), CollectedViews(redis))
+        assert swap.compare(engine, engine, LAX)[0].confused.any()
+        assert not swap.compare(engine, engine, strict_once_measured)[0].confused.any()

@@ -16,7 +16,9 @@ from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
+from gallery.head import Model
 from records.roster import dated_facts
+from tests.support.crowds import crowd, enrol, named
 from tests.support.packs import derived_pack, wider
 from tests.support.records import BERLIN, hint, passed, watched
 from tests.support.servers import program
@@ -323,3 +325,18 @@ def test_an_erased_id_is_added_only_when_asked_for_and_a_lost_database_is_named(
         page.reload()
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
         expect(page.get_by_text("doorpost restore")).to_be_visible()
+
+
+def test_a_site_s_rise_is_shown_with_its_cause(host, store, engine, camera):
+    enrol(store, named(crowd(60, likeness=0.25)), Model.of(engine.pack.manifest))
+    [site] = host.json("status", "--json")[0]["sites"]
+    assert site["rise"] > 0.02
+    with host.running("run", camera.url) as service, console(service) as page:
+        go(page, "People")
+        expect(page.get_by_text(f"raised by {site['rise']}, measured on 60 people")).to_be_visible()
+        look(page, "people-raised")
+        go(page, "Cameras")
+        cause = f"raised by {site['rise']} because the people enrolled at this site look alike"
+        expect(page.get_by_text(cause)).to_be_visible()
+        expect(page.get_by_text("Off, so a photo held up")).to_be_visible()
+        look(page, "cameras-raised")

@@ -9,6 +9,7 @@ import { importRoster } from "./roster-import.js";
 
 const PAGE_SIZE = 25;
 const ADVICE_ROWS_SHOWN = 5;
+const NOTABLE_RISE = 0.01;
 const PHOTO_FILTERS = [
   ["", "With or without a photo"],
   ["true", "With a photo"],
@@ -52,7 +53,7 @@ async function showAdvice(element) {
       "The people of these sites look more alike than a mixed crowd, so a name needs a higher " +
         "match score there. That keeps strangers out, and may miss more people with a poor photo.",
       sites
-        .filter((site) => site.rise)
+        .filter((site) => site.rise >= NOTABLE_RISE)
         .map(({ name, threshold, rise, people_compared }) => [
           `Site ${name}`,
           `${threshold.toFixed(2)}, raised by ${rise}, measured on ${people_compared} people`,
