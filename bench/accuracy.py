@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,7 @@ def prints(ours: Rig, data: Path) -> None:
     changes = {
         "as filmed": None,
         "in black and white": pictures.grey_in_a_colour_scene,
+        "warmer": pictures.warmer,
         "further away": pictures.further_away,
     }
     for name in ("prints", "live"):
@@ -89,14 +91,12 @@ def door(ours: Rig, data: Path) -> None:
         live.trial(ours, video, 1, truth, gallery)
 
     gallery = ours.enrol(folder / "people", absent.parent)
-    for words, photo in (
-        ("someone absent", absent),
-        ("a passer", max((folder / "people").iterdir())),
-    ):
-        hung = refilmed(video, ours.folder / "changed.mp4", pictures.with_portrait(photo))
-        print(
-            f"door, with a portrait of {words}: {truth.score(ours.command('scan', hung), gallery)}"
-        )
+    portraits = {"someone absent": absent, "a passer": max((folder / "people").iterdir())}
+    places = {"above heads": pictures.ABOVE_HEADS_XYWH, "behind them": pictures.BEHIND_PASSERS_XYWH}
+    for (whose, photo), (where, place) in product(portraits.items(), places.items()):
+        hung = refilmed(video, ours.folder / "changed.mp4", pictures.with_portrait(photo, place))
+        score = truth.score(ours.command("scan", hung), gallery)
+        print(f"door, with a portrait of {whose}, {where}: {score}")
 
 
 def _unmirrored(event: dict[str, Any], width_px: int) -> dict[str, Any]:

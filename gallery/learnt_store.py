@@ -76,7 +76,7 @@ class LearntStore:
 
 
 def _packed(learnt: Learnt) -> bytes:
-    fields = learnt.photo_score, learnt.passages, learnt.is_confirmed, learnt.learnt_s
+    fields = learnt.photo_score, learnt.passages, learnt.is_proven, learnt.learnt_s
     body = FIELDS.pack(*fields) + learnt.mean.astype("<f4").tobytes()
     return _crc(body) + body
 

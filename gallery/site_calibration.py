@@ -51,7 +51,7 @@ def calibrate(
 ) -> SiteCalibration:
     photos = sample(store, model, site)
     learnt = LearntStore(store.redis).of(model, sorted(photos))
-    in_use = [(photos[who], each) for who, each in learnt.items() if each.is_confirmed]
+    in_use = [(photos[who], each) for who, each in learnt.items() if each.is_used]
     return SiteCalibration(
         site_shift(list(photos.values()), curve), handicap(in_use[:SAMPLE_LEARNERS], curve)
     )

@@ -140,9 +140,10 @@ class CameraAnalysis:
         face, stillness = self.decider.faces[track], self.finder.stillness
         if pacing.wants_look(face, track):
             stillness.look(frame, track)
-        face.is_picture = pacing.is_a_picture(face, track)
-        if face.is_picture:
+        if is_a_picture := pacing.is_a_picture(face, track):
             stillness.take_for_picture(track)
+        has_one_view = len(face.observations) == 1
+        face.is_picture = is_a_picture or (has_one_view and pacing.is_motionless(face, track))
 
     def _live_score(self, frame: Frame, view: View) -> Callable[[], float] | None:
         """Cuts out what the models need while the frame is at hand, and runs them on demand."""

@@ -24,7 +24,7 @@ from events.schema import STREAM
 from events.tombstones import Tombstone, Tombstones
 from gallery import migrations
 from gallery.errors import GalleryError
-from gallery.store import PEOPLE
+from gallery.store import EVERYONE, PEOPLE
 from records import erased_people, retention
 from records.backup import staging
 from records.backup.archive import Archive
@@ -101,6 +101,10 @@ def _replace(host: Installation, archive: Archive | None, stores: Set[Store], ac
                 host.redis.srem(joint_changes.FLAGS, "restore")
             raise
         _run_pending_steps(host)
+    if stores == {"redis"}:
+        # The database may hold later voids, which had reset some of the backup's learnt templates.
+        with suppress(GalleryError, ResponseError):  # damage is reported below
+            host.gallery.forget_learnt(EVERYONE)
     if faults := [fault for store in stores if (fault := health.find_damage(host, store))]:
         raise ServiceError(f"The backup is loaded, and is damaged itself. {faults[0]}")
     return gone

@@ -134,7 +134,9 @@ class Reporter:
         for time, row in self._events(which):
             event = json.loads(row.json)
             note = "void" if row.id in void else None
-            if row.type == "spoof":
+            if nearest := event.get("nearest"):
+                note = f"nearest: {nearest['person_id']}, at {nearest.get('score')}"
+            elif row.type == "spoof":
                 note = "spoof, accepted" if row.id in accepted else "spoof"
             rows.append(
                 PassageRow(

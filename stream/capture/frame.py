@@ -59,20 +59,19 @@ class Frame:
         """The region at this size. `rough` skips the averaging that only embedding needs."""
         shrinks_much = region[2] - region[0] > 2 * size_wh[0]
         method = cv2.INTER_AREA if shrinks_much and not rough else cv2.INTER_LINEAR
-        source = self.source_box(region)
-        yuv = cv2.merge([self._crop(plane, source, size_wh, method) for plane in self._planes])
+        yuv = self._crop_yuv(self.source_box(region), size_wh, method)
         av_frame = self._yuv
         full_range = av_frame.color_range == ColorRange.JPEG or av_frame.format.name.startswith(
             "yuvj"
         )
         return cv2.transform(yuv, _yuv_to_bgr(av_frame.colorspace == BT709, full_range))
 
-    def chroma(self, size_wh: tuple[int, int]) -> Pixels:
-        """U and V of the whole frame, sampled at this size: (height, width, 2)."""
-        whole = self.source_box((0, 0, *self.size_wh))
-        return cv2.merge(
-            [self._crop(plane, whole, size_wh, cv2.INTER_LINEAR) for plane in self._planes[1:]]
-        )
+    def yuv(self, size_wh: tuple[int, int]) -> Pixels:
+        """Y, U and V of the whole frame, sampled at this size."""
+        return self._crop_yuv(self.source_box((0, 0, *self.size_wh)), size_wh, cv2.INTER_LINEAR)
+
+    def _crop_yuv(self, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
+        return cv2.merge([self._crop(plane, source, size_wh, method) for plane in self._planes])
 
     def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
         # A chroma plane may have one value for every two pixels.

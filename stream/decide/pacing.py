@@ -17,8 +17,8 @@ FULL_DETAIL_PX = 72
 JUST_SHORT = 0.03
 """A face this little under the threshold may pass on the mean of more views, with less noise."""
 
-WALKED_WIDTHS = 0.25
-"""Two views of a face whose boxes differ by this share of its width show that it is no portrait."""
+WALKED_WIDTHS = 0.5
+"""Two views of a face that lie this share of its width apart show that it is no portrait."""
 
 STILL_S = 2
 RESTING_S = 60
@@ -76,7 +76,7 @@ def wants_view(face: TrackVotes, track: Track) -> bool:
         return True
     last, due = face.observations[-1], pace(face)
     # Votes from views that repeat each other would name a portrait on the wall.
-    if track.moved_s <= last.time_s and not _is_a_passer(face):
+    if is_motionless(face, track):
         return False
     wait_s = min(due.wait_s, DOUBT_WAIT_S) if track.in_doubt else due.wait_s
     # A large face that grows is about to leave, which is the last chance for one that may match.
@@ -89,11 +89,17 @@ def wants_view(face: TrackVotes, track: Track) -> bool:
 def wants_look(face: TrackVotes, track: Track) -> bool:
     """Whether to check for movement now: always if a view depends on it, and else at times."""
     is_viewable = track.width_px >= face.scene.min_face_px
-    return (is_viewable and not _is_a_passer(face)) or track.last_s - track.moved_s >= STILL_S / 2
+    return (is_viewable and not _is_a_passer(face)) or track.last_s - track.changed_s >= STILL_S / 2
+
+
+def is_motionless(face: TrackVotes, track: Track) -> bool:
+    """Whether it has been seen again since its last view, and nothing shows that it is a person."""
+    viewed_s = face.observations[-1].time_s if face.observations else face.first_s
+    return track.moved_s <= viewed_s < track.last_s and not _is_a_passer(face)
 
 
 def is_a_picture(face: TrackVotes, track: Track) -> bool:
-    return track.last_s - track.moved_s >= (RESTING_S if _is_a_passer(face) else STILL_S)
+    return track.last_s - track.changed_s >= (RESTING_S if _is_a_passer(face) else STILL_S)
 
 
 def _is_a_passer(face: TrackVotes) -> bool:
@@ -101,5 +107,5 @@ def _is_a_passer(face: TrackVotes) -> bool:
     if face.person_id or not face.observations:
         return face.person_id is not None
     first, last = face.observations[0], face.observations[-1]
-    moved_px = np.abs(np.subtract(first.source_box, last.source_box)).max()
-    return bool(moved_px >= WALKED_WIDTHS * first.width_px)
+    shift_xy = np.subtract(last.source_box, first.source_box).reshape(2, 2).mean(axis=0)
+    return bool(np.hypot(*shift_xy) >= WALKED_WIDTHS * first.width_px)

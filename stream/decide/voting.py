@@ -107,7 +107,7 @@ class TrackVotes:
     may_have_changed: bool = False
     """Its track has shown another face, or may have passed to a look-alike between two views."""
     is_picture: bool = False
-    """It has not moved for so long that it is taken for a portrait or a poster."""
+    """It is taken for a portrait or a poster, as it has never moved, or not for long."""
     settled_unnamed: bool = False
     """The face has no name, but belongs to a passage: an `unknown`, or that of the same face on
     another track."""

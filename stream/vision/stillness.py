@@ -1,11 +1,12 @@
 """Tells when a face last moved, and remembers those that never do: portraits and posters.
 
 A detector's box cannot tell. It jitters with noise, and with anyone who passes in front, by more
-than a standing person sways. So the pixels are compared, a quarter of the face at a time, since
-some of it may be covered.
+than a standing person sways. So the pixels are compared, a quarter of the face at a time. A quarter
+that is not found again shows nothing, since it may only be covered.
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -17,26 +18,42 @@ from stream.capture.frame import Frame
 from stream.vision.tracking import Track
 
 QUARTER_PX = 24
-BACKGROUND_PX = 96
+BACKGROUND_PX = 128
 REACH_PX = 4
 """A patch is scaled to one of these two sides, and then searched for this far in each direction."""
 
-MIN_CORRELATION = 0.6
-"""Two patches that correlate less than this, at best, show different things."""
+FOUND_FROM = 0.6
+CLEAR_FROM = 0.8
+"""A patch that correlates less than the first is not there. Under the second it may be partly
+covered, which skews its shift."""
 
-MIN_SHIFT = 0.007
+MIN_SHIFT = 0.005
 MIN_SHIFT_PX = 0.6
 """Part of a face has moved if it has shifted by this share of its width, and this many pixels."""
+
+MIN_JUMP = 0.1
+STRIDE_S = 0.3
+"""A face whose pixels are not found again has moved if its box has, by this share of its width,
+which is about as far as a patch is searched for. So has one that was moving this recently."""
 
 QUARTERS_XY = ((0.3, 0.35), (0.7, 0.35), (0.3, 0.7), (0.7, 0.7))
 QUARTER_SIDE = 0.7
 """The centres of a face's patches, as shares of its box, and their side as a share of its width."""
 
-SHAKE_ERROR = 0.3
+SHAKE_ERROR = 0.5
 """The camera's own shift is measured on a small copy of the background, to about this share."""
+
+LARGER = 1.3
+"""A face that is this many times as wide as a picture's is someone in front of it."""
 
 FORGET_S = 60
 """A picture that has not been seen for this long is forgotten."""
+
+
+class Change(Enum):
+    NONE = auto()
+    MOVED = auto()
+    UNCLEAR = auto()
 
 
 @dataclass(frozen=True)
@@ -52,17 +69,17 @@ class Patch:
         small = cv2.resize(samples, (side_px, side_px), interpolation=cv2.INTER_AREA)
         return cls(region, np.asarray(cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)))
 
-    def shift_xy(self, frame: Frame) -> Floats | None:
-        """By how many pixels its content has shifted, or None if that is not there any more."""
+    def find(self, frame: Frame) -> tuple[Floats, float]:
+        """By how many pixels its content has shifted, and its correlation there, or 0 if none."""
         middle = self.grey[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
         now = Patch.of(frame, self.region, len(self.grey))
         scores = cv2.matchTemplate(now.grey, middle, cv2.TM_CCOEFF_NORMED)
         _, best, _, (x, y) = cv2.minMaxLoc(scores)
-        if best < MIN_CORRELATION or {x, y} & {0, 2 * REACH_PX}:
-            return None
+        if {x, y} & {0, 2 * REACH_PX}:
+            return np.zeros(2, np.float32), 0
         peak_xy = np.array([_peak(scores[y].tolist(), x), _peak(scores[:, x].tolist(), y)])
         scale_xy = np.subtract(self.region[2:], self.region[:2]) / len(self.grey)
-        return np.asarray((peak_xy - REACH_PX) * scale_xy, np.float32)
+        return np.asarray((peak_xy - REACH_PX) * scale_xy, np.float32), best
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,25 +101,28 @@ class Snapshot:
         quarters = [Patch.of(frame, tuple(region), QUARTER_PX) for region in inside]
         return cls(box_xyxy, quarters, _background(frame, box_xyxy))
 
-    def is_unchanged(self, frame: Frame) -> bool:
-        """Whether half of the face or more is where it was, or has moved only with the camera."""
-        shifts_xy = [xy for each in self.quarters if (xy := each.shift_xy(frame)) is not None]
-        if len(shifts_xy) < 2:
-            return False
-        tolerance_px = max(MIN_SHIFT * (self.box_xyxy[2] - self.box_xyxy[0]), MIN_SHIFT_PX)
+    @property
+    def width_px(self) -> float:
+        return float(self.box_xyxy[2] - self.box_xyxy[0])
 
-        def half_is_at(shift_xy: Floats) -> bool:
-            errors_px = np.linalg.norm(np.subtract(shifts_xy, shift_xy), axis=1)
-            return bool(np.sort(errors_px)[1] <= tolerance_px + SHAKE_ERROR * np.hypot(*shift_xy))
-
-        if half_is_at(np.zeros(2, np.float32)):
-            return True
-        shake_xy = self.background.shift_xy(frame) if self.background else None
-        return shake_xy is not None and half_is_at(shake_xy)
+    def change(self, frame: Frame) -> Change:
+        """MOVED takes three quarters that have clearly shifted. Short of that, NONE takes one that
+        is where it was, or has moved only with the camera."""
+        shifts_xy, scores = map(np.array, zip(*(q.find(frame) for q in self.quarters), strict=True))
+        tolerance_px = max(MIN_SHIFT * self.width_px, MIN_SHIFT_PX)
+        in_place = np.linalg.norm(shifts_xy, axis=1) <= tolerance_px
+        if self.background and (~in_place & (scores >= FOUND_FROM)).sum() > 1:
+            shake_xy, score = self.background.find(frame)
+            if score >= FOUND_FROM:
+                tolerance_px += SHAKE_ERROR * np.hypot(*shake_xy)
+                in_place |= np.linalg.norm(shifts_xy - shake_xy, axis=1) <= tolerance_px
+        if (~in_place & (scores >= CLEAR_FROM)).sum() >= 3:
+            return Change.MOVED
+        return Change.NONE if (in_place & (scores >= FOUND_FROM)).any() else Change.UNCLEAR
 
 
 class Stillness:
-    """One camera's snapshots: of each track when it last moved, and of each known picture."""
+    """One camera's snapshots: of each track when it last changed, and of each known picture."""
 
     def __init__(self) -> None:
         self._snapshots: dict[Track, Snapshot] = {}
@@ -110,28 +130,36 @@ class Stillness:
 
     def without_pictures(self, frame: Frame, boxes_xyxy: Floats) -> Floats:
         """The boxes, less those of known pictures. No track can then jump to or from one."""
-        kept = np.ones(len(boxes_xyxy), bool)
+        kept, widths_px = np.ones(len(boxes_xyxy), bool), boxes_xyxy[:, 2] - boxes_xyxy[:, 0]
         for picture, seen_s in list(self._pictures_seen_s.items()):
             there = overlaps(boxes_xyxy, picture.box_xyxy[None])[:, 0] > 0.5
-            if there.any() and picture.is_unchanged(frame):
-                kept &= ~there
+            there &= widths_px < LARGER * picture.width_px
+            change = picture.change(frame) if there.any() else Change.UNCLEAR
+            if change is Change.NONE:
                 self._pictures_seen_s[picture] = frame.time_s
-            elif frame.time_s - seen_s > FORGET_S:
+            elif change is Change.MOVED or frame.time_s - seen_s > FORGET_S:
                 del self._pictures_seen_s[picture]
+                continue
+            kept &= ~there
         return boxes_xyxy[kept]
 
     def keep(self, alive: list[Track]) -> None:
         self._snapshots = {t: snapshot for t, snapshot in self._snapshots.items() if t in alive}
 
     def look(self, frame: Frame, track: Track) -> None:
-        """Sets the track's `moved_s` if it is new, or has moved since that was last set."""
-        snapshot = self._snapshots.get(track)
-        if snapshot is None or not snapshot.is_unchanged(frame):
-            track.moved_s = frame.time_s
-            self._snapshots[track] = Snapshot.of(frame, track.box_xyxy)
+        """Brings the track's `moved_s` and `changed_s` up to date."""
+        if before := self._snapshots.get(track):
+            if (change := before.change(frame)) is Change.NONE:
+                return
+            shift_xy = (track.box_xyxy - before.box_xyxy).reshape(2, 2).mean(axis=0)
+            has_jumped = np.hypot(*shift_xy) >= MIN_JUMP * before.width_px
+            if change is Change.MOVED or has_jumped or frame.time_s - track.moved_s < STRIDE_S:
+                track.moved_s = frame.time_s
+        track.changed_s = frame.time_s
+        self._snapshots[track] = Snapshot.of(frame, track.box_xyxy)
 
     def take_for_picture(self, track: Track) -> None:
-        """Passes over this track's face from now on, for as long as it does not move."""
+        """Passes over this track's face from now on, until it is seen to move."""
         self._pictures_seen_s[self._snapshots[track]] = track.last_s
 
 

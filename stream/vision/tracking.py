@@ -40,6 +40,8 @@ class Track:
     """The track may have jumped to another face. Its next embedded view clears the flag."""
     moved_s: float = -math.inf
     """When the face's pixels were last seen to move. See `stillness`."""
+    changed_s: float = -math.inf
+    """When they were last seen to be different, which a cover or a new light may also cause."""
 
     @property
     def width_px(self) -> float:

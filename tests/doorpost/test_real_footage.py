@@ -4,7 +4,7 @@ import pytest
 
 from bench.clips import Truth
 from bench.films import refilmed
-from bench.pictures import grey, with_portrait
+from bench.pictures import ABOVE_HEADS_XYWH, BEHIND_PASSERS_XYWH, grey, with_portrait
 
 
 @pytest.mark.parametrize("half", ["people", "strangers"])
@@ -39,12 +39,13 @@ def test_a_grey_picture_is_named_unchecked(doorpost, outside, liveness_models, t
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("place", [ABOVE_HEADS_XYWH, BEHIND_PASSERS_XYWH], ids=["high", "covered"])
 def test_a_portrait_at_the_door_leaves_one_event_for_the_walker(
-    doorpost, outside, liveness_models, tmp_path
+    doorpost, outside, liveness_models, tmp_path, place
 ):
     door = outside("TEST_DATA_DIR", "door")
     enrolled = doorpost.check_liveness().json("enroll", door / "people", "--json")
-    hung = with_portrait(max((door / "people").iterdir()))
+    hung = with_portrait(max((door / "people").iterdir()), place)
     events = doorpost.json("scan", refilmed(door / "door.mp4", tmp_path / "a.mp4", hung))
     score = Truth(door / "truth.csv").score(events, [row["person_id"] for row in enrolled])
     assert (score.named, score.wrong, score.repeats, score.spoofs) == (12, 0, 0, 0)

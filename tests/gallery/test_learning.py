@@ -10,7 +10,7 @@ from common.times import DAY_S
 from engine.arrays import normalised
 from gallery.access import Permit
 from gallery.head import Model
-from gallery.learning import MAX_GAIN, MAX_LOSS, Lesson
+from gallery.learning import MAX_GAIN, MAX_LOSS, ON_TRIAL, SURE_MARGIN, Lesson
 from gallery.learnt_store import LearntStore
 from gallery.search.camera_replica import CameraReplica
 from gallery.store import EVERYONE, LESSONS, learnt_key
@@ -98,6 +98,22 @@ def test_a_lookalike_who_comes_every_day_does_not_take_over(site, head_start_day
     mean = normalised(site.learnt.of(MODEL, ["ana"])["ana"].mean)
     assert mean @ AT_THE_DOOR > 0.95
     assert not any(site.score(face) > face @ PHOTO for face in theirs[40:])
+
+
+def test_a_lookalike_who_also_resembles_the_owner_at_the_door_is_not_blended_in(site):
+    alike = normalised(LOOKALIKE + 0.3 * (AT_THE_DOOR - 0.72 * PHOTO))
+    assert min(alike @ AT_THE_DOOR, alike @ PHOTO) > THRESHOLD
+    assert all(map(site.passes, days_of(AT_THE_DOOR, 5)))
+    before = site.learnt.of(MODEL, ["ana"])["ana"]
+    site.teach(alike)
+    assert site.learnt.of(MODEL, ["ana"])["ana"].passages == before.passages
+
+
+def test_a_lookalike_who_comes_every_day_while_the_owner_is_away_gains_only_a_few_names(site):
+    theirs = [face for face in days_of(LOOKALIKE, 60) if face @ PHOTO < THRESHOLD + SURE_MARGIN]
+    gained = [site.passes(face) and face @ PHOTO < THRESHOLD for face in theirs]
+    assert sum(face @ PHOTO < THRESHOLD for face in theirs) > 20
+    assert sum(gained) <= len(ON_TRIAL)
 
 
 def test_a_template_cannot_be_led_away_from_the_photo_in_small_steps(site):

@@ -82,7 +82,7 @@ class ScriptedFinder(FaceFinder):
 
     def _watch_pixels(self, frame, tracks):
         for track in tracks:
-            track.moved_s = frame.time_s
+            track.moved_s = track.changed_s = frame.time_s
 
 
 class Door:

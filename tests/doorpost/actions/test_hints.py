@@ -55,6 +55,7 @@ def test_a_hint_is_exported_and_is_never_the_events_person(inside):
         assert json.loads(copy.read("events.json")) == []
     counted, log = reporting.build_reports(inside, ["counted", "passages"], Selection(DAY, DAY))
     assert (counted.rows, [row.person_id for row in log.rows]) == ([], [None, None])
+    assert {row.note.partition(",")[0] for row in log.rows} == {f"nearest: {ANA}", "nearest: bo"}
     theirs, _ = event_log.page_of_events(inside, None, {"person_id": ANA}, (0, 2**60), None, 9)
     assert theirs == []
 

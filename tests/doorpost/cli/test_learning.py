@@ -48,6 +48,8 @@ def test_a_recorded_scan_teaches_and_a_plain_one_only_uses_that(host, store, tmp
     host("correct", "void", recorded["s2"], "--reason", "someone else")
     host(*record)
     assert learners(store) == ["s3"]
+    host("restore", "a.zip", "--yes", "--only", "redis")
+    assert learners(store) == []
     host("restore", "a.zip", "--yes")
     assert learners(store) == ["s2", "s3"]
 

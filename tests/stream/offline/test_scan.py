@@ -151,6 +151,11 @@ def test_a_portrait_gives_no_event_and_soon_costs_no_view(events_of, metrics, hu
     assert metrics.registry.get_sample_value("doorpost_faces_skipped_total", labels) == 1
 
 
+def test_a_portrait_under_a_light_that_comes_and_goes_is_no_unknown(events_of):
+    lit = with_portrait(empty(12), 2)
+    assert events_of(image * (n // FPS % 3 == 0) for n, image in enumerate(lit)) == []
+
+
 def test_a_portrait_does_not_hide_its_person(events_of):
     film = [*passing(2), *empty(10), *passing(2)]
     events = events_of(with_portrait(film, 2))

@@ -25,6 +25,7 @@ PICTURES = {
     "a large grey print in a room": (grey_in_a_colour_scene(ROOM.copy(), 0), True),
     "infrared": (NIGHT, False),
     "infrared with a tint": (cv2.add(NIGHT, (20, 0, 20, 0)), False),
+    "infrared with a violet cast": (cv2.multiply(NIGHT, (1.3, 0.8, 1.2, 0)), False),
     "infrared with a logo": (cv2.rectangle(NIGHT.copy(), (0, 0), (90, 25), (0, 0, 255), -1), False),
 }
 
