@@ -22,6 +22,9 @@ LIVE_CLASS = 1
 SPANS = (2.7, 4.0)
 """The side of the square that each model looks at, in lengths of the face."""
 
+MAX_COOLING = 1.12
+OVEREXPOSED = 245
+
 WEIGHTS = [
     Weights(
         file=file,
@@ -81,3 +84,14 @@ def surroundings(box_xyxy: Floats, size_wh: tuple[int, int]) -> list[Region]:
         left, top = corner_xy.astype(int).tolist()
         regions.append((left, top, left + side, top + side))
     return regions
+
+
+def cooling(scene_bgr: Pixels) -> Floats:
+    """The (3, 3) matrix that takes a warm cast out of a scene. Under one, prints look like skin.
+
+    It is bounded, and never warms, because the cast may be only the colour of the walls.
+    """
+    pixels = scene_bgr[scene_bgr.max(axis=2) < OVEREXPOSED]
+    blue, _, red = pixels.sum(axis=0) + 1
+    gain = np.clip(math.sqrt(red / blue), 1, MAX_COOLING)
+    return np.diag([gain, 1, 1 / gain]).astype(np.float32)

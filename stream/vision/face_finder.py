@@ -12,7 +12,7 @@ from engine.faces.views import CUTOUT_SPAN, View, view_of
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.metrics import Metrics
-from stream.vision.colour import ColourMode
+from stream.vision.colour import GRID_WH, ColourMode
 from stream.vision.motion import MotionDetector
 from stream.vision.stillness import Stillness
 from stream.vision.tracking import Track, Tracker
@@ -66,9 +66,12 @@ class FaceFinder:
         """What the liveness models need of a view, or None if they cannot judge this camera now."""
         if not self.colour.is_colour:
             return None
+        cooling = liveness.cooling(frame.crop_bgr((0, 0, *frame.size_wh), GRID_WH, rough=True))
         # The models were trained on images that were shrunk without averaging.
-        regions = liveness.surroundings(view.box_xyxy, frame.size_wh)
-        return [frame.crop_bgr(region, liveness.INPUT_WH, rough=True) for region in regions]
+        return [
+            cv2.transform(frame.crop_bgr(region, liveness.INPUT_WH, rough=True), cooling)
+            for region in liveness.surroundings(view.box_xyxy, frame.size_wh)
+        ]
 
     def is_alone(self, track: Track) -> bool:
         """Whether a cut-out of the track's face would show no other face."""

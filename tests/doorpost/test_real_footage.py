@@ -4,7 +4,7 @@ import pytest
 
 from bench.clips import Truth
 from bench.films import refilmed
-from bench.pictures import ABOVE_HEADS_XYWH, BEHIND_PASSERS_XYWH, grey, with_portrait
+from bench.pictures import ABOVE_HEADS_XYWH, BEHIND_PASSERS_XYWH, grey, warmer, with_portrait
 
 
 @pytest.mark.parametrize("half", ["people", "strangers"])
@@ -28,6 +28,15 @@ def test_no_print_is_named_and_the_people_themselves_are(doorpost, outside, live
     assert sum(event["type"] == "spoof" for event in events) <= 42
     events, truth = doorpost.json("scan", folder / "live.mp4"), Truth(folder / "live.csv")
     assert truth.count_turns(events, type="recognized", liveness="live") >= 23
+
+
+@pytest.mark.long
+def test_a_warm_white_balance_passes_no_print(doorpost, outside, liveness_models, tmp_path):
+    folder = outside("TEST_DATA_DIR", "prints")
+    doorpost.check_liveness()("enroll", folder / "people")
+    events = doorpost.json("scan", refilmed(folder / "prints.mp4", tmp_path / "a.mp4", warmer))
+    assert sum(event["type"] == "recognized" for event in events) <= 1
+    assert sum(event["type"] == "spoof" for event in events) >= 40
 
 
 @pytest.mark.long
