@@ -14,9 +14,6 @@ CLOSE_WIDTHS = 2
 FULL_DETAIL_PX = 72
 """An aligned face is about this wide, so a larger one shows the embedder nothing more."""
 
-JUST_SHORT = 0.03
-"""A face this little under the threshold may pass on the mean of more views, with less noise."""
-
 WALKED_WIDTHS = 0.5
 """Two views of a face that lie this share of its width apart show that it is no portrait."""
 
@@ -53,13 +50,13 @@ def pace(face: TrackVotes) -> Pace:
     # A face that first shows when it is close will be gone in a moment.
     close = last.width_px >= CLOSE_WIDTHS * face.scene.min_face_px
     leaving = close and face.good_views < MIN_GOOD_VIEWS
-    has_few = len(face.window()) < 2 * face.scene.votes
-    could_pass = last.match.score >= last.threshold - (JUST_SHORT if has_few else 0)
-    if leaving or (could_pass and face.vote_of(last)):
+    # One that falls just short may pass on the mean of more views, which has less noise.
+    near = last.match.score >= last.threshold - NEAR_THRESHOLD
+    needs_more = near and len(face.observations) < 2 * face.scene.votes
+    if leaving or needs_more or (last.passes and face.vote_of(last)):
         return AT_ONCE
     if face.round_number > 1 and face.settled_unnamed:
         return NOW_AND_THEN
-    near = last.match.score >= last.threshold - NEAR_THRESHOLD
     return SOON if near or face.good_views < MIN_GOOD_VIEWS else LATER
 
 

@@ -19,7 +19,7 @@ from stream.capture.frame import Box
 from stream.decide.liveness import Liveness
 from stream.scenes import Scene
 
-ATTEMPTS_PER_ROUND = 12
+ATTEMPTS_PER_ROUND = 18
 """After this many views without a name the threshold rises. See `Scene.threshold_for`."""
 
 MIN_GOOD_VIEWS = 2
