@@ -113,6 +113,8 @@ def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
             for table in (tables.pending, tables.clock):
                 table.drop(connection)
+            connection.exec_driver_sql("DROP INDEX events_by_nearest")
+            connection.exec_driver_sql("ALTER TABLE events DROP COLUMN nearest_id")
         return "calendar", "list"
 
     with fleet.stopped([fleet.recorder_host]):

@@ -70,7 +70,9 @@ def test_a_released_data_folder_and_backup_open_whole(
             with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
                 connection.execute(f"CREATE DATABASE {name}")
             each.env["DOORPOST_DATABASE_URL"] = f"{server}/{name}"
-    current_env, host.env = host.env, host.env | {"PYTHONPATH": str(releases.installed(release))}
+    current_env = host.env
+    # The first release refuses the key `liveness`, and checks nothing.
+    host.check_liveness().env |= {"PYTHONPATH": str(releases.installed(release))}
     host("clock", status=2)  # the release is what runs, and it had no such command
 
     rows = [f"s{n},Name {n},Sales,day,2026-01-01,{orl_photo(n, 1)}" for n in (2, 3, 4)]
