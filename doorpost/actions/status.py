@@ -1,6 +1,7 @@
 """The state of the installation: its gallery, thresholds, workers and cameras."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from doorpost.actions.alarms import all_alarms
@@ -9,54 +10,61 @@ from doorpost.redis.connection import without_password
 from events.consumer_groups import group_lags_s
 from events.schema import STREAM
 from gallery.people import DEFAULT_SITE
-from gallery.site_calibration import calibrate
-from gallery.thresholds import NO_SHIFT
+from gallery.site_calibration import SiteCalibration, calibrate
 from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import WorkerStatus, workers
 
 
-def site_thresholds(host: Installation) -> list[dict[str, Any]]:
-    """Each site that has templates, and its threshold at the default scene.
+class Thresholds:
+    """The thresholds in force. A site is measured at most once, when it is first needed."""
 
-    `rise` is what the likeness of its people adds to that threshold, and `learnt_rise` what a
-    learnt template must score on top.
-    """
-    head, curve = host.gallery.head(), host.active_manifest().calibration
-    if head is None or curve is None:
-        return []
-    rows, scene = [], host.settings.scene(DEFAULT_SCENE)
-    for site, templates in sorted(host.gallery.count_templates().items()):
-        if templates:
-            measured = calibrate(host.gallery, head.active, site, curve)
-            threshold = scene.threshold_for(curve, templates, measured.shift)
-            rows.append(
-                {
-                    "name": site,
-                    "people_compared": measured.shift.people,
-                    "threshold": round(threshold, 3),
-                    "rise": round(threshold - scene.threshold_for(curve, templates), 3),
-                    "learnt_rise": round(measured.handicap, 3),
-                }
-            )
-    return rows
+    def __init__(self, host: Installation) -> None:
+        self._host, self._head = host, host.gallery.head()
+        self._curve = host.active_manifest().calibration
+        self._counts = host.gallery.count_templates()
+        self._calibration = cache(self._calibrate)
 
+    def of_sites(self) -> list[dict[str, Any]]:
+        """Each site that has templates, and its threshold at the default scene.
 
-def scene_thresholds(host: Installation) -> list[dict[str, Any]]:
-    """Each scene's threshold at the largest site. A pack without a calibration has none."""
-    head, curve = host.gallery.head(), host.active_manifest().calibration
-    if curve is None:
-        return []
-    counts = host.gallery.count_templates()
-    site = max(counts, key=counts.__getitem__, default=DEFAULT_SITE)
-    shift = calibrate(host.gallery, head.active, site, curve).shift if head else NO_SHIFT
-    return [
-        {
-            "name": name,
-            "threshold": round(scene.threshold_for(curve, counts.get(site, 0), shift), 3),
-            "extrapolated": scene.extrapolated(curve, counts.get(site, 0)),
-        }
-        for name, scene in host.settings.all_scenes().items()
-    ]
+        `rise` is what the likeness of its people adds to that threshold, and `learnt_rise` what a
+        learnt template must score on top.
+        """
+        rows, scene, curve = [], self._host.settings.scene(DEFAULT_SCENE), self._curve
+        for site, templates in sorted(self._counts.items()):
+            if templates and curve and self._head:
+                measured = self._calibration(site)
+                threshold = scene.threshold_for(curve, templates, measured.shift)
+                rows.append(
+                    {
+                        "name": site,
+                        "people_compared": measured.shift.people,
+                        "threshold": round(threshold, 3),
+                        "rise": round(threshold - scene.threshold_for(curve, templates), 3),
+                        "learnt_rise": round(measured.handicap, 3),
+                    }
+                )
+        return rows
+
+    def of_scenes(self) -> list[dict[str, Any]]:
+        """Each scene's threshold at the largest site. A pack without a calibration has none."""
+        site = max(self._counts, key=self._counts.__getitem__, default=DEFAULT_SITE)
+        curve, templates = self._curve, self._counts.get(site, 0)
+        shift = self._calibration(site).shift
+        return [
+            {
+                "name": name,
+                "threshold": round(scene.threshold_for(curve, templates, shift), 3),
+                "extrapolated": scene.extrapolated(curve, templates),
+            }
+            for name, scene in self._host.settings.all_scenes().items()
+            if curve
+        ]
+
+    def _calibrate(self, site: str) -> SiteCalibration:
+        if self._head is None or self._curve is None:
+            return SiteCalibration()
+        return calibrate(self._host.gallery, self._head.active, site, self._curve)
 
 
 def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> list[dict[str, Any]]:
@@ -74,6 +82,7 @@ def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> lis
 def gather(host: Installation) -> dict[str, Any]:
     """What `doorpost status` shows."""
     head, running = host.gallery.head(), workers(host.redis)
+    thresholds = Thresholds(host)
     return {
         "redis_url": without_password(host.redis_url),
         "embedded": host.embedded is not None,
@@ -87,8 +96,8 @@ def gather(host: Installation) -> dict[str, Any]:
         "group_lags_s": group_lags_s(host.redis),
         "learning": host.settings.learning,
         "learnt": host.learnt.count(head.active) if head else 0,
-        "sites": site_thresholds(host),
-        "scenes": scene_thresholds(host),
+        "sites": thresholds.of_sites(),
+        "scenes": thresholds.of_scenes(),
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
         ],

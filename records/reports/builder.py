@@ -140,12 +140,7 @@ class Reporter:
                 note = "spoof, accepted" if row.id in accepted else "spoof"
             rows.append(
                 PassageRow(
-                    time=time,
-                    person_id=row.person_id,
-                    name=self._name_of(row.person_id),
-                    camera=row.camera,
-                    site=row.site,
-                    direction=row.direction,
+                    **self._sighting(time, row),
                     access=row.access,
                     reason=event.get("access_reason"),
                     score=event.get("score"),
@@ -161,12 +156,7 @@ class Reporter:
             acceptance = accepted.get(row.id)
             rows.append(
                 SpoofRow(
-                    time=time,
-                    person_id=row.person_id,
-                    name=self._name_of(row.person_id),
-                    camera=row.camera,
-                    site=row.site,
-                    direction=row.direction,
+                    **self._sighting(time, row),
                     accepted=acceptance is not None,
                     by=acceptance.author if acceptance else None,
                     reason=acceptance.reason if acceptance else None,
@@ -174,6 +164,17 @@ class Reporter:
                 )
             )
         return rows
+
+    def _sighting(self, time: str, row: sql.Row[Any]) -> dict[str, Any]:
+        """The columns that every row of an event has: when, who and where."""
+        return {
+            "time": time,
+            "person_id": row.person_id,
+            "name": self._name_of(row.person_id),
+            "camera": row.camera,
+            "site": row.site,
+            "direction": row.direction,
+        }
 
     def _events(self, which: sql.ColumnElement[bool]) -> Iterator[tuple[str, sql.Row[Any]]]:
         """The selected events that `which` picks, in order of time, each after its local time."""

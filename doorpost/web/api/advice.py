@@ -52,7 +52,7 @@ def advise(caller: Viewer) -> Advice:
 
     weak, alike = advice.weakly_matched(host), advice.alike_pairs(host)
     return Advice(
-        sites=[SiteThreshold(**site) for site in status.site_thresholds(host)],
+        sites=[SiteThreshold(**site) for site in status.Thresholds(host).of_sites()],
         weak=[Weak(**vars(named(who)), passages=n, margin=margin) for who, n, margin in weak],
         alike=[Alike(people=[named(a), named(b)], score=score) for a, b, score in alike],
     )

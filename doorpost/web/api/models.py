@@ -53,7 +53,9 @@ def list_models(caller: Viewer) -> Models:
     return Models(
         packs=[PackOut(**row) for row in packs.describe_packs(host)],
         calibration=host.active_manifest().calibration,
-        thresholds={scene["name"]: scene["threshold"] for scene in status.scene_thresholds(host)},
+        thresholds={
+            scene["name"]: scene["threshold"] for scene in status.Thresholds(host).of_scenes()
+        },
         workers={worker.name: worker.model for worker in workers(host.redis)},
         swap=caller.state.swap.progress(),
     )
