@@ -26,6 +26,16 @@ from records.database import tables
 LEAVER = 20
 """An ORL subject who never passes."""
 
+# What the revisions after the first have added.
+LATER_TABLES = ("pending", "clock", "rules", "closed_months", "closed_days", "changed_months")
+LATER_COLUMNS = (
+    ("events", "nearest_id"),
+    ("events", "is_future"),
+    ("accounts", "scope"),
+    ("terms", "detail"),
+    ("coverage", "scanned_ms"),
+)
+
 
 def add_leaver(fleet: Fleet) -> str:
     """Adds someone with a photo, an event and an entry in the audit log, to be erased later."""
@@ -111,10 +121,11 @@ def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
         with fleet.inside.database.begin() as connection:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
-            for table in (tables.pending, tables.clock):
-                table.drop(connection)
+            for name in LATER_TABLES:
+                connection.exec_driver_sql(f"DROP TABLE {name}")
             connection.exec_driver_sql("DROP INDEX events_by_nearest")
-            connection.exec_driver_sql("ALTER TABLE events DROP COLUMN nearest_id")
+            for name, column in LATER_COLUMNS:
+                connection.exec_driver_sql(f"ALTER TABLE {name} DROP COLUMN {column}")
         return "calendar", "list"
 
     with fleet.stopped([fleet.recorder_host]):

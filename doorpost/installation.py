@@ -36,6 +36,7 @@ from gallery.search.camera_replica import CameraReplica
 from gallery.search.replica import ReplicaState
 from gallery.store import GalleryStore
 from gallery.thresholds import SiteShift
+from records.scope import EVERYONE, Scope
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.worker.status import workers
@@ -55,6 +56,8 @@ class Installation:
     settings: Settings
     """A running service replaces them on SIGHUP, except for those that say where things are."""
     timeout_s: float = COMMAND_TIMEOUT_S
+    scope: Scope = EVERYONE
+    """The limit of the account on whose behalf it acts."""
     _is_prepared: bool = False
 
     @contextmanager

@@ -63,5 +63,8 @@ class Rules:
     cameras: Sequence[CameraRecord]
     """The cameras in the settings. They override what was recorded about the same cameras."""
 
+    def knows_shift(self, name: str) -> bool:
+        return name.casefold() in self.shifts
+
     def site(self, name: str) -> Site:
         return self.sites.get(name, self.usual)

@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 
 metadata = MetaData()
 
@@ -29,6 +41,7 @@ events = Table(
     Column("margin", Float),
     _text("json"),
     Column("nearest_id", Text),
+    Column("is_future", Boolean),
     Index("events_by_time", "time_ms"),
     Index("events_by_person", "person_id", "time_ms"),
     Index(
@@ -39,7 +52,10 @@ events = Table(
         postgresql_where=text("nearest_id IS NOT NULL"),
     ),
 )
-"""`nearest_id` is whom an unknown hints at. A `person_id` is a passage only by the row's `type`."""
+"""`nearest_id` is whom an unknown hints at. A `person_id` is a passage only by the row's `type`.
+
+`is_future` marks an event that arrived before its own time, which must therefore be wrong.
+"""
 
 rejects = Table("rejects", metadata, _key(), _time("time_ms"), _text("content"))
 """Malformed stream entries, by their entry id."""
@@ -52,6 +68,7 @@ coverage = Table(
     _time("start_ms"),
     _time("end_ms"),
     Column("rescanned", Boolean, nullable=False),
+    Column("scanned_ms", BigInteger),
     Index("coverage_by_end", "end_ms"),
 )
 posts = Table(
@@ -77,9 +94,45 @@ terms = Table(
     Column("first_day", Date, nullable=False),
     Column("last_day", Date, nullable=False),
     _time("made_ms"),
+    Column("detail", Text),
     Index("terms_by_person", "person_id"),
 )
 """Shifts, departments, leave and so on, as `records.roster.dated_facts.DatedFact`."""
+
+rules = Table(
+    "rules",
+    metadata,
+    _key("name"),
+    Column("version", Integer, primary_key=True),
+    Column("first_day", Date, nullable=False),
+    Column("content", Text),
+)
+"""Each version of each shift, rota and set of pay rules. See `records.roster.dated_rules`."""
+
+closed_months = Table(
+    "closed_months",
+    metadata,
+    _key("month"),
+    _time("closed_ms"),
+    _text("author"),
+    Column("is_final", Boolean, nullable=False),
+)
+"""A month is final once retention has begun to delete its passages."""
+
+closed_days = Table(
+    "closed_days",
+    metadata,
+    _key("month"),
+    _key("person_id"),
+    _text("days"),
+    Column("adjustments", Text),
+)
+"""Each person's figures of a closed month, as JSON. See `records.payroll.closed_months`."""
+
+changed_months = Table(
+    "changed_months", metadata, _key(), _text("month"), Column("person_id", Text), _text("token")
+)
+"""See `records.changed_months`."""
 
 corrections = Table(
     "corrections",
@@ -125,6 +178,7 @@ accounts = Table(
     _text("kind"),
     _text("role"),
     Column("password", Text),
+    Column("scope", Text),
 )
 tokens = Table("tokens", metadata, _key(), _text("account"), _text("kind"), _time("expires_ms"))
 audit = Table(

@@ -4,7 +4,7 @@ A change adds a fact and overwrites none, so the report of an earlier day stays 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Literal
@@ -13,6 +13,7 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from common.times import now_ms
+from gallery.people import Person
 from records.database import tables
 from records.database.backend import insert_new
 from records.errors import RecordsError
@@ -37,6 +38,8 @@ class DatedFact:
     last_day: date = date.max
     id: str = field(default_factory=lambda: uuid4().hex[:12], compare=False)
     made_ms: int = field(default_factory=now_ms, compare=False)
+    detail: str | None = None
+    """JSON, for a subject that needs more than one value."""
 
 
 class History:
@@ -63,6 +66,10 @@ class History:
             if fact.first_day <= day <= fact.last_day:
                 return fact
         return None
+
+    def sites_on(self, person: Person, day: date) -> Sequence[str]:
+        names = self.on(person.person_id, "sites", day)
+        return names.split() if names else person.sites
 
     def holiday(self, site: str, day: date) -> str | None:
         """The name of the site's holiday on that day, if it has one."""
