@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from common.errors import UsageError
 
@@ -18,6 +18,11 @@ def now_ms() -> int:
     return round(time.time() * 1000)
 
 
+def whole_minutes(duration_ms: int) -> int:
+    """To the nearest minute."""
+    return (duration_ms + MINUTE_MS // 2) // MINUTE_MS
+
+
 def unix_ms(local: datetime, zone: tzinfo) -> int:
     """When the zone's clock shows this time."""
     return round(local.replace(tzinfo=zone).timestamp() * 1000)
@@ -31,6 +36,10 @@ def midnight_ms(day: date, zone: tzinfo) -> int:
 def local_time(time_ms: int, zone: tzinfo) -> datetime:
     """What the zone's clock shows then, in whole seconds."""
     return datetime.fromtimestamp(time_ms // 1000, zone)
+
+
+def dates_from(first: date, last: date) -> list[date]:
+    return [first + timedelta(offset) for offset in range((last - first).days + 1)]
 
 
 def today_in(zone: tzinfo) -> date:

@@ -9,11 +9,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Self, TypeVar, Union, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 from tzlocal import get_localzone
@@ -22,7 +30,8 @@ from common.errors import UsageError, message_of
 from engine.settings import EngineSettings
 from events.sinks.settings import MqttSettings, WebhookSettings
 from gallery.collected_views import CollectionSettings
-from records.settings import RecordsSettings, Rules, Shift, Site, SiteSettings
+from records.settings import RecordsSettings, Rules, Site, SiteSettings
+from records.work_rules import LEAVE_TYPES, SHIFTS_OFF, Dated, Paid, PayRules, Rota, Shift
 from stream.cameras import Camera, CameraSettings
 from stream.scenes import BUILT_IN, DEFAULT_SCENE, Scene, SceneSettings
 
@@ -84,6 +93,9 @@ class Settings(
     scenes: dict[str, SceneSettings] = {}
     sites: dict[str, SiteSettings] = {}
     shifts: dict[str, Shift] = {}
+    rotas: dict[str, Rota] = {}
+    pay: PayRules = PayRules()
+    leave_types: dict[Annotated[str, Field(pattern=r"^[\w-]{1,32}$")], Paid] = {}
     records: RecordsSettings = RecordsSettings()
     webhooks: dict[str, WebhookSettings] = {}
     mqtt: MqttSettings | None = None
@@ -106,6 +118,23 @@ class Settings(
         for name, scene in scenes.items():
             scene.resolve(name)
         return scenes
+
+    @model_validator(mode="after")
+    def _rotas_can_be_worked(self) -> Self:
+        names = [name.casefold() for name in (*self.shifts, *self.rotas)]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two shifts or rotas have the name {min(twice)}")
+        for name, rota in self.rotas.items():
+            shifts_only = replace(self.rules(), rotas={})
+            for entry in rota.pattern:
+                if SHIFTS_OFF.get(entry.casefold()) != "day off" and not shifts_only.knows_shift(
+                    entry
+                ):
+                    choices = suggestion(entry, [*self.shifts, "off"])
+                    raise ValueError(
+                        f"rotas.{name}.pattern: there is no shift {entry!r}. {choices}"
+                    )
+        return self
 
     def all_scenes(self) -> dict[str, Scene]:
         return BUILT_IN | {name: scene.resolve(name) for name, scene in self.scenes.items()}
@@ -135,7 +164,23 @@ class Settings(
         sites = {name: self.site(name) for name in self.sites}
         shifts = {name.casefold(): shift for name, shift in self.shifts.items()}
         cameras = [table.as_record(name) for name, table in self.cameras.items()]
-        return Rules(self.site(None), sites, shifts, cameras)
+        rotas = {name.casefold(): rota for name, rota in self.rotas.items()}
+        leave = LEAVE_TYPES | {name.casefold(): paid for name, paid in self.leave_types.items()}
+        return Rules(self.site(None), sites, shifts, cameras, rotas, leave)
+
+    def dated_tables(self) -> dict[str, Dated] | None:
+        """The shifts, rotas and pay rules, by their names in `records.roster.dated_rules`.
+
+        None if the settings describe no workplace, as when a command runs without the file.
+        """
+        if not self.model_fields_set & {"cameras", "sites", "shifts", "rotas", "pay", "timezone"}:
+            return None
+        return {
+            "pay": self.pay,
+            **{f"sites.{name}": site.dated_part() for name, site in self.sites.items()},
+            **{f"shifts.{name.casefold()}": shift for name, shift in self.shifts.items()},
+            **{f"rotas.{name.casefold()}": rota for name, rota in self.rotas.items()},
+        }
 
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:

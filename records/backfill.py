@@ -8,7 +8,7 @@ from redis import Redis
 from sqlalchemy import Connection
 
 from events.schema import FaceEvent
-from records.attendance.pairing import SAME_PASSAGE_MS
+from records.attendance.passages import SAME_PASSAGE_MS
 from records.database import tables
 from records.recorder import store_events
 

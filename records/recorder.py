@@ -4,7 +4,7 @@ An entry is acknowledged only after its row is committed, and each event id is s
 recorder that crashes neither loses nor repeats an event.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 from uuid import uuid4
@@ -13,7 +13,7 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection, Engine
 
-from common.times import now_ms
+from common.times import MINUTE_MS, now_ms
 from events import cameras
 from events.cameras import CameraRecord
 from events.consumer_groups import RECORDER, ConsumerGroup, Entry
@@ -21,12 +21,15 @@ from events.hints import hinted_id
 from events.history import coverage, parsed, time_ms
 from events.messages import Coverage
 from events.schema import STREAM
-from records import erased_people
+from records import changed_months, erased_people
 from records.database import tables
 from records.database.backend import insert_into, insert_new, larger, smaller
 
 BATCH = 500
 MAX_REJECT_CHARS = 4000
+FUTURE_MS = 10 * MINUTE_MS
+"""Clocks may differ by this much. A time further ahead is wrong."""
+
 COLUMNS = ("id", "type", "camera", "site", "person_id", "direction", "access")
 
 
@@ -82,6 +85,9 @@ def store_events(
     connection: Connection, redis: Redis, events: list[tuple[dict[str, Any], str]]
 ) -> None:
     """Stores the events, less erased people. Each is given parsed, and as its JSON."""
+    # A clock that has fallen behind would take true events for future ones.
+    is_behind = now_ms() < (connection.scalar(sql.select(tables.clock.c.time_ms)) or 0)
+    latest_ms = float("inf") if is_behind else now_ms() + FUTURE_MS
     rows: list[dict[str, Any]] = [
         {
             **{key: event.get(key) for key in COLUMNS},
@@ -89,6 +95,7 @@ def store_events(
             "margin": _margin(event),
             "json": text,
             "nearest_id": hinted_id(event),
+            "is_future": time_ms(event) > latest_ms or None,
         }
         for event, text in events
     ]
@@ -108,7 +115,7 @@ def store_events(
         if tombstones.blocks(row["nearest_id"], row["time_ms"]):
             erased_people.remove_hints(connection, tables.events.c.id == row["id"])
     named = [row for row in rows if row["person_id"] and row["id"] not in blocked]
-    queue_for_feed(connection, [(row["person_id"], row["time_ms"]) for row in named])
+    announce_changes(connection, [(row["person_id"], row["time_ms"]) for row in named])
 
 
 def _delete_misdated(connection: Connection, event: dict[str, Any]) -> None:
@@ -117,7 +124,7 @@ def _delete_misdated(connection: Connection, event: dict[str, Any]) -> None:
     wrong = columns.id == event["id"], columns.time_ms != time_ms(event)
     gone = connection.execute(sql.select(columns.person_id, columns.time_ms).where(*wrong)).all()
     connection.execute(tables.events.delete().where(*wrong))
-    queue_for_feed(connection, [(who, at_ms) for who, at_ms in gone if who])
+    announce_changes(connection, [(who, at_ms) for who, at_ms in gone if who])
     if gone:
         _move_corrections(connection, event["id"], time_ms(event))
 
@@ -136,6 +143,12 @@ def _margin(event: dict[str, Any]) -> float | None:
     return score - threshold if isinstance(score, float) and isinstance(threshold, float) else None
 
 
+def announce_changes(connection: Connection, moments: Sequence[tuple[str, int]]) -> None:
+    """Tells the attendance feed and payroll that the days around each (person id, time) changed."""
+    queue_for_feed(connection, moments)
+    changed_months.mark_passages(connection, moments)
+
+
 def queue_for_feed(
     connection: Connection, moments: Iterable[tuple[str, int]], due_ms: int = 0
 ) -> None:
@@ -152,7 +165,10 @@ def store_coverage(
 ) -> None:
     """Adds the intervals, or lengthens the stored ones. `rescanned` marks those from a scan."""
     insert = insert_into(connection, tables.coverage)
-    longer = {"end_ms": larger(insert.excluded.end_ms, tables.coverage.c.end_ms)}
+    longer = {
+        "end_ms": larger(insert.excluded.end_ms, tables.coverage.c.end_ms),
+        "scanned_ms": insert.excluded.scanned_ms,
+    }
     for each in intervals:
         row = {
             "id": each.watch_id,
@@ -160,6 +176,7 @@ def store_coverage(
             "start_ms": each.start_ms,
             "end_ms": each.end_ms,
             "rescanned": rescanned,
+            "scanned_ms": now_ms() if rescanned else None,
         }
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=longer), row)
 

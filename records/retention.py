@@ -7,6 +7,7 @@ import sqlalchemy as sql
 from redis import Redis
 from sqlalchemy import Connection
 
+from common.months import month_of
 from common.times import DAY_MS, DAY_S
 from events import consumer_groups
 from events.cameras import registered
@@ -62,6 +63,12 @@ def expire_rows(connection: Connection, settings: RecordsSettings, now_ms: int) 
         ),
         tables.tokens.delete().where(tables.tokens.c.expires_ms < now_ms),
     ]
+    # A month's passages begin a week before it, since its first week counts for overtime.
+    closed = tables.closed_months
+    touched = closed.c.month <= month_of(before_day + timedelta(8))
+    connection.execute(closed.update().where(touched), {"is_final": True})
+    monthly = (closed, tables.closed_days, tables.changed_months)
+    deletions += [table.delete().where(table.c.month < month_of(before_day)) for table in monthly]
     return sum(connection.execute(deletion).rowcount for deletion in deletions)
 
 

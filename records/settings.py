@@ -1,13 +1,24 @@
-"""The `[records]`, `[sites.NAME]` and `[shifts.NAME]` tables, and the rules made from them."""
+"""The `[records]` and `[sites.NAME]` tables, and all the settings that attendance depends on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from common.hours import WEEK, Days, Hours, TimeOfDay
+from common.hours import WEEK, Days
 from events.cameras import CameraRecord
+from records.work_rules import (
+    LEAVE_TYPES,
+    Paid,
+    PayRules,
+    Rota,
+    Shift,
+    SiteRules,
+    overlap_each_other,
+    shift_names,
+)
 
 
 class RecordsSettings(BaseModel, frozen=True, extra="forbid"):
@@ -27,18 +38,13 @@ class SiteSettings(BaseModel, frozen=True, extra="forbid"):
     require_consent: bool | None = None
     preview: bool | None = None
     workdays: Days = WEEK[:5]
-    """The days on which people without a shift are expected."""
+    # Hosts compare hashes of this table's repr, and workers have no use for these two.
+    pay: PayRules | None = Field(None, repr=False)
+    since: date | None = Field(None, repr=False)
 
-
-class Shift(Hours, frozen=True):
-    """One `[shifts.NAME]` table."""
-
-    start: TimeOfDay
-    end: TimeOfDay
-    days: Days = WEEK[:5]
-    grace_min: float = Field(0, ge=0, le=720)
-    break_min: float = Field(0, ge=0, le=720)
-    """Taken off the scheduled hours."""
+    def dated_part(self) -> SiteRules:
+        fields = self.model_fields_set & SiteRules.model_fields.keys()
+        return SiteRules(**{name: getattr(self, name) for name in fields})
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Rules:
-    """The settings that attendance and reports depend on."""
+    """The settings as they are now. Past days go by `records.roster.dated_rules`."""
 
     usual: Site
     """Applies to any site that has no settings of its own."""
@@ -62,9 +68,17 @@ class Rules:
     """By case-folded name."""
     cameras: Sequence[CameraRecord]
     """The cameras in the settings. They override what was recorded about the same cameras."""
+    rotas: Mapping[str, Rota] = field(default_factory=dict)
+    """By case-folded name."""
+    leave_types: Mapping[str, Paid] = field(default_factory=LEAVE_TYPES.copy)
 
-    def knows_shift(self, name: str) -> bool:
-        return name.casefold() in self.shifts
+    def knows_shift(self, value: str) -> bool:
+        """Whether it is a rota, a shift, hours, or several of the last two that do not overlap."""
+        if value.casefold() in self.rotas:
+            return True
+        names = shift_names(value, self.shifts) or []
+        shifts = [self.shifts.get(name) or Shift.between(name) for name in names]
+        return bool(shifts) and not overlap_each_other(shifts)
 
     def site(self, name: str) -> Site:
         return self.sites.get(name, self.usual)

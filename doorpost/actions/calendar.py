@@ -1,45 +1,246 @@
-"""Days off: a person's leave, and everyone's holidays. Both the first and the last day count."""
+"""The calendar: leave, holidays, and a changed shift. Both the first and the last day count."""
 
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from typing import Literal
 
+from common.errors import UsageError
+from common.times import YEARS, dates_from, today_in, unix_ms
+from doorpost.actions.rules import current_rules
+from doorpost.actions.visibility import require_person, require_unlimited
 from doorpost.installation import Installation
+from doorpost.settings import suggestion
+from gallery.people import Person
+from records.attendance.queries import load_calendar
+from records.database.backend import Transaction
 from records.roster import dated_facts
-from records.roster.dated_facts import ALL_SITES, DatedFact
+from records.roster.dated_facts import ALL_SITES, BOOKED, DatedFact
+from records.roster.leave import Half, Leave, leave_of, type_in
+from records.roster.public_holidays import public_holidays
+
+MAX_NAME_CHARS = 200
+MAX_DAYS = 3660
+YEARS_AHEAD = 4
 
 
-def list_days_off(host: Installation) -> list[DatedFact]:
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    kind: Literal["leave", "holiday", "shift"]
+    first: date
+    last: date
+    person_id: str | None
+    name: str | None
+    """The person's."""
+    site: str | None
+    """A holiday's, if it is not for all sites."""
+    what: str
+    leave: Leave | None
+
+
+@dataclass(frozen=True)
+class LeaveWanted:
+    """Whole days, unless it has a half, hours, or a time on the first or the last day."""
+
+    first: date
+    last: date
+    type: str | None = None
+    """By default the type that the name holds, or else `leave`."""
+    name: str | None = None
+    half: Half | None = None
+    hours: float | None = None
+    start: time | None = None
+    end: time | None = None
+
+
+def list_entries(host: Installation, first: date = date.min, last: date = date.max) -> list[Entry]:
+    """Those that touch the period, by their first day."""
+    people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
-        return dated_facts.days_off(connection)
+        facts = [
+            f for f in dated_facts.booked(connection) if f.first_day <= last and first <= f.last_day
+        ]
+        history = dated_facts.History(dated_facts.load(connection) if host.scope.is_limited else ())
+
+    def is_visible(fact: DatedFact) -> bool:
+        if person := people.get(fact.person_id or ""):
+            return host.scope.allows(*history.places(person, [fact.first_day])[0])
+        site = fact.value.partition(" ")[0]
+        return not fact.person_id and (
+            not host.scope.sites or site in (ALL_SITES, *host.scope.sites)
+        )
+
+    return [_entry(fact, people.get(fact.person_id or "")) for fact in facts if is_visible(fact)]
 
 
-def give_leave(
-    host: Installation, actor: str, person_id: str, name: str, first: date, last: date
-) -> DatedFact:
-    person = host.gallery.require(person_id)
-    leave = DatedFact(person.person_id, "leave", name or "leave", first, last)
-    return _add(host, actor, "gave leave", leave)
+def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWanted) -> Entry:
+    person = require_person(host, person_id, wanted.first, wanted.last)
+    rules = current_rules(host)
+    kind = (wanted.type or type_in(wanted.name or "", rules.leave_types)).strip().casefold()
+    if kind not in rules.leave_types:
+        raise UsageError(
+            f"There is no type of leave {kind!r}. {suggestion(kind, rules.leave_types)}"
+        )
+    leave = _leave(wanted, kind, is_paid=rules.leave_types[kind] == "paid")
+    detail = leave.model_dump_json(exclude_none=True)
+    fact = DatedFact(
+        person.person_id, "leave", wanted.name or kind, wanted.first, wanted.last, detail=detail
+    )
+    _check(fact)
+    with host.database.begin() as connection:
+        if leave.start or leave.end:
+            calendar = load_calendar(connection, rules, [person.person_id])
+            days = calendar.days_of(person, dates_from(wanted.first - timedelta(1), wanted.last))
+            # The small hours of a date belong to the night shift of the day before.
+            start_ms = unix_ms(leave.start, days[0].zone) if leave.start else days[1].start_ms
+            if days[0].parts and start_ms < days[0].end_ms:
+                is_one_night = wanted.first == wanted.last and not leave.end
+                last = days[0].date if is_one_night else wanted.last
+                fact = replace(fact, first_day=days[0].date, last_day=last)
+        stored = _add(host, actor, "gave leave", fact, connection)
+        if not leave.is_whole:
+            calendar = load_calendar(connection, rules, [person.person_id])
+            days = calendar.days_of(person, dates_from(fact.first_day, fact.last_day))
+            if not any(taken.leave == leave for day in days for taken in day.leave):
+                raise UsageError(
+                    "They are not due at work then, so that leave would be for nothing."
+                )
+    return _entry(stored, person)
+
+
+def change_shift(
+    host: Installation, actor: str, person_id: str, shift: str, first: date, last: date
+) -> Entry:
+    """Gives another shift, other hours or `off` for these days. It beats any roster."""
+    person, rules, shift = (
+        require_person(host, person_id, first, last),
+        current_rules(host),
+        shift.strip(),
+    )
+    if shift.casefold() != "off" and not rules.knows_shift(shift):
+        choices = suggestion(shift, [*rules.shifts, *rules.rotas, "off"])
+        raise UsageError(
+            f"There is no shift {shift!r}. {choices} You can also give hours, as in 10:00-14:00, "
+            "or join shifts that do not overlap with +."
+        )
+    fact = DatedFact(person.person_id, "shift", shift, first, last, detail=BOOKED)
+    _check(fact)
+    with host.database.begin() as connection:
+        return _entry(_add(host, actor, "changed a shift", fact, connection), person)
 
 
 def add_holiday(
     host: Installation, actor: str, site: str | None, name: str, first: date, last: date
-) -> DatedFact:
+) -> Entry:
     """Without a site, the holiday holds at all of them."""
+    require_unlimited(host, "change holidays")
     host.require_site(site)
     holiday = DatedFact(None, "holiday", f"{site or ALL_SITES} {name}", first, last)
-    return _add(host, actor, "added a holiday", holiday)
-
-
-def remove_days_off(host: Installation, actor: str, fact_id: str) -> None:
+    _check(holiday)
     with host.database.begin() as connection:
-        fact = dated_facts.remove_days_off(connection, fact_id)
-        host.audit(actor, "removed a leave or holiday", fact.person_id, _days(fact), connection)
+        return _entry(_add(host, actor, "added a holiday", holiday, connection), None)
 
 
-def _add(host: Installation, actor: str, action: str, fact: DatedFact) -> DatedFact:
+def add_public_holidays(
+    host: Installation,
+    actor: str,
+    site: str | None,
+    country: str,
+    region: str | None,
+    years: Sequence[int] = (),
+) -> list[Entry]:
+    """Adds those that the calendar lacks, by default for this year and the next four."""
+    require_unlimited(host, "change holidays")
+    host.require_site(site)
+    this_year, where = today_in(host.settings.site(site).timezone).year, site or ALL_SITES
+    years = years or range(this_year, this_year + YEARS_AHEAD + 1)
+    found = public_holidays(country, region, years)
     with host.database.begin() as connection:
-        dated_facts.add(connection, [fact])
+        known = dated_facts.History(dated_facts.load(connection, []))
+        facts = [
+            DatedFact(None, "holiday", f"{where} {name}", day, day)
+            for day, name in found
+            if not known.holiday(where, day)
+        ]
+        dated_facts.add(connection, facts)
+        place = "-".join(filter(None, (country, region))).upper()
+        detail = f"{place}, {min(years)} to {max(years)}, {len(facts)} days"
+        host.audit(actor, "added public holidays", None, detail, connection)
+    return [_entry(fact, None) for fact in facts]
+
+
+def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
+    if host.scope.is_limited and fact_id not in {each.id for each in list_entries(host)}:
+        raise dated_facts.no_such_entry(fact_id)
+    with host.database.begin() as connection:
+        fact = dated_facts.remove_booked(connection, fact_id)
+        if fact.subject == "holiday":
+            require_unlimited(host, "change holidays")
+        action = (
+            "removed a changed shift" if fact.subject == "shift" else "removed a leave or holiday"
+        )
         host.audit(actor, action, fact.person_id, _days(fact), connection)
+
+
+def _leave(wanted: LeaveWanted, kind: str, *, is_paid: bool) -> Leave:
+    start = datetime.combine(wanted.first, wanted.start) if wanted.start is not None else None
+    end = datetime.combine(wanted.last, wanted.end) if wanted.end is not None else None
+    minutes = None
+    if wanted.hours is not None:
+        if not 1 / 60 <= wanted.hours <= 24:
+            raise UsageError("The hours of a day's leave must be over 0, and 24 at most.")
+        minutes = round(wanted.hours * 60)
+    if start and minutes and not end and wanted.first == wanted.last:
+        end, minutes = start + timedelta(minutes=minutes), None
+    if sum(map(bool, (wanted.half, minutes, start or end))) > 1:
+        raise UsageError("Give only one of a half, a number of hours, or the times of the leave.")
+    if start and end and end <= start:
+        raise UsageError("The leave ends before it begins. Check both times.")
+    return Leave(type=kind, paid=is_paid, half=wanted.half, minutes=minutes, start=start, end=end)
+
+
+def _check(fact: DatedFact) -> None:
+    if len(fact.value) > MAX_NAME_CHARS or not fact.value.isprintable():
+        raise UsageError(f"Give a name of up to {MAX_NAME_CHARS} printable characters.")
+    if fact.last_day < fact.first_day:
+        raise UsageError("The last day lies before the first. Check both dates.")
+    is_in_range = fact.first_day.year in YEARS and fact.last_day.year in YEARS
+    if not is_in_range or (fact.last_day - fact.first_day).days > MAX_DAYS:
+        raise UsageError("Check the years. An entry in the calendar lasts ten years at most.")
+
+
+def _add(
+    host: Installation, actor: str, action: str, fact: DatedFact, connection: Transaction
+) -> DatedFact:
+    """A repeat of the entry that holds, as from a second click, gives that entry."""
+    history = dated_facts.History(dated_facts.load(connection, filter(None, [fact.person_id])))
+    holding = history.fact_on(fact.person_id, fact.subject, fact.first_day)
+    if holding and holding == fact:
+        return holding
+    dated_facts.add(connection, [fact])
+    host.audit(actor, action, fact.person_id, _days(fact), connection)
     return fact
+
+
+def _entry(fact: DatedFact, person: Person | None) -> Entry:
+    if person:
+        kind: Literal["leave", "shift"] = "leave" if fact.subject == "leave" else "shift"
+        leave = leave_of(fact) if kind == "leave" else None
+        return Entry(
+            fact.id,
+            kind,
+            fact.first_day,
+            fact.last_day,
+            person.person_id,
+            person.name,
+            None,
+            fact.value,
+            leave,
+        )
+    where, _, name = fact.value.partition(" ")
+    site = None if where == ALL_SITES else where
+    return Entry(fact.id, "holiday", fact.first_day, fact.last_day, None, None, site, name, None)
 
 
 def _days(fact: DatedFact) -> str:

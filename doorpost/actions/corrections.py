@@ -6,11 +6,14 @@
 from datetime import date
 from typing import Literal
 
-from common.times import parse_day_and_time
+from common.times import local_time, parse_day_and_time
+from doorpost.actions.visibility import require_person
 from doorpost.installation import Installation
+from gallery.errors import NoSuchPersonError
 from records import event_queries
 from records.attendance import corrections
 from records.attendance.corrections import Correction
+from records.attendance.days import check_period
 from records.database.backend import Transaction
 
 
@@ -27,6 +30,7 @@ def add_passage(
     """Adds a passage that no camera saw. `time` is ISO 8601, on the clock of the person's site."""
     person = host.gallery.require(person_id)
     moment = parse_day_and_time(time, host.timezone_of(person))
+    require_person(host, person_id, moment.date())
     with host.database.begin() as connection:
         made = corrections.add(connection, person.person_id, moment, direction, author, reason)
         return _audit(host, actor, made, connection)
@@ -34,7 +38,7 @@ def add_passage(
 
 def accept(host: Installation, actor: str, target: str, *, author: str, reason: str) -> Correction:
     """Makes the spoof with the id `target` count as a passage, since it was the real person."""
-    host.recorder().catch_up()  # the spoof may still be in the stream
+    _require_target(host, target)
     with host.database.begin() as connection:
         made = corrections.accept(connection, target, author, reason)
         return _audit(host, actor, made, connection)
@@ -45,7 +49,7 @@ def void(host: Installation, actor: str, target: str, *, author: str, reason: st
 
     A camera's passage may have been someone else's, so what was learnt of the person goes too.
     """
-    host.recorder().catch_up()  # the passage may still be in the stream
+    _require_target(host, target)
     with host.database.begin() as connection:
         made = corrections.void(connection, target, author, reason)
         if event_queries.type_of(connection, target) == "recognized":
@@ -57,11 +61,37 @@ def excuse(
     host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
 ) -> Correction:
     """Excuses a day's absence, lateness or early leaving."""
-    person = host.gallery.require(person_id)
+    person = require_person(host, person_id, day)
+    check_period(day, day)
     zone = host.timezone_of(person)
     with host.database.begin() as connection:
         made = corrections.excuse(connection, person.person_id, day, zone, author, reason)
         return _audit(host, actor, made, connection)
+
+
+def confirm_stay(
+    host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
+) -> Correction:
+    """Says that the person stayed from this day into the next, so no exit and entry were missed."""
+    person = require_person(host, person_id, day)
+    check_period(day, day)
+    zone = host.timezone_of(person)
+    wanted = corrections.decision("approve", person.person_id, day, zone, "stay", author, reason)
+    with host.database.begin() as connection:
+        return _audit(host, actor, corrections.store_one(connection, wanted), connection)
+
+
+def _require_target(host: Installation, target: str) -> None:
+    """To a limited account, the passages and corrections of others do not exist."""
+    host.recorder().catch_up()  # the event may still be in the stream
+    if host.scope.is_limited:
+        with host.database.connect() as connection:
+            row = corrections.find_target(connection, target)
+        try:
+            zone = host.timezone_of(host.gallery.require(row.person_id))
+            require_person(host, row.person_id, local_time(row.time_ms, zone).date())
+        except NoSuchPersonError:
+            raise corrections.no_such_target(target) from None
 
 
 def _audit(host: Installation, actor: str, made: Correction, connection: Transaction) -> Correction:

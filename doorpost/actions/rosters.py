@@ -21,10 +21,10 @@ from records.database import pending
 from records.database.backend import Transaction
 from records.errors import RecordsError
 from records.roster import importing
-from records.roster.dated_facts import SHIFTS_OFF
 from records.roster.dates import Order
 from records.roster.importing import Change
 from records.roster.parsing import Roster, read_roster, roster_of
+from records.work_rules import SHIFTS_OFF
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def add(
 
     with opened() as host:
         made = corrections.add_passage(
-            host, actor(), person_id, time, direction, author=_author(by), reason=why
+            host, actor(), person_id, time, direction, author=author_of(by), reason=why
         )
     print(made.id)
 
@@ -43,7 +43,7 @@ def accept(
     from doorpost.actions import corrections
 
     with opened() as host:
-        print(corrections.accept(host, actor(), target, author=_author(by), reason=why).id)
+        print(corrections.accept(host, actor(), target, author=author_of(by), reason=why).id)
 
 
 @app.command()
@@ -56,7 +56,7 @@ def void(
     from doorpost.actions import corrections
 
     with opened() as host:
-        print(corrections.void(host, actor(), target, author=_author(by), reason=why).id)
+        print(corrections.void(host, actor(), target, author=author_of(by), reason=why).id)
 
 
 @app.command()
@@ -66,8 +66,23 @@ def excuse(person_id: PersonId, day: Day, why: Why, by: By = None) -> None:
 
     with opened() as host:
         date = parse_day(day, host.timezone_of(host.gallery.require(person_id)))
-        print(corrections.excuse(host, actor(), person_id, date, author=_author(by), reason=why).id)
+        print(
+            corrections.excuse(host, actor(), person_id, date, author=author_of(by), reason=why).id
+        )
 
 
-def _author(by: str | None) -> str:
+@app.command()
+def stayed(person_id: PersonId, day: Day, why: Why, by: By = None) -> None:
+    """Confirm that they stayed from this day into the next, and that no passage was missed."""
+    from doorpost.actions import corrections
+
+    with opened() as host:
+        date = parse_day(day, host.timezone_of(host.gallery.require(person_id)))
+        made = corrections.confirm_stay(
+            host, actor(), person_id, date, author=author_of(by), reason=why
+        )
+    print(made.id)
+
+
+def author_of(by: str | None) -> str:
     return by or getpass.getuser()

@@ -1,39 +1,56 @@
 """Corrections to attendance. Each says who made it, when and why, and deletes nothing."""
 
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, tzinfo
 from typing import Any, Literal
-from uuid import UUID, uuid4, uuid5
+from uuid import UUID, uuid5
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Row
-from sqlalchemy.exc import IntegrityError
 
-from common.times import DAY_MS, now_ms, unix_ms
+from common.times import now_ms, unix_ms
 from records.database import tables
+from records.database.backend import insert_into
 from records.errors import RecordsError
-from records.recorder import queue_for_feed
+from records.recorder import FUTURE_MS, announce_changes
 
 MAX_REASON_CHARS = 1000
-ACCEPTANCE_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570003")
+IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570003")
+
+Kind = Literal["add", "estimate", "accept", "void", "excuse", "approve", "keep"]
+ADDING: tuple[Kind, ...] = "add", "estimate"
+OF_A_DAY: tuple[Kind, ...] = "excuse", "approve", "keep"
 
 
 @dataclass(frozen=True)
 class Correction:
-    """Adds a passage, accepts a spoof as one, voids a passage or correction, or excuses a day."""
+    """Adds a passage or an estimate of one, accepts a spoof, voids, or decides about a day."""
 
-    kind: Literal["add", "accept", "void", "excuse"]
+    kind: Kind
     person_id: str
     time_ms: int
-    """The time of the passage. For an excuse, noon of its day."""
+    """The time of the passage. For a decision, noon of its day."""
     author: str
     reason: str
     direction: str | None = None
     target: str | None = None
-    """The id of what is accepted or void, or the date that is excused."""
-    id: str = field(default_factory=lambda: str(uuid4()))
+    """The id of what is accepted or void. For a decision, its date and what is approved or kept."""
+    id: str = ""
     made_ms: int = field(default_factory=now_ms)
+
+    @property
+    def day(self) -> date | None:
+        """The day that a decision is about."""
+        return (
+            date.fromisoformat(self.target[:10]) if self.target and self.kind in OF_A_DAY else None
+        )
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """What it does, whoever made it and for whatever reason."""
+        return self.kind, self.person_id, self.time_ms, self.direction, self.target
 
 
 def add(
@@ -46,30 +63,26 @@ def add(
 ) -> Correction:
     """Adds a passage that no camera recorded."""
     time_ms = round(moment.timestamp() * 1000)
-    if time_ms > now_ms() + 366 * DAY_MS:
-        raise RecordsError(f"{moment.date()} is over a year away. Check the date.")
-    return _store(connection, Correction("add", person_id, time_ms, author, reason, direction))
+    if time_ms > now_ms() + FUTURE_MS:
+        raise RecordsError(
+            f"{moment:%Y-%m-%d %H:%M} is still to come. Add a passage once it has happened."
+        )
+    return store_one(connection, Correction("add", person_id, time_ms, author, reason, direction))
+
+
+def decision(
+    kind: Kind, person_id: str, day: date, zone: tzinfo, what: str, author: str, reason: str
+) -> Correction:
+    """A decision about a day, which is yet to be stored. See `records.attendance.decisions`."""
+    noon_ms = unix_ms(datetime.combine(day, time(12)), zone)
+    return Correction(kind, person_id, noon_ms, author, reason, target=f"{day} {what}".strip())
 
 
 def excuse(
     connection: Connection, person_id: str, day: date, zone: tzinfo, author: str, reason: str
 ) -> Correction:
-    """Makes a day count as off for the person."""
-    noon_ms = unix_ms(datetime.combine(day, time(12)), zone)
-    return _store(
-        connection, Correction("excuse", person_id, noon_ms, author, reason, target=day.isoformat())
-    )
-
-
-def _store(connection: Connection, correction: Correction) -> Correction:
-    for what, text in (("an author", correction.author), ("a reason", correction.reason)):
-        if not text.strip() or "\0" in text:
-            raise RecordsError(f"A correction needs {what}.")
-        if len(text.strip()) > MAX_REASON_CHARS:
-            raise RecordsError(f"Give {what} of up to {MAX_REASON_CHARS} characters.")
-    connection.execute(tables.corrections.insert(), asdict(correction))
-    queue_for_feed(connection, [(correction.person_id, correction.time_ms)])
-    return correction
+    """Excuses the day's absence, lateness and early leaving."""
+    return store_one(connection, decision("excuse", person_id, day, zone, "", author, reason))
 
 
 def accept(connection: Connection, target: str, author: str, reason: str) -> Correction:
@@ -80,64 +93,110 @@ def accept(connection: Connection, target: str, author: str, reason: str) -> Cor
             f"No spoof has the id {target!r}, and only a spoof can be accepted. "
             "The report of spoofs has the ids."
         )
-    earlier = between(connection, event.time_ms, event.time_ms)
-    if target not in accepted(earlier):
-        # Two requests at once work out the same id, so the database takes only one of them.
-        count = sum(each.target == target for each in earlier)
-        made = replace(
-            _after(earlier, "accept", event, author, reason),
-            direction=event.direction,
-            id=str(uuid5(ACCEPTANCE_IDS, f"{target} {count}")),
-        )
-        with suppress(IntegrityError):
-            return _store(connection, made)
-    raise RecordsError(f"The spoof {target!r} is accepted already.")
+    wanted = Correction(
+        "accept", event.person_id, event.time_ms, author, reason, event.direction, target
+    )
+    if not (stored := store(connection, [wanted])):
+        raise RecordsError(f"The spoof {target!r} is accepted already.")
+    return stored[0]
 
 
 def void(connection: Connection, target: str, author: str, reason: str) -> Correction:
     """Voids a passage, or an earlier correction of any kind."""
-    event = _row(connection, tables.events, target)
-    row = event or _row(connection, tables.corrections, target)
-    if row is None or not row.person_id:
-        raise RecordsError(
-            f"No passage or correction has the id {target!r}. The report of passages has the ids."
-        )
+    row = find_target(connection, target)
     earlier = between(connection, row.time_ms, row.time_ms)
-    if event and event.type == "spoof" and target not in accepted(earlier):
+    if getattr(row, "type", None) == "spoof" and target not in accepted(earlier):
         raise RecordsError(
             f"The spoof {target!r} is not accepted, so it is no passage and needs no voiding."
         )
-    return _store(connection, _after(earlier, "void", row, author, reason))
+    wanted = Correction("void", row.person_id, row.time_ms, author, reason, target=target)
+    return store_one(connection, wanted)
+
+
+def find_target(connection: Connection, target: str) -> Row[Any]:
+    """The event or the correction with this id. Both have a `person_id` and a `time_ms`."""
+    row = _row(connection, tables.events, target) or _row(connection, tables.corrections, target)
+    if row is None or not row.person_id:
+        raise no_such_target(target)
+    return row
+
+
+def no_such_target(target: str) -> RecordsError:
+    return RecordsError(
+        f"No passage or correction has the id {target!r}. The report of passages has the ids."
+    )
+
+
+def store(connection: Connection, wanted: Sequence[Correction]) -> list[Correction]:
+    """Stores the corrections that do not stand already, and returns those."""
+    if not wanted:
+        return []
+    for what, texts in (
+        ("an author", {each.author for each in wanted}),
+        ("a reason", {each.reason for each in wanted}),
+    ):
+        if any(not text.strip() or "\0" in text for text in texts):
+            raise RecordsError(f"A correction needs {what}.")
+        if any(len(text.strip()) > MAX_REASON_CHARS for text in texts):
+            raise RecordsError(f"Give {what} of up to {MAX_REASON_CHARS} characters.")
+    times_ms = [each.time_ms for each in wanted]
+    earlier_at = defaultdict(list)
+    for each in between(connection, min(times_ms), max(times_ms)):
+        earlier_at[each.person_id, each.time_ms].append(each)
+    new = []
+    for each in wanted:
+        earlier = earlier_at[each.person_id, each.time_ms]
+        if not _standing_twin(earlier, each):
+            # Two requests at once work out the same id, so the database takes only one of them.
+            count = sum(other.content == each.content for other in earlier)
+            # It sorts after the earlier ones, whatever the clock says.
+            made_ms = max([each.made_ms, *(other.made_ms + 1 for other in earlier)])
+            new.append(
+                replace(each, id=str(uuid5(IDS, repr((each.content, count)))), made_ms=made_ms)
+            )
+    if not new:
+        return []
+    insert = insert_into(connection, tables.corrections).on_conflict_do_nothing()
+    rows = [vars(each) for each in new]
+    taken = set(connection.scalars(insert.returning(tables.corrections.c.id), rows))
+    announce_changes(connection, [(each.person_id, each.time_ms) for each in new])
+    return [each for each in new if each.id in taken]
+
+
+def store_one(connection: Connection, wanted: Correction) -> Correction:
+    """Stores one. A repeat, as from a second click, gives the correction that stands."""
+    if stored := store(connection, [wanted]):
+        return stored[0]
+    return _standing_twin(between(connection, wanted.time_ms, wanted.time_ms), wanted) or wanted
+
+
+def _standing_twin(earlier: Sequence[Correction], wanted: Correction) -> Correction | None:
+    """The earlier correction that does the same, unless it has been undone or overruled."""
+    last = None
+    for each in standing(earlier):
+        overrules = wanted.kind in ("accept", "void") and each.target == wanted.target
+        if overrules or each.content == wanted.content:
+            last = each
+    return last if last and last.kind == wanted.kind else None
 
 
 def _row(connection: Connection, table: sql.Table, row_id: str) -> Row[Any] | None:
     return connection.execute(table.select().where(table.c.id == row_id)).first()
 
 
-def _after(
-    earlier: list[Correction],
-    kind: Literal["accept", "void"],
-    target: Row[Any],
-    author: str,
-    reason: str,
-) -> Correction:
-    """A correction of the target that sorts after the earlier ones, whatever the clock says."""
-    made_ms = max([now_ms(), *(each.made_ms + 1 for each in earlier)])
-    return Correction(
-        kind, target.person_id, target.time_ms, author, reason, target=target.id, made_ms=made_ms
-    )
-
-
-def between(connection: Connection, start_ms: int, end_ms: int) -> list[Correction]:
+def between(
+    connection: Connection, start_ms: int, end_ms: int, person_ids: Iterable[str] | None = None
+) -> list[Correction]:
     """The corrections that apply to a time in the span, in the order in which they were made."""
     columns = tables.corrections.c
-    query = tables.corrections.select().where(columns.time_ms.between(start_ms, end_ms))
-    return [
-        Correction(**row) for row in connection.execute(query.order_by(columns.made_ms)).mappings()
-    ]
+    fields = [columns[name] for name in Correction.__dataclass_fields__]
+    query = sql.select(*fields).where(columns.time_ms.between(start_ms, end_ms))
+    if person_ids is not None:
+        query = query.where(columns.person_id.in_(person_ids))
+    return [Correction(*row) for row in connection.execute(query.order_by(columns.made_ms))]
 
 
-def voided(corrections: list[Correction]) -> set[str | None]:
+def voided(corrections: Sequence[Correction]) -> set[str | None]:
     """The ids that no longer count. A void that is void itself has no effect."""
     void_ids: set[str | None] = set()
     for correction in reversed(corrections):
@@ -146,21 +205,16 @@ def voided(corrections: list[Correction]) -> set[str | None]:
     return void_ids
 
 
-def accepted(corrections: list[Correction]) -> dict[str, Correction]:
+def standing(corrections: Sequence[Correction]) -> list[Correction]:
+    """Those that have not been undone."""
+    void_ids = voided(corrections)
+    return [each for each in corrections if each.id not in void_ids]
+
+
+def accepted(corrections: Sequence[Correction]) -> dict[str, Correction]:
     """The spoofs that count as passages, by id, each with its acceptance.
 
     Of the corrections to a spoof that are not void, the last one decides.
     """
-    void_ids = voided(corrections)
-    last = {each.target: each for each in corrections if each.target and each.id not in void_ids}
+    last = {each.target: each for each in standing(corrections) if each.target}
     return {target: each for target, each in last.items() if each.kind == "accept"}
-
-
-def excuses(corrections: list[Correction]) -> dict[tuple[str, date], str]:
-    """The reason for each excuse that is not void, by person id and date."""
-    void_ids = voided(corrections)
-    return {
-        (each.person_id, date.fromisoformat(each.target)): each.reason
-        for each in corrections
-        if each.kind == "excuse" and each.target and each.id not in void_ids
-    }

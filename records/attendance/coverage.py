@@ -1,11 +1,12 @@
 """Whether all of a site's entrances had a working camera for a stretch of time. No I/O."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from common.spans import Span, overlap
 from events.cameras import CameraRecord
 from events.messages import Coverage
 
@@ -14,9 +15,6 @@ MAX_GAP_MS = 2000
 
 FOR_EVER_MS = 2**62
 REMOVED_AFTER_MS = 600_000
-
-Span = tuple[int, int]
-"""A start and an end, in Unix milliseconds."""
 
 
 class Spans:
@@ -31,6 +29,13 @@ class Spans:
             else:
                 self._starts.append(start_ms)
                 self._ends.append(end_ms)
+
+    def overlap(self, start_ms: int, end_ms: int) -> int:
+        first, stop = bisect_right(self._ends, start_ms), bisect_left(self._starts, end_ms)
+        if first == stop:
+            return 0
+        near = zip(self._starts[first:stop], self._ends[first:stop], strict=True)
+        return overlap(near, start_ms, end_ms)
 
     def cover(self, start_ms: int, end_ms: int) -> bool:
         row = bisect_right(self._starts, start_ms + MAX_GAP_MS) - 1

@@ -2,50 +2,28 @@
 
 `classify_day` decides this for one person and one day, and does no I/O. Nobody counts as absent,
 late or gone early if the cameras could have missed them: such a day is `no_coverage`.
-
-A punch, as at a time clock, is a passage that counts as an entry or an exit.
 """
 
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from common.times import MINUTE_MS
-from records.attendance.pairing import NO_EXIT, Passage, Stays
+from common.times import HOUR_MS, MINUTE_MS
+from records.attendance.statuses import Status
+from records.attendance.stays import Stay
+from records.roster.schedule import ScheduledDay
 
-Status = Literal["present", "late", "absent", "off", "incomplete", "no_coverage"]
 FindGap = Callable[[str, int, int], str | None]
 """Given a direction, a start and an end, returns why a passage could have been missed, if so."""
 
-MARGIN_MS = 120 * MINUTE_MS
-"""People may arrive this long before a shift, and leave this long after it."""
+CALL_OUT_GAP_MS = HOUR_MS
+"""Work outside the shift that is this far from it is a call-out."""
 
-SHORTEST_STAY_MS = 30 * MINUTE_MS
-"""Closer sightings without a direction may be of someone who only lingered at the door."""
+UNSCHEDULED_WAIT_MS = 16 * HOUR_MS
+"""Work outside any shift is taken to go on for this long, before its exit is called missing."""
 
 UNDER_WAY = "the day is not over"
-
-
-class ScheduledDay(NamedTuple):
-    """What is expected of one person on one day."""
-
-    start_ms: int
-    end_ms: int
-    """The span of the shift, even on a day off. Without a shift, that of the calendar day."""
-    has_shift: bool
-    grace_ms: int = 0
-    scheduled_ms: int = 0
-    off: str | None = None
-    """Why the person is not expected, such as the name of a holiday."""
-
-    @property
-    def opens_ms(self) -> int:
-        """The earliest time at which we expect an arrival."""
-        return self.start_ms - MARGIN_MS if self.has_shift else self.start_ms
-
-    @property
-    def closes_ms(self) -> int:
-        """The latest time at which we expect a departure."""
-        return self.end_ms + MARGIN_MS if self.has_shift else self.end_ms
+NO_EXIT = "no exit was seen"
+NO_ENTRY = "no entry was seen"
 
 
 class DayResult(NamedTuple):
@@ -53,37 +31,81 @@ class DayResult(NamedTuple):
 
     status: Status
     inside_ms: int | None = None
+    """The time that the person is known to have been inside."""
     late_min: int | None = None
     left_early_min: int | None = None
     note: str | None = None
 
 
-def classify_day(
-    schedule: ScheduledDay, stays: Stays, find_gap: FindGap, now_ms: int
-) -> DayResult | None:
-    """The day's status and figures, or None while it is too early to call the person absent."""
-    under_way = schedule.opens_ms <= now_ms < schedule.closes_ms
-    # Coverage is asked for only as far as the day has come.
-    until_ms = now_ms if under_way else schedule.closes_ms
-    if not stays.punches:
-        return _day_without_passages(schedule, find_gap, until_ms, under_way)
-    if stays.first_in is None or (stays.fault and not (under_way and _is_still_inside(stays))):
-        return DayResult("incomplete", note=stays.fault)
+def on_shift(stays: Sequence[Stay], schedule: ScheduledDay) -> Sequence[Stay]:
+    """The stays from the first that overlaps the scheduled work to the last. There may be none."""
+    if not schedule.parts:
+        return ()
+    first, last = 0, len(stays)
+    while first < last and stays[first].reach[1] <= schedule.start_ms:
+        first += 1
+    while first < last and stays[last - 1].reach[0] >= schedule.end_ms:
+        last -= 1
+    return stays[first:last]
 
-    inside_ms = stays.inside_ms if stays.last_out else None
+
+def without_call_outs(stays: Sequence[Stay], attended: Sequence[Stay]) -> Sequence[Stay]:
+    """The stays on the shift, and those that adjoin them. If none is on the shift, all of them."""
+    if len(attended) in (0, len(stays)):
+        return stays
+    first, last = stays.index(attended[0]), stays.index(attended[-1])
+    while first and stays[first].start_ms - stays[first - 1].end_ms < CALL_OUT_GAP_MS:
+        first -= 1
+    while last + 1 < len(stays) and stays[last + 1].start_ms - stays[last].end_ms < CALL_OUT_GAP_MS:
+        last += 1
+    return stays[first : last + 1]
+
+
+def is_under_way(
+    schedule: ScheduledDay, stays: Sequence[Stay], all_stays: Sequence[Stay], now_ms: int
+) -> bool:
+    """Whether more of the day may come. `all_stays` are the person's on all days."""
+    if now_ms < schedule.closes_ms:
+        return bool(stays) or schedule.opens_ms <= now_ms
+    if not stays or stays[-1] is not all_stays[-1] or stays[-1].exit:
+        return False
+    return now_ms < stays[-1].start_ms + UNSCHEDULED_WAIT_MS and not on_shift(stays[-1:], schedule)
+
+
+def classify_day(
+    schedule: ScheduledDay,
+    stays: Sequence[Stay],
+    attended: Sequence[Stay],
+    find_gap: FindGap,
+    until_ms: int,
+    under_way: bool,
+) -> DayResult | None:
+    """The day's status and figures, or None while it is too early to call the person absent.
+
+    `attended` are the stays on the shift. `until_ms` is how far the day has come.
+    """
+    if not stays:
+        return _day_without_passages(schedule, find_gap, until_ms, under_way)
+    known_ms = 0
+    for stay in stays:
+        known_ms += stay.known_ms
+    for stay in stays:
+        if not stay.entry:
+            return DayResult("incomplete", known_ms or None, note=NO_ENTRY)
+        if not stay.exit and not (under_way and stay is stays[-1]):
+            return DayResult("incomplete", known_ms or None, note=NO_EXIT)
+
+    inside_ms = known_ms if stays[-1].exit else known_ms or None
     note = UNDER_WAY if under_way else schedule.off
     if not schedule.has_shift:
         return DayResult("present", inside_ms, note=note)
     if schedule.off:
         return DayResult("present", inside_ms, late_min=0, left_early_min=0, note=note)
 
-    late_min = _minutes_late(schedule, stays.first_in)
-    early_min = _minutes_left_early(schedule, stays.last_out, until_ms)
-    if early_min and _exit_is_doubtful(stays):
-        return DayResult("incomplete", note=NO_EXIT)
-
-    gap_before = _gap_before_entry(schedule, stays.first_in, find_gap) if late_min else None
-    gap_after = _gap_after_exit(stays.punches[-1], until_ms, find_gap) if early_min else None
+    first, last = (attended or stays)[0], (attended or stays)[-1]
+    late_min, early_min = _minutes_missed(schedule, attended or stays, until_ms)
+    gap_before = _gap_before_entry(schedule, first, find_gap) if late_min else None
+    gap_after = _gap_after_exit(last, until_ms, find_gap) if early_min else None
     if gap_before or gap_after:
         return DayResult(
             "no_coverage",
@@ -95,19 +117,33 @@ def classify_day(
     return DayResult("late" if late_min else "present", inside_ms, late_min, early_min, note)
 
 
-def _minutes_late(schedule: ScheduledDay, first_in: Passage) -> int:
-    """Whole minutes after the shift's start, or 0 if they are within the grace."""
-    minutes = (first_in.time_ms - schedule.start_ms) // MINUTE_MS
-    return minutes if minutes * MINUTE_MS > schedule.grace_ms else 0
+def _minutes_missed(
+    schedule: ScheduledDay, stays: Sequence[Stay], until_ms: int
+) -> tuple[int, int | None]:
+    """Whole minutes late and left early, over all parts of the shift.
 
-
-def _minutes_left_early(
-    schedule: ScheduledDay, last_out: Passage | None, until_ms: int
-) -> int | None:
-    """Whole minutes before the shift's end. None until it ends, since the person may return."""
-    if last_out is None or until_ms < schedule.end_ms:
-        return None
-    return max(schedule.end_ms - last_out.time_ms, 0) // MINUTE_MS
+    The second is None until the shift ends, since the person may return.
+    """
+    late_ms = early_ms = 0
+    for start_ms, end_ms in schedule.parts:
+        there = stays
+        if len(schedule.parts) > 1:
+            there = [stay for stay in stays if stay.start_ms < end_ms and start_ms < stay.reach[1]]
+        if there:
+            behind_ms = (there[0].start_ms - start_ms) // MINUTE_MS * MINUTE_MS
+            late_ms += min(behind_ms, end_ms - start_ms) if behind_ms > schedule.grace_ms else 0
+            early_ms += min(max(end_ms - there[-1].end_ms, 0), end_ms - start_ms)
+        elif end_ms <= stays[-1].start_ms:
+            late_ms += end_ms - start_ms
+        else:
+            early_ms += end_ms - start_ms
+    if spare_ms := schedule.spare_ms:
+        late_ms, early_ms = (
+            max(late_ms - spare_ms, 0),
+            max(early_ms - max(spare_ms - late_ms, 0), 0),
+        )
+    is_over = stays[-1].exit and until_ms >= schedule.end_ms
+    return late_ms // MINUTE_MS, early_ms // MINUTE_MS if is_over else None
 
 
 def _day_without_passages(
@@ -115,37 +151,22 @@ def _day_without_passages(
 ) -> DayResult | None:
     if schedule.off:
         return DayResult("off", note=schedule.off)
-    if under_way and until_ms <= schedule.start_ms + schedule.grace_ms:
+    if under_way and until_ms <= schedule.start_ms + schedule.grace_ms + schedule.spare_ms:
         return None
     if gap := find_gap("in", schedule.opens_ms, min(schedule.end_ms, until_ms)):
         return DayResult("no_coverage", note=gap)
     return DayResult("absent", inside_ms=0, note=UNDER_WAY if under_way else None)
 
 
-def _is_still_inside(stays: Stays) -> bool:
-    """Whether entries and exits alternate, and only the last entry lacks its exit."""
-    directions = [punch.direction for punch in stays.punches]
-    return directions == ["in", "out"] * (len(directions) // 2) + ["in"]
-
-
-def _exit_is_doubtful(stays: Stays) -> bool:
-    """Whether the last sighting, which has no direction, is too weak to show an early exit.
-
-    It is strong enough only if the entry had no direction either, and the stay is not too short.
-    """
-    first_in, last_out = stays.punches[0], stays.punches[-1]
-    if last_out.added or not last_out.guessed:
-        return False
-    return not first_in.guessed or stays.inside_ms < SHORTEST_STAY_MS
-
-
-def _gap_before_entry(schedule: ScheduledDay, first_in: Passage, find_gap: FindGap) -> str | None:
+def _gap_before_entry(schedule: ScheduledDay, first: Stay, find_gap: FindGap) -> str | None:
     """Why an earlier arrival could have been missed. A time from a correction is trusted."""
-    return None if first_in.added else find_gap("in", schedule.opens_ms, first_in.time_ms)
-
-
-def _gap_after_exit(last_out: Passage, until_ms: int, find_gap: FindGap) -> str | None:
-    """Why a return or a later exit could have been missed. A time from a correction is trusted."""
-    if last_out.added:
+    if first.passages[0].source != "camera":
         return None
-    return find_gap("in", last_out.time_ms, until_ms) or find_gap("out", last_out.time_ms, until_ms)
+    return find_gap("in", schedule.opens_ms, max(first.start_ms, schedule.start_ms))
+
+
+def _gap_after_exit(last: Stay, until_ms: int, find_gap: FindGap) -> str | None:
+    """Why a return or a later exit could have been missed. A time from a correction is trusted."""
+    if last.passages[-1].source != "camera":
+        return None
+    return find_gap("in", last.end_ms, until_ms) or find_gap("out", last.end_ms, until_ms)

@@ -1,48 +1,77 @@
-"""Turning each person's passages into days, which `day_status` classifies and reports show.
+"""Turning each person's passages into days: stays first, then each day's status and doubts.
 
-This module does no SQL: it works on what `queries.load_days` has read. A passage counts by its
-capture time, on the calendar of the person's first site.
+This module does no SQL: it works on what `queries.load` has read. A passage counts by its capture
+time, on the calendar of the person's first site.
 """
 
+from bisect import bisect_right, insort
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
-from functools import cache, partial
-from itertools import pairwise, starmap
+from datetime import date
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from common.hours import WEEK
-from common.times import MINUTE_MS, YEARS, midnight_ms, unix_ms
+from common.times import HOUR_MS, MINUTE_MS, YEARS
 from gallery.people import Person
-from records.attendance.coverage import EntranceCoverage
-from records.attendance.day_status import MARGIN_MS, DayResult, ScheduledDay, classify_day
-from records.attendance.pairing import Passage, Stays, by_day, stays_of
+from records.attendance.blind_spots import BlindSpots
+from records.attendance.coverage import FOR_EVER_MS
+from records.attendance.day_status import (
+    DayResult,
+    classify_day,
+    is_under_way,
+    on_shift,
+    without_call_outs,
+)
+from records.attendance.decisions import NO_DECISIONS, Decisions
+from records.attendance.estimates import NO_PROPOSAL, Estimator, Proposal
+from records.attendance.passages import REPEAT_MS, Hint, Passage
+from records.attendance.statuses import Doubt
+from records.attendance.stays import Stay, by_day, stays_of
+from records.attendance.undirected import LONG_DAY_MS, excess_ms
+from records.attendance.work import Work, with_long_break
 from records.errors import RecordsError
-from records.roster.dated_facts import SHIFTS_OFF, History
-from records.settings import Rules
+from records.roster.schedule import MARGIN_MS, Calendar, ScheduledDay
 
 MAX_DAYS = 400
-AROUND_DAYS = 2
-"""Night shifts and time zones reach this far into the days on each side of a period."""
-
 SETTLING_MS = 30_000
 """Events and coverage that are younger than this may not have reached SQL yet."""
+
+LONG_EXCESS_MS = 10 * HOUR_MS
+LONG_GUESSED_EXCESS_MS = 4 * HOUR_MS
+"""A stay that is this much longer than expected counts, but could hide a night at home."""
+
+FUTURE = "a passage is dated in the future, and does not count"
+
+
+class Timeline(NamedTuple):
+    """One person's schedule and stays, in and around a period."""
+
+    person: Person
+    schedules: Sequence[ScheduledDay]
+    work: Work
+    stays: Sequence[Stay]
+    by_day: Mapping[int, Sequence[Stay]]
+    """By the index of the day in `schedules`."""
 
 
 class Day(NamedTuple):
     """One person's day: what was expected, what was seen, and the result."""
 
     person: Person
-    date: date
     department: str | None
-    shift: str | None
     sites: Sequence[str]
-    zone: ZoneInfo
     schedule: ScheduledDay
-    passages: Sequence[Passage]
-    stays: Stays
+    decisions: Decisions
+    stays: Sequence[Stay]
+    main: Sequence[Stay]
+    """The stays that are no call-out."""
+    is_on_shift: bool
+    under_way: bool
     result: DayResult
+    doubt: Doubt | None = None
+    """Why a person should look at the day."""
+    proposal: Proposal = NO_PROPOSAL
 
 
 def check_period(first: date, last: date) -> None:
@@ -53,141 +82,191 @@ def check_period(first: date, last: date) -> None:
         )
 
 
-def dates_around(first: date, last: date) -> list[date]:
-    """The dates of a period, with `AROUND_DAYS` more on each side."""
-    offsets = range(-AROUND_DAYS, (last - first).days + 1 + AROUND_DAYS)
-    return [first + timedelta(offset) for offset in offsets]
-
-
 @dataclass
 class Attendance:
     """The records of some people in and around a period, and their days as of `now_ms`."""
 
-    rules: Rules
-    people: Sequence[Person]
+    calendar: Calendar
     first: date
     last: date
     now_ms: int
-    history: History
-    passages: Mapping[str, Sequence[Passage]]
-    """By person id, in order of time, and with the corrections applied."""
-    excuses: Mapping[tuple[str, date], str]
-    """The reason for each excused day, by person id and date."""
-    coverage: EntranceCoverage
-    rescanned: EntranceCoverage
-    """The part of `coverage` that comes from scanning recorded footage."""
     latest_ms: int
     """The later of `now_ms` and the end of the coverage. Days after it are still to come."""
+    dates: Mapping[str, Sequence[date]]
+    """By person id: the period, and as many days around it as their stays need."""
+    passages: Mapping[str, Sequence[Passage]]
+    """By person id, in order of time, and with the corrections applied."""
+    hints: Mapping[str, Sequence[Hint]]
+    decisions: Mapping[str, Mapping[date, Decisions]]
+    blind_spots: BlindSpots
 
-    def __post_init__(self) -> None:
-        self._dates = dates_around(self.first, self.last)
-        self._usual_schedule = cache(self._schedule_of)
+    def timeline_of(self, person: Person) -> Timeline:
+        who = person.person_id
+        passages = self.passages.get(who, ())
+        schedules = [
+            with_long_break(day, passages) if day.break_ms >= MARGIN_MS else day
+            for day in self.calendar.days_of(person, self.dates[who])
+        ]
+        decided = self.decisions.get(who, {})
+        work = Work(schedules, {day for day, each in decided.items() if each.stayed_on})
+        stays = stays_of(passages, work, self.now_ms)
+        return Timeline(person, schedules, work, stays, by_day(stays, work))
 
-    def days(self) -> Iterator[Day]:
-        """Each day on which someone was seen or was on the staff, by person and then by date."""
-        for person in self.people:
-            yield from self._days_of(person)
+    def days_of(self, timeline: Timeline, indexes: range | None = None) -> Iterator[Day]:
+        """Each day on which the person was seen, or was on the staff.
 
-    def _days_of(self, person: Person) -> Iterator[Day]:
-        person_id, history = person.person_id, self.history
-        plans = []
-        for day in self._dates:
-            site_names = history.on(person_id, "sites", day)
-            sites = site_names.split() if site_names else person.sites
-            shift = history.on(person_id, "shift", day) or None
-            plans.append((day, sites, shift, self._usual_schedule(shift, sites[0], day)))
-        schedules = [schedule for _, _, _, schedule in plans]
-        boundaries_ms = sorted(starmap(_boundary_ms, pairwise(schedules)))
-        daily_passages = by_day(self.passages.get(person_id, ()), boundaries_ms)
-
-        # The first and the last date only supply a boundary.
-        for (day, sites, shift, usual), passages in zip(plans[1:-1], daily_passages, strict=True):
-            if not self.first <= day <= self.last:
-                continue
-            if not passages and not self._is_on_staff(person, day, usual):
-                continue
-            schedule, stays = self._with_time_off(usual, person_id, day), stays_of(passages)
-            find_gap = partial(self._find_gap, person, sites, day)
-            if result := classify_day(schedule, stays, find_gap, self.now_ms - SETTLING_MS):
-                department = history.on(person_id, "department", day) or None
-                zone = self.rules.site(sites[0]).timezone
-                yield Day(
-                    person, day, department, shift, sites, zone, schedule, passages, stays, result
-                )
-
-    def _schedule_of(self, shift_name: str | None, site_name: str, day: date) -> ScheduledDay:
-        """The day of anyone with this shift at this site, before their own leave or excuse."""
-        site, key = self.rules.site(site_name), (shift_name or "default").casefold()
-        shift, zone = self.rules.shifts.get(key), site.timezone
-        is_workday = shift.falls_on(day) if shift else WEEK[day.weekday()] in site.workdays
-        off = SHIFTS_OFF.get(key) or self.history.holiday(site_name, day)
-        if not off and not is_workday:
-            off = "day off"
-        if shift is None:
-            start_ms, end_ms = midnight_ms(day, zone), midnight_ms(day + timedelta(1), zone)
-            return ScheduledDay(start_ms, end_ms, has_shift=False, off=off)
-        start_ms, end_ms = (unix_ms(each, zone) for each in shift.span(day))
-        return ScheduledDay(
-            start_ms,
-            end_ms,
-            has_shift=True,
-            grace_ms=round(shift.grace_min * MINUTE_MS),
-            scheduled_ms=0 if off else end_ms - start_ms - round(shift.break_min * MINUTE_MS),
-            off=off,
+        Those of the period, or else those that have these indexes in the timeline.
+        """
+        person, history = timeline.person, self.calendar.history
+        who, origin = person.person_id, timeline.schedules[0].date
+        indexes = indexes or range((self.first - origin).days, (self.last - origin).days + 1)
+        dates = self.dates[who][indexes.start : indexes.stop]
+        facts = (
+            history.each_day(who, each, dates) for each in ("department", "sites", "employment")
         )
+        for n, department, site_names, employed in zip(indexes, *facts, strict=True):
+            schedule, stays = timeline.schedules[n], timeline.by_day.get(n, ())
+            if stays or is_on_staff(person, schedule, employed):
+                sites = site_names.split() if site_names else person.sites
+                if day := self._day(timeline, schedule, stays, department or None, sites):
+                    yield day
 
-    def _with_time_off(self, usual: ScheduledDay, person_id: str, day: date) -> ScheduledDay:
-        if (excuse := self.excuses.get((person_id, day))) is not None:
-            return usual._replace(off=f"excused: {excuse}", scheduled_ms=0)
-        if (leave := self.history.on(person_id, "leave", day)) is not None:
-            return usual._replace(off=leave, scheduled_ms=0)
-        return usual
-
-    def _is_on_staff(self, person: Person, day: date, schedule: ScheduledDay) -> bool:
-        """Whether the person gets a row on a day without passages. Future workdays get none."""
-        if schedule.start_ms > self.latest_ms and not schedule.off:
-            return False
-        if person.retired_s and schedule.start_ms > 1000 * person.retired_s:
-            return False
-        if (employed := self.history.on(person.person_id, "employment", day)) is None:
-            # No roster names them yet, so they count from their first photo.
-            return schedule.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
-        first, _, last = employed.partition("/")
-        return first <= day.isoformat() <= (last or "9999")
-
-    def _find_gap(
+    def _day(
         self,
-        person: Person,
+        timeline: Timeline,
+        schedule: ScheduledDay,
+        stays: Sequence[Stay],
+        department: str | None,
         sites: Sequence[str],
-        day: date,
-        direction: str,
-        start_ms: int,
-        end_ms: int,
-    ) -> str | None:
-        """Why the person could have passed unrecognised: an outage, no consent, or no photo."""
-        if outage := self.coverage.find_gap(sites, direction, start_ms, end_ms):
-            return outage
-        # A later scan of footage was matched against the later gallery, so a consent or a photo
-        # counts for it even if it came after the day itself.
-        rescanned = not self.rescanned.find_gap(sites, direction, start_ms, end_ms)
-        if any(self.rules.site(site).require_consent for site in sites):
-            consent = self.history.fact_on(person.person_id, "consent", day)
-            was_given = consent and consent.value and consent.value <= day.isoformat()
-            was_recorded = consent and (consent.made_ms <= start_ms or rescanned)
-            if not (was_given and was_recorded):
-                return "no consent was on record, so they were not recognised"
-        if person.had_a_face(start_ms / 1000, end_ms / 1000) or (rescanned and person.photo_ids):
+    ) -> Day | None:
+        person, now_ms = timeline.person, self.now_ms - SETTLING_MS
+        decisions = self.decisions.get(person.person_id, {}).get(schedule.date, NO_DECISIONS)
+        under_way = is_under_way(schedule, stays, timeline.stays, now_ms)
+        attended = on_shift(stays, schedule)
+        doubt: Doubt | None = None
+        result: DayResult | None
+        if not stays and schedule.start_ms > self.latest_ms:
+            result, doubt = self._day_to_come(person, schedule)
+        elif stays or schedule.off or not (result := _within_a_stay(timeline, schedule)):
+            find_gap = partial(self.blind_spots.find, person, sites, schedule.date)
+            until_ms = now_ms if under_way else schedule.closes_ms
+            result = classify_day(schedule, stays, attended, find_gap, until_ms, under_way)
+        if decisions.excuse is not None:
+            result = _excused(result, bool(stays), decisions.excuse)
+        if result is None:
             return None
-        return "they had no photo enrolled"
+        main = without_call_outs(stays, attended)
+        day = Day(
+            person,
+            department,
+            sites,
+            schedule,
+            decisions,
+            stays,
+            main,
+            bool(attended),
+            under_way,
+            result,
+            doubt,
+        )
+        return day if doubt or result.status == "off" else self._with_doubt(day, timeline)
+
+    def _day_to_come(
+        self, person: Person, schedule: ScheduledDay
+    ) -> tuple[DayResult | None, Doubt | None]:
+        """A future day has a row only if there is something to say."""
+        hints = self.hints.get(person.person_id, ())
+        if any(schedule.opens_ms <= each.time_ms < schedule.closes_ms for each in hints):
+            return DayResult("incomplete", note=FUTURE), "future"
+        note = schedule.off or ", ".join(each.name for each in schedule.leave)
+        return DayResult("off", note=note) if note else None, None
+
+    def _with_doubt(self, day: Day, timeline: Timeline) -> Day:
+        """Adds why a person should look at the day, if they should, and what we propose."""
+        status, _, late_min, early_min, _ = day.result
+        is_open = status in ("incomplete", "no_coverage")
+        is_short = status == "absent" or late_min or (early_min or 0) * MINUTE_MS > REPEAT_MS
+        proposal = NO_PROPOSAL
+        if is_open or is_short:
+            find_outage = partial(self.blind_spots.coverage.find_gap, day.sites)
+            estimator = Estimator(
+                day.schedule,
+                day.stays,
+                timeline.stays,
+                self.hints.get(day.person.person_id, ()),
+                find_outage if is_open else lambda *_: None,
+                self.now_ms,
+            )
+            is_due = not day.schedule.off and day.decisions.excuse is None
+            proposal = estimator.propose(fill_in=is_due, under_way=day.under_way)
+        doubt = _doubt_of(day, proposal, timeline.work)
+        return day._replace(doubt=doubt, proposal=proposal) if doubt else day
 
 
-def _boundary_ms(before: ScheduledDay, after: ScheduledDay) -> int:
-    """When one day ends and the next begins: halfway between their shifts.
+def date_of(timeline: Timeline, time_ms: int, direction: str | None) -> date:
+    """The day on which a passage at this time counts, or would count."""
+    schedules = timeline.schedules
+    for n, stays in timeline.by_day.items():
+        if stays[0].start_ms <= time_ms <= stays[-1].end_ms:
+            return schedules[n].date
+    passages = [each for stay in timeline.stays for each in stay.passages]
+    insort(passages, Passage(time_ms, direction, source="trusted"), key=attrgetter("time_ms"))
+    stays_then = stays_of(passages, timeline.work, FOR_EVER_MS)
+    for n, stays in by_day(stays_then, timeline.work).items():
+        if stays[0].start_ms - REPEAT_MS <= time_ms <= stays[-1].end_ms + REPEAT_MS:
+            return schedules[n].date
+    return schedules[timeline.work.date_index(time_ms)].date
 
-    If either has no shift it is midnight, unless that is too near the other's shift.
-    """
-    if before.has_shift == after.has_shift:
-        return (before.end_ms + after.start_ms) // 2
-    if before.has_shift:
-        return max(after.start_ms, before.end_ms + 2 * MARGIN_MS)
-    return min(before.end_ms, after.start_ms - 2 * MARGIN_MS)
+
+def _doubt_of(day: Day, proposal: Proposal, work: Work) -> Doubt | None:
+    if day.result.status == "incomplete":
+        return "gap"
+    if proposal.passages or day.result.status == "no_coverage":
+        hinted = {each.basis.kind for each in proposal.passages if isinstance(each.basis, Hint)}
+        if "spoof" in hinted:
+            return "spoof"
+        if day.result.status == "no_coverage":
+            return "unwatched"
+        return "future" if "future" in hinted else "nearest" if hinted else "half_day"
+    if day.under_way:
+        return None
+    if day.stays and not day.is_on_shift and day.schedule.parts and not day.schedule.off:
+        return "outside_shift" if day.decisions.excuse is None else None
+    for stay in day.stays:
+        if stay.known_ms > LONG_DAY_MS and not day.decisions.stayed_on:
+            is_guessed = not (stay.passages[0].direction and stay.passages[-1].direction)
+            limit_ms = LONG_GUESSED_EXCESS_MS if is_guessed else LONG_EXCESS_MS
+            if excess_ms(stay.start_ms, stay.end_ms, work) > limit_ms:
+                return "long_stay"
+    return None
+
+
+def is_on_staff(person: Person, schedule: ScheduledDay, employed: str | None) -> bool:
+    if person.retired_s and schedule.start_ms > 1000 * person.retired_s:
+        return False
+    if employed is None:
+        # No roster names them yet, so they count from their first photo.
+        return schedule.end_ms > 1000 * min(person.face_changes_s, default=float("inf"))
+    first, _, last = employed.partition("/")
+    return employed == "/" or first <= schedule.date.isoformat() <= (last or "9999")
+
+
+def _within_a_stay(timeline: Timeline, schedule: ScheduledDay) -> DayResult | None:
+    """Someone who is inside at the middle of a day is not absent, though the stay is another day's."""
+    middle_ms = (schedule.start_ms + schedule.end_ms) // 2
+    n = bisect_right(timeline.stays, middle_ms, key=attrgetter("start_ms"))
+    if n and timeline.stays[n - 1].end_ms > middle_ms:
+        return DayResult("present", 0, note="their stay counts on the day on which it began")
+    return None
+
+
+def _excused(result: DayResult | None, has_stays: bool, reason: str) -> DayResult:
+    """An excuse takes away the blame. It changes neither the schedule nor the hours."""
+    note = f"excused: {reason}"
+    if result is None or (not has_stays and result.status != "present"):
+        return DayResult("off", note=note)
+    if result.status == "incomplete":
+        return result._replace(note=f"{result.note}; {note}")
+    has_shift = result.late_min is not None or result.status != "present"
+    missed_min = 0 if has_shift else None
+    return DayResult("present", result.inside_ms, missed_min, missed_min, note)

@@ -15,13 +15,14 @@ from uuid import UUID, uuid4, uuid5
 from redis import Redis
 from sqlalchemy import Connection
 
-from common.times import iso_utc, midnight_ms
+from common.spans import Span
+from common.times import iso_utc
 from events.schema import ATTENDANCE
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
-from records.attendance.coverage import Span
-from records.attendance.days import Day
+from records.attendance.days import Timeline
+from records.attendance.work import SPELL_GAP_MS
 from records.database import tables
 from records.database.backend import insert_new
 from records.recorder import queue_for_feed
@@ -32,6 +33,7 @@ PUNCH_IDS = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570002")
 
 Punch = tuple[str, int, str]
 """A person's id, a time in ms, and a type such as `check_in`. Its repr goes into a message's id."""
+Details = Mapping[str, str | bool | None]
 
 
 class _Message(NamedTuple):
@@ -41,7 +43,7 @@ class _Message(NamedTuple):
     person_id: str
     time_ms: int
     type: str
-    details: Mapping[str, str | None]
+    details: Details
 
     def as_json(self) -> str:
         head = {"id": self.id, "type": self.type, "time": iso_utc(_utc(self.time_ms))}
@@ -65,10 +67,11 @@ def publish_changes(
         ids_by_day[_utc(row.time_ms).date()].add(row.person_id)
     for day, person_ids in ids_by_day.items():
         people = [person for person in map(find, sorted(person_ids)) if person]
-        first, last = day - timedelta(2), day + timedelta(2)
-        days = queries.load_days(connection, rules, people, first, last, now_ms)
-        span_ms = midnight_ms(day - timedelta(1), UTC), midnight_ms(day + timedelta(2), UTC)
-        punches = _settled_punches(connection, days, span_ms, now_ms)
+        first, last = day - timedelta(1), day + timedelta(1)
+        calendar = queries.load_calendar(connection, rules, person_ids)
+        attendance = queries.load(connection, calendar, people, first, last, now_ms)
+        span_ms = queries.span_of(first, last)
+        punches = _settled_punches(connection, map(attendance.timeline_of, people), span_ms, now_ms)
         for message in _record_changes(connection, people, punches, span_ms):
             redis.xadd(ATTENDANCE, {"type": message.type, "json": message.as_json()})
     return len(rows)
@@ -93,23 +96,35 @@ def _take_batch(connection: Connection, now_ms: int) -> Sequence[Any]:
 
 
 def _settled_punches(
-    connection: Connection, days: Iterable[Day], span_ms: Span, now_ms: int
-) -> dict[Punch, date]:
-    """The punches in the span, with their dates. One that may yet change is queued for later."""
-    punches = {}
-    for day in days:
-        person_id, closes_ms = day.person.person_id, day.schedule.closes_ms
-        for punch in day.stays.punches:
-            if punch.guessed and punch.direction == "out" and now_ms < closes_ms:
+    connection: Connection, timelines: Iterable[Timeline], span_ms: Span, now_ms: int
+) -> dict[Punch, Details]:
+    """The punches in the span. One that may yet change is queued for later."""
+    punches: dict[Punch, Details] = {}
+    for timeline in timelines:
+        person_id = timeline.person.person_id
+        for n, stays in timeline.by_day.items():
+            schedule = timeline.schedules[n]
+            for punch in (end for stay in stays for end in (stay.entry, stay.exit) if end):
+                if punch.source == "schedule" or not span_ms[0] <= punch.time_ms <= span_ms[1]:
+                    continue
                 # At a door used both ways, only the day's end shows which sighting was the last.
-                queue_for_feed(connection, [(person_id, punch.time_ms)], closes_ms)
-            elif span_ms[0] <= punch.time_ms <= span_ms[1]:
-                punches[person_id, punch.time_ms, f"check_{punch.direction}"] = day.date
+                due_ms = schedule.closes_ms
+                if punch.time_ms > due_ms:
+                    due_ms = punch.time_ms + SPELL_GAP_MS
+                if punch.guessed and punch.direction == "out" and now_ms < due_ms:
+                    queue_for_feed(connection, [(person_id, punch.time_ms)], due_ms)
+                    continue
+                details: Details = {"date": schedule.date.isoformat()}
+                mark = {"estimated": True} if punch.source == "estimate" else {}
+                punches[person_id, punch.time_ms, f"check_{punch.direction}"] = {**details, **mark}
     return punches
 
 
 def _record_changes(
-    connection: Connection, people: Sequence[Person], punches: Mapping[Punch, date], span_ms: Span
+    connection: Connection,
+    people: Sequence[Person],
+    punches: Mapping[Punch, Details],
+    span_ms: Span,
 ) -> list[_Message]:
     """Updates the table of what is published, and returns the messages that say what changed."""
     table, person_ids = tables.punches, [person.person_id for person in people]
@@ -125,7 +140,7 @@ def _record_changes(
         for (person_id, time_ms, _), target in wrong.items()
     ]
 
-    corrected = [c for c in corrections.between(connection, *span_ms) if c.person_id in person_ids]
+    corrected = corrections.between(connection, *span_ms, person_ids)
     published_ids = {row.id for row in rows}
     additions = [_correction_message(each) for each in corrected if each.id not in published_ids]
     for punch in sorted(punches.keys() - published.keys()):
@@ -133,7 +148,7 @@ def _record_changes(
         # it a new id when one of them brings it back after a retraction.
         correction_count = sum(each.person_id == punch[0] for each in corrected)
         punch_id = str(uuid5(PUNCH_IDS, repr((punch, correction_count))))
-        additions.append(_Message(punch_id, *punch, {"date": punches[punch].isoformat()}))
+        additions.append(_Message(punch_id, *punch, punches[punch]))
     insert_new(connection, table, [message.as_row() for message in additions])
     return retractions + additions
 

@@ -1,66 +1,118 @@
 """What attendance reads from SQL: the recorder's passages, corrections, coverage and the roster."""
 
-from bisect import insort
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, timedelta
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from common.times import midnight_ms
+from common.spans import Span
+from common.times import DAY_MS, HOUR_MS, dates_from, midnight_ms
 from events.cameras import CameraRecord
-from events.history import NAMED_TYPES
 from events.messages import Coverage
 from gallery.people import Person
-from records.attendance import corrections
-from records.attendance.corrections import Correction
-from records.attendance.coverage import EntranceCoverage, Span, current_cameras
-from records.attendance.days import Attendance, Day, check_period, dates_around
-from records.attendance.pairing import Passage
+from records.attendance import corrections, decisions
+from records.attendance.blind_spots import BlindSpots, Scan
+from records.attendance.corrections import ADDING
+from records.attendance.coverage import EntranceCoverage, current_cameras
+from records.attendance.days import Attendance
+from records.attendance.decisions import Decisions
+from records.attendance.passages import Hint, Passage, Source
 from records.database import tables
-from records.roster import dated_facts
+from records.recorder import FUTURE_MS
+from records.roster import dated_facts, dated_rules
+from records.roster.schedule import Calendar
 from records.settings import Rules
 
 MAX_FILTERED_PEOPLE = 500
 """For more people than this, everyone's rows are read, rather than listing the ids in the SQL."""
 
+AROUND = timedelta(3)
+"""The passages of these days on each side of a period show where nearly everyone's stays end."""
 
-def load_days(
+FAR_AROUND = timedelta(35)
+"""For the others, this much is read. So it is the longest stay that every report sees whole."""
+
+CLEAR_REST_MS = 14 * HOUR_MS
+PASSAGE_TYPES = ("recognized", "punch", "spoof")
+TIME = attrgetter("time_ms")
+
+
+class Seen(NamedTuple):
+    """What is on record of some people in some time, by person id, and in order of time."""
+
+    passages: dict[str, list[Passage]]
+    hints: dict[str, list[Hint]]
+    decisions: dict[str, dict[date, Decisions]]
+
+
+def load(
     connection: Connection,
-    rules: Rules,
+    calendar: Calendar,
     people: Sequence[Person],
     first: date,
     last: date,
     now_ms: int,
-) -> Iterator[Day]:
-    """Reads these people's records at once, and works out their days from `first` to `last`."""
-    check_period(first, last)
-    dates = dates_around(first, last)
-    span_ms = midnight_ms(dates[0], UTC), midnight_ms(dates[-1] + timedelta(1), UTC)
-    person_ids = ids_if_few(people)
-    corrected = corrections.between(connection, *span_ms)
-
-    history = dated_facts.History(dated_facts.load(connection, person_ids))
+) -> Attendance:
+    """Reads at once what it takes to work out these people's days from `first` to `last`."""
+    rules, span_ms = calendar.rules, span_of(first - AROUND, last + AROUND)
     cameras = known_cameras(connection, rules)
-    passages = counted_passages(connection, cameras, corrected, span_ms, person_ids)
-    coverage, rescanned = _coverage(connection, span_ms)
-    attendance = Attendance(
-        rules=rules,
-        people=people,
+    coverage, rescanned, scans = _coverage(connection, span_ms)
+    seen = read_seen(connection, cameras, span_ms, ids_if_few(people), now_ms)
+    dates = dict.fromkeys((p.person_id for p in people), dates_from(first - AROUND, last + AROUND))
+
+    period_ms, far_ms = span_of(first, last), span_of(first - FAR_AROUND, last + FAR_AROUND)
+    has_future = span_ms[1] > now_ms
+    unsure = [
+        person
+        for person in people
+        if _may_reach_beyond(
+            person, seen.passages.get(person.person_id, ()), calendar, first, period_ms, has_future
+        )
+    ]
+    far_dates = dates_from(first - FAR_AROUND, last + FAR_AROUND)
+    for start in range(0, len(unsure), MAX_FILTERED_PEOPLE):
+        ids = [person.person_id for person in unsure[start : start + MAX_FILTERED_PEOPLE]]
+        far = read_seen(connection, cameras, far_ms, ids, now_ms)
+        for who, passages in far.passages.items():
+            dates[who], seen.passages[who] = far_dates, passages
+        seen.decisions.update(far.decisions)
+
+    return Attendance(
+        calendar=calendar,
         first=first,
         last=last,
         now_ms=now_ms,
-        history=history,
-        passages=passages,
-        excuses=corrections.excuses(corrected),
-        coverage=EntranceCoverage(cameras, coverage),
-        rescanned=EntranceCoverage(cameras, rescanned),
         latest_ms=max([now_ms, *(each.end_ms for each in coverage)]),
+        dates=dates,
+        passages=seen.passages,
+        hints=seen.hints,
+        decisions=seen.decisions,
+        blind_spots=BlindSpots(
+            rules,
+            calendar.history,
+            EntranceCoverage(cameras, coverage),
+            EntranceCoverage(cameras, rescanned),
+            scans,
+        ),
     )
-    return attendance.days()
+
+
+def load_calendar(
+    connection: Connection, rules: Rules, person_ids: Iterable[str] | None
+) -> Calendar:
+    """The calendar of these people, or for None of everyone."""
+    history = dated_facts.History(dated_facts.load(connection, person_ids))
+    return Calendar(rules, dated_rules.load(connection), history)
+
+
+def span_of(first: date, last: date) -> Span:
+    return midnight_ms(first, UTC), midnight_ms(last + timedelta(1), UTC)
 
 
 def ids_if_few(people: Sequence[Person]) -> list[str] | None:
@@ -74,53 +126,111 @@ def known_cameras(connection: Connection, rules: Rules) -> list[CameraRecord]:
     return current_cameras(recorded, rules.cameras)
 
 
-def counted_passages(
+def ids_seen(connection: Connection, span_ms: Span) -> set[str]:
+    """The ids that the events of this time name."""
+    events = tables.events.c
+    query = sql.select(events.person_id).where(events.time_ms.between(*span_ms)).distinct()
+    return set(filter(None, connection.scalars(query)))
+
+
+def read_seen(
     connection: Connection,
     cameras: Sequence[CameraRecord],
-    corrected: list[Correction],
     span_ms: Span,
     person_ids: Sequence[str] | None,
-) -> dict[str, list[Passage]]:
-    """Each person's passages that count for attendance, in order of time.
+    now_ms: int,
+) -> Seen:
+    """The passages that count for attendance, and the hints at others. None is for everyone.
 
-    These are the recognised events, the accepted spoofs and the passages that corrections add,
-    without those that are void or come from a camera with `attendance = false`. `corrected` holds
-    the span's corrections, and `person_ids` is None for everyone.
+    The recognised events, punches, accepted spoofs and added passages count, unless they are void,
+    dated in the future, or from a camera with `attendance = false`.
     """
+    corrected = corrections.between(connection, *span_ms, person_ids)
+    void, accepted = corrections.voided(corrected), corrections.accepted(corrected)
+    standing = corrections.standing(corrected)
+    seen = Seen(defaultdict(list), defaultdict(list), decisions.by_person(standing))
+    passages, hints, latest_ms = seen.passages, seen.hints, now_ms + FUTURE_MS
+
     events = tables.events.c
-    columns = events.person_id, events.time_ms, events.direction, events.id
-    query = sql.select(*columns, events.camera, events.site, events.type).where(
-        events.type.in_(NAMED_TYPES),
+    columns = events.time_ms, events.direction, events.id, events.camera
+    counted = (
         events.time_ms.between(*span_ms),
         events.camera.not_in([each.camera for each in cameras if not each.attendance]),
     )
+    named = sql.select(events.person_id, *columns, events.site, events.type, events.is_future)
+    named = named.where(events.type.in_(PASSAGE_TYPES), *counted)
+    hinting = sql.select(events.nearest_id, *columns).where(
+        events.nearest_id.is_not(None), *counted
+    )
     if person_ids is not None:
-        query = query.where(events.person_id.in_(person_ids))
-    void, accepted = corrections.voided(corrected), corrections.accepted(corrected)
+        named = named.where(events.person_id.in_(person_ids))
+        hinting = hinting.where(events.nearest_id.in_(person_ids))
 
-    passages: dict[str, list[Passage]] = defaultdict(list)
-    batches = connection.execute(query.order_by(events.time_ms)).partitions(10_000)
-    for person_id, time_ms, direction, event_id, camera, site, kind in chain.from_iterable(batches):
-        counts = event_id in accepted if kind == "spoof" else event_id not in void
-        if counts:
-            passages[person_id].append(Passage(time_ms, direction, event_id, camera, site))
-    for each in corrected:
-        is_wanted = person_ids is None or each.person_id in person_ids
-        if each.kind == "add" and each.id not in void and is_wanted:
-            added = Passage(each.time_ms, each.direction, each.id, added=True)
-            insort(passages[each.person_id], added, key=attrgetter("time_ms"))
-    return passages
+    rows = chain.from_iterable(connection.execute(named).partitions(10_000))
+    for who, time_ms, direction, event_id, camera, site, kind, is_future in rows:
+        if kind == "spoof" and event_id not in accepted:
+            hints[who].append(Hint(time_ms, direction, event_id, camera, "spoof"))
+        elif event_id in void and kind != "spoof":
+            continue
+        elif is_future or time_ms > latest_ms:
+            hints[who].append(Hint(time_ms, direction, event_id, camera, "future"))
+        elif kind == "punch":
+            passages[who].append(Passage(time_ms, direction, event_id, camera, site, "trusted"))
+        else:
+            passages[who].append(Passage(time_ms, direction, event_id, camera, site))
+    for who, time_ms, direction, event_id, camera in connection.execute(hinting):
+        hints[who].append(Hint(time_ms, direction, event_id, camera, "nearest"))
+    for each in standing:
+        if each.kind in ADDING and each.time_ms <= latest_ms:
+            source: Source = "estimate" if each.kind == "estimate" else "trusted"
+            passages[each.person_id].append(
+                Passage(each.time_ms, each.direction, each.id, source=source)
+            )
+    for own in passages.values():
+        # At one instant an exit comes last, so that every database gives the same order.
+        own.sort(key=lambda each: (each.time_ms, each.direction or "", each.id))
+    for own_hints in hints.values():
+        own_hints.sort(key=attrgetter("time_ms", "id"))
+    return seen
 
 
-def _coverage(connection: Connection, span_ms: Span) -> tuple[list[Coverage], list[Coverage]]:
+def _may_reach_beyond(
+    person: Person,
+    passages: Sequence[Passage],
+    calendar: Calendar,
+    first: date,
+    period_ms: Span,
+    has_future: bool,
+) -> bool:
+    """Whether passages further from the period could change a stay in it."""
+    if not passages:
+        return True
+    start_ms, end_ms = period_ms[0] - DAY_MS, period_ms[1] + DAY_MS
+    earliest, latest = passages[0], passages[-1]
+    if earliest.direction == "out" and earliest.time_ms > start_ms:
+        return True
+    if latest.direction == "in" and latest.time_ms < end_ms and not has_future:
+        return True
+    # Without directions or a shift, twelve hours on and twelve off look alike until a day off.
+    lead = passages[: bisect_left(passages, period_ms[0], key=TIME)]
+    if len(lead) < 4 or earliest.direction:
+        return False
+    has_rest = any(b.time_ms - a.time_ms >= CLEAR_REST_MS for a, b in pairwise(lead))
+    return not has_rest and not calendar.days_of(person, [first])[0].has_shift
+
+
+def _coverage(
+    connection: Connection, span_ms: Span
+) -> tuple[list[Coverage], list[Coverage], list[Scan]]:
     """All intervals that touch the span, and those among them that come from a scan."""
     columns = tables.coverage.c
     query = tables.coverage.select().where(
         columns.end_ms >= span_ms[0], columns.start_ms <= span_ms[1]
     )
-    intervals, rescanned = [], []
+    intervals, rescanned, scans = [], [], []
     for row in connection.execute(query):
         intervals.append(Coverage(row.camera, row.id, row.start_ms, row.end_ms))
         if row.rescanned:
             rescanned.append(intervals[-1])
-    return intervals, rescanned
+            scans.append(Scan(row.start_ms, row.end_ms, row.scanned_ms))
+    return intervals, rescanned, scans

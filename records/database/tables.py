@@ -106,6 +106,7 @@ rules = Table(
     Column("version", Integer, primary_key=True),
     Column("first_day", Date, nullable=False),
     Column("content", Text),
+    _time("made_ms"),
 )
 """Each version of each shift, rota and set of pay rules. See `records.roster.dated_rules`."""
 

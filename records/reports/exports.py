@@ -3,18 +3,27 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
 from pydantic_core import to_json
-from rustpy_xlsxwriter import write_worksheets
+from rustpy_xlsxwriter import Format, write_worksheets
 
 from records.errors import RecordsError
 from records.reports.builder import Report
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 MAX_SHEET_ROWS = 1_048_575
+DAY_MIN = 1440
+DATES = ("date", "first_day", "last_day")
+TIMES = ("first_in", "last_out", "time", "made", "since", "last_seen")
+NUMBER_FORMATS = {
+    **dict.fromkeys(DATES, "yyyy-mm-dd"),
+    **dict.fromkeys(TIMES, "yyyy-mm-dd hh:mm:ss"),
+    # Excel calculates with a negative duration, but would show it as ####.
+    "duration": '[h]:mm;"see minutes"',
+}
 
 
 def rendered(reports: Sequence[Report], form: str) -> bytes:
@@ -47,31 +56,50 @@ def as_csv(report: Report) -> bytes:
 
 
 def as_xlsx(reports: Sequence[Report]) -> bytes:
-    """A sheet for each report. Times are text, since a cell has no room for their offset."""
+    """A sheet for each report, with real dates, times and durations."""
     if any(len(report.rows) > MAX_SHEET_ROWS for report in reports):
         raise RecordsError("That is more rows than a sheet holds. Choose a shorter period, or CSV.")
-    sheets: dict[str, Any] = {}
-    for report in reports:
-        records = list(records_of(report)) or [dict.fromkeys(report.columns)]
-        for record in records:
-            if record.get("date"):
-                record["date"] = date.fromisoformat(record["date"])
-        sheets[report.kind.capitalize()] = records
+    sheets: dict[str, Any] = {report.kind.capitalize(): _columns_of(report) for report in reports}
+    formats = {name: Format().set_num_format(each) for name, each in NUMBER_FORMATS.items()}
     file = io.BytesIO()
     write_worksheets(
-        list(sheets.items()),
+        [(name, _records(columns)) for name, columns in sheets.items()],
         file,
         freeze_panes={"general": {"row": 1}},
-        datetime_format="yyyy-mm-dd",
         bold_headers=True,
         autofilter=dict.fromkeys(sheets, True),
-        column_widths={name: _widths(records) for name, records in sheets.items()},
+        column_widths={name: _widths(columns) for name, columns in sheets.items()},
+        column_formats={
+            name: {key: formats[key] for key in formats.keys() & columns.keys()}
+            for name, columns in sheets.items()
+        },
     )
     return file.getvalue()
 
 
-def _widths(records: list[dict[str, Any]]) -> Any:
-    sample = records[:200]
+def _columns_of(report: Report) -> dict[str, Sequence[Any]]:
+    """The cells by heading. A cell has no room for a time's offset, so that gets the next column."""
+    rows: Sequence[Sequence[Any]] = report.rows or [[None] * len(report.columns)]
+    columns: dict[str, Sequence[Any]] = {}
+    for name, values in zip(report.columns, zip(*rows, strict=True), strict=True):
+        if name in TIMES:
+            columns[name] = [text and datetime.fromisoformat(text[:19]) for text in values]
+            columns[f"{name}_offset"] = [text and text[19:] for text in values]
+        elif name in DATES:
+            columns[name] = [text and date.fromisoformat(text) for text in values]
+        elif name == "duration":
+            columns[name] = [minutes and minutes / DAY_MIN for minutes in columns["minutes"]]
+        else:
+            columns[name] = values
+    return columns
+
+
+def _records(columns: dict[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _widths(columns: dict[str, Sequence[Any]]) -> Any:
     return {
-        key: min(max(len(key), *(len(str(r[key])) for r in sample)) + 4, 50) for key in sample[0]
+        name: min(max(len(name), *(len(str(each)) for each in values[:200])) + 4, 50)
+        for name, values in columns.items()
     }

@@ -2,10 +2,20 @@
 
 from typing import Literal, NamedTuple
 
-from records.attendance.day_status import Status
+from records.attendance.statuses import Cause, Status
 
 Kind = Literal[
-    "days", "totals", "review", "counted", "passages", "denials", "spoofs", "corrections", "inside"
+    "days",
+    "totals",
+    "payroll",
+    "review",
+    "counted",
+    "passages",
+    "denials",
+    "spoofs",
+    "corrections",
+    "inside",
+    "muster",
 ]
 
 
@@ -27,6 +37,46 @@ class DayRow(NamedTuple):
     department: str | None
     shift: str | None
     note: str | None
+    inside_min: int | None
+    estimated_min: int
+    proposed_min: int
+    payable_hours: float
+    payable_min: int
+    regular_min: int
+    overtime_min: int
+    pending_overtime_min: int
+    night_min: int
+    weekend_min: int
+    holiday_min: int
+    call_out_min: int
+    paid_leave_min: int
+    unpaid_leave_min: int
+    review: Cause | None
+
+
+class ReviewRow(NamedTuple):
+    """A day that needs a person. `review` gives the cause."""
+
+    person_id: str
+    name: str | None
+    date: str
+    status: Status
+    first_in: str | None
+    last_out: str | None
+    hours: float | None
+    scheduled_hours: float | None
+    late_min: int | None
+    left_early_min: int | None
+    break_min: int | None
+    exit_seen: bool | None
+    department: str | None
+    shift: str | None
+    note: str | None
+    review: Cause
+    proposal: str | None
+    proposed_min: int
+    evidence: str
+    id: str
 
 
 class TotalRow(NamedTuple):
@@ -44,6 +94,37 @@ class TotalRow(NamedTuple):
     off: int
     incomplete: int
     no_coverage: int
+    inside_min: int
+    estimated_min: int
+    proposed_min: int
+    payable_hours: float
+    payable_min: int
+    regular_min: int
+    overtime_min: int
+    pending_overtime_min: int
+    night_min: int
+    weekend_min: int
+    holiday_min: int
+    call_out_min: int
+    paid_leave_min: int
+    unpaid_leave_min: int
+    to_review: int
+
+
+class PayRow(NamedTuple):
+    """One person's minutes of one pay code. The `paid` rows add up to what is payable."""
+
+    person_id: str
+    name: str | None
+    department: str | None
+    first_day: str
+    last_day: str
+    code: str
+    counts_as: Literal["paid", "included", "unpaid"]
+    minutes: int
+    hours: float
+    duration: str
+    adjusts: str | None
 
 
 class CountedRow(NamedTuple):
@@ -56,6 +137,7 @@ class CountedRow(NamedTuple):
     direction: str | None
     camera: str | None
     id: str
+    estimated: bool
 
 
 class PassageRow(NamedTuple):
@@ -102,27 +184,58 @@ class CorrectionRow(NamedTuple):
     made: str
     reason: str
     id: str
+    date: str
+    undoes: str | None
+    undone: bool
 
 
 class InsideRow(NamedTuple):
-    """Someone who has entered, and has not been seen to leave."""
+    """Someone who is inside, or may be."""
 
     person_id: str
     name: str | None
     since: str
     camera: str
     site: str
+    certain: bool
 
 
-Row = DayRow | TotalRow | CountedRow | PassageRow | SpoofRow | CorrectionRow | InsideRow
+class MusterRow(NamedTuple):
+    """Someone to account for at a fire alarm, with their last sighting."""
+
+    site: str
+    department: str | None
+    person_id: str
+    name: str | None
+    certainty: Literal["inside", "maybe", "expected"]
+    why: str
+    last_seen: str | None
+    camera: str | None
+    direction: str | None
+
+
+Row = (
+    DayRow
+    | ReviewRow
+    | TotalRow
+    | PayRow
+    | CountedRow
+    | PassageRow
+    | SpoofRow
+    | CorrectionRow
+    | InsideRow
+    | MusterRow
+)
 ROW_OF: dict[Kind, type[Row]] = {
     "days": DayRow,
     "totals": TotalRow,
-    "review": DayRow,
+    "payroll": PayRow,
+    "review": ReviewRow,
     "counted": CountedRow,
     "passages": PassageRow,
     "denials": PassageRow,
     "spoofs": SpoofRow,
     "corrections": CorrectionRow,
     "inside": InsideRow,
+    "muster": MusterRow,
 }

@@ -1,27 +1,188 @@
-"""Grouping one day's rows into who is in, late, missing or gone. No I/O."""
+"""Where everyone is now: Today's groups, who is inside, and the muster list."""
 
-from collections.abc import Container, Iterable
-from typing import Literal, get_args
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Literal, NamedTuple, get_args
 
-from records.reports.rows import DayRow
+from common.times import DAY_MS, dates_from, local_time
+from gallery.people import Person
+from records.attendance import queries
+from records.attendance.days import Attendance, Day, Timeline, is_on_staff
+from records.attendance.presence import UNSEEN_EXIT_MS, Presence, presence_of
+from records.payroll.figures import figures_of, not_due
+from records.payroll.ledger import Ledger
+from records.payroll.pay import Premiums, pay_of
+from records.payroll.review import item_of
+from records.reports.day_rows import day_row
+from records.reports.rows import DayRow, InsideRow, MusterRow
+from records.reports.selection import Selection
 
-Group = Literal["in", "late", "missing", "gone"]
+Group = Literal["in", "late", "missing", "gone", "away"]
+"""Everyone is in one group, and someone `late` in that one too. `away` is not expected now."""
+
+ADDED = "(correction)"
 
 
-def grouped(days: Iterable[DayRow], recognisable: Container[str]) -> dict[Group, list[DayRow]]:
-    """Each group's rows, latest arrival first. Someone late is also `in` or `gone`.
+class Whereabouts(NamedTuple):
+    """One person now."""
 
-    Only a person whose id is in `recognisable` can be missing.
-    """
-    groups: dict[Group, list[DayRow]] = {group: [] for group in get_args(Group)}
-    for day in sorted(days, key=lambda day: day.first_in or "", reverse=True):
-        # At a door used both ways, the latest sighting need not be an exit.
-        if day.exit_seen:
-            groups["gone"].append(day)
-        elif day.first_in:
-            groups["in"].append(day)
-        elif day.status in ("absent", "no_coverage") and day.person_id in recognisable:
-            groups["missing"].append(day)
-        if day.late_min:
-            groups["late"].append(day)
-    return groups
+    timeline: Timeline
+    today: int
+    """The index of the date that their site's clock shows."""
+    department: str | None
+    presence: Presence | None
+
+
+class Current(NamedTuple):
+    """Someone on the Today page, with the day that they are in: at 03:30, perhaps yesterday's."""
+
+    person: Person
+    department: str | None
+    day: Day | None
+    """None if there is nothing to say of their day yet."""
+    zone: str
+    uncertain: bool = False
+
+
+@dataclass(frozen=True)
+class Now:
+    ledger: Ledger
+    selection: Selection
+
+    def groups(self) -> dict[Group, list[Current]]:
+        """Each group's people, latest arrival first."""
+        groups: dict[Group, list[Current]] = {group: [] for group in get_args(Group)}
+        for each in self._everyone:
+            person, schedule = each.timeline.person, each.timeline.schedules[each.today]
+            sites = self.ledger.calendar.history.sites_on(person, schedule.date)
+            if not self.selection.matches(each.department, sites):
+                continue
+            group, day = self._group_of(each)
+            if group == "away" and person.retired_s:
+                continue
+            is_sure = each.presence is not None and each.presence.certainty == "inside"
+            zone = str((day.schedule if day else schedule).zone)
+            current = Current(person, each.department, day, zone, group == "in" and not is_sure)
+            groups[group].append(current)
+            if day and day.result.late_min:
+                groups["late"].append(current)
+        for members in groups.values():
+            members.sort(key=lambda c: -c.day.stays[0].start_ms if c.day and c.day.stays else 0)
+        return groups
+
+    def row_of(self, current: Current) -> DayRow:
+        """The day so far. Overtime that only the whole week shows is left to the reports."""
+        if current.day is None:
+            return day_row(current.person, not_due(self._usual_today, current.department))
+        [(day, pay)] = pay_of([current.day], self._premiums)
+        return day_row(current.person, figures_of(day, pay, item_of(day, pay)))
+
+    def muster(self) -> list[MusterRow]:
+        """By site and department. Someone who was seen is listed at the site that saw them."""
+        rows = []
+        for timeline, today, department, presence in self._everyone:
+            if presence is None:
+                continue
+            last, person = presence.last, timeline.person
+            site = timeline.schedules[today].site
+            if last and last.site and presence.certainty != "expected":
+                site = last.site
+            if self.selection.matches(department, [site]):
+                zone = self.ledger.rules.site(site).timezone
+                rows.append(
+                    MusterRow(
+                        site,
+                        department,
+                        person.person_id,
+                        person.name,
+                        presence.certainty,
+                        presence.why,
+                        last and local_time(last.time_ms, zone).isoformat(),
+                        last and (last.camera or ADDED),
+                        last and last.direction,
+                    )
+                )
+        return sorted(
+            rows,
+            key=lambda r: (
+                r.site,
+                (r.department or "").casefold(),
+                (r.name or r.person_id).casefold(),
+            ),
+        )
+
+    def inside(self) -> list[InsideRow]:
+        """Those on the muster list whom a passage puts inside, the earliest first."""
+        rows = [
+            InsideRow(r.person_id, r.name, r.last_seen, r.camera, r.site, r.certainty == "inside")
+            for r in self.muster()
+            if r.last_seen and r.camera and r.certainty != "expected"
+        ]
+        return sorted(rows, key=lambda row: row.since)
+
+    def _group_of(self, each: Whereabouts) -> tuple[Group, Day | None]:
+        timeline, presence, now_ms = each.timeline, each.presence, self.ledger.now_ms
+        if presence and presence.certainty != "expected" and not presence.is_overdue:
+            return "in", self._day(timeline, presence.day)
+        night = timeline.schedules[each.today - 1]
+        is_night = bool(night.parts) and not night.off and now_ms < night.end_ms
+        n = presence.day if presence and presence.certainty == "expected" else each.today - is_night
+        day = self._day(timeline, n)
+        if (
+            day
+            and day.result.status in ("absent", "no_coverage")
+            and not day.stays
+            and timeline.person.photo_ids
+        ):
+            return "missing", day
+        if presence and presence.is_overdue and now_ms - timeline.stays[-1].end_ms < DAY_MS:
+            return "in", self._day(timeline, presence.day)
+        if day and day.stays:
+            return "gone", day
+        earlier = timeline.by_day.get(n - 1)
+        if earlier and earlier[-1].end_ms >= timeline.schedules[each.today].midnight_ms:
+            return "gone", self._day(timeline, n - 1)
+        return "away", day
+
+    def _day(self, timeline: Timeline, n: int) -> Day | None:
+        return next(self._attendance.days_of(timeline, range(n, n + 1)), None)
+
+    @cached_property
+    def _attendance(self) -> Attendance:
+        ledger, today = self.ledger, self._usual_today
+        return queries.load(
+            ledger.connection, ledger.calendar, ledger.people, today, today, ledger.now_ms
+        )
+
+    @cached_property
+    def _premiums(self) -> Premiums:
+        today = self._usual_today
+        return Premiums(
+            self.ledger.calendar, dates_from(today - queries.FAR_AROUND, today + queries.AROUND)
+        )
+
+    @property
+    def _usual_today(self) -> date:
+        return local_time(self.ledger.now_ms, self.ledger.rules.usual.timezone).date()
+
+    @property
+    def _everyone(self) -> Iterator[Whereabouts]:
+        history, now_ms = self.ledger.calendar.history, self.ledger.now_ms
+        for person in self.ledger.people:
+            timeline = self._attendance.timeline_of(person)
+            today = timeline.work.date_index(now_ms)
+            who, schedule = person.person_id, timeline.schedules[today]
+            on_staff = is_on_staff(person, schedule, history.on(who, "employment", schedule.date))
+            department = history.on(who, "department", schedule.date) or None
+            yield Whereabouts(
+                timeline, today, department, presence_of(timeline, now_ms, is_on_staff=on_staff)
+            )
+
+
+def with_all_who_were_seen(ledger: Ledger) -> Ledger:
+    """Adds the ids that recent events name and the gallery lacks, as after a restore of it alone."""
+    span_ms = ledger.now_ms - UNSEEN_EXIT_MS, ledger.now_ms
+    others = queries.ids_seen(ledger.connection, span_ms) - {p.person_id for p in ledger.people}
+    return replace(ledger, people=[*ledger.people, *map(Person, sorted(others))])

@@ -5,7 +5,7 @@ A change adds a fact and overwrites none, so the report of an earlier day stays 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 from uuid import uuid4
@@ -14,16 +14,20 @@ from sqlalchemy import Connection
 
 from common.times import now_ms
 from gallery.people import Person
+from records import changed_months
 from records.database import tables
 from records.database.backend import insert_new
 from records.errors import RecordsError
 
 Subject = Literal["shift", "department", "sites", "employment", "consent", "leave", "holiday"]
 ALL_SITES = "*"
-SHIFTS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
-"""What a roster may give in place of a shift."""
 
-IS_DAY_OFF = tables.terms.c.subject.in_(["leave", "holiday"])
+BOOKED = "{}"
+"""The detail of a shift that the calendar gave, and not a roster."""
+
+IS_BOOKED = tables.terms.c.subject.in_(["leave", "holiday"]) | (
+    (tables.terms.c.subject == "shift") & (tables.terms.c.detail == BOOKED)
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,8 @@ class History:
         self._by_key: dict[tuple[str | None, Subject], list[DatedFact]] = defaultdict(list)
         for fact in facts:
             self._by_key[fact.person_id, fact.subject].append(fact)
-        # A fact with a last day beats an open-ended one. Otherwise the newest one wins.
+        # The calendar's shift beats a roster's, and a fact with a last day an open-ended one.
+        # Otherwise the newest one wins.
         for same_subject in self._by_key.values():
             same_subject.sort(key=_precedence, reverse=True)
 
@@ -66,6 +71,23 @@ class History:
             if fact.first_day <= day <= fact.last_day:
                 return fact
         return None
+
+    def each_day(self, person_id: str, subject: Subject, days: Sequence[date]) -> list[str | None]:
+        """The value on each of the days, which are in order."""
+        facts = self._by_key.get((person_id, subject))
+        if not facts or (facts[0].first_day <= days[0] and days[-1] <= facts[0].last_day):
+            return [facts[0].value if facts else None] * len(days)
+        return [self.on(person_id, subject, day) for day in days]
+
+    def places(
+        self, person: Person, days: Sequence[date]
+    ) -> list[tuple[str | None, Sequence[str]]]:
+        """Each department that the person has on any of the days, with their sites then."""
+        departments, sites = (
+            self.each_day(person.person_id, s, days) for s in ("department", "sites")
+        )
+        pairs = dict.fromkeys(zip(departments, sites, strict=True))
+        return [(name or None, names.split() if names else person.sites) for name, names in pairs]
 
     def sites_on(self, person: Person, day: date) -> Sequence[str]:
         names = self.on(person.person_id, "sites", day)
@@ -89,27 +111,38 @@ def load(connection: Connection, person_ids: Iterable[str] | None = None) -> lis
 
 
 def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
-    rows = [asdict(fact) for fact in facts]
-    if any(row["last_day"] < row["first_day"] for row in rows):
+    facts = list(facts)
+    if any(fact.last_day < fact.first_day for fact in facts):
         raise RecordsError("The last day lies before the first. Check both dates.")
-    insert_new(connection, tables.terms, rows)
+    insert_new(connection, tables.terms, [vars(fact) for fact in facts])
+    _mark_changed(connection, facts)
 
 
-def days_off(connection: Connection) -> list[DatedFact]:
-    """All leave and holidays, by their first day."""
-    query = tables.terms.select().where(IS_DAY_OFF).order_by(tables.terms.c.first_day)
+def booked(connection: Connection) -> list[DatedFact]:
+    """All leave, holidays and changed shifts of the calendar, by their first day."""
+    columns = tables.terms.c
+    query = tables.terms.select().where(IS_BOOKED).order_by(columns.first_day, columns.made_ms)
     return [DatedFact(**row) for row in connection.execute(query).mappings()]
 
 
-def remove_days_off(connection: Connection, fact_id: str) -> DatedFact:
-    """Deletes one leave or holiday, and returns it."""
-    which = IS_DAY_OFF & (tables.terms.c.id == fact_id)
+def remove_booked(connection: Connection, fact_id: str) -> DatedFact:
+    """Deletes one leave, holiday or changed shift, and returns it."""
+    which = IS_BOOKED & (tables.terms.c.id == fact_id)
     row = connection.execute(tables.terms.select().where(which)).mappings().first()
     if row is None:
-        raise RecordsError(f"There is no leave or holiday {fact_id!r}.")
+        raise no_such_entry(fact_id)
     connection.execute(tables.terms.delete().where(which))
-    return DatedFact(**row)
+    _mark_changed(connection, [fact := DatedFact(**row)])
+    return fact
 
 
-def _precedence(fact: DatedFact) -> tuple[bool, int, date]:
-    return fact.last_day != date.max, fact.made_ms, fact.first_day
+def no_such_entry(fact_id: str) -> RecordsError:
+    return RecordsError(f"There is no leave or holiday {fact_id!r}, and no such changed shift.")
+
+
+def _mark_changed(connection: Connection, facts: Iterable[DatedFact]) -> None:
+    changed_months.mark_days(connection, [(f.person_id, f.first_day, f.last_day) for f in facts])
+
+
+def _precedence(fact: DatedFact) -> tuple[bool, bool, int, date]:
+    return fact.detail == BOOKED, fact.last_day != date.max, fact.made_ms, fact.first_day

@@ -16,9 +16,10 @@ from records.database import pending, tables
 from records.database.pending import Step
 from records.errors import RecordsError
 from records.roster import dated_facts
-from records.roster.dated_facts import SHIFTS_OFF, DatedFact, History, Subject
+from records.roster.dated_facts import DatedFact, History, Subject
 from records.roster.parsing import Roster
 from records.settings import Rules
+from records.work_rules import SHIFTS_OFF
 
 Row = dict[str, str]
 

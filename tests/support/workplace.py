@@ -5,7 +5,8 @@ from datetime import date
 from gallery.people import Person
 from records.recorder import Recorder
 from records.reports import exports
-from records.reports.builder import Reporter, Selection
+from records.reports.builder import Reporter
+from records.reports.selection import Selection
 from records.roster import dated_facts
 from records.roster.dated_facts import DatedFact
 from records.settings import Rules, Shift, Site

@@ -43,12 +43,23 @@ class Excuse(Body):
     reason: Text
 
 
+class Staying(Body):
+    """They stayed from this day into the next, so no exit and entry were missed."""
+
+    kind: Literal["stayed"]
+    person_id: ShortText
+    date: Day
+    reason: Text
+
+
 @router.post("/corrections", status_code=201)
 def correct(
-    wanted: Annotated[Addition | Acceptance | Voiding | Excuse, Field(discriminator="kind")],
+    wanted: Annotated[
+        Addition | Acceptance | Voiding | Excuse | Staying, Field(discriminator="kind")
+    ],
     caller: Operator,
 ) -> Correction:
-    """The report `corrections` lists them."""
+    """The report `corrections` lists them. A repeat gives the correction that stands."""
     host, actor, why = caller.host, caller.name, {"author": caller.name, "reason": wanted.reason}
     match wanted:
         case Addition():
@@ -60,3 +71,5 @@ def correct(
             return corrections.void(host, actor, wanted.target, **why)
         case Excuse():
             return corrections.excuse(host, actor, wanted.person_id, wanted.date, **why)
+        case Staying():
+            return corrections.confirm_stay(host, actor, wanted.person_id, wanted.date, **why)

@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), primary_key=True),
         sa.Column("first_day", sa.Date(), nullable=False),
         sa.Column("content", sa.Text(), nullable=True),
+        sa.Column("made_ms", sa.BigInteger(), nullable=False),
     )
     op.create_table(
         "closed_months",

@@ -1,0 +1,59 @@
+"""The shifts, rotas and pay rules: dating each edit of the settings, and listing the versions."""
+
+import json
+import logging
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from common.times import today_in
+from doorpost.installation import SERVICE, Installation
+from records.roster import dated_rules
+from records.settings import Rules
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RuleVersion:
+    name: str
+    """Its table in the settings, such as `shifts.night`."""
+    since: date | None
+    """None if it holds for all earlier days."""
+    settings: dict[str, Any] | None
+    """None if the table was removed."""
+
+
+def current_rules(host: Installation) -> Rules:
+    """The settings for attendance, once any edit of them is on record with its first day."""
+    rules, tables = host.settings.rules(), host.settings.dated_tables()
+    if tables is None:
+        return rules
+    with host.database.begin() as connection:
+        today = today_in(rules.usual.timezone)
+        for each in dated_rules.record(connection, tables, host.settings_read_ms, today):
+            if each.version > 1 or each.first_day != date.min:
+                detail = f"[{each.name}], from {each.first_day}"
+                host.audit(SERVICE, "read a changed rule", None, detail, connection)
+                log.info(
+                    "The change to [%s] applies from %s. For another day, set `since` in that table.",
+                    each.name,
+                    each.first_day,
+                )
+    return rules
+
+
+def list_rules(host: Installation) -> list[RuleVersion]:
+    """By name, and the newest version first. On any day, the newest that has begun holds."""
+    current_rules(host)
+    with host.database.connect() as connection:
+        book = dated_rules.load(connection)
+    return [
+        RuleVersion(
+            each.name,
+            None if each.first_day == date.min else each.first_day,
+            json.loads(each.content or "null"),
+        )
+        for versions in book.versions.values()
+        for each in versions
+    ]

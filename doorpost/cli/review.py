@@ -1,0 +1,102 @@
+"""`doorpost review`."""
+
+import gc
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from common.errors import UsageError
+from doorpost.cli.correct import By, author_of
+from doorpost.cli.report import Department
+from doorpost.cli.terminal import Json, actor, note, opened, print_rows
+from doorpost.cli.times import First, Last, Month, parse_period
+from records.attendance.statuses import Cause
+
+if TYPE_CHECKING:
+    from doorpost.actions.review import Verdict
+    from doorpost.installation import Installation
+    from records.reports.selection import Selection
+
+app = typer.Typer(no_args_is_help=True, help="The days that need a person, and their cures.")
+
+Person = Annotated[str | None, typer.Argument(metavar="[PERSON_ID]")]
+OneDay = Annotated[str | None, typer.Argument(metavar="[DATE]")]
+OfCause = Annotated[Cause | None, typer.Option(help="Only the days with this cause.")]
+SHOWN = ("person_id", "name", "date", "review", "hours", "proposal", "proposed_min", "evidence")
+
+
+@app.command("list")
+def list_days(
+    person_id: Person = None,
+    first: First = None,
+    last: Last = None,
+    month: Month = None,
+    cause: OfCause = None,
+    department: Department = None,
+    site: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """List the days, each with its proposal and the evidence for it."""
+    from doorpost.actions import review
+    from records.reports.day_rows import review_row
+
+    gc.disable()  # a month makes millions of objects, and no cycle
+    with opened() as host:
+        selection = _selection(host, person_id, (first, last, month), department, site)
+        items = [item for item in review.list_queue(host, selection) if cause in (None, item.cause)]
+    rows = [review_row(item)._asdict() for item in items]
+    shown = rows if as_json else [{key: row[key] for key in SHOWN} for row in rows]
+    print_rows(shown, as_json, f"No day from {selection.first} to {selection.last} needs a review.")
+
+
+def decide(
+    context: typer.Context,
+    person_id: Person = None,
+    day: OneDay = None,
+    everyone: Annotated[
+        bool, typer.Option("--all", help="Every day that the filters pass.")
+    ] = False,
+    first: First = None,
+    last: Last = None,
+    month: Month = None,
+    cause: OfCause = None,
+    department: Department = None,
+    site: str | None = None,
+    why: Annotated[str | None, typer.Option("--why", "--reason")] = None,
+    by: By = None,
+) -> None:
+    from doorpost.actions import review
+
+    if bool(day) == everyone or (day and (first or last or month)):
+        raise UsageError("Give a person and a date, or else --all with a period, as --month last.")
+    verdict: Verdict = "accept" if context.info_name == "accept" else "keep"
+    gc.disable()
+    with opened() as host:
+        period = (day, day, None) if day else (first, last, month)
+        selection = _selection(host, person_id, period, department, site)
+        outcome = review.decide(
+            host, actor(), verdict, selection, author=author_of(by), reason=why, cause=cause
+        )
+    note(f"Days {'accepted' if verdict == 'accept' else 'kept'}: {outcome.decided:,}.")
+    if outcome.passed_over:
+        note(
+            f"Days passed over: {outcome.passed_over:,}. They have no proposal, or rest on a "
+            "refused face. See `doorpost review list`."
+        )
+
+
+app.command("accept", help="Carry out the proposal, so that its estimate is paid.")(decide)
+app.command("keep", help="Leave the day as it is, and pay only what is certain.")(decide)
+
+
+def _selection(
+    host: "Installation",
+    person_id: str | None,
+    period: tuple[str | None, str | None, str | None],
+    department: str | None,
+    site: str | None,
+) -> "Selection":
+    from records.reports.selection import Selection
+
+    days = parse_period(*period, host.settings.site(site).timezone)
+    return Selection(*days, [person_id] if person_id else (), department, site)

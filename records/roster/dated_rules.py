@@ -1,0 +1,106 @@
+"""Each version of the shifts, rotas and pay rules, so that an edit leaves earlier days alone.
+
+A rule's name is that of its table in the settings, such as `shifts.night` or `pay`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from datetime import date
+from functools import cached_property
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from common.times import now_ms
+from records import changed_months
+from records.database import tables
+from records.database.backend import insert_new
+from records.work_rules import DEFAULT_SHIFT, Dated, PayRules, Rota, Shift, SiteRules
+
+KINDS: dict[str, type[Dated]] = {
+    "pay": PayRules,
+    "sites": SiteRules,
+    "shifts": Shift,
+    "rotas": Rota,
+}
+Table = TypeVar("Table", bound=Dated)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A rule as it holds from `first_day`, until a later version's first day."""
+
+    name: str
+    version: int
+    first_day: date
+    content: str | None
+    """The table as JSON, or None if it was removed."""
+    made_ms: int
+
+    @cached_property
+    def table(self) -> Dated | None:
+        kind = KINDS[self.name.partition(".")[0]]
+        return kind.model_validate_json(self.content) if self.content else None
+
+
+class RuleBook:
+    """Looks up the rule that holds on a day."""
+
+    def __init__(self, versions: Iterable[Version]) -> None:
+        self.versions: dict[str, list[Version]] = defaultdict(list)
+        """By name, the newest first."""
+        for each in sorted(versions, key=lambda each: (each.name, -each.version)):
+            self.versions[each.name].append(each)
+
+    def on(self, kind: type[Table], name: str, day: date) -> Table | None:
+        for each in self.versions.get(name, ()):
+            if each.first_day <= day:
+                return each.table if isinstance(each.table, kind) else None
+        return None
+
+    def shifts_on(self, day: date) -> dict[str, Shift]:
+        found = {name: self.on(Shift, name, day) for name in self.versions}
+        return {name.removeprefix("shifts."): shift for name, shift in found.items() if shift}
+
+    @property
+    def has_weekly_overtime(self) -> bool:
+        contents = (each.content or "" for own in self.versions.values() for each in own)
+        return any("weekly_overtime_after_min" in content for content in contents)
+
+
+def load(connection: Connection) -> RuleBook:
+    return RuleBook(Version(**row) for row in connection.execute(tables.rules.select()).mappings())
+
+
+def record(
+    connection: Connection, wanted: Mapping[str, Dated], read_ms: int, today: date
+) -> list[Version]:
+    """Stores a version of each table that is new, edited or removed, and returns those versions.
+
+    `read_ms` is when the settings were read. They undo no edit that was recorded after that, so a
+    service that has yet to reload does not take back what a command has recorded.
+    """
+    stored, made_ms, added = load(connection).versions, now_ms(), []
+    is_first_time = not stored
+    for name in sorted({*wanted, *stored}):
+        table, last = wanted.get(name), stored[name][0] if stored[name] else None
+        content = table.model_dump_json(exclude_unset=True) if table else None
+        if last and (last.content == content or read_ms < last.made_ms <= made_ms):
+            continue
+        # A new shift or rota only concerns those who were given its name, so it may reach back.
+        is_named = name.startswith(("shifts.", "rotas.")) and name != f"shifts.{DEFAULT_SHIFT}"
+        usual = date.min if is_first_time or (is_named and not last) else today
+        first_day = max(_dates_in(table) - _dates_in(last.table if last else None), default=usual)
+        added.append(Version(name, last.version + 1 if last else 1, first_day, content, made_ms))
+    if added:
+        insert_new(connection, tables.rules, [asdict(each) for each in added])
+        earliest = min(each.first_day for each in added)
+        changed_months.mark_days(connection, [(None, earliest, date.max)])
+    return added
+
+
+def _dates_in(table: Dated | None) -> set[date]:
+    """The `since` of a table, and that of its `pay`."""
+    dates = (getattr(each, "since", None) for each in (table, getattr(table, "pay", None)))
+    return set(filter(None, dates))
