@@ -60,6 +60,10 @@ class Installation:
     """The limit of the account on whose behalf it acts."""
     _is_prepared: bool = False
 
+    def limited_to(self, scope: Scope) -> "Installation":
+        """This installation, acting for an account with that limit."""
+        return _Limited(self, scope)
+
     @contextmanager
     def opened(self, *, wait: bool = True) -> Iterator["Installation"]:
         """Keeps the embedded Redis running, if this host uses it. `wait` waits for its start."""
@@ -175,8 +179,10 @@ class Installation:
         self.audit(actor, action, about, detail)
 
     def site_names(self) -> list[str]:
+        """The sites that are within the caller's limit."""
         of_cameras = (camera.site for camera in self.settings.cameras.values())
-        return sorted({DEFAULT_SITE, *self.gallery.sites(), *self.settings.sites, *of_cameras})
+        names = {DEFAULT_SITE, *self.gallery.sites(), *self.settings.sites, *of_cameras}
+        return sorted(filter(self.scope.reaches, names))
 
     def require_site(self, name: str | None) -> None:
         """Refuses a mistyped name."""
@@ -301,3 +307,13 @@ class Installation:
             address = repr((url.host, url.port, url.database))
             name += f"-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
         return StoreMarker(self.settings.data_dir / name)
+
+
+class _Limited(Installation):
+    """Has only its scope to itself. So it opens no store again, and sees reloaded settings."""
+
+    __slots__ = ("scope",)
+
+    def __init__(self, host: Installation, scope: Scope) -> None:
+        self.__dict__ = host.__dict__
+        self.scope = scope

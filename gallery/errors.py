@@ -23,3 +23,7 @@ class NewerGalleryError(GalleryError):
 
 class NoSuchPersonError(GalleryError, NotFoundError):
     """Nobody in the gallery has the id."""
+
+    @classmethod
+    def of(cls, person_id: str) -> "NoSuchPersonError":
+        return cls(f"Nobody has the id {person_id!r}. Check it in the list of people.")

@@ -93,7 +93,7 @@ class GalleryStore:
         """The person with this id, in any spelling that `clean_id` accepts, or else an error."""
         if person := self.person(clean_id(person_id)):
             return person
-        raise NoSuchPersonError(f"Nobody has the id {person_id!r}. Check it in the list of people.")
+        raise NoSuchPersonError.of(person_id)
 
     def people(self) -> list[Person]:
         records = dict(self.redis.hscan_iter(PEOPLE, count=SCAN_COUNT))

@@ -1,11 +1,12 @@
 """The users and API keys that may use the API and the console. Secrets are stored as hashes."""
 
 import hashlib
+import json
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
@@ -14,9 +15,13 @@ from sqlalchemy import Connection
 from common.times import HOUR_MS, now_ms
 from records.database.tables import accounts, tokens
 from records.errors import RecordsError
+from records.scope import Scope
 
-Role = Literal["viewer", "operator", "admin"]
-ROLES: tuple[Role, ...] = get_args(Role)
+Role = Literal["viewer", "operator", "admin", "punch"]
+INCLUDED_ROLES: dict[Role, tuple[Role, ...]] = {
+    "operator": ("viewer",),
+    "admin": ("viewer", "operator"),
+}
 Kind = Literal["user", "key"]
 TokenKind = Literal["key", "session", "invitation", "entry"]
 """An `invitation` lets a user set their password once. An `entry` signs them in once."""
@@ -38,10 +43,19 @@ class Account:
     name: str
     kind: Kind
     role: Role
+    departments: tuple[str, ...] = ()
+    sites: tuple[str, ...] = ()
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.departments, self.sites)
+
+    def limited_to(self, scope: Scope) -> "Account":
+        return replace(self, departments=scope.departments, sites=scope.sites)
 
     def may(self, role: Role) -> bool:
         """Whether the account has this role, or a higher one."""
-        return ROLES.index(self.role) >= ROLES.index(role)
+        return role == self.role or role in INCLUDED_ROLES.get(self.role, ())
 
 
 @dataclass(frozen=True)
@@ -60,8 +74,17 @@ class Accounts:
             raise RecordsError("A name is up to 64 letters, digits, spaces, '.', '@', '_' and '-'.")
         if self._row(account.name):
             raise RecordsError(f"The name {account.name} is taken. Choose another.")
-        self.connection.execute(accounts.insert(), {"id": account.name.casefold(), **vars(account)})
+        if (account.kind, account.role) == ("user", "punch"):
+            raise RecordsError("The role punch is for a device. Add a key, or choose another role.")
+        self.connection.execute(accounts.insert(), _row_of(account))
         return self.issue(account.name, "key" if account.kind == "key" else "invitation")
+
+    def limit(self, name: str, scope: Scope, kind: Kind | None = None) -> Account:
+        """Replaces the account's limit. If `kind` is given, it must be of that kind."""
+        row = self._required(name, kind)
+        account = _account(row).limited_to(scope)
+        self.connection.execute(accounts.update().where(accounts.c.id == row.id), _row_of(account))
+        return account
 
     def remove(self, name: str, kind: Kind | None = None) -> None:
         """Deletes the account and its tokens. If `kind` is given, it must be of that kind."""
@@ -146,7 +169,23 @@ class Accounts:
 
 
 def _account(row: Any) -> Account:
-    return Account(row.name, row.kind, row.role)
+    limit = json.loads(row.scope or "{}")
+    departments, sites = tuple(limit.get("departments", ())), tuple(limit.get("sites", ()))
+    return Account(row.name, row.kind, row.role, departments, sites)
+
+
+def _row_of(account: Account) -> dict[str, str | None]:
+    if account.role == "admin" and account.scope.is_limited:
+        raise RecordsError(
+            "An admin cannot be limited, since they could lift the limit. Choose the role operator."
+        )
+    return {
+        "id": account.name.casefold(),
+        "name": account.name,
+        "kind": account.kind,
+        "role": account.role,
+        "scope": json.dumps(asdict(account.scope)) if account.scope.is_limited else None,
+    }
 
 
 def _digest(secret: str) -> str:

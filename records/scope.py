@@ -22,5 +22,19 @@ class Scope:
         folded = (department or "").casefold()
         return not self.departments or any(folded == each.casefold() for each in self.departments)
 
+    def reaches(self, site: str | None) -> bool:
+        """Whether the site is within the limit, if only for some of its departments."""
+        return not self.sites or site in self.sites
+
+    def has_all_of(self, site: str | None) -> bool:
+        """Whether everyone at the site is within the limit."""
+        return not self.departments and self.reaches(site)
+
+    def described(self) -> str:
+        """Such as "department Sales or Stores, site plant"."""
+        lists = {"department": self.departments, "site": self.sites}
+        parts = (f"{what} {' or '.join(names)}" for what, names in lists.items() if names)
+        return ", ".join(parts) or "everyone"
+
 
 EVERYONE = Scope()

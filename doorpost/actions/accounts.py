@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from common.errors import ServiceError
+from common.errors import ServiceError, UsageError
 from doorpost.installation import Installation
 from records import audit
 from records.accounts import Account, Accounts, Kind, TokenKind
 from records.database.backend import Transaction
+from records.roster.workbook import tidy
+from records.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,26 @@ def list_accounts(host: Installation) -> list[Account]:
 
 def add_account(host: Installation, actor: str, account: Account) -> str:
     """Returns a key's secret, or the ticket of a user's one-time link."""
+    scope = _checked(host, account.scope)
     with host.database.begin() as connection:
-        secret = Accounts(connection).add(account)
+        secret = Accounts(connection).add(account.limited_to(scope))
         detail = f"{account.name}, {account.role}"
+        if scope.is_limited:
+            detail += f", {scope.described()}"
         host.audit(actor, f"added a {account.kind}", None, detail, connection)
     return secret
+
+
+def limit_account(
+    host: Installation, actor: str, name: str, scope: Scope, kind: Kind | None = None
+) -> Account:
+    """Replaces an account's limit, or with an empty one lifts it."""
+    scope = _checked(host, scope)
+    with host.database.begin() as connection:
+        account = Accounts(connection).limit(name, scope, kind)
+        detail = f"{account.name}, {scope.described()}"
+        host.audit(actor, "changed an account's limit", None, detail, connection)
+    return account
 
 
 def invite(host: Installation, actor: str, name: str) -> str:
@@ -93,6 +110,18 @@ def use_ticket(
 def sign_out(host: Installation, secret: str) -> None:
     with host.database.begin() as connection:
         Accounts(connection).use_up(secret, "session")
+
+
+def _checked(host: Installation, scope: Scope) -> Scope:
+    """The limit without repeats, and with each department spelt as a roster would store it."""
+    for site in scope.sites:
+        host.require_site(site)
+    departments = {name.casefold(): name for name in map(tidy, scope.departments)}
+    if not all(name and name.isprintable() for name in departments):
+        raise UsageError(
+            "A department's name is empty or not plain text. Give it as in the roster."
+        )
+    return Scope(tuple(departments.values()), tuple(dict.fromkeys(scope.sites)))
 
 
 def _start_session(

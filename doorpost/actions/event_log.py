@@ -5,13 +5,14 @@ program reads leaves Doorpost, and is logged.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
+from doorpost.actions.visibility import Event, events_in_sight
 from doorpost.installation import Installation
-from events.history import EventReader
+from events.history import EventReader, time_ms
 from records import event_queries
 
-Event = dict[str, Any]
+LATER_BATCH = 1000
+
 Filters = Mapping[str, str | None]
 """The value that each field must have. None accepts any."""
 Cursor = tuple[int, str]
@@ -27,8 +28,20 @@ def page_of_events(
     limit: int,
 ) -> tuple[list[Event], Cursor | None]:
     """Returns the newest events first, and where the next page begins."""
-    with host.database.connect() as connection:
-        events, more = event_queries.page(connection, filters, span_ms, before, limit)
+    found: list[Event] = []
+    size = limit + 1
+    # SQL leaves out most of what the caller may not see, and a further batch makes up for the rest.
+    while len(found) <= limit:
+        with host.database.connect() as connection:
+            batch, before = event_queries.page(
+                connection, filters, span_ms, before, size, host.scope
+            )
+        found += filter(None, events_in_sight(host, batch))
+        if before is None:
+            break
+        size = LATER_BATCH
+    events = found[:limit]
+    more = (time_ms(events[-1]), events[-1]["id"]) if len(found) > limit else None
     if actor and events:
         host.audit(actor, "exported events", filters["person_id"], f"{len(events)} events")
     return [_with_name(host, event) for event in events], more
@@ -46,11 +59,13 @@ def follow_events(
         host.audit(actor, "followed events", filters["person_id"])
 
     def new_events() -> list[tuple[str, Event]]:
-        return [
-            (entry_id.decode(), _with_name(host, event))
+        wanted = {
+            entry_id.decode(): event
             for entry_id, event in reader.read()
             if all(value in (None, event.get(key)) for key, value in filters.items())
-        ]
+        }
+        shown = zip(wanted, events_in_sight(host, list(wanted.values())), strict=True)
+        return [(entry_id, _with_name(host, event)) for entry_id, event in shown if event]
 
     return reader.skip_to(after), new_events
 

@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from common.errors import ForbiddenError, NotFoundError
+from doorpost.actions.status import workers_in_sight
 from doorpost.installation import Installation
 from stream.worker.preview import CHANNEL
-from stream.worker.status import workers
 
 
 @contextmanager
@@ -17,7 +17,12 @@ def open_preview(
     host: Installation, actor: str, camera: str
 ) -> Iterator[Callable[[], dict[str, Any] | None]]:
     """Yields a function that gives the newest frame since its last call, with people's names."""
-    statuses = (each for worker in workers(host.redis) for each in worker.cameras)
+    if host.scope.departments:
+        raise ForbiddenError(
+            "A preview shows everyone, so an account that is limited to departments has none. "
+            "Ask an admin."
+        )
+    statuses = (each for worker in workers_in_sight(host) for each in worker.cameras)
     status = next((each for each in statuses if each.name == camera), None)
     if status is None:
         raise NotFoundError("No worker watches a camera of that name.")

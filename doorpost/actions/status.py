@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from doorpost.actions.alarms import all_alarms
+from doorpost.actions.alarms import all_alarms, worker_alarms
 from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
 from events.consumer_groups import group_lags_s
@@ -21,7 +21,8 @@ class Thresholds:
     def __init__(self, host: Installation) -> None:
         self._host, self._head = host, host.gallery.head()
         self._curve = host.active_manifest().calibration
-        self._counts = host.gallery.count_templates()
+        counts = host.gallery.count_templates()
+        self._counts = {site: counts[site] for site in counts if host.scope.reaches(site)}
         self._calibration = cache(self._calibrate)
 
     def of_sites(self) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ class Thresholds:
         """
         rows, scene, curve = [], self._host.settings.scene(DEFAULT_SCENE), self._curve
         for site, templates in sorted(self._counts.items()):
-            if templates and curve and self._head:
+            if templates and curve and self._head and self._host.scope.has_all_of(site):
                 measured = self._calibration(site)
                 threshold = scene.threshold_for(curve, templates, measured.shift)
                 rows.append(
@@ -67,11 +68,40 @@ class Thresholds:
         return calibrate(self._host.gallery, self._head.active, site, self._curve)
 
 
+def workers_in_sight(host: Installation) -> list[WorkerStatus]:
+    """The live workers, each with only what it says of the cameras at the caller's sites."""
+    scope, running = host.scope, workers(host.redis)
+    if not scope.is_limited:
+        return running
+
+    def narrowed(worker: WorkerStatus) -> WorkerStatus:
+        cameras = [
+            camera.model_copy(update={"preview": camera.preview and scope.has_all_of(camera.site)})
+            for camera in worker.cameras
+            if scope.reaches(camera.site)
+        ]
+        return worker.model_copy(update={"cameras": cameras, "settings": {}})
+
+    return [narrowed(worker) for worker in running]
+
+
+def alarms_in_sight(host: Installation, running: Sequence[WorkerStatus]) -> list[str]:
+    """A limited caller gets only the alarms about workers and their own cameras.
+
+    The others quote errors and settings, which may name any person or site.
+    """
+    if not host.scope.is_limited:
+        return all_alarms(host, running)
+    own = [camera["name"] for camera in describe_cameras(host, running)]
+    return worker_alarms(running, own, host.active_manifest().model_id)
+
+
 def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> list[dict[str, Any]]:
     """Every camera that is configured or watched. Of two workers, the longer connected counts."""
     found: dict[str, dict[str, Any]] = {
         name: {"site": table.site, "worker": None, "status": None}
         for name, table in host.settings.cameras.items()
+        if host.scope.reaches(table.site)
     }
     watched = [(camera, worker.name) for worker in running for camera in worker.cameras]
     for camera, worker in sorted(watched, key=lambda pair: pair[0].up_s):

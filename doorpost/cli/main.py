@@ -22,6 +22,7 @@ from doorpost.cli import (
     measure,
     models,
     people,
+    punch,
     report,
     run,
     scan,
@@ -40,6 +41,7 @@ app.command()(run.worker)
 app.command()(run.serve)
 app.command()(scan.scan)
 app.command()(events.events)
+app.command()(punch.punch)
 app.command()(report.report)
 app.command()(status.status)
 app.command()(status.doctor)

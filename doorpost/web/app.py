@@ -31,6 +31,7 @@ from doorpost.web.api import (
     models,
     people,
     photos,
+    punches,
     reports,
     roster,
     session,
@@ -51,6 +52,7 @@ ROUTES = (
     advice,
     cameras,
     events,
+    punches,
     reports,
     corrections,
     models,
@@ -102,7 +104,7 @@ def _wrong_method(request: Request, _: Exception) -> JSONResponse:
     """Answers 405 with all allowed methods. Starlette lists only those of the first route."""
     allowed = [
         method
-        for method in ("GET", "POST", "PATCH", "DELETE")
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
         for route in request.app.routes
         if route.matches({**request.scope, "method": method})[0] is Match.FULL
     ]

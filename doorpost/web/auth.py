@@ -42,7 +42,8 @@ class Caller:
 
     @property
     def host(self) -> Installation:
-        return self.state.host
+        """Carries the account's limit, which the actions enforce."""
+        return self.state.host.limited_to(self.account.scope)
 
     @property
     def name(self) -> str:
@@ -55,7 +56,8 @@ class Caller:
         return self.name if self.kind == "key" else None
 
     def is_still_valid(self) -> bool:
-        return account_of(self.host, self.secret, self.kind) is not None
+        """False also once the account's limit has changed."""
+        return account_of(self.host, self.secret, self.kind) == self.account
 
 
 def csrf_token(session: str) -> str:
@@ -63,8 +65,8 @@ def csrf_token(session: str) -> str:
     return hashlib.sha256(f"csrf {session}".encode()).hexdigest()
 
 
-def at_least(role: Role) -> Callable[..., Caller]:
-    """A dependency that gives the caller, or refuses one with a lower role."""
+def at_least(*roles: Role) -> Callable[..., Caller]:
+    """A dependency that gives the caller, or refuses one who has none of these roles' rights."""
 
     def caller(request: Request, state: SharedState, key: Key, cookie: Cookie) -> Caller:
         kind: TokenKind = "key" if key else "session"
@@ -79,9 +81,11 @@ def at_least(role: Role) -> Callable[..., Caller]:
             and not secrets.compare_digest(given, csrf_token(secret).encode())
         ):
             raise HTTPException(403, f"A session's changes need its token in {CSRF_HEADER}.")
-        if not account.may(role):
-            raise HTTPException(403, f"Only the role {role} may do this. Ask an admin.")
-        if request.method != "GET" and role != "viewer" and joint_changes.is_restoring(state.host):
+        if not any(map(account.may, roles)):
+            needed = " or ".join(roles)
+            raise HTTPException(403, f"Only the role {needed} may do this. Ask an admin.")
+        is_change = request.method != "GET" and "viewer" not in roles
+        if is_change and joint_changes.is_restoring(state.host):
             raise HTTPException(503, joint_changes.busy_message("restore"))
         return Caller(account, secret, kind, state)
 
@@ -91,3 +95,4 @@ def at_least(role: Role) -> Callable[..., Caller]:
 Viewer = Annotated[Caller, Depends(at_least("viewer"))]
 Operator = Annotated[Caller, Depends(at_least("operator"))]
 Admin = Annotated[Caller, Depends(at_least("admin"))]
+Puncher = Annotated[Caller, Depends(at_least("operator", "punch"))]

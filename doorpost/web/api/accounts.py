@@ -3,19 +3,35 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from doorpost.actions import accounts
-from doorpost.web.api.schemas import Body, Reply, ShortText
+from doorpost.web.api.schemas import Body, Reply, ShortText, Text
 from doorpost.web.auth import Admin
 from records.accounts import Account, Role
+from records.scope import Scope
 
 router = APIRouter(tags=["accounts"])
+Departments = Annotated[tuple[Text, ...], Field(max_length=200)]
+Sites = Annotated[tuple[ShortText, ...], Field(max_length=200)]
 
 
 class NewAccount(Body):
     name: ShortText
     kind: Literal["user", "key"]
     role: Role
+    """`punch` is for keys only."""
+    departments: Departments = ()
+    """With any, the account sees only the people of these departments."""
+    sites: Sites = ()
+    """With any, the account sees only the people and cameras of these sites."""
+
+
+class Limit(Body):
+    """An empty list sets no limit. With both lists, a person must match both."""
+
+    departments: Departments
+    sites: Sites
 
 
 class Secret(Reply):
@@ -38,8 +54,15 @@ def list_accounts(caller: Admin) -> list[Account]:
 
 @router.post("/accounts", status_code=201)
 def add_account(wanted: NewAccount, caller: Admin) -> Secret:
-    account = Account(wanted.name, wanted.kind, wanted.role)
+    account = Account(wanted.name, wanted.kind, wanted.role, wanted.departments, wanted.sites)
     return Secret(secret=accounts.add_account(caller.host, caller.name, account))
+
+
+@router.put("/accounts/{name}/limit")
+def limit_account(name: ShortText, limit: Limit, caller: Admin) -> Account:
+    """Replaces the account's limit. It holds at once, and ends the account's live streams."""
+    scope = Scope(limit.departments, limit.sites)
+    return accounts.limit_account(caller.host, caller.name, name, scope)
 
 
 @router.post("/accounts/{name}/invitation")

@@ -6,14 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from doorpost.actions.alarms import all_alarms
 from doorpost.actions.previews import open_preview
-from doorpost.actions.status import describe_cameras
+from doorpost.actions.status import alarms_in_sight, describe_cameras, workers_in_sight
 from doorpost.web.api.schemas import Reply, ShortText
 from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Operator, Viewer
 from stream.skip_reasons import SKIP_CURES
-from stream.worker.status import CameraStatus, workers
+from stream.worker.status import CameraStatus
 
 router = APIRouter(tags=["cameras"])
 
@@ -35,9 +34,9 @@ class Cameras(Reply):
 
 @router.get("/cameras")
 def list_cameras(caller: Viewer) -> Cameras:
-    host, running = caller.host, workers(caller.host.redis)
+    host, running = caller.host, workers_in_sight(caller.host)
     cameras = [CameraOut(**row) for row in describe_cameras(host, running)]
-    return Cameras(cameras=cameras, alarms=all_alarms(host, running), cures=SKIP_CURES)
+    return Cameras(cameras=cameras, alarms=alarms_in_sight(host, running), cures=SKIP_CURES)
 
 
 def _frames(name: ShortText, caller: Operator, _: StreamSlot) -> Iterator[Poll]:

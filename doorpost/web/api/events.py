@@ -13,11 +13,12 @@ from doorpost.web.api.schemas import Reply, ShortText
 from doorpost.web.api.sse import Poll, StreamSlot, polled
 from doorpost.web.auth import Viewer
 from events.schema import CameraEvent, FaceEvent
+from records.punch_events import PunchEvent
 
 router = APIRouter(tags=["events"])
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,15}~[A-Za-z0-9_.:-]{1,100}$")]
 Moment = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
-EventType = Literal["recognized", "unknown", "spoof", "camera_up", "camera_down"]
+EventType = Literal["recognized", "unknown", "spoof", "punch", "camera_up", "camera_down"]
 ENTRY_ID = r"^[0-9]{1,15}-[0-9]{1,15}$"
 
 
@@ -27,8 +28,17 @@ class Passing(FaceEvent, frozen=True):
     name: str | None
 
 
+class NamedPunch(PunchEvent, frozen=True):
+    """Someone has used a badge reader or a kiosk. A punch is listed here, but is never live."""
+
+    name: str | None
+
+
+KnownEvent = Annotated[Passing | NamedPunch | CameraEvent, Field(discriminator="type")]
+
+
 class Events(Reply):
-    events: list[Annotated[Passing | CameraEvent, Field(discriminator="type")] | dict[str, Any]]
+    events: list[KnownEvent | dict[str, Any]]
     """As in the stream, and with the person's `name`. Skip types that you do not know."""
     next: str | None
     """The `cursor` of the next page."""

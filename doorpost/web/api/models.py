@@ -33,7 +33,8 @@ class Models(Reply):
     workers: dict[str, str]
     """The model that each one runs."""
     swap: Progress | None
-    """The latest swap that was begun through the API."""
+    """The latest swap that was begun through the API. It is about everyone, so a limited account
+    gets null."""
 
 
 class Choice(Body):
@@ -57,7 +58,7 @@ def list_models(caller: Viewer) -> Models:
             scene["name"]: scene["threshold"] for scene in status.Thresholds(host).of_scenes()
         },
         workers={worker.name: worker.model for worker in workers(host.redis)},
-        swap=caller.state.swap.progress(),
+        swap=None if host.scope.is_limited else caller.state.swap.progress(),
     )
 
 

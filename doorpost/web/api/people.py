@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from doorpost.actions import erasure, people, rosters
+from doorpost.actions import erasure, limited_changes, people, visibility
 from doorpost.web.api.schemas import FILE, Body, Day, Reply, ShortText, Text
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
@@ -72,18 +72,21 @@ def list_people(
     caller: Viewer, search: Searching, department: Text = "", has_photo: bool | None = None
 ) -> People:
     host = caller.host
-    rows = people.describe(host, host.gallery.people())
+    rows = people.describe(host, visibility.people_in_sight(host))
+    spellings = sorted({row["department"] for row in rows} - {None}, reverse=True)
+    departments = {name.casefold(): name for name in spellings}
     found = [
         row
         for row in rows
-        if department in ("", row["department"]) and has_photo in (None, row["photos"] > 0)
+        if department.casefold() in ("", (row["department"] or "").casefold())
+        if has_photo in (None, row["photos"] > 0)
         if search.finds(row["person_id"], row["name"], row["department"])
     ]
     found.sort(key=lambda row: folded(row["name"] or row["person_id"]))
     return People(
         total=len(found),
         people=[PersonOut(**row) for row in found[search.page]],
-        departments=sorted({row["department"] for row in rows} - {None}),
+        departments=[departments[key] for key in sorted(departments)],
     )
 
 
@@ -97,6 +100,7 @@ def list_choices(caller: Viewer) -> Choices:
 @router.post("/people/{person_id:path}/retirement", status_code=204)
 def retire_person(person_id: ShortText, caller: Operator) -> None:
     """Deletes the face, and keeps the attendance."""
+    visibility.require_person(caller.host, person_id)
     erasure.retire(caller.host, caller.name, [person_id])
 
 
@@ -114,7 +118,8 @@ def export_person(person_id: ShortText, caller: Admin) -> Response:
 
 @router.get(PERSON)
 def get_person(person_id: ShortText, caller: Viewer) -> PersonOut:
-    return PersonOut(**people.describe(caller.host, [caller.host.gallery.require(person_id)])[0])
+    person = visibility.require_person(caller.host, person_id)
+    return PersonOut(**people.describe(caller.host, [person])[0])
 
 
 @router.patch(PERSON)
@@ -124,9 +129,10 @@ def save_person(
     """Adds a person, or changes them from today, as one row of a roster would.
 
     An id that was erased gets 404, unless `allow_erased` asks to add it again.
+    A limited account must give a new person one of its own departments and sites.
     """
     given = fields.model_dump(mode="json", exclude_unset=True)
-    person = rosters.save_person(
+    person = limited_changes.save_person(
         caller.host, caller.name, person_id, given, allow_erased=allow_erased
     )
     return get_person(person.person_id, caller)

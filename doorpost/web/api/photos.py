@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from doorpost.actions import enrolment
+from doorpost.actions import enrolment, limited_changes, visibility
 from doorpost.web.api.schemas import FILE, Reply, ShortText
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
@@ -33,12 +33,15 @@ def add_photo(
     allow_mismatch: bool = False,
     allow_erased: bool = False,
 ) -> Outcome:
-    """The body is one image, and a new id makes a person. A refusal is an ordinary answer."""
+    """The body is one image, and a new id makes a person. A refusal is an ordinary answer.
+
+    A limited account must add the person first.
+    """
     options = EnrolOptions(
         allow_lookalike=allow_lookalike, allow_mismatch=allow_mismatch, allow_erased=allow_erased
     )
     with caller.state.enroller(options) as enroller:
-        outcome = enrolment.add_photo(caller.host, caller.name, enroller, person_id, content)
+        outcome = limited_changes.add_photo(caller.host, caller.name, enroller, person_id, content)
     return Outcome.model_validate(outcome)
 
 
@@ -46,10 +49,12 @@ def add_photo(
     "/{photo_id}", response_class=Response, responses={200: {"content": {"image/jpeg": FILE}}}
 )
 def get_photo(person_id: ShortText, photo_id: ShortText, caller: Operator) -> Response:
+    visibility.require_person(caller.host, person_id)
     photo = enrolment.get_photo(caller.host, person_id, photo_id)
     return Response(photo.cutout_jpeg, media_type="image/jpeg")
 
 
 @router.delete("/{photo_id}", status_code=204)
 def delete_photo(person_id: ShortText, photo_id: ShortText, caller: Operator) -> None:
+    visibility.require_person(caller.host, person_id)
     enrolment.delete_photo(caller.host, caller.name, person_id, photo_id)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from doorpost.actions import rosters
+from doorpost.actions import rosters, visibility
 from doorpost.web.api.schemas import Day, Reply, Text
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
@@ -37,6 +37,7 @@ def import_roster(
     since: Annotated[Day | None, Query(description="When it takes effect.")] = None,
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
+    visibility.require_unlimited(caller.host, "import a roster")
     columns = rosters.parse_columns(column)
     options = rosters.ImportOptions(columns, date_order, since, dry_run, allow_erased)
     changes, remarks = rosters.import_file(caller.host, caller.name, content, "The roster", options)

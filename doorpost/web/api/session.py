@@ -40,6 +40,9 @@ class Ticket(Body):
 class Me(Reply):
     name: str
     role: Role
+    departments: tuple[str, ...]
+    """Those to which the account is limited. Empty sets no limit, as with `sites`."""
+    sites: tuple[str, ...]
     csrf_token: str
     timezone: str
 
@@ -96,8 +99,14 @@ def _set_cookie(session: Session, request: Request, response: Response, host: In
 
 
 def _me(account: Account, secret: str, host: Installation) -> Me:
-    zone = str(host.settings.site(None).timezone)
-    return Me(name=account.name, role=account.role, csrf_token=csrf_token(secret), timezone=zone)
+    return Me(
+        name=account.name,
+        role=account.role,
+        departments=account.departments,
+        sites=account.sites,
+        csrf_token=csrf_token(secret),
+        timezone=str(host.settings.site(None).timezone),
+    )
 
 
 def _own_path(host: Installation) -> str:

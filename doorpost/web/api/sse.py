@@ -1,4 +1,4 @@
-"""Server-sent events, for as long as the caller's key or session is valid."""
+"""Server-sent events, for as long as the caller is signed in and their limit stays the same."""
 
 import asyncio
 import time
@@ -41,6 +41,9 @@ async def polled(caller: Caller, poll: Poll) -> AsyncIterator[ServerSentEvent]:
             yield ServerSentEvent(retry=RECONNECT_MS)
             until_s = time.monotonic() + RECHECK_S
             while time.monotonic() < until_s:
-                for event in await run_in_threadpool(poll):
+                events = await run_in_threadpool(poll)
+                if events and not await run_in_threadpool(caller.is_still_valid):
+                    return
+                for event in events:
                     yield event
                 await asyncio.sleep(POLL_S)

@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ KEY = "clerk"
 PHOTO = orl_photo(4, 1)
 ROSTER = "id,name,department\nana,Ana,Sales\ncy,Cy,Stores\n"
 WHY = f"--why forgot --by {KEY}"
+LIMIT = {"departments": ["Sales", "Stores"], "sites": ["default"]}
+YESTERDAY = (datetime.now(UTC) - timedelta(1)).date()
 
 
 class Change(NamedTuple):
@@ -58,6 +61,30 @@ CHANGES = {
         "POST /accounts",
         {"name": "pay", "kind": "key", "role": "viewer"},
         [("added a key", None, "pay, viewer")],
+    ),
+    "add a limited key": Change(
+        "keys add gate --role punch --department Sales --department Stores --site default",
+        "POST /accounts",
+        {"name": "gate", "kind": "key", "role": "punch"} | LIMIT,
+        [("added a key", None, "gate, punch, department Sales or Stores, site default")],
+    ),
+    "limit a user": Change(
+        "users limit eve --department Sales --department Stores --site default",
+        "PUT /accounts/eve/limit",
+        LIMIT,
+        [("changed an account's limit", None, "eve, department Sales or Stores, site default")],
+    ),
+    "punch": Change(
+        f"punch ana --id 7 --device gate --time {YESTERDAY}T12:00 --direction in",
+        "POST /punches",
+        {
+            "id": "7",
+            "person_id": "ana",
+            "device": "gate",
+            "time": f"{YESTERDAY}T12:00",
+            "direction": "in",
+        },
+        [("recorded a punch", "ana", "gate")],
     ),
     "invite": Change(
         "users link eve",
@@ -158,6 +185,12 @@ REFUSALS = {
         1,
         "POST /accounts",
         {"name": "Eve", "kind": "user", "role": "viewer"},
+    ),
+    "a mistyped site": (
+        "users limit eve --site defualt",
+        2,
+        "PUT /accounts/eve/limit",
+        {"departments": [], "sites": ["defualt"]},
     ),
     "a column without its heading": (
         "enroll --roster staff.csv --column id",

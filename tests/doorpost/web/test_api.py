@@ -43,6 +43,7 @@ FOR_OPERATORS = {
     "import_roster",
     "preview",
     "correct",
+    "punch",
 }
 
 
@@ -51,7 +52,7 @@ def ticket_of(service):
 
 
 def test_every_route_asks_for_its_role(host, key, client_of):
-    keys = {role: key(role) for role in ("viewer", "operator")}
+    keys = {role: key(role) for role in ("viewer", "operator", "punch")}
     with host.running("serve") as service:
         nobody = client_of(service)
         for path, methods in nobody.get("/openapi.json").json()["paths"].items():
@@ -65,7 +66,7 @@ def test_every_route_asks_for_its_role(host, key, client_of):
                     too_low = (
                         [] if name in FOR_VIEWERS else ["viewer"] if name in FOR_OPERATORS else keys
                     )
-                    for role in too_low:
+                    for role in too_low if name == "punch" else {*too_low, "punch"}:
                         assert (
                             client_of(service, keys[role]).request(method, route).status_code == 403
                         ), name
