@@ -10,6 +10,8 @@ const ROLES = ["viewer", "operator", "admin"];
 // A role includes the rights of the roles before it.
 export const hasRole = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
 
+export const isLimited = (account) => account.departments.length + account.sites.length > 0;
+
 export class ApiError extends Error {
   constructor(status, message) {
     super(message);

@@ -1,7 +1,7 @@
 // The entry point: draws the navigation, and the page that the URL names.
-import { get, hasRole, send, session } from "./api.js";
+import { get, hasRole, isLimited, send, session } from "./api.js";
 import { box, button, h, notice, preserveFocus, toast } from "./dom.js";
-import { accountsPage } from "./pages/accounts.js";
+import { accountsPage, describeLimit } from "./pages/accounts.js";
 import { attendancePage } from "./pages/attendance.js";
 import { camerasPage } from "./pages/cameras.js";
 import { modelsPage } from "./pages/models.js";
@@ -39,6 +39,7 @@ function layout(current, main) {
   const userMenu = box(
     "user-menu",
     h("small", null, `${session.me.name} · ${session.me.role}`),
+    isLimited(session.me) && h("small", null, `Only ${describeLimit(session.me)}`),
     button("Sign out", signOut, "small"),
   );
   return box(
@@ -62,6 +63,10 @@ async function renderPage() {
     document.body.replaceChildren(await signInPage(key, argument));
     return;
   }
+  // An admin may have changed the limit since the last page. If this fails, so does the page.
+  const me = !isSamePage && (await get("session").catch(() => null));
+  if (signal.aborted) return;
+  if (me) session.me = me;
   const page = Object.hasOwn(PAGES, key) ? PAGES[key] : PAGES.today;
   const content = await page
     .show(signal, argument)

@@ -340,3 +340,37 @@ def test_a_site_s_rise_is_shown_with_its_cause(host, store, engine, camera):
         expect(page.get_by_text(cause)).to_be_visible()
         expect(page.get_by_text("Off, so a photo held up")).to_be_visible()
         look(page, "cameras-raised")
+
+
+def test_an_admin_limits_a_user_who_then_sees_and_adds_only_their_own_people(host, site):
+    roster = "id,name,department,sites\na1,Ana,Sales,plant\nb2,Bo,Stores,default"
+    import_file(site, "test", roster.encode(), "", ImportOptions())
+    with host.running("serve") as service, console(service) as page:
+        go(page, "Access")
+        click(page, "Add a user")
+        page.get_by_label("Name").fill("lee")
+        page.get_by_label("Role").select_option("operator")
+        page.get_by_label("Sales").check()
+        look(page, "add-limited")
+        click(page, "Add")
+        link = page.get_by_label("Send them this link").input_value()
+        click(page, "Done")
+        click(page, "Limit")
+        page.get_by_label("plant").check()
+        click(page, "Save")
+        expect(page.get_by_role("cell", name="Sales at plant")).to_be_visible()
+        look(page, "limited-Access")
+
+        page.goto(link)
+        page.get_by_label("Password").fill("correct horse")
+        page.keyboard.press("Tab")
+        page.keyboard.type("correct horse\n")
+        expect(page.get_by_text("Only Sales at plant")).to_be_visible()
+        go(page, "People")
+        expect(page.get_by_text("1 on record")).to_be_visible()
+        expect(page.get_by_role("button", name="Import a roster")).to_have_count(0)
+        click(page, "Add a person")
+        page.get_by_label("Id", exact=True).fill("c3")
+        page.get_by_role("dialog").get_by_label("Department").fill("Sales")
+        click(page, "Save")
+        expect(page.get_by_role("heading", name="c3")).to_be_visible()

@@ -1,5 +1,5 @@
 // The People page: lists everyone, and points out weak photos and look-alikes.
-import { get, hasRole } from "../api.js";
+import { get, hasRole, isLimited, session } from "../api.js";
 import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { personLink } from "../format.js";
 import { pagedList } from "../paged-list.js";
@@ -101,7 +101,7 @@ export async function peoplePage(signal, id) {
   await list.draw();
   showAdvice(advice);
   const actions = [
-    button("Import a roster", importRoster),
+    !isLimited(session.me) && button("Import a roster", importRoster),
     button("Add a person", () => editPerson(null), "primary"),
   ];
   const filters = box(

@@ -1,5 +1,5 @@
 // One person's page: shows their record, and edits, retires or erases them.
-import { apiUrl, get, hasRole, personPath, send } from "../api.js";
+import { apiUrl, get, hasRole, personPath, send, session } from "../api.js";
 import { box, button, card, definitionList, h, notice, pageHeader } from "../dom.js";
 import { displayName } from "../format.js";
 import { checkboxGroup, inputField, openDialog, selectField } from "../forms.js";
@@ -31,6 +31,7 @@ export async function editPerson(person) {
   const shiftNames = Object.fromEntries(
     [...shifts, person?.shift].filter(Boolean).map((name) => [name, name]),
   );
+  const [ownSite] = session.me.sites;
   const fields = [
     !person && inputField("Id", "id", { required: true, maxlength: 128 }),
     input("Name", "name"),
@@ -40,7 +41,8 @@ export async function editPerson(person) {
     input("Consent given on", "consent_date", "date"),
     input("Valid from", "valid_from", "date"),
     input("Valid until", "valid_until", "date"),
-    sites.length > 1 && checkboxGroup("Sites", "sites", sites, person?.sites ?? ["default"]),
+    (sites.length > 1 || ownSite) &&
+      checkboxGroup("Sites", "sites", sites, person?.sites ?? [ownSite ?? "default"]),
   ];
   openDialog(
     person ? `Edit ${displayName(person)}` : "Add a person",

@@ -23,7 +23,7 @@ const GROUPS = {
 };
 
 function whoPassed(run) {
-  if (run.type === "recognized") return personLink(run);
+  if (["recognized", "punch"].includes(run.type)) return personLink(run);
   if (run.type === "spoof")
     return [
       badge("Refused", "bad"),
