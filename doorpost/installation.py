@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from redis import Redis, RedisError
 from common.errors import ServiceError, UsageError
 from common.files import private_folder
 from common.secret_files import read_secret
+from common.times import now_ms
 from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings, suggestion
@@ -58,6 +59,7 @@ class Installation:
     timeout_s: float = COMMAND_TIMEOUT_S
     scope: Scope = EVERYONE
     """The limit of the account on whose behalf it acts."""
+    settings_read_ms: int = field(default_factory=now_ms)
     _is_prepared: bool = False
 
     def limited_to(self, scope: Scope) -> "Installation":

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from redis import AuthenticationError, RedisError
 
 from common.errors import ServiceError
+from common.times import now_ms
 from doorpost.actions.accounts import invite_first_admin
 from doorpost.installation import Installation
 from doorpost.redis.embedded import RedisStartError
@@ -77,7 +78,7 @@ class Service:
             self._host.liveness_models  # noqa: B018 (missing files fail here, and not in each worker)
         if self._jobs:
             self._jobs.sinks.apply(settings)
-        self._host.settings = settings
+        self._host.settings, self._host.settings_read_ms = settings, now_ms()
 
         with suppress(RedisError):
             with_people = {

@@ -21,9 +21,11 @@ from doorpost.cli import (
     events,
     measure,
     models,
+    months,
     people,
     punch,
     report,
+    review,
     run,
     scan,
     status,
@@ -43,6 +45,7 @@ app.command()(scan.scan)
 app.command()(events.events)
 app.command()(punch.punch)
 app.command()(report.report)
+app.command()(months.rules)
 app.command()(status.status)
 app.command()(status.doctor)
 app.command("eval")(measure.evaluate)
@@ -53,6 +56,8 @@ app.command()(backup.restore)
 app.command()(backup.reset)
 app.add_typer(clock.app, name="clock")
 app.add_typer(correct.app, name="correct")
+app.add_typer(review.app, name="review")
+app.add_typer(months.app, name="month")
 app.add_typer(calendar.app, name="calendar")
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")

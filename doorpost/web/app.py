@@ -25,14 +25,17 @@ from doorpost.web import monitoring
 from doorpost.web.api import (
     accounts,
     advice,
+    calendar,
     cameras,
     corrections,
     events,
     models,
+    months,
     people,
     photos,
     punches,
     reports,
+    review,
     roster,
     session,
 )
@@ -55,6 +58,9 @@ ROUTES = (
     punches,
     reports,
     corrections,
+    review,
+    calendar,
+    months,
     models,
     accounts,
 )

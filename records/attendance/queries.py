@@ -153,9 +153,11 @@ def read_seen(
 
     events = tables.events.c
     columns = events.time_ms, events.direction, events.id, events.camera
+    ignored = [each.camera for each in cameras if not each.attendance]
+    # A kiosk is no camera, even if one is later given its name.
     counted = (
         events.time_ms.between(*span_ms),
-        events.camera.not_in([each.camera for each in cameras if not each.attendance]),
+        events.camera.not_in(ignored) | (events.type == "punch"),
     )
     named = sql.select(events.person_id, *columns, events.site, events.type, events.is_future)
     named = named.where(events.type.in_(PASSAGE_TYPES), *counted)

@@ -2,14 +2,16 @@
 
 from datetime import date
 
+from common.times import now_ms
 from gallery.people import Person
 from records.recorder import Recorder
 from records.reports import exports
 from records.reports.builder import Reporter
 from records.reports.selection import Selection
-from records.roster import dated_facts
+from records.roster import dated_facts, dated_rules
 from records.roster.dated_facts import DatedFact
-from records.settings import Rules, Shift, Site
+from records.settings import Rules, Site
+from records.work_rules import PayRules, Shift
 from tests.support.records import BERLIN, ms, passed
 
 SHIFTS = {
@@ -27,6 +29,11 @@ class Workplace:
         self.ana = Person("ana", "Ana", photo_ids=("a",), face_changes_s=(1,))
         self.needs_consent = False
         self.now = "2027-01-01T00:00"
+        self.defines({f"shifts.{name}": shift for name, shift in SHIFTS.items()})
+
+    def defines(self, tables, today=date.min):
+        with self.database.begin() as connection:
+            dated_rules.record(connection, {"pay": PayRules(), **tables}, now_ms(), today)
 
     def works(self, shift):
         return self.record(dated_facts.add, [DatedFact("ana", "shift", shift)])

@@ -53,7 +53,7 @@ class NewHoliday(Days):
 class PublicHolidays(Body):
     country: ShortText
     region: ShortText | None = None
-    years: Annotated[list[int], Field(max_length=20)] = []
+    years: Annotated[list[int], Field(max_length=20)] | None = None
     """Default: this one and the next four."""
     site: ShortText | None = None
 
@@ -101,7 +101,7 @@ def add_to_calendar(
 def add_public_holidays(wanted: PublicHolidays, caller: Operator) -> list[calendar.Entry]:
     """Adds those of a country and region that the calendar lacks, and returns them."""
     place = wanted.site, wanted.country, wanted.region
-    return calendar.add_public_holidays(caller.host, caller.name, *place, wanted.years)
+    return calendar.add_public_holidays(caller.host, caller.name, *place, wanted.years or ())
 
 
 @router.delete("/calendar/{entry_id}", status_code=204)

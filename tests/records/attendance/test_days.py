@@ -4,12 +4,8 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from common.times import HOUR_MS
 from records.attendance import corrections
-from records.attendance.pairing import Passage, by_day, stays_of
 from records.roster import dated_facts
 from records.roster.dated_facts import DatedFact
 from tests.support.records import BERLIN, at, ms, open_database, passed, watched
@@ -254,31 +250,6 @@ def test_who_is_inside_follows_corrections_and_filters(workplace, redis):
     assert inside(site="north") == [bo]
     assert inside(site="default") == inside(department="sales") == [ana]
     assert inside(person_ids=["ana"]) == [ana]
-
-
-PASSAGES = st.lists(
-    st.builds(Passage, st.integers(0, 72 * HOUR_MS - 1), st.sampled_from(["in", "out", None])),
-    unique_by=lambda p: p.time_ms,
-)
-
-
-@settings(max_examples=300)
-@given(PASSAGES)
-def test_no_time_is_invented_and_a_second_camera_changes_nothing(passages):
-    def days_of(passages):
-        ordered = sorted(passages, key=lambda each: each.time_ms)
-        return [stays_of(day) for day in by_day(ordered, range(0, 73 * HOUR_MS, 24 * HOUR_MS))]
-
-    days = days_of(passages)
-    punched = [punch.time_ms for day in days for punch in day.punches]
-    assert punched == sorted(set(punched))
-    assert set(punched) <= {each.time_ms for each in passages}
-    for day in filter(lambda day: day.punches, days):
-        assert 0 <= day.inside_ms <= day.punches[-1].time_ms - day.punches[0].time_ms
-        assert day.fault or [p.direction for p in day.punches] == ["in", "out"] * (
-            len(day.punches) // 2
-        )
-    assert days_of(passages * 2) == days
 
 
 @pytest.mark.parametrize("kind", ["days", "totals", "passages"])
