@@ -16,6 +16,9 @@ from records.reports.selection import Selection
 Verdict = Literal["accept", "keep"]
 """To carry out the proposal, or to leave the day as it is and pay only what is certain."""
 
+RISKY = "spoof", "long_stay"
+"""A refused face may be a colleague with a photo, and a long stay may hide a night at home."""
+
 REASONS = {"accept": "accepted the proposal", "keep": "kept the day as it is"}
 
 
@@ -24,7 +27,7 @@ class Outcome:
     decided: int
     """The days that were accepted or kept."""
     passed_over: int
-    """The days that have no proposal, or whose only evidence is a refused face."""
+    """The days that have no proposal, or a risky one."""
 
 
 def list_queue(host: Installation, selection: Selection, finds: Finds | None = None) -> list[Item]:
@@ -37,9 +40,9 @@ def list_queue(host: Installation, selection: Selection, finds: Finds | None = N
     ]
 
 
-def acceptable(items: Iterable[Item], *, spoofs: bool) -> list[Item]:
-    """Those with a proposal. A refused face may be a colleague with a photo, so it must be asked for."""
-    return [item for item in items if item.has_proposal and (spoofs or item.cause != "spoof")]
+def acceptable(items: Iterable[Item], *, by_name: bool) -> list[Item]:
+    """Those with a proposal. A risky one counts only if its day or cause was asked for `by_name`."""
+    return [item for item in items if item.has_proposal and (by_name or item.cause not in RISKY)]
 
 
 def decide(
@@ -67,7 +70,7 @@ def decide(
     is_named = ids is not None or (
         len(selection.person_ids) == 1 and selection.first == selection.last
     )
-    chosen = acceptable(items, spoofs=is_named or bool(cause)) if verdict == "accept" else items
+    chosen = acceptable(items, by_name=is_named or bool(cause)) if verdict == "accept" else items
     if is_named and not items:
         raise UsageError("That day is not in the review queue.")
     if is_named and len(chosen) < len(items):

@@ -80,8 +80,8 @@ def decide(
     note(f"Days {'accepted' if verdict == 'accept' else 'kept'}: {outcome.decided:,}.")
     if outcome.passed_over:
         note(
-            f"Days passed over: {outcome.passed_over:,}. They have no proposal, or rest on a "
-            "refused face. See `doorpost review list`."
+            f"Days passed over: {outcome.passed_over:,}. They have no proposal, or their cause "
+            "is spoof or long_stay, which you must name. See `doorpost review list`."
         )
 
 

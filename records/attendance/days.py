@@ -4,7 +4,7 @@ This module does no SQL: it works on what `queries.load` has read. A passage cou
 time, on the calendar of the person's first site.
 """
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +15,6 @@ from typing import NamedTuple
 from common.times import HOUR_MS, MINUTE_MS, YEARS
 from gallery.people import Person
 from records.attendance.blind_spots import BlindSpots
-from records.attendance.coverage import FOR_EVER_MS
 from records.attendance.day_status import (
     DayResult,
     classify_day,
@@ -25,13 +24,14 @@ from records.attendance.day_status import (
 )
 from records.attendance.decisions import NO_DECISIONS, Decisions
 from records.attendance.estimates import NO_PROPOSAL, Estimator, Proposal
-from records.attendance.passages import REPEAT_MS, Hint, Passage
+from records.attendance.passages import REPEAT_MS, Hint
 from records.attendance.statuses import Doubt
-from records.attendance.stays import Stay, by_day, stays_of
+from records.attendance.stays import Stay
+from records.attendance.timeline import Timeline
 from records.attendance.undirected import LONG_DAY_MS, excess_ms
-from records.attendance.work import Work, with_long_break
+from records.attendance.work import Work
 from records.errors import RecordsError
-from records.roster.schedule import MARGIN_MS, Calendar, ScheduledDay
+from records.roster.schedule import Calendar, ScheduledDay
 
 MAX_DAYS = 400
 SETTLING_MS = 30_000
@@ -42,17 +42,6 @@ LONG_GUESSED_EXCESS_MS = 4 * HOUR_MS
 """A stay that is this much longer than expected counts, but could hide a night at home."""
 
 FUTURE = "a passage is dated in the future, and does not count"
-
-
-class Timeline(NamedTuple):
-    """One person's schedule and stays, in and around a period."""
-
-    person: Person
-    schedules: Sequence[ScheduledDay]
-    work: Work
-    stays: Sequence[Stay]
-    by_day: Mapping[int, Sequence[Stay]]
-    """By the index of the day in `schedules`."""
 
 
 class Day(NamedTuple):
@@ -92,25 +81,11 @@ class Attendance:
     now_ms: int
     latest_ms: int
     """The later of `now_ms` and the end of the coverage. Days after it are still to come."""
-    dates: Mapping[str, Sequence[date]]
+    timelines: Mapping[str, Timeline]
     """By person id: the period, and as many days around it as their stays need."""
-    passages: Mapping[str, Sequence[Passage]]
-    """By person id, in order of time, and with the corrections applied."""
     hints: Mapping[str, Sequence[Hint]]
     decisions: Mapping[str, Mapping[date, Decisions]]
     blind_spots: BlindSpots
-
-    def timeline_of(self, person: Person) -> Timeline:
-        who = person.person_id
-        passages = self.passages.get(who, ())
-        schedules = [
-            with_long_break(day, passages) if day.break_ms >= MARGIN_MS else day
-            for day in self.calendar.days_of(person, self.dates[who])
-        ]
-        decided = self.decisions.get(who, {})
-        work = Work(schedules, {day for day, each in decided.items() if each.stayed_on})
-        stays = stays_of(passages, work, self.now_ms)
-        return Timeline(person, schedules, work, stays, by_day(stays, work))
 
     def days_of(self, timeline: Timeline, indexes: range | None = None) -> Iterator[Day]:
         """Each day on which the person was seen, or was on the staff.
@@ -120,7 +95,7 @@ class Attendance:
         person, history = timeline.person, self.calendar.history
         who, origin = person.person_id, timeline.schedules[0].date
         indexes = indexes or range((self.first - origin).days, (self.last - origin).days + 1)
-        dates = self.dates[who][indexes.start : indexes.stop]
+        dates = [day.date for day in timeline.schedules[indexes.start : indexes.stop]]
         facts = (
             history.each_day(who, each, dates) for each in ("department", "sites", "employment")
         )
@@ -201,21 +176,6 @@ class Attendance:
             proposal = estimator.propose(fill_in=is_due, under_way=day.under_way)
         doubt = _doubt_of(day, proposal, timeline.work)
         return day._replace(doubt=doubt, proposal=proposal) if doubt else day
-
-
-def date_of(timeline: Timeline, time_ms: int, direction: str | None) -> date:
-    """The day on which a passage at this time counts, or would count."""
-    schedules = timeline.schedules
-    for n, stays in timeline.by_day.items():
-        if stays[0].start_ms <= time_ms <= stays[-1].end_ms:
-            return schedules[n].date
-    passages = [each for stay in timeline.stays for each in stay.passages]
-    insort(passages, Passage(time_ms, direction, source="trusted"), key=attrgetter("time_ms"))
-    stays_then = stays_of(passages, timeline.work, FOR_EVER_MS)
-    for n, stays in by_day(stays_then, timeline.work).items():
-        if stays[0].start_ms - REPEAT_MS <= time_ms <= stays[-1].end_ms + REPEAT_MS:
-            return schedules[n].date
-    return schedules[timeline.work.date_index(time_ms)].date
 
 
 def _doubt_of(day: Day, proposal: Proposal, work: Work) -> Doubt | None:

@@ -21,7 +21,7 @@ from events.schema import ATTENDANCE
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
-from records.attendance.days import Timeline
+from records.attendance.timeline import Timeline
 from records.attendance.work import SPELL_GAP_MS
 from records.database import tables
 from records.database.backend import insert_new
@@ -71,7 +71,7 @@ def publish_changes(
         calendar = queries.load_calendar(connection, rules, person_ids)
         attendance = queries.load(connection, calendar, people, first, last, now_ms)
         span_ms = queries.span_of(first, last)
-        punches = _settled_punches(connection, map(attendance.timeline_of, people), span_ms, now_ms)
+        punches = _settled_punches(connection, attendance.timelines.values(), span_ms, now_ms)
         for message in _record_changes(connection, people, punches, span_ms):
             redis.xadd(ATTENDANCE, {"type": message.type, "json": message.as_json()})
     return len(rows)

@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from common.times import DAY_MS
 from records.attendance.day_status import UNSCHEDULED_WAIT_MS, on_shift
-from records.attendance.days import Timeline
 from records.attendance.passages import Passage
 from records.attendance.stays import Stay
+from records.attendance.timeline import Timeline
 from records.roster.schedule import MARGIN_MS, ScheduledDay
 
 UNSEEN_EXIT_MS = 7 * DAY_MS

@@ -1,10 +1,9 @@
 """What attendance reads from SQL: the recorder's passages, corrections, coverage and the roster."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, timedelta
-from itertools import chain, pairwise
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from common.spans import Span
-from common.times import DAY_MS, HOUR_MS, dates_from, midnight_ms
+from common.times import dates_from, midnight_ms
 from events.cameras import CameraRecord
 from events.messages import Coverage
 from gallery.people import Person
@@ -23,6 +22,7 @@ from records.attendance.coverage import EntranceCoverage, current_cameras
 from records.attendance.days import Attendance
 from records.attendance.decisions import Decisions
 from records.attendance.passages import Hint, Passage, Source
+from records.attendance.timeline import Timeline, timeline_of
 from records.database import tables
 from records.recorder import FUTURE_MS
 from records.roster import dated_facts, dated_rules
@@ -38,9 +38,7 @@ AROUND = timedelta(3)
 FAR_AROUND = timedelta(35)
 """For the others, this much is read. So it is the longest stay that every report sees whole."""
 
-CLEAR_REST_MS = 14 * HOUR_MS
 PASSAGE_TYPES = ("recognized", "punch", "spoof")
-TIME = attrgetter("time_ms")
 
 
 class Seen(NamedTuple):
@@ -63,25 +61,27 @@ def load(
     rules, span_ms = calendar.rules, span_of(first - AROUND, last + AROUND)
     cameras = known_cameras(connection, rules)
     coverage, rescanned, scans = _coverage(connection, span_ms)
-    seen = read_seen(connection, cameras, span_ms, ids_if_few(people), now_ms)
-    dates = dict.fromkeys((p.person_id for p in people), dates_from(first - AROUND, last + AROUND))
+    timelines: dict[str, Timeline] = {}
 
-    period_ms, far_ms = span_of(first, last), span_of(first - FAR_AROUND, last + FAR_AROUND)
-    has_future = span_ms[1] > now_ms
-    unsure = [
-        person
-        for person in people
-        if _may_reach_beyond(
-            person, seen.passages.get(person.person_id, ()), calendar, first, period_ms, has_future
-        )
-    ]
-    far_dates = dates_from(first - FAR_AROUND, last + FAR_AROUND)
+    def read(some: Sequence[Person], around: timedelta) -> Seen:
+        days = dates_from(first - around, last + around)
+        seen = read_seen(connection, cameras, span_of(days[0], days[-1]), ids_if_few(some), now_ms)
+        for person in some:
+            who = person.person_id
+            if who in seen.passages or who not in timelines:
+                stayed_on = {d for d, each in seen.decisions.get(who, {}).items() if each.stayed_on}
+                schedules, passages = calendar.days_of(person, days), seen.passages.get(who, ())
+                timelines[who] = timeline_of(person, schedules, passages, stayed_on, now_ms)
+        return seen
+
+    seen = read(people, AROUND)
+    # While the days after the period are still to come, there is nothing more to read there.
+    period_ms = span_of(first, last)[0], span_of(first, last)[1] if span_ms[1] < now_ms else 0
+    unsure = [each.person for each in timelines.values() if each.needs_more_days(period_ms)]
     for start in range(0, len(unsure), MAX_FILTERED_PEOPLE):
-        ids = [person.person_id for person in unsure[start : start + MAX_FILTERED_PEOPLE]]
-        far = read_seen(connection, cameras, far_ms, ids, now_ms)
-        for who, passages in far.passages.items():
-            dates[who], seen.passages[who] = far_dates, passages
-        seen.decisions.update(far.decisions)
+        seen.decisions.update(
+            read(unsure[start : start + MAX_FILTERED_PEOPLE], FAR_AROUND).decisions
+        )
 
     return Attendance(
         calendar=calendar,
@@ -89,8 +89,7 @@ def load(
         last=last,
         now_ms=now_ms,
         latest_ms=max([now_ms, *(each.end_ms for each in coverage)]),
-        dates=dates,
-        passages=seen.passages,
+        timelines=timelines,
         hints=seen.hints,
         decisions=seen.decisions,
         blind_spots=BlindSpots(
@@ -194,31 +193,6 @@ def read_seen(
     for own_hints in hints.values():
         own_hints.sort(key=attrgetter("time_ms", "id"))
     return seen
-
-
-def _may_reach_beyond(
-    person: Person,
-    passages: Sequence[Passage],
-    calendar: Calendar,
-    first: date,
-    period_ms: Span,
-    has_future: bool,
-) -> bool:
-    """Whether passages further from the period could change a stay in it."""
-    if not passages:
-        return True
-    start_ms, end_ms = period_ms[0] - DAY_MS, period_ms[1] + DAY_MS
-    earliest, latest = passages[0], passages[-1]
-    if earliest.direction == "out" and earliest.time_ms > start_ms:
-        return True
-    if latest.direction == "in" and latest.time_ms < end_ms and not has_future:
-        return True
-    # Without directions or a shift, twelve hours on and twelve off look alike until a day off.
-    lead = passages[: bisect_left(passages, period_ms[0], key=TIME)]
-    if len(lead) < 4 or earliest.direction:
-        return False
-    has_rest = any(b.time_ms - a.time_ms >= CLEAR_REST_MS for a, b in pairwise(lead))
-    return not has_rest and not calendar.days_of(person, [first])[0].has_shift
 
 
 def _coverage(

@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from common.spans import Span
+from records.attendance.habits import spans_a_usual_rest
 from records.attendance.passages import REPEAT_MS, Passage, without_repeats
-from records.attendance.undirected import SHORTEST_STAY_MS, cut_into_stays
+from records.attendance.undirected import LONG_DAY_MS, SHORTEST_STAY_MS, cut_into_stays
 from records.attendance.work import SPELL_GAP_MS, Part, Work
 from records.roster.schedule import MARGIN_MS
 
@@ -45,7 +46,13 @@ def stays_of(passages: Sequence[Passage], work: Work, now_ms: int) -> list[Stay]
         else:
             stays += [_guessed_stay(each, work, now_ms) for each in cut_into_stays(run, work)]
         first = n
-    return [stay for n, stay in enumerate(stays) if stay.known_ms or not _is_stray(stays, n)]
+    kept = []
+    for n, stay in enumerate(stays):
+        if stay.known_ms > LONG_DAY_MS:
+            kept += _cut_at_a_usual_rest(stay, stays, work, now_ms)
+        elif stay.known_ms or not _is_stray(stays, n):
+            kept.append(stay)
+    return kept
 
 
 def by_day(stays: Sequence[Stay], work: Work) -> dict[int, list[Stay]]:
@@ -107,6 +114,19 @@ def _hides_a_rest(passages: Sequence[Passage], n: int, work: Work) -> bool:
         if worked_before and worked_after:
             return True
     return False
+
+
+def _cut_at_a_usual_rest(stay: Stay, stays: Sequence[Stay], work: Work, now_ms: int) -> list[Stay]:
+    """As `_hides_a_rest`, for unscheduled work. The person's other days stand in for a shift."""
+    if work.within(stay.start_ms, stay.end_ms) or work.stayed_on(work.date_index(stay.start_ms)):
+        return [stay]
+    for n, (before, after) in enumerate(pairwise(stay.passages), 1):
+        if after.time_ms - before.time_ms > LONG_DAY_MS:
+            others = [(each.start_ms, each.end_ms) for each in stays if each.known_ms]
+            if spans_a_usual_rest(before.time_ms, after.time_ms, others):
+                halves = stay.passages[:n], stay.passages[n:]
+                return [_guessed_stay(half, work, now_ms) for half in halves]
+    return [stay]
 
 
 def _guessed_stay(sightings: Sequence[Passage], work: Work, now_ms: int) -> Stay:

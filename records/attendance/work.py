@@ -33,7 +33,6 @@ class Work:
     """The parts of all the days, in order of time."""
 
     def __init__(self, days: Sequence[ScheduledDay], stayed_on: Container[date] = ()) -> None:
-        """`stayed_on` holds the days after which someone has confirmed that the person stayed."""
         self._days, self._stayed_on = days, stayed_on
         self.parts = sorted([Part(*part, n) for n, day in enumerate(days) for part in day.parts])
         self._starts = [part.start_ms for part in self.parts]
@@ -52,8 +51,12 @@ class Work:
     def rests(self, start_ms: int, end_ms: int) -> Iterator[tuple[Part, Part]]:
         """Each two parts near this time between which the person is expected to go home."""
         for before, after in pairwise(self.within(start_ms - MARGIN_MS, end_ms + MARGIN_MS)):
-            if self._days[before.day].date not in self._stayed_on:
+            if not self.stayed_on(before.day):
                 yield before, after
+
+    def stayed_on(self, day: int) -> bool:
+        """Whether someone has confirmed that the person stayed from this day into the next."""
+        return self._days[day].date in self._stayed_on
 
     def date_index(self, time_ms: int) -> int:
         """The index of the day whose date the clock shows then."""

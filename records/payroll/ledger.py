@@ -114,8 +114,8 @@ class Ledger:
         since = first - timedelta(6 if self.calendar.book.has_weekly_overtime else 0)
         attendance = queries.load(self.connection, self.calendar, people, since, last, self.now_ms)
         premiums = Premiums(self.calendar, dates_from(since - FAR_AROUND, last + FAR_AROUND))
-        for person in people:
-            for day, pay in pay_of(attendance.days_of(attendance.timeline_of(person)), premiums):
+        for timeline in attendance.timelines.values():
+            for day, pay in pay_of(attendance.days_of(timeline), premiums):
                 if day.schedule.date >= first and (not wanted or wanted(day.department, day.sites)):
                     yield day, pay
 

@@ -14,7 +14,7 @@ from common.times import DAY_MS, local_time
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
-from records.attendance.days import Timeline, date_of
+from records.attendance.timeline import Timeline
 from records.database import tables
 from records.payroll.ledger import Ledger
 from records.recorder import FUTURE_MS
@@ -57,7 +57,7 @@ class EventRows:
         void, rows = corrections.voided(self._corrected), []
         for each, timeline in self._with_timelines():
             person, undone = timeline.person, by_id.get(each.target or "")
-            day = _decided_day(each, by_id) or date_of(timeline, each.time_ms, each.direction)
+            day = _decided_day(each, by_id) or timeline.date_of(each.time_ms, each.direction)
             sites = history.sites_on(person, day)
             if not self._is_selected(each.person_id, day, sites):
                 continue
@@ -88,7 +88,7 @@ class EventRows:
         attendance = queries.load(
             ledger.connection, ledger.calendar, people, first, last, ledger.now_ms
         )
-        timelines = {person.person_id: attendance.timeline_of(person) for person in people}
+        timelines = attendance.timelines
         return ((c, timelines[c.person_id]) for c in self._corrected if c.person_id in timelines)
 
     def _passages(self, which: sql.ColumnElement[bool]) -> list[PassageRow]:
@@ -150,9 +150,8 @@ class EventRows:
             return True
         if person_id is None:
             return selection.department is None and selection.matches(None, sites)
-        return selection.matches(
-            self.ledger.calendar.history.on(person_id, "department", day), sites
-        )
+        department = self.ledger.calendar.history.on(person_id, "department", day)
+        return selection.matches(department, sites) and self._may_name(person_id, day)
 
     def _may_name(self, person_id: str, day: date) -> bool:
         scope, person = self.selection.scope, self._people.get(person_id)

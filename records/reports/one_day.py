@@ -9,7 +9,7 @@ from common.times import local_time
 from gallery.people import Person
 from records.attendance import queries
 from records.attendance.corrections import ADDING
-from records.attendance.days import Day, date_of
+from records.attendance.days import Day
 from records.payroll.ledger import Ledger
 from records.reports.event_rows import EventRows
 from records.reports.selection import Selection
@@ -46,7 +46,7 @@ def one_day(ledger: Ledger, selection: Selection, person: Person, wanted: date) 
     attendance = queries.load(
         ledger.connection, ledger.calendar, [person], wanted, wanted, ledger.now_ms
     )
-    timeline = attendance.timeline_of(person)
+    timeline = attendance.timelines[person.person_id]
     day = next(attendance.days_of(timeline), None)
     counted = {each.id: each for stay in (day.stays if day else ()) for each in stay.passages}
     last = (
@@ -59,7 +59,7 @@ def one_day(ledger: Ledger, selection: Selection, person: Person, wanted: date) 
         if row.note in ("void", "spoof", "future"):
             state = row.note  # type: ignore[assignment]
         time_ms = round(1000 * datetime.fromisoformat(row.time).timestamp())
-        if row.id in counted or date_of(timeline, time_ms, row.direction) == wanted:
+        if row.id in counted or timeline.date_of(time_ms, row.direction) == wanted:
             found.append(Sighting(row.time, row.direction, row.camera, row.id, state))
     for made in rows.corrections():
         if made.kind in ADDING and made.date == wanted.isoformat():

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple, get_args
 from common.times import DAY_MS, dates_from, local_time
 from gallery.people import Person
 from records.attendance import queries
-from records.attendance.days import Attendance, Day, Timeline, is_on_staff
+from records.attendance.days import Attendance, Day, is_on_staff
 from records.attendance.presence import UNSEEN_EXIT_MS, Presence, presence_of
+from records.attendance.timeline import Timeline
 from records.payroll.figures import figures_of, not_due
 from records.payroll.ledger import Ledger
 from records.payroll.pay import Premiums, pay_of
@@ -170,9 +171,8 @@ class Now:
     @property
     def _everyone(self) -> Iterator[Whereabouts]:
         history, now_ms = self.ledger.calendar.history, self.ledger.now_ms
-        for person in self.ledger.people:
-            timeline = self._attendance.timeline_of(person)
-            today = timeline.work.date_index(now_ms)
+        for timeline in self._attendance.timelines.values():
+            person, today = timeline.person, timeline.work.date_index(now_ms)
             who, schedule = person.person_id, timeline.schedules[today]
             on_staff = is_on_staff(person, schedule, history.on(who, "employment", schedule.date))
             department = history.on(who, "department", schedule.date) or None

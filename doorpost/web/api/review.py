@@ -50,7 +50,7 @@ def list_review(
     causes = Counter(item.cause for item in items)
     items = [item for item in items if cause in (None, item.cause)]
     items.sort(key=lambda item: folded(item.day.person.name or item.day.person.person_id))
-    proposed = review.acceptable(items, spoofs=cause is not None)
+    proposed = review.acceptable(items, by_name=cause is not None)
     return Queue(
         causes=causes,
         total=len(items),
@@ -70,7 +70,7 @@ def decide_review(
 ) -> review.Outcome:
     """Accepts the proposals of the days that the filters pass, or keeps those days as they are.
 
-    A day that rests on a refused face is accepted only by its id, or with `cause=spoof`.
+    A `spoof` or a `long_stay` is accepted only by its id, or if `cause` asks for it.
     """
     with caller.state.reporting:
         return review.decide(
