@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
@@ -100,6 +100,14 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     attendance: bool = True
     entrance: str | None = None
     access: tuple[AccessRule, ...] = ()
+
+    def with_url(self, url: str) -> Self:
+        """The same camera at another address. Its login stays only where that has a use for it."""
+        update: dict[str, object] = {"url": SecretStr(url)}
+        address = Address.parse(url)
+        if address.is_local or address.login:
+            update |= dict.fromkeys(("username", "password", "password_file"))
+        return self.model_copy(update=update)
 
     def resolve(self, name: str, scene: Scene) -> Camera:
         """Reads the password and checks the table. Raises ValueError."""

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from common.errors import UsageError
 from doorpost.installation import Installation
 from doorpost.settings import Settings, suggestion
@@ -27,9 +25,7 @@ def camera_for(settings: Settings, video: Path, name: str | None, scene: str | N
         )
     if name not in settings.cameras:
         raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
-    # The camera is not contacted, so its password need not be at hand.
-    offline = {"url": SecretStr("video"), "password": None, "password_file": None}
-    configured = settings.camera(name, settings.cameras[name].model_copy(update=offline))
+    configured = settings.camera(name, settings.cameras[name].with_url("video"))
     return replace(
         configured, address=address, scene=settings.scene(scene) if scene else configured.scene
     )

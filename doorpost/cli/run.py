@@ -16,7 +16,7 @@ from doorpost.cli.terminal import Json, read_settings
 
 if TYPE_CHECKING:
     from doorpost.settings import Settings
-    from stream.cameras import Camera
+    from stream.cameras import Camera, CameraSettings
 
 
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Worker processes.")]
@@ -28,7 +28,8 @@ def run(
     urls: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[URL | NAME=URL]...", help="Watch these in place of the configured cameras."
+            metavar="[URL | NAME=URL]...",
+            help="Watch only these. A configured NAME keeps its other settings.",
         ),
     ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene of every camera.")] = None,
@@ -108,9 +109,6 @@ def demo(as_json: Json = False) -> None:
 
 
 def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["Camera"]:
-    from pydantic import SecretStr
-
-    from stream.cameras import CameraSettings
     from stream.capture.source import Source, SourceError
 
     tables = {}
@@ -119,7 +117,7 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
         name, url = named.groups() if named else (f"camera{number}", text)
         if name in tables:
             raise UsageError(f"Two cameras are named {name}.")
-        tables[name] = CameraSettings(url=SecretStr(url))
+        tables[name] = _table_for(settings, name, url) if named else _plain_table(url)
     cameras = [settings.camera(name, table) for name, table in (tables or settings.cameras).items()]
     if not cameras:
         raise UsageError(
@@ -135,3 +133,29 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
         except SourceError as error:
             raise UsageError(f"Camera {camera.name}: {error}.") from None
     return [replace(each, scene=settings.scene(scene)) for each in cameras] if scene else cameras
+
+
+def _table_for(settings: "Settings", name: str, url: str) -> "CameraSettings":
+    """The camera of that name in the settings, if there is one, with only its address replaced."""
+    from doorpost.settings import suggestion
+
+    if name in settings.cameras:
+        try:
+            return settings.cameras[name].with_url(url)
+        except ValueError as error:
+            raise UsageError(f"Camera {name}: {error}") from None
+    if settings.cameras:
+        log.warning(
+            "The settings have no camera %s, so it has no direction and the default site. %s",
+            name,
+            suggestion(name, settings.cameras),
+        )
+    return _plain_table(url)
+
+
+def _plain_table(url: str) -> "CameraSettings":
+    from pydantic import SecretStr
+
+    from stream.cameras import CameraSettings
+
+    return CameraSettings(url=SecretStr(url))
