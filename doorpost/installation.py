@@ -186,6 +186,9 @@ class Installation:
     def timezone_of(self, person: Person) -> ZoneInfo:
         return self.settings.site(person.sites[0]).timezone
 
+    def needs_consent(self, site: str) -> bool:
+        return self.settings.site(site).require_consent
+
     def name_of(self, person_id: str | None) -> str | None:
         person = self.gallery.person(person_id) if person_id else None
         return person.name if person else None

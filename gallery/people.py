@@ -51,6 +51,10 @@ class Person:
         before = bisect_right(self.face_changes_s, start_s)
         return before % 2 == 1 and before == bisect_right(self.face_changes_s, end_s)
 
+    def lacks_consent(self, is_required_at: Callable[[str], bool]) -> bool:
+        """Whether one of their sites requires consent, and they have none on record."""
+        return self.permit.consent_date is None and any(map(is_required_at, self.sites))
+
     def keeps_learnt_template(self, before: "Person") -> bool:
         """False if a change takes away a photo that it may rest on, their consent or validity."""
         had_consent = before.permit.consent_date is not None

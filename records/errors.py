@@ -10,9 +10,11 @@ class RecordsError(DoorpostError):
 
 
 class ChoiceError(RecordsError, ValueError):
-    """A roster is ambiguous, and can be read once the user has set `option`."""
+    """A roster is in doubt, and can be imported once the user has set `option`."""
 
-    def __init__(self, message: str, option: Literal["column", "date_order"]) -> None:
+    def __init__(
+        self, message: str, option: Literal["column", "date_order", "allow_deleting_faces"]
+    ) -> None:
         super().__init__(message)
         self.option = option
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from common.errors import NotFoundError
+from doorpost.actions import rosters
 from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from doorpost.stores.scrubbing import scrubbing
@@ -31,6 +32,7 @@ def make_enroller(host: Installation, options: EnrolOptions) -> Enroller:
         options,
         partial(erased_ids.erased_among, host),
         partial(erased_ids.allow_again, host),
+        host.needs_consent,
     )
     if not options.dry_run:
         host.mark_gallery()
@@ -57,6 +59,7 @@ def add_photo(
         host.audit(actor, "added a photo", outcome.person_id)
     if outcome.changed_fields and not dry_run:
         host.audit(actor, "changed a person", outcome.person_id, ", ".join(outcome.changed_fields))
+        rosters.call_off_waiting(host, actor, outcome.person_id, outcome.changed_fields)
     return outcome
 
 

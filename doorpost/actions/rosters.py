@@ -1,30 +1,33 @@
 """Changing people's records: many from a roster, or one from a form.
 
-An import writes to SQL and to the gallery in Redis. It counts once SQL has committed, and SQL then
-holds the steps that are left. See `doorpost.stores.joint_changes`.
+An import writes to SQL first. `roster_steps` then brings it into the gallery in Redis.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from common.errors import UsageError
 from common.times import today_in
+from doorpost.actions import roster_steps
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from doorpost.stores import erased_ids, joint_changes
 from gallery.errors import NoSuchPersonError
 from gallery.head import Model
 from gallery.people import Person
-from records.database import pending
 from records.database.backend import Transaction
-from records.errors import RecordsError
-from records.roster import importing
+from records.errors import ChoiceError, RecordsError
+from records.roster import importing, remarks, shift_rows
+from records.roster.changes import Change
 from records.roster.dated_facts import SHIFTS_OFF
 from records.roster.dates import Order
-from records.roster.importing import Change
 from records.roster.parsing import Roster, read_roster, roster_of
+from records.roster.person_fields import cells_of
+
+MAX_FACES_UNASKED = 1
+"""A roster that deletes more has probably lost its consent dates by mistake."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class ImportOptions:
     """When the roster takes effect. None is today."""
     dry_run: bool = False
     allow_erased: bool = False
+    allow_deleting_faces: bool = False
+    """Confirms that several people have withdrawn their consent."""
+    follows_photos: bool = False
+    """Whether the caller goes on to enrol the files in the column `photo`."""
 
 
 def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
@@ -58,11 +65,11 @@ def import_file(
             read_roster(content, options.columns, options.order),
             host.site_names(),
         )
-        changes = _import(host, roster, options, audit)
+        changes = _import(host, actor, roster, options, audit)
     except RecordsError as error:
         error.args = (f"{label}: {error}. Nothing was changed.",)
         raise
-    return changes, list(_remarks(host, roster, changes, known_sites))
+    return changes, list(_remarks(host, roster, options, changes, known_sites))
 
 
 def save_person(
@@ -72,14 +79,19 @@ def save_person(
     fields: Mapping[str, str | list[str] | None],
     *,
     allow_erased: bool = False,
+    deletes_face: bool = False,
 ) -> Person:
-    """Adds a person, or changes them from today, as one row of a roster would."""
+    """Adds a person, or changes them from today, as one row of a roster would.
+
+    Clearing a required consent deletes their face. With `deletes_face`, it goes in any case.
+    """
     for site in fields.get("sites") or ():
         host.require_site(site)
     row = {key: ",".join(v) if isinstance(v, list) else v or "" for key, v in fields.items()}
-    shifts = {*host.settings.rules().shifts, *SHIFTS_OFF}
-    if (shift := row.get("shift")) and shift.casefold() not in shifts:
-        raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts - {'-'})}")
+    rules = host.settings.rules()
+    if (shift := row.get("shift")) and not shift_rows.is_known(shift, rules):
+        shifts = {*rules.shifts, *SHIFTS_OFF} - {"-"}
+        raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts)}")
 
     def audit(changes: list[Change], connection: Transaction) -> None:
         [change] = changes
@@ -88,16 +100,19 @@ def save_person(
             host.audit(actor, "changed a person", who, ", ".join(fields), connection)
 
     roster = roster_of(row | {"id": person_id})
-    [change] = _import(host, roster, ImportOptions(allow_erased=allow_erased), audit)
+    options = ImportOptions(allow_erased=allow_erased)
+    [change] = _import(host, actor, roster, options, audit, deletes_faces=deletes_face)
     if change.is_refused:
         raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
     return host.gallery.require(change.person.person_id)
 
 
-def finish(host: Installation) -> None:
-    """Finishes an import that was interrupted."""
-    with joint_changes.running(host, "import"):
-        _run_pending_steps(host)
+def call_off_waiting(host: Installation, actor: str, person_id: str, keys: Sequence[str]) -> None:
+    """For fields that were just changed in the gallery itself, so that nothing undoes that."""
+    if any(each.key in keys for each in roster_steps.waiting_for(host, person_id)):
+        cells = cells_of(host.gallery.require(person_id))
+        roster = Roster({1: {"id": person_id} | {key: cells[key] for key in keys}})
+        _import(host, actor, roster, ImportOptions(), lambda *_: None)
 
 
 def describe_change(change: Change, has_photo: bool) -> dict[str, Any]:
@@ -107,29 +122,37 @@ def describe_change(change: Change, has_photo: bool) -> dict[str, Any]:
         "person_id": change.person.person_id,
         "status": "refused" if change.is_refused else status,
         "has_photo": has_photo,
+        "has_shift": change.has_shift,
+        "deletes_face": change.costs_a_face,
         "changes": changes,
     }
 
 
 def _import(
     host: Installation,
+    actor: str,
     roster: Roster,
     options: ImportOptions,
     audit: Callable[[list[Change], Transaction], None],
+    *,
+    deletes_faces: bool = False,
 ) -> list[Change]:
     rules = host.settings.rules()
     host.recorder().catch_up()
     with joint_changes.lock(host, "import"):
-        _run_pending_steps(host)  # of an earlier import, which would later overwrite this one
+        roster_steps.catch_up(host)  # with earlier imports, which would later overwrite this one
         started_ms = host.clock.now().likely_ms
         with host.database.connect() as connection:
             changes = importing.plan(
                 roster, host.gallery.people(), connection, rules, started_ms, options.since
             )
+        if deletes_faces:
+            changes = [replace(change, deletes_face=True) for change in changes]
         erased = erased_ids.erased_among(host, (change.person.person_id for change in changes))
         if not options.allow_erased:
             changes = [c.refused() if c.person.person_id in erased else c for c in changes]
         if not options.dry_run:
+            _check_deletions(changes, options)
             host.gallery.create(Model.of(host.active_manifest()))
             host.mark_gallery()
             erased_ids.allow_again(host, erased if options.allow_erased else ())
@@ -137,32 +160,47 @@ def _import(
                 with host.database.begin() as connection:
                     importing.begin(changes, connection, started_ms)
                     audit(changes, connection)
-                _run_pending_steps(host)
+                    _audit_effects(host, actor, changes, connection)
+                roster_steps.run_pending(host)
     return changes
 
 
-def _run_pending_steps(host: Installation) -> None:
-    with host.database.connect() as connection:
-        steps = pending.steps(connection, "import")
-    if steps:
-        erased = erased_ids.erased_among(host, (str(step.person_id) for step in steps))
-        importing.finish([step for step in steps if step.person_id not in erased], host.gallery)
-        with host.database.begin() as connection:
-            pending.clear(connection, "import")
+def _check_deletions(changes: Sequence[Change], options: ImportOptions) -> None:
+    ids = [change.person.person_id for change in changes if change.costs_a_face]
+    if len(ids) > MAX_FACES_UNASKED and not options.allow_deleting_faces:
+        raise ChoiceError(
+            f"it would delete the faces of {len(ids)} people for good, as their consent_date is "
+            f"empty ({remarks.listed(ids)}); fill in the dates or, if they have all withdrawn, "
+            "allow deleting faces",
+            "allow_deleting_faces",
+        )
+
+
+def _audit_effects(
+    host: Installation, actor: str, changes: Sequence[Change], connection: Transaction
+) -> None:
+    for change in changes:
+        who = change.person.person_id
+        if change.deletes_face:
+            roster_steps.audit_withdrawal(host, actor, who, connection)
+        if fields := ", ".join(each.key for each in change.called_off):
+            host.audit(actor, "called off a change that was waiting", who, fields, connection)
 
 
 def _remarks(
-    host: Installation, roster: Roster, changes: Sequence[Change], known_sites: Sequence[str]
+    host: Installation,
+    roster: Roster,
+    options: ImportOptions,
+    changes: Sequence[Change],
+    known_sites: Sequence[str],
 ) -> Iterator[str]:
-    """Points out what the import accepts, but what may be a mistake."""
-    rules = host.settings.rules()
     for heading in roster.ignored:
         yield f"The column {heading!r} is not used."
-    for name in importing.unknown_shifts(changes, rules):
-        yield f"The shift {name} has no hours yet. Your installer sets them under [shifts.{name}]."
-    for name in sorted({site for c in changes for site in c.person.sites} - set(known_sites)):
-        yield f"The site {name} is new, and no camera is there yet."
-    today = today_in(rules.usual.timezone).isoformat()
-    ends = [c.person.permit.valid_until for c in changes if c.person != c.before]
-    if expired := sum(end < today for end in ends if end):
-        yield f"People whose valid_until has passed, and who are not recognised: {expired}."
+    if "photo" in roster.headings and not options.follows_photos:
+        yield (
+            f"The column {roster.headings['photo']!r} is not used, as an upload holds no photos. "
+            "Add them to each person, or import the file with `doorpost enroll --roster`."
+        )
+    yield from roster.unread
+    rules = host.settings.rules()
+    yield from remarks.about_changes(changes, rules, known_sites, today_in(rules.usual.timezone))

@@ -4,7 +4,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from common.errors import ServiceError
+from common.errors import DoorpostError, ServiceError, cause_of
 from doorpost.installation import Installation
 from doorpost.stores import joint_changes
 from gallery import migrations
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FINISHERS: dict["Kind", str] = {
     "restore": "doorpost.actions.restoring",
     "erase": "doorpost.actions.erasure",
-    "import": "doorpost.actions.rosters",
+    "import": "doorpost.actions.roster_steps",
     "scrub": "doorpost.stores.scrubbing",
     "swap": "doorpost.actions.models",
 }
@@ -61,8 +61,11 @@ def finish(host: Installation, kind: "Kind") -> None:
     import_module(FINISHERS[kind]).finish(host)
 
 
-def prepare_stores(host: Installation) -> list[str]:
-    """Finishes an interrupted restore and upgrades the gallery. Returns remarks for the user."""
+def prepare_stores(host: Installation, *, with_imports: bool = True) -> list[str]:
+    """Finishes an interrupted restore, and brings the gallery up to date. Returns remarks.
+
+    `with_imports` makes the rosters' changes that are due, for which it must ask the database.
+    """
     remarks = []
     if joint_changes.is_restoring(host):
         if joint_changes.is_under_way(host, "restore"):
@@ -73,4 +76,27 @@ def prepare_stores(host: Installation) -> list[str]:
             "entry for it if it took effect. If in doubt, repeat it."
         )
     migrations.upgrade(host.redis)
+    if with_imports:
+        remarks += _catch_up_with_imports(host)
     return remarks + [alarm(kind) for kind in abandoned(host)]
+
+
+def _catch_up_with_imports(host: Installation) -> list[str]:
+    """There may be no service to do it. A failure stops no command, as some need no database."""
+    if not host.database_marker.exists:
+        return []
+    from doorpost.actions import roster_steps
+    from records.database.backend import DatabaseError
+
+    remarks = []
+    try:
+        if "import" in abandoned(host):
+            roster_steps.finish(host)
+            remarks.append(
+                "An import was cut short. It has now been finished, unless it had changed nothing "
+                "yet. If in doubt, repeat it."
+            )
+        roster_steps.apply_due(host)
+    except (DatabaseError, DoorpostError) as error:
+        remarks.append(f"A roster's changes may be due, and cannot be made: {cause_of(error)}.")
+    return remarks

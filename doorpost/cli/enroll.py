@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from doorpost.actions.rosters import ImportOptions
     from doorpost.installation import Installation
     from gallery.enrolment.enroller import EnrolOutcome
-    from records.roster.importing import Change
+    from records.roster.changes import Change
 
 DateOrder = Literal["dmy", "mdy"]
 HINTS: dict[str | None, str] = {
@@ -23,6 +23,7 @@ HINTS: dict[str | None, str] = {
     "allow_erased": "; to enrol it anew, use --allow-erased",
     "column": " Use --column FIELD=HEADING.",
     "date_order": " Use --date-order dmy or mdy.",
+    "allow_deleting_faces": " Use --allow-deleting-faces.",
 }
 NO_PHOTOS = "There are no photos. Give files or folders of them, or a --roster."
 
@@ -60,6 +61,10 @@ def enroll(
     allow_erased: Annotated[
         bool, typer.Option("--allow-erased", help="Enrol anew an id that was erased.")
     ] = False,
+    allow_deleting_faces: Annotated[
+        bool,
+        typer.Option("--allow-deleting-faces", help="Let a roster withdraw several consents."),
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and store nothing.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -79,7 +84,15 @@ def enroll(
         listed = None
         if roster:
             day = parse_day(since, host.settings.site(None).timezone) if since else None
-            options = rosters.ImportOptions(columns, date_order, day, dry_run, allow_erased)
+            options = rosters.ImportOptions(
+                columns,
+                date_order,
+                day,
+                dry_run,
+                allow_erased,
+                allow_deleting_faces,
+                follows_photos=True,
+            )
             changes = _import(host, roster, options)
             listed = RosterPhotos(roster, {each.person.person_id: each.photos for each in changes})
         photos = enrolment.find_photos(host, paths or [], listed, person)
@@ -90,6 +103,8 @@ def enroll(
                 raise UsageError(f"{nameless.path}: {NAMELESS}.")
         if photos:
             enroller = enrolment.make_enroller(host, choices)
+            if dry_run:
+                enroller.assume(change.person for change in changes)
             for photo in tracked(photos, "Enrolling"):
                 outcomes.append(enrolment.add_found_photo(host, actor(), enroller, photo))
                 _print_photo(outcomes[-1], as_json)
@@ -139,7 +154,8 @@ def _print_people(
         for c in changes
     ]
     for row in rows:
-        details = "; ".join([*row["changes"], *([] if row["has_photo"] else ["no photo"])])
+        lacking = [f"no {what}" for what in ("shift", "photo") if not row[f"has_{what}"]]
+        details = "; ".join([*row["changes"], *lacking])
         if row["status"] == "refused":
             details = row["changes"][0] + HINTS["allow_erased"]
         _print(row, f"{row['status']:9}  {row['person_id']}  {details}", as_json)

@@ -35,7 +35,8 @@ def events(
     if schema:
         print(json.dumps(json_schema(), indent=2))
         return
-    with ending_quietly(), opened() as host:
+    # Reading the stream must not wait for the database.
+    with ending_quietly(), opened(with_imports=False) as host:
         start = parse_time(since, host.settings.site(None).timezone) if since else None
         host.redis.ping()
         reader = EventReader(host.redis)

@@ -11,8 +11,11 @@ import typer
 from common.errors import UsageError
 from common.files import private_file
 from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_rows, printable
+from doorpost.cli.times import parse_day
 
-app = typer.Typer(no_args_is_help=True, help="List, show, retire and erase enrolled people.")
+app = typer.Typer(
+    no_args_is_help=True, help="List, show, retire and erase people, and record consent."
+)
 
 COUNTED = {
     "stream": "events in the stream",
@@ -22,17 +25,27 @@ COUNTED = {
     "rejects": "malformed events",
 }
 """What a receipt calls the places whose own name would tell its reader nothing."""
+NOBODY = "Nobody is enrolled. See `doorpost enroll --help`."
+ALL_CONSENTED = "No photo is stored without a consent that is required."
 PersonId = Annotated[str, typer.Argument(metavar="ID")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 @app.command("list")
-def list_people(as_json: Json = False) -> None:
+def list_people(
+    without_consent: Annotated[
+        bool, typer.Option("--without-consent", help="Only those whose photos lack a consent.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """List everyone in the gallery. Retired people have no photos."""
+    from doorpost.actions.consent import faces_without_consent
     from doorpost.actions.people import describe
 
     with opened() as host:
-        rows = [_shown(row) for row in describe(host, host.gallery.people())]
-    print_rows(rows, as_json, "Nobody is enrolled. See `doorpost enroll --help`.")
+        people = faces_without_consent(host) if without_consent else host.gallery.people()
+        rows = [_shown(row) for row in describe(host, people)]
+    print_rows(rows, as_json, ALL_CONSENTED if without_consent else NOBODY)
 
 
 @app.command()
@@ -44,18 +57,49 @@ def show(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show one person's record."""
+    """Show one person's record, and the changes to it that wait for their day."""
     from doorpost.actions.people import describe, export_person
+    from doorpost.actions.roster_steps import waiting_for
+    from records.roster.changes import describe_waiting
 
     with opened() as host:
         person = host.gallery.require(person_id)
         row = _shown(describe(host, [person])[0])
+        if waiting := waiting_for(host, person.person_id):
+            row["waiting"] = [*map(describe_waiting, waiting)]
         if export or output:
             output = output or Path(re.sub(r"[^\w-]", "_", person.person_id) + ".zip")
             with private_file(output) as file:
                 export_person(host, actor(), person_id, file)
             row["export"] = str(output)
     print_rows([row], as_json)
+
+
+@app.command()
+def consent(
+    person_id: PersonId,
+    day: Annotated[str, typer.Argument(metavar="DATE", help="When they gave it.")],
+) -> None:
+    """Record a person's consent to the use of their face. A new id makes a person."""
+    from doorpost.actions.rosters import save_person
+
+    with opened() as host:
+        given = parse_day(day, host.settings.site(None).timezone).isoformat()
+        known = host.gallery.person_ids()
+        who = save_person(host, actor(), person_id, {"consent_date": given}).person_id
+    note(f"Recorded that {who}{'' if who in known else ', who is new,'} consented on {given}.")
+
+
+@app.command()
+def withdraw(person_id: PersonId, yes: Yes = False) -> None:
+    """Withdraw a person's consent, and delete their face. They stay on the staff."""
+    from doorpost.actions import consent
+
+    with opened() as host:
+        person_id = host.gallery.require(person_id).person_id
+        _confirm(yes, "Deleting a face", f"Delete the photos and templates of {person_id}?")
+        person = consent.withdraw(host, actor(), person_id)
+    note(f"Withdrew the consent of {person_id}. Photos deleted: {len(person.photo_ids)}.")
 
 
 @app.command()
@@ -71,7 +115,7 @@ def retire(person_id: PersonId) -> None:
 @app.command()
 def erase(
     person_id: PersonId,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Delete a person's photos, templates, record and events, for good. Prints a receipt."""
@@ -79,10 +123,7 @@ def erase(
 
     with opened() as host:
         person_id = erasure.require_erasable(host, person_id)
-        if not yes and not sys.stdin.isatty():
-            raise UsageError("Erasure cannot be undone. Add --yes to go ahead.")
-        if not yes:
-            typer.confirm(f"Erase {person_id} and their events?", abort=True, err=True)
+        _confirm(yes, "Erasure", f"Erase {person_id} and their events?")
         receipt = erasure.erase(host, actor(), person_id)
     if as_json:
         print_json(asdict(receipt))
@@ -93,6 +134,13 @@ def erase(
     )
     print(printable(f"Erased {person_id}: {listed}. Not reached:"))
     print(*(f"  {line}" for line in receipt.not_reached), sep="\n")
+
+
+def _confirm(yes: bool, what: str, question: str) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise UsageError(f"{what} cannot be undone. Add --yes to go ahead.")
+    if not yes:
+        typer.confirm(question, abort=True, err=True)
 
 
 def _shown(row: dict[str, Any]) -> dict[str, Any]:

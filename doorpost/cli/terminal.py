@@ -41,13 +41,13 @@ def opened_unchecked() -> "AbstractContextManager[Installation]":
 
 
 @contextmanager
-def opened() -> "Iterator[Installation]":
+def opened(*, with_imports: bool = True) -> "Iterator[Installation]":
     """The installation, with Redis answering and no restore half done."""
     from doorpost.actions.unfinished import prepare_stores
 
     with opened_unchecked() as host:
         host.await_redis()
-        for remark in prepare_stores(host):
+        for remark in prepare_stores(host, with_imports=with_imports):
             note(remark)
         try:
             yield host

@@ -7,6 +7,7 @@ from functools import partial
 
 from common.errors import ServiceError, UsageError
 from common.secret_files import read_secret
+from doorpost.actions.consent import faces_without_consent
 from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
@@ -29,6 +30,7 @@ def check(settings: Settings) -> Iterator[Finding]:
             is_whole = yield from stores.redis(host)
             if is_whole:
                 yield from _sites(host)
+                yield from _consent(host)
             yield from stores.other_alarms(host)
             engine = yield from _models(host.engine if is_whole else partial(host.engine_of, None))
     except (GalleryError, ServiceError, UsageError) as error:
@@ -68,6 +70,15 @@ def _sites(host: Installation) -> Iterator[Finding]:
         if not templates.get(site):
             cure = "Enrol people there, or correct the camera's site."
             yield Finding(f"Site {site}", "it has a camera, and nobody is enrolled.", cure)
+
+
+def _consent(host: Installation) -> Iterator[Finding]:
+    if people := faces_without_consent(host):
+        cure = (
+            "List them with `doorpost people list --without-consent`. For each, run "
+            "`doorpost people consent ID DATE` or `doorpost people withdraw ID`."
+        )
+        yield Finding("Consent", f"people with photos, but without it: {len(people)}.", cure)
 
 
 def _models(load: Callable[[], Engine]) -> Generator[Finding, None, Engine | None]:

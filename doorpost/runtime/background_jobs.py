@@ -10,7 +10,7 @@ from redis import RedisError
 
 from common.errors import DamagedStoreError
 from common.times import HOUR_S, now_ms
-from doorpost.actions import alarms, erasure, learning, unfinished
+from doorpost.actions import alarms, erasure, learning, roster_steps, unfinished
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
 from doorpost.runtime.job_runner import JobRunner
@@ -27,6 +27,7 @@ from records.recorder import Recorder
 
 CATCH_UP_S = 2
 TRIM_S = 30
+DUE_S = 10
 STOP_S = 1
 FINISH_RETRY_S = 15
 SILENT_S = 30
@@ -68,6 +69,7 @@ class BackgroundJobs:
         self._recording = self.repeat("The recorder", self._record)
         self.repeat("The attendance feed", self._update_feed)
         self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
+        self.repeat("Making the changes that have waited", self._apply_due)
         self.repeat("The search for erased people", self._erase_again)
         self.repeat("Deleting learnt templates", self._forget_learnt)
         self.repeat("The check of the gallery", lambda: self._check_store("redis"))
@@ -168,6 +170,10 @@ class BackgroundJobs:
         if failure:
             raise failure
         return CATCH_UP_S
+
+    def _apply_due(self) -> float:
+        roster_steps.apply_due(self._host)
+        return DUE_S
 
     def _erase_again(self) -> float:
         if erasure.erased_but_stored(self._host):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -111,14 +111,18 @@ class Enroller:
         options: EnrolOptions,
         erased_among: Callable[[list[str]], set[str]] = lambda _: set(),
         allow_again: Callable[[set[str]], None] = lambda _: None,
+        needs_consent: Callable[[str], bool] = lambda _: False,
     ) -> None:
         """Creates the gallery if there is none, except in a dry run.
 
         `engine_of` loads a model's engine, or for None the engine that a new gallery starts with.
         `erased_among` returns those of some ids that were erased, which only `allow_erased` lets
         in. `allow_again` lifts that block, and is called just before such an id is stored.
+        `needs_consent` tells whether a site takes only the faces of those who have consented.
         """
         self._erased_among, self._allow_again = erased_among, allow_again
+        self._needs_consent = needs_consent
+        self._assumed: dict[str, Person] = {}
         self._store = store
         self._load_engine = engine_of
         self._threshold_for = threshold_for
@@ -127,6 +131,10 @@ class Enroller:
         head = store.head()
         model = head.active if head else Model.of(engine_of(None).pack.manifest)
         self._use_model(model if options.dry_run else store.create(model).active)
+
+    def assume(self, people: Iterable[Person]) -> None:
+        """For a dry run: takes their sites and consent as stored, as a roster would have done."""
+        self._assumed = {person.person_id: person for person in people}
 
     def enrol(self, photo: PhotoSource, person_id: str) -> EnrolOutcome:
         label = str(photo) if isinstance(photo, Path) else getattr(photo, "photo_id", "upload")
@@ -195,6 +203,7 @@ class Enroller:
         person = replace(
             before, name=options.name or before.name, sites=options.sites or before.sites
         )
+        self._check_consent(before, person, is_new=photo_id not in before.photo_ids)
         added = []
         if photo_id not in before.photo_ids:
             if len(before.photo_ids) >= MAX_PHOTOS:
@@ -241,7 +250,10 @@ class Enroller:
         if person_id in self._dry_run_people:
             return self._dry_run_people[person_id]
         person = self._store.person(person_id) or Person(person_id)
-        return person, self._store.templates(self._model, person.sites[0], [person_id])[0]
+        [templates] = self._store.templates(self._model, person.sites[0], [person_id])
+        if assumed := self._assumed.get(person_id):
+            return assumed, templates if assumed.photo_ids else templates[:0]
+        return person, templates
 
     def _templates_for(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
         """All the person's templates of the candidate or the previous model.
@@ -282,6 +294,16 @@ class Enroller:
             person.person_id: own[0] for person, own in imagined if site in person.sites
         }
         return site_shift(list(templates.values()), self._engine.pack.curve)
+
+    def _check_consent(self, before: Person, after: Person, *, is_new: bool) -> None:
+        """Refuses a new photo, or a move of the stored ones, to where consent is missing."""
+        is_added_there = is_new or not before.lacks_consent(self._needs_consent)
+        if is_added_there and after.lacks_consent(self._needs_consent):
+            site = next(filter(self._needs_consent, after.sites))
+            raise PhotoError(
+                f"the site {site} requires consent, and none is on record for {after.person_id}; "
+                "first give the date of their consent, in their record or in a roster"
+            )
 
     def _check_identity(self, template: Floats, person_id: str, own: Floats) -> None:
         """Refuses a face that matches someone else, or that is unlike the person's own photos."""

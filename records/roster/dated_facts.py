@@ -18,7 +18,9 @@ from records.database import tables
 from records.database.backend import insert_new
 from records.errors import RecordsError
 
-Subject = Literal["shift", "department", "sites", "employment", "consent", "leave", "holiday"]
+Subject = Literal[
+    "shift", "department", "sites", "employment", "consent", "leave", "holiday", "waiting"
+]
 ALL_SITES = "*"
 SHIFTS_OFF = {"off": "day off", "-": "day off", "leave": "leave"}
 """What a roster may give in place of a shift."""

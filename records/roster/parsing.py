@@ -1,16 +1,21 @@
 """Parsing a roster, which is a staff list. All of it is checked before anything is imported."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+
+from openpyxl.utils.cell import get_column_letter
 
 from gallery.errors import GalleryError
 from gallery.people import SITE_NAME, clean_id
 from records.errors import ChoiceError, RecordsError
 from records.roster.dates import Order, order_of, parse_date
+from records.roster.remarks import listed
 from records.roster.spreadsheets import NotCsvError, readings
+from records.roster.sum_rows import sum_label
 from records.roster.workbook import UNCALCULATED, Sheet, tidy
 
 HEADINGS = {
@@ -45,8 +50,12 @@ class Roster:
 
     rows: dict[int, dict[str, str]]
     """By row number. Dates are in ISO 8601, and the items of a list are parted by line breaks."""
-    ignored: list[str]
+    ignored: Sequence[str] = ()
     """The headings that match no field."""
+    headings: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """The heading of each field that it has."""
+    unread: Sequence[str] = ()
+    """A remark on each other part of the file that is left out."""
 
 
 def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None) -> Roster:
@@ -62,17 +71,18 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
         if field not in columns
     }
     fields |= {_normalised(heading): field for field, heading in columns.items()}
-    for sheet in readings(content):
+    for sheet, unread_parts in readings(content):
         for number, cells in enumerate(_title_rows(sheet), 1):
             found = [fields.get(_normalised(cell)) if cell else None for cell in cells]
             if "id" in found:
                 if UNCALCULATED in cells:  # it may be the heading of a field
                     raise RecordsError(f"row {number}: {NO_VALUE}")
                 _check_headings(number, found, columns)
-                ignored = [
-                    cell for cell, field in zip(cells, found, strict=True) if cell and not field
-                ]
-                return Roster(_cleaned(_rows(sheet, number, cells, found), order), ignored)
+                pairs = list(zip(found, cells, strict=True))
+                ignored = [cell for field, cell in pairs if cell and not field]
+                headings = {field: cell for field, cell in pairs if field}
+                rows, unread = _rows(sheet, number, cells, found)
+                return Roster(_cleaned(rows, order), ignored, headings, [*unread, *unread_parts()])
     raise ChoiceError("no column is headed `id`; choose the column of the ids", "column")
 
 
@@ -80,7 +90,7 @@ def roster_of(row: dict[str, str]) -> Roster:
     """A roster of one person, as from a form. Errors name a field as the form's label does."""
     cells = {field: tidy(text) for field, text in row.items()}
     _clean_row(cells, "Nothing was saved", None, _as_label)
-    return Roster({1: cells}, [])
+    return Roster({1: cells})
 
 
 def _as_label(field: str) -> str:
@@ -118,20 +128,26 @@ def _check_calculated(number: int, row: dict[str, str]) -> None:
 
 def _rows(
     sheet: Sheet, above: int, headings: list[str], fields: list[str | None]
-) -> dict[int, dict[str, str]]:
-    rows = {}
+) -> tuple[dict[int, dict[str, str]], list[str]]:
+    """The rows of people, and remarks on the rows and columns that are left out."""
+    rows, sums, blank = {}, [], []
     indexes = {field: index for index, field in enumerate(fields) if field}
+    unheaded, filled = [index for index, cell in enumerate(headings) if not cell], set[int]()
     for number, cells in enumerate(sheet, above + 1):
         if not any(cells):
+            continue
+        row = {
+            field: cells[index] if index < len(cells) else "" for field, index in indexes.items()
+        }
+        if cells != headings and (label := sum_label(cells, row["id"])):
+            sums.append(f"{number} ({label[:MAX_CELL_CHARS]})")
             continue
         if any(cell not in ("", UNCALCULATED) for cell in cells[len(fields) :]):
             raise RecordsError(
                 f"row {number} has more cells than there are headings; "
                 "put quotes around text that holds the separator"
             )
-        row = {
-            field: cells[index] if index < len(cells) else "" for field, index in indexes.items()
-        }
+        filled.update(index for index in unheaded if index < len(cells) and cells[index])
         _check_calculated(number, row)
         alone = len(row) > 1 and sum(map(bool, row.values())) == 1
         if alone and row["id"] and not re.fullmatch(r"\w[\w./@-]*", row["id"]):
@@ -140,9 +156,18 @@ def _rows(
                 f"row {number} holds only {text!r}, which does not look like a person; "
                 "delete that row"
             )
-        if any(row.values()) and cells != headings:
+        if not any(row.values()):
+            blank.append(number)
+        elif cells != headings:
             rows[number] = row
-    return rows
+    left_out: dict[str, Sequence[object]] = {
+        "Rows that are sums and no people, and are left out": sums,
+        "Rows that are empty in every column that is used, and are left out": blank,
+        "Columns that have no heading, and are not used": [
+            get_column_letter(index + 1) for index in sorted(filled)
+        ],
+    }
+    return rows, [f"{text}: {listed(places)}." for text, places in left_out.items() if places]
 
 
 def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, dict[str, str]]:
@@ -152,14 +177,12 @@ def _cleaned(rows: dict[int, dict[str, str]], order: Order | None) -> dict[int, 
     for number, row in rows.items():
         _clean_row(row, f"row {number}", order)
         first = first_of.setdefault(row["id"], number)
-        same_days = all(row.get(f) == rows[first].get(f) for f in ("shift_from", "shift_until"))
-        for field in [f for f in row if f not in PER_ROW_FIELDS or (f == "shift" and same_days)]:
+        for field in [f for f in row if f not in PER_ROW_FIELDS]:
             if row[field] and rows[first][field] and row[field] != rows[first][field]:
                 raise RecordsError(
                     f"rows {first} and {number} have the id {row['id']}, and differ in {field}"
                 )
-            if field not in PER_ROW_FIELDS:
-                rows[first][field] = rows[first][field] or row[field]
+            rows[first][field] = rows[first][field] or row[field]
     return rows
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 
 from records.errors import RecordsError
-from records.roster.workbook import SHEET_COLUMNS, SHEET_ROWS, Sheet, tidy, worksheets
+from records.roster.workbook import SHEET_COLUMNS, SHEET_ROWS, Reading, Sheet, tidy, worksheets
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 500_000
@@ -16,7 +16,7 @@ class NotCsvError(RecordsError):
     """The file is not valid CSV with the separator that was tried."""
 
 
-def readings(content: bytes) -> Iterator[Sheet]:
+def readings(content: bytes) -> Iterator[Reading]:
     """Each way to read a file as rows of text: a workbook's sheets, or a CSV by each separator."""
     if not content:
         raise RecordsError("it is empty")
@@ -25,7 +25,7 @@ def readings(content: bytes) -> Iterator[Sheet]:
     if content.startswith(OLD_EXCEL):
         raise RecordsError("it is in the old .xls format, or has a password; save it as .xlsx")
     if content.startswith(b"PK\x03\x04"):
-        yield from map(_bounded, worksheets(content))
+        yield from (Reading(_bounded(rows), unread) for rows, unread in worksheets(content))
         return
     try:
         content.decode()
@@ -35,7 +35,7 @@ def readings(content: bytes) -> Iterator[Sheet]:
             f"row {row} is not UTF-8 text; save it as CSV UTF-8, or as .xlsx"
         ) from None
     for separator in ",;\t|":
-        yield _bounded(_csv_rows(content, separator))
+        yield Reading(_bounded(_csv_rows(content, separator)))
 
 
 def _csv_rows(content: bytes, separator: str) -> Sheet:

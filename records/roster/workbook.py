@@ -8,10 +8,12 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import repeat
+from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
@@ -28,6 +30,7 @@ FORMAT_CHARS = 255
 
 MAX_STYLES = 200_000
 READ_COLUMNS = 200
+MAX_NAMED_SHEETS = 100
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -47,7 +50,15 @@ UNCALCULATED = "\0formula"
 Sheet = Iterator[list[str]]
 
 
-def worksheets(content: bytes) -> Iterator[Sheet]:
+class Reading(NamedTuple):
+    """One way to read a file as rows of text."""
+
+    rows: Sheet
+    unread: Callable[[], Iterable[str]] = tuple
+    """Once the rows have been read, it gives a remark on each part of the file that was not."""
+
+
+def worksheets(content: bytes) -> Iterator[Reading]:
     """The rows of each visible sheet. Damage raises RecordsError, also while rows are read."""
     with _reporting_damage():
         yield from _Workbook(Parts(content)).sheets()
@@ -65,6 +76,12 @@ def _reporting_damage() -> Iterator[None]:
         raise RecordsError("it is damaged, or is no .xlsx workbook") from None
 
 
+class _Tab(NamedTuple):
+    title: str
+    part: str
+    is_visible: bool
+
+
 class _Workbook:
     """A workbook's list of sheets, shared strings and number formats."""
 
@@ -73,22 +90,50 @@ class _Workbook:
         name = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
         links = self._links(name)
         self._epoch = WINDOWS_EPOCH
-        self._sheet_names = []
+        self._tabs = []
+        self._too_wide: set[str] = set()
         for parent, tag, attributes, _ in parts.elements(name):
             if tag == "workbookPr" and attributes.get("date1904") in ("1", "true"):
                 self._epoch = MAC_EPOCH
-            elif parent == "sheets" and attributes.get("state", "visible") == "visible":
+            elif parent == "sheets":
+                title = tidy(attributes.get("name", ""))[:FORMAT_CHARS]
+                is_visible = attributes.get("state", "visible") == "visible"
                 ids = [link for key, link in attributes.items() if key.endswith(":id")]
-                linked = [links[link] for link in ids if link]  # a macro module has an empty one
-                self._sheet_names += [target for kind, target in linked if kind == "worksheet"]
+                # A macro module has an empty link. A hidden sheet's may be broken.
+                linked = [links[link] for link in ids if link in links or (link and is_visible)]
+                self._tabs += [
+                    _Tab(title, target, is_visible)
+                    for kind, target in linked
+                    if kind == "worksheet"
+                ]
         known = (*USUAL_PARTS.items(), *links.values())
         by_kind = {kind: target for kind, target in known if target in parts}
         strings, styles = by_kind.get("sharedStrings"), by_kind.get("styles")
         self._strings = self._read_strings(strings) if strings else []
         self._formats = (self._read_formats(styles) if styles else {}) or {0: ""}
 
-    def sheets(self) -> Iterator[Sheet]:
-        return map(self._rows, self._sheet_names)
+    def sheets(self) -> Iterator[Reading]:
+        for tab in self._tabs:
+            if tab.is_visible:
+                yield Reading(self._rows(tab.part), partial(self._unread_beside, tab))
+
+    def _unread_beside(self, read: _Tab) -> Iterator[str]:
+        if read.part in self._too_wide:
+            yield f"Only the first {READ_COLUMNS} columns are read. Move any that you need forward."
+        others = [tab for tab in self._tabs if tab != read]
+        for tab in filter(self._may_hold_text, others[:MAX_NAMED_SHEETS]):
+            yield (
+                f"The {'sheet' if tab.is_visible else 'hidden sheet'} {tab.title!r} is not read, "
+                f"only {read.title!r}. To import it, save it as a file of its own."
+            )
+        if rest := others[MAX_NAMED_SHEETS:]:
+            yield f"Sheets after these are not read either: {len(rest)}."
+
+    def _may_hold_text(self, tab: _Tab) -> bool:
+        try:
+            return any(map(any, self._rows(tab.part)))
+        except RecordsError:
+            return True
 
     def _links(self, name: str) -> dict[str, tuple[str, str]]:
         """The kind and the name of each part that this one refers to, by the link's id."""
@@ -147,6 +192,8 @@ class _Workbook:
                     if column <= READ_COLUMNS:
                         cells += [""] * (column - len(cells))
                         cells[column - 1] = self._shown(attributes, children, runs)
+                    elif runs or children:
+                        self._too_wide.add(name)
                     runs.clear()
                     children.clear()
                 elif tag == "row" and parent == "sheetData":

@@ -18,6 +18,9 @@ class RosterRow(Reply):
     status: Literal["added", "changed", "unchanged", "refused"]
     """The row of an id that was erased is refused, unless `allow_erased` is set."""
     has_photo: bool
+    has_shift: bool
+    deletes_face: bool
+    """The row withdraws a required consent. For several people, set `allow_deleting_faces`."""
     changes: list[str]
 
 
@@ -32,13 +35,16 @@ def import_roster(
     content: Upload,
     dry_run: bool = False,
     allow_erased: bool = False,
+    allow_deleting_faces: bool = False,
     column: Annotated[list[Text], Query(description="FIELD=HEADING")] = [],  # noqa: B006
     date_order: Order | None = None,
     since: Annotated[Day | None, Query(description="When it takes effect.")] = None,
 ) -> Imported:
     """The body is a CSV or XLSX file. Its column of photo files is not followed."""
     columns = rosters.parse_columns(column)
-    options = rosters.ImportOptions(columns, date_order, since, dry_run, allow_erased)
+    options = rosters.ImportOptions(
+        columns, date_order, since, dry_run, allow_erased, allow_deleting_faces
+    )
     changes, remarks = rosters.import_file(caller.host, caller.name, content, "The roster", options)
     rows = [RosterRow(**rosters.describe_change(c, bool(c.person.photo_ids))) for c in changes]
     return Imported(people=rows, remarks=remarks)

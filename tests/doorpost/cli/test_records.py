@@ -51,11 +51,11 @@ def test_from_a_roster_and_a_recording_to_a_report(host, redis, tmp_path, databa
 
 
 def test_validity_consent_and_access_at_a_live_camera(host, server, redis, camera, stage):
+    host.enrol(1, 2, 3, 4, 10)  # before consent is required
     host.configure(
         f'require_consent = true\n[cameras.vault]\nurl = "{camera.url}"\n'
         '[[cameras.vault.access]]\ngroups = ["finance"]'
     )
-    host.enrol(1, 2, 3, 4, 10)
     (host.folder / "staff.csv").write_text(
         "id,groups,consent_date,valid_until\ns1,Finance,2020-01-01,\ns2,sales,2020-01-01,\n"
         "s3,finance,,\ns4,finance,2020-01-01,2020-12-31\ns10,finance,2020-01-01,"

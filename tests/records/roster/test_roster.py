@@ -73,7 +73,7 @@ def test_rosters_from_real_spreadsheets_agree(outside):
         ("id,valid_from,valid_until\n1,2027-02-02,2027-02-01", "row 2: valid_until lies before"),
         ("id,name\n1,Ann\n2,Zoë", "row 3 is not UTF-8"),
         ("id,name\n1,Ann\n1,Bo", "rows 2 and 3.*differ in name"),
-        ("id,name\n1,Ann\nTotal: 1,", "row 3 holds only"),
+        ("id,name\n1,Ann\nPrinted on: 1 May,", "row 3 holds only"),
         ("id,name\nab,Ann\nAB,Ann", "row 3.*letter case"),
         ("id,name\n,Ann", "row 2, id"),
         ("id,name\n1,Lee, Ann", "row 2 has more cells"),
@@ -111,9 +111,7 @@ def test_a_later_import_leaves_the_past_alone(site, redis):
     march, today = date(2026, 3, 2), date.today()  # noqa: DTZ011
     imported(site, "id,shift,department\n0042,day,Sales")
     passed(redis, "0042", "2026-03-02T08:00")
-    _, history = imported(
-        site, "id,shift,department,shift_from\n0042,night,R&D,2026-01-01\nnew,day,,"
-    )
+    _, history = imported(site, "id,shift,department,shift_from\n0042,night,R&D,\nnew,day,,")
     assert [history.on("0042", "shift", day) for day in (march, today)] == ["day", "night"]
     assert [history.on("0042", "department", day) for day in (march, today)] == ["Sales", "R&D"]
     assert [history.on("new", "employment", day) for day in (march, today)] == [None, "/"]

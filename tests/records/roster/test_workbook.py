@@ -213,4 +213,4 @@ def test_a_long_list_that_packs_well_is_no_bomb(monkeypatch):
     monkeypatch.setattr("records.roster.xml_parts.FREE_WORK", 0)
     same = '<c t="inlineStr"><is><t>Sales and marketing</t></is></c>' * 4
     rows = "".join(f"<row><c><v>{number}</v></c>{same}</row>" for number in range(5000))
-    assert sum(1 for _ in next(readings(packed(parts(rows))))) == 5001
+    assert sum(1 for _ in next(readings(packed(parts(rows)))).rows) == 5001
