@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo
+from gallery.access import Permit
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.head import Model
 from records.roster import dated_facts
@@ -255,6 +256,30 @@ def test_a_night_is_corrected_on_its_own_day_and_an_edit_leaves_the_rota(host, s
         page.get_by_label("Reason").fill("It was someone else")
         click(page, "Void")
         expect(page.get_by_role("row", name="31 Mar Incomplete")).to_be_visible()
+
+
+def test_deleting_faces_by_an_edit_or_a_roster_is_confirmed_first(host, site, tmp_path):
+    host.configure("require_consent = true")
+    permit = Permit(consent_date="2020-01-01")
+    enrol(site.gallery, named(crowd(3)), Model.of(site.active_manifest()), permit=permit)
+    (roster := tmp_path / "staff.csv").write_text("id,consent_date\np1,\np2,")
+    with host.running("serve") as service, console(service) as page:
+        page.evaluate("location.hash = '#/people/p0'")
+        click(page, "Edit")
+        page.get_by_label("Consent given on").fill("")
+        click(page, "Save")
+        click(page, "Withdraw")
+        expect(page.get_by_text("Add a photo, so that")).to_be_visible()
+
+        go(page, "People")
+        click(page, "Import a roster")
+        page.get_by_label("File", exact=True).set_input_files(roster)
+        click(page, "Check")
+        page.get_by_label("deleted for good: 2").fill("2")
+        look(page, "deleting-faces")
+        click(page, "Import")
+        expect(page.get_by_text("The roster is imported.")).to_be_visible()
+    assert site.gallery.count_templates() == {"default": 0}
 
 
 def test_a_refused_face_is_found_from_today_accepted_and_voided(host, site, redis):

@@ -57,6 +57,18 @@ export async function editPerson(person) {
         if (person) redrawPage();
         else location.hash = linkTo("people", personId);
       };
+      if (body.consent_date === null && (await get(path)).photos > 0) {
+        const effect = h(
+          "p",
+          null,
+          "Where consent is required, Doorpost deletes their photos for good, and stops " +
+            "recognising them. They stay on the staff, and their attendance is kept.",
+        );
+        openDialog(`Withdraw the consent of ${displayName(person)}?`, effect, "Withdraw", () =>
+          save(),
+        );
+        return;
+      }
       await save().catch((error) => {
         // The API answers 404 for a new person whose id was erased.
         if (person || error.status !== 404) throw error;

@@ -18,6 +18,7 @@ function reviewImport(file, options, { people, remarks }) {
     .slice(0, MAX_ROWS_SHOWN)
     .map((row) => [row.person_id, row.status, row.changes.map(changeLine)]);
   const withoutPhoto = people.filter((row) => !row.has_photo).length;
+  const faces = people.filter((row) => row.deletes_face).length;
   const content = [
     h(
       "p",
@@ -33,9 +34,17 @@ function reviewImport(file, options, { people, remarks }) {
       ),
     remarks.map((text) => notice(text, "warn")),
     table(["Id", "Would be", "Changes"], rows, ""),
+    faces > 0 &&
+      inputField(
+        `Faces that will be deleted for good: ${faces}. Type that number to confirm`,
+        "faces",
+        { required: true, inputmode: "numeric" },
+      ),
   ];
-  openDialog("Import this roster?", content, "Import", async () => {
-    await send("POST", "roster", file, options);
+  openDialog("Import this roster?", content, "Import", async (typed) => {
+    if (faces > 0 && typed.faces.trim() !== String(faces))
+      throw new Error("That is not the number of faces. Type it exactly as shown above.");
+    await send("POST", "roster", file, { ...options, allow_deleting_faces: faces > 0 });
     redrawPage();
     toast("The roster is imported.");
   });
