@@ -139,15 +139,20 @@ def findings(month: Month) -> Iterator[tuple[str, Worker, TrueDay]]:
         seen = [(worker.person_id, time_s) not in month.dropped for time_s in times_s]
         is_wrong = abs(row.payable_min - true.payable_min) > WRONG_MIN
         is_unnoticed, looks_whole = is_wrong and not row.review, _looks_whole(seen, worker.site)
+        is_excess = (row.inside_min or 0) > _most_inside_min(true, seen, worker.site)
+        is_joined = _joins_a_call_out(worker, true, month.dropped)
         found = {
             "worked": true.stays,
             "wrong": is_wrong,
             "in the queue": row.review,
             "in the queue, though right": row.review and not is_wrong,
             "wrong and undetectable": is_unnoticed and looks_whole,
-            "wrong and overlooked": is_unnoticed and not looks_whole,
-            "too many certain hours": (row.inside_min or 0)
-            > _most_inside_min(true, seen, worker.site),
+            "wrong and overlooked": is_unnoticed and not looks_whole and not is_joined,
+            "too many certain hours": is_excess and not is_joined,
+            "joined across an unseen break before a call-out, in the queue": is_joined
+            and row.review,
+            "joined across an unseen break before a call-out, not in it": is_joined
+            and is_unnoticed,
         }
         yield from ((what, worker, true) for what, holds in found.items() if holds)
 
@@ -156,6 +161,20 @@ def _looks_whole(seen: Sequence[bool], site: str) -> bool:
     """Whether the passages that were seen pair up, as those of another day or an absence would."""
     kinds = [n % 2 for n, is_seen in enumerate(seen) if is_seen]
     return len(kinds) % 2 == 0 and (site == UNDIRECTED or kinds == [0, 1] * (len(kinds) // 2))
+
+
+def _joins_a_call_out(worker: Worker, true: TrueDay, dropped: Dropped) -> bool:
+    """Whether both passages were missed around the time at home before a call-out.
+
+    That break lies between two days, and the rest looks just like overtime into the night.
+    """
+    n = worker.days.index(true)
+    for before, after in pairwise(worker.days[n - 1 : n + 2]):
+        if before.stays and after.has_call_out:
+            ends_s = before.stays[-1][1], after.stays[0][0]
+            if all((worker.person_id, each) in dropped for each in ends_s):
+                return True
+    return False
 
 
 def _most_inside_min(true: TrueDay, seen: Sequence[bool], site: str) -> int:

@@ -70,6 +70,7 @@ class TrueDay:
     stays: list[Span] = field(default_factory=list)
     leave: LeaveKind | None = None
     payable_min: int = 0
+    has_call_out: bool = False
 
 
 @dataclass
@@ -148,6 +149,7 @@ def _day(rota: str, day: date, site: str, lunches_out: float, rng: random.Random
         start = at(day, time(0, 30)) + rng.randrange(HOUR)
         true.stays.insert(0, (start, start + rng.randrange(HOUR, 2 * HOUR)))
         worked += true.stays[0][1] - start
+        true.has_call_out = True
     true.payable_min += _minutes(worked)
     return true
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from common.hours import WEEK, Days
+from common.hours import FROM_TO, WEEK, Days
 from events.cameras import CameraRecord
 from records.work_rules import (
     LEAVE_TYPES,
@@ -77,8 +77,13 @@ class Rules:
         if value.casefold() in self.rotas:
             return True
         names = shift_names(value, self.shifts) or []
-        shifts = [self.shifts.get(name) or Shift.between(name) for name in names]
+        shifts = [*filter(None, map(self.shift, names))]
         return bool(shifts) and not overlap_each_other(shifts)
+
+    def shift(self, name: str) -> Shift | None:
+        """The shift of this name, or of these hours."""
+        hours = Shift.between(name) if FROM_TO.fullmatch(name) else None
+        return self.shifts.get(name.casefold(), hours)
 
     def site(self, name: str) -> Site:
         return self.sites.get(name, self.usual)

@@ -59,7 +59,7 @@ def add_photo(
         host.audit(actor, "added a photo", outcome.person_id)
     if outcome.changed_fields and not dry_run:
         host.audit(actor, "changed a person", outcome.person_id, ", ".join(outcome.changed_fields))
-        rosters.call_off_waiting(host, actor, outcome.person_id, outcome.changed_fields)
+        rosters.record_changed_fields(host, actor, outcome.person_id, outcome.changed_fields)
     return outcome
 
 

@@ -13,6 +13,7 @@ from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from gallery.enrolment.enroller import Enroller, EnrolOutcome, PhotoSource
 from gallery.people import Person
+from records.roster.importing import loose_id
 from records.roster.parsing import roster_of
 from records.scope import EVERYONE, Scope
 
@@ -90,10 +91,6 @@ def _require_free_id(host: Installation, person_id: str) -> None:
 
     The roster's own refusal of a similar id would name that id.
     """
-    taken = {_loosely(each) for each in host.gallery.person_ids()}
-    if _loosely(person_id) in taken or erased_ids.erased_among(host, [person_id]):
+    taken = {loose_id(each) for each in host.gallery.person_ids()}
+    if loose_id(person_id) in taken or erased_ids.erased_among(host, [person_id]):
         raise ServiceError(f"The id {person_id!r} is not free. Choose another, or ask an admin.")
-
-
-def _loosely(person_id: str) -> str:
-    return person_id.casefold().lstrip("0")

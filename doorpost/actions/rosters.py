@@ -19,7 +19,7 @@ from gallery.head import Model
 from gallery.people import Person
 from records.database.backend import Transaction
 from records.errors import ChoiceError, RecordsError
-from records.roster import importing, remarks, shift_rows
+from records.roster import dated_facts, importing, remarks, shift_rows
 from records.roster.changes import Change
 from records.roster.dates import Order
 from records.roster.parsing import Roster, read_roster, roster_of
@@ -90,7 +90,7 @@ def save_person(
     row = {key: ",".join(v) if isinstance(v, list) else v or "" for key, v in fields.items()}
     rules = host.settings.rules()
     if (shift := row.get("shift")) and not shift_rows.is_known(shift, rules):
-        shifts = {*rules.shifts, *SHIFTS_OFF} - {"-"}
+        shifts = {*rules.shifts, *rules.rotas, *SHIFTS_OFF} - {"-"}
         raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts)}")
 
     def audit(changes: list[Change], connection: Transaction) -> None:
@@ -107,9 +107,16 @@ def save_person(
     return host.gallery.require(change.person.person_id)
 
 
-def call_off_waiting(host: Installation, actor: str, person_id: str, keys: Sequence[str]) -> None:
-    """For fields that were just changed in the gallery itself, so that nothing undoes that."""
-    if any(each.key in keys for each in roster_steps.waiting_for(host, person_id)):
+def record_changed_fields(
+    host: Installation, actor: str, person_id: str, keys: Sequence[str]
+) -> None:
+    """For fields that were just changed in the gallery itself.
+
+    Someone on a roster gets the change dated, and no change that waits will undo it.
+    """
+    with host.database.connect() as connection:
+        facts = dated_facts.load(connection, [person_id])
+    if any(fact.subject in ("sites", "waiting") for fact in facts):
         cells = cells_of(host.gallery.require(person_id))
         roster = Roster({1: {"id": person_id} | {key: cells[key] for key in keys}})
         _import(host, actor, roster, ImportOptions(), lambda *_: None)

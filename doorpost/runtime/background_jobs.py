@@ -11,6 +11,7 @@ from redis import RedisError
 from common.errors import DamagedStoreError
 from common.times import HOUR_S, now_ms
 from doorpost.actions import alarms, erasure, learning, roster_steps, unfinished
+from doorpost.actions.rules import current_rules
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
 from doorpost.runtime.job_runner import JobRunner
@@ -138,6 +139,7 @@ class BackgroundJobs:
 
     def _update_feed(self) -> float:
         host = self._host
+        rules = current_rules(host)  # which also dates an edit as soon as it is loaded
         with host.database.connect() as connection:
             # A sink on this host may not have made its consumer group yet.
             has_sink = any(
@@ -146,7 +148,7 @@ class BackgroundJobs:
             if not has_sink and not oldest_unread_ms(host.redis, ATTENDANCE):
                 feed.discard_changes(connection)
             while feed.publish_changes(
-                connection, host.redis, host.settings.rules(), host.gallery.person, now_ms()
+                connection, host.redis, rules, host.gallery.person, now_ms()
             ):
                 connection.commit()
             connection.commit()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from common.spans import Span
 from common.times import DAY_MS, HOUR_MS, MINUTE_MS
+from records.attendance.passages import Passage
 
 NEAR_MS = 7 * DAY_MS
 ORDINARY_STAY_MS = 14 * HOUR_MS
@@ -11,10 +12,12 @@ LEEWAY_MS = 90 * MINUTE_MS
 HABIT_DAYS = 2
 
 
-def spans_a_usual_rest(start_ms: int, end_ms: int, stays: Sequence[Span]) -> bool:
-    """Whether the person is usually there at both these times of day, and away in between."""
+def spans_a_usual_rest(before: Passage, after: Passage, stays: Sequence[Span]) -> bool:
+    """Whether the person is usually there at the times of both passages, and away in between."""
+    start_ms, end_ms = before.time_ms, after.time_ms
+    leeway_ms = LEEWAY_MS if before.direction and after.direction else 2 * LEEWAY_MS
     ordinary = [
-        (start - LEEWAY_MS, end + LEEWAY_MS)
+        (start - leeway_ms, end + leeway_ms)
         for start, end in stays
         if end - start <= ORDINARY_STAY_MS and start_ms - NEAR_MS < start < end_ms + NEAR_MS
     ]
@@ -24,6 +27,6 @@ def spans_a_usual_rest(start_ms: int, end_ms: int, stays: Sequence[Span]) -> boo
         days = {(time_ms - a) // DAY_MS for a, b in ordinary if (time_ms - a) % DAY_MS <= b - a}
         return len(days - {0})
 
-    if min(days_there(start_ms), days_there(end_ms)) < HABIT_DAYS:
-        return False
-    return not all(map(days_there, range(start_ms, min(end_ms, start_ms + DAY_MS), HOUR_MS)))
+    usual = min(days_there(start_ms), days_there(end_ms))
+    hours_ms = range(start_ms, min(end_ms, start_ms + DAY_MS), HOUR_MS)
+    return usual >= HABIT_DAYS and 2 * min(map(days_there, hours_ms)) < usual

@@ -1,7 +1,7 @@
 """Building one person's stays from their passages, and giving each stay to a day. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,26 +33,11 @@ class Stay(NamedTuple):
 
 def stays_of(passages: Sequence[Passage], work: Work, now_ms: int) -> list[Stay]:
     """The stays, in order of time. Each passage that repeats no other is in at most one."""
-    passages, stays, first = without_repeats(passages), [], 0
-    for n, passage in enumerate(passages, 1):
-        if passage.direction != "out" and n < len(passages) and passages[n].direction != "in":
-            continue
-        run = passages[first:n]
-        if len(run) == 2 and run[0].direction and passage.direction:
-            if _hides_a_rest(passages, n - 1, work):
-                stays += [_stay(run[0], None, run[:1]), _stay(None, passage, run[1:])]
-            else:
-                stays.append(_stay(run[0], passage, run))
-        else:
-            stays += [_guessed_stay(each, work, now_ms) for each in cut_into_stays(run, work)]
-        first = n
-    kept = []
-    for n, stay in enumerate(stays):
-        if stay.known_ms > LONG_DAY_MS:
-            kept += _cut_at_a_usual_rest(stay, stays, work, now_ms)
-        elif stay.known_ms or not _is_stray(stays, n):
-            kept.append(stay)
-    return kept
+    passages = without_repeats(passages)
+    stays = _paired(passages, work, now_ms, ())
+    if cuts_ms := {*_usual_rests(stays, work)}:
+        stays = _paired(passages, work, now_ms, cuts_ms)
+    return [stay for n, stay in enumerate(stays) if stay.known_ms or not _is_stray(stays, n)]
 
 
 def by_day(stays: Sequence[Stay], work: Work) -> dict[int, list[Stay]]:
@@ -87,6 +72,27 @@ def by_day(stays: Sequence[Stay], work: Work) -> dict[int, list[Stay]]:
     return days
 
 
+def _paired(
+    passages: Sequence[Passage], work: Work, now_ms: int, cuts_ms: Container[int]
+) -> list[Stay]:
+    """No stay goes on after an exit or a cut, and an entry always begins a new one."""
+    stays, first = [], 0
+    for n, passage in enumerate(passages, 1):
+        may_go_on = (
+            passage.direction != "out" and n < len(passages) and passages[n].direction != "in"
+        )
+        if may_go_on and passage.time_ms not in cuts_ms:
+            continue
+        run, first = passages[first:n], n
+        if len(run) != 2 or not (run[0].direction and passage.direction):
+            stays += [_guessed_stay(each, work, now_ms) for each in cut_into_stays(run, work)]
+        elif _hides_a_rest(passages, n - 1, work):
+            stays += [_stay(run[0], None, run[:1]), _stay(None, passage, run[1:])]
+        else:
+            stays.append(_stay(run[0], passage, run))
+    return stays
+
+
 def _stay(entry: Passage | None, exit: Passage | None, passages: Sequence[Passage]) -> Stay:
     first, last = passages[0], passages[-1]
     known_ms = last.time_ms - first.time_ms
@@ -116,17 +122,17 @@ def _hides_a_rest(passages: Sequence[Passage], n: int, work: Work) -> bool:
     return False
 
 
-def _cut_at_a_usual_rest(stay: Stay, stays: Sequence[Stay], work: Work, now_ms: int) -> list[Stay]:
-    """As `_hides_a_rest`, for unscheduled work. The person's other days stand in for a shift."""
-    if work.within(stay.start_ms, stay.end_ms) or work.stayed_on(work.date_index(stay.start_ms)):
-        return [stay]
-    for n, (before, after) in enumerate(pairwise(stay.passages), 1):
-        if after.time_ms - before.time_ms > LONG_DAY_MS:
+def _usual_rests(stays: Sequence[Stay], work: Work) -> Iterator[int]:
+    """As `_hides_a_rest`, for unscheduled work. Gives the time of the passage before each rest."""
+    for stay in stays:
+        if stay.known_ms <= LONG_DAY_MS or work.within(stay.start_ms, stay.end_ms):
+            continue
+        if not work.stayed_on(work.date_index(stay.start_ms)):
             others = [(each.start_ms, each.end_ms) for each in stays if each.known_ms]
-            if spans_a_usual_rest(before.time_ms, after.time_ms, others):
-                halves = stay.passages[:n], stay.passages[n:]
-                return [_guessed_stay(half, work, now_ms) for half in halves]
-    return [stay]
+            for before, after in pairwise(stay.passages):
+                is_long = after.time_ms - before.time_ms > LONG_DAY_MS
+                if is_long and spans_a_usual_rest(before, after, others):
+                    yield before.time_ms
 
 
 def _guessed_stay(sightings: Sequence[Passage], work: Work, now_ms: int) -> Stay:

@@ -12,7 +12,7 @@ from gallery.people import Person
 from records.attendance.coverage import FOR_EVER_MS
 from records.attendance.passages import REPEAT_MS, Passage
 from records.attendance.stays import Stay, by_day, stays_of
-from records.attendance.undirected import LONG_DAY_MS
+from records.attendance.undirected import LONG_DAY_MS, excess_ms
 from records.attendance.work import Work, with_long_break
 from records.roster.schedule import MARGIN_MS, ScheduledDay
 
@@ -46,9 +46,13 @@ class Timeline(NamedTuple):
             return True
         if last.passages[-1].direction == "in" and last.end_ms < period_ms[1] + DAY_MS:
             return True
-        # A long stay outside any shift is judged by the person's habits.
-        long = (stay for stay in self.stays if stay.known_ms > LONG_DAY_MS)
-        return any(not self.work.within(stay.start_ms, stay.end_ms) for stay in long)
+        # A very long stay is held against the schedule before it, or against the person's habits.
+        return any(
+            not self.work.within(stay.start_ms, stay.end_ms)
+            or excess_ms(stay.start_ms, stay.end_ms, self.work) > LONG_DAY_MS
+            for stay in self.stays
+            if stay.known_ms > LONG_DAY_MS
+        )
 
 
 def timeline_of(

@@ -82,8 +82,11 @@ def _cheapest(
             start_ms = times_ms[groups[first][0]]
             cost: float = LONE_COST_MS
             if end_ms - start_ms >= SHORTEST_STAY_MS:
+                beyond_ms = excess_ms(start_ms, end_ms, work)
                 # Of two cuts that cost the same, the one through the longer gap wins.
-                cost = STAY_COST_MS + excess_ms(start_ms, end_ms, work) + (end_ms - start_ms) / 100
+                cost = STAY_COST_MS + beyond_ms + (end_ms - start_ms) / 100
+                if beyond_ms > STAY_COST_MS and (stop - groups[first][0]) % 2:
+                    cost += STAY_COST_MS  # an odd number lacks a passage, however it is cut
             if costs[first] + cost < least:
                 least, begin = costs[first] + cost, first
             if cost > 2 * LONE_COST_MS:

@@ -1,13 +1,13 @@
 """One person's scheduled work over many days, as something to hold their passages against."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from datetime import date
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from common.times import HOUR_MS
+from common.times import DAY_MS, HOUR_MS
 from records.attendance.passages import Passage
 from records.roster.schedule import MARGIN_MS, ScheduledDay
 
@@ -48,11 +48,26 @@ class Work:
             total_ms += min(end, end_ms) - max(start, start_ms)
         return total_ms
 
-    def rests(self, start_ms: int, end_ms: int) -> Iterator[tuple[Part, Part]]:
-        """Each two parts near this time between which the person is expected to go home."""
-        for before, after in pairwise(self.within(start_ms - MARGIN_MS, end_ms + MARGIN_MS)):
-            if not self.stayed_on(before.day):
-                yield before, after
+    def rests(self, start_ms: int, end_ms: int) -> list[tuple[Part, Part]]:
+        """Each two parts near this time between which the person is expected to go home.
+
+        A day off counts with its shift's hours, since extra work mostly keeps to them.
+        """
+        start_ms, end_ms = start_ms - MARGIN_MS, end_ms + MARGIN_MS
+        parts = self.within(start_ms, end_ms)
+        pairs = [*pairwise(parts)]
+        if end_ms - start_ms > DAY_MS // 2:
+            for n in range(max(self.date_index(start_ms) - 1, 0), self.date_index(end_ms) + 1):
+                day = self._days[n]
+                if (
+                    day.margin_ms
+                    and not day.parts
+                    and start_ms < day.end_ms
+                    and day.start_ms < end_ms
+                ):
+                    parts.append(Part(day.start_ms, day.end_ms, n))
+            pairs += pairwise(sorted(parts))
+        return [(before, after) for before, after in pairs if not self.stayed_on(before.day)]
 
     def stayed_on(self, day: int) -> bool:
         """Whether someone has confirmed that the person stayed from this day into the next."""

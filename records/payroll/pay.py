@@ -181,11 +181,22 @@ def _without_break(spans: list[Span], day: Day) -> tuple[list[Span], int]:
     if away_ms >= schedule.break_ms:
         return spans, min(away_ms - schedule.break_ms, schedule.pay.paid_break_min * MINUTE_MS)
     total_ms = length(spans)
-    due_ms = min(schedule.break_ms - away_ms, total_ms - schedule.break_after_ms)
+    long_ms = total_ms - schedule.break_after_ms
+    due_ms = min(schedule.break_ms - away_ms, max(long_ms, _between_sightings_ms(day)))
     if due_ms <= 0:
         return spans, 0
     edge_ms = (total_ms - due_ms) // 2
     return without(spans, time_after(spans, edge_ms), time_after(spans, edge_ms + due_ms)), 0
+
+
+def _between_sightings_ms(day: Day) -> int:
+    """The breaks that doors without a direction seem to show. They make the unpaid one due."""
+    total_ms = 0
+    for stay in day.main:
+        if len(stay.passages) % 2 == 0:
+            for n in range(1, len(stay.passages) - 1, 2):
+                total_ms += stay.passages[n + 1].time_ms - stay.passages[n].time_ms
+    return total_ms
 
 
 def _daily_limit_min(schedule: ScheduledDay, worked_min: int) -> int:

@@ -40,9 +40,9 @@ def plan(
     """The change for each person in the roster, from `since` or today. Nothing is written."""
     known = {person.person_id: person for person in people}
     rows_of: dict[str, dict[int, Row]] = defaultdict(dict)
-    spellings = {_loose_id(person_id): person_id for person_id in known}
+    spellings = {loose_id(person_id): person_id for person_id in known}
     for number, row in roster.rows.items():
-        similar = spellings.setdefault(_loose_id(row["id"]), row["id"])
+        similar = spellings.setdefault(loose_id(row["id"]), row["id"])
         if similar != row["id"] and row["id"] not in known:
             raise RecordsError(
                 f"row {number} has the id {row['id']}, and there is {similar} already; check the "
@@ -100,7 +100,7 @@ def _step(person_id: str, row: Row, now_ms: int, deletes_face: bool) -> Step:
     return Step("import", person_id, {"row": row, "time_ms": now_ms, "deletes_face": deletes_face})
 
 
-def _loose_id(person_id: str) -> str:
+def loose_id(person_id: str) -> str:
     return person_id.casefold().lstrip("0")
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from itertools import combinations
 from typing import NamedTuple
 
@@ -89,8 +89,7 @@ def _joined(
             )
     if len(values) < 2:
         return "".join(values)
-    if all(part.casefold() in rules.shifts for part in parts):
-        parts.sort(key=lambda part: rules.shifts[part.casefold()].start)
+    parts.sort(key=lambda part: shift.start if (shift := rules.shift(part)) else time.max)
     return JOINER.join(parts)
 
 
@@ -98,11 +97,11 @@ def _clash(pair: Sequence[str], rules: Rules, is_one_day: bool) -> str | None:
     names = [name.casefold() for name in pair]
     if any(name in SHIFTS_OFF for name in names):
         return "but a day off or of leave cannot be part of a split shift"
-    if all(name in rules.shifts for name in names):
-        one, other = (rules.shifts[name] for name in names)
-        start, end = one.span(ANY_DAY)
+    one, other = map(rules.shift, names)
+    if one and other:
         # A night may run into the next day's morning.
-        spans = [other.span(ANY_DAY + timedelta(n)) for n in ((0,) if is_one_day else (-1, 0, 1))]
-        if any(start < other_end and other_start < end for other_start, other_end in spans):
+        days = [ANY_DAY + timedelta(n) for n in ((0,) if is_one_day else (-1, 0, 1))]
+        theirs = [span for day in days for span in other.spans(day)]
+        if any(a < d and c < b for a, b in one.spans(ANY_DAY) for c, d in theirs):
             return "and their hours overlap"
     return None

@@ -93,7 +93,7 @@ def list_people(
 @router.get("/choices")
 def list_choices(caller: Viewer) -> Choices:
     """What a person's `shift` and `sites` may be."""
-    shifts = [*caller.host.settings.shifts, "off", "leave"]
+    shifts = [*caller.host.settings.shifts, *caller.host.settings.rotas, "off", "leave"]
     return Choices(shifts=shifts, sites=caller.host.site_names())
 
 
