@@ -23,6 +23,7 @@ from gallery.store import GalleryStore
 from tests.support import weights
 from tests.support.command import Host
 from tests.support.films import Stage
+from tests.support.firm import Firm
 from tests.support.servers import RedisServer, postgres
 
 ROOT = Path(__file__).parent.parent
@@ -182,3 +183,15 @@ def site(host, server, models_dir):
     own = {"data_dir": host.data_dir, "models_dir": models_dir, "redis_url": SecretStr(server.url)}
     with Installation(Settings().model_copy(update=own)).opened() as opened:
         yield opened
+
+
+@pytest.fixture
+def firm(request, tmp_path, server):
+    """In SQLite, or in both databases if the test asks for `database_url`."""
+    url = (
+        request.getfixturevalue("database_url") if "database_url" in request.fixturenames else None
+    )
+    firm = Firm(tmp_path, server.url, url)
+    with firm.host.opened():
+        firm.watch()
+        yield firm

@@ -41,7 +41,7 @@ def list_queue(host: Installation, selection: Selection, finds: Finds | None = N
 
 
 def acceptable(items: Iterable[Item], *, by_name: bool) -> list[Item]:
-    """Those with a proposal. A risky one counts only if its day or cause was asked for `by_name`."""
+    """Those with a proposal. A risky one counts only if its day or its cause was named."""
     return [item for item in items if item.has_proposal and (by_name or item.cause not in RISKY)]
 
 
@@ -57,7 +57,7 @@ def decide(
     ids: Collection[str] | None = None,
     finds: Finds | None = None,
 ) -> Outcome:
-    """Decides the selected days, or those of them that have these `ids`. All are stored, or none."""
+    """Decides the selected days, or those of them with these `ids`. All are stored, or none."""
     items = [item for item in list_queue(host, selection, finds) if cause in (None, item.cause)]
     if ids is not None:
         by_id = {item.id: item for item in items}

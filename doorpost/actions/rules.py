@@ -36,7 +36,7 @@ def current_rules(host: Installation) -> Rules:
                 detail = f"[{each.name}], from {each.first_day}"
                 host.audit(SERVICE, "read a changed rule", None, detail, connection)
                 log.info(
-                    "The change to [%s] applies from %s. For another day, set `since` in that table.",
+                    "The change to [%s] applies from %s. For another day, set its `since`.",
                     each.name,
                     each.first_day,
                 )
@@ -56,4 +56,6 @@ def list_rules(host: Installation) -> list[RuleVersion]:
         )
         for versions in book.versions.values()
         for each in versions
+        if not each.name.startswith("sites.")
+        or host.scope.reaches(each.name.removeprefix("sites."))
     ]

@@ -30,9 +30,7 @@ def close(
     with opened() as host:
         month = parse_month(month, host.settings.site(None).timezone)
         months.close_month(host, actor(), month, force=force)
-    note(
-        f"{month} is closed. Export it with `doorpost report --kind payroll --month {month} -o FILE`."
-    )
+    note(f"{month} is closed. Export it: doorpost report --kind payroll --month {month} -o FILE")
 
 
 @app.command()

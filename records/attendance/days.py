@@ -212,7 +212,7 @@ def is_on_staff(person: Person, schedule: ScheduledDay, employed: str | None) ->
 
 
 def _within_a_stay(timeline: Timeline, schedule: ScheduledDay) -> DayResult | None:
-    """Someone who is inside at the middle of a day is not absent, though the stay is another day's."""
+    """Someone who is inside at the middle of a day is not absent, whichever day has the stay."""
     middle_ms = (schedule.start_ms + schedule.end_ms) // 2
     n = bisect_right(timeline.stays, middle_ms, key=attrgetter("start_ms"))
     if n and timeline.stays[n - 1].end_ms > middle_ms:

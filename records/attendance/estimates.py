@@ -131,7 +131,7 @@ class Estimator:
         return is_lone and any(a + MARGIN_MS < stay.start_ms < b - MARGIN_MS for a, b in parts)
 
     def _unseen_work(self, stays: Sequence[Stay], parts: Sequence[Span]) -> Iterator[Proposal]:
-        """The scheduled work before, after or instead of the stays, where something speaks for it."""
+        """The scheduled work before, after or instead of the stays, if anything speaks for it."""
         schedule = self.schedule
         attended = [
             [stay for stay in stays if stay.start_ms < end_ms and start_ms <= stay.end_ms]
@@ -150,6 +150,7 @@ class Estimator:
             low, high = (share * (end_ms - start_ms) for share in MIDDLE)
             can_be_half = bool(schedule.break_ms) and not schedule.leave
             can_be_half &= min(late_ms, early_ms) < low or not first.direction
+            can_be_half &= left_ms - came_ms < high + USUAL_BREAK_MS
             if late_ms > schedule.grace_ms + schedule.spare_ms + SAME_PASSAGE_MS:
                 away: Guess = came_ms - self._break_ms(late_ms), "break"
                 was_out = first.direction and late_ms > REPEAT_MS

@@ -1,10 +1,11 @@
-"""Whether someone may be inside now. It errs toward yes, since a fire alarm relies on it. No I/O."""
+"""Whether someone may be inside now. It errs toward yes, for a fire alarm's sake. No I/O."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from common.times import DAY_MS
 from records.attendance.day_status import UNSCHEDULED_WAIT_MS, on_shift
-from records.attendance.passages import Passage
+from records.attendance.passages import SAME_PASSAGE_MS, Hint, Passage
 from records.attendance.stays import Stay
 from records.attendance.timeline import Timeline
 from records.roster.schedule import MARGIN_MS, ScheduledDay
@@ -13,7 +14,7 @@ UNSEEN_EXIT_MS = 7 * DAY_MS
 """Someone whose exit was never seen stays listed for this long after they were due to leave."""
 
 Certainty = Literal["inside", "maybe", "expected"]
-"""`expected` is someone who is due at work now, and whose entry may have been missed."""
+"""`expected` is someone whose entry may have been missed, as when they are due at work now."""
 
 
 class Presence(NamedTuple):
@@ -27,20 +28,29 @@ class Presence(NamedTuple):
     """Whether that day is over, so that they have probably left."""
 
 
-def presence_of(timeline: Timeline, now_ms: int, *, is_on_staff: bool) -> Presence | None:
+def presence_of(
+    timeline: Timeline, hints: Sequence[Hint], now_ms: int, *, is_on_staff: bool
+) -> Presence | None:
     """None for someone who was seen to leave, or is not due."""
     stays = [(stay, n) for n, own in timeline.by_day.items() for stay in own]
-    last = presence = None
+    last, today = None, timeline.work.date_index(now_ms)
     if stays:
         stay, n = max(stays, key=lambda each: each[0].end_ms)
         last = stay.passages[-1]
-        presence = _after(stay, n, timeline.schedules[n], now_ms)
-    if presence or not is_on_staff:
-        return presence
-    for n, day in enumerate(timeline.schedules):
+        if presence := _after(stay, n, timeline.schedules[n], now_ms):
+            return presence
+    since_ms = max(now_ms - UNSCHEDULED_WAIT_MS, last.time_ms + SAME_PASSAGE_MS if last else 0)
+    recent = [each for each in hints if since_ms < each.time_ms <= now_ms]
+    for n, day in enumerate(timeline.schedules if is_on_staff else ()):
         if not day.off and any(start_ms <= now_ms < end_ms for start_ms, end_ms in day.parts):
             why = "left during their shift" if n in timeline.by_day else "due at work, and not seen"
             return Presence("expected", why, last, n)
+    if recent and recent[-1].direction != "out":
+        return Presence("expected", "a face like theirs was seen", last, today)
+    schedule = timeline.schedules[today]
+    if is_on_staff and not (schedule.has_shift or schedule.off):
+        if any((now_ms - s.start_ms) % DAY_MS < s.end_ms - s.start_ms for s in timeline.stays):
+            return Presence("expected", "usually here at this time", last, today)
     return None
 
 

@@ -175,7 +175,7 @@ def _is_stray(stays: Sequence[Stay], n: int) -> bool:
 
 
 def _shared(stay: Stay, parts: Sequence[Part]) -> Iterator[tuple[int, Stay]]:
-    """The stay's day. If it attends several days' work, it is handed over as each later one starts."""
+    """The stay's day. One that attends several days' work is handed over as each day starts."""
     start_ms, end_ms = stay.reach
     overlaps = {p: min(p.end_ms, end_ms) - max(p.start_ms, start_ms) for p in parts}
     attended = [part for part in parts if overlaps[part] > part.edge_ms]

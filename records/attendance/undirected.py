@@ -1,8 +1,8 @@
 """Finding the stays among sightings at doors that are used both ways. No I/O.
 
-Of all ways to cut the sightings into stays, this takes the least surprising one. Surprise is counted
-in hours: each stay costs some, so does each hour beyond the scheduled work or a usual long day, and
-a sighting without a partner costs most. So no hour of the day is special.
+Of all ways to cut the sightings into stays, this takes the least surprising one. Surprise is
+counted in hours: each stay costs some, so does each hour beyond the scheduled work or a usual long
+day, and a sighting without a partner costs most. So no hour of the day is special.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,7 @@ STAY_COST_MS = 4 * HOUR_MS
 LONE_COST_MS = 11 * HOUR_MS
 """Less than it costs to join a lone sighting to the next day's stay."""
 
+EDGE_MS, NIGHT_MS = 30 * MINUTE_MS, 6 * HOUR_MS
 NEXT_DAY_MS = 20 * HOUR_MS
 
 
@@ -58,10 +59,21 @@ def _was_inside(times_ms: Sequence[int], n: int, work: Work) -> bool | None:
             is_rest = after.start_ms - before.end_ms >= SHORTEST_STAY_MS
             if is_rest and start_ms < (before.end_ms + after.start_ms) // 2 < end_ms:
                 return False
-        if 2 * work.overlap_ms(start_ms, end_ms) >= gap_ms:
+        scheduled_ms = work.overlap_ms(start_ms, end_ms)
+        if gap_ms - scheduled_ms <= min(scheduled_ms, STAY_COST_MS):
             return True
+        # Whoever passed the door as their shift ended, and not again for hours, went home.
+        edges_ms = (
+            edge for part in work.within(start_ms - EDGE_MS, end_ms + EDGE_MS) for edge in part[:2]
+        )
+        if (
+            gap_ms > NIGHT_MS
+            and scheduled_ms <= EDGE_MS
+            and any(min(abs(e - start_ms), abs(e - end_ms)) <= EDGE_MS for e in edges_ms)
+        ):
+            return False
     if gap_ms > NEXT_DAY_MS:
-        # A camera that sees only arrivals gives one sighting a day. A stay so long has longer rests.
+        # A camera that sees only arrivals gives one sighting a day. A true stay has longer rests.
         around = (m for m in (n - 1, n + 1) if 0 < m < len(times_ms))
         if any(2 * (times_ms[m] - times_ms[m - 1]) < 3 * gap_ms for m in around):
             return False

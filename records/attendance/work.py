@@ -79,7 +79,7 @@ class Work:
 
 
 def with_long_break(day: ScheduledDay, passages: Sequence[Passage]) -> ScheduledDay:
-    """Makes a shift with a very long break a split shift, whose break begins when the person left."""
+    """Splits a shift that has a very long break, at the time when the person left for it."""
     if len(day.parts) != 1 or 4 * day.break_ms < day.end_ms - day.start_ms:
         return day
     first, last = (

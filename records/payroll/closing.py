@@ -27,7 +27,7 @@ def close(
     *,
     force: bool,
 ) -> int:
-    """Freezes everyone's figures. Returns how many days were still to review, which takes `force`."""
+    """Freezes everyone's figures. Returns the number of days left to review, if `force`d."""
     ledger, (first, last) = Ledger(connection, rules, people, now_ms), months.days_of(month)
     if month in ledger.closed:
         raise RecordsError(f"{month} is closed already.")

@@ -1,4 +1,4 @@
-"""The figures of any period: as stored where a month is closed, and else worked out from the record."""
+"""The figures of any period: as stored where a month is closed, and else worked out anew."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -166,7 +166,7 @@ def _without_waiting(spans: list[Span], day: Day) -> list[Span]:
 
 
 def _without_break(spans: list[Span], day: Day) -> tuple[list[Span], int]:
-    """Takes off as much of the unpaid break as the cameras did not see, from the middle of the work.
+    """Takes what the cameras did not see of the unpaid break off the middle of the work.
 
     Also returns the time outside that is paid.
     """

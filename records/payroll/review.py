@@ -1,4 +1,4 @@
-"""The review queue: which days need a person, what is proposed and why, and what accepting stores."""
+"""The review queue: the days that need a person, their proposals, and what accepting stores."""
 
 import hashlib
 from collections.abc import Iterator

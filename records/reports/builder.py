@@ -87,7 +87,7 @@ class Reporter:
         return [(person, by_id[person.person_id]) for person in self.people]
 
     def _pay_rows(self) -> Iterator[PayRow]:
-        """A month's adjustments go with its first day, so that weekly periods pay each just once."""
+        """A month's adjustments go with its first day, so that weekly periods pay each once."""
         first, last = period = self.selection.first, self.selection.last
         begun = [
             month for month in months.months_from(first, last) if months.days_of(month)[0] >= first

@@ -51,7 +51,7 @@ class EventRows:
         return rows
 
     def corrections(self) -> list[CorrectionRow]:
-        """Each is listed under the day that it changes, which a night shift's morning is part of."""
+        """Each is listed under the day that it changes: a night's morning under the day before."""
         ledger, history = self.ledger, self.ledger.calendar.history
         by_id = {each.id: each for each in self._corrected}
         void, rows = corrections.voided(self._corrected), []

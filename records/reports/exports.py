@@ -78,7 +78,7 @@ def as_xlsx(reports: Sequence[Report]) -> bytes:
 
 
 def _columns_of(report: Report) -> dict[str, Sequence[Any]]:
-    """The cells by heading. A cell has no room for a time's offset, so that gets the next column."""
+    """The cells by heading. A cell has no room for a time's offset, so that gets a column."""
     rows: Sequence[Sequence[Any]] = report.rows or [[None] * len(report.columns)]
     columns: dict[str, Sequence[Any]] = {}
     for name, values in zip(report.columns, zip(*rows, strict=True), strict=True):

@@ -15,7 +15,7 @@ from records.reports.event_rows import EventRows
 from records.reports.selection import Selection
 
 State = Literal["counted", "estimate", "repeat", "void", "spoof", "future"]
-"""A `repeat` shows a passage that another one counts for, or is from a camera that does not count."""
+"""A `repeat` shows the same passage as another, or is from a camera that does not count."""
 
 
 @dataclass(frozen=True)

@@ -176,13 +176,13 @@ class Now:
             who, schedule = person.person_id, timeline.schedules[today]
             on_staff = is_on_staff(person, schedule, history.on(who, "employment", schedule.date))
             department = history.on(who, "department", schedule.date) or None
-            yield Whereabouts(
-                timeline, today, department, presence_of(timeline, now_ms, is_on_staff=on_staff)
-            )
+            hints = self._attendance.hints.get(who, ())
+            presence = presence_of(timeline, hints, now_ms, is_on_staff=on_staff)
+            yield Whereabouts(timeline, today, department, presence)
 
 
 def with_all_who_were_seen(ledger: Ledger) -> Ledger:
-    """Adds the ids that recent events name and the gallery lacks, as after a restore of it alone."""
+    """Adds the ids that recent events name and the gallery lacks, as after its restore."""
     span_ms = ledger.now_ms - UNSEEN_EXIT_MS, ledger.now_ms
     others = queries.ids_seen(ledger.connection, span_ms) - {p.person_id for p in ledger.people}
     return replace(ledger, people=[*ledger.people, *map(Person, sorted(others))])

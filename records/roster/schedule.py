@@ -1,4 +1,4 @@
-"""What is expected of each person on each day, by their shift or rota, holidays and leave. No I/O."""
+"""What is expected of each person on each day, by shift or rota, holidays and leave. No I/O."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta

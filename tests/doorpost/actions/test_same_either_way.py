@@ -5,14 +5,14 @@ import json
 import re
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from doorpost.actions import accounts, backups, enrolment, models, restoring
+from doorpost.actions import accounts, backups, enrolment, models, months, restoring
 from doorpost.demo.footage import orl_photo
 from doorpost.installation import Installation
 from doorpost.runtime.background_jobs import BackgroundJobs
@@ -22,6 +22,8 @@ from doorpost.web.app import API, make_app
 from gallery.enrolment.enroller import EnrolOptions
 from records.accounts import Account
 from records.database import tables
+from records.roster import dated_facts
+from records.roster.dated_facts import DatedFact
 from stream.scenes import SceneSettings
 from tests.support.command import Host
 from tests.support.packs import derived_pack
@@ -119,6 +121,48 @@ CHANGES = {
         "POST /corrections",
         correction("excuse", person_id="bo", date="2026-03-02"),
         [("made a correction", "bo", "excuse")],
+    ),
+    "keep a day": Change(
+        f"review keep ana 2026-03-02 {WHY}",
+        "POST /review?person_id=ana&from=2026-03-02&to=2026-03-02",
+        {"verdict": "keep", "reason": "forgot"},
+        [("reviewed days", "ana", "keep, 1")],
+    ),
+    "book leave": Change(
+        "calendar leave ana 2026-03-03T12:00 --type sick",
+        "POST /calendar",
+        {
+            "kind": "leave",
+            "person_id": "ana",
+            "first": "2026-03-03",
+            "start": "12:00",
+            "type": "sick",
+        },
+        [("gave leave", "ana", "2026-03-03 to 2026-03-03")],
+    ),
+    "take leave back": Change(
+        "calendar remove booked",
+        "DELETE /calendar/booked",
+        None,
+        [("removed a leave or holiday", "bo", "2026-04-01 to 2026-04-01")],
+    ),
+    "add public holidays": Change(
+        "calendar holidays DE --region BY --year 2026",
+        "POST /calendar/public-holidays",
+        {"country": "DE", "region": "BY", "years": [2026]},
+        [("added public holidays", None, "DE-BY, 2026 to 2026, 12 days")],
+    ),
+    "close a month": Change(
+        "month close 2/2026",
+        "POST /months/2026-02/closing",
+        None,
+        [("closed a month", None, "2026-02")],
+    ),
+    "reopen a month": Change(
+        "month reopen 2026-01 --why forgot",
+        "POST /months/2026-01/reopening",
+        {"reason": "forgot"},
+        [("reopened a month", None, "2026-01: forgot")],
     ),
     "add a photo": Change(
         f"enroll {PHOTO} --person cy",
@@ -220,6 +264,10 @@ def start(tmp_path_factory, models_dir, pack_store, engine):
             models.swap_to(inside, "test", each, force=False)
         accounts.add_account(inside, "test", Account("eve", "user", "viewer"))
         secret = accounts.add_account(inside, "test", Account(KEY, "key", "admin"))
+        months.close_month(inside, "test", "2026-01")
+        with inside.database.begin() as connection:
+            day = date(2026, 4, 1)
+            dated_facts.add(connection, [DatedFact("bo", "leave", "leave", day, day, "booked")])
         backups.back_up(inside, "test", archive := host.folder / "start.zip")
     return archive, secret, twin.model_id
 
@@ -256,11 +304,14 @@ class Side:
 
     def state(self):
         """All of the gallery and of SQL, less random ids and the times when things were made."""
-        store, random = self.inside.gallery, {"id", "mark", "made_ms", "erased_ms", "expires_ms"}
+        store, random = self.inside.gallery, {"id", "mark", "token"}
+        random |= {"made_ms", "erased_ms", "expires_ms", "closed_ms"}
         with self.inside.database.connect() as connection:
             rows = {
                 table.name: sorted(
-                    json.dumps({key: row[key] for key in row if key not in random}, default=str)
+                    json.dumps(
+                        {key: row[key] for key in row if key not in random}, default=str
+                    ).replace(f"{getpass.getuser()} (command line)", KEY)
                     for row in connection.execute(table.select()).mappings()
                 )
                 for table in tables.metadata.sorted_tables

@@ -32,6 +32,12 @@ FOR_VIEWERS = {
     "list_events",
     "follow_events",
     "get_report",
+    "get_attendance",
+    "get_day",
+    "list_review",
+    "list_calendar",
+    "list_closed_months",
+    "list_rules",
     "list_models",
 }
 FOR_OPERATORS = {
@@ -43,6 +49,11 @@ FOR_OPERATORS = {
     "import_roster",
     "preview",
     "correct",
+    "decide_review",
+    "add_to_calendar",
+    "add_public_holidays",
+    "remove_from_calendar",
+    "close_month",
     "punch",
 }
 

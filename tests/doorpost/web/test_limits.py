@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from doorpost.actions import enrolment, rosters
+from doorpost.actions import calendar, enrolment, rosters
 from doorpost.demo.footage import orl_photo
 from doorpost.installation import Installation
 from doorpost.settings import Settings
@@ -134,9 +134,39 @@ REQUESTS = {
     "correct": [
         correction("add", person_id="{who}", time="{day}T17:00"),
         correction("excuse", person_id="{who}", date="{day}"),
+        correction("stayed", person_id="{who}", date="{day}"),
         correction("void", target="{passage}"),
         correction("accept", target="{spoof}"),
     ],
+    "get_attendance": [
+        Ask(f"GET /attendance?{PERIOD}", shows=INSIDER),
+        Ask(f"GET /attendance?{PERIOD}&q={{who}}"),
+        Ask(f"GET /attendance?{PERIOD}&person_id={{who}}"),
+    ],
+    "get_day": [Ask("GET /attendance/day?person_id={who}&date={day}")],
+    "list_review": [
+        Ask(f"GET /review?{PERIOD}", shows=INSIDER),
+        Ask(f"GET /review?{PERIOD}&person_id={{who}}"),
+    ],
+    "decide_review": [
+        Ask(f"POST /review?{PERIOD}&person_id={{who}}", {"verdict": "keep"}),
+        Ask(f"POST /review?{PERIOD}&q=Ottokar", {"verdict": "keep"}, '"decided":0'),
+    ],
+    "list_calendar": [Ask("GET /calendar", shows=INSIDER), Ask("GET /calendar?person_id={who}")],
+    "add_to_calendar": [
+        Ask("POST /calendar", {"kind": "leave", "person_id": "{who}", "first": "{today}"}),
+        Ask(
+            "POST /calendar",
+            {"kind": "shift", "person_id": "{who}", "first": "{day}", "shift": "off"},
+        ),
+        Ask("POST /calendar", {"kind": "holiday", "first": "{day}"}, status=403),
+    ],
+    "add_public_holidays": for_admins("POST /calendar/public-holidays", {"country": "DE"}),
+    "remove_from_calendar": [Ask("DELETE /calendar/{leave}")],
+    "list_closed_months": [Ask("GET /months")],
+    "close_month": for_admins("POST /months/2026-03/closing"),
+    "reopen_month": for_admins("POST /months/2026-03/reopening", {"reason": "x"}),
+    "list_rules": [Ask("GET /rules")],
     "list_models": [Ask("GET /models")],
     "compare": for_admins("POST /models/comparison", {"pack": "x"}),
     "swap": for_admins("POST /models/swap", {"pack": "x"}),
@@ -191,7 +221,16 @@ class Workplace:
         spoof = passed(redis, who, self._then, "in", type="spoof", **more)
         self.inside.recorder().catch_up()
         photo = hashlib.sha256(PHOTOS[who].read_bytes()).hexdigest()[:16]
-        return {"who": who, "photo": photo, "passage": passage["id"], "spoof": spoof["id"]}
+        passed(redis, who, self._then + timedelta(hours=2), "out", **more)
+        far = self._now.date() + timedelta(30)
+        leave = calendar.give_leave(self.inside, "test", who, calendar.LeaveWanted(far, far))
+        return {
+            "who": who,
+            "leave": leave.id,
+            "photo": photo,
+            "passage": passage["id"],
+            "spoof": spoof["id"],
+        }
 
     def variants(self, name, ask):
         """The values to fill in, for each combination of the enums that the request names."""
@@ -275,7 +314,7 @@ def enums_of(operation):
 def workplace(tmp_path_factory, models_dir, pack_store):
     host = Host(tmp_path_factory.mktemp("limits"), models_dir, pack_store.cache_dir)
     own = {"data_dir": host.data_dir, "models_dir": models_dir, "timezone": ZoneInfo("UTC")}
-    settings = Settings().model_copy(update=own)
+    settings = Settings(sites={"annex": {"workdays": ["mon"]}}).model_copy(update=own)
     with Installation(settings).opened() as inside, served(inside) as client_of:
         yield Workplace(inside, client_of)
 

@@ -27,12 +27,12 @@ def workplace(redis, tmp_path):
         ("09:00:00 in a, 09:00:03 in b, 17:00:00 out c, 17:00:02 out d", ("present", 8, 0, 0)),
         ("09:00, 12:00, 15:00, 17:30", ("present", 8.5, 0, 0)),
         ("09:00 in, 17:00", ("present", 8, 0, 0)),
-        ("08:55 in, 12:00", ("incomplete", None, None, None)),
+        ("08:55 in, 12:00", ("incomplete", 3.08, None, None)),
         ("08:55, 08:58", ("incomplete", None, None, None)),
         ("09:30 in", ("incomplete", None, None, None)),
         ("17:00", ("incomplete", None, None, None)),
-        ("12:00 out, 13:00 in, 17:00 out", ("incomplete", None, None, None)),
-        ("09:00 in, 12:00 out, 17:00 out", ("incomplete", None, None, None)),
+        ("12:00 out, 13:00 in, 17:00 out", ("incomplete", 4, None, None)),
+        ("09:00 in, 12:00 out, 17:00 out", ("incomplete", 3, None, None)),
         ("", ("absent", 0, None, None)),
     ],
 )
@@ -44,6 +44,7 @@ def test_a_day_shift(workplace, redis, passages, expected):
 
 
 def test_a_missing_exit_is_shown_as_missing_and_listed_for_review(workplace):
+    workplace.works("day")
     workplace.passes("09:30 in")
     workplace.passes("17:00 out", "2026-03-03")
     assert workplace.day("first_in", "last_out") == ("2026-03-02T09:30:00+01:00", None)
@@ -219,8 +220,8 @@ def test_who_is_inside(workplace):
     workplace.passes("09:00 in, 12:00 out, 13:00 in")
     inside = []
     for workplace.now in (f"{MONDAY}T12:30", f"{MONDAY}T14:00", "2026-03-03T14:00"):
-        inside.append([row["since"][11:16] for row in workplace.report("inside")])
-    assert inside == [[], ["13:00"], []]
+        inside.append([(row["since"][11:16], row["certain"]) for row in workplace.report("inside")])
+    assert inside == [[], [("13:00", True)], [("13:00", False)]]
 
 
 @pytest.mark.parametrize(("door", "canteen", "expected"), [("in", "out", 1), ("out", "in", 0)])

@@ -99,14 +99,14 @@ def test_it_is_accepted_once_and_can_be_voided_and_accepted_again(
 
 
 def test_of_two_acceptances_at_once_one_is_refused(workplace, redis, monkeypatch):
-    spoof, both_have_looked, store = refused(redis), Barrier(2), corrections._store
+    spoof, both_have_looked, store = refused(redis), Barrier(2), corrections.insert_into
     assert workplace.report("spoofs")
 
     def store_together(*arguments):
         both_have_looked.wait()
         return store(*arguments)
 
-    monkeypatch.setattr(corrections, "_store", store_together)
+    monkeypatch.setattr(corrections, "insert_into", store_together)
     with ThreadPoolExecutor(2) as pool:
         clicks = [pool.submit(workplace.record, corrections.accept, spoof, *WHY) for _ in range(2)]
     [refusal] = filter(None, (click.exception() for click in clicks))

@@ -157,11 +157,11 @@ def test_exports_keep_text_as_text():
     assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [
         (each, "s", None) for each in texts
     ]
-    assert (rows[0][2].is_date, rows[0][6].value) == (True, -1.5)
+    assert (rows[0][2].is_date, rows[0][8].value) == (True, -1.5)
 
     text = exports.as_csv(report).decode()
     assert text.startswith("\ufeffperson_id,name,date,")
-    assert "\r\n0042,,2026-03-02,,,,-1.5,,,,,,,,\r\n张伟," in text
+    assert f"\r\n0042,,2026-03-02,,,,-1.5{',' * (len(blank) - 7)}\r\n张伟," in text
     assert all(f"\n'{each}," in text for each in texts[2:5])
 
 
