@@ -48,9 +48,9 @@ def presence_of(
     if recent and recent[-1].direction != "out":
         return Presence("expected", "a face like theirs was seen", last, today)
     schedule = timeline.schedules[today]
-    if is_on_staff and not (schedule.has_shift or schedule.off):
-        if any((now_ms - s.start_ms) % DAY_MS < s.end_ms - s.start_ms for s in timeline.stays):
-            return Presence("expected", "usually here at this time", last, today)
+    is_usual = any((now_ms - s.start_ms) % DAY_MS < s.end_ms - s.start_ms for s in timeline.stays)
+    if is_usual and is_on_staff and not (schedule.has_shift or schedule.off):
+        return Presence("expected", "usually here at this time", last, today)
     return None
 
 
