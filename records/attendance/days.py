@@ -163,13 +163,16 @@ class Attendance:
         is_short = status == "absent" or late_min or (early_min or 0) * MINUTE_MS > REPEAT_MS
         proposal = NO_PROPOSAL
         if is_open or is_short:
+            # An outage explains nothing about someone whom no camera would have recognised.
+            span_s = day.schedule.opens_ms / 1000, day.schedule.closes_ms / 1000
+            could_hide = is_open and day.person.had_a_face(*span_s)
             find_outage = partial(self.blind_spots.coverage.find_gap, day.sites)
             estimator = Estimator(
                 day.schedule,
                 day.stays,
                 timeline.stays,
                 self.hints.get(day.person.person_id, ()),
-                find_outage if is_open else lambda *_: None,
+                find_outage if could_hide else lambda *_: None,
                 self.now_ms,
             )
             is_due = not day.schedule.off and day.decisions.excuse is None
@@ -216,7 +219,7 @@ def _within_a_stay(timeline: Timeline, schedule: ScheduledDay) -> DayResult | No
     middle_ms = (schedule.start_ms + schedule.end_ms) // 2
     n = bisect_right(timeline.stays, middle_ms, key=attrgetter("start_ms"))
     if n and timeline.stays[n - 1].end_ms > middle_ms:
-        return DayResult("present", 0, note="their stay counts on the day on which it began")
+        return DayResult("present", 0, note="their stay counts on another day")
     return None
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, timedelta
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sql
@@ -188,8 +188,7 @@ def read_seen(
                 Passage(each.time_ms, each.direction, each.id, source=source)
             )
     for own in passages.values():
-        # At one instant an exit comes last, so that every database gives the same order.
-        own.sort(key=lambda each: (each.time_ms, each.direction or "", each.id))
+        own.sort(key=itemgetter(0))
     for own_hints in hints.values():
         own_hints.sort(key=attrgetter("time_ms", "id"))
     return seen

@@ -7,6 +7,7 @@ day, and a sighting without a partner costs most. So no hour of the day is speci
 
 from collections.abc import Iterator, Sequence
 
+from common.spans import overlap
 from common.times import HOUR_MS, MINUTE_MS
 from records.attendance.passages import Passage
 from records.attendance.work import Work
@@ -22,7 +23,10 @@ STAY_COST_MS = 4 * HOUR_MS
 LONE_COST_MS = 11 * HOUR_MS
 """Less than it costs to join a lone sighting to the next day's stay."""
 
-EDGE_MS, NIGHT_MS = 30 * MINUTE_MS, 6 * HOUR_MS
+EDGE_MS = 30 * MINUTE_MS
+"""A sighting this near the start or the end of a shift is at its edge."""
+
+NIGHT_MS = 6 * HOUR_MS
 NEXT_DAY_MS = 20 * HOUR_MS
 
 
@@ -54,30 +58,31 @@ def _was_inside(times_ms: Sequence[int], n: int, work: Work) -> bool | None:
     gap_ms = end_ms - start_ms
     if gap_ms < SHORTEST_STAY_MS:
         return True
-    if work.parts:
-        for before, after in work.rests(start_ms, end_ms):
-            is_rest = after.start_ms - before.end_ms >= SHORTEST_STAY_MS
-            if is_rest and start_ms < (before.end_ms + after.start_ms) // 2 < end_ms:
-                return False
-        scheduled_ms = work.overlap_ms(start_ms, end_ms)
-        if gap_ms - scheduled_ms <= min(scheduled_ms, STAY_COST_MS):
-            return True
-        # Whoever passed the door as their shift ended, and not again for hours, went home.
-        edges_ms = (
-            edge for part in work.within(start_ms - EDGE_MS, end_ms + EDGE_MS) for edge in part[:2]
-        )
-        if (
-            gap_ms > NIGHT_MS
-            and scheduled_ms <= EDGE_MS
-            and any(min(abs(e - start_ms), abs(e - end_ms)) <= EDGE_MS for e in edges_ms)
-        ):
-            return False
+    if work.parts and (inside := _by_the_schedule(start_ms, end_ms, work)) is not None:
+        return inside
     if gap_ms > NEXT_DAY_MS:
         # A camera that sees only arrivals gives one sighting a day. A true stay has longer rests.
         around = (m for m in (n - 1, n + 1) if 0 < m < len(times_ms))
         if any(2 * (times_ms[m] - times_ms[m - 1]) < 3 * gap_ms for m in around):
             return False
     return None
+
+
+def _by_the_schedule(start_ms: int, end_ms: int, work: Work) -> bool | None:
+    """As `_was_inside`, where the scheduled work leaves no doubt."""
+    parts = work.within(start_ms - EDGE_MS, end_ms + EDGE_MS)
+    scheduled_ms = overlap([part[:2] for part in parts], start_ms, end_ms)
+    other_ms = end_ms - start_ms - scheduled_ms
+    if other_ms < SHORTEST_STAY_MS:
+        return True
+    # Whoever passed the door as their shift ended, and not again for hours, went home.
+    if parts and scheduled_ms <= EDGE_MS and other_ms > NIGHT_MS:
+        return False
+    for before, after in work.rests(start_ms, end_ms):
+        is_rest = after.start_ms - before.end_ms >= SHORTEST_STAY_MS
+        if is_rest and start_ms < (before.end_ms + after.start_ms) // 2 < end_ms:
+            return False
+    return True if other_ms <= min(scheduled_ms, STAY_COST_MS) else None
 
 
 def _cheapest(

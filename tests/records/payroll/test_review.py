@@ -160,3 +160,9 @@ def test_a_simulated_month_is_exact_and_with_misses_comes_near_after_the_review(
         assert not found & {"wrong and overlooked", "too many certain hours"}
         payroll.review.decide(month.host, "kim", "accept", payroll.SELECTION, author="kim")
         assert month.paid_min().total() == pytest.approx(month.true_min().total(), rel=0.01)
+
+
+def test_an_outage_is_no_evidence_for_someone_who_punches(firm):
+    firm.imports("id,shift,sites\nana,day,kiosk-only")
+    [item] = firm.report("review")
+    assert (item["review"], item["proposal"]) == ("unwatched", None)
