@@ -22,6 +22,8 @@ class RuleVersion:
     """None if it holds for all earlier days."""
     settings: dict[str, Any] | None
     """None if the table was removed."""
+    with_defaults: dict[str, Any] | None
+    """The same, with each key that the table leaves out."""
 
 
 def current_rules(host: Installation) -> Rules:
@@ -53,6 +55,7 @@ def list_rules(host: Installation) -> list[RuleVersion]:
             each.name,
             None if each.first_day == date.min else each.first_day,
             json.loads(each.content or "null"),
+            each.table.model_dump(mode="json") if each.table else None,
         )
         for versions in book.versions.values()
         for each in versions

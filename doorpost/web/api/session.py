@@ -45,6 +45,8 @@ class Me(Reply):
     sites: tuple[str, ...]
     csrf_token: str
     timezone: str
+    site_timezones: dict[str, str]
+    """Of the sites within the limit that have a time zone of their own."""
 
 
 @router.post("/session")
@@ -106,6 +108,11 @@ def _me(account: Account, secret: str, host: Installation) -> Me:
         sites=account.sites,
         csrf_token=csrf_token(secret),
         timezone=str(host.settings.site(None).timezone),
+        site_timezones={
+            name: str(site.timezone)
+            for name, site in host.settings.sites.items()
+            if site.timezone and (name in account.sites or not account.sites)
+        },
     )
 
 
