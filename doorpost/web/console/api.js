@@ -12,6 +12,9 @@ export const hasRole = (role) => ROLES.indexOf(session.me.role) >= ROLES.indexOf
 
 export const isLimited = (account) => account.departments.length + account.sites.length > 0;
 
+// Closing a month and changing holidays affect everyone, so a limited account may do neither.
+export const mayActForEveryone = () => hasRole("operator") && !isLimited(session.me);
+
 export class ApiError extends Error {
   constructor(status, message) {
     super(message);
@@ -30,35 +33,40 @@ export function apiUrl(path, query = {}) {
 
 export const personPath = (id) => `people/${encodeURIComponent(id)}`;
 
-export async function send(method, path, body, query) {
-  const isFile = body instanceof Blob;
-  const headers = {
-    "X-CSRF-Token": session.me?.csrf_token ?? "",
-    "Content-Type": isFile ? "application/octet-stream" : "application/json",
-  };
-  const response = await fetch(apiUrl(path, query), {
-    method,
-    headers,
-    body: isFile ? body : JSON.stringify(body),
-  }).catch(() => {
+// Returns the response if it is a success, and else throws an ApiError.
+export async function request(url, options) {
+  const response = await fetch(url, options).catch(() => {
     throw new ApiError(
       0,
       "Doorpost cannot be reached. Check your network, and that it is running.",
     );
   });
+  if (response.ok) return response;
   const json = await response.json().catch(() => null);
   // The session has ended, so redrawing brings up the sign-in page.
   if (response.status === 401 && session.me) {
     session.me = null;
     redrawPage();
   }
-  if (!response.ok)
-    throw new ApiError(
-      response.status,
-      json?.detail ??
-        `Doorpost failed with error ${response.status}. Try again, or tell your installer.`,
-    );
-  return json;
+  throw new ApiError(
+    response.status,
+    json?.detail ??
+      `Doorpost failed with error ${response.status}. Try again, or tell your installer.`,
+  );
+}
+
+export async function send(method, path, body, query) {
+  const isFile = body instanceof Blob;
+  const headers = {
+    "X-CSRF-Token": session.me?.csrf_token ?? "",
+    "Content-Type": isFile ? "application/octet-stream" : "application/json",
+  };
+  const response = await request(apiUrl(path, query), {
+    method,
+    headers,
+    body: isFile ? body : JSON.stringify(body),
+  });
+  return response.json().catch(() => null);
 }
 
 export const get = (path, query) => send("GET", path, undefined, query);

@@ -45,8 +45,24 @@ export function setChildren(element, ...children) {
   preserveFocus(element, () => element.replaceChildren(...staging.childNodes));
 }
 
-export const button = (label, onclick, classes) =>
-  h("button", { type: "button", class: classes, onclick }, label);
+// Shows the element as busy until `job` has finished.
+export async function whileBusy(element, job) {
+  element.setAttribute("aria-busy", "true");
+  try {
+    return await job();
+  } finally {
+    element.removeAttribute("aria-busy");
+  }
+}
+
+// Acts once. It ignores clicks while it is busy, and the second half of a double click, which may
+// land on a button that has just taken another's place.
+export function button(label, action, classes, attributes) {
+  const onclick = (event) =>
+    event.detail > 1 || element.ariaBusy || whileBusy(element, () => action(event));
+  const element = h("button", { type: "button", class: classes, onclick, ...attributes }, label);
+  return element;
+}
 export const badge = (text, tone) => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text, tone) => h("p", { class: `notice ${tone}` }, text);
 export const emptyState = (text) => h("p", { class: "empty" }, text);

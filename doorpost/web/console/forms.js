@@ -1,5 +1,5 @@
 // Form fields, forms, and dialogs that contain a form.
-import { box, button, h } from "./dom.js";
+import { box, button, h, whileBusy } from "./dom.js";
 
 export const inputField = (label, name, attributes) =>
   h("label", null, label, h("input", { name, ...attributes }));
@@ -18,6 +18,16 @@ export function checkboxGroup(label, name, options, selected) {
   return h("fieldset", null, h("legend", null, label), box("row", items));
 }
 
+// A select, followed by the fields that `fieldsByValue` has for the chosen value.
+export function selectWithFields(label, name, options, fieldsByValue) {
+  const select = selectField(label, name, options);
+  const extra = box("stack");
+  select.addEventListener("change", ({ target }) =>
+    extra.replaceChildren(...(fieldsByValue[target.value] ?? [])),
+  );
+  return [select, extra];
+}
+
 // Calls `submit` with the values as an object and as FormData, which keeps repeated names.
 // If `submit` throws, the form shows the error's message.
 export function form(fields, submitLabel, submit, ...otherButtons) {
@@ -28,7 +38,7 @@ export function form(fields, submitLabel, submit, ...otherButtons) {
     const data = new FormData(event.target);
     submitButton.disabled = true;
     try {
-      await submit(Object.fromEntries(data), data);
+      await whileBusy(submitButton, () => submit(Object.fromEntries(data), data));
     } catch (error) {
       errorNotice.textContent = error.message;
     }
@@ -39,6 +49,11 @@ export function form(fields, submitLabel, submit, ...otherButtons) {
 
 // The dialog closes once `submit` succeeds. Without `submit`, its one button just closes it.
 export function openDialog(title, fields, submitLabel, submit) {
+  // A second tap may come while the first is still fetching what the dialog shows.
+  const twin = [...document.querySelectorAll("dialog[open]")].find(
+    (each) => each.ariaLabel === title && !each.querySelector("[aria-busy]"),
+  );
+  if (twin) return twin;
   const submitAndClose = async (...values) => {
     await submit?.(...values);
     dialog.close();

@@ -1,22 +1,32 @@
 // The entry point: draws the navigation, and the page that the URL names.
 import { get, hasRole, isLimited, send, session } from "./api.js";
 import { box, button, h, notice, preserveFocus, toast } from "./dom.js";
+import { downloadLinkedFile, resumeDownload } from "./downloads.js";
 import { accountsPage, describeLimit } from "./pages/accounts.js";
 import { attendancePage } from "./pages/attendance.js";
+import { calendarPage } from "./pages/calendar.js";
 import { camerasPage } from "./pages/cameras.js";
 import { modelsPage } from "./pages/models.js";
+import { musterPage } from "./pages/muster.js";
+import { payrollPage } from "./pages/payroll.js";
 import { peoplePage } from "./pages/people.js";
 import { refusedPage } from "./pages/refused.js";
+import { reviewPage } from "./pages/review.js";
 import { brand, signInPage } from "./pages/sign-in.js";
 import { todayPage } from "./pages/today.js";
 import { currentRoute, linkTo, redrawPage } from "./route.js";
 
+// The links between the `monthly` pages keep the month.
 const PAGES = {
   today: { title: "Today", show: todayPage },
+  muster: { title: "Muster", show: musterPage },
   cameras: { title: "Cameras", show: camerasPage },
   people: { title: "People", show: peoplePage },
-  attendance: { title: "Attendance", show: attendancePage },
-  refused: { title: "Refused", show: refusedPage },
+  attendance: { title: "Attendance", show: attendancePage, monthly: true },
+  review: { title: "Review", show: reviewPage, monthly: true },
+  payroll: { title: "Payroll", show: payrollPage, monthly: true },
+  calendar: { title: "Calendar", show: calendarPage, monthly: true },
+  refused: { title: "Refused", show: refusedPage, monthly: true },
   models: { title: "Models", show: modelsPage },
   accounts: { title: "Access", show: accountsPage, role: "admin" },
 };
@@ -33,9 +43,10 @@ async function signOut() {
 function layout(current, main) {
   const links = Object.entries(PAGES)
     .filter(([, page]) => hasRole(page.role ?? "viewer"))
-    .map(([key, page]) =>
-      h("a", { href: linkTo(key), "aria-current": page === current && "page" }, page.title),
-    );
+    .map(([key, page]) => {
+      const href = linkTo(key, null, { month: page.monthly && currentRoute().month });
+      return h("a", { href, "aria-current": page === current && "page" }, page.title);
+    });
   const userMenu = box(
     "user-menu",
     h("small", null, `${session.me.name} · ${session.me.role}`),
@@ -63,6 +74,8 @@ async function renderPage() {
     document.body.replaceChildren(await signInPage(key, argument));
     return;
   }
+  resumeDownload();
+  document.querySelector(".shell main")?.setAttribute("aria-busy", "true");
   // An admin may have changed the limit since the last page. If this fails, so does the page.
   const me = !isSamePage && (await get("session").catch(() => null));
   if (signal.aborted) return;
@@ -84,6 +97,7 @@ async function renderPage() {
 }
 
 addEventListener("hashchange", renderPage);
+addEventListener("click", downloadLinkedFile);
 addEventListener("error", (event) => toast(event.error?.message ?? event.message));
 addEventListener("unhandledrejection", (event) => toast(event.reason.message));
 session.me = await get("session").catch((error) => {

@@ -1,6 +1,6 @@
 // A list with a search box, filters and pages. It keeps their state in the URL, so that Back and a
 // copied link restore them.
-import { box, h, setChildren } from "./dom.js";
+import { box, h, setChildren, whileBusy } from "./dom.js";
 import { currentRoute, setRouteParams } from "./route.js";
 
 const DEBOUNCE_MS = 200;
@@ -19,7 +19,7 @@ function pager(offset, size, total, goTo) {
 
 // `load` takes { q, offset, limit } and returns { total, content, onShown }. The list ignores a
 // result if a newer request has started, so `load` can put side effects in the optional `onShown`.
-export function pagedList(limit, load, signal) {
+export function pagedList(limit, load, signal, searchLabel = "Search by name, id or department") {
   const results = box("stack");
   let latestRequest = 0;
   let timer;
@@ -43,10 +43,9 @@ export function pagedList(limit, load, signal) {
   function change(parameters) {
     if (signal.aborted) return;
     setRouteParams({ offset: 0, ...parameters });
-    return draw();
+    return whileBusy(results, draw);
   }
 
-  const searchLabel = "Search by name, id or department";
   const search = h("input", {
     type: "search",
     class: "grow",
@@ -67,12 +66,17 @@ export function pagedList(limit, load, signal) {
     return h("select", { "aria-label": label, onchange }, items);
   }
 
+  // The URL may name what this month lacks. It is offered too, so that no filter works unseen.
+  function nameFilter(label, name, allText, names) {
+    const all = [...new Set([...names, currentRoute()[name]])].filter(Boolean);
+    return (
+      all.length > 0 && filter(label, name, [["", allText], ...all.map((each) => [each, each])])
+    );
+  }
   const departmentFilter = (names) =>
-    names.length > 0 &&
-    filter("Department", "department", [
-      ["", "All departments"],
-      ...names.map((name) => [name, name]),
-    ]);
+    nameFilter("Department", "department", "All departments", names);
+  const siteFilter = (names) =>
+    nameFilter("Site", "site", "All sites", names.length > 1 ? names : []);
 
-  return { search, results, draw, change, filter, departmentFilter };
+  return { search, results, draw, change, filter, departmentFilter, siteFilter };
 }

@@ -1,7 +1,7 @@
 // The Access page: users, API keys and the audit log.
 import { get, send, session } from "../api.js";
 import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
-import { capitalise, formatInSiteZone } from "../format.js";
+import { capitalise, formatInSiteZone, timeOnClock } from "../format.js";
 import { checkboxGroup, inputField, openDialog, selectField } from "../forms.js";
 import { linkTo, redrawPage } from "../route.js";
 
@@ -104,7 +104,10 @@ export async function accountsPage() {
     const page = await get("audit", { limit: PAGE_SIZE, before_ms: entries.at(-1)?.time_ms });
     entries.push(...page);
     const rows = entries.map((each) => [
-      formatInSiteZone(each.time_ms, { dateStyle: "medium", timeStyle: "short" }),
+      timeOnClock(
+        formatInSiteZone(each.time_ms, { dateStyle: "medium", timeStyle: "short" }),
+        session.me.timezone,
+      ),
       each.actor,
       capitalise(each.action),
       [each.about, each.detail].filter(Boolean).join(": ") || null,

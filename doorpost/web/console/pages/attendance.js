@@ -1,62 +1,80 @@
 // The Attendance page: one month, with a row for each person and a mark for each day.
-import { get, getReport } from "../api.js";
-import { box, card, h, pageHeader, setChildren, table } from "../dom.js";
-import { STATUSES, displayName, formatDate, siteToday } from "../format.js";
+import { get } from "../api.js";
+import { box, card, h, pageHeader, table } from "../dom.js";
+import { MAX_EXPORT_IDS, exportButtons, idsToExport } from "../downloads.js";
+import {
+  STATUSES,
+  displayName,
+  estimate,
+  formatDate,
+  formatDuration,
+  siteToday,
+} from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { currentRoute, linkTo } from "../route.js";
 import {
-  exportLinks,
   monthDates,
   monthRange,
   monthStepper,
   selectedMonth,
+  startOnWeekday,
+  weekdayHeadings,
 } from "./month-controls.js";
 import { personAttendancePage } from "./person-attendance.js";
 
 const PAGE_SIZE = 25;
-const MAX_EXPORT_IDS = 200;
+const MARKS = {
+  ...STATUSES,
+  leave: { label: "Leave or holiday", mark: "○" },
+  estimated: { label: "Estimated, and paid", mark: "≈" },
+};
 
-function statusMark(status, prefix) {
-  const title = `${prefix}${STATUSES[status].label}`;
-  return h(
-    "span",
-    { class: `day ${status}`, role: "img", title, "aria-label": title },
-    STATUSES[status].mark,
+const mark = (classes, text, title) =>
+  h("span", { class: `day ${classes}`, role: "img", title, "aria-label": title }, text);
+
+function dayMark(date, day) {
+  if (!day) return mark("blank", "", `${formatDate(date)}: Nothing yet`);
+  const isLeave = day.status === "off" && day.paid_leave_min + day.unpaid_leave_min > 0;
+  const kind = isLeave ? "leave" : day.status;
+  const title = [
+    `${formatDate(date)}: ${MARKS[kind].label}`,
+    day.note,
+    day.estimated_min > 0 && `${formatDuration(day.estimated_min)} estimated and paid`,
+    day.proposed_min > 0 && `${formatDuration(day.proposed_min)} proposed and not paid`,
+    day.review && "to review",
+  ];
+  const classes = [kind, day.estimated_min > 0 && "estimated", day.review && "to-review"];
+  return mark(
+    classes.filter(Boolean).join(" "),
+    MARKS[day.estimated_min > 0 ? "estimated" : kind].mark,
+    title.filter(Boolean).join(", "),
   );
 }
 
-function personRow(person, days = [], total) {
-  const linkToDays = (content, attributes, day) =>
+function personRow(person) {
+  const { days, total } = person;
+  const href = (day) => linkTo("attendance", person.person_id, { month: selectedMonth(), day });
+  const cells = monthDates().map((date) =>
+    // Tab skips the days, since the link on the name leads to all of them.
     h(
       "a",
-      {
-        href: linkTo("attendance", person.person_id, { month: selectedMonth(), day }),
-        ...attributes,
-      },
-      content,
-    );
-  const cells = monthDates().map((date) => {
-    const day = days.find((each) => each.date === date);
-    // Tab skips the days, since the link on the name leads to all of them.
-    return day
-      ? linkToDays(statusMark(day.status, `${formatDate(date)}: `), { tabindex: -1 }, date)
-      : "";
-  });
+      { href: href(date), tabindex: -1, "data-day": Number(date.slice(8)) },
+      dayMark(
+        date,
+        days.find((each) => each.date === date),
+      ),
+    ),
+  );
+  const payable = formatDuration(total.payable_min);
   return [
-    linkToDays(displayName(person), { title: displayName(person) }),
+    h("a", { href: href(), title: displayName(person) }, displayName(person)),
     ...cells,
-    (total?.hours ?? 0).toFixed(1),
+    formatDuration(total.inside_min),
+    total.estimated_min > 0 ? estimate(payable) : payable,
   ];
 }
 
-async function monthTable(people, emptyText) {
-  const query = { ...monthRange(), person_id: people.map((each) => each.person_id) };
-  const byPerson = async (kind) =>
-    Map.groupBy(people.length ? await getReport(kind, query) : [], (row) => row.person_id);
-  const [days, totals] = await Promise.all([byPerson("days"), byPerson("totals")]);
-  const rows = people.map((each) =>
-    personRow(each, days.get(each.person_id), totals.get(each.person_id)?.[0]),
-  );
+function monthTable(people, emptyText) {
   const headings = monthDates().map((date) =>
     h(
       "span",
@@ -66,52 +84,61 @@ async function monthTable(people, emptyText) {
       Number(date.slice(8)),
     ),
   );
-  return table(["Name", ...headings, "Hours"], rows, emptyText, "month");
+  const grid = table(
+    ["Name", ...headings, "Inside", "Payable"],
+    people.map(personRow),
+    emptyText,
+    "month",
+  );
+  return [people.length > 0 && box("phone-only", weekdayHeadings()), startOnWeekday(grid)];
 }
 
-// An export covers the people who match the search. The report API has no search, so the link
-// lists their ids, and MAX_EXPORT_IDS keeps it short enough.
-async function exportLinksForSearch(q, department) {
-  if (!q) return exportLinks({ department });
-  const { total, people } = await get("people", { q, department, limit: MAX_EXPORT_IDS });
-  if (!total || total > MAX_EXPORT_IDS)
-    return total > 0 && h("small", null, "To export, narrow the search or choose a department.");
-  return exportLinks({ person_id: people.map((each) => each.person_id) });
+function legend() {
+  const item = (classes, text, label) => h("small", null, mark(classes, text, label), ` ${label}`);
+  return box(
+    "row",
+    Object.entries(MARKS).map(([kind, each]) => item(kind, each.mark, each.label)),
+    item("plain to-review", "", "To review"),
+  );
+}
+
+const selection = () => ({ ...monthRange(), department: currentRoute().department });
+
+async function exportQuery() {
+  const { q } = currentRoute();
+  if (!q) return selection();
+  const { people, total } = await get("attendance", { ...selection(), q, limit: MAX_EXPORT_IDS });
+  return { ...selection(), person_id: idsToExport(people, total) };
 }
 
 export async function attendancePage(signal, id) {
-  if (id) return personAttendancePage(id);
-  const exportButtons = box("row");
+  if (id) return personAttendancePage(signal, id);
   let departments = [];
   const list = pagedList(
     PAGE_SIZE,
     async (query) => {
-      const { department } = currentRoute();
-      const found = await get("people", { ...query, department });
+      const found = await get("attendance", { ...selection(), ...query });
       const emptyText =
-        query.q || department
+        query.q || currentRoute().department
           ? "Nobody matches. Change the search or the department."
           : "Nobody is enrolled yet. Add people on the People page.";
-      const [content, links] = await Promise.all([
-        monthTable(found.people, emptyText),
-        exportLinksForSearch(query.q, department),
-      ]);
       departments = found.departments;
-      return { total: found.total, content, onShown: () => setChildren(exportButtons, links) };
+      return { total: found.total, content: monthTable(found.people, emptyText) };
     },
     signal,
   );
   await list.draw();
-  const legend = Object.entries(STATUSES).map(([status, { label }]) =>
-    h("small", null, statusMark(status, ""), ` ${label}`),
-  );
   return [
-    pageHeader("Attendance", null, exportButtons),
+    pageHeader(
+      "Attendance",
+      "Choose a day to correct it, or a name for their month.",
+      exportButtons("days", exportQuery),
+    ),
     card(
       null,
       box("row", monthStepper(), list.search, list.departmentFilter(departments)),
       list.results,
-      box("row", legend),
+      legend(),
     ),
   ];
 }

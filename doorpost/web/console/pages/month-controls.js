@@ -1,11 +1,13 @@
-// The month that both attendance pages show, the buttons that change it, and its export links.
-import { apiUrl } from "../api.js";
+// The month that the monthly pages show: its dates, its state, and the buttons that change it.
+import { get } from "../api.js";
 import { box, h } from "../dom.js";
-import { formatDate, siteToday } from "../format.js";
-import { currentRoute, redrawPage, setRouteParams } from "../route.js";
+import { formatDate, formatMonth, siteToday } from "../format.js";
+import { currentRoute, linkTo, redrawPage, setRouteParams } from "../route.js";
 
 export const selectedMonth = () =>
-  /^\d{4}-\d\d$/.test(currentRoute().month) ? currentRoute().month : siteToday().slice(0, 7);
+  /^\d{4}-(0[1-9]|1[0-2])$/.test(currentRoute().month)
+    ? currentRoute().month
+    : siteToday().slice(0, 7);
 
 // Day 0 is the last day of the month before.
 function dateInMonth(monthOffset, day) {
@@ -17,24 +19,39 @@ export const monthRange = () => ({ from: dateInMonth(0, 1), to: dateInMonth(1, 0
 export const monthDates = () =>
   Array.from({ length: Number(monthRange().to.slice(8)) }, (_, n) => dateInMonth(0, n + 1));
 
+export const monthLink = (page, text, attributes) =>
+  h("a", { href: linkTo(page, null, { month: selectedMonth() }), ...attributes }, text);
+
 export function monthStepper() {
   function step(label, text, monthOffset) {
     const onclick = () => {
-      setRouteParams({ month: dateInMonth(monthOffset, 1).slice(0, 7) });
+      setRouteParams({ month: dateInMonth(monthOffset, 1).slice(0, 7), offset: 0, date: null });
       redrawPage();
     };
     return h("button", { "aria-label": label, onclick }, text);
   }
-  const name = h("strong", null, formatDate(monthRange().from, { month: "long", year: "numeric" }));
+  const name = h("strong", null, formatMonth(selectedMonth()));
   return box("stepper", step("Previous month", "‹", -1), name, step("Next month", "›", 1));
 }
 
-export function exportLinks(query) {
-  const link = (format, text) =>
-    h(
-      "a",
-      { class: "button", href: apiUrl("reports/days", { ...monthRange(), ...query, format }) },
-      text,
-    );
-  return [link("xlsx", "Export for Excel"), link("csv", "CSV")];
+// The month's closing, with who closed it and when, or undefined while it is open.
+export const getClosing = async () =>
+  (await get("months")).find((each) => each.month === selectedMonth());
+
+export const getDepartments = async () =>
+  (await get("attendance", { ...monthRange(), limit: 1 })).departments;
+
+// Lets a grid of seven columns, from Monday to Sunday, put the month's first day in its column.
+export function startOnWeekday(element) {
+  element.style.setProperty("--first-weekday", new Date(monthRange().from).getUTCDay() || 7);
+  return element;
 }
+
+// The first of January 2024 was a Monday.
+export const weekdayHeadings = () =>
+  box(
+    "weekdays",
+    [1, 2, 3, 4, 5, 6, 7].map((day) =>
+      h("small", null, formatDate(`2024-01-0${day}`, { weekday: "short" })),
+    ),
+  );

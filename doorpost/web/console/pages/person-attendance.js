@@ -1,149 +1,125 @@
-// One person's attendance for a month, and the dialogs that correct it.
+// One person's month: their days, what is payable, and their corrections. It prints on one page.
 import { get, getReport, hasRole, personPath } from "../api.js";
-import { box, button, card, h, pageHeader, table } from "../dom.js";
-import { capitalise, displayName, formatClockTime, formatDate, statusBadge } from "../format.js";
-import { inputField, openDialog, selectField } from "../forms.js";
+import { box, button, card, h, notice, pageHeader } from "../dom.js";
+import { exportButtons } from "../downloads.js";
+import {
+  clockName,
+  countOf,
+  displayName,
+  formatDuration,
+  formatMonth,
+  zoneOfSite,
+} from "../format.js";
 import { currentRoute, linkTo, setRouteParams } from "../route.js";
-import { openCorrectionDialog, voidEntry, voidPassage } from "./correction-dialogs.js";
-import { exportLinks, monthRange, monthStepper, selectedMonth } from "./month-controls.js";
+import { bookLeave } from "./calendar-dialogs.js";
+import { entriesTable } from "./calendar-entries.js";
+import { correctionsTable } from "./correction-list.js";
+import { openDayDialog } from "./day-dialog.js";
+import { daysTable } from "./days-table.js";
+import {
+  getClosing,
+  monthDates,
+  monthLink,
+  monthRange,
+  monthStepper,
+  selectedMonth,
+} from "./month-controls.js";
+import { sumsByCode } from "./pay-codes.js";
 import { spoofsTable } from "./refused.js";
 
-const DIRECTIONS = { in: "In", out: "Out", "": "Not known (a door used both ways)" };
-
-function addPassage({ person_id, date }) {
-  const fields = [
-    inputField("Time", "time", { type: "datetime-local", required: true, value: `${date}T09:00` }),
-    selectField("Direction", "direction", DIRECTIONS),
+function monthNotices(id, closing, total) {
+  const href = linkTo("review", null, { month: selectedMonth(), q: id });
+  const closed =
+    `${formatMonth(selectedMonth())} is closed, so these figures stay as they are. ` +
+    "A correction is paid as an adjustment in the next open month.";
+  const toReview = total?.to_review > 0 && [
+    `${countOf(total.to_review, "day")} to review`,
+    total.proposed_min > 0 && `, with ≈${formatDuration(total.proposed_min)} proposed and not paid`,
+    ". ",
+    h("a", { href }, "Review them"),
   ];
-  openCorrectionDialog("Add a passage", fields, "Add", ({ time, direction }) => ({
-    kind: "add",
-    person_id,
-    time,
-    direction: direction || null,
-  }));
-}
-
-const excuseDay = ({ person_id, date }) =>
-  openCorrectionDialog(`Excuse ${formatDate(date)}`, [], "Excuse", () => ({
-    kind: "excuse",
-    person_id,
-    date,
-  }));
-
-// A night shift spans two dates, so a time on another date gets its weekday.
-const formatTimeOnDay = (date, time) =>
-  time &&
-  (time.startsWith(date)
-    ? formatClockTime(time)
-    : `${formatDate(time.slice(0, 10), { weekday: "short" })} ${formatClockTime(time)}`);
-
-async function openDayDialog(day) {
-  const passages = await getReport("counted", {
-    from: day.date,
-    to: day.date,
-    person_id: day.person_id,
-  });
-  const action = (label, next, classes) =>
-    button(
-      label,
-      () => {
-        dialog.close();
-        next();
-      },
-      classes,
-    );
-  const rows = passages.map((each) => [
-    formatTimeOnDay(day.date, each.time),
-    [each.camera ?? "Added by hand", each.direction && ` · ${each.direction}`],
-    action("Void", () => voidPassage(each.id), "small"),
-  ]);
-  const actions = box(
-    "row",
-    action("Add a passage", () => addPassage(day)),
-    action("Excuse the day", () => excuseDay(day)),
+  return box(
+    "stack screen-only",
+    closing && notice(closed, "plain"),
+    toReview && notice(toReview, "warn"),
   );
-  const content = [
-    table(
-      ["Time", "Where", ""],
-      rows,
-      "No camera saw them on this day. If they were here, add a passage.",
+}
+
+const signatureLines = () =>
+  box(
+    "signatures print-only",
+    ["Employee, date and signature", "Manager, date and signature"].map((text) =>
+      h("small", null, text),
     ),
-    actions,
-  ];
-  const dialog = openDialog(formatDate(day.date, { dateStyle: "full" }), content, "Close");
-}
+  );
 
-function dayRow(day) {
-  const minutes = (count) => (count ? `${count} min` : null);
-  const attributes = {
-    class: "small",
-    "aria-label": `Correct ${formatDate(day.date)}`,
-    onclick: () => openDayDialog(day),
-  };
-  return [
-    formatDate(day.date),
-    statusBadge(day.status),
-    formatTimeOnDay(day.date, day.first_in),
-    formatTimeOnDay(day.date, day.last_out),
-    day.hours?.toFixed(2),
-    minutes(day.late_min),
-    minutes(day.left_early_min),
-    day.note && h("small", null, capitalise(day.note)),
-    hasRole("operator") ? h("button", attributes, "Correct") : "",
-  ];
-}
-
-function correctionRows(corrections) {
-  const undone = new Set(corrections.map((each) => each.target));
-  return corrections.map((each) => {
-    const what = {
-      add: `Added ${formatClockTime(each.time)}`,
-      accept: `Accepted ${formatClockTime(each.time)}`,
-      void: `Voided ${formatClockTime(each.time)}`,
-      excuse: "Excused",
-    }[each.kind];
-    const isInEffect = !undone.has(each.id);
-    return [
-      formatDate(each.time.slice(0, 10)),
-      h("span", { class: !isInEffect && "void" }, what),
-      each.reason,
-      `${each.by}, ${formatDate(each.made.slice(0, 10))}`,
-      hasRole("operator") && isInEffect
-        ? button("Undo", () => voidEntry(each.id, "Undo this correction", "Undo"), "small")
-        : "",
-    ];
-  });
-}
-
-export async function personAttendancePage(id) {
+export async function personAttendancePage(signal, id) {
   const query = { ...monthRange(), person_id: id };
-  const reports = ["days", "totals", "corrections", "spoofs"].map((kind) => getReport(kind, query));
-  const [person, days, [total], corrections, spoofs] = await Promise.all([
-    get(personPath(id)),
-    ...reports,
-  ]);
-  const linkedDay = days.find((day) => day.date === currentRoute().day);
+  const kinds = ["days", "totals", "payroll", "corrections", "spoofs"];
+  const [person, closing, calendar, dayRows, [total], pay, corrections, spoofs] = await Promise.all(
+    [
+      get(personPath(id)),
+      getClosing(),
+      get("calendar", query),
+      ...kinds.map((kind) => getReport(kind, query)),
+    ],
+  );
+  if (signal.aborted) return [];
+  const days = new Map(dayRows.map((day) => [day.date, day]));
+  const openDay = (date) => openDayDialog(person, date, days.get(date), signal);
+  const linkedDate = currentRoute().day;
   setRouteParams({ day: null });
-  if (linkedDay && hasRole("operator")) openDayDialog(linkedDay);
-  const links = [
-    h("a", { href: linkTo("attendance", null, { month: selectedMonth() }) }, "Everyone"),
-    " · ",
-    h("a", { href: linkTo("people", id) }, "Their record"),
+  if (monthDates().includes(linkedDate)) openDay(linkedDate);
+
+  const subtitle = [
+    h(
+      "span",
+      { class: "screen-only" },
+      monthLink("attendance", "Everyone"),
+      " · ",
+      h("a", { href: linkTo("people", id) }, "Their record"),
+    ),
+    h(
+      "span",
+      { class: "print-only" },
+      [id, dayRows.at(-1)?.department, closing ? "Closed month" : "Open month"]
+        .filter(Boolean)
+        .join(" · "),
+    ),
   ];
-  const headings = ["Day", "Status", "In", "Out", "Hours", "Late", "Left early", "Note", ""];
+  const clock = clockName(zoneOfSite(person.sites[0]));
+  const booked = calendar.entries.filter((entry) => entry.person_id);
   return [
-    pageHeader(displayName(person), links, exportLinks({ person_id: id })),
+    pageHeader(
+      displayName(person),
+      subtitle,
+      hasRole("operator") && button("Book leave", () => bookLeave(person)),
+      button("Print", () => print()),
+      exportButtons("days", () => query),
+    ),
+    monthNotices(id, closing, total),
     card(
       null,
       box(
         "row apart",
         monthStepper(),
-        h("strong", null, `${(total?.hours ?? 0).toFixed(1)} hours`),
+        h(
+          "span",
+          { class: "quiet" },
+          `${formatDuration(total?.inside_min ?? 0)} seen inside`,
+          clock && ` · ${clock}`,
+        ),
       ),
-      table(headings, days.map(dayRow), "There is no attendance for them in this month."),
+      sumsByCode(pay),
+      daysTable(days, corrections, openDay),
+      h("small", null, "≈ marks an estimate: no camera saw it, and it is paid only once approved."),
+      signatureLines(),
     ),
-    spoofs.length > 0 && card("Refused faces", spoofsTable(spoofs)),
-    corrections.length > 0 &&
-      card("Corrections", table(["Day", "What", "Reason", "By", ""], correctionRows(corrections))),
+    box(
+      "stack screen-only",
+      booked.length > 0 && card("Leave and changed shifts", entriesTable(booked)),
+      spoofs.length > 0 && card("Refused faces", spoofsTable(spoofs)),
+      corrections.length > 0 && card("Corrections", correctionsTable(corrections)),
+    ),
   ];
 }

@@ -1,7 +1,7 @@
 // The Refused page: the faces that were taken for pictures, which an operator can accept.
 import { getReport, hasRole } from "../api.js";
 import { badge, box, button, card, h, notice, pageHeader, table } from "../dom.js";
-import { displayName, formatClockTime, formatDate, personLink } from "../format.js";
+import { displayName, formatDateAndTime, personLink, timeOnClock, zoneOfSite } from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { linkTo } from "../route.js";
 import { openCorrectionDialog, voidPassage } from "./correction-dialogs.js";
@@ -9,10 +9,8 @@ import { monthRange, monthStepper } from "./month-controls.js";
 
 const PAGE_SIZE = 25;
 
-const formatWhen = ({ time }) => `${formatDate(time.slice(0, 10))}, ${formatClockTime(time)}`;
-
-function acceptSpoof(spoof) {
-  const text = `Accept it only if ${displayName(spoof)} was really at ${spoof.camera} on ${formatWhen(spoof)}. It then counts as their passage.`;
+export function acceptSpoof(spoof) {
+  const text = `Accept it only if ${displayName(spoof)} was really at ${spoof.camera} on ${formatDateAndTime(spoof.time)}. It then counts as their passage.`;
   openCorrectionDialog("Accept this face", h("p", null, text), "Accept", () => ({
     kind: "accept",
     target: spoof.id,
@@ -24,7 +22,7 @@ function spoofRow(spoof) {
     ? button("Void", () => voidPassage(spoof.id), "small")
     : button("Accept", () => acceptSpoof(spoof), "small");
   return [
-    formatWhen(spoof),
+    timeOnClock(formatDateAndTime(spoof.time), zoneOfSite(spoof.site)),
     personLink(spoof, "attendance", { month: spoof.time.slice(0, 7) }),
     [spoof.camera, spoof.direction && ` · ${spoof.direction}`],
     spoof.accepted

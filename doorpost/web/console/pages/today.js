@@ -1,90 +1,50 @@
-// The Today page: who is in, late or missing, and passages as they happen.
-import { get, getReport, poll, subscribe } from "../api.js";
+// The Today page: who is in, missing, gone or late, and passages as they happen.
+import { get, getReport, poll, session } from "../api.js";
 import { badge, box, card, h, notice, pageHeader, setChildren, table } from "../dom.js";
 import {
   capitalise,
-  formatClockTime,
+  clockName,
   formatDate,
-  formatInSiteZone,
+  formatTimeOnDay,
   personLink,
   siteToday,
+  timeOnClock,
 } from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { currentRoute, linkTo } from "../route.js";
+import { passagesCard } from "./passages.js";
 import { refusedTodayNotice } from "./refused.js";
 
 const PAGE_SIZE = 10;
-const MAX_EVENTS = 200;
+// Everyone is in one of the first four groups. Those who were late are in the last one too.
 const GROUPS = {
   in: { label: "In", tone: "good", emptyText: "Nobody has come in yet." },
-  late: { label: "Late", tone: "warn", emptyText: "Nobody was late." },
   missing: { label: "Missing", tone: "bad", emptyText: "Nobody is missing." },
   gone: { label: "Gone", tone: "plain", emptyText: "Nobody has left." },
+  away: { label: "Not expected", tone: "plain", emptyText: "Everyone is expected." },
+  late: {
+    label: "Late",
+    tone: "warn subset",
+    remark: "Of those who came",
+    emptyText: "Nobody was late.",
+  },
 };
 
-function whoPassed(run) {
-  if (["recognized", "punch"].includes(run.type)) return personLink(run);
-  if (run.type === "spoof")
-    return [
-      badge("Refused", "bad"),
-      " ",
-      h("small", null, "looked like ", personLink(run, "attendance")),
-    ];
-  return badge(run.count > 1 ? `${run.count} unknown` : "Unknown", "warn");
-}
-
-// Consecutive unknown faces at one camera share a row, so that they do not crowd out the names.
-function passageRows(events) {
-  const runs = [];
-  for (const event of events) {
-    const last = runs.at(-1);
-    const continuesRun =
-      last && !last.person_id && !event.person_id && last.camera === event.camera;
-    if (continuesRun) last.count += 1;
-    else runs.push({ ...event, count: 1 });
-  }
-  return runs
-    .slice(0, PAGE_SIZE + 1)
-    .map((run) => [
-      h("time", null, formatInSiteZone(run.time, { timeStyle: "medium" })),
-      whoPassed(run),
-      [
-        run.camera,
-        run.direction && ` · ${run.direction}`,
-        run.access === "denied" && [" ", badge("Denied", "bad")],
-      ],
-    ]);
-}
-
-async function passagesCard(signal) {
-  const list = box("");
-  const dateOf = (time) => formatInSiteZone(time, { dateStyle: "short" });
-  const isShown = (event) => "person_id" in event && dateOf(event.time) === dateOf(Date.now());
-  let shown = [];
-  function add(events) {
-    const byId = new Map([...shown, ...events].filter(isShown).map((event) => [event.id, event]));
-    shown = [...byId.values()].sort((a, b) => b.time.localeCompare(a.time)).slice(0, MAX_EVENTS);
-    setChildren(
-      list,
-      table(
-        ["Time", "Who", "Where"],
-        passageRows(shown),
-        "People appear here as they pass a camera.",
-      ),
-    );
-  }
-  const catchUp = async () => add((await get("events", { limit: MAX_EVENTS })).events);
-  subscribe("events/live", signal, (event) => add([event]), catchUp);
-  await catchUp();
-  return card("Passages", list);
-}
-
-function dayRow(day) {
-  const remark =
-    day.late_min > 0
-      ? badge(`${day.late_min} min late`, "late")
-      : h("small", null, day.status === "no_coverage" && capitalise(day.note));
-  return [personLink(day, "attendance"), formatClockTime(day.first_in), remark];
+function dayRow(day, group) {
+  const came = formatTimeOnDay(siteToday(day.timezone), day.first_in);
+  const isExplained = group === "away" || ["no_coverage", "incomplete"].includes(day.status);
+  const remarks = box(
+    "row tight",
+    day.uncertain && badge("May have left", "incomplete"),
+    day.late_min > 0 && badge(`${day.late_min} min late`, "late"),
+    day.estimated_min > 0 && badge("Partly estimated", "incomplete"),
+    isExplained && day.note && h("small", null, capitalise(day.note)),
+  );
+  return [
+    personLink(day, "attendance", { month: day.date.slice(0, 7) }),
+    came && timeOnClock(came, day.timezone),
+    remarks,
+  ];
 }
 
 function warningNotices(health) {
@@ -118,12 +78,22 @@ export async function todayPage(signal) {
   const welcome = box("stack");
   const alarms = box("stack");
   const title = h("h2");
+  const date = h("span");
   const selectedGroup = () =>
     Object.hasOwn(GROUPS, currentRoute().group ?? "") ? currentRoute().group : "in";
   const tiles = new Map();
-  for (const [group, { label, tone }] of Object.entries(GROUPS)) {
+  for (const [group, { label, tone, remark }] of Object.entries(GROUPS)) {
     const attributes = { class: `tile ${tone}`, onclick: () => list.change({ group }) };
-    tiles.set(group, h("button", attributes, h("span", { class: "quiet" }, label), h("strong")));
+    tiles.set(
+      group,
+      h(
+        "button",
+        attributes,
+        h("span", { class: "quiet" }, label),
+        h("strong"),
+        remark && h("small", null, remark),
+      ),
+    );
   }
 
   const list = pagedList(
@@ -133,18 +103,21 @@ export async function todayPage(signal) {
       const { counts, found, rows } = await get("today", { ...query, group });
       for (const [each, tile] of tiles) {
         tile.setAttribute("aria-pressed", each === group);
-        tile.lastChild.textContent = counts[each].toLocaleString();
+        tile.querySelector("strong").textContent = counts[each].toLocaleString();
       }
       title.textContent = GROUPS[group].label;
       const emptyText = query.q
         ? "Nobody in this group matches your search."
         : GROUPS[group].emptyText;
-      return { total: found, content: table(["Who", "Came", ""], rows.map(dayRow), emptyText) };
+      const cells = rows.map((day) => dayRow(day, group));
+      return { total: found, content: table(["Who", "Came", ""], cells, emptyText) };
     },
     signal,
   );
 
   async function refresh() {
+    const clock = clockName(session.me.timezone);
+    setChildren(date, formatDate(siteToday(), { dateStyle: "full" }), clock && `, ${clock}`);
     const [health, spoofs] = await Promise.all([get("cameras"), getReport("spoofs"), list.draw()]);
     setChildren(alarms, warningNotices(health), refusedTodayNotice(spoofs));
   }
@@ -154,7 +127,11 @@ export async function todayPage(signal) {
     showWelcomeIfEmpty(welcome),
   ]);
   return [
-    pageHeader("Today", formatDate(siteToday(), { dateStyle: "full" })),
+    pageHeader(
+      "Today",
+      date,
+      h("a", { class: "button urgent", href: linkTo("muster") }, "Fire alarm: muster list"),
+    ),
     welcome,
     alarms,
     box("tiles", [...tiles.values()]),
