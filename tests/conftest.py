@@ -8,12 +8,9 @@ import psycopg
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from pydantic import SecretStr
 
 from doorpost.demo.footage import FPS, orl_photo
 from doorpost.demo.rtsp import SimulatedCamera
-from doorpost.installation import Installation
-from doorpost.settings import Settings
 from engine.errors import EngineError
 from engine.faces.liveness import LivenessModels
 from engine.loading import Engine
@@ -21,7 +18,7 @@ from engine.packs.store import DEFAULT_PACK, PackStore
 from engine.settings import EngineSettings
 from gallery.store import GalleryStore
 from tests.support import weights
-from tests.support.command import Host
+from tests.support.command import Host, opened_site
 from tests.support.films import Stage
 from tests.support.servers import RedisServer, postgres
 
@@ -179,6 +176,5 @@ def database_url(request, tmp_path):
 @pytest.fixture
 def site(host, server, models_dir):
     """The same installation as `host`, from inside."""
-    own = {"data_dir": host.data_dir, "models_dir": models_dir, "redis_url": SecretStr(server.url)}
-    with Installation(Settings().model_copy(update=own)).opened() as opened:
+    with opened_site(host, server, models_dir) as opened:
         yield opened

@@ -14,8 +14,11 @@ from uuid import uuid4
 
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
+from pydantic import SecretStr
 
 from doorpost.demo.footage import orl_photo
+from doorpost.installation import Installation
+from doorpost.settings import Settings
 from stream.scenes import BUILT_IN
 from tests.support.waiting import wait_until
 
@@ -161,6 +164,12 @@ class Service:
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
         assert self.process.wait() == 0, self.log
+
+
+def opened_site(host, server, models_dir):
+    """The same installation as `host`, from inside."""
+    own = {"data_dir": host.data_dir, "models_dir": models_dir, "redis_url": SecretStr(server.url)}
+    return Installation(Settings().model_copy(update=own)).opened()
 
 
 def published(redis, *types):

@@ -1,8 +1,15 @@
 import re
+from contextlib import ExitStack, closing
 
 import httpx2
 import pytest
 
+from engine.packs.store import DEFAULT_PACK
+from gallery.head import Model
+from tests.support.browser import checked_page, chromium
+from tests.support.command import Host, opened_site
+from tests.support.factory import Factory
+from tests.support.servers import RedisServer
 from tests.support.waiting import wait_until
 
 
@@ -25,3 +32,36 @@ def client_of():
         )
 
     return client_of
+
+
+@pytest.fixture(scope="session")
+def factory(tmp_path_factory, models_dir, pack_store):
+    folder = tmp_path_factory.mktemp("factory")
+    host = Host(folder / "host", models_dir, pack_store.cache_dir)
+    with closing(RedisServer(folder / "redis")) as server, closing(server.client()) as redis:
+        host.env["DOORPOST_REDIS_URL"] = server.url
+        with opened_site(host, server, models_dir) as site:
+            factory = Factory(host, site, redis, Model.of(pack_store.manifest(DEFAULT_PACK)))
+        with host.running("serve") as service:
+            factory.address = address_of(service)
+            yield factory
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole run, since Playwright holds the thread's event loop while it is open."""
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(factory, browser):
+    """Opens a route of the factory's console in a new page."""
+    with ExitStack() as stack:
+
+        def visit(route, user="admin"):
+            page = stack.enter_context(checked_page(browser, factory.address))
+            factory.open(page, route, user)
+            return page
+
+        yield visit

@@ -1,16 +1,13 @@
-"""The main flows in Chromium. With TEST_SCREENSHOTS_DIR set, each page is saved there."""
+"""The main flows in Chromium."""
 
-import csv
-import os
 import re
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
@@ -18,32 +15,22 @@ from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.head import Model
 from records.roster import dated_facts
+from tests.support.browser import checked_page, chromium, click, exported, go, look
 from tests.support.crowds import crowd, enrol, named
 from tests.support.packs import derived_pack, wider
 from tests.support.records import BERLIN, hint, passed, watched
-from tests.support.servers import program
 from tests.support.waiting import wait_until
 
 ANA, WEI = "<b>Ana</b> Peña", "张伟"
-PAGES = ("Today", "Cameras", "People", "Attendance", "Refused", "Models", "Access")
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-FLAGS += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-expect.set_options(timeout=60_000)
+PAGES = ("Today", "Muster", "Cameras", "People", "Attendance", "Review", "Payroll", "Calendar")
+PAGES += ("Refused", "Models", "Access")
 
 
 @contextmanager
 def console(service):
     """Signed in as the admin, by the first link and the keyboard alone."""
     link = wait_until(lambda: re.search(r"http\S+#/welcome/\S+", service.log))[0]
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program("chromium"), args=FLAGS)
-        page, faults = browser.new_page(viewport={"width": 1360, "height": 820}, locale="en-GB"), []
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda r: r.url.startswith((link.partition("#")[0], "data:")) or faults.append(r.url),
-        )
+    with chromium() as browser, checked_page(browser, link.partition("#")[0]) as page:
         page.goto(link)
         expect(page.get_by_label("Password")).to_be_focused()
         look(page, "welcome")
@@ -52,30 +39,6 @@ def console(service):
         page.keyboard.type("correct horse\n")
         expect(page.get_by_role("heading", name="Today")).to_be_visible()
         yield page
-        assert faults == []
-
-
-def look(page, name):
-    """Checks that nothing is wider than a phone, and that no name has become markup."""
-    assert page.locator("b").count() == 0
-    for width, scheme in ((390, "dark"), (1360, "light")):
-        page.set_viewport_size({"width": width, "height": 820})
-        page.emulate_media(color_scheme=scheme)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-        # Only the month is meant to be scrolled, and only on a phone.
-        tables = page.locator(".scroll:not(:has(.month))" if width < 500 else ".scroll")
-        assert not tables.evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)"), name
-        if folder := os.environ.get("TEST_SCREENSHOTS_DIR"):
-            page.screenshot(path=Path(folder, f"{name}-{width}.png"))
-
-
-def go(page, title):
-    page.get_by_role("navigation").get_by_role("link", name=title).click()
-    expect(page.get_by_role("heading", name=title, exact=True, level=1)).to_be_visible()
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
 
 
 def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
@@ -146,12 +109,6 @@ def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
-def exported(page):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
-    return list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
-
-
 @pytest.fixture
 def big_site(host, site, redis):
     """5,000 people, of whom two have passed on each day of last month."""
@@ -212,7 +169,7 @@ def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tm
         expect(page.get_by_role("img", name=": Late")).to_have_count(20)
         expect(page.get_by_role("button", name="Previous month")).to_be_focused()
         look(page, "full-Attendance")
-        page.get_by_role("searchbox").fill("dispatch")
+        page.get_by_role("searchbox").fill("仓库")
         expect(page.get_by_role("row")).to_have_count(2)
         assert {row["person_id"] for row in exported(page)} == {"a2"}
         page.get_by_role("searchbox").fill("sales")
