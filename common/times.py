@@ -43,7 +43,7 @@ def dates_from(first: date, last: date) -> list[date]:
 
 
 def today_in(zone: tzinfo) -> date:
-    return datetime.now(zone).date()
+    return local_time(now_ms(), zone).date()
 
 
 def iso_utc(moment: datetime) -> str:

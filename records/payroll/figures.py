@@ -48,11 +48,11 @@ def figures_of(day: Day, pay: Pay, item: Item | None) -> DayFigures:
         if entry and exit and result.status != "incomplete":
             inside_ms = sum([stay.end_ms - stay.start_ms for stay in day.main])
             break_min = (exit.time_ms - entry.time_ms - inside_ms) // MINUTE_MS
-    note = result.note
+    notes = [result.note]
     if schedule.leave and not schedule.off and result.status != "off":
-        note = "; ".join(
-            filter(None, (note, *(f"{t.name} for {t.minutes} min" for t in schedule.leave)))
-        )
+        notes += [f"{each.name} for {each.minutes} min" for each in schedule.leave]
+    if exit and exit.source == "schedule":
+        notes.append("they stayed on into the next day's shift")
     return DayFigures(
         schedule.date.isoformat(),
         result.status,
@@ -61,7 +61,7 @@ def figures_of(day: Day, pay: Pay, item: Item | None) -> DayFigures:
         schedule.shift,
         entry and local_time(entry.time_ms, schedule.zone).isoformat(),
         exit and local_time(exit.time_ms, schedule.zone).isoformat(),
-        exit and not exit.guessed and exit.source != "estimate",
+        exit and not exit.guessed and exit.source in ("camera", "trusted"),
         result.inside_ms,
         schedule.scheduled_min if schedule.has_shift else None,
         result.late_min,
@@ -71,7 +71,7 @@ def figures_of(day: Day, pay: Pay, item: Item | None) -> DayFigures:
         whole_minutes(item.proposed_ms) if item else 0,
         pay.pending_overtime_min,
         pay.minutes,
-        note,
+        "; ".join(filter(None, notes)) or None,
         item and item.cause,
     )
 
