@@ -1,5 +1,6 @@
 """What all requests to one server share."""
 
+import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +20,24 @@ class AppState:
         self.host = host
         self.sign_in_attempts = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
         self.hashing = threading.Semaphore(2)  # each hash of a password takes 64 MB
-        self.reporting = threading.Semaphore(2)
+        self._reporting = threading.Semaphore(2)
         self.streams = threading.Semaphore(MAX_STREAMS)
         self.swap = SwapJob(host)
         self._enrolling = threading.Lock()
         self._enroller: Enroller | None = None
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Lets two reports run at a time, and pauses the garbage collector.
+
+        A report makes millions of objects and no cycle, so collecting would only cost time.
+        """
+        with self._reporting:
+            gc.disable()
+            try:
+                yield
+            finally:
+                gc.enable()
 
     @contextmanager
     def enroller(self, options: EnrolOptions) -> Iterator[Enroller]:

@@ -131,12 +131,7 @@ class Now:
         is_night = bool(night.parts) and not night.off and now_ms < night.end_ms
         n = presence.day if presence and presence.certainty == "expected" else each.today - is_night
         day = self._day(timeline, n)
-        if (
-            day
-            and day.result.status in ("absent", "no_coverage")
-            and not day.stays
-            and timeline.person.photo_ids
-        ):
+        if day and _is_missing(day, now_ms):
             return "missing", day
         if presence and presence.is_overdue and now_ms - timeline.stays[-1].end_ms < DAY_MS:
             return "in", self._day(timeline, presence.day)
@@ -179,6 +174,12 @@ class Now:
             hints = self._attendance.hints.get(who, ())
             presence = presence_of(timeline, hints, now_ms, is_on_staff=on_staff)
             yield Whereabouts(timeline, today, department, presence)
+
+
+def _is_missing(day: Day, now_ms: int) -> bool:
+    """Someone without a photo cannot be seen, and so is never missing."""
+    is_unseen = day.result.status in ("absent", "no_coverage") and not day.stays
+    return is_unseen and day.schedule.start_ms <= now_ms and bool(day.person.photo_ids)
 
 
 def with_all_who_were_seen(ledger: Ledger) -> Ledger:

@@ -24,7 +24,7 @@ def list_closed_months(caller: Viewer) -> list[months.Closed]:
 @router.post("/months/{month}/closing", status_code=204)
 def close_month(month: Month, caller: Operator, force: bool = False) -> None:
     """Freezes the month's figures. While days are still to review, that takes `force`."""
-    with caller.state.reporting:
+    with caller.state.reporting():
         months.close_month(caller.host, caller.name, month, force=force)
 
 

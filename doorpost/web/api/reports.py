@@ -100,7 +100,7 @@ def get_report(
 ) -> Response:
     """A workbook of `days` also holds the totals and the days to review."""
     kinds = reporting.WORKBOOK if (kind, form) == ("days", "xlsx") else [kind]
-    with caller.state.reporting:
+    with caller.state.reporting():
         if form == "json" and caller.kind == "session":  # the console's screen
             reports = reporting.build_reports(caller.host, kinds, selection)
         else:
@@ -117,7 +117,7 @@ def get_report(
 @router.get("/today")
 def get_today(caller: Viewer, search: Searching, group: Group = "in") -> Today:
     """Who is in, late, missing, gone or not expected. Someone without a photo is never missing."""
-    with caller.state.reporting:
+    with caller.state.reporting():
         counts, found, page = reporting.attendance_today(
             caller.host, group, search.finds, search.page
         )
@@ -131,7 +131,7 @@ def get_today(caller: Viewer, search: Searching, group: Group = "in") -> Today:
 @router.get("/attendance")
 def get_attendance(caller: Viewer, selection: Selected, search: Searching) -> Grid:
     """A page of people by name, each with their days and their total."""
-    with caller.state.reporting:
+    with caller.state.reporting():
         grid = reporting.attendance_grid(caller.host, selection, search.finds, folded, search.page)
     if caller.name_if_key:
         reporting.audit_export(caller.host, caller.name, "days", selection)

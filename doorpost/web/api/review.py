@@ -43,7 +43,7 @@ def list_review(
     caller: Viewer, selection: Selected, search: Searching, cause: Cause | None = None
 ) -> Queue:
     """The days that need a person, by name and date, each with its proposal and evidence."""
-    with caller.state.reporting:
+    with caller.state.reporting():
         items = review.list_queue(caller.host, selection, search.finds if search.q else None)
     if caller.name_if_key:
         reporting.audit_export(caller.host, caller.name, "review", selection)
@@ -72,7 +72,7 @@ def decide_review(
 
     A `spoof` or a `long_stay` is accepted only by its id, or if `cause` asks for it.
     """
-    with caller.state.reporting:
+    with caller.state.reporting():
         return review.decide(
             caller.host,
             caller.name,

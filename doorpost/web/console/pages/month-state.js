@@ -1,10 +1,10 @@
 // Whether the month is open or closed, and the dialogs that close and reopen it.
 import { get, hasRole, mayActForEveryone, send } from "../api.js";
-import { badge, box, button, card, h } from "../dom.js";
+import { badge, box, button, card, h, setChildren } from "../dom.js";
 import { countOf, formatDateAndTime, formatMonth, siteToday } from "../format.js";
 import { inputField, openDialog } from "../forms.js";
 import { redrawPage } from "../route.js";
-import { getClosing, monthLink, monthRange, selectedMonth } from "./month-controls.js";
+import { monthLink, monthRange, selectedMonth } from "./month-controls.js";
 
 const countToReview = async () => (await get("review", { ...monthRange(), limit: 1 })).total;
 
@@ -52,18 +52,32 @@ function reopenMonth() {
   );
 }
 
-export async function monthStateCard() {
-  const [closing, left] = await Promise.all([getClosing(), countToReview()]);
+// Counting takes as long as the month's rows did, so the page does not wait for it.
+function leftToReview(textIfNone) {
+  const element = h("span", null, "Counting the days to review…");
+  countToReview().then(
+    (left) =>
+      setChildren(
+        element,
+        left
+          ? [
+              `${countOf(left, "day is", "days are")} still to review. `,
+              monthLink("review", "Review them"),
+            ]
+          : textIfNone,
+      ),
+    (error) => setChildren(element, error.message),
+  );
+  return element;
+}
+
+export function monthStateCard(closing) {
   const isOver = monthRange().to < siteToday();
-  const toReview = left > 0 && [
-    `${countOf(left, "day is", "days are")} still to review. `,
-    monthLink("review", "Review them"),
-  ];
   const text = closing
-    ? [`Closed by ${closing.by} on ${formatDateAndTime(closing.closed)}. `, toReview]
+    ? [`Closed by ${closing.by} on ${formatDateAndTime(closing.closed)}. `, leftToReview("")]
     : [
         !isOver && "The month can be closed once it is over. ",
-        toReview || "Nothing is left to review.",
+        leftToReview("Nothing is left to review."),
       ];
   const action = closing
     ? hasRole("admin") && button("Reopen the month", reopenMonth)

@@ -6,7 +6,13 @@ import { displayName, formatDuration, personLink } from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { currentRoute, linkTo } from "../route.js";
 import { rowsFound } from "../search.js";
-import { getDepartments, monthRange, monthStepper, selectedMonth } from "./month-controls.js";
+import {
+  getClosing,
+  getDepartments,
+  monthRange,
+  monthStepper,
+  selectedMonth,
+} from "./month-controls.js";
 import { monthStateCard } from "./month-state.js";
 import { COUNTS_AS, adjustmentText, payCodeName, sumsByCode } from "./pay-codes.js";
 import { rulesPage } from "./rules.js";
@@ -81,8 +87,8 @@ export async function payrollPage(signal, argument) {
     const person_id = q && idsToExport([...peopleFound(await loadRows(), q).values()]);
     return { ...selection(), person_id };
   }
-  const [state, departments, { sites }] = await Promise.all([
-    monthStateCard(),
+  const [closing, departments, { sites }] = await Promise.all([
+    getClosing(),
     getDepartments(),
     get("choices"),
     list.draw(),
@@ -98,7 +104,7 @@ export async function payrollPage(signal, argument) {
       ["Review the month, close it, and then export it. ", rulesLink],
       exportButtons("payroll", exportQuery),
     ),
-    state,
+    monthStateCard(closing),
     card(
       null,
       box(
