@@ -17,6 +17,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     Field,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     field_validator,
@@ -99,6 +100,7 @@ class Settings(
     records: RecordsSettings = RecordsSettings()
     webhooks: dict[str, WebhookSettings] = {}
     mqtt: MqttSettings | None = None
+    _is_from_file: bool = PrivateAttr(False)
 
     @classmethod
     def settings_customise_sources(
@@ -118,6 +120,13 @@ class Settings(
         for name, scene in scenes.items():
             scene.resolve(name)
         return scenes
+
+    @field_validator("leave_types")
+    @classmethod
+    def _plain_leave_is_paid(cls, types: dict[str, Paid]) -> dict[str, Paid]:
+        if any(name.casefold() == "leave" and paid != "paid" for name, paid in types.items()):
+            raise ValueError("the type leave is always paid; book unpaid leave as the type unpaid")
+        return types
 
     @model_validator(mode="after")
     def _rotas_can_be_worked(self) -> Self:
@@ -168,19 +177,19 @@ class Settings(
         leave = LEAVE_TYPES | {name.casefold(): paid for name, paid in self.leave_types.items()}
         return Rules(self.site(None), sites, shifts, cameras, rotas, leave)
 
-    def dated_tables(self) -> dict[str, Dated] | None:
-        """The shifts, rotas and pay rules, by their names in `records.roster.dated_rules`.
-
-        None if the settings describe no workplace, as when a command runs without the file.
-        """
-        if not self.model_fields_set & {"cameras", "sites", "shifts", "rotas", "pay", "timezone"}:
-            return None
+    def dated_tables(self) -> dict[str, Dated]:
+        """The shifts, rotas and pay rules, by their names in `records.roster.dated_rules`."""
         return {
-            "pay": self.pay,
+            **({"pay": self.pay} if self.is_from_file or "pay" in self.model_fields_set else {}),
             **{f"sites.{name}": site.dated_part() for name, site in self.sites.items()},
             **{f"shifts.{name.casefold()}": shift for name, shift in self.shifts.items()},
             **{f"rotas.{name.casefold()}": rota for name, rota in self.rotas.items()},
         }
+
+    @property
+    def is_from_file(self) -> bool:
+        """False for a command that was started in another folder, with the environment alone."""
+        return self._is_from_file
 
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:
@@ -219,12 +228,14 @@ def load_settings(path: Path | None) -> Settings:
         path = DEFAULT_FILE
     _check_variables()
     try:
-        return Settings(**(_read(path) if path else {}))
+        settings = Settings(**(_read(path) if path else {}))
     except SettingsError as error:
         raise UsageError(f"A {PREFIX}* variable that sets a list must hold JSON: {error}") from None
     except ValidationError as error:
         where = f"{path} or the environment" if path else "the environment"
         raise _refusal(Settings, error, where) from None
+    settings._is_from_file = path is not None
+    return settings
 
 
 def load_table(model: type[Table], path: Path) -> Table:

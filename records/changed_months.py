@@ -50,7 +50,7 @@ def mark_days(connection: Connection, changes: Iterable[Change]) -> None:
 
 
 def mark_passages(connection: Connection, moments: Iterable[tuple[str, int]]) -> None:
-    """Marks each (person id, time). A passage that is recorded as it happens needs no mark."""
+    """Marks each (person id, time). Closing marks those whom a passage of now could affect."""
     before_ms = now_ms() - LATE_MS
     days = {(who, local_time(at_ms, UTC).date()) for who, at_ms in moments if at_ms < before_ms}
     if days:

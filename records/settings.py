@@ -71,6 +71,8 @@ class Rules:
     rotas: Mapping[str, Rota] = field(default_factory=dict)
     """By case-folded name."""
     leave_types: Mapping[str, Paid] = field(default_factory=LEAVE_TYPES.copy)
+    ignored_cameras: Sequence[str] | None = None
+    """For a closed month, the cameras that did not count then, whatever their settings are now."""
 
     def knows_shift(self, value: str) -> bool:
         """Whether it is a rota, a shift, hours, or several of the last two that do not overlap."""

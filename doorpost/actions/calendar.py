@@ -54,8 +54,10 @@ class LeaveWanted:
     end: time | None = None
 
 
-def list_entries(host: Installation, first: date = date.min, last: date = date.max) -> list[Entry]:
-    """Those that touch the period, by their first day."""
+def list_entries(
+    host: Installation, first: date = date.min, last: date = date.max, *, wholly: bool = False
+) -> list[Entry]:
+    """Those that touch the period and the caller's limit, or lie `wholly` within that limit."""
     people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
         facts = [
@@ -64,8 +66,12 @@ def list_entries(host: Installation, first: date = date.min, last: date = date.m
         history = dated_facts.History(dated_facts.load(connection) if host.scope.is_limited else ())
 
     def is_visible(fact: DatedFact) -> bool:
+        if not host.scope.is_limited:
+            return True
         if person := people.get(fact.person_id or ""):
-            return host.scope.allows(*history.places(person, [fact.first_day])[0])
+            last_day = fact.first_day + min(fact.last_day - fact.first_day, timedelta(MAX_DAYS))
+            places = history.places(person, dates_from(fact.first_day, last_day))
+            return (all if wholly else any)(host.scope.allows(*each) for each in places)
         site = fact.value.partition(" ")[0]
         return not fact.person_id and (
             not host.scope.sites or site in (ALL_SITES, *host.scope.sites)
@@ -75,7 +81,7 @@ def list_entries(host: Installation, first: date = date.min, last: date = date.m
 
 
 def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWanted) -> Entry:
-    person = require_person(host, person_id, wanted.first, wanted.last)
+    person = require_person(host, person_id, *_dates(wanted.first, wanted.last))
     rules = current_rules(host)
     kind = (wanted.type or type_in(wanted.name or "", rules.leave_types)).strip().casefold()
     if kind not in rules.leave_types:
@@ -87,7 +93,7 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
     fact = DatedFact(
         person.person_id, "leave", wanted.name or kind, wanted.first, wanted.last, detail=detail
     )
-    _check(fact)
+    _check_name(fact.value)
     with host.database.begin() as connection:
         if leave.start or leave.end:
             calendar = load_calendar(connection, rules, [person.person_id])
@@ -113,11 +119,8 @@ def change_shift(
     host: Installation, actor: str, person_id: str, shift: str, first: date, last: date
 ) -> Entry:
     """Gives another shift, other hours or `off` for these days. It beats any roster."""
-    person, rules, shift = (
-        require_person(host, person_id, first, last),
-        current_rules(host),
-        shift.strip(),
-    )
+    person = require_person(host, person_id, *_dates(first, last))
+    rules, shift = current_rules(host), shift.strip()
     if shift.casefold() != "off" and not rules.knows_shift(shift):
         choices = suggestion(shift, [*rules.shifts, *rules.rotas, "off"])
         raise UsageError(
@@ -125,7 +128,6 @@ def change_shift(
             "or join shifts that do not overlap with +."
         )
     fact = DatedFact(person.person_id, "shift", shift, first, last, detail=BOOKED)
-    _check(fact)
     with host.database.begin() as connection:
         return _entry(_add(host, actor, "changed a shift", fact, connection), person)
 
@@ -137,7 +139,8 @@ def add_holiday(
     require_unlimited(host, "change holidays")
     host.require_site(site)
     holiday = DatedFact(None, "holiday", f"{site or ALL_SITES} {name}", first, last)
-    _check(holiday)
+    _dates(first, last)
+    _check_name(name)
     with host.database.begin() as connection:
         return _entry(_add(host, actor, "added a holiday", holiday, connection), None)
 
@@ -171,7 +174,9 @@ def add_public_holidays(
 
 
 def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
-    if host.scope.is_limited and fact_id not in {each.id for each in list_entries(host)}:
+    if host.scope.is_limited and fact_id not in {
+        each.id for each in list_entries(host, wholly=True)
+    }:
         raise dated_facts.no_such_entry(fact_id)
     with host.database.begin() as connection:
         fact = dated_facts.remove_booked(connection, fact_id)
@@ -200,14 +205,18 @@ def _leave(wanted: LeaveWanted, kind: str, *, is_paid: bool) -> Leave:
     return Leave(type=kind, paid=is_paid, half=wanted.half, minutes=minutes, start=start, end=end)
 
 
-def _check(fact: DatedFact) -> None:
-    if len(fact.value) > MAX_NAME_CHARS or not fact.value.isprintable():
+def _check_name(name: str) -> None:
+    if len(name) > MAX_NAME_CHARS or not name.isprintable():
         raise UsageError(f"Give a name of up to {MAX_NAME_CHARS} printable characters.")
-    if fact.last_day < fact.first_day:
+
+
+def _dates(first: date, last: date) -> list[date]:
+    """The days of an entry. Raises UsageError if they can be none."""
+    if last < first:
         raise UsageError("The last day lies before the first. Check both dates.")
-    is_in_range = fact.first_day.year in YEARS and fact.last_day.year in YEARS
-    if not is_in_range or (fact.last_day - fact.first_day).days > MAX_DAYS:
+    if first.year not in YEARS or last.year not in YEARS or (last - first).days > MAX_DAYS:
         raise UsageError("Check the years. An entry in the calendar lasts ten years at most.")
+    return dates_from(first, last)
 
 
 def _add(

@@ -61,22 +61,29 @@ def excuse(
     host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
 ) -> Correction:
     """Excuses a day's absence, lateness or early leaving."""
-    person = require_person(host, person_id, day)
-    check_period(day, day)
-    zone = host.timezone_of(person)
-    with host.database.begin() as connection:
-        made = corrections.excuse(connection, person.person_id, day, zone, author, reason)
-        return _audit(host, actor, made, connection)
+    return _decide(host, actor, person_id, day, ("excuse", ""), author, reason)
 
 
 def confirm_stay(
     host: Installation, actor: str, person_id: str, day: date, *, author: str, reason: str
 ) -> Correction:
     """Says that the person stayed from this day into the next, so no exit and entry were missed."""
-    person = require_person(host, person_id, day)
+    return _decide(host, actor, person_id, day, ("approve", "stay"), author, reason)
+
+
+def _decide(
+    host: Installation,
+    actor: str,
+    person_id: str,
+    day: date,
+    what: tuple[corrections.Kind, str],
+    author: str,
+    reason: str,
+) -> Correction:
     check_period(day, day)
+    person = require_person(host, person_id, day)
     zone = host.timezone_of(person)
-    wanted = corrections.decision("approve", person.person_id, day, zone, "stay", author, reason)
+    wanted = corrections.decision(what[0], person.person_id, day, zone, what[1], author, reason)
     with host.database.begin() as connection:
         return _audit(host, actor, corrections.store_one(connection, wanted), connection)
 

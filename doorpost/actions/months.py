@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from common.errors import UsageError
 from common.times import local_time, now_ms
-from doorpost.actions.rules import current_rules
+from doorpost.actions.rules import current_rules, require_usual_settings
 from doorpost.actions.visibility import require_unlimited
 from doorpost.installation import Installation
 from records.payroll import closed_months, closing
@@ -28,6 +28,7 @@ def list_closed(host: Installation) -> list[Closed]:
 def close_month(host: Installation, actor: str, month: str, *, force: bool = False) -> None:
     """Freezes the month's figures. With `force`, also while days are still to review."""
     require_unlimited(host, "close a month")
+    require_usual_settings(host)
     host.recorder().catch_up()
     rules, people = current_rules(host), host.gallery.people()
     with host.database.begin() as connection:

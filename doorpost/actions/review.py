@@ -7,6 +7,7 @@ from typing import Literal
 
 from common.errors import ServiceError, UsageError
 from doorpost.actions.reporting import Finds, reporter_of
+from doorpost.actions.rules import require_usual_settings
 from doorpost.installation import Installation
 from records.attendance import corrections
 from records.attendance.statuses import Cause
@@ -58,6 +59,7 @@ def decide(
     finds: Finds | None = None,
 ) -> Outcome:
     """Decides the selected days, or those of them with these `ids`. All are stored, or none."""
+    require_usual_settings(host)
     items = [item for item in list_queue(host, selection, finds) if cause in (None, item.cause)]
     if ids is not None:
         by_id = {item.id: item for item in items}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from common.errors import UsageError
 from common.times import today_in
 from doorpost.installation import SERVICE, Installation
 from records.roster import dated_rules
@@ -29,11 +30,12 @@ class RuleVersion:
 def current_rules(host: Installation) -> Rules:
     """The settings for attendance, once any edit of them is on record with its first day."""
     rules, tables = host.settings.rules(), host.settings.dated_tables()
-    if tables is None:
-        return rules
+    is_whole = host.settings.is_from_file
     with host.database.begin() as connection:
         today = today_in(rules.usual.timezone)
-        for each in dated_rules.record(connection, tables, host.settings_read_ms, today):
+        for each in dated_rules.record(
+            connection, tables, host.settings_read_ms, today, is_whole=is_whole
+        ):
             if each.version > 1 or each.first_day != date.min:
                 detail = f"[{each.name}], from {each.first_day}"
                 host.audit(SERVICE, "read a changed rule", None, detail, connection)
@@ -43,6 +45,14 @@ def current_rules(host: Installation) -> Rules:
                     each.first_day,
                 )
     return rules
+
+
+def require_usual_settings(host: Installation) -> None:
+    """Refuses to go on without the settings file, whose time zones and cameras decide the pay."""
+    with host.database.connect() as connection:
+        has_a_file = "pay" in dated_rules.load(connection).versions
+    if has_a_file and "pay" not in host.settings.dated_tables():
+        raise UsageError("This needs your settings file. Run it in its folder, or give --config.")
 
 
 def list_rules(host: Installation) -> list[RuleVersion]:

@@ -78,13 +78,6 @@ def decision(
     return Correction(kind, person_id, noon_ms, author, reason, target=f"{day} {what}".strip())
 
 
-def excuse(
-    connection: Connection, person_id: str, day: date, zone: tzinfo, author: str, reason: str
-) -> Correction:
-    """Excuses the day's absence, lateness and early leaving."""
-    return store_one(connection, decision("excuse", person_id, day, zone, "", author, reason))
-
-
 def accept(connection: Connection, target: str, author: str, reason: str) -> Correction:
     """Makes a spoof count as the passage that the camera refused."""
     event = _row(connection, tables.events, target)

@@ -12,7 +12,7 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from common.times import HOUR_MS, MINUTE_MS, YEARS
+from common.times import HOUR_MS, YEARS
 from gallery.people import Person
 from records.attendance.blind_spots import BlindSpots
 from records.attendance.day_status import (
@@ -24,7 +24,7 @@ from records.attendance.day_status import (
 )
 from records.attendance.decisions import NO_DECISIONS, Decisions
 from records.attendance.estimates import NO_PROPOSAL, Estimator, Proposal
-from records.attendance.passages import REPEAT_MS, Hint
+from records.attendance.passages import Hint
 from records.attendance.statuses import Doubt
 from records.attendance.stays import Stay
 from records.attendance.timeline import Timeline
@@ -41,6 +41,7 @@ LONG_EXCESS_MS = 10 * HOUR_MS
 LONG_GUESSED_EXCESS_MS = 4 * HOUR_MS
 """A stay that is this much longer than expected counts, but could hide a night at home."""
 
+SHORTEST_HALF_MIN = 30
 FUTURE = "a passage is dated in the future, and does not count"
 
 
@@ -160,7 +161,10 @@ class Attendance:
         """Adds why a person should look at the day, if they should, and what we propose."""
         status, _, late_min, early_min, _ = day.result
         is_open = status in ("incomplete", "no_coverage")
-        is_short = status == "absent" or late_min or (early_min or 0) * MINUTE_MS > REPEAT_MS
+        hints = self.hints.get(day.person.person_id, ())
+        missed_min = max(late_min or 0, early_min or 0)
+        # Without a hint, only a missing half of a day has a proposal.
+        is_short = status == "absent" or missed_min > (0 if hints else SHORTEST_HALF_MIN)
         proposal = NO_PROPOSAL
         if is_open or is_short:
             # An outage explains nothing about someone whom no camera would have recognised.
@@ -171,7 +175,7 @@ class Attendance:
                 day.schedule,
                 day.stays,
                 timeline.stays,
-                self.hints.get(day.person.person_id, ()),
+                hints,
                 find_outage if could_hide else lambda *_: None,
                 self.now_ms,
             )
@@ -193,6 +197,8 @@ def _doubt_of(day: Day, proposal: Proposal, work: Work) -> Doubt | None:
         return "future" if "future" in hinted else "nearest" if hinted else "half_day"
     if day.under_way:
         return None
+    if day.stays and day.schedule.shift and not day.schedule.has_shift:
+        return "unknown_shift"
     if day.stays and not day.is_on_shift and day.schedule.parts and not day.schedule.off:
         return "outside_shift" if day.decisions.excuse is None else None
     for stay in day.stays:

@@ -148,7 +148,7 @@ class Estimator:
             late_ms, early_ms = came_ms - start_ms, end_ms - left_ms
             # Half a day is what remains when both passages of the other half are missed.
             low, high = (share * (end_ms - start_ms) for share in MIDDLE)
-            can_be_half = bool(schedule.break_ms) and not schedule.leave
+            can_be_half = 0 < schedule.break_ms < MARGIN_MS and not schedule.leave
             can_be_half &= min(late_ms, early_ms) < low or not first.direction
             can_be_half &= left_ms - came_ms < high + USUAL_BREAK_MS
             if late_ms > schedule.grace_ms + schedule.spare_ms + SAME_PASSAGE_MS:

@@ -1,4 +1,4 @@
-"""What a person's other days say of a long stay, where no shift says anything. No I/O."""
+"""What a person's last week says of a long stay, where no shift says anything. No I/O."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def spans_a_usual_rest(before: Passage, after: Passage, stays: Sequence[Span]) -
     ordinary = [
         (start - leeway_ms, end + leeway_ms)
         for start, end in stays
-        if end - start <= ORDINARY_STAY_MS and start_ms - NEAR_MS < start < end_ms + NEAR_MS
+        if end - start <= ORDINARY_STAY_MS and start_ms - NEAR_MS < start < start_ms
     ]
 
     def days_there(time_ms: int) -> int:

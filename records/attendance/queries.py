@@ -35,6 +35,9 @@ MAX_FILTERED_PEOPLE = 500
 AROUND = timedelta(3)
 """The passages of these days on each side of a period show where nearly everyone's stays end."""
 
+UNDIRECTED_AROUND = timedelta(7)
+"""Sightings without a direction are paired from one day off to the next."""
+
 FAR_AROUND = timedelta(35)
 """For the others, this much is read. So it is the longest stay that every report sees whole."""
 
@@ -56,16 +59,26 @@ def load(
     first: date,
     last: date,
     now_ms: int,
+    *,
+    is_brief: bool = False,
 ) -> Attendance:
-    """Reads at once what it takes to work out these people's days from `first` to `last`."""
-    rules, span_ms = calendar.rules, span_of(first - AROUND, last + AROUND)
-    cameras = known_cameras(connection, rules)
+    """Reads at once what it takes to work out these people's days from `first` to `last`.
+
+    `is_brief` is for a list that is asked for all day long, and that nobody is paid from.
+    """
+    rules, cameras = calendar.rules, known_cameras(connection, calendar.rules)
+    ignored = rules.ignored_cameras
+    if ignored is None:
+        ignored = [each.camera for each in cameras if not each.attendance]
+    is_directed = all(each.direction for each in cameras if each.attendance)
+    near = AROUND if is_directed or is_brief else UNDIRECTED_AROUND
+    span_ms = span_of(first - near, last + near)
     coverage, rescanned, scans = _coverage(connection, span_ms)
     timelines: dict[str, Timeline] = {}
 
     def read(some: Sequence[Person], around: timedelta) -> Seen:
         days = dates_from(first - around, last + around)
-        seen = read_seen(connection, cameras, span_of(days[0], days[-1]), ids_if_few(some), now_ms)
+        seen = read_seen(connection, ignored, span_of(days[0], days[-1]), ids_if_few(some), now_ms)
         for person in some:
             who = person.person_id
             if who in seen.passages or who not in timelines:
@@ -74,7 +87,7 @@ def load(
                 timelines[who] = timeline_of(person, schedules, passages, stayed_on, now_ms)
         return seen
 
-    seen = read(people, AROUND)
+    seen = read(people, near)
     # While the days after the period are still to come, there is nothing more to read there.
     period_ms = span_of(first, last)[0], span_of(first, last)[1] if span_ms[1] < now_ms else 0
     unsure = [each.person for each in timelines.values() if each.needs_more_days(period_ms)]
@@ -134,7 +147,7 @@ def ids_seen(connection: Connection, span_ms: Span) -> set[str]:
 
 def read_seen(
     connection: Connection,
-    cameras: Sequence[CameraRecord],
+    ignored: Sequence[str],
     span_ms: Span,
     person_ids: Sequence[str] | None,
     now_ms: int,
@@ -142,7 +155,7 @@ def read_seen(
     """The passages that count for attendance, and the hints at others. None is for everyone.
 
     The recognised events, punches, accepted spoofs and added passages count, unless they are void,
-    dated in the future, or from a camera with `attendance = false`.
+    dated in the future, or from one of the `ignored` cameras.
     """
     corrected = corrections.between(connection, *span_ms, person_ids)
     void, accepted = corrections.voided(corrected), corrections.accepted(corrected)
@@ -152,7 +165,6 @@ def read_seen(
 
     events = tables.events.c
     columns = events.time_ms, events.direction, events.id, events.camera
-    ignored = [each.camera for each in cameras if not each.attendance]
     # A kiosk is no camera, even if one is later given its name.
     counted = (
         events.time_ms.between(*span_ms),

@@ -4,7 +4,15 @@ from typing import Literal
 
 Status = Literal["present", "late", "absent", "off", "incomplete", "no_coverage"]
 Doubt = Literal[
-    "gap", "unwatched", "spoof", "nearest", "half_day", "long_stay", "outside_shift", "future"
+    "gap",
+    "unwatched",
+    "spoof",
+    "nearest",
+    "half_day",
+    "long_stay",
+    "outside_shift",
+    "unknown_shift",
+    "future",
 ]
 """Why the passages of a day need a person."""
 

@@ -23,12 +23,8 @@ class Stay(NamedTuple):
     passages: Sequence[Passage]
     known_ms: int
     """The part of its time that rests on no estimate."""
-
-    @property
-    def reach(self) -> Span:
-        """Its time, and some more on the side where a passage is missing."""
-        start_ms = self.start_ms if self.entry else self.start_ms - SPELL_GAP_MS
-        return start_ms, self.end_ms if self.exit else self.end_ms + SPELL_GAP_MS
+    reach: Span
+    """Its time, and some more on the side where a passage is missing."""
 
 
 def stays_of(passages: Sequence[Passage], work: Work, now_ms: int) -> list[Stay]:
@@ -95,11 +91,16 @@ def _paired(
 
 def _stay(entry: Passage | None, exit: Passage | None, passages: Sequence[Passage]) -> Stay:
     first, last = passages[0], passages[-1]
-    known_ms = last.time_ms - first.time_ms
+    start_ms, end_ms = first.time_ms, last.time_ms
+    known_ms = end_ms - start_ms
     if first.source == "estimate" or last.source == "estimate":
         seen_ms = [each.time_ms for each in passages if each.source != "estimate"] or [0]
         known_ms = seen_ms[-1] - seen_ms[0]
-    return Stay(first.time_ms, last.time_ms, entry, exit, passages, known_ms)
+    reach = (
+        start_ms if entry else start_ms - SPELL_GAP_MS,
+        end_ms if exit else end_ms + SPELL_GAP_MS,
+    )
+    return Stay(start_ms, end_ms, entry, exit, passages, known_ms, reach)
 
 
 def _hides_a_rest(passages: Sequence[Passage], n: int, work: Work) -> bool:

@@ -55,6 +55,11 @@ class Work:
         """
         start_ms, end_ms = start_ms - MARGIN_MS, end_ms + MARGIN_MS
         parts = self.within(start_ms, end_ms)
+        if (
+            len(parts) == 1
+            and end_ms - start_ms < parts[0].end_ms - parts[0].start_ms + 4 * MARGIN_MS
+        ):
+            return []  # hardly longer than its one part
         pairs = [*pairwise(parts)]
         if end_ms - start_ms > DAY_MS // 2:
             for n in range(max(self.date_index(start_ms) - 1, 0), self.date_index(end_ms) + 1):

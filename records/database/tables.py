@@ -117,6 +117,7 @@ closed_months = Table(
     _time("closed_ms"),
     _text("author"),
     Column("is_final", Boolean, nullable=False),
+    _text("settings"),
 )
 """A month is final once retention has begun to delete its passages."""
 

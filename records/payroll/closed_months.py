@@ -1,7 +1,9 @@
 """Storing the figures of closed months, and the adjustments that were paid with them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sql
 from pydantic_core import from_json, to_json
@@ -11,8 +13,31 @@ from common.times import now_ms
 from records.database import tables
 from records.database.backend import insert_into
 from records.payroll.figures import DayFigures
+from records.settings import Rules, Site
 
 DAYS = tables.closed_days
+
+
+class Undated(NamedTuple):
+    """The settings that have no versions, as they were at a closing. Stored as a JSON list."""
+
+    timezones: Mapping[str, str]
+    """By site. "" is for all others."""
+    ignored_cameras: Sequence[str]
+
+    def applied_to(self, rules: Rules) -> Rules:
+        """So that editing them later takes no pay back."""
+
+        def site(name: str) -> Site:
+            zone = self.timezones.get(name, self.timezones[""])
+            # A host's own zone file may have no name to load it by.
+            is_same = zone in (str(rules.site(name).timezone), "local")
+            return (
+                rules.site(name) if is_same else replace(rules.site(name), timezone=ZoneInfo(zone))
+            )
+
+        sites = {name: site(name) for name in {*rules.sites, *self.timezones} - {""}}
+        return replace(rules, usual=site(""), sites=sites, ignored_cameras=self.ignored_cameras)
 
 
 class ClosedMonth(NamedTuple):
@@ -21,6 +46,11 @@ class ClosedMonth(NamedTuple):
     author: str
     is_final: bool
     """Whether retention has begun to delete its passages. It is then not worked out again."""
+    settings: str
+
+    @property
+    def undated(self) -> Undated:
+        return Undated(*from_json(self.settings))
 
 
 class Adjustment(NamedTuple):
@@ -62,12 +92,15 @@ def store(
     connection: Connection,
     month: str,
     author: str,
+    undated: Undated,
     days: Mapping[str, Sequence[DayFigures]],
     adjustments: Mapping[str, Sequence[Adjustment]],
 ) -> bool:
     """Returns False, and stores nothing, if the month is closed already."""
     insert = insert_into(connection, tables.closed_months).on_conflict_do_nothing()
-    closed = ClosedMonth(month, now_ms(), author, is_final=False)
+    closed = ClosedMonth(
+        month, now_ms(), author, is_final=False, settings=to_json(undated).decode()
+    )
     if not connection.scalar(insert.returning(tables.closed_months.c.month), closed._asdict()):
         return False
     rows = [

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import Connection
 
 from common import months
-from common.times import local_time
+from common.times import DAY_MS, midnight_ms
 from gallery.people import Person
 from records import changed_months
+from records.attendance import queries
+from records.attendance.days import Day
+from records.attendance.work import SPELL_GAP_MS
 from records.errors import RecordsError
 from records.payroll import closed_months
+from records.payroll.closed_months import Undated
 from records.payroll.figures import DayFigures, figures_of
 from records.payroll.ledger import Ledger
 from records.payroll.review import item_of
@@ -31,17 +36,23 @@ def close(
     ledger, (first, last) = Ledger(connection, rules, people, now_ms), months.days_of(month)
     if month in ledger.closed:
         raise RecordsError(f"{month} is closed already.")
+    last_days = (ledger.calendar.days_of(person, [last])[0] for person in people)
     not_over = RecordsError(f"{month} is not over. Close it once its last shifts have ended.")
-    if last >= local_time(now_ms, rules.usual.timezone).date():
+    ends_ms = [midnight_ms(last + timedelta(1), rules.usual.timezone)]
+    if now_ms < max(
+        ends_ms + [day.closes_ms for day in last_days if day.parts or not day.has_shift]
+    ):
         raise not_over
     # The marks are read first, so a change that comes during the sums keeps its own.
     earlier = ledger.adjusted_by(month)
     marks = changed_months.read(connection, [month, *earlier])
     days: dict[str, list[DayFigures]] = defaultdict(list)
-    unreviewed = []
-    for day, pay in ledger.worked_out(people, first, last):
+    unreviewed, unsettled = [], []
+    for day, pay in ledger.worked_out(first, last):
         if day.under_way:
             raise not_over
+        if _may_still_change(day, now_ms):
+            unsettled.append((month, day.person.person_id))
         if item := item_of(day, pay):
             unreviewed.append(item)
         days[day.person.person_id].append(figures_of(day, pay, item))
@@ -55,7 +66,7 @@ def close(
         item for each in earlier for item in ledger.to_review(*months.days_of(each))
     ]
 
-    is_stored = closed_months.store(connection, month, author, days, adjustments)
+    is_stored = closed_months.store(connection, month, author, _undated(ledger), days, adjustments)
     if not is_stored or closed_months.all_closed(connection).keys() != {month, *ledger.closed}:
         raise RecordsError("Someone has closed or reopened a month meanwhile. Look again.")
     changed_months.clear(connection, marks)
@@ -63,8 +74,23 @@ def close(
     left = [
         (months.month_of(item.day.schedule.date), item.day.person.person_id) for item in waiting
     ]
-    changed_months.mark(connection, left)
+    changed_months.mark(connection, left + unsettled)
     return len(unreviewed)
+
+
+def _may_still_change(day: Day, now_ms: int) -> bool:
+    """Whether a passage that is yet to happen could become part of the day."""
+    last = day.stays[-1] if day.stays else None
+    if last and not last.exit:
+        return True
+    wait_ms = 2 * DAY_MS if last and not last.passages[-1].direction else 2 * SPELL_GAP_MS
+    return now_ms < max(day.schedule.end_ms, last.end_ms if last else 0) + wait_ms
+
+
+def _undated(ledger: Ledger) -> Undated:
+    rules, cameras = ledger.rules, queries.known_cameras(ledger.connection, ledger.rules)
+    zones = {name: str(site.timezone) for name, site in {**rules.sites, "": rules.usual}.items()}
+    return Undated(zones, [each.camera for each in cameras if not each.attendance])
 
 
 def reopen(connection: Connection, month: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import groupby
@@ -19,7 +19,7 @@ from records.attendance.queries import FAR_AROUND
 from records.payroll import closed_months
 from records.payroll.closed_months import Adjustment, ClosedMonth
 from records.payroll.figures import DayFigures, figures_of
-from records.payroll.pay import Pay, Premiums, pay_of
+from records.payroll.pay import Minutes, Pay, Premiums, pay_of
 from records.payroll.review import Item, item_of
 from records.roster.schedule import Calendar
 from records.settings import Rules
@@ -64,7 +64,7 @@ class Ledger:
                     ]
                 continue
             items = self._items[since, until] = []
-            for day, pay in self.worked_out(self.people, since, until):
+            for day, pay in self.worked_out(since, until):
                 if item := item_of(day, pay):
                     items.append(item)
                 found[day.person.person_id].append(figures_of(day, pay, item))
@@ -75,8 +75,8 @@ class Ledger:
         items = []
         for since, until, month in self._stretches(first, last):
             if (since, until) not in self._items:
-                people = self._changed_in(month) if month else self.people
-                days = self.worked_out(people, since, until)
+                ledger = self._as_closed(month) if month else self
+                days = ledger.worked_out(since, until)
                 self._items[since, until] = list(filter(None, (item_of(*each) for each in days)))
             items += self._items[since, until]
         return items
@@ -102,12 +102,9 @@ class Ledger:
             earlier.insert(0, month)
         return earlier
 
-    def worked_out(
-        self, people: Sequence[Person], first: date, last: date, *, filtered: bool = True
-    ) -> Iterator[tuple[Day, Pay]]:
+    def worked_out(self, first: date, last: date) -> Iterator[tuple[Day, Pay]]:
         """The days as the record has them now, whether or not their month is closed."""
-        wanted = self.wanted if filtered else None
-        people = self.ever_wanted(people, first, last) if wanted else people
+        wanted, people = self.wanted, self._ever_wanted(first, last)
         if not people:
             return
         # A week's overtime depends on its earlier days.
@@ -119,12 +116,12 @@ class Ledger:
                 if day.schedule.date >= first and (not wanted or wanted(day.department, day.sites)):
                     yield day, pay
 
-    def ever_wanted(self, people: Sequence[Person], first: date, last: date) -> list[Person]:
+    def _ever_wanted(self, first: date, last: date) -> list[Person]:
         """Those whose department and sites are wanted on any of the days."""
         history, dates, wanted = self.calendar.history, dates_from(first, last), self.wanted
         return [
             person
-            for person in people
+            for person in self.people
             if not wanted or any(wanted(*each) for each in history.places(person, dates))
         ]
 
@@ -140,11 +137,13 @@ class Ledger:
             run = [*map(months.days_of, group)]
             yield max(run[0][0], first), min(run[-1][1], last), month
 
-    def _changed_in(self, month: str) -> list[Person]:
-        if self.closed[month].is_final:
-            return []
-        marked = {each.person_id for each in changed_months.read(self.connection, [month])}
-        return [person for person in self.people if None in marked or person.person_id in marked]
+    def _as_closed(self, month: str) -> "Ledger":
+        """For the people who are marked in a closed month, and with the settings of its closing."""
+        closed = self.closed[month]
+        marks = () if closed.is_final else changed_months.read(self.connection, [month])
+        marked = {each.person_id for each in marks}
+        people = [person for person in self.people if None in marked or person.person_id in marked]
+        return replace(self, rules=closed.undated.applied_to(self.rules), people=people)
 
     @cached_property
     def _adjustments_paid(self) -> list[tuple[str, str, Adjustment]]:
@@ -152,26 +151,30 @@ class Ledger:
 
     def _changes_of(self, month: str) -> Iterator[tuple[str, Adjustment]]:
         """What a closed month comes to now, less what was paid in it and for it since."""
-        if not (people := self._changed_in(month)):
-            return
-        owed: dict[str, Counter[str]] = {person.person_id: Counter() for person in people}
-        places = {}
-        stored = closed_months.days_of(self.connection, month, queries.ids_if_few(people))
-        for who in owed.keys() & stored.keys():
-            for figures in stored[who]:
-                owed[who].subtract(figures.minutes)
-                places[who] = figures.department, figures.sites
+        ledger = replace(self._as_closed(month), wanted=None)
+        # By department and sites too, so that each report has the changes of its own days.
+        owed: dict[str, Counter[tuple[str, str, tuple[str, ...]]]]
+        owed = {person.person_id: Counter() for person in ledger.people}
+
+        def add(
+            who: str, place: Day | DayFigures | Adjustment, minutes: Minutes, sign: int
+        ) -> None:
+            for code, count in minutes.items() if who in owed else ():
+                owed[who][code, place.department or "", tuple(place.sites)] += sign * count
+
+        ids = queries.ids_if_few(ledger.people)
+        for who, days in closed_months.days_of(self.connection, month, ids).items():
+            for figures in days:
+                add(who, figures, figures.minutes, -1)
         for _, who, paid in self._adjustments_paid:
-            if paid.month == month and who in owed:
-                owed[who][paid.code] -= paid.minutes
-                places.setdefault(who, (paid.department, paid.sites))
-        for day, pay in self.worked_out(people, *months.days_of(month), filtered=False):
-            owed[day.person.person_id].update(pay.minutes)
-            places[day.person.person_id] = day.department, day.sites
-        for who, by_code in owed.items():
-            for code, minutes in sorted(by_code.items()):
-                if minutes:
-                    yield who, Adjustment(month, code, minutes, *places[who])
+            if paid.month == month:
+                add(who, paid, {paid.code: paid.minutes}, -1)
+        for day, pay in ledger.worked_out(*months.days_of(month)):
+            add(day.person.person_id, day, pay.minutes, 1)
+        for who, differences in owed.items():
+            for (code, department, sites), count in sorted(differences.items()):
+                if count:
+                    yield who, Adjustment(month, code, count, department or None, sites)
 
 
 def total_minutes(days: Iterable[DayFigures]) -> dict[str, int]:

@@ -87,15 +87,18 @@ def pay_of(days: Iterable[Day], premiums: Premiums) -> Iterator[tuple[Day, Pay]]
     """One person's days, in order and from the start of a week, each with its pay."""
     week, regular_min = None, 0
     for day in days:
-        rules = day.schedule.pay
-        room_min = None
-        if rules.weekly_overtime_after_min != "never":
-            start = day.schedule.date
-            start -= timedelta((start.weekday() - WEEK.index(rules.week_start)) % 7)
-            regular_min, week = regular_min if start == week else 0, start
-            room_min = max(rules.weekly_overtime_after_min - regular_min, 0)
-        pay = _work_pay(day, premiums, room_min) if day.stays else Pay({})
-        regular_min += pay.minutes.get(REGULAR, 0)
+        if not day.stays:
+            pay = Pay({})
+        else:
+            rules = day.schedule.pay
+            # The first of all dates is a Monday.
+            number = (day.schedule.date.toordinal() - 1 - WEEK.index(rules.week_start)) // 7
+            regular_min, week = regular_min if number == week else 0, number
+            limit = rules.weekly_overtime_after_min
+            pay = _work_pay(
+                day, premiums, None if limit == "never" else max(limit - regular_min, 0)
+            )
+            regular_min += pay.minutes.get(REGULAR, 0)
         if day.schedule.leave or day.schedule.is_holiday:
             _add_time_off(pay.minutes, day.schedule)
         yield day, pay

@@ -29,6 +29,7 @@ WITHOUT_PROPOSAL = {
     "gap": "nothing shows when the missing passage was",
     "unwatched": "nothing shows that they came",
     "outside_shift": "they were inside, but not during their shift",
+    "unknown_shift": "the settings have no such shift, so all time inside is paid as regular",
     "future": "check the clock of the camera's host",
 }
 

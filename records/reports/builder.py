@@ -71,7 +71,7 @@ class Reporter:
             case "review":
                 return [*map(day_rows.review_row, ledger.to_review(*period))]
             case "counted":
-                days = ledger.worked_out(self.people, *period)
+                days = ledger.worked_out(*period)
                 return [row for day, _ in days for row in day_rows.counted_rows(day)]
             case "passages" | "denials" | "spoofs" | "corrections":
                 rows: Sequence[Row] = getattr(EventRows(ledger, self.selection), kind)()

@@ -84,12 +84,14 @@ def pay_rows(
     period: tuple[date, date],
 ) -> Iterator[PayRow]:
     """The period's own minutes, and then the adjustments of closed months."""
-    lines: list[tuple[str | None, str, int, str | None]] = [
-        (None, code, minutes, days[-1].department) for code, minutes in total_minutes(days).items()
-    ]
-    lines += [each[:4] for each in adjustments]
+    lines = Counter({("", code): minutes for code, minutes in total_minutes(days).items()})
+    for each in adjustments:
+        lines[each.month, each.code] += each.minutes
+    names = (each.department for each in days or adjustments if each.department)
+    department = ", ".join({name.casefold(): name for name in names}.values()) or None
     first, last = map(str, period)
-    for month, code, minutes, department in sorted(lines, key=_order):
+    for month, code in sorted(filter(lines.get, lines), key=_order):
+        minutes = lines[month, code]
         sign, (hours, rest) = "-" if minutes < 0 else "", divmod(abs(minutes), 60)
         yield PayRow(
             person.person_id,
@@ -102,7 +104,7 @@ def pay_rows(
             minutes,
             _hours(minutes),
             f"{sign}{hours}:{rest:02}",
-            month,
+            month or None,
         )
 
 
@@ -146,9 +148,9 @@ def _pay_columns(minutes: pay.Minutes, pending_min: int) -> PayColumns:
     )
 
 
-def _order(line: tuple[str | None, str, int, str | None]) -> tuple[object, ...]:
-    month, code = line[:2]
-    return month or "", not pay.is_paid(code), code != pay.REGULAR, code != pay.OVERTIME, code
+def _order(line: tuple[str, str]) -> tuple[object, ...]:
+    month, code = line
+    return month, not pay.is_paid(code), code != pay.REGULAR, code != pay.OVERTIME, code
 
 
 @lru_cache(maxsize=4096)

@@ -18,6 +18,12 @@ MAX_SHEET_ROWS = 1_048_575
 DAY_MIN = 1440
 DATES = ("date", "first_day", "last_day")
 TIMES = ("first_in", "last_out", "time", "made", "since", "last_seen")
+SPARSE = (
+    *("estimated_min", "proposed_min", "overtime_min", "pending_overtime_min", "call_out_min"),
+    *("night_min", "weekend_min", "holiday_min", "paid_leave_min", "unpaid_leave_min"),
+)
+"""These are mostly 0. A sheet leaves that out, which is easier to read and quicker to write."""
+
 NUMBER_FORMATS = {
     **dict.fromkeys(DATES, "yyyy-mm-dd"),
     **dict.fromkeys(TIMES, "yyyy-mm-dd hh:mm:ss"),
@@ -89,6 +95,8 @@ def _columns_of(report: Report) -> dict[str, Sequence[Any]]:
             columns[name] = [text and date.fromisoformat(text) for text in values]
         elif name == "duration":
             columns[name] = [minutes and minutes / DAY_MIN for minutes in columns["minutes"]]
+        elif name in SPARSE:
+            columns[name] = [each or None for each in values]
         else:
             columns[name] = values
     return columns

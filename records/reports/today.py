@@ -149,7 +149,13 @@ class Now:
     def _attendance(self) -> Attendance:
         ledger, today = self.ledger, self._usual_today
         return queries.load(
-            ledger.connection, ledger.calendar, ledger.people, today, today, ledger.now_ms
+            ledger.connection,
+            ledger.calendar,
+            ledger.people,
+            today,
+            today,
+            ledger.now_ms,
+            is_brief=True,
         )
 
     @cached_property

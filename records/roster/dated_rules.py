@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import date
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -74,16 +74,22 @@ def load(connection: Connection) -> RuleBook:
 
 
 def record(
-    connection: Connection, wanted: Mapping[str, Dated], read_ms: int, today: date
+    connection: Connection,
+    wanted: Mapping[str, Dated],
+    read_ms: int,
+    today: date,
+    *,
+    is_whole: bool = True,
 ) -> list[Version]:
-    """Stores a version of each table that is new, edited or removed, and returns those versions.
+    """Stores a version of each table that is new or edited, and returns those versions.
 
-    `read_ms` is when the settings were read. They undo no edit that was recorded after that, so a
-    service that has yet to reload does not take back what a command has recorded.
+    If the settings are whole, a table that they lack is removed. `read_ms` is when they were read.
+    They undo no edit that was recorded after that, so a service that has yet to reload does not
+    take back what a command has recorded.
     """
     stored, made_ms, added = load(connection).versions, now_ms(), []
     is_first_time = not stored
-    for name in sorted({*wanted, *stored}):
+    for name in sorted({*wanted, *stored} if is_whole else wanted):
         table, last = wanted.get(name), stored[name][0] if stored[name] else None
         content = table.model_dump_json(exclude_unset=True) if table else None
         if last and (last.content == content or read_ms < last.made_ms <= made_ms):
@@ -91,13 +97,28 @@ def record(
         # A new shift or rota only concerns those who were given its name, so it may reach back.
         is_named = name.startswith(("shifts.", "rotas.")) and name != f"shifts.{DEFAULT_SHIFT}"
         usual = date.min if is_first_time or (is_named and not last) else today
-        first_day = max(_dates_in(table) - _dates_in(last.table if last else None), default=usual)
-        added.append(Version(name, last.version + 1 if last else 1, first_day, content, made_ms))
+        version = last.version + 1 if last else 1
+        if last and _without_dates(last.table) == _without_dates(table):
+            # Only `since` was edited, which moves the last edit.
+            usual, version = last.first_day, last.version
+            columns = tables.rules.c
+            connection.execute(
+                tables.rules.delete().where(columns.name == name, columns.version == version)
+            )
+            changed_months.mark_days(connection, [(None, last.first_day, date.max)])
+        used = {day for day in _dates_in(last.table if last else None) if day <= today}
+        first_day = max(_dates_in(table) - used, default=usual)
+        added.append(Version(name, version, first_day, content, made_ms))
     if added:
         insert_new(connection, tables.rules, [asdict(each) for each in added])
         earliest = min(each.first_day for each in added)
         changed_months.mark_days(connection, [(None, earliest, date.max)])
     return added
+
+
+def _without_dates(table: Dated | None) -> dict[str, Any] | None:
+    dates: Any = {"since": True, "pay": {"since"}}
+    return table.model_dump(exclude_unset=True, exclude=dates) if table else None
 
 
 def _dates_in(table: Dated | None) -> set[date]:

@@ -105,11 +105,12 @@ class Calendar:
                     break
             else:
                 days.append(self._usual("", site, day, None))
+        usual = days.copy()
         for fact in (*history.of(who, "leave"), *absences):
             for day in dates_from(max(fact.first_day, dates[0]), min(fact.last_day, dates[-1])):
                 if fact.subject == "leave" or history.fact_on(who, "shift", day) is fact:
                     index = (day - dates[0]).days
-                    days[index] = _with_leave(days[index], fact.value, leave_of(fact))
+                    days[index] = _with_leave(days[index], usual[index], fact.value, leave_of(fact))
         return days
 
     def _usual_day(
@@ -191,12 +192,12 @@ def _joined(spans: list[Span]) -> list[Span]:
     return joined
 
 
-def _with_leave(day: ScheduledDay, name: str, leave: Leave) -> ScheduledDay:
+def _with_leave(day: ScheduledDay, usual: ScheduledDay, name: str, leave: Leave) -> ScheduledDay:
     """Takes the leave off what is left of the day's work. A day off or a holiday uses none."""
-    if day.off:
+    if day.off or (leave.half and any(each.leave.half == leave.half for each in day.leave)):
         return day
     parts, spare_ms, left_min = day.parts, day.spare_ms, 0
-    span = _span_of(leave, day)
+    span = _span_of(leave, usual)
     if span and parts:
         parts = without(parts, *span)
         left_min = max(day.payable_min(parts) - spare_ms // MINUTE_MS, 0)

@@ -367,7 +367,9 @@ def test_a_refusal_has_the_same_words_and_leaves_nothing(
 def test_every_route_that_changes_something_is_tried_above(make_side):
     def is_tried(method, path):
         pattern = re.sub("{.*?}", "[^/]+", f"{method.upper()} {path.removeprefix(API)}")
-        return any(re.fullmatch(pattern, change.request.partition("?")[0]) for change in CHANGES.values())
+        return any(
+            re.fullmatch(pattern, change.request.partition("?")[0]) for change in CHANGES.values()
+        )
 
     untried = {
         operation["operationId"]

@@ -198,7 +198,8 @@ def test_corrections_flow_into_lateness_and_totals_and_leave_the_original(redis,
     added = workplace.record(
         corrections.add, "ana", at(f"{MONDAY}T09:15"), "in", "kim", "side door"
     )
-    workplace.record(corrections.excuse, "ana", date(2026, 3, 3), BERLIN, "kim", "dentist")
+    excuse = corrections.decision("excuse", "ana", date(2026, 3, 3), BERLIN, "", "kim", "dentist")
+    workplace.record(corrections.store_one, excuse)
     [totals] = workplace.report("totals", last="2026-03-04")
     assert [totals[key] for key in ("hours", "late_min", "late", "off", "absent")] == [
         7.75,

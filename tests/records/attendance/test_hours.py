@@ -98,7 +98,8 @@ DAYS = {
     "the same, over days off": ("guard", "08:00 in, Fri 08:00 out", "incomplete", None, 0),
     "the same, by their habit": (
         "",
-        "08:00 in, Tue 16:00 out, Wed 08:00 in, 16:00 out, Thu 08:00 in, 16:00 out",
+        "2026-02-26 08:00 in, 16:00 out, 2026-02-27 08:00 in, 16:00 out, "
+        "Mon 08:00 in, Tue 16:00 out",
         "incomplete",
         None,
         0,

@@ -5,13 +5,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from common.errors import UsageError
 from common.months import month_of
 from common.times import today_in
 from doorpost.actions import backups, calendar, corrections, erasure, months, restoring, rules
 from doorpost.actions.accounts import read_audit_log
-from records import retention
+from doorpost.settings import Settings
+from records import changed_months, retention
 from records.database import tables
 from records.errors import RecordsError
+from records.payroll import closing
+from records.scope import Scope
 from records.settings import RecordsSettings
 from tests.support.firm import SETTINGS, WHY, day_of
 from tests.support.records import BERLIN, column, ms
@@ -58,9 +62,11 @@ def test_an_edit_leaves_old_reports_as_they_were(firm, edited):
 
 def test_a_command_without_the_settings_file_goes_by_the_stored_rules(firm):
     before = rules.list_rules(firm.host)
-    firm.configure(usual="")
+    firm.host.settings = Settings(**firm.host.settings.model_dump(include={"timezone", "data_dir"}))
     assert rules.list_rules(firm.host) == before
     assert firm.day("scheduled_hours") == 8
+    with pytest.raises(UsageError, match="needs your settings file"):
+        close(firm)
 
 
 def test_since_dates_only_the_edit_that_sets_it(firm):
@@ -187,3 +193,68 @@ def test_a_closed_month_is_in_a_backup_and_goes_with_its_erased_person(firm, tmp
     assert (everything(firm), firm.pay("2026-04"), rules.list_rules(firm.host)) == before
     erasure.erase(firm.host, "kim", "ana")
     assert b"ana" not in (firm.host.settings.data_dir / "records.sqlite").read_bytes()
+
+
+def close_at(firm, time):
+    host = firm.host
+    host.recorder().catch_up()
+    settings, people = rules.current_rules(host), host.gallery.people()
+    with host.database.begin() as connection:
+        closing.close(connection, settings, people, "2026-03", "kim", ms(time), force=True)
+
+
+def test_a_month_is_not_over_before_the_last_night_of_its_westernmost_site(firm):
+    firm.configure('[sites.west]\ntimezone = "America/Los_Angeles"')
+    firm.imports("id,shift,sites\nbo,night,west")
+    with pytest.raises(RecordsError, match="not over"):
+        close_at(firm, "2026-04-01T06:00")
+    close_at(firm, "2026-04-01T18:00")
+
+
+def test_an_exit_that_comes_live_after_the_closing_is_paid(firm, monkeypatch):
+    firm.hires("", "bo")
+    firm.passes("2026-03-31 20:00 in", "bo")
+    firm.decides("keep")
+    close_at(firm, "2026-04-01T13:00")
+    monkeypatch.setattr(changed_months, "LATE_MS", 10**15)  # so that the exit is not late
+    firm.passes("2026-04-01 14:00 out", "bo")
+    assert firm.pay("2026-04")["regular 2026-03"] == 1080
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        SETTINGS.replace("Europe/Berlin", "Europe/Lisbon"),
+        SETTINGS + '[cameras.in]\nurl = "rtsp://127.0.0.1/a"\nattendance = false',
+    ],
+    ids=["time zone", "camera"],
+)
+def test_a_setting_without_a_date_takes_no_closed_pay_back(firm, edited):
+    close(firm)
+    firm.configure(usual=edited)
+    firm.leave("Fri")
+    assert firm.pay("2026-04") == {"leave:leave 2026-03": 480}
+
+
+def test_an_edit_of_since_alone_moves_the_edit_and_a_future_one_keeps_counting(firm):
+    firm.configure(usual=dated("2026-02-01"))
+    assert firm.pay() == {"regular": 900}
+    firm.configure(usual=dated("2126-02-01"))
+    assert firm.pay() == {"regular": 960}
+    firm.configure(usual=dated("2126-02-01").replace("break_min = 60", "break_min = 90"))
+    days = [each.since for each in rules.list_rules(firm.host) if each.name == "shifts.day"]
+    assert days == [day_of("2126-02-01"), day_of("2126-02-01"), None]
+
+
+def test_an_adjustment_and_a_leave_belong_to_the_department_of_their_day(firm):
+    firm.imports("id,department\nana,Sales", since=day_of("2026-03-16"))
+    close(firm)
+    assert firm.report("payroll", "2026-03")[0]["department"] == "Stores, Sales"
+    leave = firm.leave("2026-03-13", "2026-03-17", type="sick")
+    whole = firm.host
+    for department, minutes in (("Stores", 480), ("Sales", 960)):
+        firm.host = whole.limited_to(Scope((department,)))
+        assert firm.pay("2026-04") == {"leave:sick 2026-03": minutes}
+        assert calendar.list_entries(firm.host) == [leave]
+        with pytest.raises(RecordsError, match="no leave"):
+            calendar.remove_entry(firm.host, "kim", leave.id)

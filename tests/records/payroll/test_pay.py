@@ -210,3 +210,27 @@ def test_a_rota_repeats_and_one_of_its_days_can_be_changed(firm):
 def test_a_bad_rule_is_refused_with_its_cause(firm, toml, message):
     with pytest.raises(UsageError, match=message):
         firm.configure(toml)
+
+
+@pytest.mark.parametrize("shift", ["day", ""])
+def test_of_two_bookings_for_one_half_the_later_wins(firm, shift):
+    firm.hires(shift)
+    for kind in ("unpaid", "sick"):
+        firm.leave("Mon", type=kind, half="second")
+    assert (firm.pay(), firm.day("status")) == ({"leave:sick": 240}, "absent")
+
+
+def test_a_day_on_another_shift_counts_toward_the_week(firm):
+    firm.configure(
+        'long = {start = "08:00", end = "18:00", pay = {weekly_overtime_after_min = 900}}'
+    )
+    firm.hires("long")
+    calendar.change_shift(firm.host, "kim", "ana", "08:00-18:00", day_of("Mon"), day_of("Mon"))
+    firm.passes("08:00 in, 18:00 out, Tue 08:00 in, 18:00 out")
+    assert firm.pay() == {"regular": 900, "overtime": 300}
+
+
+def test_a_day_on_a_shift_that_the_settings_lack_is_in_the_review(firm):
+    firm.hires("renamed")
+    firm.passes("07:00 in, 16:30 out")
+    assert firm.day("review") == "unknown_shift"

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("closed_ms", sa.BigInteger(), nullable=False),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("is_final", sa.Boolean(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
     )
     op.create_table(
         "closed_days",
