@@ -1,11 +1,13 @@
 """A simulated month on mixed rotas: how near pay comes to the truth when passages are missed."""
 
 import argparse
+import json
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +17,7 @@ from uuid import uuid4
 from bench import workforce
 from bench.workforce import DAYS, DIRECTED, HOLIDAY, MONTH, UNDIRECTED, TrueDay, Worker
 from common.months import days_of
-from common.times import DAY_MS
+from common.times import DAY_MS, iso_utc
 from doorpost.actions import calendar, reporting, review
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.installation import Installation
@@ -115,9 +117,12 @@ def _record(
                 dropped.add((worker.person_id, time_s))
                 continue
             direction = way if worker.site == DIRECTED else None
-            row = {"id": str(uuid4()), "type": "recognized", "person_id": worker.person_id}
-            row |= {"camera": direction or "gate", "site": worker.site, "json": "{}".ljust(380)}
-            rows.append({**row, "time_ms": 1000 * time_s, "direction": direction})
+            event = {"id": str(uuid4()), "type": "recognized", "person_id": worker.person_id}
+            event |= {"camera": direction or "gate", "site": worker.site}
+            time = iso_utc(datetime.fromtimestamp(time_s, UTC))
+            # As long as a camera's event.
+            text = json.dumps({**event, "time": time, "direction": direction}).ljust(380)
+            rows.append({**event, "time_ms": 1000 * time_s, "direction": direction, "json": text})
     rows.sort(key=lambda row: row["time_ms"])
     span_ms = rows[0]["time_ms"] - DAY_MS, rows[0]["time_ms"] + (len(DAYS) + 2) * DAY_MS
     cameras = [

@@ -168,9 +168,7 @@ def _attendance(part: Span, rng: random.Random) -> Span:
 
 
 def _flexible_day(day: date, lunches_out: float, rng: random.Random) -> TrueDay:
-    if day == HOLIDAY:
-        return TrueDay(day, payable_min=480)
-    if day.weekday() > 4 or rng.random() < 0.02:
+    if day == HOLIDAY or day.weekday() > 4 or rng.random() < 0.02:
         return TrueDay(day)
     came = at(day, time(7, 30)) + rng.randrange(2 * HOUR)
     left = came + rng.randrange(7 * HOUR, 9 * HOUR + 30 * MINUTE)

@@ -60,7 +60,8 @@ class PayRules(Dated, frozen=True):
     overtime_approval: bool = False
     night: HoursText = "22:00-06:00"
     weekend: Days = WEEK[5:]
-    holidays: Paid = "paid"
+    holidays: Literal["shift", "paid", "unpaid"] = "shift"
+    """With `shift`, a holiday is paid only to those who have one."""
     day_min: int = Field(480, ge=1, le=1440)
     """The usual day of someone without a shift, for their leave and their estimates."""
     break_min: MinutesOfDay = 0

@@ -6,18 +6,21 @@ from datetime import date, datetime, time, timedelta
 from typing import Literal
 
 from common.errors import UsageError
-from common.times import YEARS, dates_from, today_in, unix_ms
+from common.times import YEARS, dates_from, now_ms, today_in, unix_ms
 from doorpost.actions.rules import current_rules
 from doorpost.actions.visibility import require_person, require_unlimited
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person
+from records.attendance import corrections
 from records.attendance.queries import load_calendar
 from records.database.backend import Transaction
+from records.payroll.ledger import Ledger
 from records.roster import dated_facts
 from records.roster.dated_facts import ALL_SITES, BOOKED, DatedFact
 from records.roster.leave import Half, Leave, leave_of, type_in
 from records.roster.public_holidays import public_holidays
+from records.work_rules import shift_names
 
 MAX_NAME_CHARS = 200
 MAX_DAYS = 3660
@@ -58,6 +61,8 @@ def list_entries(
     host: Installation, first: date = date.min, last: date = date.max, *, wholly: bool = False
 ) -> list[Entry]:
     """Those that touch the period and the caller's limit, or lie `wholly` within that limit."""
+    if last < first:
+        raise UsageError("The last day lies before the first. Check both dates.")
     people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
         facts = [
@@ -122,10 +127,13 @@ def change_shift(
     person = require_person(host, person_id, *_dates(first, last))
     rules, shift = current_rules(host), shift.strip()
     if shift.casefold() != "off" and not rules.knows_shift(shift):
+        if shift.casefold() == "leave":
+            raise UsageError("Book leave as leave, and not as a shift.")
+        if shift_names(shift, rules.shifts):
+            raise UsageError(f"The hours of {shift!r} overlap each other.")
         choices = suggestion(shift, [*rules.shifts, *rules.rotas, "off"])
         raise UsageError(
-            f"There is no shift {shift!r}. {choices} You can also give hours, as in 10:00-14:00, "
-            "or join shifts that do not overlap with +."
+            f"There is no shift {shift!r}. {choices} Or give hours, as in 10:00-14:00."
         )
     fact = DatedFact(person.person_id, "shift", shift, first, last, detail=BOOKED)
     with host.database.begin() as connection:
@@ -227,9 +235,25 @@ def _add(
     holding = history.fact_on(fact.person_id, fact.subject, fact.first_day)
     if holding and holding == fact:
         return holding
+    if fact.person_id:
+        _void_estimates(host, actor, fact, connection)
     dated_facts.add(connection, [fact])
     host.audit(actor, action, fact.person_id, _days(fact), connection)
     return fact
+
+
+def _void_estimates(
+    host: Installation, actor: str, fact: DatedFact, connection: Transaction
+) -> None:
+    """They were made for the old schedule. Their days return to the review if they need to."""
+    person, rules = host.gallery.require(str(fact.person_id)), host.settings.rules()
+    last = min(fact.last_day, today_in(host.timezone_of(person)))
+    if fact.first_day > last:
+        return
+    days = Ledger(connection, rules, [person], now_ms()).worked_out(fact.first_day, last)
+    for each in [each for day, _ in days for stay in day.stays for each in stay.passages]:
+        if each.source == "estimate":
+            corrections.void(connection, each.id, actor, f"the day's {fact.subject} changed")
 
 
 def _entry(fact: DatedFact, person: Person | None) -> Entry:

@@ -10,6 +10,7 @@ from common.times import dates_from, now_ms, today_in
 from doorpost.actions.rules import current_rules
 from doorpost.actions.visibility import require_person
 from doorpost.installation import Installation
+from doorpost.settings import suggestion
 from gallery.people import Person, clean_id
 from records.reports import day_rows
 from records.reports.builder import Report, Reporter
@@ -17,6 +18,7 @@ from records.reports.one_day import OneDay, one_day
 from records.reports.rows import DayRow, Kind, TotalRow
 from records.reports.selection import Selection
 from records.reports.today import Current, Group, Now
+from records.roster import dated_facts
 
 WORKBOOK: Sequence[Kind] = ("days", "totals", "review")
 """The sheets of a workbook of attendance."""
@@ -65,8 +67,20 @@ def reporter_of(host: Installation, selection: Selection) -> Iterator[Reporter]:
         yield reporter
 
 
+def require_department(host: Installation, name: str | None) -> None:
+    """Refuses a mistyped name, which would seem to have nothing to pay."""
+    # A limited account must not learn which other departments exist.
+    if name and not host.scope.is_limited:
+        with host.database.connect() as connection:
+            known = dated_facts.departments(connection)
+        if name.casefold() not in map(str.casefold, known):
+            raise UsageError(f"There is no department {name!r}. {suggestion(name, known)}")
+
+
 def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selection) -> list[Report]:
     """For the screen. The console asks all day long, so this leaves no audit entry."""
+    if "payroll" in kinds:
+        require_department(host, selection.department)
     with reporter_of(host, selection) as reporter:
         return reporter.reports(kinds)
 

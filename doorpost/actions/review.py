@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from common.errors import ServiceError, UsageError
-from doorpost.actions.reporting import Finds, reporter_of
+from doorpost.actions.reporting import Finds, reporter_of, require_department
 from doorpost.actions.rules import require_usual_settings
 from doorpost.installation import Installation
 from records.attendance import corrections
@@ -15,10 +15,10 @@ from records.payroll.review import Item
 from records.reports.selection import Selection
 
 Verdict = Literal["accept", "keep"]
-"""To carry out the proposal, or to leave the day as it is and pay only what is certain."""
+"""To carry out the proposal, or to leave the day as it is and pay it as it stands."""
 
-RISKY = "spoof", "long_stay"
-"""A refused face may be a colleague with a photo, and a long stay may hide a night at home."""
+RISKY = "spoof", "long_stay", "unwatched"
+"""Their proposals could pay someone who stayed at home."""
 
 REASONS = {"accept": "accepted the proposal", "keep": "kept the day as it is"}
 
@@ -33,6 +33,7 @@ class Outcome:
 
 def list_queue(host: Installation, selection: Selection, finds: Finds | None = None) -> list[Item]:
     with reporter_of(host, selection) as reporter:
+        require_department(host, selection.department)
         items = reporter.ledger.to_review(selection.first, selection.last)
     return [
         item

@@ -22,7 +22,16 @@ app = typer.Typer(no_args_is_help=True, help="The days that need a person, and t
 Person = Annotated[str | None, typer.Argument(metavar="[PERSON_ID]")]
 OneDay = Annotated[str | None, typer.Argument(metavar="[DATE]")]
 OfCause = Annotated[Cause | None, typer.Option(help="Only the days with this cause.")]
-SHOWN = ("person_id", "name", "date", "review", "hours", "proposal", "proposed_min", "evidence")
+SHOWN = (
+    "person_id",
+    "name",
+    "date",
+    "review",
+    "payable_min",
+    "proposal",
+    "proposed_min",
+    "evidence",
+)
 
 
 @app.command("list")
@@ -81,12 +90,12 @@ def decide(
     if outcome.passed_over:
         note(
             f"Days passed over: {outcome.passed_over:,}. They have no proposal, or their cause "
-            "is spoof or long_stay, which you must name. See `doorpost review list`."
+            "is spoof, long_stay or unwatched, which you must name. See `doorpost review list`."
         )
 
 
 app.command("accept", help="Carry out the proposal, so that its estimate is paid.")(decide)
-app.command("keep", help="Leave the day as it is, and pay only what is certain.")(decide)
+app.command("keep", help="Leave the day as it is, and pay it as it stands.")(decide)
 
 
 def _selection(

@@ -66,7 +66,9 @@ class Day(NamedTuple):
 
 def check_period(first: date, last: date) -> None:
     """Raises RecordsError for a period that runs backwards, is too long, or is out of range."""
-    if not 0 <= (last - first).days < MAX_DAYS or first.year not in YEARS or last.year not in YEARS:
+    if first.year not in YEARS or last.year not in YEARS:
+        raise RecordsError(f"Give a year from {YEARS[0]} to {YEARS[-1]}.")
+    if not 0 <= (last - first).days < MAX_DAYS:
         raise RecordsError(
             f"A period runs from its first day to its last, for {MAX_DAYS} days at most."
         )

@@ -166,7 +166,7 @@ class Estimator:
     def _unseen(
         self, span: Span, entry: Guess | None, exit: Guess | None, is_likely: bool
     ) -> Proposal:
-        """A stay in the span, if it is likely or a hint or an outage speaks for it.
+        """A stay in the span, if it is likely, a hint speaks for it, or outages hide all of it.
 
         Without an entry or an exit, it lengthens the stay that it touches.
         """
@@ -184,7 +184,8 @@ class Estimator:
         start_ms = came.time_ms if came else span[0]
         left = exit and self._missing("out", exit, [h for h in hints if h.time_ms > start_ms])
         found = [each for each in (came, left) if each]
-        if is_likely or any(each.outage or isinstance(each.basis, Hint) for each in found):
+        is_hidden = bool(found) and all(each.outage for each in found)
+        if is_likely or is_hidden or any(isinstance(each.basis, Hint) for each in found):
             return Proposal(found, (left.time_ms if left else span[1]) - start_ms)
         return NO_PROPOSAL
 

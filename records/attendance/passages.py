@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from common.times import MINUTE_MS
-from records.roster.schedule import MARGIN_MS
+from common.times import HOUR_MS, MINUTE_MS
 
 SAME_PASSAGE_MS = 2 * MINUTE_MS
 """Closer sightings are one passage, as when two cameras share a door."""
 
 REPEAT_MS = 15 * MINUTE_MS
 """A second entry or exit this soon is someone who turned back, and leaves no gap worth a review."""
+
+OTHER_DAY_MS = 8 * HOUR_MS
 
 Source = Literal["camera", "trusted", "estimate", "schedule"]
 """`trusted` is a punch, or a time that a person has entered or confirmed. `estimate` is an approved
@@ -46,7 +47,8 @@ def without_repeats(passages: Iterable[Passage]) -> list[Passage]:
     kept: list[Passage] = []
     last = None
     for passage in passages:
-        if last and passage.time_ms - last.time_ms <= MARGIN_MS and (one := _as_one(last, passage)):
+        is_a_pair = last and last.direction and passage.direction not in (None, last.direction)
+        if last and not is_a_pair and (one := _as_one(last, passage)):
             last = kept[-1] = one
         else:
             kept.append(last := passage)
@@ -58,11 +60,12 @@ def _as_one(first: Passage, second: Passage) -> Passage | None:
     if not (first.direction and second.direction):
         if gap_ms >= SAME_PASSAGE_MS:
             return None
-    elif first.direction != second.direction:
-        return None
     elif (first.source == "estimate") != (second.source == "estimate"):
-        # The real passage has turned up, as from a scan of the footage.
-        return second if first.source == "estimate" else first
+        # The real passage has turned up. Only one that lies outside the estimated stay, and far
+        # from it, may be another day's.
+        real = second if first.source == "estimate" else first
+        is_outside = real is (second if real.direction == "out" else first)
+        return None if is_outside and gap_ms > OTHER_DAY_MS else real
     elif gap_ms > REPEAT_MS:
         return None
     one = second if second.direction and not first.direction else first

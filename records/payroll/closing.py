@@ -1,6 +1,6 @@
 """Closing a month, which freezes its figures, and reopening it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -56,24 +56,22 @@ def close(
         if item := item_of(day, pay):
             unreviewed.append(item)
         days[day.person.person_id].append(figures_of(day, pay, item))
-    if unreviewed and not force:
+    # A change to a closed month can open a gap, which this month's adjustment would deduct.
+    unreviewed += [item for each in earlier for item in ledger.to_review(*months.days_of(each))]
+    left = [(months.month_of(i.day.schedule.date), i.day.person.person_id) for i in unreviewed]
+    if left and not force:
+        counts = ", ".join(f"{n:,} in {each}" for each, n in Counter(m for m, _ in left).items())
         raise RecordsError(
-            f"Days of {month} that are still to review: {len(unreviewed):,}. Accept or keep each. "
+            f"Days are still to review: {counts}. Accept or keep each. "
             "Or force the closing: what you accept later is then paid as an adjustment."
         )
     adjustments = ledger.adjustments(month)
-    waiting = unreviewed + [
-        item for each in earlier for item in ledger.to_review(*months.days_of(each))
-    ]
 
     is_stored = closed_months.store(connection, month, author, _undated(ledger), days, adjustments)
     if not is_stored or closed_months.all_closed(connection).keys() != {month, *ledger.closed}:
         raise RecordsError("Someone has closed or reopened a month meanwhile. Look again.")
     changed_months.clear(connection, marks)
     # A closed month shows in the review only for those who are marked.
-    left = [
-        (months.month_of(item.day.schedule.date), item.day.person.person_id) for item in waiting
-    ]
     changed_months.mark(connection, left + unsettled)
     return len(unreviewed)
 

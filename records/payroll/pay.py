@@ -29,6 +29,9 @@ INCLUDED = NIGHT, WEEKEND, HOLIDAY, CALL_OUT, ESTIMATED
 
 OF_WORK = frozenset((REGULAR, OVERTIME, *INCLUDED))
 
+OVERRUN_MIN = 15
+"""Working this far into a leave does not shorten it."""
+
 Minutes = dict[str, int]
 """By pay code, without those that have none."""
 
@@ -163,7 +166,9 @@ def _without_waiting(spans: list[Span], day: Day) -> list[Span]:
         spans = without(spans, spans[0][0], parts[0][0])
     for (_, end_ms), (start_ms, _) in pairwise(parts):
         for came_ms, left_ms in spans:
-            if came_ms < start_ms < left_ms and (is_unpaid or came_ms < end_ms):
+            is_early = is_unpaid and end_ms <= came_ms < start_ms < left_ms
+            stayed = came_ms < end_ms and left_ms > (end_ms + start_ms) // 2
+            if is_early or stayed:
                 spans = without(spans, max(came_ms, end_ms), start_ms)
     return spans
 
@@ -203,23 +208,25 @@ def _between_sightings_ms(day: Day) -> int:
 
 
 def _daily_limit_min(schedule: ScheduledDay, worked_min: int) -> int:
-    """Work beyond this is overtime. On a holiday or a day of leave, the usual day is regular."""
+    """Work beyond this is overtime. On a holiday or with leave, the usual day is still regular."""
     limit = schedule.pay.daily_overtime_after_min
     if isinstance(limit, int):
         return limit
     if limit == "never" or not schedule.has_shift:
         return worked_min
-    return schedule.usual_min if schedule.off else schedule.scheduled_min
+    return schedule.usual_min
 
 
 def _add_time_off(minutes: Minutes, schedule: ScheduledDay) -> None:
-    """Adds leave and a holiday's pay. Work on a day that was wholly off takes their place."""
-    worked_min = minutes.get(REGULAR, 0) if schedule.off else 0
+    """Adds leave and a holiday's pay. Work that is done in their time takes their place."""
+    worked_min = minutes.get(REGULAR, 0) - schedule.scheduled_min
+    worked_min = worked_min if worked_min > OVERRUN_MIN else 0
     off = [
         ((PAID_LEAVE if each.leave.paid else UNPAID_LEAVE) + each.leave.type, each.minutes)
         for each in schedule.leave
     ]
-    if schedule.is_holiday and schedule.pay.holidays == "paid":
+    paid_if = ("paid", "shift") if schedule.has_shift else ("paid",)
+    if schedule.is_holiday and schedule.pay.holidays in paid_if:
         off.append((PUBLIC_HOLIDAY, schedule.usual_min))
     for code, count in off:
         if count > worked_min:

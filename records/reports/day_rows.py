@@ -50,7 +50,15 @@ def review_row(item: Item) -> ReviewRow:
     row = day_row(item.day.person, figures_of(item.day, item.pay, item))
     shared = row[: DayRow._fields.index("note") + 1]
     return ReviewRow._make(
-        (*shared, item.cause, item.proposal(), row.proposed_min, item.evidence(), item.id)
+        (
+            *shared,
+            row.payable_min,
+            item.cause,
+            item.proposal(),
+            row.proposed_min,
+            item.evidence(),
+            item.id,
+        )
     )
 
 

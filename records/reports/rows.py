@@ -72,6 +72,7 @@ class ReviewRow(NamedTuple):
     department: str | None
     shift: str | None
     note: str | None
+    payable_min: int
     review: Cause
     proposal: str | None
     proposed_min: int

@@ -10,7 +10,7 @@ from datetime import date
 from typing import Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from common.times import now_ms
 from gallery.people import Person
@@ -118,6 +118,13 @@ def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
         raise RecordsError("The last day lies before the first. Check both dates.")
     insert_new(connection, tables.terms, [vars(fact) for fact in facts])
     _mark_changed(connection, facts)
+
+
+def departments(connection: Connection) -> set[str]:
+    """All that anyone has ever had."""
+    columns = tables.terms.c
+    query = select(columns.value).where(columns.subject == "department", columns.value != "")
+    return set(connection.scalars(query.distinct()))
 
 
 def booked(connection: Connection) -> list[DatedFact]:

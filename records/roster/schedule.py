@@ -99,12 +99,13 @@ class Calendar:
         days = []
         for day, sites in zip(dates, history.each_day(who, "sites", dates), strict=True):
             site = sites.partition(" ")[0] if sites else person.sites[0]
-            for fact in shifts:
-                if fact.first_day <= day <= fact.last_day:
-                    days.append(self._usual(fact.value, site, day, _few_days(fact)))
-                    break
-            else:
-                days.append(self._usual("", site, day, None))
+            holding = [fact for fact in shifts if fact.first_day <= day <= fact.last_day]
+            if not holding:
+                days.append(self._usual("", "", site, day, None))
+                continue
+            regular = (fact.value for fact in holding if fact.last_day == date.max)
+            replaced = next(regular, "") if holding[0].last_day != date.max else ""
+            days.append(self._usual(holding[0].value, replaced, site, day, _few_days(holding[0])))
         usual = days.copy()
         for fact in (*history.of(who, "leave"), *absences):
             for day in dates_from(max(fact.first_day, dates[0]), min(fact.last_day, dates[-1])):
@@ -114,9 +115,17 @@ class Calendar:
         return days
 
     def _usual_day(
-        self, value: str, site_name: str, day: date, few_days: tuple[date, date] | None
+        self,
+        value: str,
+        replaced: str,
+        site_name: str,
+        day: date,
+        few_days: tuple[date, date] | None,
     ) -> ScheduledDay:
-        """The day of anyone with this shift or rota at this site, before their own leave."""
+        """The day of anyone with this shift or rota at this site, before their own leave.
+
+        Bare hours take the break, grace and pay rules of the shift that they have `replaced`.
+        """
         book, zone = self.book, self.rules.site(site_name).timezone
         site = book.on(SiteRules, f"sites.{site_name}", day) or SiteRules()
         if rota := book.on(Rota, f"rotas.{value.casefold() or DEFAULT_SHIFT}", day):
@@ -138,9 +147,13 @@ class Calendar:
         shifts = worked or shifts
 
         pay = (book.on(PayRules, "pay", day) or PayRules()).overridden_by(site.pay)
-        pay = pay.overridden_by(shifts[0].pay if shifts else None)
+        like = (
+            (self._first_shift(value, day) or self._first_shift(replaced, day)) if names else None
+        )
+        pay = pay.overridden_by(like.pay if like else None)
         breaks = [shift.break_min for shift in shifts if shift.break_min is not None]
-        break_ms = round((sum(breaks) if breaks else pay.break_min) * MINUTE_MS)
+        usual_break_min = like.break_min if like and like.break_min is not None else pay.break_min
+        break_ms = round((sum(breaks) if breaks else usual_break_min) * MINUTE_MS)
         parts = _joined(
             [(unix_ms(a, zone), unix_ms(b, zone)) for s in shifts for a, b in s.spans(day)]
         )
@@ -161,7 +174,7 @@ class Calendar:
             end_ms=parts[-1][1] if parts else midnight_ms(day + timedelta(1), zone),
             margin_ms=MARGIN_MS if parts else 0,
             parts=parts if is_workday else (),
-            grace_ms=round(shifts[0].grace_min * MINUTE_MS) if shifts else 0,
+            grace_ms=round(like.grace_min * MINUTE_MS) if like else 0,
             break_ms=break_ms,
             break_after_ms=min(pay.break_after_min * MINUTE_MS, full_ms),
             usual_min=usual_min,
@@ -170,6 +183,14 @@ class Calendar:
             off=holiday or (None if is_workday else "day off"),
             is_holiday=holiday is not None,
         )
+
+    def _first_shift(self, value: str, day: date) -> Shift | None:
+        """The first shift that a roster's value names on that day, or anywhere in its rota."""
+        known, values = self._shifts_on(day), [value or DEFAULT_SHIFT]
+        if rota := self.book.on(Rota, f"rotas.{values[0].casefold()}", day):
+            values = [rota.on(day), *rota.pattern]
+        names = (name for each in values for name in shift_names(each, known) or ())
+        return next((known[name] for name in names if name in known), None)
 
 
 def _touches(fact: DatedFact, first: date, last: date) -> bool:
@@ -194,6 +215,8 @@ def _joined(spans: list[Span]) -> list[Span]:
 
 def _with_leave(day: ScheduledDay, usual: ScheduledDay, name: str, leave: Leave) -> ScheduledDay:
     """Takes the leave off what is left of the day's work. A day off or a holiday uses none."""
+    if day.is_holiday and leave.is_whole and not leave.paid:
+        return day._replace(usual_min=0)  # nobody is paid for a holiday during unpaid leave
     if day.off or (leave.half and any(each.leave.half == leave.half for each in day.leave)):
         return day
     parts, spare_ms, left_min = day.parts, day.spare_ms, 0

@@ -1,15 +1,26 @@
 """Closed months, and the dated rules."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Path
+from pydantic import AfterValidator
 
 from doorpost.actions import months, rules
 from doorpost.web.api.schemas import Body, Text
 from doorpost.web.auth import Admin, Operator, Viewer
 
 router = APIRouter(tags=["payroll"])
-Month = Annotated[str, Path(pattern=r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$", examples=["2026-03"])]
+MONTH = r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$"
+
+
+def _checked(text: str) -> str:
+    if not re.fullmatch(MONTH, text):
+        raise ValueError("write a month as 2026-03")
+    return text
+
+
+Month = Annotated[str, Path(json_schema_extra={"pattern": MONTH}), AfterValidator(_checked)]
 
 
 class Reopening(Body):

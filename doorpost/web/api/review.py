@@ -70,7 +70,7 @@ def decide_review(
 ) -> review.Outcome:
     """Accepts the proposals of the days that the filters pass, or keeps those days as they are.
 
-    A `spoof` or a `long_stay` is accepted only by its id, or if `cause` asks for it.
+    A `spoof`, `long_stay` or `unwatched` is accepted only by its id, or if `cause` asks for it.
     """
     with caller.state.reporting():
         return review.decide(

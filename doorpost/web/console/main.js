@@ -93,6 +93,7 @@ async function renderPage() {
   if (isSamePage && document.activeElement.matches("main *"))
     return preserveFocus(document.body, replace);
   replace();
+  if (!isSamePage) scrollTo(0, 0);
   if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
 }
 

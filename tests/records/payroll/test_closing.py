@@ -152,7 +152,9 @@ def test_a_month_closes_only_when_it_is_over_and_reviewed(firm):
     close(firm, force=True)
     with pytest.raises(RecordsError, match="closed already"):
         close(firm, force=True)
-    close(firm, "2026-04")
+    with pytest.raises(RecordsError, match="1 in 2026-03"):
+        close(firm, "2026-04")
+    close(firm, "2026-04", force=True)
     assert firm.decides("accept").decided == 1
     assert firm.pay("2026-05") == {"regular 2026-03": 480, "estimated 2026-03": 480}
 

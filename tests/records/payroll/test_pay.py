@@ -5,7 +5,7 @@ from datetime import time
 import pytest
 
 from common.errors import UsageError
-from doorpost.actions import calendar
+from doorpost.actions import calendar, reporting
 from records.errors import RecordsError
 from tests.support.firm import day_of
 
@@ -106,6 +106,8 @@ LEAVE = {
     "two hours from ten": ({"start": time(10), "hours": 2}, "08:00, 10:00, 12:00, 16:30", 360, 120),
     "two hours, taken first": ({"hours": 2}, "10:00 in, 16:30 out", 360, 120),
     "two hours, taken last": ({"hours": 2}, "08:00 in, 14:30 out", 360, 120),
+    "an afternoon that they partly worked": ({"half": "second"}, "08:00 in, 14:00 out", 360, 120),
+    "one that they ran a little into": ({"half": "second"}, "08:00 in, 12:10 out", 250, 240),
     "a day on which they came anyway": ({}, "08:00 in, 09:00 out", 60, 420),
 }
 
@@ -234,3 +236,40 @@ def test_a_day_on_a_shift_that_the_settings_lack_is_in_the_review(firm):
     firm.hires("renamed")
     firm.passes("07:00 in, 16:30 out")
     assert firm.day("review") == "unknown_shift"
+
+
+def test_leave_that_was_not_taken_brings_no_overtime(firm):
+    firm.hires("day")
+    firm.leave("Mon", type="unpaid", hours=2)
+    firm.passes("08:00 in, 16:30 out")
+    assert firm.pay() == {"regular": 480}
+
+
+@pytest.mark.parametrize(("left", "payable"), [("11:40", 280), ("15:30", 240), ("16:05", 245)])
+def test_staying_on_between_the_parts_of_a_shift_is_unpaid(firm, left, payable):
+    firm.hires("split")
+    firm.passes(f"07:00 in, {left} out")
+    assert firm.day("payable_min") == payable
+
+
+@pytest.mark.parametrize(("hours", "minutes"), [("09:00-17:30", 480), ("10:00-14:00", 240)])
+def test_other_hours_for_a_day_keep_the_break_if_they_are_long_enough(firm, hours, minutes):
+    firm.hires("day")
+    calendar.change_shift(firm.host, "kim", "ana", hours, day_of("Mon"), day_of("Mon"))
+    firm.passes(f"{hours[:5]} in, {hours[6:]} out")
+    assert firm.pay() == {"regular": minutes}
+
+
+def test_a_holiday_pays_neither_unpaid_leave_nor_casual_staff(firm):
+    firm.hires("day")
+    firm.hires("", "bo")
+    calendar.add_holiday(firm.host, "kim", None, "Fair", day_of("Tue"), day_of("Tue"))
+    firm.leave("Mon", "Wed", type="unpaid")
+    assert firm.pay() == {"unpaid:unpaid": 960}
+
+
+def test_a_mistyped_department_is_refused(firm):
+    firm.hires("day", department="Sales")
+    selection = firm.selection(department="Slaes")
+    with pytest.raises(UsageError, match="Did you mean Sales"):
+        reporting.build_reports(firm.host, ["payroll"], selection)

@@ -93,15 +93,33 @@ def test_an_absence_is_in_the_queue_only_with_evidence_and_a_spoof_must_be_asked
 
 
 @pytest.mark.parametrize(
-    ("outage", "proposal"), [("08:05", "add in 08:00, out 16:30"), ("06:10", None)]
+    ("end", "proposal"), [("17:00", "add in 08:00, out 16:30"), ("08:22", None)]
 )
-def test_an_outage_is_evidence_only_where_it_could_hide_a_passage(firm, outage, proposal):
+def test_an_outage_is_evidence_only_where_it_could_hide_the_whole_stay(firm, end, proposal):
     firm.hires("day")
-    watched(firm.host.redis, "yard", "2026-01-01T00:00", f"2026-03-02T{outage}:00")
-    watched(firm.host.redis, "yard", f"2026-03-02T{outage}:50", "2027-01-01T00:00")
+    watched(firm.host.redis, "yard", "2026-01-01T00:00", "2026-03-02T08:20")
+    watched(firm.host.redis, "yard", f"2026-03-02T{end}", "2027-01-01T00:00")
     [item] = firm.report("review")
     assert (item["review"], item["proposal"]) == ("unwatched", proposal)
     assert ("yard was not watched" in item["evidence"]) == bool(proposal)
+    assert firm.decides("accept").decided == 0
+
+
+@pytest.mark.parametrize(("left", "payable"), [("10:30", 150), ("21:00", 750)])
+def test_a_true_time_replaces_an_estimate_however_far_off(firm, left, payable):
+    firm.hires("day")
+    firm.passes("08:00 in")
+    firm.decides("accept")
+    firm.adds(f"2026-03-02T{left}", "out")
+    assert firm.day("payable_min estimated_min review") == (payable, 0, None)
+
+
+def test_a_late_sick_note_takes_the_place_of_an_estimate(firm):
+    firm.hires("day")
+    firm.passes("08:00 in, 12:00 out")
+    firm.decides("accept")
+    firm.leave("Mon", type="sick", half="second")
+    assert (firm.pay(), firm.day("review")) == ({"regular": 240, "leave:sick": 240}, None)
 
 
 def test_a_day_that_is_kept_returns_when_it_changes_and_a_stale_id_is_refused(firm):

@@ -16,4 +16,4 @@ export const CAUSES = {
 
 // These could pay for time that nobody worked, so accepting many days at once passes over them,
 // unless the list is filtered by that cause.
-export const RISKY_CAUSES = ["spoof", "long_stay"];
+export const RISKY_CAUSES = ["spoof", "long_stay", "unwatched"];

@@ -3,6 +3,7 @@ import { get, hasRole } from "../api.js";
 import { badge, box, button, h, notice, table } from "../dom.js";
 import {
   capitalise,
+  displayName,
   estimate,
   formatDate,
   formatTimeOnDay,
@@ -130,6 +131,7 @@ export async function openDayDialog(person, date, day, signal) {
     ? "This day is still to come."
     : "No camera saw them on this day. If they were here, add a passage.";
   const content = [
+    h("p", { class: "quiet" }, displayName(person)),
     day && summary(person, day),
     table(["Time", "Where", "", ""], rows, emptyText, "passages"),
     actions,

@@ -23,7 +23,7 @@ function closeMonth() {
         h(
           "p",
           null,
-          "For these days, only what is certain is paid now. What you accept later is paid as an adjustment.",
+          "These days are paid as they stand. What you accept later is paid as an adjustment.",
         ),
         h("p", null, monthLink("review", "Review them first")),
       ];

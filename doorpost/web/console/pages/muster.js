@@ -1,8 +1,9 @@
 // The Muster page: everyone who may be inside, to tick off at a fire alarm.
 import { getReport, poll, session } from "../api.js";
-import { box, button, card, h, notice, pageHeader, setChildren } from "../dom.js";
+import { box, button, card, emptyState, h, notice, pageHeader, setChildren } from "../dom.js";
 import { countOf, displayName, formatInSiteZone, timeOnClock } from "../format.js";
 import { openDialog } from "../forms.js";
+import { rowsFound } from "../search.js";
 import { tickBox } from "../tick-box.js";
 import { countTicks, musterCards, musterTotals } from "./muster-list.js";
 import { loadTicks, saveTicks } from "./muster-ticks.js";
@@ -41,17 +42,48 @@ export async function musterPage(signal) {
   const tick = (row) =>
     tickBox(ticked, row.person_id, `${displayName(row)} (${row.person_id})`, onTick);
 
+  function drawList() {
+    const rows = rowsFound(lastList.rows, search.value, [
+      "person_id",
+      "name",
+      "department",
+      "site",
+    ]);
+    if (drawnRows !== JSON.stringify(rows))
+      setChildren(
+        content,
+        rows.length || !search.value
+          ? musterCards(rows, tick)
+          : emptyState("Nobody on the list matches."),
+      );
+    drawnRows = JSON.stringify(rows);
+    drawCounts();
+  }
+  const label = "Search by name, department or site";
+  const search = h("input", {
+    type: "search",
+    class: "grow",
+    placeholder: label,
+    "aria-label": label,
+    oninput: drawList,
+  });
+  const onchange = ({ target }) => content.classList.toggle("unticked", target.checked);
+  const hideTicked = h(
+    "label",
+    { class: "checkbox" },
+    h("input", { type: "checkbox", onchange }),
+    "Hide those who are ticked",
+  );
+
   function draw() {
-    const { rows, time } = lastList;
+    const { time } = lastList;
     const when = formatInSiteZone(time, { dateStyle: "medium", timeStyle: "medium" });
     setChildren(
       madeAt,
       "Everyone who may be inside, as of ",
       timeOnClock(when, session.me.timezone),
     );
-    if (drawnRows !== JSON.stringify(rows)) setChildren(content, musterCards(rows, tick));
-    drawnRows = JSON.stringify(rows);
-    drawCounts();
+    drawList();
   }
   const drawWarning = () => setChildren(warning, ageWarning(failure));
 
@@ -73,7 +105,8 @@ export async function musterPage(signal) {
   const clearTicks = () =>
     openDialog("Clear all ticks?", [], "Clear the ticks", () => {
       ticked.clear();
-      setChildren(content, musterCards(lastList.rows, tick));
+      drawnRows = null;
+      drawList();
       onTick();
     });
   return [
@@ -85,6 +118,7 @@ export async function musterPage(signal) {
     ),
     warning,
     totals,
+    box("row", search, hideTicked),
     content,
     h("small", null, "Visitors are not on this list. Your ticks stay on this device."),
   ];

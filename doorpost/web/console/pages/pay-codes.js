@@ -41,5 +41,7 @@ export function sumsByCode(rows) {
       return figure(payCodeName(row.code), group, remark);
     });
   const paid = rows.filter((row) => row.counts_as === "paid");
-  return box("figures", figure("Payable", paid, "Hours and minutes"), sums);
+  const isEstimated = rows.some((row) => row.code === "estimated");
+  const remark = isEstimated ? "≈ Partly estimated" : "Hours and minutes";
+  return box("figures", figure("Payable", paid, remark), sums);
 }

@@ -93,7 +93,15 @@ export function confirmKeeping(batch, onDone) {
   const unpaid =
     batch.proposed_min > 0 &&
     ` That leaves out at least ${formatDuration(batch.proposed_min)} proposed hours.`;
-  const content = [h("p", null, "Only what is certain is paid.", unpaid), reasonField()];
+  const content = [
+    h(
+      "p",
+      null,
+      "Each is paid as it stands. One that has another cause too returns with that.",
+      unpaid,
+    ),
+    reasonField(),
+  ];
   openDialog(`Keep ${days} unchanged?`, content, `Keep ${days}`, async ({ reason }) => {
     const decided = await batch.decide("keep", reason.trim() || null);
     await onDone(`Kept ${countOf(decided, "day")} unchanged.`);

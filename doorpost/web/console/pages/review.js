@@ -32,7 +32,7 @@ import {
 } from "./review-decisions.js";
 
 const PAGE_SIZE = 25;
-const HEADINGS = ["Who and when", "Why", "Certain", "Proposal and evidence", "Adds", ""];
+const HEADINGS = ["Who and when", "Why", "Pays now", "Proposal and evidence", "Adds", ""];
 
 const nameOf = (row) => `${displayName(row)}, ${formatDate(row.date)}`;
 
@@ -52,7 +52,7 @@ function reviewRow(row, tick, decide) {
       box("lines", personLink(row, "attendance", { month }), h("small", null, when)),
     ),
     h("span", null, CAUSES[row.review]),
-    formatDuration(Math.round((row.hours ?? 0) * 60)),
+    formatDuration(row.payable_min),
     box(
       "lines",
       capitalise(row.proposal) ?? "Nothing is proposed",
@@ -155,7 +155,7 @@ export async function reviewPage(signal) {
   return [
     pageHeader(
       "Review",
-      "Accept a proposal to pay it, or keep the day as it is to pay only what is certain.",
+      "Accept a proposal to pay it, or keep the day as it is to pay what it pays now.",
       monthLink("payroll", "Go to payroll", { class: "button" }),
     ),
     closing && closedNotice(),

@@ -24,7 +24,10 @@ const PAY_RULES = {
   overtime_approval: ["Overtime needs approval", (isNeeded) => (isNeeded ? "Yes" : "No")],
   night: ["Night hours", String],
   weekend: ["Weekend", weekdays],
-  holidays: ["Holidays", capitalise],
+  holidays: [
+    "Holidays",
+    (value) => (value === "shift" ? "Paid to those with a shift" : capitalise(value)),
+  ],
   day_min: ["A usual day without a shift", hours],
 };
 
