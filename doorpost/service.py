@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from redis import AuthenticationError, RedisError
 
+from common.cores import cores
 from common.errors import ServiceError
 from common.times import now_ms
 from doorpost.actions.accounts import invite_first_admin
@@ -19,7 +20,7 @@ from doorpost.redis.embedded import RedisStartError
 from doorpost.runtime.background_jobs import BackgroundJobs
 from doorpost.runtime.job_runner import catching_thread_errors
 from doorpost.runtime.supervisor import Supervisor, Waiting
-from doorpost.runtime.worker_process import WorkerConfig, cores
+from doorpost.runtime.worker_process import WorkerConfig
 from doorpost.settings import Settings
 from doorpost.stores import joint_changes
 from doorpost.web.app import make_app

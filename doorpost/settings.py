@@ -1,5 +1,6 @@
 """All settings, composed once: `doorpost.toml`, overridden by `DOORPOST_*` variables."""
 
+import copyreg
 import difflib
 import hashlib
 import os
@@ -222,11 +223,20 @@ class Settings(
         }
 
 
+def _allow_pickling_the_hosts_zone() -> None:
+    """It may come from a file without a name, and other processes must get it all the same."""
+    copyreg.pickle(
+        ZoneInfo,
+        lambda zone: (get_localzone, ()) if zone is get_localzone() else (ZoneInfo, (zone.key,)),
+    )
+
+
 def load_settings(path: Path | None) -> Settings:
     """With no path, `doorpost.toml` is read if the working folder has one."""
     if path is None and DEFAULT_FILE.exists():
         path = DEFAULT_FILE
     _check_variables()
+    _allow_pickling_the_hosts_zone()
     try:
         settings = Settings(**(_read(path) if path else {}))
     except SettingsError as error:

@@ -12,7 +12,7 @@ from doorpost.actions.visibility import require_person
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person, clean_id
-from records.reports import day_rows
+from records.reports import batches, day_rows
 from records.reports.builder import Report, Reporter
 from records.reports.one_day import OneDay, one_day
 from records.reports.rows import DayRow, Kind, TotalRow
@@ -82,7 +82,7 @@ def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selectio
     if "payroll" in kinds:
         require_department(host, selection.department)
     with reporter_of(host, selection) as reporter:
-        return reporter.reports(kinds)
+        return batches.build(reporter, kinds)
 
 
 def export_reports(

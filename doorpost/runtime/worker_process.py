@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from prometheus_client import Metric, disable_created_metrics
 from redis import RedisError
 
+from common.cores import cores
 from common.errors import DoorpostError
 from doorpost.installation import Installation
 from doorpost.logs import log_to_stderr
@@ -187,11 +188,6 @@ class WorkerProcess:
             self._ended.wait(started_s + BEAT_S - time.monotonic())
         with suppress(RedisError):
             status.withdraw(redis, worker.name)
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def main() -> None:

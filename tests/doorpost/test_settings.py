@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from importlib.resources import files
 
 import pytest
 
@@ -77,3 +80,14 @@ def test_a_mistyped_variable_is_an_error_but_those_of_kubernetes_are_not(load, m
     monkeypatch.setenv("DOORPOST_HTTP_PORT", "1")
     with pytest.raises(UsageError, match="DOORPOST_HTTP__PORT"):
         load("")
+
+
+def test_a_hosts_zone_without_a_name_can_be_sent_to_another_process(tmp_path):
+    (tmp_path / "zone").write_bytes(files("tzdata").joinpath("zoneinfo/Europe/Berlin").read_bytes())
+    script = (
+        "import pickle; from doorpost.settings import load_settings;"
+        "site = load_settings(None).site(None); assert pickle.loads(pickle.dumps(site)) == site"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"TZ": str(tmp_path / "zone")}, check=True
+    )

@@ -336,6 +336,7 @@ def make_side(start, make_host, models_dir):
         yield make_side
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_a_change_leaves_the_same_state_and_the_same_audit_entry(make_side, start, change):
     terminal, web = make_side("terminal"), make_side("web")

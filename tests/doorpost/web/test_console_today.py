@@ -56,6 +56,12 @@ def test_the_muster_lists_all_who_may_be_inside_and_outlasts_an_outage(visit):
 
     page.get_by_label("Nils (e18)").check()
     expect(page.get_by_role("heading", name="Plant 1 of 3 ticked")).to_be_visible()
+    page.get_by_label("Hide those who are ticked").check()
+    expect(page.get_by_label("Nils (e18)")).to_be_hidden()
+    page.get_by_label("Hide those who are ticked").uncheck()
+    page.get_by_role("searchbox").fill("harbour")
+    expect(lines).to_have_count(1)
+    page.get_by_role("searchbox").fill("")
     rows = page.request.get(urljoin(page.url, "api/v1/reports/muster")).json()["rows"]
     page.route("**/muster", lambda route: route.fulfill(json={"rows": rows[1:]}))
     page.clock.fast_forward("00:10")

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 import openpyxl
 
 from doorpost.actions import corrections, reporting
-from records.reports import exports
+from records.reports import batches, exports
 from records.reports.today import Now
 from tests.support.firm import WHY, day_of
 from tests.support.records import ms
@@ -122,3 +122,15 @@ def test_a_correction_is_stored_once_until_it_is_undone(firm, database_url):
     corrections.void(firm.host, "kim", first.id, **WHY)
     assert firm.adds("2026-03-02T08:00", "in").id != first.id
     assert len(firm.report("counted")) == 1
+
+
+def test_a_report_in_batches_and_on_two_cores_is_the_same(firm, database_url, monkeypatch):
+    for number, shift in enumerate(("day", "night", "", "guard", "split")):
+        firm.hires(shift, f"p{number}")
+        firm.passes("08:00 in, 16:30 out, Tue 08:00 in", f"p{number}")
+    kinds, selection = sorted(batches.BY_PERSON), firm.selection("2026-03")
+    with reporting.reporter_of(firm.host, selection) as reporter:
+        at_once = reporter.reports(kinds)
+    monkeypatch.setattr(batches, "MANY_DAYS", 1)
+    monkeypatch.setattr(batches, "MAX_FILTERED_PEOPLE", 2)
+    assert reporting.build_reports(firm.host, kinds, selection) == at_once

@@ -118,7 +118,7 @@ export async function musterPage(signal) {
     ),
     warning,
     totals,
-    box("row", search, hideTicked),
+    box("row screen-only", search, hideTicked),
     content,
     h("small", null, "Visitors are not on this list. Your ticks stay on this device."),
   ];

@@ -42,6 +42,6 @@ export function sumsByCode(rows) {
     });
   const paid = rows.filter((row) => row.counts_as === "paid");
   const isEstimated = rows.some((row) => row.code === "estimated");
-  const remark = isEstimated ? "≈ Partly estimated" : "Hours and minutes";
-  return box("figures", figure("Payable", paid, remark), sums);
+  const unit = isEstimated ? "≈ Partly estimated" : "Hours and minutes";
+  return box("figures", figure("Payable", paid, unit), sums);
 }
