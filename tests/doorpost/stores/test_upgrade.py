@@ -56,6 +56,15 @@ def state(host, key):
     return found
 
 
+def with_fields_of(old, new):
+    """The new answer, less the fields that its objects have gained."""
+    if isinstance(old, dict):
+        return {key: with_fields_of(old[key], new[key]) for key in old}
+    if isinstance(old, list):
+        return [with_fields_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("release", releases.RELEASES)
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -100,7 +109,9 @@ def test_a_released_data_folder_and_backup_open_whole(
         kept.rename(path)
     elsewhere("restore", archive)
     for each in (host, elsewhere):
-        assert state(each, key) == before
+        after = state(each, key)
+        assert with_fields_of(before, after) == before
+        assert [day["payable_min"] for day in after[next(iter(after))]["rows"]] == [450, 480]
         assert each.alarms() == ""
         assert "erased" in each("enroll", "--roster", host.folder / "staff.csv", status=1).stdout
         stage.show(3)
