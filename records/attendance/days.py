@@ -31,7 +31,8 @@ from records.attendance.timeline import Timeline
 from records.attendance.undirected import LONG_DAY_MS, excess_ms
 from records.attendance.work import Work
 from records.errors import RecordsError
-from records.roster.schedule import Calendar, ScheduledDay
+from records.roster.calendar import Calendar
+from records.roster.schedule import ScheduledDay
 
 MAX_DAYS = 400
 SETTLING_MS = 30_000

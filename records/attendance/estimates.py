@@ -84,7 +84,7 @@ class Estimator:
         """The scheduled work. Without a shift, a usual day that is laid over what was seen."""
         schedule, stays = self.schedule, self.stays
         if schedule.has_shift:
-            return schedule.parts
+            return () if schedule.off else schedule.parts
         day_ms = (schedule.scheduled_min or schedule.pay.day_min) * MINUTE_MS + schedule.break_ms
         if not stays:
             hints = self._hints_in(schedule.start_ms, schedule.end_ms)

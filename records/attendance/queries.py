@@ -26,7 +26,7 @@ from records.attendance.timeline import Timeline, timeline_of
 from records.database import tables
 from records.recorder import FUTURE_MS
 from records.roster import dated_facts, dated_rules
-from records.roster.schedule import Calendar
+from records.roster.calendar import Calendar
 from records.settings import Rules
 
 MAX_FILTERED_PEOPLE = 500

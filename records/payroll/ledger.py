@@ -21,7 +21,7 @@ from records.payroll.closed_months import Adjustment, ClosedMonth
 from records.payroll.figures import DayFigures, figures_of
 from records.payroll.pay import Minutes, Pay, Premiums, pay_of
 from records.payroll.review import Item, item_of
-from records.roster.schedule import Calendar
+from records.roster.calendar import Calendar
 from records.settings import Rules
 
 Wanted = Callable[[str | None, Sequence[str]], bool]

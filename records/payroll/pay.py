@@ -10,7 +10,8 @@ from common.spans import Span, length, overlap, time_after, without
 from common.times import MINUTE_MS, midnight_ms, unix_ms, whole_minutes
 from records.attendance.coverage import Spans
 from records.attendance.days import Day
-from records.roster.schedule import Calendar, ScheduledDay
+from records.roster.calendar import Calendar
+from records.roster.schedule import ScheduledDay
 from records.work_rules import PayRules
 
 REGULAR, OVERTIME, PUBLIC_HOLIDAY = "regular", "overtime", "public_holiday"

@@ -12,9 +12,9 @@ from gallery.people import Person
 from records.attendance.coverage import FOR_EVER_MS
 from records.attendance.passages import Passage
 from records.attendance.timeline import timeline_of
+from records.roster.calendar import Calendar
 from records.roster.dated_facts import DatedFact, History
 from records.roster.dated_rules import RuleBook
-from records.roster.schedule import Calendar
 from records.settings import Rules, Site
 from tests.support.records import BERLIN
 
