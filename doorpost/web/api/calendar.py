@@ -97,7 +97,7 @@ def add_to_calendar(
             return calendar.add_holiday(host, actor, wanted.site, wanted.name, *days)
 
 
-@router.post("/calendar/public-holidays", status_code=201)
+@router.post("/public-holidays", status_code=201)
 def add_public_holidays(wanted: PublicHolidays, caller: Operator) -> list[calendar.Entry]:
     """Adds those of a country and region that the calendar lacks, and returns them."""
     place = wanted.site, wanted.country, wanted.region

@@ -148,7 +148,7 @@ CHANGES = {
     ),
     "add public holidays": Change(
         "calendar holidays DE --region BY --year 2026",
-        "POST /calendar/public-holidays",
+        "POST /public-holidays",
         {"country": "DE", "region": "BY", "years": [2026]},
         [("added public holidays", None, "DE-BY, 2026 to 2026, 12 days")],
     ),

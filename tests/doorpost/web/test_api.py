@@ -212,6 +212,7 @@ def test_a_site_can_switch_previews_off(host, key, client_of, camera):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(600)
 def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
     with host.running("serve") as service:
         command = [

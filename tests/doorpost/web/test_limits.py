@@ -161,7 +161,7 @@ REQUESTS = {
         ),
         Ask("POST /calendar", {"kind": "holiday", "first": "{day}"}, status=403),
     ],
-    "add_public_holidays": for_admins("POST /calendar/public-holidays", {"country": "DE"}),
+    "add_public_holidays": for_admins("POST /public-holidays", {"country": "DE"}),
     "remove_from_calendar": [Ask("DELETE /calendar/{leave}")],
     "list_closed_months": [Ask("GET /months")],
     "close_month": for_admins("POST /months/2026-03/closing"),

@@ -130,7 +130,7 @@ export async function addPublicHolidays() {
   ];
   openDialog("Add public holidays", fields, "Add the holidays", async ({ count, ...place }) => {
     const years = Array.from({ length: Number(count) }, (_, n) => year + n);
-    const added = await send("POST", "calendar/public-holidays", {
+    const added = await send("POST", "public-holidays", {
       ...withoutBlanks(place),
       years,
     });
