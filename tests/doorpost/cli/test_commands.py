@@ -116,6 +116,7 @@ def test_a_non_commercial_pack_needs_its_licence_accepted(doorpost, orl):
     assert "fal/AuraFace-v1" in doorpost("models", "add", "auraface", status=1).stderr
 
 
+@pytest.mark.long
 def test_the_demo_ends_after_one_pass_and_leaves_nothing(doorpost):
     summary = doorpost("demo").stdout.splitlines()[-1]
     assert summary.startswith("Recognised 8 of 8 enrolled people, with 0 repeats. 4 unknown")

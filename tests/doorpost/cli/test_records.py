@@ -50,6 +50,7 @@ def test_from_a_roster_and_a_recording_to_a_report(host, redis, tmp_path, databa
     assert book["Days"].max_row == 2
 
 
+@pytest.mark.long
 def test_validity_consent_and_access_at_a_live_camera(host, server, redis, camera, stage):
     host.enrol(1, 2, 3, 4, 10)  # before consent is required
     host.configure(
@@ -116,6 +117,7 @@ def test_erasure_leaves_no_byte_and_survives_a_restore(doorpost, camera, stage, 
     assert traces() == set()
 
 
+@pytest.mark.long
 def test_a_backup_moves_everything_to_other_servers_and_back(
     make_host, host, redis, postgres_url, tmp_path
 ):

@@ -1,3 +1,5 @@
+import pytest
+
 from doorpost.actions import views
 from doorpost.demo.footage import Figure, orl_photo
 from engine.photos.reading import central_view, read_photo
@@ -7,6 +9,7 @@ from tests.support.cuts import cuts
 from tests.support.waiting import wait_until
 
 
+@pytest.mark.long
 def test_only_those_who_agreed_are_collected_and_erasure_covers_it(
     host, redis, camera, stage, tmp_path
 ):

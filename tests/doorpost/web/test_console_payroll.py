@@ -44,6 +44,7 @@ def test_days_are_decided_singly_by_ticks_and_all_at_once(visit):
     expect(row(page.get_by_role("dialog"), "Refused")).to_have_count(2)
     page.go_back()
     page.get_by_label("Cause").select_option("spoof")
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     click(page, "Accept all")
     confirm(page, "Accept 1 day")
     expect(page.get_by_text("No day matches")).to_be_visible()
