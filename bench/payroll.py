@@ -176,8 +176,11 @@ def _joins_a_call_out(worker: Worker, true: TrueDay, dropped: Dropped) -> bool:
     n = worker.days.index(true)
     for before, after in pairwise(worker.days[n - 1 : n + 2]):
         if before.stays and after.has_call_out:
-            ends_s = before.stays[-1][1], after.stays[0][0]
-            if all((worker.person_id, each) in dropped for each in ends_s):
+            left, came, went = (
+                (worker.person_id, s) in dropped for s in (before.stays[-1][1], *after.stays[0])
+            )
+            # Without directions, either sighting of the call-out can pass for the exit.
+            if left and (came or (went and worker.site == UNDIRECTED)):
                 return True
     return False
 

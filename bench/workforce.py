@@ -145,6 +145,8 @@ def _day(rota: str, day: date, site: str, lunches_out: float, rng: random.Random
         longest = shift.break_min + (15 if site == DIRECTED else 0)
         true.stays = [(came, middle), (middle + rng.randrange(15 * MINUTE, longest * MINUTE), left)]
     worked = _worked(true.stays, parts, shift.break_min, usual_min)
+    if true.leave and (over_min := _minutes(worked) - 240) > 15:
+        true.payable_min -= over_min  # they worked into their leave
     if rota == "day" and rng.random() < 0.01:  # a call-out in the small hours
         start = at(day, time(0, 30)) + rng.randrange(HOUR)
         true.stays.insert(0, (start, start + rng.randrange(HOUR, 2 * HOUR)))

@@ -1,12 +1,13 @@
-"""What a person's last week says of a long stay, where no shift says anything. No I/O."""
+"""What a person's last two weeks say of a long stay, where no shift says anything. No I/O."""
 
 from collections.abc import Sequence
 
 from common.spans import Span
 from common.times import DAY_MS, HOUR_MS, MINUTE_MS
 from records.attendance.passages import Passage
+from records.attendance.undirected import NEXT_DAY_MS
 
-NEAR_MS = 7 * DAY_MS
+NEAR_MS = 14 * DAY_MS
 ORDINARY_STAY_MS = 14 * HOUR_MS
 LEEWAY_MS = 90 * MINUTE_MS
 HABIT_DAYS = 2
@@ -15,7 +16,9 @@ HABIT_DAYS = 2
 def spans_a_usual_rest(before: Passage, after: Passage, stays: Sequence[Span]) -> bool:
     """Whether the person is usually there at the times of both passages, and away in between."""
     start_ms, end_ms = before.time_ms, after.time_ms
-    leeway_ms = LEEWAY_MS if before.direction and after.direction else 2 * LEEWAY_MS
+    # Directions that pair up within a day are more likely to be right.
+    is_plausible = before.direction and after.direction and end_ms - start_ms < NEXT_DAY_MS
+    leeway_ms = LEEWAY_MS if is_plausible else 2 * LEEWAY_MS
     ordinary = [
         (start - leeway_ms, end + leeway_ms)
         for start, end in stays

@@ -129,7 +129,7 @@ def _usual_rests(stays: Sequence[Stay], work: Work) -> Iterator[int]:
         if stay.known_ms <= LONG_DAY_MS or work.within(stay.start_ms, stay.end_ms):
             continue
         if not work.stayed_on(work.date_index(stay.start_ms)):
-            others = [(each.start_ms, each.end_ms) for each in stays if each.known_ms]
+            others = [(each.start_ms, each.end_ms) for each in stays]
             for before, after in pairwise(stay.passages):
                 is_long = after.time_ms - before.time_ms > LONG_DAY_MS
                 if is_long and spans_a_usual_rest(before, after, others):

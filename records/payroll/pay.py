@@ -220,7 +220,7 @@ def _daily_limit_min(schedule: ScheduledDay, worked_min: int) -> int:
 
 def _add_time_off(minutes: Minutes, schedule: ScheduledDay) -> None:
     """Adds leave and a holiday's pay. Work that is done in their time takes their place."""
-    worked_min = minutes.get(REGULAR, 0) - schedule.scheduled_min
+    worked_min = minutes.get(REGULAR, 0) - minutes.get(CALL_OUT, 0) - schedule.scheduled_min
     worked_min = worked_min if worked_min > OVERRUN_MIN else 0
     off = [
         ((PAID_LEAVE if each.leave.paid else UNPAID_LEAVE) + each.leave.type, each.minutes)
