@@ -38,7 +38,7 @@ MAX_DAYS = 400
 SETTLING_MS = 30_000
 """Events and coverage that are younger than this may not have reached SQL yet."""
 
-LONG_EXCESS_MS = 10 * HOUR_MS
+LONG_EXCESS_MS = 8 * HOUR_MS
 LONG_GUESSED_EXCESS_MS = 4 * HOUR_MS
 """A stay that is this much longer than expected counts, but could hide a night at home."""
 

@@ -30,8 +30,10 @@ class Stay(NamedTuple):
 def stays_of(passages: Sequence[Passage], work: Work, now_ms: int) -> list[Stay]:
     """The stays, in order of time. Each passage that repeats no other is in at most one."""
     passages = without_repeats(passages)
-    stays = _paired(passages, work, now_ms, ())
-    if cuts_ms := {*_usual_rests(stays, work)}:
+    cuts_ms: set[int] = set()
+    stays = _paired(passages, work, now_ms, cuts_ms)
+    while more_ms := {*_usual_rests(stays, work)}:  # a cut frees sightings, which pair up anew
+        cuts_ms |= more_ms
         stays = _paired(passages, work, now_ms, cuts_ms)
     return [stay for n, stay in enumerate(stays) if stay.known_ms or not _is_stray(stays, n)]
 

@@ -257,3 +257,11 @@ def test_a_punch_counts_for_someone_without_a_photo(firm):
     firm.imports("id,shift\nana,day")
     firm.passes("08:20 in, 16:30 out", type="punch")
     assert firm.day("status late_min payable_min") == ("late", 20, 460)
+
+
+def test_lone_sightings_on_several_days_make_no_nights_for_a_day_worker(firm):
+    firm.hires("")
+    for day in range(23, 28):
+        firm.passes(f"2026-02-{day} 08:00, 16:00")
+    firm.passes("16:05, Tue 15:39, Wed 07:35")
+    assert [row["hours"] for row in firm.report("days", "Mon", "Wed")] == [None] * 3
