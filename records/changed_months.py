@@ -17,8 +17,8 @@ from common.times import HOUR_MS, local_time, now_ms
 from records.database.backend import insert_into
 from records.database.tables import changed_months, closed_months
 
-BEFORE, AFTER = timedelta(3), timedelta(8)
-"""A passage may end a stay of an earlier day, and counts for overtime until its week ends."""
+BEFORE, AFTER = timedelta(3), timedelta(15)
+"""A passage may end a stay of an earlier day, and counts for later overtime and habits."""
 
 LATE_MS = HOUR_MS
 

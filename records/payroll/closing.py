@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
@@ -36,16 +36,12 @@ def close(
     ledger, (first, last) = Ledger(connection, rules, people, now_ms), months.days_of(month)
     if month in ledger.closed:
         raise RecordsError(f"{month} is closed already.")
-    last_days = (ledger.calendar.days_of(person, [last])[0] for person in people)
-    not_over = RecordsError(f"{month} is not over. Close it once its last shifts have ended.")
-    ends_ms = [midnight_ms(last + timedelta(1), rules.usual.timezone)]
-    if now_ms < max(
-        ends_ms + [day.closes_ms for day in last_days if day.parts or not day.has_shift]
-    ):
-        raise not_over
     # The marks are read first, so a change that comes during the sums keeps its own.
     earlier = ledger.adjusted_by(month)
     marks = changed_months.read(connection, [month, *earlier])
+    not_over = RecordsError(f"{month} is not over. Close it once its last shifts have ended.")
+    if now_ms < _end_ms(ledger, last):
+        raise not_over
     days: dict[str, list[DayFigures]] = defaultdict(list)
     unreviewed, unsettled = [], []
     for day, pay in ledger.worked_out(first, last):
@@ -74,6 +70,13 @@ def close(
     # A closed month shows in the review only for those who are marked.
     changed_months.mark(connection, left + unsettled)
     return len(unreviewed)
+
+
+def _end_ms(ledger: Ledger, last: date) -> int:
+    """When that day is over for everyone, whatever their site's clock."""
+    days = (ledger.calendar.days_of(person, [last])[0] for person in ledger.people)
+    ends_ms = (day.closes_ms for day in days if day.parts or not day.has_shift)
+    return max([midnight_ms(last + timedelta(1), ledger.rules.usual.timezone), *ends_ms])
 
 
 def _may_still_change(day: Day, now_ms: int) -> bool:

@@ -22,6 +22,8 @@ from tests.support.waiting import wait_until
 
 DAY = ("--from", "2026-03-02", "--to", "2026-03-02")
 
+pytestmark = pytest.mark.long
+
 
 def overwrite(path, offset, length):
     with path.open("r+b") as file:
