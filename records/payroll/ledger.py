@@ -116,13 +116,16 @@ class Ledger:
                 if day.schedule.date >= first and (not wanted or wanted(day.department, day.sites)):
                     yield day, pay
 
-    def _ever_wanted(self, first: date, last: date) -> list[Person]:
+    def _ever_wanted(self, first: date, last: date) -> Sequence[Person]:
         """Those whose department and sites are wanted on any of the days."""
-        history, dates, wanted = self.calendar.history, dates_from(first, last), self.wanted
+        wanted = self.wanted
+        if not (wanted and self.people):
+            return self.people
+        history, dates = self.calendar.history, dates_from(first, last)
         return [
             person
             for person in self.people
-            if not wanted or any(wanted(*each) for each in history.places(person, dates))
+            if any(wanted(*each) for each in history.places(person, dates))
         ]
 
     def _is_wanted(self, each: DayFigures | Adjustment) -> bool:
