@@ -27,7 +27,15 @@ LEAVER = 20
 """An ORL subject who never passes."""
 
 # What the revisions after the first have added.
-LATER_TABLES = ("pending", "clock", "rules", "closed_months", "closed_days", "changed_months")
+LATER_TABLES = (
+    "pending",
+    "clock",
+    "rules",
+    "closed_months",
+    "closed_days",
+    "changed_months",
+    "settings",
+)
 LATER_COLUMNS = (
     ("events", "nearest_id"),
     ("events", "is_future"),

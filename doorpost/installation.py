@@ -1,7 +1,7 @@
 """One host's installation: its settings, and the way to its stores and packs."""
 
 import hashlib
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,7 @@ from common.times import now_ms
 from doorpost.redis.connection import COMMAND_TIMEOUT_S, connect, without_password
 from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings, suggestion
+from doorpost.site_settings.key_ring import KeyRing
 from doorpost.store_marker import StoreMarker
 from engine.faces.liveness import LivenessModels
 from engine.loading import Engine
@@ -55,7 +56,7 @@ class Installation:
     """Every action takes one, as `host`. It opens each store when that is first used."""
 
     settings: Settings
-    """A running service replaces them on SIGHUP, except for those that say where things are."""
+    """They are replaced when the console changes them, and when a service gets SIGHUP."""
     timeout_s: float = COMMAND_TIMEOUT_S
     scope: Scope = EVERYONE
     """The limit of the account on whose behalf it acts."""
@@ -212,6 +213,19 @@ class Installation:
     @property
     def outbox_dir(self) -> Path:
         return self.settings.data_dir / "outbox"
+
+    @property
+    def backup_dir(self) -> Path:
+        return self.settings.backup_dir or self.settings.data_dir / "backups"
+
+    @property
+    def settings_faults(self) -> Mapping[str, str]:
+        """By name, why one of the console's settings cannot be used."""
+        return self.settings.console.faults
+
+    @property
+    def key_ring(self) -> KeyRing:
+        return KeyRing(self.settings.data_dir / "camera-keys", self.redis)
 
     @property
     def logins_dir(self) -> Path:

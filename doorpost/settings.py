@@ -1,4 +1,7 @@
-"""All settings, composed once: `doorpost.toml`, overridden by `DOORPOST_*` variables."""
+"""All settings, composed once: `doorpost.toml`, overridden by `DOORPOST_*` variables.
+
+`doorpost.site_settings` adds those that were made in the console.
+"""
 
 import copyreg
 import difflib
@@ -6,8 +9,9 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Self, TypeVar, Union, get_args, get_origin
@@ -21,7 +25,6 @@ from pydantic import (
     PrivateAttr,
     SecretStr,
     ValidationError,
-    field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -32,7 +35,14 @@ from common.errors import UsageError, message_of
 from engine.settings import EngineSettings
 from events.sinks.settings import MqttSettings, WebhookSettings
 from gallery.collected_views import CollectionSettings
-from records.settings import RecordsSettings, Rules, Site, SiteSettings
+from records.settings import (
+    BackupSettings,
+    RecordsSettings,
+    Rules,
+    Site,
+    SiteSettings,
+    StoredSetting,
+)
 from records.work_rules import LEAVE_TYPES, SHIFTS_OFF, Dated, Paid, PayRules, Rota, Shift
 from stream.cameras import Camera, CameraSettings
 from stream.scenes import BUILT_IN, DEFAULT_SCENE, Scene, SceneSettings
@@ -74,11 +84,43 @@ class HttpSettings(BaseModel, frozen=True, extra="forbid"):
         return f"{self.link}/#/welcome/{ticket}"
 
 
+@dataclass(frozen=True)
+class ConsoleShare:
+    """What the console has added to the settings."""
+
+    stored: Sequence[StoredSetting] = ()
+    """The last version of each of its settings, the newest first."""
+    in_effect: Set[str] = frozenset()
+    """Their names, less those that were removed, that the file defines or that cannot be read."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """By name, why a setting cannot be used."""
+
+    @property
+    def newest(self) -> StoredSetting | None:
+        return self.stored[0] if self.stored else None
+
+
+def _can_be_met(scenes: dict[str, SceneSettings]) -> dict[str, SceneSettings]:
+    for name, scene in scenes.items():
+        scene.resolve(name)
+    return scenes
+
+
+def _plain_leave_is_paid(types: dict[str, Paid]) -> dict[str, Paid]:
+    if any(name.casefold() == "leave" and paid != "paid" for name, paid in types.items()):
+        raise ValueError("the type leave is always paid; book unpaid leave as the type unpaid")
+    return types
+
+
+LeaveName = Annotated[str, Field(pattern=r"^[\w-]{1,32}$")]
+
+
 class Settings(
     BaseSettings, frozen=True, env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
 ):
     data_dir: Folder = Field(default_factory=lambda: user_data_path("doorpost"))
     models_dir: Folder | None = None
+    backup_dir: Folder | None = None
     redis_url: SecretStr | None = None
     redis_password_file: Folder | None = None
     database_url: SecretStr | None = None
@@ -92,16 +134,18 @@ class Settings(
     engine: EngineSettings = EngineSettings()
     collection: CollectionSettings = CollectionSettings()
     cameras: dict[str, CameraSettings] = {}
-    scenes: dict[str, SceneSettings] = {}
+    scenes: Annotated[dict[str, SceneSettings], AfterValidator(_can_be_met)] = {}
     sites: dict[str, SiteSettings] = {}
     shifts: dict[str, Shift] = {}
     rotas: dict[str, Rota] = {}
     pay: PayRules = PayRules()
-    leave_types: dict[Annotated[str, Field(pattern=r"^[\w-]{1,32}$")], Paid] = {}
+    leave_types: Annotated[dict[LeaveName, Paid], AfterValidator(_plain_leave_is_paid)] = {}
     records: RecordsSettings = RecordsSettings()
+    backups: BackupSettings = BackupSettings()
     webhooks: dict[str, WebhookSettings] = {}
     mqtt: MqttSettings | None = None
     _is_from_file: bool = PrivateAttr(False)
+    _console: ConsoleShare = PrivateAttr(default_factory=ConsoleShare)
 
     @classmethod
     def settings_customise_sources(
@@ -115,36 +159,25 @@ class Settings(
         """The file's values arrive as arguments, and the environment overrides them."""
         return env_settings, init_settings
 
-    @field_validator("scenes")
-    @classmethod
-    def _scenes_can_be_met(cls, scenes: dict[str, SceneSettings]) -> dict[str, SceneSettings]:
-        for name, scene in scenes.items():
-            scene.resolve(name)
-        return scenes
-
-    @field_validator("leave_types")
-    @classmethod
-    def _plain_leave_is_paid(cls, types: dict[str, Paid]) -> dict[str, Paid]:
-        if any(name.casefold() == "leave" and paid != "paid" for name, paid in types.items()):
-            raise ValueError("the type leave is always paid; book unpaid leave as the type unpaid")
-        return types
-
     @model_validator(mode="after")
     def _rotas_can_be_worked(self) -> Self:
-        names = [name.casefold() for name in (*self.shifts, *self.rotas)]
-        if twice := {name for name in names if names.count(name) > 1}:
+        self.check_rotas(self.rotas)
+        return self
+
+    def check_rotas(self, names: Iterable[str]) -> None:
+        """Raises ValueError if one has an unknown shift, or any shift or rota shares its name."""
+        counts = Counter(name.casefold() for name in (*self.shifts, *self.rotas))
+        if twice := [name for name, count in counts.items() if count > 1]:
             raise ValueError(f"two shifts or rotas have the name {min(twice)}")
-        for name, rota in self.rotas.items():
+        for name in names:
             shifts_only = replace(self.rules(), rotas={})
-            for entry in rota.pattern:
-                if SHIFTS_OFF.get(entry.casefold()) != "day off" and not shifts_only.knows_shift(
-                    entry
-                ):
+            for entry in self.rotas[name].pattern:
+                is_off = SHIFTS_OFF.get(entry.casefold()) == "day off"
+                if not is_off and not shifts_only.knows_shift(entry):
                     choices = suggestion(entry, [*self.shifts, "off"])
                     raise ValueError(
                         f"rotas.{name}.pattern: there is no shift {entry!r}. {choices}"
                     )
-        return self
 
     def all_scenes(self) -> dict[str, Scene]:
         return BUILT_IN | {name: scene.resolve(name) for name, scene in self.scenes.items()}
@@ -191,6 +224,26 @@ class Settings(
     def is_from_file(self) -> bool:
         """False for a command that was started in another folder, with the environment alone."""
         return self._is_from_file
+
+    @property
+    def console(self) -> ConsoleShare:
+        return self._console
+
+    def with_console(self, share: ConsoleShare) -> Self:
+        copy = self.model_copy()
+        copy._console = share
+        return copy
+
+    def usable_cameras(self) -> dict[str, CameraSettings]:
+        """One with a fault stays in `cameras`, so that its door counts as unwatched."""
+        faults = self.console.faults
+        return {
+            name: each for name, each in self.cameras.items() if f"cameras.{name}" not in faults
+        }
+
+    def console_cameras(self) -> dict[str, CameraSettings]:
+        usable, names = self.usable_cameras(), self.console.in_effect
+        return {name: each for name, each in usable.items() if f"cameras.{name}" in names}
 
     def camera(self, name: str, table: CameraSettings) -> Camera:
         try:
@@ -307,11 +360,11 @@ def _check_variables() -> None:
 
 def _refusal(model: type[BaseModel], error: ValidationError, where: str) -> UsageError:
     # Pydantic's own text would repeat the values, passwords included.
-    faults = "".join(f"\n  {_describe(model, fault)}" for fault in error.errors())
+    faults = "".join(f"\n  {describe_fault(model, fault)}" for fault in error.errors())
     return UsageError(f"Bad settings in {where}:{faults}")
 
 
-def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
+def describe_fault(model: type[BaseModel], fault: ErrorDetails) -> str:
     if not fault["loc"]:
         return message_of(fault)
     *parents, key = fault["loc"]

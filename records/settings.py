@@ -1,4 +1,4 @@
-"""The `[records]` and `[sites.NAME]` tables, and all the settings that attendance depends on."""
+"""The settings of the record: their tables, their stored form, and what attendance needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from common.hours import FROM_TO, WEEK, Days
+from common.hours import FROM_TO, WEEK, Days, TimeOfDay
 from events.cameras import CameraRecord
 from records.work_rules import (
     LEAVE_TYPES,
@@ -29,6 +29,29 @@ class RecordsSettings(BaseModel, frozen=True, extra="forbid"):
     stream_days: float = Field(7, gt=0, le=3650)
     stream_cap: int = Field(1_000_000, ge=1)
     retire_after_days: float = Field(30, ge=0, le=3650)
+
+
+class BackupSettings(BaseModel, frozen=True, extra="forbid"):
+    """The `[backups]` table. Without `daily_at`, the service makes none."""
+
+    daily_at: TimeOfDay | None = None
+    keep: int = Field(7, ge=1, le=365)
+
+
+@dataclass(frozen=True)
+class StoredSetting:
+    """One version of a setting that was made in the console."""
+
+    version: int
+    """Counts the changes to all settings together."""
+    name: str
+    """Its place in doorpost.toml, such as `timezone` or `cameras.front`."""
+    content: str | None
+    """Its value as JSON, without secrets. None if it was removed."""
+    sealed: str | None
+    """A camera's secrets, encrypted."""
+    author: str
+    made_ms: int
 
 
 class SiteSettings(BaseModel, frozen=True, extra="forbid"):

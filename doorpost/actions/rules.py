@@ -9,6 +9,8 @@ from typing import Any
 from common.errors import UsageError
 from common.times import today_in
 from doorpost.installation import SERVICE, Installation
+from doorpost.site_settings.merging import without_console
+from doorpost.stores import shared_settings
 from records.roster import dated_rules
 from records.settings import Rules
 
@@ -29,12 +31,18 @@ class RuleVersion:
 
 def current_rules(host: Installation) -> Rules:
     """The settings for attendance, once any edit of them is on record with its first day."""
-    rules, tables = host.settings.rules(), host.settings.dated_tables()
-    is_whole = host.settings.is_from_file
+    shared_settings.follow_database(host)
+    settings = host.settings
+    rules, own_tables = settings.rules(), without_console(settings).dated_tables()
     with host.database.begin() as connection:
+        has_a_file = dated_rules.has_seen_a_file(connection)
+        if "pay" in own_tables and not has_a_file:
+            dated_rules.note_file(connection)
+        # Without the usual file, we cannot tell which of the console's rules it hides.
+        tables = own_tables if has_a_file and not settings.is_from_file else settings.dated_tables()
         today = today_in(rules.usual.timezone)
         for each in dated_rules.record(
-            connection, tables, host.settings_read_ms, today, is_whole=is_whole
+            connection, tables, host.settings_read_ms, today, is_whole=settings.is_from_file
         ):
             if each.version > 1 or each.first_day != date.min:
                 detail = f"[{each.name}], from {each.first_day}"
@@ -50,8 +58,8 @@ def current_rules(host: Installation) -> Rules:
 def require_usual_settings(host: Installation) -> None:
     """Refuses to go on without the settings file, whose time zones and cameras decide the pay."""
     with host.database.connect() as connection:
-        has_a_file = "pay" in dated_rules.load(connection).versions
-    if has_a_file and "pay" not in host.settings.dated_tables():
+        has_a_file = dated_rules.has_seen_a_file(connection)
+    if has_a_file and "pay" not in without_console(host.settings).dated_tables():
         raise UsageError("This needs your settings file. Run it in its folder, or give --config.")
 
 

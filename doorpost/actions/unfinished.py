@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from common.errors import DoorpostError, ServiceError, cause_of
 from doorpost.installation import Installation
-from doorpost.stores import joint_changes
+from doorpost.stores import joint_changes, shared_settings
 from gallery import migrations
 
 if TYPE_CHECKING:
@@ -62,9 +62,10 @@ def finish(host: Installation, kind: "Kind") -> None:
 
 
 def prepare_stores(host: Installation, *, with_imports: bool = True) -> list[str]:
-    """Finishes an interrupted restore, and brings the gallery up to date. Returns remarks.
+    """Finishes an interrupted restore, and brings the gallery and the settings up to date.
 
     `with_imports` makes the rosters' changes that are due, for which it must ask the database.
+    Returns remarks.
     """
     remarks = []
     if joint_changes.is_restoring(host):
@@ -76,6 +77,7 @@ def prepare_stores(host: Installation, *, with_imports: bool = True) -> list[str
             "entry for it if it took effect. If in doubt, repeat it."
         )
     migrations.upgrade(host.redis)
+    shared_settings.follow_copy(host)
     if with_imports:
         remarks += _catch_up_with_imports(host)
     return remarks + [alarm(kind) for kind in abandoned(host)]
@@ -90,6 +92,7 @@ def _catch_up_with_imports(host: Installation) -> list[str]:
 
     remarks = []
     try:
+        shared_settings.follow_database(host)
         if "import" in abandoned(host):
             roster_steps.finish(host)
             remarks.append(

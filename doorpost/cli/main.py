@@ -28,6 +28,7 @@ from doorpost.cli import (
     review,
     run,
     scan,
+    settings,
     status,
     train,
     views,
@@ -46,6 +47,7 @@ app.command()(events.events)
 app.command()(punch.punch)
 app.command()(report.report)
 app.command()(months.rules)
+app.command()(settings.settings)
 app.command()(status.status)
 app.command()(status.doctor)
 app.command("eval")(measure.evaluate)

@@ -4,7 +4,8 @@ import logging
 import re
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,8 @@ from common.errors import UsageError
 from doorpost.cli.terminal import Json, read_settings
 
 if TYPE_CHECKING:
+    from doorpost.installation import Installation
+    from doorpost.service import ChooseCameras
     from doorpost.settings import Settings
     from stream.cameras import Camera, CameraSettings
 
@@ -29,7 +32,7 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="[URL | NAME=URL]...",
-            help="Watch only these. A configured NAME keeps its other settings.",
+            help="Watch these in place of the file's. A configured NAME keeps its other settings.",
         ),
     ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene of every camera.")] = None,
@@ -48,25 +51,24 @@ def worker(
     """Watch this host's share of the cameras, among all hosts that use the same Redis."""
 
     def choose(settings: "Settings") -> list["Camera"]:
-        from doorpost.settings import suggestion
-
-        sites = {table.site for table in settings.cameras.values()}
-        for name in set(site or ()) - sites:
-            raise UsageError(f"No camera is at the site {name!r}. {suggestion(name, sites)}")
         # Another site's password files need not be on this host.
         tables = {n: t for n, t in settings.cameras.items() if not site or t.site in site}
         return _cameras(settings.model_copy(update={"cameras": tables}), [], None)
 
-    _run_service(workers, choose, with_jobs=False)
+    _run_service(workers, choose, with_jobs=False, sites=site or ())
 
 
 def serve() -> None:
     """Run the recorder, the sinks and HTTP, without any camera."""
-    _run_service(None, lambda settings: [])
+    _run_service(None, None)
 
 
 def _run_service(
-    workers: int | None, choose: Callable[["Settings"], list["Camera"]], *, with_jobs: bool = True
+    workers: int | None,
+    choose: "ChooseCameras | None",
+    *,
+    with_jobs: bool = True,
+    sites: Sequence[str] = (),
 ) -> None:
     from doorpost.runtime.signals import STOP, deferring, ending_quietly
 
@@ -75,24 +77,24 @@ def _run_service(
         from doorpost.installation import Installation
         from engine.errors import EngineError
 
-        def read() -> tuple["Settings", list["Camera"]]:
+        def read() -> "Settings":
             settings = read_settings()
-            settings = settings.model_copy(update={"workers": workers or settings.workers})
-            return settings, choose(settings)
+            _try_files(choose(settings) if choose else [])
+            return settings.model_copy(update={"workers": workers or settings.workers})
 
-        settings, cameras = read()
         with (
-            Installation(settings).opened(wait=False) as host,
-            service.running(host, cameras, with_jobs=with_jobs) as running,
+            Installation(read()).opened(wait=False) as host,
+            service.running(host, choose, with_jobs=with_jobs) as running,
         ):
             running.log_console_link()
+            _require_sites(host, sites)
             running.await_gallery()
             with deferring(*STOP) as stopped:
                 while not stopped():
                     running.tick()
                     try:
                         if hung_up():
-                            running.apply(*read())
+                            running.reload(read())
                     except (EngineError, UsageError) as error:
                         log.error("The settings stay as they were. %s", error)
 
@@ -109,8 +111,6 @@ def demo(as_json: Json = False) -> None:
 
 
 def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["Camera"]:
-    from stream.capture.source import Source, SourceError
-
     tables = {}
     for number, text in enumerate(urls, 1):
         named = re.fullmatch(r"([^=:/]+)=(.+)", text)
@@ -118,12 +118,28 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
         if name in tables:
             raise UsageError(f"Two cameras are named {name}.")
         tables[name] = _table_for(settings, name, url) if named else _plain_table(url)
-    cameras = [settings.camera(name, table) for name, table in (tables or settings.cameras).items()]
-    if not cameras:
-        raise UsageError(
-            "There is no camera. Give its URL, as in `doorpost run rtsp://camera.example/stream1`, "
-            "or add a [cameras.NAME] table to doorpost.toml."
-        )
+    tables = settings.console_cameras() | tables if urls else settings.usable_cameras()
+    cameras = [settings.camera(name, table) for name, table in tables.items()]
+    return [replace(each, scene=settings.scene(scene)) for each in cameras] if scene else cameras
+
+
+def _require_sites(host: "Installation", names: Sequence[str]) -> None:
+    """Refuses a mistyped site. While Redis is away, the console's sites are not known."""
+    from redis import RedisError
+
+    from doorpost.settings import suggestion
+    from doorpost.stores.shared_settings import follow_copy
+
+    with suppress(RedisError):
+        follow_copy(host)
+        sites = {*host.settings.sites, *(table.site for table in host.settings.cameras.values())}
+        for name in set(names) - sites:
+            raise UsageError(f"No camera is at the site {name!r}. {suggestion(name, sites)}")
+
+
+def _try_files(cameras: list["Camera"]) -> None:
+    from stream.capture.source import Source, SourceError
+
     for camera in [camera for camera in cameras if camera.address.kind == "file"]:
         if not Path(camera.address.label).is_file():
             raise UsageError(f"Camera {camera.name}: not a file, and not a URL such as rtsp://...")
@@ -132,7 +148,6 @@ def _cameras(settings: "Settings", urls: list[str], scene: str | None) -> list["
                 pass
         except SourceError as error:
             raise UsageError(f"Camera {camera.name}: {error}.") from None
-    return [replace(each, scene=settings.scene(scene)) for each in cameras] if scene else cameras
 
 
 def _table_for(settings: "Settings", name: str, url: str) -> "CameraSettings":

@@ -25,6 +25,7 @@ def status(as_json: Json = False) -> None:
     from doorpost.actions.alarms import host_alarms
     from doorpost.actions.status import gather
     from doorpost.redis.embedded import RedisStartError
+    from doorpost.stores.shared_settings import follow_copy
     from gallery import migrations
     from gallery.errors import GalleryError
 
@@ -32,6 +33,7 @@ def status(as_json: Json = False) -> None:
         try:
             host.await_redis()
             migrations.upgrade(host.redis)
+            follow_copy(host)
             state = gather(host)
         except (GalleryError, RedisError, RedisStartError):
             alarms = list(host_alarms(host).values())

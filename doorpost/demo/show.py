@@ -68,7 +68,14 @@ def show(settings: Settings, *, loop: bool, as_json: bool) -> bool:
         scene = replace(BUILT_IN[DEFAULT_SCENE], liveness=False)
         camera = Camera("hallway", Address.parse(simulated.url), scene, preview=True)
         reader = EventReader(host.redis)
-        with deferring(*STOP) as stopped, service.running(host, [camera]) as running:
+
+        def cameras(settings: Settings) -> list[Camera]:
+            return [
+                camera,
+                *(settings.camera(*each) for each in settings.console_cameras().items()),
+            ]
+
+        with deferring(*STOP) as stopped, service.running(host, cameras) as running:
             with host.database.begin() as connection:
                 Accounts(connection).add(Account(ACTOR, "user", "admin"))
                 ticket = Accounts(connection).issue(ACTOR, "entry")

@@ -12,6 +12,7 @@ from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
 from doorpost.settings import HttpSettings, Settings
+from doorpost.stores.shared_settings import follow_copy
 from engine.errors import EngineError
 from engine.faces.detection import Detector
 from engine.loading import Engine
@@ -29,6 +30,7 @@ def check(settings: Settings) -> Iterator[Finding]:
         with host.opened():
             is_whole = yield from stores.redis(host)
             if is_whole:
+                follow_copy(host)
                 yield from _sites(host)
                 yield from _consent(host)
             yield from stores.other_alarms(host)
@@ -41,12 +43,14 @@ def check(settings: Settings) -> Iterator[Finding]:
     nvdec_gpu = (yield from _nvdec(settings.engine.gpus[0])) if settings.engine.nvdec else None
     yield stores.disk(settings.data_dir)
     yield stores.database(host)
-    if not settings.cameras:
-        yield Finding("Cameras", "the settings have no [cameras.NAME] table, so none is checked.")
+    for name, fault in host.settings_faults.items():
+        yield Finding(f"Setting {name}", "it cannot be used.", fault)
+    if not host.settings.cameras:
+        yield Finding("Cameras", "the settings have none, so none is checked.")
     elif engine:
         check_camera = partial(_camera, host, engine.detector, nvdec_gpu)
         with ThreadPoolExecutor(CAMERAS_AT_ONCE) as pool:
-            for found in pool.map(check_camera, settings.cameras):
+            for found in pool.map(check_camera, host.settings.usable_cameras()):
                 yield from found
 
 

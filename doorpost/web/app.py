@@ -38,6 +38,7 @@ from doorpost.web.api import (
     review,
     roster,
     session,
+    settings,
 )
 from doorpost.web.api.schemas import ERRORS
 from doorpost.web.middleware import LimitsAndHeaders
@@ -63,6 +64,7 @@ ROUTES = (
     months,
     models,
     accounts,
+    settings,
 )
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, DamagedStoreError: 503, DoorpostError: 409}
 

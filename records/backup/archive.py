@@ -37,9 +37,11 @@ TRANSIENT_KEYS = (
     "doorpost:alarm",
     "doorpost:restore",
     "doorpost:unfinished",
+    "doorpost:camera-keys",
     LOG,
 )
-"""Prefixes of keys that are left out: processes recreate them, and SQL holds the tombstones."""
+"""Prefixes of keys that are left out: processes recreate them, and SQL holds the tombstones.
+Without the camera keys, a backup gives away no camera's password."""
 
 COPY_ORDER = {POSITIONS: -1, STREAM: 1, HEAD: 2}
 """The positions are copied before the stream, since workers replay only what lies past them.

@@ -22,7 +22,7 @@ Transaction: TypeAlias = Connection
 DatabaseError = DBAPIError
 DatabaseAwayError = OperationalError
 
-REVISION = "4"
+REVISION = "5"
 BUSY_S = 30
 MIGRATION_LOCK = 0x646F6F72
 SIDE_FILES = ("", "-wal", "-shm", "-journal")

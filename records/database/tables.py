@@ -110,6 +110,17 @@ rules = Table(
 )
 """Each version of each shift, rota and set of pay rules. See `records.roster.dated_rules`."""
 
+settings = Table(
+    "settings",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    _text("name"),
+    *(Column(name, Text) for name in ("content", "sealed")),
+    _text("author"),
+    _time("made_ms"),
+)
+"""Each version of the console's settings, as `records.settings.StoredSetting`."""
+
 closed_months = Table(
     "closed_months",
     metadata,

@@ -6,7 +6,7 @@ A change adds a fact and overwrites none, so the report of an earlier day stays 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal
 from uuid import uuid4
 
@@ -46,6 +46,10 @@ class DatedFact:
     made_ms: int = field(default_factory=now_ms, compare=False)
     detail: str | None = None
     """JSON, for a subject that needs more than one value."""
+
+    @property
+    def day_after(self) -> date:
+        return self.last_day + timedelta(self.last_day < date.max)
 
 
 class History:

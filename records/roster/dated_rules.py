@@ -4,7 +4,7 @@ A rule's name is that of its table in the settings, such as `shifts.night` or `p
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from functools import cached_property
@@ -24,6 +24,9 @@ KINDS: dict[str, type[Dated]] = {
     "shifts": Shift,
     "rotas": Rota,
 }
+FILE_SEEN = "file"
+"""The name of a row that is no rule. It says that this record has had a settings file."""
+
 Table = TypeVar("Table", bound=Dated)
 
 
@@ -70,7 +73,18 @@ class RuleBook:
 
 
 def load(connection: Connection) -> RuleBook:
-    return RuleBook(Version(**row) for row in connection.execute(tables.rules.select()).mappings())
+    rows = connection.execute(tables.rules.select().where(tables.rules.c.name != FILE_SEEN))
+    return RuleBook(Version(**row) for row in rows.mappings())
+
+
+def has_seen_a_file(connection: Connection) -> bool:
+    return bool(
+        connection.execute(tables.rules.select().where(tables.rules.c.name == FILE_SEEN)).first()
+    )
+
+
+def note_file(connection: Connection) -> None:
+    insert_new(connection, tables.rules, [asdict(Version(FILE_SEEN, 1, date.min, None, now_ms()))])
 
 
 def record(
@@ -91,12 +105,10 @@ def record(
     is_first_time = not stored
     for name in sorted({*wanted, *stored} if is_whole else wanted):
         table, last = wanted.get(name), stored[name][0] if stored[name] else None
-        content = table.model_dump_json(exclude_unset=True) if table else None
+        content = _content_of(table)
         if last and (last.content == content or read_ms < last.made_ms <= made_ms):
             continue
-        # A new shift or rota only concerns those who were given its name, so it may reach back.
-        is_named = name.startswith(("shifts.", "rotas.")) and name != f"shifts.{DEFAULT_SHIFT}"
-        usual = date.min if is_first_time or (is_named and not last) else today
+        usual = date.min if is_first_time else _usual_first_day(name, last, today)
         version = last.version + 1 if last else 1
         if last and _without_dates(last.table) == _without_dates(table):
             # Only `since` was edited, which moves the last edit.
@@ -109,11 +121,40 @@ def record(
         used = {day for day in _dates_in(last.table if last else None) if day <= today}
         first_day = max(_dates_in(table) - used, default=usual)
         added.append(Version(name, version, first_day, content, made_ms))
-    if added:
-        insert_new(connection, tables.rules, [asdict(each) for each in added])
-        earliest = min(each.first_day for each in added)
-        changed_months.mark_days(connection, [(None, earliest, date.max)])
+    _store(connection, added)
     return added
+
+
+def record_change(
+    connection: Connection, name: str, table: Dated | None, since: date | None, today: date
+) -> date | None:
+    """Stores a rule that someone has saved or removed. Returns its first day, if it is a change."""
+    last = next(iter(load(connection).versions[name]), None)
+    content = _content_of(table)
+    if content == (last.content if last else None) and not since:
+        return None
+    first_day = since or _usual_first_day(name, last, today)
+    version = last.version + 1 if last else 1
+    _store(connection, [Version(name, version, first_day, content, now_ms())])
+    return first_day
+
+
+def _store(connection: Connection, versions: Sequence[Version]) -> None:
+    if versions:
+        insert_new(connection, tables.rules, [asdict(each) for each in versions])
+        earliest = min(each.first_day for each in versions)
+        changed_months.mark_days(connection, [(None, earliest, date.max)])
+
+
+def _usual_first_day(name: str, last: Version | None, today: date) -> date:
+    """A new shift or rota only concerns those who were given its name, so it may reach back."""
+    kind, _, own_name = name.partition(".")
+    is_named = kind in ("shifts", "rotas") and own_name != DEFAULT_SHIFT
+    return date.min if is_named and not last else today
+
+
+def _content_of(table: Dated | None) -> str | None:
+    return table.model_dump_json(exclude_unset=True) if table else None
 
 
 def _without_dates(table: Dated | None) -> dict[str, Any] | None:

@@ -243,7 +243,16 @@ REFUSALS = {
         ROSTER.encode(),
     ),
 }
-WITHOUT_A_COMMAND = {"sign_in", "use_ticket", "sign_out", "save_person", "delete_photo", "compare"}
+WITHOUT_A_COMMAND = {
+    "sign_in",
+    "use_ticket",
+    "sign_out",
+    "save_person",
+    "delete_photo",
+    "compare",
+    "save_setting",
+    "remove_setting",
+}
 
 
 def opened(host, models_dir):

@@ -55,6 +55,10 @@ FOR_OPERATORS = {
     "remove_from_calendar",
     "close_month",
     "punch",
+    "list_settings",
+    "list_setting_changes",
+    "save_setting",
+    "remove_setting",
 }
 
 
