@@ -21,17 +21,15 @@ def check_change(host: Installation, name: str, before: Settings, after: Setting
         raise UsageError(fault)
     if len(after.console.in_effect) > MAX_SETTINGS:
         raise ServiceError(f"The console holds at most {MAX_SETTINGS} settings. Remove one first.")
+    for other in sorted(after.console.faults.keys() - before.console.faults.keys()):
+        needs = f"{wording.title(other)} needs {wording.title(name)}, so change that first"
+        raise ServiceError(wording.sentence(needs))
     names = kinds.tables_of(after)
     if name not in names:
         _refuse_if_used(name, _users(host, kind, own_name, before, after))
     elif twin := next((n for n in names if n != name and n.casefold() == name.casefold()), None):
         raise UsageError(
             wording.sentence(f"{wording.title(twin)} exists already. Use another name")
-        )
-    for other in after.console.faults.keys() - before.console.faults.keys():
-        raise ServiceError(
-            f"After this change, {wording.title(other)} could not be used, so change that first. "
-            f"{after.console.faults[other]}"
         )
     if kind == "cameras" and name in names:
         host.require_site(after.cameras[own_name].site)
@@ -46,8 +44,7 @@ def _users(
 ) -> list[str]:
     """The cameras and people that would miss a removed setting."""
     cameras = after.cameras.items()
-    if kind == "scenes" and own_name not in after.all_scenes():
-        return [f"the camera {name}" for name, each in cameras if each.scene == own_name]
+
     if kind == "sites" and own_name != DEFAULT_SITE:
         there = [f"the camera {name}" for name, each in cameras if each.site == own_name]
         return there + _names(each for each in _staff(host) if own_name in each.sites)
