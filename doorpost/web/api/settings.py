@@ -11,7 +11,7 @@ from doorpost.actions.site_settings import Setting, SettingChange
 from doorpost.site_settings import kinds
 from doorpost.web.api.schemas import Body, Day, Reply, ShortText
 from doorpost.web.auth import Caller, Operator
-from records.work_rules import PayRules
+from records.work_rules import LEAVE_TYPES, Paid, PayRules
 from stream.scenes import BUILT_IN, Scene
 
 router = APIRouter(tags=["settings"])
@@ -25,6 +25,7 @@ class SettingsOut(Reply):
     timezone: str
     """The one in effect, which is the host's if none is set."""
     built_in_scenes: dict[str, Scene]
+    built_in_leave_types: dict[str, Paid]
     default_pay: dict[str, Any]
 
 
@@ -57,6 +58,7 @@ def list_settings(caller: Operator) -> SettingsOut:
         sites=host.site_names(),
         timezone=str(host.settings.site(None).timezone),
         built_in_scenes=BUILT_IN,
+        built_in_leave_types=LEAVE_TYPES,
         default_pay=PayRules().model_dump(mode="json", exclude={"since"}),
     )
 

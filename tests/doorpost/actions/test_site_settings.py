@@ -189,7 +189,7 @@ def test_what_is_in_use_cannot_be_removed(firm):
     firm.imports("id,shift\nana,day", since=date(2026, 6, 1))
     remove(host, "rotas.two")
     remove(host, "shifts.early")
-    assert firm.day("scheduled_min") == 480  # in March she was on the rota
+    assert firm.day("shift") == "early"  # in March she was on the rota
 
 
 def test_a_changed_shift_leaves_earlier_days_alone_unless_it_is_dated(firm):

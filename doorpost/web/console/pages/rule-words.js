@@ -31,6 +31,10 @@ const PAY_RULES = {
   day_min: ["A usual day without a shift", hours],
 };
 
+export const PAY_LABELS = Object.fromEntries(
+  Object.entries(PAY_RULES).map(([key, [label]]) => [key, label]),
+);
+
 const payWords = (rules) =>
   Object.fromEntries(
     Object.entries(PAY_RULES)
@@ -38,15 +42,21 @@ const payWords = (rules) =>
       .map(([key, [label, inWords]]) => [label, inWords(rules[key])]),
   );
 
-// As in "4 × early, 4 × off".
-function patternWords(pattern) {
+// Each shift of a rota's pattern, with the number of days for which it lasts.
+export function runsOf(pattern) {
   const runs = [];
-  for (const shift of pattern) {
+  for (const shift of pattern.map((each) => (each === "-" ? "off" : each))) {
     if (runs.at(-1)?.shift === shift) runs.at(-1).count += 1;
     else runs.push({ shift, count: 1 });
   }
-  return runs.map(({ shift, count }) => `${count} × ${shift === "-" ? "off" : shift}`).join(", ");
+  return runs;
 }
+
+// As in "4 × early, 4 × off".
+const patternWords = (pattern) =>
+  runsOf(pattern)
+    .map(({ shift, count }) => `${count} × ${shift}`)
+    .join(", ");
 
 // `all` has every key. `set` has those of the settings, which alone override the general pay rules.
 export const RULE_KINDS = {
