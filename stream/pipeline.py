@@ -30,6 +30,8 @@ class FrameResult:
     frame: Frame
     decisions: list[Decision]
     track_ends: list[TrackEnd]
+    nobody_enrolled: bool
+    """At the camera's site."""
 
 
 class Pipeline:
@@ -81,7 +83,9 @@ class Pipeline:
             decisions, track_ends = analysis.decide(frame, views, vectors, gallery)
             if not self.gallery.is_learning:
                 decisions = [replace(each, lesson=None) for each in decisions]
-            results.append(FrameResult(analysis, frame, decisions, track_ends))
+            results.append(
+                FrameResult(analysis, frame, decisions, track_ends, not gallery.templates)
+            )
         return results
 
     def event(self, camera: Camera, decision: Decision, *, stale: bool = False) -> FaceEvent:

@@ -58,6 +58,8 @@ class TrackEnd:
     outcome: str
     skipped: str | None = None
     """A key of SKIP_CURES, if the face was never seen well."""
+    passage: Passage | None = None
+    """The passage that the face belongs to."""
 
 
 def never_seen_well(face: TrackVotes) -> TrackEnd:

@@ -70,6 +70,9 @@ class PassageDecider:
         """The faces that belong to no passage yet."""
         return set(self._undecided())
 
+    def passage_of(self, face: TrackVotes) -> Passage | None:
+        return self._passage_of.get(face)
+
     def update_tracks(
         self, seen: Mapping[Track, Box], alive: Container[Track], time_s: float
     ) -> None:
@@ -136,7 +139,8 @@ class PassageDecider:
                 self._settle_unnamed(face, face.observations[-1])
         for face in [face for face in self._out_of_view if time_s - face.last_s >= RETURN_WAIT_S]:
             self._out_of_view.remove(face)
-            self._track_ends.append(self._end_track(face))
+            track_end = self._end_track(face)
+            self._track_ends.append(replace(track_end, passage=self.passage_of(face)))
         decided = self._decisions, self._track_ends
         self._decisions, self._track_ends = [], []
         return decided

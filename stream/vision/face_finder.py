@@ -1,5 +1,7 @@
 """Finds and tracks the faces in one camera's frames, and takes a close view of a face."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from engine.arrays import Floats, Pixels, normalised
 from engine.faces import liveness
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, overlaps
-from engine.faces.quality import Flaw
+from engine.faces.quality import Flaw, Quality
 from engine.faces.views import CUTOUT_SPAN, View, view_of
 from stream.cameras import Camera
 from stream.capture.frame import Frame
@@ -32,6 +34,7 @@ class FaceFinder:
     def __init__(self, camera: Camera, detector: Detector, metrics: Metrics) -> None:
         self._camera = camera
         self._detector = detector
+        self._metrics = metrics
         self._stage = metrics.stage
         self._scale = max(DETECTABLE_PX / camera.scene.min_face_px, MIN_SCALE)
         self._tracker = Tracker()
@@ -61,6 +64,19 @@ class FaceFinder:
         if view is None:
             return Flaw.UNCLEAR
         return limits.flaw(view.quality) or view
+
+    def measure(self, frame: Frame, track: Track) -> Quality | None:
+        """The quality of the track's face, however poor. None if the detector is unsure of it."""
+        view = view_of(self._detector, frame, track.box_xyxy)
+        # `take_view` holds both widths against the limit.
+        return view and replace(view.quality, width_px=min(view.quality.width_px, track.width_px))
+
+    def without_zone(self) -> "FaceFinder":
+        """A new finder that searches all of this camera's picture."""
+        return FaceFinder(replace(self._camera, zone=None), self._detector, self._metrics)
+
+    def is_in_zone(self, track: Track) -> bool:
+        return bool(self._motion and self._motion.in_zone(track.centre_xy[None]))
 
     def surroundings_bgr(self, frame: Frame, view: View) -> list[Pixels] | None:
         """What the liveness models need of a view, or None if they cannot judge this camera now."""

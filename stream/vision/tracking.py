@@ -47,6 +47,14 @@ class Track:
     def width_px(self) -> float:
         return float(self.box_xyxy[2] - self.box_xyxy[0])
 
+    @property
+    def centre_xy(self) -> Floats:
+        return _centre(self.box_xyxy)
+
+    def covers(self, other: "Track") -> bool:
+        """Whether the two were last seen on the same face."""
+        return bool(overlaps(self.box_xyxy[None], other.box_xyxy[None])[0, 0] > 0.5)
+
     def expected_xyxy(self, time_s: float) -> Floats:
         # People do not walk straight on for long.
         shift_xy = self.velocity_xy * min(time_s - self.last_s, 0.5)

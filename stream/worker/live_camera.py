@@ -11,7 +11,7 @@ from stream.decide.camera_gallery import CameraGallery
 from stream.decide.voting import TrackVotes
 from stream.pipeline import FrameResult, Pipeline
 from stream.worker.message_builder import MessageBuilder
-from stream.worker.status import CameraStatus
+from stream.worker.status import CONNECTING, CameraStatus
 
 HANDOVER_S = 4
 """After a switch of model, the longest that the old one keeps working on its undecided faces."""
@@ -114,7 +114,7 @@ class LiveCamera:
             scene=camera.scene.name,
             up=bool(state and state.up),
             up_s=round(time.monotonic() - state.monotonic_s, 1) if state and state.up else 0,
-            reason=state.reason if state else "connecting",
+            reason=state.reason if state else CONNECTING,
             cure=state.cure if state else None,
             keeping_up=self._keeping_up,
             fps=round(len(recent_s) / max(time.monotonic() - recent_s[0], 1), 1) if recent_s else 0,

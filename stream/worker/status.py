@@ -18,6 +18,9 @@ HOSTS_KEPT_S = 30 * DAY_S
 SILENT_MS = 4000
 """A worker that has not been heard from for this long no longer counts, and loses its leases."""
 
+CONNECTING = "connecting"
+"""A camera's `reason` until its first connection has succeeded or failed."""
+
 
 # One camera, as the worker that watches it sees it. A docstring here would enter the HTTP API.
 class CameraStatus(BaseModel, frozen=True):

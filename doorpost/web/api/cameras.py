@@ -1,4 +1,4 @@
-"""Cameras: their health, and a live preview."""
+"""Cameras: their health, a live preview, and the walk test."""
 
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from doorpost.actions.previews import open_preview
-from doorpost.actions.status import alarms_in_sight, describe_cameras, workers_in_sight
+from doorpost.actions.camera_states import State, cameras_with_states
+from doorpost.actions.previews import open_preview, open_walk_test
+from doorpost.actions.status import alarms_in_sight, workers_in_sight
 from doorpost.web.api.schemas import Reply, ShortText
 from doorpost.web.api.sse import Poll, StreamSlot, polled
-from doorpost.web.auth import Operator, Viewer
+from doorpost.web.auth import Admin, Operator, Viewer
 from stream.skip_reasons import SKIP_CURES
 from stream.worker.status import CameraStatus
 
@@ -23,6 +24,9 @@ class CameraOut(Reply):
     worker: str | None
     """Null while nobody watches it."""
     status: CameraStatus | None
+    state: State
+    """Without a status it is `starting` if a worker is about to take it, `unclaimed` if none of the
+    running workers has it in its settings, and `no_worker` if none runs."""
 
 
 class Cameras(Reply):
@@ -35,7 +39,7 @@ class Cameras(Reply):
 @router.get("/cameras")
 def list_cameras(caller: Viewer) -> Cameras:
     host, running = caller.host, workers_in_sight(caller.host)
-    cameras = [CameraOut(**row) for row in describe_cameras(host, running)]
+    cameras = [CameraOut(**row) for row in cameras_with_states(host, running)]
     return Cameras(cameras=cameras, alarms=alarms_in_sight(host, running), cures=SKIP_CURES)
 
 
@@ -48,6 +52,26 @@ def _frames(name: ShortText, caller: Operator, _: StreamSlot) -> Iterator[Poll]:
 async def preview(
     caller: Operator, frames: Annotated[Poll, Depends(_frames)]
 ) -> AsyncIterator[ServerSentEvent]:
-    """Server-sent events, each with a `jpeg` in base64, its `faces`, and the camera's `zone`."""
+    """Server-sent events, each with a `jpeg` in base64, `time_s`, `faces` and the `zone`."""
     async for event in polled(caller, frames):
+        yield event
+
+
+def _walk_test_news(name: ShortText, caller: Admin, _: StreamSlot) -> Iterator[Poll]:
+    with open_walk_test(caller.host, caller.name, name) as newest:
+        yield lambda: [ServerSentEvent(data=news)] if (news := newest()) else []
+
+
+@router.get("/cameras/{name}/walk-test", response_class=EventSourceResponse)
+async def walk_test(
+    caller: Admin, news: Annotated[Poll, Depends(_walk_test_news)]
+) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events, at least one a second.
+
+    Each has the `camera` as `/cameras` lists it, or null while there is none of that name, and
+    `has_picture`, which is false if previews are off. `frame` is as in a preview. `passers` are the
+    faces in view and those that have just left, each with its figures, `verdict` and `advice`.
+    Either is null if there is nothing new.
+    """
+    async for event in polled(caller, news):
         yield event

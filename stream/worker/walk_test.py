@@ -1,0 +1,197 @@
+"""The walk test: how each face at one camera is seen, what comes of it, and what to change.
+
+It only looks on, so it changes no decision. It keeps a few numbers for each face, and no pixels or
+vectors. Of a face without a name it does not tell whom it resembled.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
+from statistics import median
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+from pydantic import BaseModel, RootModel
+
+from engine.faces.quality import Flaw, Limits, Quality
+from stream.camera_analysis import CameraAnalysis
+from stream.capture.frame import Frame
+from stream.decide.liveness import Liveness
+from stream.decide.outcomes import MIN_SIGHTINGS, Passage, TrackEnd, never_seen_well
+from stream.decide.voting import NEAR_THRESHOLD, TrackVotes
+from stream.decide.walk_advice import Circumstances, Verdict, advise, weaknesses
+from stream.pipeline import FrameResult
+from stream.vision.tracking import Track
+
+KEPT_S = 5
+"""How long a face that has left is still reported, so that a lost message loses no verdict."""
+
+MAX_MEASURED = 6
+"""How many faces of a frame are measured, so that a test in a crowd slows no camera."""
+
+VIEWS_KEPT = 50
+
+
+class Passer(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """One face, from when it comes into view until it has left."""
+
+    id: str
+    time_s: float
+    """When it came into view, as Unix time."""
+    final: bool
+    """It has left, and the verdict will not change."""
+    verdict: Verdict
+    person_id: str | None
+    width_px: int
+    """At its widest."""
+    light_percent: int | None
+    """The face's mean brightness. This and the angle are null if it was never clear enough."""
+    turn_deg: int | None
+    weak: list[str]
+    """Which of `size`, `light`, `angle` and `focus` are past their limit or near it."""
+    advice: str | None
+
+
+Passers = RootModel[list[Passer]]
+
+
+@dataclass
+class Notes:
+    """The measurements of one face."""
+
+    time_s: float
+    id: str = field(default_factory=lambda: uuid4().hex)
+    widest_px: float = 0
+    qualities: deque[Quality] = field(default_factory=lambda: deque(maxlen=VIEWS_KEPT))
+    frames_inside: int = 0
+    frames_outside: int = 0
+    """Of the zone."""
+
+    def typical(self, limits: Limits, verdict: Verdict) -> Quality | None:
+        """The views that led to the verdict, as one: those with its flaw, or else the good ones."""
+        flaw = Flaw(verdict) if verdict in list(Flaw) else None
+        views = [each for each in self.qualities if limits.flaw(each) is flaw] or self.qualities
+        if not views:
+            return None
+        return Quality(
+            max(each.width_px for each in views),
+            median(each.turn_deg for each in views),
+            median(each.sharpness for each in views),
+            median(each.brightness for each in views),
+        )
+
+
+class WalkTest:
+    """Follows one analysis. Give it every frame's result."""
+
+    def __init__(self, analysis: CameraAnalysis) -> None:
+        self._limits = analysis.camera.scene.limits
+        # The analysis never searches outside the zone, so that takes a search of our own.
+        self._everywhere = analysis.finder.without_zone() if analysis.camera.zone else None
+        # The keys hold vectors, and must not outlive the decider's own use of them.
+        self._faces: WeakKeyDictionary[TrackVotes, Notes] = WeakKeyDictionary()
+        self._whole_tracks: dict[Track, Notes] = {}
+        """What `_everywhere` follows, inside the zone and outside."""
+        self._left: list[tuple[float, Passer]] = []
+
+    def record(self, result: FrameResult) -> list[Passer]:
+        """The faces that are in view or await their verdict, and those that have just left."""
+        analysis, frame = result.analysis, result.frame
+        outside = self._follow_outside(analysis, frame)
+        seen = [track for track in analysis.decider.faces if track.last_s == frame.time_s]
+        for rank, track in enumerate(sorted(seen, key=lambda track: -track.width_px)):
+            notes = self._faces.setdefault(analysis.decider.faces[track], Notes(frame.captured_s))
+            notes.frames_outside = self._frames_outside(track)
+            _note(notes, analysis, frame, track, measure=rank < MAX_MEASURED)
+
+        ended = [self._passer(result, each.face, each) for each in result.track_ends]
+        present = [self._passer(result, face, None) for face in list(self._faces)]
+        passers = [each for each in (*outside, *ended, *present) if each]
+        self._left = [(at_s, each) for at_s, each in self._left if frame.time_s - at_s < KEPT_S]
+        self._left += [(frame.time_s, each) for each in passers if each.final]
+        return [each for _, each in self._left] + [each for each in passers if not each.final]
+
+    def _passer(self, result: FrameResult, face: TrackVotes, end: TrackEnd | None) -> Passer | None:
+        """None for a flicker of the detector, and for a face that another track carries on."""
+        notes = self._faces.pop(face, None) if end else self._faces[face]
+        passage = end.passage if end else result.analysis.decider.passage_of(face)
+        verdict = _verdict(face, passage, end)
+        if notes is None or verdict is None:
+            return None
+        circumstances = Circumstances(
+            nobody_enrolled=result.nobody_enrolled,
+            fits_two=any(each.passes and not face.vote_of(each) for each in face.observations),
+            came_close=any(
+                each.match.score >= each.threshold - NEAR_THRESHOLD for each in face.observations
+            ),
+            cut_short_by_zone=notes.frames_outside >= MIN_SIGHTINGS,
+        )
+        return self._report(notes, verdict, circumstances, face.person_id, final=end is not None)
+
+    def _follow_outside(self, analysis: CameraAnalysis, frame: Frame) -> list[Passer]:
+        """The faces that stay outside the zone, or only graze it."""
+        if self._everywhere is None:
+            return []
+        for rank, track in enumerate(self._everywhere.find(frame)):
+            notes = self._whole_tracks.setdefault(track, Notes(frame.captured_s))
+            if analysis.finder.is_in_zone(track):
+                notes.frames_inside += 1
+            else:
+                notes.frames_outside += 1
+                _note(notes, analysis, frame, track, measure=rank < MAX_MEASURED)
+        followed, alive = self._whole_tracks, self._everywhere.tracks
+        self._whole_tracks = {track: followed[track] for track in alive}
+        return [
+            self._report(notes, Verdict.OUTSIDE_ZONE, Circumstances(), final=track not in alive)
+            for track, notes in followed.items()
+            # Without a view that could be measured, it may well be no face.
+            if notes.frames_inside < MIN_SIGHTINGS <= notes.frames_outside and notes.qualities
+        ]
+
+    def _frames_outside(self, track: Track) -> int:
+        """In how many frames the face on this track was seen outside the zone."""
+        same = (notes for other, notes in self._whole_tracks.items() if other.covers(track))
+        return max((notes.frames_outside for notes in same), default=0)
+
+    def _report(
+        self,
+        notes: Notes,
+        verdict: Verdict,
+        circumstances: Circumstances,
+        person_id: str | None = None,
+        *,
+        final: bool,
+    ) -> Passer:
+        quality = notes.typical(self._limits, verdict)
+        weak = weaknesses(quality, self._limits) if quality else {}
+        return Passer(
+            id=notes.id,
+            time_s=notes.time_s,
+            final=final,
+            verdict=verdict,
+            person_id=person_id,
+            width_px=int(quality.width_px if quality else notes.widest_px),
+            light_percent=quality and round(quality.brightness / 255 * 100),
+            turn_deg=quality and round(quality.turn_deg),
+            weak=list(weak),
+            advice=advise(verdict, weak, circumstances),
+        )
+
+
+def _note(
+    notes: Notes, analysis: CameraAnalysis, frame: Frame, track: Track, *, measure: bool
+) -> None:
+    notes.widest_px = max(notes.widest_px, track.width_px)
+    if measure and (quality := analysis.finder.measure(frame, track)):
+        notes.qualities.append(quality)
+
+
+def _verdict(face: TrackVotes, passage: Passage | None, end: TrackEnd | None) -> Verdict | None:
+    if face.person_id:
+        return Verdict.SPOOF if face.liveness is Liveness.SPOOF else Verdict.RECOGNIZED
+    if passage:
+        return Verdict.SAME_PASSAGE if passage.person_id else Verdict.UNKNOWN
+    if not end and face.observations:
+        return Verdict.UNDECIDED
+    # Someone who stands too far off should learn so without having to leave first.
+    skipped = (end or never_seen_well(face)).skipped
+    return Verdict(skipped) if skipped else None
