@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from engine.faces.quality import Flaw, Limits, Quality
+from engine.faces.quality import Flaw, Limits
 from stream.skip_reasons import MOTIONLESS, TOO_BRIEF
 
 
@@ -52,6 +52,16 @@ class Cure(StrEnum):
 
 
 @dataclass(frozen=True)
+class Figures:
+    """How a face was seen, as in `Quality`. The last two take landmarks, which it may lack."""
+
+    width_px: float
+    brightness: float
+    turn_deg: float | None = None
+    sharpness: float | None = None
+
+
+@dataclass(frozen=True)
 class Circumstances:
     """What bears on the advice, besides the picture."""
 
@@ -66,7 +76,7 @@ class Circumstances:
 GOOD_WIDTHS = 1.25
 """Faces should be this many times as wide as the scene's smallest. Narrower ones are often
 missed."""
-GOOD_BRIGHTNESS = (40, 215)
+GOOD_BRIGHTNESS = (30, 225)
 GOOD_TURN_SHARE = 0.85
 GOOD_SHARPNESS_TIMES = 1.15
 
@@ -80,23 +90,26 @@ CURE_OF_VERDICT = {
     Verdict.UNCLEAR: Cure.UNCOVER,
     Verdict.TOO_BRIEF: Cure.LONGER,
     Verdict.SPOOF: Cure.REAL_PERSON,
-    Verdict.UNKNOWN: Cure.CHECK_PERSON,
 }
-SYMPTOMS = {Verdict.TURNED_AWAY, Verdict.BLURRED, Verdict.UNCLEAR, Verdict.TOO_BRIEF}
-"""A face that is small or badly lit also seems blurred or turned, and is seen well less often."""
 
 
-def weaknesses(quality: Quality, limits: Limits) -> dict[str, Cure]:
-    """Each measure that is past its limit or near it, with its cure. Likely causes come first."""
+def weaknesses(figures: Figures, limits: Limits) -> dict[str, Cure]:
+    """Each measure that is past its limit or near it, with its cure.
+
+    Causes come before their symptoms. A dark face is lost while still far off, so it seems small,
+    and a small one seems blurred and turned.
+    """
     darkest, brightest = GOOD_BRIGHTNESS
-    found = {
-        "size": quality.width_px < GOOD_WIDTHS * limits.min_width_px and Cure.ZOOM,
-        "light": (quality.brightness < darkest and Cure.MORE_LIGHT)
-        or (quality.brightness > brightest and Cure.LESS_LIGHT),
-        "angle": quality.turn_deg > GOOD_TURN_SHARE * limits.max_turn_deg and Cure.AIM,
-        "focus": quality.sharpness < GOOD_SHARPNESS_TIMES * limits.min_sharpness and Cure.SHARPEN,
-    }
-    return {measure: cure for measure, cure in found.items() if cure}
+    weak = {}
+    if not darkest <= figures.brightness <= brightest:
+        weak["light"] = Cure.MORE_LIGHT if figures.brightness < darkest else Cure.LESS_LIGHT
+    if figures.width_px < GOOD_WIDTHS * limits.min_width_px:
+        weak["size"] = Cure.ZOOM
+    if figures.turn_deg and figures.turn_deg > GOOD_TURN_SHARE * limits.max_turn_deg:
+        weak["angle"] = Cure.AIM
+    if figures.sharpness and figures.sharpness < GOOD_SHARPNESS_TIMES * limits.min_sharpness:
+        weak["focus"] = Cure.SHARPEN
+    return weak
 
 
 def advise(verdict: Verdict, weak: dict[str, Cure], circumstances: Circumstances) -> Cure | None:
@@ -105,13 +118,18 @@ def advise(verdict: Verdict, weak: dict[str, Cure], circumstances: Circumstances
     `weak` is from `weaknesses`.
     """
     weakest = next(iter(weak.values()), None)
-    if verdict is Verdict.UNKNOWN:
-        return _for_unknown(weakest, circumstances)
-    if verdict is Verdict.TOO_BRIEF and circumstances.cut_short_by_zone:
-        return Cure.ZONE
-    if verdict in SYMPTOMS or verdict is Verdict.SPOOF:
-        return weak.get("size") or weak.get("light") or CURE_OF_VERDICT[verdict]
-    return CURE_OF_VERDICT.get(verdict, weakest)
+    match verdict:
+        case Verdict.RECOGNIZED | Verdict.UNDECIDED:
+            return weakest
+        case Verdict.UNKNOWN:
+            return _for_unknown(weakest, circumstances)
+        case Verdict.TOO_BRIEF if circumstances.cut_short_by_zone:
+            return Cure.ZONE
+        case Verdict.TOO_BRIEF | Verdict.UNCLEAR:
+            return weakest or CURE_OF_VERDICT[verdict]
+        case Verdict.TURNED_AWAY | Verdict.BLURRED | Verdict.SPOOF:
+            return weak.get("light") or weak.get("size") or CURE_OF_VERDICT[verdict]
+    return CURE_OF_VERDICT.get(verdict)
 
 
 def _for_unknown(weakest: Cure | None, circumstances: Circumstances) -> Cure:

@@ -146,6 +146,14 @@ class FaceFinder:
                 track.in_doubt = True
 
 
+def brightness(frame: Frame, track: Track) -> float:
+    """The mean grey of the middle of the track's box, 0-255. It needs no landmarks."""
+    middle_xyxy = (track.box_xyxy + np.tile(track.centre_xy, 2)) / 2
+    region = tuple(middle_xyxy.astype(int).tolist())
+    middle_bgr = frame.crop_bgr(region, (THUMBNAIL_PX, THUMBNAIL_PX), rough=True)
+    return float(cv2.cvtColor(middle_bgr, cv2.COLOR_BGR2GRAY).mean())
+
+
 def _thumbnail(frame: Frame, track: Track) -> Floats:
     """A tiny grey copy of the face, scaled so that the dot product of two is their correlation."""
     grey = frame.crop_grey(track.box_xyxy, (2 * THUMBNAIL_PX, 2 * THUMBNAIL_PX))

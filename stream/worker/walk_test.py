@@ -12,14 +12,15 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, RootModel
 
-from engine.faces.quality import Flaw, Limits, Quality
+from engine.faces.quality import Limits, Quality
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.frame import Frame
 from stream.decide.liveness import Liveness
 from stream.decide.outcomes import MIN_SIGHTINGS, Passage, TrackEnd, never_seen_well
 from stream.decide.voting import NEAR_THRESHOLD, TrackVotes
-from stream.decide.walk_advice import Circumstances, Verdict, advise, weaknesses
+from stream.decide.walk_advice import Circumstances, Figures, Verdict, advise, weaknesses
 from stream.pipeline import FrameResult
+from stream.vision.face_finder import FaceFinder, brightness
 from stream.vision.tracking import Track
 
 KEPT_S = 5
@@ -43,9 +44,10 @@ class Passer(BaseModel, frozen=True, use_attribute_docstrings=True):
     person_id: str | None
     width_px: int
     """At its widest."""
-    light_percent: int | None
-    """The face's mean brightness. This and the angle are null if it was never clear enough."""
+    light_percent: int
+    """The face's mean brightness."""
     turn_deg: int | None
+    """Null if it was never clear enough to tell."""
     weak: list[str]
     """Which of `size`, `light`, `angle` and `focus` are past their limit or near it."""
     advice: str | None
@@ -60,23 +62,31 @@ class Notes:
 
     time_s: float
     id: str = field(default_factory=lambda: uuid4().hex)
-    widest_px: float = 0
+    rough: Figures = field(default_factory=lambda: Figures(0, 0))
+    """Of its widest box, for a face that is never clear enough to be measured."""
     qualities: deque[Quality] = field(default_factory=lambda: deque(maxlen=VIEWS_KEPT))
     frames_inside: int = 0
     frames_outside: int = 0
     """Of the zone."""
 
-    def typical(self, limits: Limits, verdict: Verdict) -> Quality | None:
-        """The views that led to the verdict, as one: those with its flaw, or else the good ones."""
-        flaw = Flaw(verdict) if verdict in list(Flaw) else None
-        views = [each for each in self.qualities if limits.flaw(each) is flaw] or self.qualities
+    def add(self, finder: FaceFinder, frame: Frame, track: Track, *, measure: bool) -> None:
+        if track.width_px > self.rough.width_px:
+            self.rough = Figures(track.width_px, brightness(frame, track))
+        if measure and (quality := finder.measure(frame, track)):
+            self.qualities.append(quality)
+
+    def figures(self, limits: Limits, verdict: Verdict) -> Figures:
+        """The views behind the verdict, as one: those with its flaw, or else the large enough."""
+        flawed = [each for each in self.qualities if str(limits.flaw(each)) == verdict]
+        large = [each for each in self.qualities if each.width_px >= limits.min_width_px]
+        views = flawed or large or self.qualities
         if not views:
-            return None
-        return Quality(
+            return self.rough
+        return Figures(
             max(each.width_px for each in views),
+            median(each.brightness for each in views),
             median(each.turn_deg for each in views),
             median(each.sharpness for each in views),
-            median(each.brightness for each in views),
         )
 
 
@@ -101,14 +111,15 @@ class WalkTest:
         for rank, track in enumerate(sorted(seen, key=lambda track: -track.width_px)):
             notes = self._faces.setdefault(analysis.decider.faces[track], Notes(frame.captured_s))
             notes.frames_outside = self._frames_outside(track)
-            _note(notes, analysis, frame, track, measure=rank < MAX_MEASURED)
+            notes.add(analysis.finder, frame, track, measure=rank < MAX_MEASURED)
 
         ended = [self._passer(result, each.face, each) for each in result.track_ends]
         present = [self._passer(result, face, None) for face in list(self._faces)]
         passers = [each for each in (*outside, *ended, *present) if each]
         self._left = [(at_s, each) for at_s, each in self._left if frame.time_s - at_s < KEPT_S]
         self._left += [(frame.time_s, each) for each in passers if each.final]
-        return [each for _, each in self._left] + [each for each in passers if not each.final]
+        reported = [each for _, each in self._left] + [each for each in passers if not each.final]
+        return list({each.id: each for each in reported}.values())
 
     def _passer(self, result: FrameResult, face: TrackVotes, end: TrackEnd | None) -> Passer | None:
         """None for a flicker of the detector, and for a face that another track carries on."""
@@ -117,6 +128,10 @@ class WalkTest:
         verdict = _verdict(face, passage, end)
         if notes is None or verdict is None:
             return None
+        person_id = face.person_id
+        if passage and passage.is_spoof:
+            # A picture that is waved about has many tracks, and is reported once, like its event.
+            notes.id, person_id = passage.passage_id, passage.person_id
         circumstances = Circumstances(
             nobody_enrolled=result.nobody_enrolled,
             fits_two=any(each.passes and not face.vote_of(each) for each in face.observations),
@@ -125,7 +140,7 @@ class WalkTest:
             ),
             cut_short_by_zone=notes.frames_outside >= MIN_SIGHTINGS,
         )
-        return self._report(notes, verdict, circumstances, face.person_id, final=end is not None)
+        return self._report(notes, verdict, circumstances, person_id, final=end is not None)
 
     def _follow_outside(self, analysis: CameraAnalysis, frame: Frame) -> list[Passer]:
         """The faces that stay outside the zone, or only graze it."""
@@ -137,7 +152,7 @@ class WalkTest:
                 notes.frames_inside += 1
             else:
                 notes.frames_outside += 1
-                _note(notes, analysis, frame, track, measure=rank < MAX_MEASURED)
+                notes.add(analysis.finder, frame, track, measure=rank < MAX_MEASURED)
         followed, alive = self._whole_tracks, self._everywhere.tracks
         self._whole_tracks = {track: followed[track] for track in alive}
         return [
@@ -161,33 +176,27 @@ class WalkTest:
         *,
         final: bool,
     ) -> Passer:
-        quality = notes.typical(self._limits, verdict)
-        weak = weaknesses(quality, self._limits) if quality else {}
+        figures = notes.figures(self._limits, verdict)
+        weak = weaknesses(figures, self._limits)
         return Passer(
             id=notes.id,
             time_s=notes.time_s,
             final=final,
             verdict=verdict,
             person_id=person_id,
-            width_px=int(quality.width_px if quality else notes.widest_px),
-            light_percent=quality and round(quality.brightness / 255 * 100),
-            turn_deg=quality and round(quality.turn_deg),
+            width_px=int(figures.width_px),
+            light_percent=round(figures.brightness / 255 * 100),
+            turn_deg=None if figures.turn_deg is None else round(figures.turn_deg),
             weak=list(weak),
             advice=advise(verdict, weak, circumstances),
         )
 
 
-def _note(
-    notes: Notes, analysis: CameraAnalysis, frame: Frame, track: Track, *, measure: bool
-) -> None:
-    notes.widest_px = max(notes.widest_px, track.width_px)
-    if measure and (quality := analysis.finder.measure(frame, track)):
-        notes.qualities.append(quality)
-
-
 def _verdict(face: TrackVotes, passage: Passage | None, end: TrackEnd | None) -> Verdict | None:
     if face.person_id:
         return Verdict.SPOOF if face.liveness is Liveness.SPOOF else Verdict.RECOGNIZED
+    if passage and passage.is_spoof:
+        return Verdict.SPOOF
     if passage:
         return Verdict.SAME_PASSAGE if passage.person_id else Verdict.UNKNOWN
     if not end and face.observations:

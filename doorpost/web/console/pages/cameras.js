@@ -1,7 +1,7 @@
-// The Cameras page: each camera's state, why its faces are skipped, and what to change.
+// The Cameras page: each camera's state, why its faces are skipped, and what to change. An admin
+// also adds, edits, removes and walk-tests cameras here.
 import { get, hasRole, poll } from "../api.js";
 import {
-  badge,
   box,
   button,
   card,
@@ -12,29 +12,20 @@ import {
   pageHeader,
   setChildren,
 } from "../dom.js";
-import { capitalise } from "../format.js";
-import { openPreview } from "./camera-preview.js";
+import { capitalise, countOf } from "../format.js";
+import { loadSettings } from "../settings-api.js";
+import { confirmRemoveCamera, openCameraEditor } from "./camera-editor.js";
+import { openLiveDialog, openPreview } from "./camera-preview.js";
+import { adviceNotice, stateBadge, stateNotice } from "./camera-state.js";
+import { walkTest } from "./walk-test.js";
 
-const OVERLOADED =
-  "Doorpost cannot keep up with this camera and may miss people. " +
-  "Lower the camera's frame rate, or give Doorpost more cores or another server.";
-const NO_WORKER =
-  "Doorpost is not reading this camera. " +
-  "Start `doorpost worker`, or check that a running worker serves the camera's site.";
+const PREFIX = "cameras.";
 const LIVENESS = {
   on: "On",
   off: "Off, so a photo held up to this camera is recognised",
   "no colour": "Cannot judge while the picture has no colour, as at night",
 };
-
-function stateBadge(status) {
-  if (!status) return badge("Not watched", "bad");
-  if (!status.up) return badge("Down", "bad");
-  return status.keeping_up ? badge("Up", "good") : badge("Overloaded", "warn");
-}
-
-const adviceNotice = (problem, cure, tone) =>
-  notice([h("strong", null, `${problem}. `), cure], tone);
+const DIRECTIONS = { in: "People coming in", out: "People going out" };
 
 function skippedFaceNotices({ faces }, cures) {
   return Object.keys(cures)
@@ -49,13 +40,7 @@ function skippedFaceNotices({ faces }, cures) {
     );
 }
 
-function cameraDetails({ name, site, status }, cures) {
-  if (!status) return notice(NO_WORKER, "bad");
-  if (!status.up)
-    return [
-      definitionList({ Address: status.address }),
-      adviceNotice(capitalise(status.reason), status.cure, "bad"),
-    ];
+function runningDetails({ site, status }, cures) {
   const rises = [
     [status.site_rise, "the people enrolled at this site look alike"],
     [status.threshold_rise, "different people look alike to this camera"],
@@ -72,39 +57,110 @@ function cameraDetails({ name, site, status }, cures) {
       "Photo check": LIVENESS[status.liveness],
       Faces: `${recognized} recognised, ${unknown} unknown, ${spoof} refused as pictures`,
     }),
-    !status.keeping_up && notice(OVERLOADED, "warn"),
     skippedFaceNotices(status, cures),
-    hasRole("operator") &&
-      status.preview &&
-      box(
-        "row",
-        button("Watch live", () => openPreview(name)),
-      ),
   ];
+}
+
+function fileSettings({ value }) {
+  const pairs = Object.entries({
+    Address: value.url,
+    "User name": value.username,
+    Watches: DIRECTIONS[value.direction] ?? "Both directions",
+    Entrance: value.entrance,
+    Attendance: value.attendance === false ? "Not counted" : "Counted",
+    Zone: value.zone ? countOf(value.zone.length, "corner") : "The whole picture",
+    Rotation: value.rotation && `${value.rotation}°`,
+    Access: value.access?.length && countOf(value.access.length, "rule"),
+  });
+  return [
+    h("p", { class: "quiet" }, "From the file doorpost.toml, so it can be changed only there."),
+    definitionList(Object.fromEntries(pairs.filter(([, text]) => text))),
+  ];
+}
+
+// Joins what the workers report with the settings, which only an admin may read.
+function withSettings(cameras, settings) {
+  const byName = new Map(cameras.map((camera) => [camera.name, camera]));
+  for (const setting of settings.filter((each) => each.name.startsWith(PREFIX))) {
+    const { fault } = setting;
+    const name = setting.name.slice(PREFIX.length);
+    const reported = byName.get(name) ?? { name, state: "unclaimed" };
+    byName.set(name, { ...reported, setting, ...(fault && { state: "faulty", fault }) });
+  }
+  return [...byName.values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+// `actions` are given the camera's name, since a card stays for as long as it looks the same.
+function cameraCard(camera, cures, actions) {
+  const { name, status, setting } = camera;
+  const isFromFile = setting?.source === "file";
+  const action = (label, run, classes) =>
+    button(label, () => run(name), classes, { "aria-label": `${label}: ${name}` });
+  const buttons = [
+    status?.up && status.preview && hasRole("operator") && action("Watch live", actions.watch),
+    status?.up && hasRole("admin") && action("Walk test", actions.walk),
+    setting && !isFromFile && action("Edit", actions.edit),
+    setting && !isFromFile && action("Remove", actions.remove, "danger"),
+  ].filter(Boolean);
+  return card(
+    null,
+    box("row apart", h("h2", null, name), stateBadge(camera)),
+    stateNotice(camera),
+    status?.up && runningDetails(camera, cures),
+    status && !status.up && !isFromFile && definitionList({ Address: status.address }),
+    isFromFile && fileSettings(setting),
+    buttons.length > 0 && box("row", buttons),
+  );
 }
 
 export async function camerasPage(signal) {
   const content = box("stack");
-  const noCamerasCard = () =>
+  // A worker goes on reporting a removed camera for a few seconds.
+  const removed = new Set();
+  let cameras = [];
+  let updatePreview;
+  let refreshes = 0;
+
+  const find = (name) => cameras.find((camera) => camera.name === name);
+  const add = () => openCameraEditor({ onSaved: refresh });
+  const actions = {
+    watch: (name) => (updatePreview = openPreview(find(name))),
+    walk: (name) => openLiveDialog(`Walk test: ${name}`, "Finish", (open) => walkTest(name, open)),
+    edit: (name) => openCameraEditor({ setting: find(name).setting, onSaved: refresh }),
+    remove: (name) =>
+      confirmRemoveCamera(find(name).setting, () => {
+        removed.add(name);
+        return refresh();
+      }),
+  };
+  const noCameras = () =>
     card(
       null,
-      emptyState(
-        "No camera is set up yet. Add a [cameras.NAME] section with its url to doorpost.toml.",
-      ),
+      hasRole("admin")
+        ? [
+            emptyState("No camera yet. You need its address and its login."),
+            box("row centred", button("Add the first camera", add, "primary")),
+          ]
+        : emptyState("No camera yet. An admin can add one on this page."),
     );
+
   async function refresh() {
-    const health = await get("cameras");
-    const cards = health.cameras.map((camera) =>
-      card(
-        null,
-        box("row apart", h("h2", null, camera.name), stateBadge(camera.status)),
-        cameraDetails(camera, health.cures),
-      ),
-    );
+    const number = ++refreshes;
+    const [health, stored] = await Promise.all([
+      get("cameras"),
+      hasRole("admin") && loadSettings(),
+    ]);
+    // A refresh after a change may overtake the regular one.
+    if (number !== refreshes) return;
+    cameras = withSettings(health.cameras, stored.settings ?? []);
+    for (const name of removed) if (!find(name) || find(name).setting) removed.delete(name);
+    cameras = cameras.filter((camera) => !removed.has(camera.name));
+    updatePreview?.(cameras);
+    const cards = cameras.map((camera) => cameraCard(camera, health.cures, actions));
     setChildren(
       content,
       health.alarms.map((text) => notice(text, "bad")),
-      cards.length ? box("columns fill", cards) : noCamerasCard(),
+      cards.length ? box("columns fill", cards) : noCameras(),
     );
   }
   await poll(refresh, 2, signal);
@@ -112,6 +168,7 @@ export async function camerasPage(signal) {
     pageHeader(
       "Cameras",
       "Face counts start when Doorpost starts reading a camera. Live pictures are never stored.",
+      hasRole("admin") && button("Add camera", add, "primary"),
     ),
     content,
   ];
