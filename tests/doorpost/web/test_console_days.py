@@ -194,7 +194,7 @@ def test_leave_shifts_and_holidays_are_booked_ahead_and_removed(visit):
     confirm(page, "Add the holidays")
     expect(row(page, "Fri 1 May Everyone at harbour Holiday")).to_be_visible()
     look(page, "calendar")
-    click(page, "Thu 7 May, 1 on leave")
+    click(page, "Thu 7 May 1 on leave")
     expect(page.locator("tbody tr")).to_contain_text(["Unpaid, second half of the day"])
     click(page, "Remove")
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()

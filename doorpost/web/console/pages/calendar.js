@@ -34,14 +34,18 @@ function dayButton(date, entries, choose) {
   ].filter(Boolean);
   const isChosen = date === currentRoute().date;
   const attributes = {
-    "aria-label": [formatDate(date), ...lines.map(([text]) => text)].join(", "),
     "aria-pressed": String(isChosen),
     onclick: () => choose(isChosen ? null : date),
   };
   return h(
     "button",
     attributes,
-    h("span", { class: date === siteToday() && "today" }, Number(date.slice(8))),
+    h("span", { class: "visually-hidden" }, formatDate(date)),
+    h(
+      "span",
+      { class: date === siteToday() && "today", "aria-hidden": "true" },
+      Number(date.slice(8)),
+    ),
     lines.map(([text, kind]) =>
       h("span", { class: `badge ${KINDS[kind].tone}`, title: text }, text),
     ),
