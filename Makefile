@@ -6,8 +6,9 @@ INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --dist worksteal
 READY = $(VENV)/.ready
 TOOLS = $(VENV)/.tools
-# Only `lint` and `format` need Node.js.
+# Only `lint` and `format` need Node.js. Without npm, the tests that use axe-core are skipped.
 NODE_TOOLS = node_modules/.ready
+AXE = $(if $(shell command -v npm),$(NODE_TOOLS))
 
 # A models folder beside the checkout saves the download.
 ifneq ($(wildcard ../shared/models),)
@@ -18,18 +19,22 @@ ifneq ($(wildcard ../shared/data),)
 export TEST_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: install demo test test-long lint format gpu constraints
+.PHONY: install demo test test-long test-proxy lint format gpu constraints
 
 install: $(READY)
 
 demo: $(READY)
 	$(BIN)/doorpost demo
 
-test: $(TOOLS)
+test: $(TOOLS) $(AXE)
 	$(PYTEST) -n 4 -m "not long"
 
-test-long: $(TOOLS)
+test-long: $(TOOLS) $(AXE)
 	$(PYTEST) -n 2 -m long
+
+# Every browser test again, over HTTPS and under a path, behind nginx with deploy/nginx.conf.
+test-proxy: $(TOOLS) $(AXE)
+	TEST_BEHIND_PROXY=1 $(PYTEST) -n 2 -m browser
 
 lint: $(TOOLS) $(NODE_TOOLS)
 	$(BIN)/ruff check .

@@ -1,18 +1,30 @@
-"""Driving the console in Chromium. With TEST_SCREENSHOTS_DIR set, `look` saves each page there."""
+"""Driving the console in Chromium.
+
+With TEST_BEHIND_PROXY set, each `checked_page` reaches its service over HTTPS, through nginx and
+under a path. With TEST_SCREENSHOTS_DIR set, `look` saves each page there in all four views.
+"""
 
 import csv
 import os
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pypdfium2
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.accessibility import serious_faults
+from tests.support.nginx import nginx
 from tests.support.servers import program
 from tests.support.waiting import wait_until
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 FLAGS += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+IS_BEHIND_PROXY = bool(os.environ.get("TEST_BEHIND_PROXY"))
+NARROW, WIDE, HEIGHT, MAX_SCREENSHOT_HEIGHT = 390, 1360, 820, 5000
+# The last view is that of a new page, in which a test goes on.
+USUAL_VIEWS = ((NARROW, "dark"), (WIDE, "light"))
+ALL_VIEWS = ((WIDE, "dark"), (NARROW, "light"), *USUAL_VIEWS)
 expect.set_options(timeout=60_000)
 
 
@@ -24,10 +36,22 @@ def chromium():
 
 @contextmanager
 def checked_page(browser, address):
-    """A page on which no script may fail, and which may ask nothing of another address."""
-    own, faults = (address, f"blob:{address}", "data:"), []
-    size = {"width": 1360, "height": 820}
-    with closing(browser.new_context(viewport=size, locale="en-GB")) as context:
+    """A page on which no script may fail, and which may ask nothing of another address.
+
+    Behind the proxy, a test still names the service's own address, and the browser gets nginx's.
+    """
+    address, faults = address.rstrip("/"), []
+    with ExitStack() as stack:
+        public = stack.enter_context(nginx(address)).address if IS_BEHIND_PROXY else address
+        own = (f"{public}/", f"blob:{urljoin(public, '/')}", "data:")
+        context = browser.new_context(
+            viewport={"width": WIDE, "height": HEIGHT},
+            locale="en-GB",
+            ignore_https_errors=IS_BEHIND_PROXY,
+        )
+        stack.enter_context(closing(context))
+        if IS_BEHIND_PROXY:
+            _divert(context, address, public)
         page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
@@ -36,17 +60,40 @@ def checked_page(browser, address):
         assert faults == []
 
 
-def look(page, name):
-    """Checks that nothing is wider than a phone, and that no name has become markup."""
+def _divert(context, address, public):
+    """Makes `add_cookies`, and `goto` in each tab, take the one address for the other."""
+
+    def diverted(url):
+        return f"{public}/{url.removeprefix(address).lstrip('/')}" if address in url else url
+
+    def divert_tab(page):
+        goto = page.goto
+        page.goto = lambda url, **options: goto(diverted(url), **options)
+
+    add_cookies = context.add_cookies
+    context.add_cookies = lambda cookies: add_cookies(
+        [each | {"url": diverted(each["url"])} if "url" in each else each for each in cookies]
+    )
+    context.on("page", divert_tab)
+
+
+def look(page, name, views=USUAL_VIEWS):
+    """Checks that all fits the screen, that no name has become markup, and that axe is content."""
     assert page.locator("b").count() == 0
-    for width, scheme in ((390, "dark"), (1360, "light")):
-        page.set_viewport_size({"width": width, "height": 820})
+    folder = os.environ.get("TEST_SCREENSHOTS_DIR")
+    for width, scheme in ALL_VIEWS if folder else views:
+        page.set_viewport_size({"width": width, "height": HEIGHT})
         page.emulate_media(color_scheme=scheme)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        view = f"{name}-{width}-{scheme}"
+        if folder:
+            clip = {"x": 0, "y": 0, "width": width, "height": MAX_SCREENSHOT_HEIGHT}
+            page.screenshot(path=Path(folder, f"{view}.png"), full_page=True, clip=clip)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
         tables = page.locator(".scroll, dialog")
-        assert not tables.evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)"), name
-        if folder := os.environ.get("TEST_SCREENSHOTS_DIR"):
-            page.screenshot(path=Path(folder, f"{name}-{width}.png"))
+        assert not tables.evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)"), view
+        if (width, scheme) in views:
+            faults = serious_faults(page)
+            assert not faults, "\n".join([view, *faults])
 
 
 def go(page, title):

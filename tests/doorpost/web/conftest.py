@@ -13,6 +13,16 @@ from tests.support.servers import RedisServer
 from tests.support.waiting import wait_until
 
 
+def pytest_itemcollected(item):
+    """Marks for `make test-proxy` each test that has a browser, or Playwright's `expect`."""
+    if "browser" in item.fixturenames or hasattr(item.module, "expect"):
+        item.add_marker("browser")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "browser: drives the console in Chromium")
+
+
 @pytest.fixture
 def key(host):
     return lambda role: host("keys", "add", f"{role}-key", "--role", role).stdout.strip()
