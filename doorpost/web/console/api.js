@@ -55,7 +55,7 @@ export async function request(url, options) {
   );
 }
 
-export async function send(method, path, body, query) {
+export async function send(method, path, body, query, signal) {
   const isFile = body instanceof Blob;
   const headers = {
     "X-CSRF-Token": session.me?.csrf_token ?? "",
@@ -64,6 +64,7 @@ export async function send(method, path, body, query) {
   const response = await request(apiUrl(path, query), {
     method,
     headers,
+    signal,
     body: isFile ? body : JSON.stringify(body),
   });
   return response.json().catch(() => null);

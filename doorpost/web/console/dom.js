@@ -37,12 +37,25 @@ export function preserveFocus(element, change) {
   (match ?? controls.at(-1))?.focus({ preventScroll: true });
 }
 
+// Tells apart buttons that have the same label, by the row or card that they are in.
+const placeKey = (control) =>
+  focusKey(control) + control.closest("tr, li, .card")?.firstElementChild.textContent;
+
 // Leaves the element alone if nothing has changed, so that polling keeps the focus and selection.
+// A busy button outlasts a change, since its new twin would look idle and act a second time.
 export function setChildren(element, ...children) {
   const staging = h("div", null, children);
+  const twins = [...element.querySelectorAll("button[aria-busy]")].map((busy) => [
+    busy,
+    [...staging.querySelectorAll("button")].find((each) => placeKey(each) === placeKey(busy)),
+  ]);
+  for (const [, twin] of twins) twin?.setAttribute("aria-busy", "true");
   // eslint-disable-next-line no-restricted-properties -- This only reads the markup, to compare it.
   if (staging.innerHTML === element.innerHTML) return;
-  preserveFocus(element, () => element.replaceChildren(...staging.childNodes));
+  preserveFocus(element, () => {
+    for (const [busy, twin] of twins) twin?.replaceWith(busy);
+    element.replaceChildren(...staging.childNodes);
+  });
 }
 
 // Shows the element as busy until `job` has finished.
