@@ -21,7 +21,7 @@ from tests.support.waiting import wait_until
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 FLAGS += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 IS_BEHIND_PROXY = bool(os.environ.get("TEST_BEHIND_PROXY"))
-NARROW, WIDE, HEIGHT, MAX_SCREENSHOT_HEIGHT = 390, 1360, 820, 5000
+NARROW, WIDE, HEIGHT, MAX_SCREENSHOT_HEIGHT = 390, 1360, 820, 2400
 # The last view is that of a new page, in which a test goes on.
 USUAL_VIEWS = ((NARROW, "dark"), (WIDE, "light"))
 ALL_VIEWS = ((WIDE, "dark"), (NARROW, "light"), *USUAL_VIEWS)
@@ -86,14 +86,21 @@ def look(page, name, views=USUAL_VIEWS):
         page.emulate_media(color_scheme=scheme)
         view = f"{name}-{width}-{scheme}"
         if folder:
-            clip = {"x": 0, "y": 0, "width": width, "height": MAX_SCREENSHOT_HEIGHT}
-            page.screenshot(path=Path(folder, f"{view}.png"), full_page=True, clip=clip)
+            _save_screenshot(page, Path(folder, f"{view}.png"))
         assert page.evaluate("document.documentElement.scrollWidth") <= width, view
         tables = page.locator(".scroll, dialog")
         assert not tables.evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)"), view
         if (width, scheme) in views:
             faults = serious_faults(page)
             assert not faults, "\n".join([view, *faults])
+
+
+def _save_screenshot(page, path):
+    """In a tall window, since Chromium takes minutes over the whole of a list of thousands."""
+    size, height = page.viewport_size, page.evaluate("document.documentElement.scrollHeight")
+    page.set_viewport_size(size | {"height": min(height, MAX_SCREENSHOT_HEIGHT)})
+    page.screenshot(path=path)
+    page.set_viewport_size(size)
 
 
 def go(page, title):

@@ -81,13 +81,16 @@ class Factory:
         host.step_clock(NOW.timestamp() - time.time())
         _hire(site, model)
         _record_passages(redis)
-        self._sessions = {each.name: _session_of(site, each) for each in ACCOUNTS}
+        self._sessions = {each.name: session_of(site, each) for each in ACCOUNTS}
 
     def open(self, page, route, user):
         page.clock.install(time=NOW)
-        cookie = {"name": COOKIE, "value": self._sessions[user], "url": self.address}
-        page.context.add_cookies([cookie])
-        page.goto(f"{self.address}/#/{route}")
+        open_as(page, self.address, self._sessions[user], route)
+
+
+def open_as(page, address, session, route):
+    page.context.add_cookies([{"name": COOKIE, "value": session, "url": address}])
+    page.goto(f"{address}/#/{route}")
 
 
 def _hire(site, model):
@@ -119,6 +122,6 @@ def _record_passages(redis):
     passed(redis, "ny", "2026-04-14T20:15-04:00", "in", "kiosk", site="harbour", type="punch")
 
 
-def _session_of(site, account):
+def session_of(site, account):
     ticket = accounts.add_account(site, "test", account)
     return accounts.use_ticket(site, ticket, PASSWORD, "127.0.0.1").secret

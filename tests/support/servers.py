@@ -1,5 +1,6 @@
 """Real Redis servers on loopback, which a test may stop, freeze and start again."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -21,6 +22,10 @@ def program(name):
     if path is None:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+def address_of(service):
+    return wait_until(lambda: re.search(r"(https?://\S+)/metrics", service.log))[1]
 
 
 def certificate(folder):

@@ -1,4 +1,3 @@
-import re
 from contextlib import ExitStack, closing
 
 import httpx2
@@ -9,8 +8,7 @@ from gallery.head import Model
 from tests.support.browser import checked_page, chromium
 from tests.support.command import Host, opened_site
 from tests.support.factory import Factory
-from tests.support.servers import RedisServer
-from tests.support.waiting import wait_until
+from tests.support.servers import RedisServer, address_of
 
 
 def pytest_itemcollected(item):
@@ -26,10 +24,6 @@ def pytest_configure(config):
 @pytest.fixture
 def key(host):
     return lambda role: host("keys", "add", f"{role}-key", "--role", role).stdout.strip()
-
-
-def address_of(service):
-    return wait_until(lambda: re.search(r"(https?://\S+)/metrics", service.log))[1]
 
 
 @pytest.fixture

@@ -1,0 +1,80 @@
+"""Every page in the navigation, on an empty site and on a large one, in all four views."""
+
+import itertools
+from datetime import date
+
+import pytest
+from playwright.sync_api import expect
+
+from doorpost.actions.rosters import ImportOptions, import_file
+from gallery.head import Model
+from tests.support.browser import ALL_VIEWS, checked_page, look
+from tests.support.factory import ACCOUNTS, STAFF, Factory, open_as, session_of
+from tests.support.records import passed
+from tests.support.servers import address_of
+from tests.support.waiting import wait_until
+
+pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
+
+PEOPLE = 5000
+FIRST_NAMES = ["Ana", "Bartholomew", "Chandrasekhar", "Đức", "María de los Ángeles", "伟", "Zoë"]
+LAST_NAMES = ["Li", "O'Brien", "Wolfeschlegelsteinhausenbergerdorff", "Okonkwo-Fitzgerald", "Ng"]
+DEPARTMENTS = ["Plant", "Quality Assurance and Regulatory Affairs", "仓库", "IT"]
+
+
+def hire_the_rest(site, redis):
+    """They began on Monday. One in ten has passed, so that the rest are absent."""
+    names = itertools.cycle(map(" ".join, itertools.product(FIRST_NAMES, LAST_NAMES)))
+    departments, shifts = itertools.cycle(DEPARTMENTS), itertools.cycle(["day", "day", "night"])
+    ids = [f"HR-2026-{number:05}" for number in range(PEOPLE - len(STAFF))]
+    rows = [f"{who},{next(names)},{next(departments)},{next(shifts)},2026-04-13" for who in ids]
+    roster = "\n".join(["id,name,department,shift,valid_from", *rows])
+    import_file(site, "test", roster.encode(), "", ImportOptions(since=date(2026, 4, 13)))
+    for who in ids[::10]:
+        for moment, way in (("13T09:20", "in"), ("13T18:00", "out"), ("14T21:55", "in")):
+            passed(redis, who, f"2026-04-{moment}", way)
+    for who in ids[::100]:
+        passed(redis, who, "2026-04-15T01:00", "out", type="spoof")
+    site.recorder().catch_up()
+
+
+def look_at_every_page(page, label, *more_routes):
+    errors, loading = [], set()
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("request", lambda request: request.resource_type == "fetch" and loading.add(request))
+    for event in ("requestfinished", "requestfailed"):
+        page.on(event, lambda request: loading.discard(request))
+
+    links = page.locator("nav a")
+    expect(links.first).to_be_attached()
+    routes = [href[2:] for href in links.evaluate_all("all => all.map(link => link.hash)")]
+    assert {"today", "people", "accounts"} < set(routes)
+    for route in (*routes, *more_routes):
+        page.evaluate("route => history.replaceState(null, '', `#/${route}`)", route)
+        page.reload()
+        loading.clear()
+        expect(page.get_by_role("heading", level=1)).to_be_visible()
+        wait_until(lambda: page.locator("[aria-busy]").count() == 0 and not loading)
+        look(page, f"{label}-{route.partition('?')[0].replace('/', '-')}", ALL_VIEWS)
+        assert errors == [], route
+
+
+def test_every_page_of_an_empty_site(host, site, browser):
+    session = session_of(site, ACCOUNTS[0])
+    with host.running("serve") as service, checked_page(browser, address_of(service)) as page:
+        open_as(page, address_of(service), session, "today")
+        look_at_every_page(page, "empty", "payroll/rules")
+
+
+def test_every_page_of_a_site_of_five_thousand(host, site, redis, browser):
+    redis.config_set("appendonly", "no")
+    factory = Factory(host, site, redis, Model.of(site.active_manifest()))
+    hire_the_rest(site, redis)
+    with host.running("serve") as service, checked_page(browser, address_of(service)) as page:
+        factory.address = address_of(service)
+        factory.open(page, "people", "admin")
+        expect(page.get_by_text(f"{PEOPLE:,} on record")).to_be_visible()
+        longest = "HR-2026-00022"
+        look_at_every_page(
+            page, "large", "payroll/rules", f"people/{longest}", "attendance/print?month=2026-03"
+        )
