@@ -1,6 +1,7 @@
 """Every page in the navigation, on an empty site and on a large one, in all four views."""
 
 import itertools
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from doorpost.actions.rosters import ImportOptions, import_file
 from gallery.head import Model
 from tests.support.browser import ALL_VIEWS, checked_page, look
+from tests.support.crowds import crowd, enrol
 from tests.support.factory import ACCOUNTS, STAFF, Factory, open_as, session_of
 from tests.support.records import passed
 from tests.support.servers import address_of
@@ -23,14 +25,17 @@ DEPARTMENTS = ["Plant", "Quality Assurance and Regulatory Affairs", "仓库", "I
 
 
 def hire_the_rest(site, redis):
-    """They began on Monday. One in ten has passed, so that the rest are absent."""
+    """They began on Monday. One in ten has a photo, and has passed."""
     names = itertools.cycle(map(" ".join, itertools.product(FIRST_NAMES, LAST_NAMES)))
     departments, shifts = itertools.cycle(DEPARTMENTS), itertools.cycle(["day", "day", "night"])
     ids = [f"HR-2026-{number:05}" for number in range(PEOPLE - len(STAFF))]
     rows = [f"{who},{next(names)},{next(departments)},{next(shifts)},2026-04-13" for who in ids]
     roster = "\n".join(["id,name,department,shift,valid_from", *rows])
+    faces = dict(zip(ids[::10], crowd(len(ids[::10]), seed=1), strict=True))
+    enrol(site.gallery, faces, Model.of(site.active_manifest()))
     import_file(site, "test", roster.encode(), "", ImportOptions(since=date(2026, 4, 13)))
-    for who in ids[::10]:
+    for who in faces:
+        site.gallery.update(who, lambda person: replace(person, face_changes_s=(1,)))
         for moment, way in (("13T09:20", "in"), ("13T18:00", "out"), ("14T21:55", "in")):
             passed(redis, who, f"2026-04-{moment}", way)
     for who in ids[::100]:

@@ -15,6 +15,10 @@ def assert_export_equals_screen(page, expected):
     assert sorted(file) == sorted(expected)
 
 
+def settings_link(page):
+    return page.get_by_role("main").get_by_role("link", name="Settings")
+
+
 def test_days_are_decided_singly_by_ticks_and_all_at_once(visit):
     page = visit("review?month=2026-03&department=Yard")
     expect(page.get_by_text("5 days to review")).to_be_visible()
@@ -57,11 +61,21 @@ def test_a_month_is_reviewed_closed_exported_adjusted_and_reopened(visit):
     page.get_by_role("link", name="Go to payroll").click()
     expect(page.get_by_text("1 day is still to review")).to_be_visible()
     click(page, "Close the month")
-    page.get_by_role("dialog").get_by_role("button", name="Close the month").click()
-    expect(page.get_by_role("heading", name="Close with 1 day still to review?")).to_be_visible()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator("p").first).to_contain_text("1 day is still to review")
+    look(page, "closing")
     confirm(page, "Close anyway")
     expect(page.get_by_text("Closed by admin on Wed 15 Apr")).to_be_visible()
     look(page, "payroll")
+
+    click(page, "Next month")
+    expect(page.get_by_text("Nothing is left to review.")).to_be_visible()
+    click(page, "Close the month")
+    confirm(page, "Close the month")
+    expect(dialog).to_contain_text("still to review: 1 in 2026-01. They will be paid as shown.")
+    expect(dialog.get_by_role("button", name="Close anyway")).to_be_visible()
+    click(page, "Cancel")
+    click(page, "Previous month")
 
     ana, lukasz = (
         [("p1", "Regular", "8:00"), ("p1", "Estimated", "8:00")],
@@ -103,7 +117,40 @@ def test_a_month_is_reviewed_closed_exported_adjusted_and_reopened(visit):
     page.get_by_role("link", name="Shifts and pay rules").click()
     for text in ("Beyond the shift's hours", "23:00-05:00", "2 × night, 2 × off"):  # noqa: RUF001
         expect(page.get_by_text(text)).to_be_visible()
+    expect(settings_link(page)).to_have_attribute("href", "#/settings")
     look(page, "rules")
+
+
+@pytest.mark.long
+def test_a_page_says_its_age_and_accepts_no_more_than_it_has_shown(visit):
+    page = visit("review?month=2026-03&department=Kiln")
+    expect(page.get_by_text("Loaded just now")).to_be_visible()
+    page.clock.fast_forward("02:00:00")
+    expect(page.get_by_text("Loaded 2 hours ago")).to_be_visible()
+
+    other = visit("attendance?month=2026-03&department=Kiln")
+    expect(other.locator("tbody td:first-child")).to_have_text(["Idak1", "Idak2"])
+    row(other, "k2").get_by_role("img", name="Mon 2 Mar").click()
+    row(other.get_by_role("dialog"), "17:00").get_by_role("button", name="Void").click()
+    expect(other.get_by_role("dialog", name="Void")).to_contain_text("Ida, Mon 2 Mar, 17:00")
+    confirm(other, "Void", "someone else")
+
+    click(page, "Accept all")
+    click(page, "Accept 1 day")
+    expect(page.get_by_role("dialog")).to_contain_text("The list has changed, so nothing was saved")
+    click(page, "Cancel")
+    expect(page.get_by_text("2 days to review")).to_be_visible()
+
+    click(other, "Undo")
+    expect(other.get_by_role("dialog")).to_contain_text("Mon 2 Mar: Voided the passage at 17:00")
+    confirm(other, "Undo", "it was her")
+    click(page, "Refresh")
+    expect(page.get_by_text("1 day to review")).to_be_visible()
+    expect(page.get_by_text("Loaded just now")).to_be_visible()
+
+    page.get_by_label("Department", exact=True).select_option("Relief")
+    expect(row(page, "Jon")).to_contain_text("Their shift has no hours yet")
+    expect(settings_link(page)).to_have_attribute("href", "#/settings")
 
 
 @pytest.mark.long
@@ -113,6 +160,9 @@ def test_an_account_is_offered_only_what_it_may_do(visit):
     expect(page.get_by_role("button", name="Close the month")).to_have_count(0)
     go(page, "Calendar")
     expect(page.locator("header button")).to_have_text(["Change a shift", "Book leave"])
+    click(page, "Book leave")
+    expect(page.get_by_text("An admin can add a type of leave in Settings.")).to_be_visible()
+    expect(page.get_by_role("dialog").get_by_role("link")).to_have_count(0)
 
     page = visit("review?month=2026-03&q=Wim", "vi")
     expect(page.get_by_role("link", name="Open the day: Wim, Tue 3 Mar")).to_be_visible()

@@ -1,6 +1,6 @@
 // The Attendance page: one month, with a row for each person and a mark for each day.
-import { get } from "../api.js";
-import { box, card, h, pageHeader, table } from "../dom.js";
+import { get, hasRole } from "../api.js";
+import { box, card, emptyState, h, pageHeader, table } from "../dom.js";
 import { MAX_EXPORT_IDS, exportButtons, idsToExport } from "../downloads.js";
 import {
   STATUSES,
@@ -51,7 +51,7 @@ function dayMark(date, day) {
   );
 }
 
-function personRow(person) {
+function personRow(person, _, people) {
   const { days, total } = person;
   const href = (day) => linkTo("attendance", person.person_id, { month: selectedMonth(), day });
   const cells = monthDates().map((date) =>
@@ -66,15 +66,27 @@ function personRow(person) {
     ),
   );
   const payable = formatDuration(total.payable_min);
+  const hasNamesake = people.some((each) => each !== person && each.name === person.name);
   return [
-    h("a", { href: href(), title: displayName(person) }, displayName(person)),
+    [
+      h("a", { href: href(), title: displayName(person) }, displayName(person)),
+      person.name && hasNamesake && h("small", null, person.person_id),
+    ],
     ...cells,
     formatDuration(total.inside_min),
     total.estimated_min > 0 ? estimate(payable) : payable,
   ];
 }
 
-function monthTable(people, emptyText) {
+function emptyText() {
+  const { q, department } = currentRoute();
+  if (q || department) return "Nobody matches. Change the search or the department.";
+  const link = hasRole("operator") && h("a", { href: linkTo("people") }, "Add people");
+  return ["There is nobody to show yet. ", link];
+}
+
+function monthTable(people) {
+  if (!people.length) return emptyState(emptyText());
   const headings = monthDates().map((date) =>
     h(
       "span",
@@ -87,10 +99,10 @@ function monthTable(people, emptyText) {
   const grid = table(
     ["Name", ...headings, "Inside", "Payable"],
     people.map(personRow),
-    emptyText,
+    null,
     "month",
   );
-  return [people.length > 0 && box("phone-only", weekdayHeadings()), startOnWeekday(grid)];
+  return [box("phone-only", weekdayHeadings()), startOnWeekday(grid), legend()];
 }
 
 function legend() {
@@ -118,12 +130,8 @@ export async function attendancePage(signal, id) {
     PAGE_SIZE,
     async (query) => {
       const found = await get("attendance", { ...selection(), ...query });
-      const emptyText =
-        query.q || currentRoute().department
-          ? "Nobody matches. Change the search or the department."
-          : "Nobody is enrolled yet. Add people on the People page.";
       departments = found.departments;
-      return { total: found.total, content: monthTable(found.people, emptyText) };
+      return { total: found.total, content: monthTable(found.people) };
     },
     signal,
   );
@@ -138,7 +146,6 @@ export async function attendancePage(signal, id) {
       null,
       box("row", monthStepper(), list.search, list.departmentFilter(departments)),
       list.results,
-      legend(),
     ),
   ];
 }

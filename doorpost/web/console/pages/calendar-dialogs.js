@@ -7,6 +7,7 @@ import { redrawPage } from "../route.js";
 import { describeDays } from "./calendar-entries.js";
 import { monthRange, selectedMonth } from "./month-controls.js";
 import { personPicker } from "./person-picker.js";
+import { settingsHint } from "./settings-hint.js";
 
 const AMOUNTS = {
   whole: "Whole days",
@@ -58,6 +59,7 @@ export async function bookLeave(person, date) {
   const fields = [
     who,
     selectField("Type", "type", Object.fromEntries(types), "vacation"),
+    h("small", null, settingsHint("add a type of leave")),
     dayFields(date),
     selectWithFields("How much", "amount", AMOUNTS, {
       hours: [inputField("Hours on each day", "hours", hours)],
@@ -91,6 +93,12 @@ export async function changeShift(person, date) {
       {
         "": [inputField("Hours, or shifts joined by +", "other", hours)],
       },
+    ),
+    h(
+      "small",
+      null,
+      "This changes only these days. ",
+      settingsHint("add or change a shift itself"),
     ),
   ];
   openDialog("Change the shift", fields, "Change the shift", ({ shift, other, ...values }) =>

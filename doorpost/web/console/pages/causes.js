@@ -8,7 +8,7 @@ export const CAUSES = {
   half_day: "Only part of the day was seen",
   long_stay: "An unusually long stay",
   outside_shift: "Here, but not during their shift",
-  unknown_shift: "Shift is not in the settings",
+  unknown_shift: "Their shift has no hours yet",
   future: "A passage is dated in the future",
   early: "Here long before their shift",
   overtime: "Overtime needs approval",

@@ -38,7 +38,8 @@ export function correctionsTable(corrections) {
     .toSorted((a, b) => a.date.localeCompare(b.date))
     .map((each) => {
       const what = capitalise(describe(each, byId));
-      const undo = () => voidEntry(each.id, "Undo this correction", "Undo");
+      const undo = () =>
+        voidEntry(each.id, "Undo this correction", `${formatDate(each.date)}: ${what}`, "Undo");
       return [
         formatDate(each.date),
         each.undone

@@ -28,15 +28,16 @@ const STATES = {
   future: ["Dated ahead", "warn"],
 };
 
-function addPassage({ person_id }, date, missing) {
+function addPassage(person, date, missing) {
   const value = missing?.time.slice(0, 16) ?? `${date}T09:00`;
   const fields = [
+    h("p", { class: "quiet" }, `For ${displayName(person)}`),
     inputField("Time", "time", { type: "datetime-local", required: true, value }),
     selectField("Direction", "direction", DIRECTIONS, missing?.direction),
   ];
   openCorrectionDialog("Add a passage", fields, "Add", ({ time, direction }) => ({
     kind: "add",
-    person_id,
+    person_id: person.person_id,
     time,
     direction: direction || null,
   }));
@@ -99,7 +100,7 @@ export async function openDayDialog(person, date, day, signal) {
       badge(...STATES[each.state]),
       each.state === "spoof"
         ? action("Accept", () => acceptSpoof({ ...person, ...each }), "small")
-        : each.state !== "void" && action("Void", () => voidPassage(each.id), "small"),
+        : each.state !== "void" && action("Void", () => voidPassage(person, each), "small"),
     ];
   }
   const missingRow = (each) => [

@@ -1,8 +1,11 @@
 // The month that the monthly pages show: its dates, its state, and the buttons that change it.
 import { get } from "../api.js";
-import { box, h } from "../dom.js";
-import { formatDate, formatMonth, siteToday } from "../format.js";
+import { box, button, h } from "../dom.js";
+import { countOf, formatDate, formatMonth, siteToday } from "../format.js";
 import { currentRoute, linkTo, redrawPage, setRouteParams } from "../route.js";
+
+const AGE_CHECK_MS = 20_000;
+const OLD_AFTER_MIN = 10;
 
 export const selectedMonth = () =>
   /^\d{4}-(0[1-9]|1[0-2])$/.test(currentRoute().month)
@@ -22,6 +25,26 @@ export const monthDates = () =>
 export const monthLink = (page, text, attributes) =>
   h("a", { href: linkTo(page, null, { month: selectedMonth() }), ...attributes }, text);
 
+function ageInWords(minutes) {
+  if (minutes < 1) return "just now";
+  return `${minutes < 60 ? `${minutes} min` : countOf(Math.floor(minutes / 60), "hour")} ago`;
+}
+
+// A large site's month takes seconds to work out, and rows that moved by themselves would catch a
+// click. So these pages do not poll, and say how old they are.
+function pageAge() {
+  const loadedMs = Date.now();
+  const text = h("span");
+  function draw() {
+    const minutes = Math.floor((Date.now() - loadedMs) / 60_000);
+    text.textContent = `Loaded ${ageInWords(minutes)}`;
+    text.classList.toggle("old", minutes >= OLD_AFTER_MIN);
+  }
+  const timer = setInterval(() => (text.isConnected ? draw() : clearInterval(timer)), AGE_CHECK_MS);
+  draw();
+  return h("small", { class: "screen-only" }, text, " · ", button("Refresh", redrawPage, "link"));
+}
+
 export function monthStepper() {
   function step(label, text, monthOffset) {
     const onclick = () => {
@@ -30,7 +53,7 @@ export function monthStepper() {
     };
     return h("button", { "aria-label": label, onclick }, text);
   }
-  const name = h("strong", null, formatMonth(selectedMonth()));
+  const name = box("lines", h("strong", null, formatMonth(selectedMonth())), pageAge());
   return box("stepper", step("Previous month", "‹", -1), name, step("Next month", "›", 1));
 }
 

@@ -1,40 +1,42 @@
 // Whether the month is open or closed, and the dialogs that close and reopen it.
 import { get, hasRole, mayActForEveryone, send } from "../api.js";
-import { badge, box, button, card, h, setChildren } from "../dom.js";
+import { badge, box, button, card, h, notice, setChildren } from "../dom.js";
 import { countOf, formatDateAndTime, formatMonth, siteToday } from "../format.js";
 import { inputField, openDialog } from "../forms.js";
 import { redrawPage } from "../route.js";
 import { monthLink, monthRange, selectedMonth } from "./month-controls.js";
 
+const DAYS_LEFT = "Days are still to review";
+
 const countToReview = async () => (await get("review", { ...monthRange(), limit: 1 })).total;
 
-function closeMonth() {
-  const month = selectedMonth();
-  const closeIt = (force) =>
-    send("POST", `months/${month}/closing`, undefined, { force }).then(redrawPage);
+// Only a user who has been warned of the days that are left may close over them.
+function confirmClosing(month, warning) {
   const effect =
     "This freezes the figures of everyone, whatever the filters show. A later correction is " +
     "paid as an adjustment in the next open month. Only an admin can reopen a month.";
-  openDialog(`Close ${formatMonth(month)}?`, h("p", null, effect), "Close the month", () =>
-    closeIt(false).catch(async (error) => {
-      const left = error.status === 409 && (await countToReview());
-      if (!left) throw error;
-      const warning = [
-        h(
-          "p",
-          null,
-          "These days are paid as they stand. What you accept later is paid as an adjustment.",
-        ),
-        h("p", null, monthLink("review", "Review them first")),
-      ];
-      openDialog(
-        `Close with ${countOf(left, "day")} still to review?`,
-        warning,
-        "Close anyway",
-        () => closeIt(true),
-      );
-    }),
+  const closeIt = () =>
+    send("POST", `months/${month}/closing`, undefined, { force: Boolean(warning) }).then(
+      redrawPage,
+      (error) => {
+        // Days have come up since the count, or lie in a closed month that this one adjusts.
+        if (!error.message.startsWith(DAYS_LEFT)) throw error;
+        confirmClosing(month, `${error.message.split(". ")[0]}. They will be paid as shown.`);
+      },
+    );
+  openDialog(
+    `Close ${formatMonth(month)}?`,
+    [warning && notice(warning, "warn"), h("p", null, effect)],
+    warning ? "Close anyway" : "Close the month",
+    closeIt,
   );
+}
+
+async function closeMonth() {
+  const [month, link] = [selectedMonth(), monthLink("review", "Review first")];
+  const left = await countToReview();
+  const text = `${countOf(left, "day is", "days are")} still to review, and will be paid as shown. `;
+  confirmClosing(month, left > 0 && [text, link]);
 }
 
 function reopenMonth() {

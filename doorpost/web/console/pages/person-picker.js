@@ -5,6 +5,8 @@ import { inputField } from "../forms.js";
 
 const MAX_SHOWN = 50;
 
+const prompt = (text) => h("option", { value: "" }, text);
+
 function option({ person_id, name, department }) {
   const text = [name, person_id, department].filter(Boolean).join(" · ");
   return h("option", { value: person_id }, text);
@@ -15,11 +17,16 @@ export async function personPicker() {
   let latestRequest = 0;
   async function find(q) {
     const request = ++latestRequest;
-    const { total, people } = await get("people", { q, limit: MAX_SHOWN });
+    // Enter may come before the answer, and must not submit whom the last search found.
+    select.replaceChildren(prompt("Searching…"));
+    const { total, people } = await get("people", { q, limit: MAX_SHOWN }).catch((error) => {
+      if (request === latestRequest) select.replaceChildren(prompt("The search failed"));
+      throw error;
+    });
     if (request !== latestRequest) return;
     const choose = total > MAX_SHOWN ? `Choose among the first ${MAX_SHOWN}` : "Choose a person";
-    const prompt = h("option", { value: "" }, total ? choose : "Nobody matches");
-    select.replaceChildren(...(total === 1 ? [] : [prompt]), ...people.map(option));
+    const first = total === 1 ? [] : [prompt(total ? choose : "Nobody matches")];
+    select.replaceChildren(...first, ...people.map(option));
   }
   await find("");
   const oninput = (event) => find(event.target.value);

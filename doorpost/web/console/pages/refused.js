@@ -19,7 +19,7 @@ export function acceptSpoof(spoof) {
 
 function spoofRow(spoof) {
   const action = spoof.accepted
-    ? button("Void", () => voidPassage(spoof.id), "small")
+    ? button("Void", () => voidPassage(spoof, spoof), "small")
     : button("Accept", () => acceptSpoof(spoof), "small");
   return [
     timeOnClock(formatDateAndTime(spoof.time), zoneOfSite(spoof.site)),

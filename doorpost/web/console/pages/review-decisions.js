@@ -1,5 +1,5 @@
 // Accepts or keeps days of the review queue: one, the ticked ones, or all that the filters pass.
-import { send } from "../api.js";
+import { get, send } from "../api.js";
 import { h } from "../dom.js";
 import { countOf, formatDuration } from "../format.js";
 import { inputField, openDialog } from "../forms.js";
@@ -41,9 +41,17 @@ export function batchOfRows(rows) {
   };
 }
 
-export const batchOfQueue = (queue, filters) => ({
+const QUEUE_FIGURES = ["total", "proposed", "proposed_min"];
+
+// The server decides all that the filters pass by then, which must be what the dialog has said.
+export const batchOfQueue = (queue, filters, onChanged) => ({
   ...queue,
   async decide(verdict, reason) {
+    const now = await get("review", { ...filters, limit: 1 });
+    if (QUEUE_FIGURES.some((figure) => now[figure] !== queue[figure])) {
+      await onChanged();
+      throw new Error("The list has changed, so nothing was saved. Cancel, and look at it again.");
+    }
     return (await send("POST", "review", { verdict, reason }, filters)).decided;
   },
 });

@@ -30,6 +30,7 @@ import {
   decideRows,
   reviewFilters,
 } from "./review-decisions.js";
+import { settingsHint } from "./settings-hint.js";
 
 const PAGE_SIZE = 25;
 const HEADINGS = ["Who and when", "Why", "Pays now", "Proposal and evidence", "Adds", ""];
@@ -51,7 +52,11 @@ function reviewRow(row, tick, decide) {
       tick,
       box("lines", personLink(row, "attendance", { month }), h("small", null, when)),
     ),
-    h("span", null, CAUSES[row.review]),
+    box(
+      "lines",
+      CAUSES[row.review],
+      row.review === "unknown_shift" && h("small", null, settingsHint("add the shift")),
+    ),
     formatDuration(row.payable_min),
     box(
       "lines",
@@ -102,21 +107,23 @@ export async function reviewPage(signal) {
   let queue;
   let filters;
 
+  const reload = () => list.change({ offset: currentRoute().offset });
+
   async function showOutcome(text) {
     outcome.textContent = text;
-    await list.draw();
+    await reload();
   }
 
   // A refusal means that the day has changed, so the list is loaded again either way.
   async function decideOne(verdict, row) {
     outcome.textContent = "";
-    await decideRows(verdict, [row]).finally(list.draw);
+    await decideRows(verdict, [row]).finally(reload);
   }
 
   function drawToolbar() {
     const rows = () => queue.rows.filter((row) => ticked.has(row.id));
     const count = rows().length;
-    const batch = () => (count ? batchOfRows(rows()) : batchOfQueue(queue, filters));
+    const batch = () => (count ? batchOfRows(rows()) : batchOfQueue(queue, filters, reload));
     const which = count ? `${count} ticked` : "all";
     setChildren(
       toolbar,
@@ -135,7 +142,10 @@ export async function reviewPage(signal) {
     PAGE_SIZE,
     async (query) => {
       const asked = reviewFilters();
-      const found = await get("review", { ...asked, ...query });
+      const found = await get("review", { ...asked, ...query }).catch((error) => {
+        toolbar.hidden = true;
+        throw error;
+      });
       const rows = found.rows.map((row) => {
         const tick =
           hasRole("operator") && tickBox(ticked, row.id, `Tick ${nameOf(row)}`, drawToolbar);

@@ -1,9 +1,10 @@
-// The shifts, rotas and pay rules, each with its earlier versions. They are edited in the settings.
+// The shifts, rotas and pay rules, each with its earlier versions. They are edited in Settings.
 import { get } from "../api.js";
 import { box, card, definitionList, emptyState, h, pageHeader } from "../dom.js";
 import { formatDate } from "../format.js";
 import { monthLink } from "./month-controls.js";
 import { RULE_KINDS } from "./rule-words.js";
+import { settingsHint } from "./settings-hint.js";
 
 function version(kind, { since, settings, with_defaults }) {
   const from = since ? `From ${formatDate(since, { dateStyle: "long" })}` : "From the start";
@@ -36,7 +37,7 @@ export async function rulesPage() {
   return [
     pageHeader(
       "Shifts and pay rules",
-      "Your installer sets these. A shift's or a site's own rules beat the general ones.",
+      ["A shift's or a site's own rules beat the general ones. ", settingsHint("change them")],
       monthLink("payroll", "Back to payroll", { class: "button" }),
     ),
     byName.length
