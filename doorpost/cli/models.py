@@ -1,5 +1,6 @@
 """`doorpost models`."""
 
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,8 +11,8 @@ from common.errors import ServiceError, UsageError
 from doorpost.cli.terminal import Json, actor, note, opened, print_rows, progress
 
 if TYPE_CHECKING:
+    from doorpost.actions.pack_verdict import Figures
     from doorpost.installation import Installation
-    from gallery.models.comparison import PackResult
 
 app = typer.Typer(no_args_is_help=True, help="List, add, swap and remove model packs.")
 
@@ -26,7 +27,7 @@ def list_packs(as_json: Json = False) -> None:
     from doorpost.actions.packs import describe_packs
 
     with opened() as host:
-        rows = describe_packs(host)
+        rows = [asdict(row) for row in describe_packs(host)]
     print_rows(rows, as_json)
 
 
@@ -94,8 +95,8 @@ def swap(
     """Put a pack live while the cameras run. PACK is a name or a folder. Repeat it to resume."""
     from doorpost.actions.models import swap_to
 
-    def compared(old: "PackResult", new: "PackResult") -> None:
-        rows = [{"pack": "active", **old.summary()}, {"pack": name, **new.summary()}]
+    def compared(figures: "Figures") -> None:
+        rows = [{"pack": "active", **figures.active}, {"pack": name, **figures.candidate}]
         print_rows(rows, as_json)
 
     with opened() as host:
@@ -109,12 +110,17 @@ def swap(
 
 
 @app.command()
-def rollback() -> None:
+def rollback(
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="PACK", help="The pack to end up on. Repeating this changes nothing."),
+    ] = None,
+) -> None:
     """Go back to the previous pack at once, or end a swap that was not finished."""
     from doorpost.actions.models import roll_back
 
     with opened() as host:
-        _await_workers(host, roll_back(host, actor()))
+        _await_workers(host, roll_back(host, actor(), to))
 
 
 @app.command()

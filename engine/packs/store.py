@@ -59,6 +59,11 @@ class PackStore:
         own = {path.parent.name for path in self._own_dir.glob(f"[!.]*/{MANIFEST}")}
         return sorted(own | {path.stem for path in NAMED_PACKS.glob("*.json")})
 
+    def without_manifest(self) -> list[str]:
+        """The folders among the packs that have lost their manifest, or never got one."""
+        folders = {path.name for path in self._own_dir.glob("[!.]*") if path.is_dir()}
+        return sorted(folders - set(self.names()))
+
     def is_own(self, name: str) -> bool:
         """Whether the pack was added or calibrated on this host, and so has a folder here."""
         return name in self.names() and (self._own_dir / name).exists()
@@ -70,6 +75,8 @@ class PackStore:
             path = NAMED_PACKS / f"{name}.json"
         try:
             return Manifest.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise EngineError(f"{path} cannot be read: {error.strerror}.") from None
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
@@ -130,7 +137,7 @@ class PackStore:
         )
 
     def remove(self, name: str) -> None:
-        if not self.is_own(name):
+        if not self.is_own(name) and name not in self.without_manifest():
             raise EngineError(f"{name!r} is not a pack that was added or calibrated on this host.")
         shutil.rmtree(self._own_dir / name)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,9 @@ class PackResult:
         }
 
 
+UNTESTED = PackResult(np.empty(0, bool), np.empty(0, bool), collapsed=False)
+
+
 def pack_result(
     engine: Engine, subjects: Sequence[PersonFaces], threshold_for: ThresholdFor, templates: int
 ) -> PackResult:
@@ -67,7 +70,7 @@ def pack_result(
     # Written with `not`, so that vectors of NaN count too.
     constant = not (noise @ noise.T).min() < 0.999
     if not subjects:
-        return PackResult(np.empty(0, bool), np.empty(0, bool), constant)
+        return replace(UNTESTED, collapsed=constant)
 
     enrolled = np.stack([engine.embedder.template(each.photo) for each in subjects])
     probes = np.concatenate([engine.embedder.embed(group) for group in groups])

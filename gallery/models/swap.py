@@ -19,7 +19,7 @@ from engine.packs.store import Pack
 from gallery.collected_views import CollectedViews
 from gallery.errors import SWAP_ENDED, GalleryError
 from gallery.head import ROLES, Head, Model
-from gallery.models.comparison import PackResult, PersonFaces, pack_result, shortfall
+from gallery.models.comparison import UNTESTED, PackResult, PersonFaces, pack_result, shortfall
 from gallery.models.shared_packs import SharedPacks
 from gallery.people import Person
 from gallery.store import GalleryStore, Outdated
@@ -39,9 +39,14 @@ class Swap:
     collected_views: CollectedViews
 
     def compare(
-        self, old: Engine, new: Engine, threshold_for: ThresholdFor
+        self, old: Engine | None, new: Engine, threshold_for: ThresholdFor
     ) -> tuple[PackResult, PackResult]:
-        """Tests both packs on the same sample of people. Returns the old and the new result."""
+        """Tests both packs on the same sample of people. Returns the old and the new result.
+
+        Without an old pack, the new one is tested only for a collapse.
+        """
+        if old is None:
+            return UNTESTED, pack_result(new, [], threshold_for, 0)
         people = [person for person in self.store.people() if person.photo_ids]
         sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
         subjects = []
@@ -54,11 +59,15 @@ class Swap:
         )
         return before, after
 
-    def begin(self, old: Engine | None, new: Engine) -> None:
+    def begin(
+        self, old: Engine | None, new: Engine, stop_if_cancelled: Callable[[], None] = lambda: None
+    ) -> None:
         """Publishes the new pack and makes it the candidate, so that enrolments embed for it too.
 
         A model that has all its templates already becomes active at once. One swap runs at a time.
+        `stop_if_cancelled` is asked within the commit, which a rollback's own commit makes repeat.
         """
+        stop_if_cancelled()
         model = Model.of(new.pack.manifest)
         _refuse_other_swap(self.store.head(), model)  # before a long upload
         if old:
@@ -67,6 +76,7 @@ class Swap:
         self.store.create(model)
 
         def as_candidate(head: Head) -> Head:
+            stop_if_cancelled()
             _refuse_other_swap(head, model)
             if model == head.active:  # same templates, but the edition may be new
                 return replace(head, active=model)
@@ -136,15 +146,30 @@ class Swap:
 
         self._change(promoted)
 
-    def roll_back(self) -> Head:
-        """Ends a swap that is under way, or else returns to the previous model."""
+    def rollback_target(self, head: Head, to: str | None) -> Model:
+        """The model that a rollback leaves active. `to` may name it, by its id or its pack.
+
+        Without `to`, that is the active one during a swap, and else the previous one.
+        """
+        if to is None:
+            target = head.active if head.candidate else head.previous
+        else:
+            kept = [each for each in (head.active, head.previous) if each]
+            target = next((each for each in kept if to in (each.model_id, each.pack)), None)
+        if target is None:
+            named = f" {to!r}" if to else ""
+            raise GalleryError(f"There is no previous model{named} to go back to.")
+        if target != head.active:
+            self.shared_packs.manifest(target)  # if it is damaged, no worker could load the pack
+        return target
+
+    def roll_back(self, to: str | None = None) -> Head:
+        """Ends a swap that is under way, and makes the `rollback_target` active."""
 
         def back(head: Head) -> Head:
-            if head.candidate:
-                return replace(head, candidate=None)
-            if head.previous is None:
-                raise GalleryError("There is no previous model to go back to.")
-            return replace(head, active=head.previous, previous=head.active)
+            target = self.rollback_target(head, to)
+            previous = head.previous if target == head.active else head.active
+            return replace(head, active=target, candidate=None, previous=previous)
 
         return self._change(back)
 

@@ -1,45 +1,39 @@
 """Packs: the live one, comparing another with it, swapping and rolling back."""
 
-from typing import Literal
-
 from fastapi import APIRouter
 
-from doorpost.actions import models, packs, status
+from doorpost.actions import models, pack_verdict, packs, status, swap_progress
+from doorpost.actions.packs import PackRow
+from doorpost.actions.swap_progress import Progress
 from doorpost.web.api.schemas import Body, Reply, ShortText
 from doorpost.web.auth import Admin, Viewer
-from doorpost.web.swap_job import Progress
 from engine.packs.impostor_curve import ImpostorCurve
 from stream.worker.status import workers
 
 router = APIRouter(tags=["models"])
 
 
-class PackOut(Reply):
-    pack: str
-    model: str
-    role: Literal["active", "candidate", "previous"] | None
-    calibrated: bool
-    dimensions: int
-    detector: str
-    embedder_licence: str
-    detector_licence: str
-
-
 class Models(Reply):
-    packs: list[PackOut]
+    packs: list[PackRow]
     calibration: ImpostorCurve | None
     thresholds: dict[str, float]
     """Each scene's threshold at the largest site."""
     workers: dict[str, str]
     """The model that each one runs."""
     swap: Progress | None
-    """The latest swap that was begun through the API. It is about everyone, so a limited account
-    gets null."""
+    """The latest swap. It is about everyone, so a limited account gets null."""
+    way_back: str | None
+    """The previous model, unless returning to it would undo a rollback."""
 
 
 class Choice(Body):
     pack: ShortText
     force: bool = False
+
+
+class Rollback(Body):
+    to: ShortText | None = None
+    """The model or pack that is to be live afterwards. With it, a repeat changes nothing."""
 
 
 class Comparison(Reply):
@@ -51,23 +45,29 @@ class Comparison(Reply):
 @router.get("/models")
 def list_models(caller: Viewer) -> Models:
     host = caller.host
+    rows = packs.describe_packs(host)
+    is_readable = not any(row.fault for row in rows if row.role == "active")
+    scenes = status.Thresholds(host).of_scenes() if is_readable else []
+    way_back = models.way_back(host)
     return Models(
-        packs=[PackOut(**row) for row in packs.describe_packs(host)],
-        calibration=host.active_manifest().calibration,
-        thresholds={
-            scene["name"]: scene["threshold"] for scene in status.Thresholds(host).of_scenes()
-        },
+        packs=rows,
+        calibration=host.active_manifest().calibration if is_readable else None,
+        thresholds={scene["name"]: scene["threshold"] for scene in scenes},
         workers={worker.name: worker.model for worker in workers(host.redis)},
-        swap=None if host.scope.is_limited else caller.state.swap.progress(),
+        swap=None if host.scope.is_limited else swap_progress.latest(host),
+        way_back=way_back.model_id if way_back else None,
     )
 
 
 @router.post("/models/comparison")
 def compare(choice: Choice, caller: Admin) -> Comparison:
-    """A pack beside the active one, on the site's own photos. It changes nothing."""
+    """A pack beside the active one, on the site's own photos. It changes nothing.
+
+    For half an hour, a swap goes by an approval, and does not compare again.
+    """
     host = caller.host
-    old, new, reason = models.compare(host, packs.load_listed_pack(host, choice.pack))
-    return Comparison(active=old.summary(), candidate=new.summary(), objection=reason)
+    verdict = pack_verdict.compare(host, packs.load_listed_pack(host, choice.pack))
+    return Comparison(**verdict.figures.model_dump(), objection=verdict.objection)
 
 
 @router.post("/models/swap", status_code=202)
@@ -78,6 +78,6 @@ def swap(choice: Choice, caller: Admin) -> Progress:
 
 
 @router.post("/models/rollback", status_code=204)
-def roll_back(caller: Admin) -> None:
+def roll_back(caller: Admin, rollback: Rollback | None = None) -> None:
     """Goes back to the previous pack, or ends a swap that is not finished."""
-    models.roll_back(caller.host, caller.name)
+    models.roll_back(caller.host, caller.name, rollback.to if rollback else None)

@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from common.errors import ServiceError
+from doorpost.actions import pack_verdict, swap_progress
 from doorpost.actions.enrolment import make_enroller
-from doorpost.actions.packs import remove_pack
+from doorpost.actions.models import roll_back, swap_to
+from doorpost.actions.packs import describe_packs, remove_pack
 from doorpost.demo.footage import orl_photo
 from gallery.enrolment.enroller import EnrolOptions
 from gallery.errors import GalleryError
 from gallery.head import Model
-from gallery.models.shared_packs import ARRIVING
+from gallery.models.shared_packs import ARRIVING, SharedPacks
 from gallery.search.replica import Replica
 from gallery.store import PHOTOS
 from stream.worker.status import workers
@@ -147,6 +150,63 @@ def test_a_pack_on_its_way_to_a_swap_keeps_its_files(site, redis, engine, wide):
     redis.delete(ARRIVING)  # as its expiry does, if the swap was killed
     site.swap.replace_manifest(engine.pack)
     assert len(redis.keys("doorpost:packs:file:*")) == 2
+
+
+@pytest.mark.parametrize("target", ["sface", "second"])
+@pytest.mark.parametrize("step", ["on_compared", "publish"])
+def test_a_rollback_cancels_a_swap_that_has_not_begun(site, engine, monkeypatch, target, step):
+    enrol(site, (1,))
+    swap_to(site, "test", edited(engine, name="first"), force=False)
+    before, hooks = site.gallery.head().models, {step: lambda *_: roll_back(site, "test")}
+    if hook := hooks.pop("publish", None):
+        monkeypatch.setattr(SharedPacks, "publish", hook)
+    with pytest.raises(ServiceError, match="cancelled"):
+        swap_to(site, "test", edited(engine, name=target), force=False, **hooks)
+    assert site.gallery.head().models == before
+    assert swap_progress.latest(site).cancelled
+
+
+def test_a_rollback_that_names_its_pack_happens_once(site, swapping):
+    with pytest.raises(GalleryError, match="no previous model 'second'"):
+        roll_back(site, "test", "second")
+    assert site.gallery.head().candidate
+    for _ in range(2):
+        roll_back(site, "test", "sface")
+        assert [model.pack for model in site.gallery.head().models] == ["sface", "first"]
+
+
+def test_comparing_objects_to_a_second_swap(site, swapping):
+    previous, _, _ = swapping
+    assert "swap to second is under way" in pack_verdict.compare(site, previous).objection
+
+
+@pytest.mark.long
+def test_a_swap_goes_by_the_latest_comparison(site, engine, tmp_path):
+    narrow = site.engine(str(derived_pack(engine, tmp_path / "narrow", np.eye(128)[:, :24])))
+    enrol(site, (1,))
+    assert pack_verdict.compare(site, narrow).objection is None
+    enrol(site, range(2, 21), numbers=(1, 3))
+    swap_to(site, "test", narrow, force=False)
+    roll_back(site, "test")
+    assert "clearly worse" in pack_verdict.compare(site, narrow).objection
+    with pytest.raises(ServiceError, match="clearly worse"):
+        swap_to(site, "test", narrow, force=False)
+
+
+def test_a_damaged_pack_is_listed_alone_and_can_be_removed(site):
+    enrol(site, (1,))
+    for name in ("bare", "torn", "sface"):
+        (site.settings.data_dir / "packs" / name).mkdir(parents=True)
+    for name in ("torn", "sface"):
+        (site.settings.data_dir / "packs" / name / "manifest.json").write_text("{")
+
+    def damaged():
+        return sorted((row.pack, row.role) for row in describe_packs(site) if row.fault)
+
+    assert damaged() == [("bare", None), ("sface", "active"), ("torn", None)]
+    for name in ("bare", "torn"):
+        remove_pack(site, "test", name)
+    assert damaged() == [("sface", "active")]
 
 
 BAD_PACKS = {

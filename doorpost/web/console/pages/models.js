@@ -11,76 +11,42 @@ import {
   notice,
   pageHeader,
   setChildren,
-  svg,
   table,
-  toast,
 } from "../dom.js";
 import { capitalise } from "../format.js";
 import { openDialog } from "../forms.js";
+import { calibrationCard } from "./calibration.js";
 
+const REFRESH_S = 1.5;
 const ROLE_BADGES = {
   active: ["Live", "good"],
   candidate: ["Swapping in", "warn"],
   previous: ["Previous", "plain"],
 };
-const X_TICKS = ["1", "10", "100", "1k", "10k", "100k", "1M", "10M"];
-const Y_TICKS = [0, 0.2, 0.4, 0.6, 0.8];
 
-// Plots the score that two different people reach against the false match rate, on a log scale.
-function calibrationPlot(curve, thresholds) {
-  const x = (decades) => 36 + (decades / (X_TICKS.length - 1)) * 420;
-  const y = (score) => 210 - (score / Y_TICKS.at(-1)) * 200;
-  const horizontalLine = (score, classes) =>
-    svg("line", {
-      class: classes,
-      x1: x(0),
-      x2: x(X_TICKS.length - 1),
-      y1: y(score),
-      y2: y(score),
-    });
-  const label = (text, left, top, anchor) =>
-    svg("text", { x: left, y: top, "text-anchor": anchor }, text);
-  const lowest = Math.min(...Object.values(thresholds));
-  const points = curve.points
-    .map((point) => `${x(-Math.log10(point.rate))},${y(point.score)}`)
-    .join(" ");
-  return svg(
-    "svg",
-    {
-      class: "plot",
-      viewBox: "0 0 480 250",
-      role: "img",
-      "aria-label": "Chart of how rarely two different people reach each match score",
-    },
-    Y_TICKS.map((score) => [
-      horizontalLine(score, "rule"),
-      label(score, x(0) - 8, y(score) + 4, "end"),
-    ]),
-    X_TICKS.map((text, decades) => label(text, x(decades), 228, "middle")),
-    Object.entries(thresholds).map(([scene, score]) => [
-      horizontalLine(score, "level"),
-      label(`${scene} ${score.toFixed(2)}`, x(0) + 6, y(score) + (score === lowest ? 14 : -5)),
-    ]),
-    svg("polyline", { class: "curve", points }),
-    label("One pair of different people in this many reaches the score", 246, 246, "middle"),
-  );
-}
+const isUnfinished = (swap) => ["comparing", "embedding"].includes(swap?.state);
 
-async function openComparison({ pack, embedder_licence, detector_licence }, refresh) {
-  const waitingToast = toast(`Comparing ${pack} on your photos…`);
+// Names the model that is to be live afterwards, so that sending it twice does no more than once.
+const rollBackTo = ({ model }) => send("POST", "models/rollback", { to: model });
+
+async function openComparison({ pack, embedder_licence, detector_licence }, refresh, signal) {
   const result = await send("POST", "models/comparison", { pack });
-  waitingToast.remove();
+  if (signal.aborted) return;
   const row = (label, figures) => [
     label,
     `${figures.named} of ${figures.probes}`,
     `${figures.confused} of ${figures.people}`,
   ];
   const content = [
+    result.objection &&
+      notice(`You cannot swap to this pack here. ${capitalise(result.objection)}.`, "bad"),
     h(
       "p",
       { class: "quiet" },
-      "Both packs were tried on the photos of your own people, each at its own threshold. " +
-        "The better pack names more faces and mixes up fewer people.",
+      result.candidate.people
+        ? "Both packs were tried on the photos of your own people, each at its own threshold. " +
+            "The better pack names more faces and mixes up fewer people."
+        : "Nobody has a photo yet, so the packs could not be tried on your own people.",
     ),
     table(
       ["Pack", "Faces named", "People mixed up"],
@@ -90,99 +56,125 @@ async function openComparison({ pack, embedder_licence, detector_licence }, refr
       "Recogniser licence": embedder_licence,
       "Detector licence": detector_licence,
     }),
-    result.objection
-      ? notice(`You cannot swap to this pack here. ${capitalise(result.objection)}.`, "bad")
-      : notice("Cameras keep running during the swap, and you can roll back.", "good"),
+    !result.objection &&
+      notice("Cameras keep running during the swap, and you can roll back.", "good"),
   ];
   const swap = () => send("POST", "models/swap", { pack }).then(refresh);
   openDialog(`Compare ${pack}`, content, ...(result.objection ? ["Close"] : ["Swap to it", swap]));
 }
 
-function swapProgress({ swap, workers }, live) {
-  const laggingWorkers = Object.values(workers).filter((model) => model !== live.model).length;
-  return [
-    swap?.state === "done" && swap.pack === live.pack && notice(`${live.pack} is live.`, "good"),
-    swap?.state === "failed" && notice(swap.detail, "bad"),
-    ["comparing", "embedding"].includes(swap?.state) &&
-      card(
-        `Swapping to ${swap.pack}`,
-        h("progress", swap.total ? { value: swap.done, max: swap.total } : null),
-        h(
-          "small",
-          null,
-          swap.total
-            ? `${swap.done} of ${swap.total} people prepared for the new pack`
-            : "Comparing it with the live pack…",
-        ),
-      ),
-    laggingWorkers > 0 &&
-      notice(
-        `Workers still on the old pack: ${laggingWorkers}. They switch by themselves. ` +
-          `If this stays, run \`doorpost status\`.`,
-        "warn",
-      ),
-  ];
+function confirmRollback(pack, live, refresh) {
+  const text =
+    `The cameras stop using ${live.pack}, and return to ${pack.pack}. ` +
+    "Nobody needs to be enrolled again.";
+  openDialog(`Roll back to ${pack.pack}?`, h("p", null, text), "Roll back", () =>
+    rollBackTo(pack).then(refresh),
+  );
 }
 
-export async function modelsPage(signal) {
-  const content = box("stack");
-  async function refresh() {
-    const state = await get("models");
-    const live = state.packs.find((pack) => pack.role === "active");
-    const curve = state.calibration;
-    const rollBack = () =>
-      openDialog(
-        "Roll back?",
-        h("p", null, "The cameras return to the pack that they used before."),
-        "Roll back",
-        () => send("POST", "models/rollback").then(refresh),
-      );
-    const action = (pack) => {
-      if (!hasRole("admin") || pack === live || !pack.calibrated) return "";
-      return pack.role
-        ? button("Roll back", rollBack, "small")
-        : button("Compare", () => openComparison(pack, refresh), "small");
-    };
-    const rows = state.packs.map((pack) => [
-      pack.pack,
-      badge(...(ROLE_BADGES[pack.role] ?? [pack.calibrated ? "Ready" : "Not calibrated", "plain"])),
-      pack.dimensions,
-      pack.embedder_licence,
-      action(pack),
-    ]);
-    const liveDetails = definitionList({
+function progressText({ state, done, total, interrupted }) {
+  if (interrupted) return "The swap was interrupted. Doorpost goes on with it in a moment.";
+  if (state === "comparing") return "Checking the new pack…";
+  return total ? `${done} of ${total} people prepared for the new pack` : "Preparing people…";
+}
+
+function swapStatus({ swap, packs }, live, refresh) {
+  const candidate = packs.find((pack) => pack.role === "candidate");
+  const ifAdmin = (...buttons) => hasRole("admin") && box("row", buttons);
+  const stay = (label) => button(label, () => rollBackTo(live).then(refresh));
+  const cancel = ifAdmin(stay(`Cancel the swap, and keep ${live.pack}`));
+  if (isUnfinished(swap)) {
+    const amount = swap.total > 0 && { value: swap.done, max: swap.total };
+    return card(
+      `Swapping to ${swap.pack}`,
+      !swap.interrupted && h("progress", { "aria-label": "Progress of the swap", ...amount }),
+      h("small", null, progressText(swap)),
+      cancel,
+    );
+  }
+  if (candidate)
+    return card(
+      `The swap to ${candidate.pack} is not finished`,
+      swap?.detail && notice(swap.detail, "bad"),
+      h("small", null, `Doorpost keeps trying. Meanwhile the cameras use ${live.pack}.`),
+      cancel,
+    );
+  if (!swap) return null;
+  if (swap.state === "done")
+    return swap.pack === live.pack && notice(`${live.pack} is live.`, "good");
+  if (swap.cancelled) return notice(`The swap to ${swap.pack} was cancelled.`, "plain");
+  const again = () => send("POST", "models/swap", { pack: swap.pack }).then(refresh);
+  return card(
+    `The swap to ${swap.pack} has stopped`,
+    notice(`${swap.detail} The cameras still use ${live.pack}.`, "bad"),
+    ifAdmin(swap.interrupted && button("Start it again", again, "primary"), stay("Dismiss")),
+  );
+}
+
+function laggingNotice(workers, live) {
+  const count = Object.values(workers).filter((model) => model !== live.model).length;
+  const text =
+    `Workers still on the old pack: ${count}. They switch by themselves. ` +
+    "If this stays for minutes, tell your installer.";
+  return count > 0 && notice(text, "warn");
+}
+
+const faultText = ({ fault }) => `${capitalise(fault)}. Ask your installer to add the pack again.`;
+
+function liveCard(live, { calibration: curve, workers }) {
+  const details = () =>
+    definitionList({
       Model: live.model,
       Detector: `${live.detector}, ${live.detector_licence}`,
       Recogniser: `${live.dimensions} dimensions, ${live.embedder_licence}`,
       "Calibrated on": curve && `${curve.source}, ${curve.people.toLocaleString()} people`,
-      Workers: String(Object.keys(state.workers).length),
+      Workers: String(Object.keys(workers).length),
     });
-    const calibration =
-      curve &&
-      card(
-        "Calibration",
-        h(
-          "p",
-          { class: "quiet" },
-          "The curve shows how rarely two different people reach each match score. " +
-            "A camera names someone only if their score is above the dashed line for its scene.",
-        ),
-        calibrationPlot(curve, state.thresholds),
-      );
+  return card(`Live: ${live.pack}`, live.fault ? notice(faultText(live), "bad") : details());
+}
+
+function packState(pack) {
+  if (pack.fault) return box("lines", badge("Damaged", "bad"), h("small", null, faultText(pack)));
+  return badge(
+    ...(ROLE_BADGES[pack.role] ?? [pack.calibrated ? "Ready" : "Not calibrated", "plain"]),
+  );
+}
+
+export async function modelsPage(signal) {
+  const content = box("stack");
+  let latestRequest = 0;
+  async function refresh() {
+    // A button's refresh may overtake the poll's, whose answer is then the older.
+    const request = ++latestRequest;
+    const state = await get("models");
+    if (request !== latestRequest) return;
+    const live = state.packs.find((pack) => pack.role === "active");
+    const isSwapping =
+      isUnfinished(state.swap) || state.packs.some((pack) => pack.role === "candidate");
+    const action = (pack) => {
+      if (!hasRole("admin") || isSwapping || pack === live || !pack.calibrated) return "";
+      return pack.model === state.way_back
+        ? button(`Roll back to ${pack.pack}`, () => confirmRollback(pack, live, refresh), "small")
+        : button("Compare", () => openComparison(pack, refresh, signal), "small");
+    };
+    const rows = state.packs.map((pack) => [
+      pack.pack,
+      packState(pack),
+      pack.dimensions,
+      pack.embedder_licence,
+      action(pack),
+    ]);
+    const calibration = state.calibration && calibrationCard(state.calibration, state.thresholds);
     setChildren(
       content,
-      swapProgress(state, live),
-      box("columns", card(`Live: ${live.pack}`, liveDetails), calibration),
+      swapStatus(state, live, refresh),
+      laggingNotice(state.workers, live),
+      box("columns", liveCard(live, state), calibration),
       card("Packs", table(["Pack", "State", "Dimensions", "Licence", ""], rows)),
     );
   }
-  await poll(refresh, 1.5, signal);
-  return [
-    pageHeader(
-      "Models",
-      "A pack holds the models that find and recognise faces. " +
-        "To add one, run `doorpost models add`.",
-    ),
-    content,
-  ];
+  await poll(refresh, REFRESH_S, signal);
+  const subtitle =
+    "A pack holds the models that find and recognise faces. Your installer can add others.";
+  return [pageHeader("Models", subtitle), content];
 }
