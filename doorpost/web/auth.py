@@ -75,11 +75,9 @@ def at_least(*roles: Role) -> Callable[..., Caller]:
         if account is None:
             raise HTTPException(401, "Sign in, or send an API key.", {"WWW-Authenticate": "Bearer"})
         given = request.headers.get(CSRF_HEADER, "").encode()
-        if (
-            not key
-            and request.method != "GET"
-            and not secrets.compare_digest(given, csrf_token(secret).encode())
-        ):
+        # A reading needs no token. One that sends another session's expects another user's data.
+        is_checked = not key and (given or request.method != "GET")
+        if is_checked and not secrets.compare_digest(given, csrf_token(secret).encode()):
             raise HTTPException(403, f"A session's changes need its token in {CSRF_HEADER}.")
         if not any(map(account.may, roles)):
             needed = " or ".join(roles)

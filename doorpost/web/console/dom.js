@@ -23,18 +23,21 @@ export const box = (classes, ...children) => h("div", { class: classes }, childr
 
 const CONTROLS = "a, button:enabled, input, select, summary";
 const focusKey = (control) =>
-  control.getAttribute("aria-label") ?? control.textContent + control.href;
+  control.getAttribute("aria-label") ?? control.textContent + (control.href ?? control.name);
 
 // Runs `change`. If that removes the focused control, focuses the new control with the same label,
 // or else the last control, so that a keyboard user does not lose their place.
 export function preserveFocus(element, change) {
   const label = element.contains(document.activeElement) && focusKey(document.activeElement);
+  const { selectionStart, selectionEnd } = document.activeElement;
   change();
   if (!label || (element.contains(document.activeElement) && document.activeElement !== element))
     return;
   const controls = [...element.querySelectorAll(CONTROLS)];
   const match = controls.find((control) => focusKey(control) === label);
   (match ?? controls.at(-1))?.focus({ preventScroll: true });
+  if (selectionStart != null && match?.selectionStart != null)
+    match.setSelectionRange(selectionStart, selectionEnd);
 }
 
 // Tells apart buttons that have the same label, by the row or card that they are in.

@@ -1,8 +1,10 @@
-// The entry point: draws the navigation, and the page that the URL names.
-import { get, hasRole, isLimited, send, session } from "./api.js";
-import { box, button, h, notice, preserveFocus, toast } from "./dom.js";
+// The entry point: draws the page that the URL names, and draws it again after an outage.
+import { checkContact, isOutage, isPolling, session, startHeartbeat } from "./api.js";
+import { contact, markFresh, markStale } from "./contact.js";
+import { box, button, h, notice, pageHeader, preserveFocus, toast } from "./dom.js";
 import { downloadLinkedFile, resumeDownload } from "./downloads.js";
-import { accountsPage, describeLimit } from "./pages/accounts.js";
+import { refreshCounts, sidebar } from "./navigation.js";
+import { accountsPage } from "./pages/accounts.js";
 import { attendancePage } from "./pages/attendance.js";
 import { calendarPage } from "./pages/calendar.js";
 import { camerasPage } from "./pages/cameras.js";
@@ -12,97 +14,171 @@ import { payrollPage } from "./pages/payroll.js";
 import { peoplePage } from "./pages/people.js";
 import { refusedPage } from "./pages/refused.js";
 import { reviewPage } from "./pages/review.js";
-import { brand, signInPage } from "./pages/sign-in.js";
+import { signInPage, waitingPage } from "./pages/sign-in.js";
 import { todayPage } from "./pages/today.js";
-import { currentRoute, linkTo, redrawPage } from "./route.js";
+import { currentRoute, linkTo } from "./route.js";
+import { startStaleBanner } from "./stale-banner.js";
 
-// The links between the `monthly` pages keep the month.
-const PAGES = {
-  today: { title: "Today", show: todayPage },
-  muster: { title: "Muster", show: musterPage },
-  cameras: { title: "Cameras", show: camerasPage },
-  people: { title: "People", show: peoplePage },
-  attendance: { title: "Attendance", show: attendancePage, monthly: true },
-  review: { title: "Review", show: reviewPage, monthly: true },
-  payroll: { title: "Payroll", show: payrollPage, monthly: true },
-  calendar: { title: "Calendar", show: calendarPage, monthly: true },
-  refused: { title: "Refused", show: refusedPage, monthly: true },
-  models: { title: "Models", show: modelsPage },
-  accounts: { title: "Access", show: accountsPage, role: "admin" },
+// A page is one line here. On a phone, a group is a row with room for five.
+//   show(signal, argument)  gives the content; `signal` aborts when the user leaves the page
+//   role                    the lowest one that gets the link
+//   monthly                 the links between such pages keep the month
+//   count()                 promises a number to show beside the link, and is asked every few seconds
+//   unlisted                it has no link
+const GROUPS = {
+  Site: {
+    today: { title: "Today", show: todayPage },
+    muster: { title: "Muster", show: musterPage },
+    cameras: { title: "Cameras", show: camerasPage },
+    people: { title: "People", show: peoplePage },
+  },
+  Month: {
+    attendance: { title: "Attendance", show: attendancePage, monthly: true },
+    review: { title: "Review", show: reviewPage, monthly: true },
+    payroll: { title: "Payroll", show: payrollPage, monthly: true },
+    calendar: { title: "Calendar", show: calendarPage, monthly: true },
+    refused: { title: "Refused", show: refusedPage, monthly: true },
+  },
+  System: {
+    models: { title: "Models", show: modelsPage },
+    accounts: { title: "Access", show: accountsPage, role: "admin" },
+  },
 };
-// Aborted when the user leaves a page, which stops that page's polling and event streams.
-let pageController = new AbortController();
+const PAGES = new Map(Object.values(GROUPS).flatMap(Object.entries));
+const TICKET_KEYS = ["welcome", "enter"];
+const SESSION_WAIT_MS = 1000;
+
+// A view is one drawing of a page. Aborting it stops its polling and event streams.
+const newView = () => ({ controller: new AbortController(), edited: new Set() });
+let view = newView();
 let shownPath;
 
-async function signOut() {
-  await send("DELETE", "session");
-  session.me = null;
-  redrawPage();
+function leaveFor(next) {
+  view.controller.abort();
+  markFresh(view);
+  view = next;
 }
 
-function layout(current, main) {
-  const links = Object.entries(PAGES)
-    .filter(([, page]) => hasRole(page.role ?? "viewer"))
-    .map(([key, page]) => {
-      const href = linkTo(key, null, { month: page.monthly && currentRoute().month });
-      return h("a", { href, "aria-current": page === current && "page" }, page.title);
-    });
-  const userMenu = box(
-    "user-menu",
-    h("small", null, `${session.me.name} · ${session.me.role}`),
-    isLimited(session.me) && h("small", null, `Only ${describeLimit(session.me)}`),
-    button("Sign out", signOut, "small"),
-  );
-  return box(
-    "shell",
-    h("aside", { class: "sidebar" }, brand(), h("nav", null, links), userMenu),
-    main,
-    h("p", { class: "offline", role: "alert" }, "This page is out of date. ", h("span")),
-  );
-}
-
-async function renderPage() {
-  pageController.abort();
-  pageController = new AbortController();
-  const { signal } = pageController;
+async function load(next) {
   const { key, argument } = currentRoute();
-  const isSamePage = shownPath === linkTo(key, argument);
-  shownPath = linkTo(key, argument);
-  if (!isSamePage || !session.me)
-    document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
-  if (!session.me || key === "welcome" || key === "enter") {
-    document.body.replaceChildren(await signInPage(key, argument));
-    return;
+  const page = PAGES.get(key) ?? PAGES.get("today");
+  next.loadedMs = Date.now();
+  try {
+    return [page, await page.show(next.controller.signal, argument)];
+  } catch (error) {
+    next.isWaiting = isOutage(error);
+    const text =
+      error.status === 0 ? "This page opens as soon as Doorpost answers." : error.message;
+    return [page, [pageHeader(page.title), notice(text, "bad")]];
   }
-  resumeDownload();
-  document.querySelector(".shell main")?.setAttribute("aria-busy", "true");
-  // An admin may have changed the limit since the last page. If this fails, so does the page.
-  const me = !isSamePage && (await get("session").catch(() => null));
-  if (signal.aborted) return;
-  if (me) session.me = me;
-  const page = Object.hasOwn(PAGES, key) ? PAGES[key] : PAGES.today;
-  const content = await page
-    .show(signal, argument)
-    .catch((error) => [notice(error.message, "bad")]);
-  if (signal.aborted) return;
+}
+
+function show(page, content, isSamePage) {
   const main = h("main", { tabindex: -1 }, content);
   const replace = () => {
     document.querySelector("body > :is(.shell, .sign-in, noscript)")?.remove();
-    document.body.prepend(layout(page, main));
+    document.body.prepend(box("shell", sidebar(GROUPS, page), main));
   };
-  if (isSamePage && document.activeElement.matches("main *"))
+  view.isShown = true;
+  if (isSamePage && document.activeElement.matches(".shell :not(main)"))
     return preserveFocus(document.body, replace);
   replace();
   if (!isSamePage) scrollTo(0, 0);
   if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
 }
 
+async function renderPage() {
+  const next = newView();
+  const { signal } = next.controller;
+  leaveFor(next);
+  const { key, argument } = currentRoute();
+  const isSamePage = shownPath === linkTo(key, argument);
+  shownPath = linkTo(key, argument);
+  // A dialog whose change is under way stays, to say how that ended.
+  if (!isSamePage || !session.me)
+    closeDialogs(session.me ? 'dialog:not([closedby="none"])' : "dialog");
+  if (!session.isKnown) return document.body.replaceChildren(waitingPage());
+  if (!session.me || TICKET_KEYS.includes(key))
+    return document.body.replaceChildren(await signInPage(key, argument));
+  resumeDownload();
+  document.querySelector(".shell main")?.setAttribute("aria-busy", "true");
+  // An admin may have changed the limit since the last page.
+  const impatience = new Promise((resolve) => setTimeout(resolve, SESSION_WAIT_MS));
+  if (!isSamePage) await Promise.race([checkContact(), impatience]);
+  if (signal.aborted) return;
+  const [page, content] = await load(next);
+  if (!signal.aborted) show(page, content, isSamePage);
+}
+
+const closeDialogs = (selector) =>
+  document.querySelectorAll(selector).forEach((dialog) => dialog.close());
+
+// Whether drawing the page again would lose something. What the URL holds, it brings back.
+function isUserAtWork() {
+  const kept = ["", ...Object.values(currentRoute())];
+  const isUnsaved = (field) => field.isConnected && (field.form || !kept.includes(field.value));
+  return (
+    document.querySelector("dialog[open], button[aria-busy]") || [...view.edited].some(isUnsaved)
+  );
+}
+
+// Draws the page anew out of sight, and shows that only if the user has nothing to lose by it.
+async function catchUp() {
+  const [old, next] = [view, newView()];
+  if (isUserAtWork()) {
+    const cause = "Doorpost answers again. What you have entered is kept.";
+    const action = button("Discard it and refresh", renderPage, "small");
+    if (!document.querySelector("dialog[open]"))
+      markStale(old, { sinceMs: old.loadedMs, cause, action });
+    return;
+  }
+  old.isCatchingUp = true;
+  const [page, content] = await load(next);
+  old.isCatchingUp = false;
+  if (view !== old || next.isWaiting || isUserAtWork()) return next.controller.abort();
+  leaveFor(next);
+  show(page, content, true);
+}
+
+let isCounting = false;
+async function onAnswer() {
+  if (view.isShown && view.isWaiting && !view.isCatchingUp) catchUp();
+  if (isCounting) return;
+  isCounting = true;
+  await refreshCounts([...PAGES.values()]);
+  isCounting = false;
+}
+
+// A page that polls catches up by itself.
+function onBack() {
+  if (!document.querySelector(".shell, form")) renderPage();
+  else if (view.isShown && !isPolling(view.controller.signal)) view.isWaiting = true;
+}
+
+// Nothing that the last user had on the screen is left for the next.
+function onUser() {
+  if (TICKET_KEYS.includes(currentRoute().key)) return;
+  closeDialogs("dialog");
+  const shell = document.querySelector(".shell");
+  if (shell) toast(`${session.me.name} has signed in, in another tab. This tab is now theirs too.`);
+  shell?.remove();
+  renderPage();
+}
+
+function onRejection(event) {
+  toast(event.reason.message);
+  // An outage is no fault of the script, which the browser would log it as.
+  if (event.reason.status === 0) event.preventDefault();
+}
+
 addEventListener("hashchange", renderPage);
 addEventListener("click", downloadLinkedFile);
+addEventListener("input", ({ target }) => target.closest("main") && view.edited.add(target));
 addEventListener("error", (event) => toast(event.error?.message ?? event.message));
-addEventListener("unhandledrejection", (event) => toast(event.reason.message));
-session.me = await get("session").catch((error) => {
-  session.outageMessage = error.status === 503 && error.message;
-  return null;
-});
+addEventListener("unhandledrejection", onRejection);
+contact.addEventListener("answer", onAnswer);
+contact.addEventListener("back", onBack);
+contact.addEventListener("user", onUser);
+startStaleBanner();
+await startHeartbeat();
 renderPage();

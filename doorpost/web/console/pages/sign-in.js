@@ -45,7 +45,6 @@ function signInForm() {
   ];
   return form(fields, "Sign in", async (login) => {
     session.me = await send("POST", "session", login);
-    session.outageMessage = false;
     if (location.hash.startsWith("#/enter")) location.replace("#/today");
     else redrawPage();
   });
@@ -53,9 +52,7 @@ function signInForm() {
 
 export async function signInPage(key, ticket) {
   const errorMessage =
-    key === "enter"
-      ? await redeemTicket({ ticket }).catch((error) => error.message)
-      : session.outageMessage;
+    key === "enter" && (await redeemTicket({ ticket }).catch((error) => error.message));
   const content =
     key === "welcome"
       ? [
@@ -65,5 +62,12 @@ export async function signInPage(key, ticket) {
           h("a", { href: linkTo("today") }, "I have a password already"),
         ]
       : [h("h1", null, "Sign in"), errorMessage && notice(errorMessage, "bad"), signInForm()];
+  return h("main", { class: "sign-in" }, brand(), card(null, content));
+}
+
+// Stands in until Doorpost has said who is signed in. The banner gives the cause.
+export function waitingPage() {
+  const text = "The console opens by itself as soon as Doorpost answers.";
+  const content = [h("h1", null, "Waiting for Doorpost"), h("p", { class: "quiet" }, text)];
   return h("main", { class: "sign-in" }, brand(), card(null, content));
 }
