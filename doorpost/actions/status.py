@@ -1,10 +1,13 @@
 """The state of the installation: its gallery, thresholds, workers and cameras."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-from doorpost.actions.alarms import all_alarms, worker_alarms
+from common.alarm import Alarm
+from doorpost.actions import alarms
+from doorpost.actions.worker_alarms import CAMERA, worker_alarms
 from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
 from events.consumer_groups import group_lags_s
@@ -13,6 +16,13 @@ from gallery.people import DEFAULT_SITE
 from gallery.site_calibration import SiteCalibration, calibrate
 from stream.scenes import DEFAULT_SCENE
 from stream.worker.status import WorkerStatus, workers
+
+OUTAGE = Alarm(
+    "redis",
+    "Doorpost cannot read the state of the cameras.",
+    "Tell an admin, who can see the cause here.",
+)
+"""What a limited caller is told of a failure of Redis."""
 
 
 class Thresholds:
@@ -85,15 +95,45 @@ def workers_in_sight(host: Installation) -> list[WorkerStatus]:
     return [narrowed(worker) for worker in running]
 
 
+def current_alarms(host: Installation, of_host: Sequence[Alarm]) -> list[Alarm]:
+    """All that the caller may see, also while Redis is down. `of_host` is from `host_alarms`."""
+    # A frozen Redis would hold up the answer until its timeout.
+    if not any(alarm.problem.startswith(alarms.REDIS_AWAY) for alarm in of_host):
+        try:
+            return _alarms_in_sight(host, workers_in_sight(host), of_host)
+        except alarms.STORE_ERRORS as error:
+            if all(alarm.kind != "redis" for alarm in of_host):
+                of_host = [alarms.store_alarm("redis", error), *of_host]
+    return [OUTAGE] if host.scope.is_limited else list(of_host)
+
+
 def alarms_in_sight(host: Installation, running: Sequence[WorkerStatus]) -> list[str]:
+    """The caller's alarms, to go beside a list of the cameras."""
+    of_host = [] if host.scope.is_limited else alarms.host_alarms(host)
+    return _beside_cameras(_alarms_in_sight(host, running, of_host))
+
+
+def alarm_fields(found: Sequence[Alarm]) -> dict[str, Any]:
+    """The alarms as `doorpost status --json` gives them."""
+    return {"alarms": _beside_cameras(found), "all_alarms": list(map(asdict, found))}
+
+
+def _alarms_in_sight(
+    host: Installation, running: Sequence[WorkerStatus], of_host: Sequence[Alarm]
+) -> list[Alarm]:
     """A limited caller gets only the alarms about workers and their own cameras.
 
     The others quote errors and settings, which may name any person or site.
     """
     if not host.scope.is_limited:
-        return all_alarms(host, running)
+        return alarms.all_alarms(host, running, of_host)
     own = [camera["name"] for camera in describe_cameras(host, running)]
     return worker_alarms(running, own, host.active_manifest().model_id)
+
+
+def _beside_cameras(found: Sequence[Alarm]) -> list[str]:
+    """Leaves out that a camera is down, which the camera's own entry says."""
+    return [str(alarm) for alarm in found if alarm.kind != CAMERA]
 
 
 def describe_cameras(host: Installation, running: Sequence[WorkerStatus]) -> list[dict[str, Any]]:
@@ -131,5 +171,5 @@ def gather(host: Installation) -> dict[str, Any]:
         "workers": [
             worker.model_dump(mode="json", exclude={"offers", "settings"}) for worker in running
         ],
-        "alarms": all_alarms(host, running, thorough=True),
+        **alarm_fields(alarms.all_alarms(host, running, alarms.host_alarms(host, thorough=True))),
     }

@@ -23,7 +23,7 @@ def status(as_json: Json = False) -> None:
     from redis import RedisError
 
     from doorpost.actions.alarms import host_alarms
-    from doorpost.actions.status import gather
+    from doorpost.actions.status import alarm_fields, gather
     from doorpost.redis.embedded import RedisStartError
     from gallery import migrations
     from gallery.errors import GalleryError
@@ -34,8 +34,8 @@ def status(as_json: Json = False) -> None:
             migrations.upgrade(host.redis)
             state = gather(host)
         except (GalleryError, RedisError, RedisStartError):
-            alarms = list(host_alarms(host).values())
-            print(json.dumps({"alarms": alarms}) if as_json else "\n".join(map(_alarm, alarms)))
+            state = alarm_fields(host_alarms(host))
+            print(json.dumps(state) if as_json else "\n".join(map(_alarm, state["all_alarms"])))
             raise
     if as_json:
         print_json(state)
@@ -100,7 +100,7 @@ def _print(state: dict[str, Any]) -> None:
         print("No worker is running.")
     if any(each["extrapolated"] for each in state["scenes"] + cameras):
         print(f"\n{EXTRAPOLATED}")
-    for alarm in state["alarms"]:
+    for alarm in state["all_alarms"]:
         print(f"\n{_alarm(alarm)}")
 
 
@@ -120,8 +120,8 @@ def _site_threshold(site: dict[str, Any], is_learning: bool) -> str:
     return f"{site['threshold']:.3f}, {cause if site['rise'] else 'not raised'}{learnt}"
 
 
-def _alarm(text: str) -> str:
-    return f"ALARM: {printable(text)}"
+def _alarm(alarm: dict[str, str]) -> str:
+    return printable(f"ALARM: {alarm['problem']} {alarm['cure']}")
 
 
 def _threshold(row: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from redis import ResponseError
 
 from common.errors import cause_of
 from doorpost.actions import alarms
-from doorpost.actions.alarms import MAX_CLOCK_SKEW_S
+from doorpost.actions.worker_alarms import MAX_CLOCK_SKEW_S
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation
 from doorpost.redis.connection import without_password
@@ -21,6 +21,13 @@ from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
 WRITE_TEST_KEY = "doorpost:doctor"
+ALARM_SUBJECTS = {
+    "backup": "Backups",
+    "clock": "Clock",
+    "outbox": "Outbox",
+    "settings": "Settings",
+    "unfinished": "Stores",
+}
 
 
 def disk(folder: Path) -> Finding:
@@ -82,9 +89,8 @@ def database(host: Installation) -> Finding:
 
 def other_alarms(host: Installation) -> Iterator[Finding]:
     """The alarms that the other checks do not cover."""
-    found = alarms.host_alarms(host)
-    subjects = {"clock": "Clock", "unfinished": "Stores", "outbox": "Outbox"}
-    for kind in sorted(subjects.keys() & found.keys()):
-        yield Finding(subjects[kind], "it needs attention.", found[kind])
+    for alarm in alarms.host_alarms(host):
+        if subject := ALARM_SUBJECTS.get(alarm.kind):
+            yield Finding(subject, "it needs attention.", str(alarm))
     for folder in damaged_files.folders(host):
         yield Finding("Disk", f"{folder} holds damaged files, for {damaged_files.KEPT_DAYS} days.")

@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from redis import RedisError
 
+from common.alarm import Alarm
 from common.errors import DamagedStoreError
-from common.times import HOUR_S, now_ms
-from doorpost.actions import alarms, erasure, learning, roster_steps, unfinished
+from common.times import DAY_S, HOUR_S, now_ms
+from doorpost.actions import alarms, erasure, learning, roster_steps, stored_backups, unfinished
 from doorpost.actions.rules import current_rules
 from doorpost.installation import SERVICE, Installation
 from doorpost.runtime.housekeeping import Housekeeping
@@ -36,6 +37,8 @@ MIN_CHECK_S = 10
 CHECK_PAUSE = 500
 """After checking a store, the job pauses for this many times as long as the check took."""
 
+FROZEN = Alarm("database", "The database does not answer.", alarms.ASK_DOCTOR)
+
 log = logging.getLogger(__name__)
 
 
@@ -56,15 +59,22 @@ class BackgroundJobs:
         self.sinks = Sinks(host.redis)
         self.rejects, self.capped = 0, False
         self.lags_s: dict[str, float] = {}
-        self._alarms: dict[str, str] = {}
+        self._has_counted_rejects = False
+        self._given_up: dict[str, int] = {}
+        self._alarms: list[Alarm] = []
         self._alarms_updated_s = time.monotonic()
 
     @property
-    def alarms(self) -> dict[str, str]:
+    def host_alarms(self) -> list[Alarm]:
         """The latest alarms. If their check stalls, the database must be frozen."""
         if time.monotonic() - self._alarms_updated_s > SILENT_S:
-            return {"database": "The database does not answer."} | self._alarms
+            return [FROZEN, *self._alarms]
         return self._alarms
+
+    @property
+    def alarms(self) -> dict[str, str]:
+        """The text of one alarm of each kind that stands."""
+        return {alarm.kind: str(alarm) for alarm in self.host_alarms}
 
     def start(self) -> None:
         self._recording = self.repeat("The recorder", self._record)
@@ -76,6 +86,7 @@ class BackgroundJobs:
         self.repeat("The check of the gallery", lambda: self._check_store("redis"))
         self.repeat("The check of the database", lambda: self._check_store("database"))
         self.repeat("Publishing what workers have left", self._sweep)
+        self.repeat("The daily backup", self._back_up)
         self._runner.repeat("Finishing what was cut short", self._finish_changes, FINISH_RETRY_S)
         self._runner.repeat("Monitoring", self._update_metrics)
         self._runner.repeat("The check for alarms", self._update_alarms)
@@ -104,7 +115,11 @@ class BackgroundJobs:
             self._recorder.catch_up()
             with host.database.begin() as connection:
                 erased_people.sync_tombstones(connection, host.redis)
-                self.rejects = count_rejects(connection)
+                rejects = count_rejects(connection)
+            if self._has_counted_rejects and rejects > self.rejects:
+                problem = "Doorpost has set aside events that it cannot read."
+                host.redis.set(alarms.REJECTED, problem, ex=DAY_S)
+            self.rejects, self._has_counted_rejects = rejects, True
             self._caught_up_s = time.monotonic()
         if now_s - self._trimmed_s > TRIM_S:
             self._trimmed_s = now_s
@@ -119,6 +134,13 @@ class BackgroundJobs:
         self.lags_s = group_lags_s(self._host.redis)
         self.capped = bool(self._host.redis.exists(CAPPED))
         self._host.update_gallery_marker()
+        given_up = {name: each.given_up for name, each in self.sinks.deliveries.items()}
+        if names := [name for name in given_up if given_up[name] > self._given_up.get(name, 0)]:
+            problem = (
+                f"The receiver {', '.join(names)} refused events, and has missed them."
+            )
+            self._host.redis.set(alarms.GIVEN_UP, problem, ex=DAY_S)
+        self._given_up = given_up
         return CATCH_UP_S
 
     def _update_alarms(self) -> float:
@@ -126,14 +148,16 @@ class BackgroundJobs:
         found = alarms.host_alarms(host)
         if self._runner.stopping.is_set():
             return 0  # its connections are being closed
-        if found.keys() & health.STORE_NAMES.keys():
+        if any(alarm.kind in health.STORE_NAMES for alarm in found):
             self._runner.forget_failures()  # the store's alarm gives their cause
         elif failure := self._runner.lasting_failure():
-            found["job"] = failure
+            found.append(alarms.noted_alarm(alarms.FAILING_JOB, failure))
             with suppress(RedisError):
                 host.redis.set(alarms.FAILING_JOB, failure, ex=3 * CATCH_UP_S)
-        for kind in found.keys() - self._alarms.keys():
-            log.error("%s", found[kind])
+        known = {alarm.kind for alarm in self._alarms}
+        for alarm in found:
+            if alarm.kind not in known:
+                log.error("%s", alarm)
         self._alarms, self._alarms_updated_s = found, time.monotonic()
         return CATCH_UP_S
 
@@ -176,6 +200,10 @@ class BackgroundJobs:
     def _apply_due(self) -> float:
         roster_steps.apply_due(self._host)
         return DUE_S
+
+    def _back_up(self) -> float:
+        stored_backups.make_if_due(self._host)
+        return CATCH_UP_S
 
     def _erase_again(self) -> float:
         if erasure.erased_but_stored(self._host):

@@ -9,7 +9,7 @@ import pytest
 
 from bench.films import write_video
 from bench.mediamtx import Player, mediamtx
-from doorpost.actions.alarms import worker_alarms
+from doorpost.actions.worker_alarms import worker_alarms
 from events.history import coverage
 from stream.worker.status import workers
 from tests.support.command import names, published
@@ -120,11 +120,11 @@ def test_status_flags_settings_and_clocks_that_disagree(start, host, redis, came
     start("two", cameras(camera.url, "a") + cameras(camera.url, "b", extra='direction = "in"'))
     one, two = wait_until(lambda: all(watching(redis)) and workers(redis)[1:] and workers(redis))
     [alarm] = host.json("status", "--json")[0]["alarms"]
-    assert alarm.endswith("in cameras.b.")
+    assert "in cameras.b. Give each" in alarm
 
     late = two.model_copy(update={"clock_ahead_s": -30, "settings": one.settings})
     [alarm] = worker_alarms([one, late], [], one.model)
-    assert f"{two.host} is 30.0 s behind" in alarm
+    assert f"{two.host} is 30.0 s behind" in alarm.problem
 
 
 def test_sighup_applies_what_changed_and_keeps_the_rest(host, redis, camera, stage):
