@@ -55,9 +55,14 @@ groups:
         annotations: {summary: "A worker's gallery has vanished, or is empty."}
 
       - alert: DoorpostAlarm
-        expr: max by (kind) (doorpost_alarm) == 1
+        expr: max by (kind) (doorpost_alarm{kind!="backup"}) == 1
         for: 2m
         annotations: {summary: "Doorpost has an alarm of the kind {{ $labels.kind }}."}
+
+      - alert: BackupMissing
+        expr: max(doorpost_alarm{kind="backup"}) == 1
+        for: 2m
+        annotations: {summary: "The daily backup has failed, or is overdue."}
 
       - alert: StreamCapped
         expr: max(doorpost_stream_capped) == 1

@@ -60,7 +60,7 @@ def all_alarms(
     """Adds to `of_host`, the result of `host_alarms`, all that needs Redis to be known."""
     found = [
         *of_host,
-        *worker_alarms(workers, host.settings.cameras, host.active_manifest().model_id),
+        *worker_alarms(workers, host.settings.usable_cameras(), host.active_manifest().model_id),
     ]
     said = set(map(str, found))
     found += [
@@ -177,11 +177,12 @@ def _damaged_outboxes(host: Installation) -> Alarm | None:
 def _unusable_settings(host: Installation) -> Iterator[Alarm]:
     for name, fault in sorted(host.settings_faults.items()):
         table, _, own_name = name.partition(".")
-        subject = f"{table.removesuffix('s')} {own_name}" if own_name else f"setting for {table}"
+        words = table.replace("_", " ")
+        subject = f"{words.removesuffix('s')} {own_name}" if own_name else f"setting for {words}"
         yield Alarm(
             "settings",
-            f"The {subject.replace('_', ' ', table.count('_'))} is not in use. {fault}",
-            "An admin can change or remove it.",
+            f"The {subject} cannot be used.",
+            f"{fault} An admin can change or remove it.",
             "cameras" if table == "cameras" else "settings",
         )
 

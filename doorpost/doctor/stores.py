@@ -21,13 +21,7 @@ from stream.worker.status import clock_ahead_s
 
 MIN_FREE_BYTES = 1_000_000_000
 WRITE_TEST_KEY = "doorpost:doctor"
-ALARM_SUBJECTS = {
-    "backup": "Backups",
-    "clock": "Clock",
-    "outbox": "Outbox",
-    "settings": "Settings",
-    "unfinished": "Stores",
-}
+ALARM_SUBJECTS = {"backup": "Backups", "clock": "Clock", "outbox": "Outbox", "unfinished": "Stores"}
 
 
 def disk(folder: Path) -> Finding:

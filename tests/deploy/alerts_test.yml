@@ -96,6 +96,17 @@ tests:
     exp_alerts:
     - exp_labels: {kind: clock}
       exp_annotations: {summary: Doorpost has an alarm of the kind clock.}
+- name: BackupMissing
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_alarm{kind="backup"}', values: 0x5 1x10}
+  alert_rule_test:
+  - {alertname: BackupMissing, eval_time: 7m}
+  - {alertname: DoorpostAlarm, eval_time: 10m}
+  - alertname: BackupMissing
+    eval_time: 10m
+    exp_alerts:
+    - exp_annotations: {summary: 'The daily backup has failed, or is overdue.'}
 - name: StreamCapped
   interval: 1m
   input_series:
