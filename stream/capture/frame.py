@@ -66,6 +66,14 @@ class Frame:
         )
         return cv2.transform(yuv, _yuv_to_bgr(av_frame.colorspace == BT709, full_range))
 
+    def jpeg(self, max_width_px: int = 800, quality: int = 70) -> bytes:
+        """The whole frame, for a person to look at."""
+        width, height = self.size_wh
+        scale = min(max_width_px / width, 1)
+        size_wh = round(width * scale), max(round(height * scale), 1)
+        image = self.crop_bgr((0, 0, width, height), size_wh, rough=True)
+        return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
     def yuv(self, size_wh: tuple[int, int]) -> Pixels:
         """Y, U and V of the whole frame, sampled at this size."""
         return self._crop_yuv(self.source_box((0, 0, *self.size_wh)), size_wh, cv2.INTER_LINEAR)

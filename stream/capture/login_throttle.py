@@ -6,6 +6,7 @@ workers of a host share, and which outlasts a restart.
 """
 
 import hashlib
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from common.files import private_folder
 from stream.address import Address
+from stream.capture.errors import LoginRefusedError, SourceError
 
 RETRY_REFUSED_S = (30, 300, 900)
 """The pause before a refused login is tried again, after 1, 2, and more refusals at the device."""
@@ -28,6 +30,9 @@ ANSWER_S = 1
 
 TRUSTED_S = 10
 """After a success, cameras with the same login may connect without waiting for this long."""
+
+PATIENCE_S = 5
+"""Someone who tries a login once is kept waiting for this long, and else told when to try again."""
 
 FORGET_S = 3600
 """A device's refusals are forgotten this long after the last one."""
@@ -104,6 +109,29 @@ class LoginThrottle:
             if (after := history.model_dump_json()) != before:
                 with suppress(OSError):
                     self._path.write_text(after)
+
+
+@contextmanager
+def one_attempt(folder: Path, address: Address) -> Iterator[None]:
+    """For a block that tries the login once. Raises SourceError if it is too early for that."""
+    if not address.credentials:
+        yield
+        return
+    throttle = LoginThrottle(folder, address)
+    while wait_s := throttle.claim_attempt():
+        if wait_s > PATIENCE_S:
+            pause = f"{wait_s:.0f} seconds" if wait_s < 90 else f"{math.ceil(wait_s / 60)} minutes"
+            raise SourceError(
+                "not tried, because its device has recently refused a password",
+                f"More wrong ones could lock Doorpost out. Check the login, and try in {pause}.",
+            )
+        time.sleep(wait_s)
+    try:
+        yield
+    except LoginRefusedError:
+        throttle.record_refused()
+        raise
+    throttle.record_accepted()
 
 
 def _step(steps: tuple[int, ...], count: int) -> int:

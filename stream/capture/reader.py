@@ -18,11 +18,13 @@ import av
 
 from common.retry import Backoff
 from stream.cameras import Camera
+from stream.capture import cures
 from stream.capture.decoding import DecoderThread
+from stream.capture.errors import LoginRefusedError, SourceError
 from stream.capture.frame import Frame
 from stream.capture.login_throttle import LoginThrottle
 from stream.capture.sampling import Sampler
-from stream.capture.source import LOGIN_CURE, LoginRefusedError, Source, SourceError, Timeouts
+from stream.capture.source import Source, Timeouts
 from stream.metrics import CameraMetrics
 
 FIRST_RETRY_S = 0.5
@@ -117,7 +119,7 @@ class Reader:
         ):
             if wait_s > STABLE_S and self.state is None:
                 reason = "this device refused a password, so we wait before we try"
-                self._set_state(False, reason, LOGIN_CURE)
+                self._set_state(False, reason, cures.LOGIN)
             self._stopping.wait(THROTTLE_POLL_S if wait_s < STABLE_S else 1)
         return not self._stopping.is_set()
 
@@ -130,8 +132,8 @@ class Reader:
         except Exception as error:  # noqa: BLE001
             # No fault may end a camera for good. The error's text is left out, as it might hold the
             # URL with its password.
-            return SourceError(f"internal error ({type(error).__name__})")
-        return SourceError("the stream ended")
+            return SourceError(f"internal error ({type(error).__name__})", cures.INTERNAL)
+        return SourceError("it was stopped")
 
     def _read(self) -> None:
         try:
@@ -142,6 +144,7 @@ class Reader:
                     self._play_file(source)
                 else:
                     self._receive_live(source)
+                raise source.ended()
         except LoginRefusedError:
             if self._throttle:
                 self._throttle.record_refused()

@@ -1,6 +1,6 @@
-"""Opens and decodes video with PyAV, and replaces its errors, which may hold the password."""
+"""Opens and decodes video with PyAV."""
 
-import errno
+import os
 import re
 import sys
 import time
@@ -15,40 +15,29 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from stream.cameras import Camera
+from stream.capture import cures
+from stream.capture.errors import SourceError, not_opened, why_broken_off
 from stream.capture.frame import Frame
+
+__all__ = ["Packet", "Source", "SourceError", "Timeouts", "flagged_rotation", "nvdec_fault"]
 
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
-# Before version 9.1, FFmpeg sends no login at all to a camera that prefers a digest of SHA-256.
-LOGIN_CURE = (
-    "Correct its username and password in the settings. "
-    "If they are right, set the camera's digest authentication to MD5 alone."
+PROTOCOLS = "rtsp,rtsps,http,https,tcp,tls"
+"""All that a camera on the network may lead FFmpeg to, by a redirect or a playlist."""
+HTTP_FORMATS = (
+    "mpjpeg,mjpeg,jpeg_pipe,h264,hevc,mpegts,mpeg,flv,live_flv,mov,matroska,asf,avi,"
+    "hls,dash,aac,ac3,mp3,webvtt"
 )
-CODEC_CURE = "Set the stream to H.264, without encryption or a smart codec."
-PORT_CURE = "Check that this is the camera's port for TLS."
-CERTIFICATE_CURE = (
-    "Set ca_file to its certificate or to that of its authority, and tls_name to the name in it. "
-    f"Check that the certificate has not expired. {PORT_CURE}"
-)
+"""Video, and what a playlist may bring with it. FFmpeg would also draw a page of text as video."""
+UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 # PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
 TOLERATE_BAD_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
-
-
-class SourceError(Exception):
-    """The video cannot be read. The message is safe to show, and `cure` says what to try."""
-
-    def __init__(self, reason: str, cure: str = "") -> None:
-        super().__init__(reason)
-        self.cure = cure or "Check its address, power and network, and that RTSP is switched on."
-
-
-class LoginRefusedError(SourceError):
-    """The device wants a login, or has refused ours."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +66,7 @@ class Source:
         self._camera = camera
         self._timeouts = timeouts or Timeouts()
         self.damaged_packets = 0
+        self._cure_for_stop = cures.TURNED_DOWN  # until the first frame
         self._last_frame_s = time.monotonic()
         hwaccel = None if nvdec_gpu is None else _nvdec(nvdec_gpu)
         failure = None
@@ -84,18 +74,19 @@ class Source:
             arguments = self._open_arguments()
             self._container = av.open(**arguments, **TOLERATE_BAD_TAGS, hwaccel=hwaccel)
         except av.FFmpegError as error:
-            failure = _failed_handshake(error, camera) or _translated(error, camera)
+            is_silent = time.monotonic() - self._last_frame_s >= self._timeouts.open_s
+            failure = not_opened(error, camera, is_silent=is_silent)
         # Raised outside `except`, so that no traceback shows the original with its password.
         if failure:
             raise failure
         if not self._container.streams.video:
             self._container.close()
-            raise SourceError("there is no video in it")
+            raise SourceError("there is no video in it", self._cure(cures.NOT_A_STREAM))
         self._stream = self._container.streams.video[0]
         if self._stream.codec_context is None:
             self._container.close()
             raise SourceError(
-                "its codec is not supported; choose H.264, H.265 or MJPEG", CODEC_CURE
+                "its codec is not supported; choose H.264, H.265 or MJPEG", cures.CODEC
             )
         # Threads would add delay, and cameras already keep the cores busy side by side.
         self._stream.codec_context.thread_count = 1
@@ -116,6 +107,11 @@ class Source:
         return str(self._stream.codec_context.name)
 
     @property
+    def has_timestamps(self) -> bool:
+        """Without them, FFmpeg makes up 25 frames a second."""
+        return self._container.format.name not in UNTIMED_FORMATS
+
+    @property
     def created(self) -> datetime | None:
         """When the recording began, if its metadata says so."""
         try:
@@ -133,10 +129,10 @@ class Source:
                 if packet.pts is not None and packet.time_base:
                     recent.append((time.monotonic(), float(packet.pts * packet.time_base)))
                 if live and (held_s := _held_up_s(recent)) > self._timeouts.held_s:
-                    raise SourceError(f"its video was held up for {held_s:.0f} s")
+                    raise SourceError(f"its video was held up for {held_s:.0f} s", cures.HELD_UP)
                 yield packet
         except av.FFmpegError as error:
-            failure = _translated(error, self._camera)
+            failure = SourceError(why_broken_off(error), self._cure(self._cure_for_stop))
         if failure:
             raise failure
 
@@ -151,9 +147,11 @@ class Source:
             self.damaged_packets += 1
             return []
         except av.FFmpegError as error:
-            raise SourceError(f"it cannot be decoded: {str(error.strerror).lower()}") from None
+            reason = f"it cannot be decoded: {str(error.strerror).lower()}"
+            raise SourceError(reason, self._cure(cures.CODEC)) from None
         if av_frames:
             self._last_frame_s = time.monotonic()
+            self._cure_for_stop = cures.STOPPED
         return av_frames
 
     def is_restart_point(self, packet: Packet) -> bool:
@@ -171,7 +169,16 @@ class Source:
         After a lost H.265 frame, packets keep coming, but give neither frames nor errors.
         """
         if time.monotonic() - self._last_frame_s > self._timeouts.frame_s:
-            raise SourceError(f"no frame could be decoded for {self._timeouts.frame_s:g} s")
+            reason = f"no frame could be decoded for {self._timeouts.frame_s:g} s"
+            raise SourceError(reason, cures.CODEC)
+
+    def ended(self) -> SourceError:
+        """The failure to report when a camera that should go on has no more packets."""
+        is_file = self._camera.address.kind == "file"
+        return SourceError("the stream ended", cures.FILE_ENDED if is_file else self._cure_for_stop)
+
+    def _cure(self, for_camera: str) -> str:
+        return cures.BAD_FILE if self._camera.address.kind == "file" else for_camera
 
     def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """Yields each frame with its position in seconds, which rises even if timestamps jump."""
@@ -197,7 +204,7 @@ class Source:
         """Wraps PyAV's frame, with the rotation and aspect of the settings or else the stream."""
         rotation, aspect = self._camera.rotation, self._camera.aspect
         if rotation is None:
-            rotation = round(-av_frame.rotation / 90) % 4 * 90
+            rotation = flagged_rotation(av_frame)
         flagged = float(self._stream.sample_aspect_ratio or 1)
         stretch = (
             aspect * av_frame.height / av_frame.width if aspect else min(max(flagged, 0.25), 4)
@@ -221,9 +228,19 @@ class Source:
         # Usually it does not, and then PyAV 19 warns that they were not used.
         options |= self._camera.certificate_check.ffmpeg_options
         warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
+        # FFmpeg reaches the host's proxy by a protocol of its own.
+        proxy = ",httpproxy" if os.environ.get("http_proxy") else ""
+        options["protocol_whitelist"] = PROTOCOLS + proxy
         if address.kind == "rtsp":
             options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+        else:
+            options["format_whitelist"] = HTTP_FORMATS
         return {"file": address.target, "container_options": options, "timeout": timeout}
+
+
+def flagged_rotation(av_frame: av.VideoFrame) -> int:
+    """The degrees clockwise by which the stream itself asks to be turned."""
+    return round(-av_frame.rotation / 90) % 4 * 90
 
 
 def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
@@ -253,35 +270,3 @@ def _nvdec(gpu: int) -> HWAccel:
     # opened it with other flags.
     options: dict[str, object] = {"primary_ctx": "0"}
     return HWAccel("cuda", gpu, allow_software_fallback=True, options=options, is_hw_owned=True)
-
-
-def _failed_handshake(error: av.FFmpegError, camera: Camera) -> SourceError | None:
-    """Our error for a failed TLS handshake, if it was one. FFmpeg reports every such cause as
-    EIO."""
-    if not camera.address.has_tls or error.errno != errno.EIO:
-        return None
-    if camera.certificate_check.ca_file:
-        return SourceError("its certificate is not trusted, or TLS failed", CERTIFICATE_CURE)
-    return SourceError("TLS failed", PORT_CURE)
-
-
-def _translated(error: av.FFmpegError, camera: Camera) -> SourceError:
-    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-        if camera.address.credentials:
-            return LoginRefusedError("the username or password was refused", LOGIN_CURE)
-        return LoginRefusedError("it asks for a username and password", LOGIN_CURE)
-    if isinstance(error, av.HTTPNotFoundError):
-        return SourceError(
-            "it has no stream at that path",
-            "Look up the stream path for this make of camera, and correct the url in the settings.",
-        )
-    if isinstance(error, FileNotFoundError):
-        return SourceError("there is no such file or device", "Correct its url in the settings.")
-    if isinstance(error, av.ExitError | TimeoutError):
-        return SourceError("it has stopped answering")
-    if isinstance(error, av.InvalidDataError | av.EOFError):
-        live = camera.address.kind != "file"
-        return SourceError(
-            "it sent no video that we can read" if live else "it is not a video", CODEC_CURE
-        )
-    return SourceError(str(error.strerror).lower())
