@@ -42,3 +42,8 @@ NO_FILE = "Check that it exists, and that Doorpost may read it."
 BAD_FILE = "Check that the recording plays in a video player."
 FILE_ENDED = "A recording is played only once. Restart Doorpost to play it again."
 INTERNAL = "If this lasts, check that the server's disk has room, and restart Doorpost."
+NO_ONVIF = "Choose its make, or check its address and that ONVIF is switched on in the camera."
+ONVIF_LOGIN = (
+    "Correct its username and password. "
+    "If they are right, the camera has separate logins for ONVIF: choose its make instead."
+)

@@ -38,6 +38,10 @@ FORGET_S = 3600
 """A device's refusals are forgotten this long after the last one."""
 
 
+class TooSoonError(SourceError):
+    """The login was not tried."""
+
+
 class LoginHistory(BaseModel):
     """The stored attempts at one device. Keys are digests of logins, and times are Unix time."""
 
@@ -113,7 +117,7 @@ class LoginThrottle:
 
 @contextmanager
 def one_attempt(folder: Path, address: Address) -> Iterator[None]:
-    """For a block that tries the login once. Raises SourceError if it is too early for that."""
+    """For a block that tries the login once. Raises TooSoonError if it may not yet."""
     if not address.credentials:
         yield
         return
@@ -121,7 +125,7 @@ def one_attempt(folder: Path, address: Address) -> Iterator[None]:
     while wait_s := throttle.claim_attempt():
         if wait_s > PATIENCE_S:
             pause = f"{wait_s:.0f} seconds" if wait_s < 90 else f"{math.ceil(wait_s / 60)} minutes"
-            raise SourceError(
+            raise TooSoonError(
                 "not tried, because its device has recently refused a password",
                 f"More wrong ones could lock Doorpost out. Check the login, and try in {pause}.",
             )

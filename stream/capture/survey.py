@@ -38,7 +38,7 @@ class Survey:
         self._times_s: list[float] = []
         self._keyframes_s: list[float] = []
 
-    def frames(self, interval_s: float) -> Iterator[Frame]:
+    def frames(self, interval_s: float = 0) -> Iterator[Frame]:
         """Measures every frame, and yields one at each interval, until the stream ends.
 
         The first is left out: a single picture is no video, and raises SourceError.
