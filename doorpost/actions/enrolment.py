@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from common.errors import NotFoundError
-from doorpost.actions import rosters
+from doorpost.actions import reinstating, rosters
 from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from doorpost.stores.scrubbing import scrubbing
@@ -18,6 +18,8 @@ from gallery.enrolment.photo_owners import (
     confirm_owner,
     find_owners,
 )
+from gallery.errors import GalleryError
+from gallery.people import Person, clean_id
 from gallery.photos import StoredPhoto
 
 NO_SUCH_PHOTO = "They have no such photo."
@@ -54,9 +56,12 @@ def add_photo(
     dry_run = enroller.options.dry_run
     if not dry_run:
         host.require_database()
+    before = _stored(host, person_id)
     outcome = enroller.enrol(photo, person_id)
     if outcome.added_photo and not dry_run:
         host.audit(actor, "added a photo", outcome.person_id)
+        if before:
+            reinstating.record_return(host, actor, before)
     if outcome.changed_fields and not dry_run:
         host.audit(actor, "changed a person", outcome.person_id, ", ".join(outcome.changed_fields))
         rosters.record_changed_fields(host, actor, outcome.person_id, outcome.changed_fields)
@@ -89,3 +94,10 @@ def delete_photo(host: Installation, actor: str, person_id: str, photo_id: str) 
             person.person_id,
             lambda now: now.with_photos(tuple(each for each in now.photo_ids if each != photo_id)),
         )
+
+
+def _stored(host: Installation, person_id: str) -> Person | None:
+    try:
+        return host.gallery.person(clean_id(person_id))
+    except GalleryError:
+        return None  # the enroller says what is wrong

@@ -21,7 +21,13 @@ LIKE_AN_OUTSIDER = "it looks like someone else who is enrolled; ask an admin to 
 
 
 def save_person(
-    host: Installation, actor: str, person_id: str, fields: Mapping[str, Any], *, allow_erased: bool
+    host: Installation,
+    actor: str,
+    person_id: str,
+    fields: Mapping[str, Any],
+    *,
+    allow_erased: bool,
+    must_be_new: bool = False,
 ) -> Person:
     """As `rosters.save_person`.
 
@@ -44,7 +50,9 @@ def save_person(
             host.require_site(site)
     # The person keeps their other sites, which do not exist for the limited caller.
     whole = host.limited_to(EVERYONE)
-    return rosters.save_person(whole, actor, person_id, fields, allow_erased=allow_erased)
+    return rosters.save_person(
+        whole, actor, person_id, fields, allow_erased=allow_erased, must_be_new=must_be_new
+    )
 
 
 def add_photo(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from common.errors import UsageError
+from common.errors import ServiceError, UsageError
 from common.times import today_in
 from doorpost.actions import roster_steps
 from doorpost.installation import Installation
@@ -43,6 +43,8 @@ class ImportOptions:
     """Confirms that several people have withdrawn their consent."""
     follows_photos: bool = False
     """Whether the caller goes on to enrol the files in the column `photo`."""
+    must_be_new: bool = False
+    """Refuses an id that someone has, instead of changing that person."""
 
 
 def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
@@ -80,10 +82,12 @@ def save_person(
     *,
     allow_erased: bool = False,
     deletes_face: bool = False,
+    must_be_new: bool = False,
 ) -> Person:
     """Adds a person, or changes them from today, as one row of a roster would.
 
     Clearing a required consent deletes their face. With `deletes_face`, it goes in any case.
+    With `must_be_new`, an id that someone has is refused.
     """
     for site in fields.get("sites") or ():
         host.require_site(site)
@@ -100,7 +104,7 @@ def save_person(
             host.audit(actor, "changed a person", who, ", ".join(fields), connection)
 
     roster = roster_of(row | {"id": person_id})
-    options = ImportOptions(allow_erased=allow_erased)
+    options = ImportOptions(allow_erased=allow_erased, must_be_new=must_be_new)
     [change] = _import(host, actor, roster, options, audit, deletes_faces=deletes_face)
     if change.is_refused:
         raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
@@ -148,6 +152,8 @@ def _import(
     host.recorder().catch_up()
     with joint_changes.lock(host, "import"):
         roster_steps.catch_up(host)  # with earlier imports, which would later overwrite this one
+        if options.must_be_new:  # under the lock, so that only one of two requests gets the id
+            _require_new(host, roster)
         started_ms = host.clock.now().likely_ms
         with host.database.connect() as connection:
             changes = importing.plan(
@@ -170,6 +176,14 @@ def _import(
                     _audit_effects(host, actor, changes, connection)
                 roster_steps.run_pending(host)
     return changes
+
+
+def _require_new(host: Installation, roster: Roster) -> None:
+    for row in roster.rows.values():
+        if host.gallery.person(row["id"]):
+            raise ServiceError(
+                f"Someone has the id {row['id']} already. Choose another id, or edit that person."
+            )
 
 
 def _check_deletions(changes: Sequence[Change], options: ImportOptions) -> None:

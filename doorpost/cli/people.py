@@ -113,6 +113,16 @@ def retire(person_id: PersonId) -> None:
 
 
 @app.command()
+def reinstate(person_id: PersonId) -> None:
+    """Bring back someone who is retired, and clear a valid_until that has passed."""
+    from doorpost.actions import reinstating
+
+    with opened() as host:
+        person = reinstating.reinstate(host, actor(), person_id)
+    note(f"{person.person_id} is on the staff." + ("" if person.photo_ids else " Add a photo."))
+
+
+@app.command()
 def erase(
     person_id: PersonId,
     yes: Yes = False,

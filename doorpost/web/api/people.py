@@ -1,14 +1,15 @@
 """People: their records, their export, retirement and erasure."""
 
 import io
+import re
 from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import Field
+from pydantic import Field, field_validator
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from doorpost.actions import erasure, limited_changes, people, visibility
+from doorpost.actions import erasure, limited_changes, people, reinstating, visibility
 from doorpost.web.api.schemas import FILE, Body, Day, Reply, ShortText, Text
 from doorpost.web.api.search import Searching, folded
 from doorpost.web.auth import Admin, Operator, Viewer
@@ -56,6 +57,17 @@ class PersonIn(Body):
     valid_until: Day | None = None
 
 
+class NewPerson(PersonIn):
+    person_id: ShortText
+
+    @field_validator("person_id")
+    @classmethod
+    def _has_an_address(cls, person_id: str) -> str:
+        if person_id.strip() in (".", "..") or not re.match(_PersonId.regex, person_id.strip()):
+            raise ValueError("that id cannot be part of a web address; choose another")
+        return person_id
+
+
 class People(Reply):
     total: int
     people: list[PersonOut]
@@ -65,6 +77,8 @@ class People(Reply):
 class Choices(Reply):
     shifts: list[str]
     sites: list[str]
+    needs_consent: bool
+    """Whether any of those sites takes a photo only with a `consent_date`."""
 
 
 @router.get("/people")
@@ -94,7 +108,24 @@ def list_people(
 def list_choices(caller: Viewer) -> Choices:
     """What a person's `shift` and `sites` may be."""
     shifts = [*caller.host.settings.shifts, *caller.host.settings.rotas, "off", "leave"]
-    return Choices(shifts=shifts, sites=caller.host.site_names())
+    sites = caller.host.site_names()
+    needs_consent = any(map(caller.host.needs_consent, sites))
+    return Choices(shifts=shifts, sites=sites, needs_consent=needs_consent)
+
+
+@router.post("/people", status_code=201)
+def add_person(wanted: NewPerson, caller: Operator, allow_erased: bool = False) -> PersonOut:
+    """As a PATCH of a new id, except that an id that someone has gets 409."""
+    given = wanted.model_dump(mode="json", exclude_unset=True, exclude={"person_id"})
+    person = limited_changes.save_person(
+        caller.host,
+        caller.name,
+        wanted.person_id,
+        given,
+        allow_erased=allow_erased,
+        must_be_new=True,
+    )
+    return get_person(person.person_id, caller)
 
 
 @router.post("/people/{person_id:path}/retirement", status_code=204)
@@ -102,6 +133,13 @@ def retire_person(person_id: ShortText, caller: Operator) -> None:
     """Deletes the face, and keeps the attendance."""
     visibility.require_person(caller.host, person_id)
     erasure.retire(caller.host, caller.name, [person_id])
+
+
+@router.delete("/people/{person_id:path}/retirement", status_code=204)
+def reinstate_person(person_id: ShortText, caller: Operator) -> None:
+    """Brings back someone who is retired, and clears a `valid_until` that has passed."""
+    visibility.require_person(caller.host, person_id)
+    reinstating.reinstate(caller.host, caller.name, person_id)
 
 
 @router.get(

@@ -3,8 +3,9 @@ import { get, hasRole, isLimited, session } from "../api.js";
 import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
 import { personLink } from "../format.js";
 import { pagedList } from "../paged-list.js";
-import { currentRoute } from "../route.js";
-import { editPerson, personPage } from "./person.js";
+import { currentRoute, linkTo } from "../route.js";
+import { openAddPerson } from "./add-person.js";
+import { personPage } from "./person.js";
 import { importRoster } from "./roster-import.js";
 
 const PAGE_SIZE = 25;
@@ -74,6 +75,10 @@ function personRow(each) {
   ];
 }
 
+function showPerson(person) {
+  location.hash = linkTo("people", person.person_id);
+}
+
 export async function peoplePage(signal, id) {
   if (id) return personPage(signal, id);
   const advice = h("div", { class: "columns", hidden: true });
@@ -102,7 +107,7 @@ export async function peoplePage(signal, id) {
   showAdvice(advice);
   const actions = [
     !isLimited(session.me) && button("Import a roster", importRoster),
-    button("Add a person", () => editPerson(null), "primary"),
+    button("Add a person", () => openAddPerson(showPerson), "primary"),
   ];
   const filters = box(
     "row",

@@ -1,90 +1,62 @@
-// One person's page: shows their record, and edits, retires or erases them.
-import { apiUrl, get, hasRole, personPath, send, session } from "../api.js";
-import { box, button, card, definitionList, h, notice, pageHeader } from "../dom.js";
-import { displayName } from "../format.js";
-import { checkboxGroup, inputField, openDialog, selectField } from "../forms.js";
+// One person's page: shows their record, and edits, retires, brings back or erases them.
+import { apiUrl, get, hasRole, personPath, send } from "../api.js";
+import {
+  box,
+  button,
+  card,
+  definitionList,
+  h,
+  notice,
+  pageHeader,
+  setChildren,
+  toast,
+} from "../dom.js";
+import { displayName, formatDate, siteToday, zoneOfSite } from "../format.js";
+import { inputField, openDialog } from "../forms.js";
 import { linkTo, redrawPage } from "../route.js";
+import { changedFields, detailFields } from "./person-fields.js";
 import { photosCard } from "./photos.js";
 
-const splitList = (text) =>
-  text
-    .split(/[,;|]/)
-    .map((each) => each.trim())
-    .filter(Boolean);
+const longDate = (date) => formatDate(date, { dateStyle: "long" });
+const hasExpired = ({ valid_until, sites }) =>
+  Boolean(valid_until) && valid_until < siteToday(zoneOfSite(sites[0]));
 
-// The form sends only the fields that the user changed. It shows today's shift, which may be a
-// temporary one, and sending that back would make it permanent.
-function changedFields(person, { groups, sites, ...typed }) {
-  const values = { ...typed, groups: splitList(groups), ...(sites.length > 0 && { sites }) };
-  const differs = ([key, value]) => String(value) !== String(person?.[key] ?? "");
-  return Object.fromEntries(
-    Object.entries(values)
-      .filter(differs)
-      .map(([key, value]) => [key, value || null]),
+async function editPerson(person) {
+  const path = personPath(person.person_id);
+  const choices = await get("choices");
+  const fields = box(
+    "pairs",
+    inputField("Name", "name", { value: person.name, maxlength: 500 }),
+    detailFields(person, choices),
   );
+  openDialog(`Edit ${displayName(person)}`, fields, "Save", async (_, data) => {
+    const body = changedFields(person, data, choices);
+    async function save() {
+      const saved = await send("PATCH", path, body);
+      redrawPage();
+      if ("shift" in body && saved.shift !== body.shift)
+        toast(`Their regular shift is saved. Today they keep the temporary one: ${saved.shift}.`);
+    }
+    if (body.consent_date !== null || (await get(path)).photos === 0) return save();
+    const effect = h(
+      "p",
+      null,
+      "Where consent is required, Doorpost deletes their photos for good, and stops " +
+        "recognising them. They stay on the staff, and their attendance is kept.",
+    );
+    openDialog(`Withdraw the consent of ${displayName(person)}?`, effect, "Withdraw", save);
+  });
 }
 
-export async function editPerson(person) {
-  const { shifts, sites } = await get("choices");
-  const input = (label, name, type) =>
-    inputField(label, name, { type, value: [person?.[name] ?? ""].flat().join(", ") });
-  const shiftNames = Object.fromEntries(
-    [...shifts, person?.shift].filter(Boolean).map((name) => [name, name]),
-  );
-  const [ownSite] = session.me.sites;
-  const fields = [
-    !person && inputField("Id", "id", { required: true, maxlength: 128 }),
-    input("Name", "name"),
-    input("Department", "department"),
-    selectField("Shift, from today on", "shift", { "": "None", ...shiftNames }, person?.shift),
-    input("Groups, separated by commas", "groups"),
-    input("Consent given on", "consent_date", "date"),
-    input("Valid from", "valid_from", "date"),
-    input("Valid until", "valid_until", "date"),
-    (sites.length > 1 || ownSite) &&
-      checkboxGroup("Sites", "sites", sites, person?.sites ?? [ownSite ?? "default"]),
+function bringBack(person) {
+  const effects = [
+    "They count as staff again from today. The days for which they were retired are not absences.",
+    hasExpired(person) && `Their last valid day, ${longDate(person.valid_until)}, is removed.`,
+    "Their photos were deleted, so add a new one afterwards.",
   ];
-  openDialog(
-    person ? `Edit ${displayName(person)}` : "Add a person",
-    box("pairs", fields),
-    "Save",
-    async ({ id, ...typed }, data) => {
-      const personId = person?.person_id ?? id.trim();
-      const path = personPath(personId);
-      if (!person && (await get(path).catch(() => null)))
-        throw new Error("Someone has this id already. Choose another id, or edit that person.");
-      const body = changedFields(person, { ...typed, sites: data.getAll("sites") });
-      const save = async (query) => {
-        await send("PATCH", path, body, query);
-        if (person) redrawPage();
-        else location.hash = linkTo("people", personId);
-      };
-      if (body.consent_date === null && (await get(path)).photos > 0) {
-        const effect = h(
-          "p",
-          null,
-          "Where consent is required, Doorpost deletes their photos for good, and stops " +
-            "recognising them. They stay on the staff, and their attendance is kept.",
-        );
-        openDialog(`Withdraw the consent of ${displayName(person)}?`, effect, "Withdraw", () =>
-          save(),
-        );
-        return;
-      }
-      await save().catch((error) => {
-        // The API answers 404 for a new person whose id was erased.
-        if (person || error.status !== 404) throw error;
-        const explanation = h(
-          "p",
-          null,
-          "Someone with this id was erased. " +
-            "You can use the id again, but their old records do not come back.",
-        );
-        openDialog(`Add ${personId} anew?`, explanation, "Add anew", () =>
-          save({ allow_erased: true }),
-        );
-      });
-    },
+  const content = effects.map((text) => text && h("p", null, text));
+  openDialog(`Bring ${displayName(person)} back?`, content, "Bring back", () =>
+    send("DELETE", `${personPath(person.person_id)}/retirement`).then(redrawPage),
   );
 }
 
@@ -130,14 +102,35 @@ function recordActions(person) {
   );
   return box(
     "row",
-    !person.retired && button("Retire", () => retire(person)),
+    person.retired
+      ? button("Bring back", () => bringBack(person))
+      : button("Retire", () => retire(person)),
     hasRole("admin") && [exportLink, button("Erase", () => erase(person), "danger")],
   );
 }
 
-export async function personPage(signal, id) {
-  const person = await get(personPath(id));
-  const record = definitionList({
+// Says why the cameras do not recognise them, if their record is the cause.
+function standing(person) {
+  const cure = (text) => (hasRole("operator") ? text : "");
+  if (person.retired)
+    return notice(
+      "This person is retired, so the cameras do not recognise them. Their attendance is kept." +
+        cure(' If they return, press "Bring back", then add a photo.'),
+      "plain",
+    );
+  return (
+    hasExpired(person) &&
+    notice(
+      `Their last valid day was ${longDate(person.valid_until)}, ` +
+        "so the cameras do not recognise them." +
+        cure(' If they are still with you, press "Edit" and change "Valid until".'),
+      "warn",
+    )
+  );
+}
+
+const record = (person) =>
+  definitionList({
     Id: person.person_id,
     Department: person.department,
     "Shift today": person.shift,
@@ -147,25 +140,28 @@ export async function personPage(signal, id) {
     "Valid from": person.valid_from,
     "Valid until": person.valid_until,
   });
-  const attendanceLink = h("a", { class: "button", href: linkTo("attendance", id) }, "Attendance");
+
+export async function personPage(signal, id) {
+  const person = await get(personPath(id));
   const isOperator = hasRole("operator");
+  const [warning, actions] = [box("stack"), box("stack")];
+  function showStanding(current) {
+    setChildren(warning, standing(current));
+    setChildren(actions, isOperator && recordActions(current));
+  }
+  showStanding(person);
   return [
     pageHeader(
       displayName(person),
       h("a", { href: linkTo("people") }, "All people"),
-      attendanceLink,
+      h("a", { class: "button", href: linkTo("attendance", id) }, "Attendance"),
       isOperator && button("Edit", () => editPerson(person), "primary"),
     ),
-    person.retired &&
-      notice(
-        "This person is retired, so the cameras do not recognise them. " +
-          "Their attendance is kept. To bring them back, add a photo.",
-        "plain",
-      ),
+    warning,
     box(
       "columns",
-      card("Record", record, isOperator && recordActions(person)),
-      isOperator && photosCard(person),
+      card("Record", record(person), actions),
+      isOperator && photosCard(person, showStanding),
     ),
   ];
 }

@@ -37,7 +37,7 @@ async function takePhoto(onFiles) {
   dialog.addEventListener("close", () => stream.getTracks().forEach((track) => track.stop()));
 }
 
-function dropZone(onFiles) {
+export function dropZone(onFiles) {
   const picker = h("input", {
     type: "file",
     multiple: true,
@@ -80,11 +80,57 @@ async function refusalReason({ reason, override, resembles }) {
     : capitalise(reason.replace(/\.$/, ""));
 }
 
-export function photosCard(person) {
+// A drop zone, and a line for each file that says how it fared. `onChanged` runs after uploads.
+export function photoUploader(person, onChanged) {
+  const path = `${personPath(person.person_id)}/photos`;
+  const results = h("div", { class: "stack", role: "status" });
+
+  async function upload(file, query) {
+    const outcome = await send("POST", path, file, query).catch((error) => ({
+      reason: error.message,
+    }));
+    if (!outcome.reason) return notice(`${file.name} ${ACCEPTED_TEXTS[outcome.status]}.`, "good");
+    const uploadAnyway = async () => {
+      refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
+      await onChanged?.();
+    };
+    const overrideButton =
+      OVERRIDE_LABELS[outcome.override] &&
+      button(OVERRIDE_LABELS[outcome.override], uploadAnyway, "small");
+    const refusal = notice(
+      [`${file.name} was not added. `, await refusalReason(outcome), ". ", overrideButton],
+      "bad",
+    );
+    return refusal;
+  }
+
+  // Resolves to whether none was refused.
+  async function uploadAll(chosenFiles) {
+    const pictures = chosenFiles.filter(
+      ({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name),
+    );
+    // If that leaves nothing, send the files anyway, so that the user sees why they are refused.
+    const files = pictures.length ? pictures : chosenFiles;
+    const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
+    results.replaceChildren(...lines);
+    for (const [index, file] of files.entries()) lines[index].replaceWith(await upload(file));
+    await onChanged?.();
+    return !results.querySelector(".bad");
+  }
+
+  return { elements: [dropZone(uploadAll), results], uploadAll };
+}
+
+// `onChanged` gets the person's new record, since a photo also brings back someone who is retired.
+export function photosCard(person, onChanged) {
   const path = personPath(person.person_id);
   const grid = box("stack");
-  const results = h("div", { class: "stack", role: "status" });
-  const redraw = async () => draw(await get(path));
+
+  async function redraw() {
+    const changed = await get(path);
+    draw(changed);
+    onChanged(changed);
+  }
 
   function tile(id, index) {
     const remove = () => send("DELETE", `${path}/photos/${id}`).then(redraw);
@@ -104,37 +150,6 @@ export function photosCard(person) {
     );
   }
 
-  async function upload(file, query) {
-    const outcome = await send("POST", `${path}/photos`, file, query).catch((error) => ({
-      reason: error.message,
-    }));
-    if (!outcome.reason) return notice(`${file.name} ${ACCEPTED_TEXTS[outcome.status]}.`, "good");
-    const uploadAnyway = async () => {
-      refusal.replaceWith(await upload(file, { ...query, [outcome.override]: true }));
-      await redraw();
-    };
-    const overrideButton =
-      OVERRIDE_LABELS[outcome.override] &&
-      button(OVERRIDE_LABELS[outcome.override], uploadAnyway, "small");
-    const refusal = notice(
-      [`${file.name} was not added. `, await refusalReason(outcome), ". ", overrideButton],
-      "bad",
-    );
-    return refusal;
-  }
-
-  async function uploadAll(chosenFiles) {
-    const pictures = chosenFiles.filter(
-      ({ name }) => !COMPANION.test(name) && !SYSTEM_FILE.test(name),
-    );
-    // If that leaves nothing, send the files anyway, so that the user sees why they are refused.
-    const files = pictures.length ? pictures : chosenFiles;
-    const lines = files.map((file) => notice(`Checking ${file.name}…`, "plain"));
-    results.replaceChildren(...lines);
-    for (const [index, file] of files.entries()) lines[index].replaceWith(await upload(file));
-    await redraw();
-  }
-
   draw(person);
-  return card("Photos", grid, dropZone(uploadAll), results);
+  return card("Photos", grid, photoUploader(person, redraw).elements);
 }
