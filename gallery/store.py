@@ -99,6 +99,13 @@ class GalleryStore:
         records = dict(self.redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
         return [parse_record(Person, records[key]) for key in sorted(records)]
 
+    def names(self, person_ids: Iterable[str]) -> dict[str, str | None]:
+        """The name of each of these people who exists."""
+        ids = list(person_ids)
+        records: Any = self.redis.hmget(PEOPLE, ids) if ids else []
+        people = (parse_record(Person, record) for record in records if record)
+        return {person.person_id: person.name for person in people}
+
     def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
         """The permits of these people, or of everyone. Default permits are left out."""
         records: Any

@@ -68,6 +68,9 @@ class Accounts:
         rows = self.connection.execute(accounts.select().order_by(accounts.c.name))
         return [_account(row) for row in rows]
 
+    def require(self, name: str, kind: Kind | None = None) -> Account:
+        return _account(self._required(name, kind))
+
     def add(self, account: Account) -> str:
         """Creates the account. Returns the secret of a key, or the invitation of a user."""
         if not re.fullmatch(NAME, account.name):
@@ -98,7 +101,7 @@ class Accounts:
         self.connection.execute(
             tokens.delete().where(tokens.c.account == row.id, tokens.c.kind == "invitation")
         )
-        return self.issue(name, "invitation")
+        return self.issue(row.name, "invitation")
 
     def first_invitation(self) -> str | None:
         """An invitation for the user `admin`, or None once anyone has a password."""
@@ -163,9 +166,10 @@ class Accounts:
         return row
 
     def _row(self, name: str) -> Any:
-        return self.connection.execute(
-            accounts.select().where(accounts.c.id == name.casefold())
-        ).first()
+        """Ignores spaces around the name, unless an account was stored with just those."""
+        spellings = accounts.c.id.in_([name.casefold(), name.strip().casefold()])
+        query = accounts.select().where(spellings).order_by(accounts.c.id != name.casefold())
+        return self.connection.execute(query).first()
 
 
 def _account(row: Any) -> Account:

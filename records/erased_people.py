@@ -15,6 +15,9 @@ from records.database import tables
 from records.database.backend import insert_into, larger
 
 PERSONAL_TABLES = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
+SETTING_SUFFIX = " a setting"
+"""An audit entry whose action ends so is about a setting, whose name may equal someone's id."""
+IS_ABOUT_A_PERSON = ~tables.audit.c.action.endswith(SETTING_SUFFIX)
 
 
 def stored_tombstones(connection: Connection) -> Tombstones:
@@ -63,22 +66,33 @@ def export_rows(connection: Connection, person_id: str) -> dict[str, list[dict[s
     }
 
 
+def audit_rows(connection: Connection, person_id: str) -> list[dict[str, Any]]:
+    query = tables.audit.select().where(_audit_about(person_id)).order_by(tables.audit.c.time_ms)
+    return [*map(dict, connection.execute(query).mappings())]
+
+
+def _audit_about(person_id: str) -> sql.ColumnElement[bool]:
+    return (tables.audit.c.about == person_id) & IS_ABOUT_A_PERSON
+
+
 def stored_ids(connection: Connection) -> set[str]:
     """Every person id that any row holds."""
     columns = [table.c.person_id for table in PERSONAL_TABLES]
-    columns += [tables.audit.c.about, tables.events.c.nearest_id]
-    queries = (sql.select(column).where(column.is_not(None)).distinct() for column in columns)
-    return {who for query in queries for who in connection.scalars(query)}
+    queries = [sql.select(column) for column in (*columns, tables.events.c.nearest_id)]
+    queries.append(sql.select(tables.audit.c.about).where(IS_ABOUT_A_PERSON))
+    distinct = (each.where(each.selected_columns[0].is_not(None)).distinct() for each in queries)
+    return {who for query in distinct for who in connection.scalars(query)}
 
 
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:
     """Deletes a person's rows, and counts them by table.
 
-    Audit rows and the unknowns that hint at them stay, without the id.
+    The unknowns that hint at them stay, without the id. Of an audit entry about them, only its
+    time, actor and action stay.
     """
     remove_hints(connection, tables.events.c.nearest_id == person_id)
     connection.execute(
-        tables.audit.update().where(tables.audit.c.about == person_id), {"about": None}
+        tables.audit.update().where(_audit_about(person_id)), {"about": None, "detail": ""}
     )
     return {
         table.name: connection.execute(table.delete().where(theirs)).rowcount

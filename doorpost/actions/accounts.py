@@ -1,6 +1,6 @@
 """Users, API keys, signing in to the console, and the audit log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from common.errors import ServiceError, UsageError
@@ -25,7 +25,7 @@ def list_accounts(host: Installation) -> list[Account]:
 
 def add_account(host: Installation, actor: str, account: Account) -> str:
     """Returns a key's secret, or the ticket of a user's one-time link."""
-    scope = _checked(host, account.scope)
+    scope, account = _checked(host, account.scope), replace(account, name=tidy(account.name))
     with host.database.begin() as connection:
         secret = Accounts(connection).add(account.limited_to(scope))
         detail = f"{account.name}, {account.role}"
@@ -41,8 +41,9 @@ def limit_account(
     """Replaces an account's limit, or with an empty one lifts it."""
     scope = _checked(host, scope)
     with host.database.begin() as connection:
+        before = Accounts(connection).require(name, kind).scope
         account = Accounts(connection).limit(name, scope, kind)
-        detail = f"{account.name}, {scope.described()}"
+        detail = f"{account.name}: from “{before.described()}” to “{scope.described()}”"
         host.audit(actor, "changed an account's limit", None, detail, connection)
     return account
 
@@ -51,7 +52,7 @@ def invite(host: Installation, actor: str, name: str) -> str:
     """Returns the ticket of a one-time link, with which the user chooses a new password."""
     with host.database.begin() as connection:
         ticket = Accounts(connection).invite(name)
-        host.audit(actor, "invited a user", None, name, connection)
+        host.audit(actor, "invited a user", None, name.strip(), connection)
     return ticket
 
 
@@ -63,11 +64,12 @@ def invite_first_admin(host: Installation) -> str | None:
 
 def remove_account(host: Installation, actor: str, name: str, kind: Kind | None = None) -> None:
     """Without `kind`, the account may be a user or a key."""
-    if name.casefold() == actor.casefold():
-        raise ServiceError("You cannot remove yourself. Ask another admin.")
     with host.database.begin() as connection:
-        Accounts(connection).remove(name, kind)
-        host.audit(actor, "removed an account", None, name, connection)
+        account = Accounts(connection).require(name, kind)
+        if account.name.casefold() == actor.casefold():
+            raise ServiceError("You cannot remove yourself. Ask another admin.")
+        Accounts(connection).remove(account.name)
+        host.audit(actor, "removed an account", None, account.name, connection)
 
 
 def read_audit_log(host: Installation, before_ms: int, limit: int) -> list[dict[str, Any]]:
@@ -104,6 +106,7 @@ def use_ticket(
             return None
         if new_password is not None:
             accounts.set_password(account.name, new_password)
+            host.audit(account.name, "chose a password", connection=connection)
         return _start_session(host, connection, account, address)
 
 
@@ -114,14 +117,15 @@ def sign_out(host: Installation, secret: str) -> None:
 
 def _checked(host: Installation, scope: Scope) -> Scope:
     """The limit without repeats, and with each department spelt as a roster would store it."""
-    for site in scope.sites:
+    sites = tuple(dict.fromkeys(map(tidy, scope.sites)))
+    for site in sites:
         host.require_site(site)
     departments = {name.casefold(): name for name in map(tidy, scope.departments)}
     if not all(name and name.isprintable() for name in departments):
         raise UsageError(
             "A department's name is empty or not plain text. Give it as in the roster."
         )
-    return Scope(tuple(departments.values()), tuple(dict.fromkeys(scope.sites)))
+    return Scope(tuple(departments.values()), sites)
 
 
 def _start_session(

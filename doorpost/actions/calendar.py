@@ -95,9 +95,8 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
         )
     leave = _leave(wanted, kind, is_paid=rules.leave_types[kind] == "paid")
     detail = leave.model_dump_json(exclude_none=True)
-    fact = DatedFact(
-        person.person_id, "leave", wanted.name or kind, wanted.first, wanted.last, detail=detail
-    )
+    name = (wanted.name or "").strip() or kind
+    fact = DatedFact(person.person_id, "leave", name, wanted.first, wanted.last, detail=detail)
     _check_name(fact.value)
     with host.database.begin() as connection:
         if leave.start or leave.end:
@@ -146,7 +145,7 @@ def add_holiday(
     """Without a site, the holiday holds at all of them."""
     require_unlimited(host, "change holidays")
     host.require_site(site)
-    holiday = DatedFact(None, "holiday", f"{site or ALL_SITES} {name}", first, last)
+    holiday = DatedFact(None, "holiday", f"{site or ALL_SITES} {name.strip()}", first, last)
     _dates(first, last)
     _check_name(name)
     with host.database.begin() as connection:
@@ -193,7 +192,7 @@ def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
         action = (
             "removed a changed shift" if fact.subject == "shift" else "removed a leave or holiday"
         )
-        host.audit(actor, action, fact.person_id, _days(fact), connection)
+        host.audit(actor, action, fact.person_id, _in_words(fact), connection)
 
 
 def _leave(wanted: LeaveWanted, kind: str, *, is_paid: bool) -> Leave:
@@ -238,7 +237,8 @@ def _add(
     if fact.person_id:
         _void_estimates(host, actor, fact, connection)
     dated_facts.add(connection, [fact])
-    host.audit(actor, action, fact.person_id, _days(fact), connection)
+    replaced = holding.value if holding and fact.subject == "shift" else ""
+    host.audit(actor, action, fact.person_id, _in_words(fact, replaced), connection)
     return fact
 
 
@@ -276,5 +276,23 @@ def _entry(fact: DatedFact, person: Person | None) -> Entry:
     return Entry(fact.id, "holiday", fact.first_day, fact.last_day, None, None, site, name, None)
 
 
-def _days(fact: DatedFact) -> str:
-    return f"{fact.first_day} to {fact.last_day}"
+def _in_words(fact: DatedFact, replaced: str = "") -> str:
+    """For the audit log. `replaced` is the shift that they had on the first day."""
+    first, last = fact.first_day, fact.last_day
+    days = f"on {first}" if first == last else f"from {first} to {last}"
+    if fact.subject == "holiday":
+        holiday = _entry(fact, None)
+        where = f"the site {holiday.site}" if holiday.site else "all sites"
+        return f"Holiday “{holiday.what}” {days}, at {where}"
+    if fact.subject == "shift":
+        return f"Shift “{fact.value}” {days}" + (f", instead of “{replaced}”" if replaced else "")
+    leave = leave_of(fact)
+    parts = (
+        f"Leave “{fact.value}” {days}",
+        leave.half and f"the {leave.half} half",
+        leave.minutes and f"{leave.minutes / 60:.3g} hours a day",
+        leave.start and f"starting {leave.start:%H:%M}",
+        leave.end and f"ending {leave.end:%H:%M}",
+        "paid" if leave.paid else "unpaid",
+    )
+    return ", ".join(str(part) for part in parts if part)

@@ -3,18 +3,29 @@
 `author` is who decided the correction. On the command line, `--by` may name someone else.
 """
 
-from datetime import date
+from datetime import date, tzinfo
 from typing import Literal
 
 from common.times import local_time, parse_day_and_time
 from doorpost.actions.visibility import require_person
 from doorpost.installation import Installation
 from gallery.errors import NoSuchPersonError
+from gallery.people import Person
 from records import event_queries
 from records.attendance import corrections
 from records.attendance.corrections import Correction
 from records.attendance.days import check_period
 from records.database.backend import Transaction
+
+PASSAGES = {"in": "an entry", "out": "an exit", None: "a passage"}
+DEEDS = {
+    "add": "added {passage}",
+    "estimate": "estimated {passage}",
+    "accept": "accepted a refused face as {passage}",
+    "excuse": "excused {day}",
+    "approve": "approved the time worked on {day}",
+    "keep": "kept {day} as it is",
+}
 
 
 def add_passage(
@@ -102,5 +113,19 @@ def _require_target(host: Installation, target: str) -> None:
 
 
 def _audit(host: Installation, actor: str, made: Correction, connection: Transaction) -> Correction:
-    host.audit(actor, "made a correction", made.person_id, made.kind, connection)
+    zone = host.timezone_of(host.gallery.person(made.person_id) or Person(made.person_id))
+    deed = _in_words(made, zone, connection)
+    detail = f"{deed[0].upper()}{deed[1:]}\nReason: {made.reason.strip()}"
+    host.audit(actor, "made a correction", made.person_id, detail, connection)
     return made
+
+
+def _in_words(made: Correction, zone: tzinfo, connection: Transaction) -> str:
+    moment = local_time(made.time_ms, zone)
+    passage = f"{PASSAGES[made.direction]} on {moment:%Y-%m-%d at %H:%M}"
+    if made.kind != "void":
+        return DEEDS[made.kind].format(passage=passage, day=made.day)
+    target = corrections.find_target(connection, str(made.target))._asdict()
+    if "kind" not in target:
+        return f"voided {PASSAGES[target['direction']]} on {moment:%Y-%m-%d at %H:%M}"
+    return f"undid: {_in_words(Correction(**target), zone, connection)}"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from common.errors import NotFoundError
 from doorpost.actions import reinstating, rosters
+from doorpost.actions.person_words import differences
 from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from doorpost.stores.scrubbing import scrubbing
@@ -21,6 +22,7 @@ from gallery.enrolment.photo_owners import (
 from gallery.errors import GalleryError
 from gallery.people import Person, clean_id
 from gallery.photos import StoredPhoto
+from records.roster.person_fields import cells_of
 
 NO_SUCH_PHOTO = "They have no such photo."
 
@@ -62,8 +64,10 @@ def add_photo(
         host.audit(actor, "added a photo", outcome.person_id)
         if before:
             reinstating.record_return(host, actor, before)
-    if outcome.changed_fields and not dry_run:
-        host.audit(actor, "changed a person", outcome.person_id, ", ".join(outcome.changed_fields))
+    if before and outcome.changed_fields and not dry_run:
+        cells = cells_of(host.gallery.require(outcome.person_id))
+        detail = differences(before, {key: cells[key] for key in outcome.changed_fields})
+        host.audit(actor, "changed a person", outcome.person_id, detail)
         rosters.record_changed_fields(host, actor, outcome.person_id, outcome.changed_fields)
     return outcome
 

@@ -66,3 +66,4 @@ def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes
         with host.database.connect() as connection:
             for table, rows in erased_people.export_rows(connection, who).items():
                 add(f"{table}.json", rows)
+            add("audit.json", erased_people.audit_rows(connection, who))

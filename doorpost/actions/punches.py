@@ -42,7 +42,8 @@ def record(host: Installation, actor: str, punch: Punch) -> PunchEvent:
     person = visibility.require_person(host, punch.person_id)
     now = datetime.fromtimestamp(host.clock.now().likely_s, UTC)
     event = _event_of(host, punch, person, now)
-    day = event.time.astimezone(host.settings.site(event.site).timezone).date()
+    local = event.time.astimezone(host.settings.site(event.site).timezone)
+    day = local.date()
     _check_time(host, event.time, now)
     visibility.require_person(host, punch.person_id, day)
     with host.database.begin() as connection:
@@ -61,7 +62,9 @@ def record(host: Installation, actor: str, punch: Punch) -> PunchEvent:
                 f"The id {person.person_id!r} was erased. It takes punches only from the time at "
                 "which it is added again."
             )
-        host.audit(actor, "recorded a punch", person.person_id, punch.device, connection)
+        way = f" {punch.direction}" if punch.direction else ""
+        detail = f"Punched{way} on {local:%Y-%m-%d at %H:%M}, at {punch.device}"
+        host.audit(actor, "recorded a punch", person.person_id, detail, connection)
     return stored
 
 

@@ -1,6 +1,6 @@
 """The review queue: listing the days that need a person, and accepting or keeping them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -21,6 +21,7 @@ RISKY = "spoof", "long_stay", "unwatched"
 """Their proposals could pay someone who stayed at home."""
 
 REASONS = {"accept": "accepted the proposal", "keep": "kept the day as it is"}
+DEEDS = {"accept": "Accepted the proposal for", "keep": "Left unchanged:"}
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,15 @@ def decide(
     ]
     with host.database.begin() as connection:
         corrections.store(connection, wanted)
-        for person_id, count in Counter(item.day.person.person_id for item in chosen).items():
-            host.audit(actor, "reviewed days", person_id, f"{verdict}, {count}", connection)
+        for person_id, detail in _details(chosen, verdict, reason).items():
+            host.audit(actor, "reviewed days", person_id, detail, connection)
     return Outcome(len(chosen), len(items) - len(chosen))
+
+
+def _details(items: Iterable[Item], verdict: Verdict, reason: str | None) -> dict[str, str]:
+    """What the audit log says of each person."""
+    days = defaultdict(list)
+    for item in items:
+        days[item.day.person.person_id].append(str(item.day.schedule.date))
+    why = f"\nReason: {reason.strip()}" if reason else ""
+    return {who: f"{DEEDS[verdict]} {', '.join(sorted(days[who]))}{why}" for who in days}

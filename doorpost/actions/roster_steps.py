@@ -7,9 +7,11 @@ An import counts once SQL has committed, and SQL then holds the steps that are l
 from contextlib import nullcontext
 
 from common.times import local_time
+from doorpost.actions.person_words import differences
 from doorpost.installation import SERVICE, Installation
 from doorpost.stores import erased_ids, joint_changes
 from doorpost.stores.scrubbing import scrubbing
+from gallery.people import Person
 from records import retention
 from records.database import pending
 from records.database.backend import Transaction
@@ -36,8 +38,11 @@ def catch_up(host: Installation) -> None:
         with joint_changes.flagged(host, "import"):
             with host.database.begin() as connection:
                 for step in importing.begin_due(due, connection, host.clock.now().likely_ms):
-                    who, fields = str(step.person_id), ", ".join(step.detail["row"])
-                    host.audit(SERVICE, "made a change that had waited", who, fields, connection)
+                    who = str(step.person_id)
+                    detail = differences(
+                        host.gallery.person(who) or Person(who), step.detail["row"]
+                    )
+                    host.audit(SERVICE, "made a change that had waited", who, detail, connection)
                     if importing.deletes_face(step):
                         audit_withdrawal(host, SERVICE, who, connection)
             run_pending(host)

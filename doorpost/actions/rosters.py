@@ -6,17 +6,21 @@ An import writes to SQL first. `roster_steps` then brings it into the gallery in
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from common.errors import ServiceError, UsageError
-from common.times import today_in
+from common.times import local_time, today_in
 from doorpost.actions import roster_steps
+from doorpost.actions.person_words import WordedChange, worded
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from doorpost.stores import erased_ids, joint_changes
 from gallery.errors import NoSuchPersonError
 from gallery.head import Model
 from gallery.people import Person
+from records import audit
+from records.attendance.queries import ids_if_few
 from records.database.backend import Transaction
 from records.errors import ChoiceError, RecordsError
 from records.roster import dated_facts, importing, remarks, shift_rows
@@ -56,18 +60,22 @@ def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
 
 def import_file(
     host: Installation, actor: str, content: bytes, label: str, options: ImportOptions
-) -> tuple[list[Change], list[str]]:
+) -> tuple[list[WordedChange], list[str]]:
     """Returns the changes, and remarks for whoever gave the file. `label` names it in errors."""
 
-    def audit(changes: list[Change], connection: Transaction) -> None:
-        host.audit(actor, "imported a roster", None, f"{len(changes)} people", connection)
+    def log(changes: list[WordedChange], connection: Transaction) -> None:
+        _audit_people(host, actor, changes, connection, "From a roster")
+        added = sum(change.before is None for change in changes)
+        changed = sum(bool(change.before and change.sentences()) for change in changes)
+        detail = f"People listed: {len(changes)}, added: {added}, changed: {changed}"
+        host.audit(actor, "imported a roster", None, detail, connection)
 
     try:
         roster, known_sites = (
             read_roster(content, options.columns, options.order),
             host.site_names(),
         )
-        changes = _import(host, actor, roster, options, audit)
+        changes = _import(host, actor, roster, options, log)
     except RecordsError as error:
         error.args = (f"{label}: {error}. Nothing was changed.",)
         raise
@@ -97,15 +105,10 @@ def save_person(
         shifts = {*rules.shifts, *rules.rotas, *SHIFTS_OFF} - {"-"}
         raise UsageError(f"There is no shift {shift!r}. {suggestion(shift, shifts)}")
 
-    def audit(changes: list[Change], connection: Transaction) -> None:
-        [change] = changes
-        if not change.is_refused:
-            who = change.person.person_id
-            host.audit(actor, "changed a person", who, ", ".join(fields), connection)
-
     roster = roster_of(row | {"id": person_id})
     options = ImportOptions(allow_erased=allow_erased, must_be_new=must_be_new)
-    [change] = _import(host, actor, roster, options, audit, deletes_faces=deletes_face)
+    log = partial(_audit_people, host, actor)
+    [change] = _import(host, actor, roster, options, log, deletes_faces=deletes_face)
     if change.is_refused:
         raise NoSuchPersonError(f"The person with the id {person_id!r} has been erased.")
     return host.gallery.require(change.person.person_id)
@@ -144,10 +147,10 @@ def _import(
     actor: str,
     roster: Roster,
     options: ImportOptions,
-    audit: Callable[[list[Change], Transaction], None],
+    log: Callable[[list[WordedChange], Transaction], None],
     *,
     deletes_faces: bool = False,
-) -> list[Change]:
+) -> list[WordedChange]:
     rules = host.settings.rules()
     host.recorder().catch_up()
     with joint_changes.lock(host, "import"):
@@ -156,14 +159,15 @@ def _import(
             _require_new(host, roster)
         started_ms = host.clock.now().likely_ms
         with host.database.connect() as connection:
-            changes = importing.plan(
+            planned = importing.plan(
                 roster, host.gallery.people(), connection, rules, started_ms, options.since
             )
         if deletes_faces:
-            changes = [replace(change, deletes_face=True) for change in changes]
-        erased = erased_ids.erased_among(host, (change.person.person_id for change in changes))
+            planned = [replace(change, deletes_face=True) for change in planned]
+        erased = erased_ids.erased_among(host, (change.person.person_id for change in planned))
         if not options.allow_erased:
-            changes = [c.refused() if c.person.person_id in erased else c for c in changes]
+            planned = [c.refused() if c.person.person_id in erased else c for c in planned]
+        changes = _worded(host, planned, local_time(started_ms, rules.usual.timezone).date())
         if not options.dry_run:
             _check_deletions(changes, options)
             host.gallery.create(Model.of(host.active_manifest()))
@@ -172,10 +176,17 @@ def _import(
             with joint_changes.flagged(host, "import"):
                 with host.database.begin() as connection:
                     importing.begin(changes, connection, started_ms)
-                    audit(changes, connection)
+                    log(changes, connection)
                     _audit_effects(host, actor, changes, connection)
                 roster_steps.run_pending(host)
     return changes
+
+
+def _worded(host: Installation, changes: Sequence[Change], today: date) -> list[WordedChange]:
+    with_a_past = [change.before for change in changes if change.before and change.facts]
+    with host.database.connect() as connection:
+        history = dated_facts.History(dated_facts.load(connection, ids_if_few(with_a_past)))
+    return [worded(change, history, today) for change in changes]
 
 
 def _require_new(host: Installation, roster: Roster) -> None:
@@ -197,15 +208,35 @@ def _check_deletions(changes: Sequence[Change], options: ImportOptions) -> None:
         )
 
 
+def _audit_people(
+    host: Installation,
+    actor: str,
+    changes: Sequence[WordedChange],
+    connection: Transaction,
+    *source: str,
+) -> None:
+    """Each person gets an entry of their own, which their erasure can clear."""
+    deeds = (
+        (
+            "changed a person" if change.before else "added a person",
+            change.person.person_id,
+            "\n".join([*change.differences, *source]),
+        )
+        for change in changes
+        if change.differences or not change.before
+    )
+    audit.add_all(connection, host.clock.now().likely_ms, actor, deeds)
+
+
 def _audit_effects(
-    host: Installation, actor: str, changes: Sequence[Change], connection: Transaction
+    host: Installation, actor: str, changes: Sequence[WordedChange], connection: Transaction
 ) -> None:
     for change in changes:
         who = change.person.person_id
         if change.deletes_face:
             roster_steps.audit_withdrawal(host, actor, who, connection)
-        if fields := ", ".join(each.key for each in change.called_off):
-            host.audit(actor, "called off a change that was waiting", who, fields, connection)
+        if detail := "\n".join(change.called_off_sentences()):
+            host.audit(actor, "called off a change that was waiting", who, detail, connection)
 
 
 def _remarks(
@@ -220,7 +251,7 @@ def _remarks(
     if "photo" in roster.headings and not options.follows_photos:
         yield (
             f"The column {roster.headings['photo']!r} is not used, as an upload holds no photos. "
-            "Add them to each person, or import the file with `doorpost enroll --roster`."
+            "Add them on each person's page, or have your installer import the folder."
         )
     yield from roster.unread
     rules = host.settings.rules()

@@ -73,9 +73,13 @@ def enroll(
     from gallery.enrolment.enroller import EnrolOptions
     from gallery.enrolment.photo_owners import NAMELESS, RosterPhotos
 
+    name = name and " ".join(name.split())
     if name and person is None:
         raise UsageError("--name needs --person.")
-    columns, sites = rosters.parse_columns(column or ()), tuple(sorted(set(site or ())))
+    columns, sites = (
+        rosters.parse_columns(column or ()),
+        tuple(sorted({each.strip() for each in site or ()})),
+    )
     choices = EnrolOptions(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
 
     changes: list[Change] = []

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
-from doorpost.actions import accounts
-from doorpost.web.api.schemas import Body, Reply, ShortText, Text
+from doorpost.actions import accounts, audit_log
+from doorpost.actions.audit_words import Topic
+from doorpost.web.api.schemas import FILE, Body, Day, Reply, ShortText, Text
+from doorpost.web.api.search import Search
 from doorpost.web.auth import Admin
 from records.accounts import Account, Role
 from records.scope import Scope
@@ -47,6 +49,25 @@ class AuditEntry(Reply):
     detail: str
 
 
+class AuditPage(Reply):
+    entries: list[audit_log.Line]
+    next: str | None
+    """Pass it as `cursor` to go on. While there is one, even an empty page is not the last."""
+
+
+def _wanted(
+    q: Annotated[Text, Query(description="Parts of the action, its subject or its detail.")] = "",
+    who: Annotated[Text, Query(description="Parts of the name of who did it.")] = "",
+    topic: Topic | None = None,
+    first: Annotated[Day | None, Query(alias="from")] = None,
+    last: Annotated[Day | None, Query(alias="to")] = None,
+) -> audit_log.Wanted:
+    return audit_log.Wanted(Search(who).finds, Search(q).finds, topic, first, last)
+
+
+Wanted = Annotated[audit_log.Wanted, Depends(_wanted)]
+
+
 @router.get("/accounts")
 def list_accounts(caller: Admin) -> list[Account]:
     return accounts.list_accounts(caller.host)
@@ -82,5 +103,28 @@ def read_audit(
     before_ms: Annotated[int, Query(ge=0, le=2**53)] = 2**53,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[AuditEntry]:
-    """Newest first."""
+    """Newest first, as stored."""
     return [AuditEntry(**row) for row in accounts.read_audit_log(caller.host, before_ms, limit)]
+
+
+@router.get("/audit/entries")
+def search_audit(
+    caller: Admin,
+    wanted: Wanted,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,15}-[0-9a-f]{1,32}$")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> AuditPage:
+    """Newest first, in the console's words."""
+    time_ms, _, entry_id = (cursor or "").partition("-")
+    before = (int(time_ms), entry_id) if cursor else None
+    entries, end = audit_log.page(caller.host, wanted, before, limit)
+    return AuditPage(entries=entries, next=f"{end[0]}-{end[1]}" if end else None)
+
+
+@router.get(
+    "/audit/export", response_class=Response, responses={200: {"content": {"text/csv": FILE}}}
+)
+def export_audit(caller: Admin, wanted: Wanted) -> Response:
+    content = audit_log.export(caller.host, caller.name, wanted)
+    headers = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
+    return Response(content, media_type="text/csv", headers=headers)

@@ -15,6 +15,7 @@ router = APIRouter(tags=["people"])
 
 class RosterRow(Reply):
     person_id: str
+    name: str | None
     status: Literal["added", "changed", "unchanged", "refused"]
     """The row of an id that was erased is refused, unless `allow_erased` is set."""
     has_photo: bool
@@ -22,6 +23,8 @@ class RosterRow(Reply):
     deletes_face: bool
     """The row withdraws a required consent. For several people, set `allow_deleting_faces`."""
     changes: list[str]
+    sentences: list[str]
+    """The changes again, as the console shows them."""
 
 
 class Imported(Reply):
@@ -47,5 +50,12 @@ def import_roster(
         columns, date_order, since, dry_run, allow_erased, allow_deleting_faces
     )
     changes, remarks = rosters.import_file(caller.host, caller.name, content, "The roster", options)
-    rows = [RosterRow(**rosters.describe_change(c, bool(c.person.photo_ids))) for c in changes]
+    rows = [
+        RosterRow(
+            **rosters.describe_change(change, bool(change.person.photo_ids)),
+            name=change.person.name,
+            sentences=change.sentences(),
+        )
+        for change in changes
+    ]
     return Imported(people=rows, remarks=remarks)

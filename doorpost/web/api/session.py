@@ -51,7 +51,7 @@ class Me(Reply):
 
 @router.post("/session")
 def sign_in(login: Login, request: Request, response: Response, state: SharedState) -> Me:
-    host, address, name = state.host, _address(request), login.name.casefold()
+    host, address, name = state.host, _address(request), login.name.strip().casefold()
     _count_attempt(
         state, (BY_ADDRESS, address), (BY_ADDRESS_AND_NAME, address, name), (BY_NAME, name)
     )

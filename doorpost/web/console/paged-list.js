@@ -5,14 +5,24 @@ import { currentRoute, setRouteParams } from "./route.js";
 
 const DEBOUNCE_MS = 200;
 
-function pager(offset, size, total, goTo) {
+// Calls `job` once the user has paused in typing.
+export function debounced(job) {
+  let timer;
+  return (...values) => {
+    clearTimeout(timer);
+    timer = setTimeout(job, DEBOUNCE_MS, ...values);
+  };
+}
+
+export function pager(offset, size, total, goTo) {
   const pageButton = (label, to) =>
     h(
       "button",
-      { class: "small", disabled: to < 0 || to >= total, onclick: () => goTo(to) },
+      { type: "button", class: "small", disabled: to < 0 || to >= total, onclick: () => goTo(to) },
       label,
     );
-  const range = `${offset + 1}–${Math.min(offset + size, total)} of ${total.toLocaleString()}`;
+  const [first, last] = [offset + 1, Math.min(offset + size, total)];
+  const range = `${first.toLocaleString()}–${last.toLocaleString()} of ${total.toLocaleString()}`;
   const buttons = [pageButton("Previous", offset - size), pageButton("Next", offset + size)];
   return total > size && box("row end", h("small", null, range), buttons);
 }
@@ -22,7 +32,6 @@ function pager(offset, size, total, goTo) {
 export function pagedList(limit, load, signal, searchLabel = "Search by name, id or department") {
   const results = box("stack");
   let latestRequest = 0;
-  let timer;
 
   async function draw() {
     const request = ++latestRequest;
@@ -52,10 +61,7 @@ export function pagedList(limit, load, signal, searchLabel = "Search by name, id
     value: currentRoute().q,
     placeholder: searchLabel,
     "aria-label": searchLabel,
-    oninput() {
-      clearTimeout(timer);
-      timer = setTimeout(() => change({ q: search.value }), DEBOUNCE_MS);
-    },
+    oninput: debounced(() => change({ q: search.value })),
   });
 
   function filter(label, name, options) {

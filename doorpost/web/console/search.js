@@ -1,20 +1,28 @@
-// Searches a list that the browser holds whole. Like the API, it ignores letter case and accents.
+// Searches a list that the browser holds whole. It finds what the API's search.py would, from the
+// same table of letters.
+import LETTERS from "./letters.json" with { type: "json" };
 
-const PLAIN_LETTERS = { ł: "l", ø: "o", đ: "d", ı: "i", ß: "ss", æ: "ae", "’": "'" };
+const IGNORED = new RegExp(LETTERS.ignored, "g");
+const replaced = (text, table) => text.replace(/[^ -~]/g, (letter) => table[letter] ?? letter);
 
-const folded = (text) =>
-  text
-    .toLowerCase()
-    .normalize("NFKD")
-    .replace(/\p{Mark}/gu, "")
-    .replace(/[^ -~]/g, (letter) => PLAIN_LETTERS[letter] ?? letter);
+// Decomposing parts an accent from its letter, but would turn ´ into a space.
+function folded(text) {
+  const parted = text.replace(IGNORED, "").normalize("NFKD").toLowerCase();
+  return replaced(parted.replace(IGNORED, ""), LETTERS.plain);
+}
+
+// Müller is typed both as muller and as mueller.
+const spellings = (text) => [
+  folded(text),
+  folded(replaced(text.normalize("NFC").toLowerCase(), LETTERS.spelt_out)),
+];
 
 // The rows in whose `fields` each word of the search occurs.
 export function rowsFound(rows, search, fields) {
   if (!search) return rows;
-  const words = folded(search).split(/\s+/);
+  const words = search.split(/\s+/).map(spellings);
   return rows.filter((row) => {
-    const text = folded(fields.map((field) => row[field]).join(" "));
-    return words.every((word) => text.includes(word));
+    const texts = spellings(fields.map((field) => row[field]).join(" "));
+    return words.every((word) => word.some((spelling, index) => texts[index].includes(spelling)));
   });
 }

@@ -1,11 +1,10 @@
 // The Access page: users, API keys and the audit log.
 import { get, send, session } from "../api.js";
-import { badge, box, button, card, h, pageHeader, setChildren, table } from "../dom.js";
-import { capitalise, formatInSiteZone, timeOnClock } from "../format.js";
+import { badge, box, button, card, h, pageHeader, table } from "../dom.js";
 import { checkboxGroup, inputField, openDialog, selectField } from "../forms.js";
 import { linkTo, redrawPage } from "../route.js";
+import { auditLogCard } from "./audit-log.js";
 
-const PAGE_SIZE = 25;
 const ROLES = {
   viewer: "Viewer: can view and export reports",
   operator: "Operator: can also enrol, correct and watch cameras",
@@ -97,28 +96,8 @@ function accountRow(account) {
   return [name, kind, badge(role, "plain"), describeLimit(account) || "Everyone", actions];
 }
 
-export async function accountsPage() {
-  const auditLog = box("stack");
-  const entries = [];
-  async function loadOlderEntries() {
-    const page = await get("audit", { limit: PAGE_SIZE, before_ms: entries.at(-1)?.time_ms });
-    entries.push(...page);
-    const rows = entries.map((each) => [
-      timeOnClock(
-        formatInSiteZone(each.time_ms, { dateStyle: "medium", timeStyle: "short" }),
-        session.me.timezone,
-      ),
-      each.actor,
-      capitalise(each.action),
-      [each.about, each.detail].filter(Boolean).join(": ") || null,
-    ]);
-    setChildren(
-      auditLog,
-      table(["Time", "Who", "What", "Details"], rows, "Nothing has happened yet."),
-      page.length === PAGE_SIZE && box("row end", button("Show older", loadOlderEntries, "small")),
-    );
-  }
-  const [accounts] = await Promise.all([get("accounts"), loadOlderEntries()]);
+export async function accountsPage(signal) {
+  const [accounts, auditLog] = await Promise.all([get("accounts"), auditLogCard(signal)]);
   return [
     pageHeader(
       "Access",
@@ -130,6 +109,6 @@ export async function accountsPage() {
       "Users and keys",
       table(["Name", "Kind", "Role", "Access to", ""], accounts.map(accountRow)),
     ),
-    card("Audit log", auditLog),
+    auditLog,
   ];
 }

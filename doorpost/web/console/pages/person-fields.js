@@ -8,6 +8,8 @@ const splitList = (text) =>
     .map((each) => each.trim())
     .filter(Boolean);
 
+const offersSites = ({ sites }) => sites.length > 1 || session.me.sites.length > 0;
+
 // All but the id and the name. `person` is null for someone new.
 export function detailFields(person, { shifts, sites }) {
   const input = (label, name, type) =>
@@ -23,7 +25,7 @@ export function detailFields(person, { shifts, sites }) {
     input("Consent given on", "consent_date", "date"),
     input("Valid from", "valid_from", "date"),
     input("Valid until", "valid_until", "date"),
-    (sites.length > 1 || ownSite) &&
+    offersSites({ sites }) &&
       checkboxGroup("Sites", "sites", sites, person?.sites ?? [ownSite ?? "default"]),
   ];
 }
@@ -39,7 +41,7 @@ export function changedFields(person, data, choices) {
   };
   if (person?.name && !values.name)
     throw new Error("A name can be changed, but not removed. Type their name, or their id.");
-  if (choices.sites.length > 1 || session.me.sites.length > 0) {
+  if (offersSites(choices)) {
     values.sites = data.getAll("sites");
     if (!values.sites.length) throw new Error("Everyone belongs to a site. Tick at least one.");
   }
