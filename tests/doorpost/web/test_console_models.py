@@ -65,9 +65,8 @@ def test_a_swap_is_busy_can_be_cancelled_and_is_rolled_back_once(page, site):
     held = hold(page, "**/models/comparison")
     compare = row(page, "one Ready").get_by_role("button", name="Compare")
     compare.click()
-    (site.settings.data_dir / "packs/two/manifest.json").rename(
-        aside := site.settings.data_dir / "aside"
-    )
+    manifest = site.settings.data_dir / "packs/two/manifest.json"
+    aside = manifest.rename(manifest.with_name("aside"))
     expect(row(page, "two Damaged")).to_contain_text("Its manifest is missing")
     expect(compare).to_have_attribute("aria-busy", "true")
     compare.click()
