@@ -197,7 +197,7 @@ def test_leave_shifts_and_holidays_are_booked_ahead_and_removed(visit):
     confirm(page, "Book the leave")
     click(page, "Add public holidays")
     page.get_by_label("Country").fill("de")
-    page.get_by_label("Site").select_option("harbour")
+    page.get_by_role("combobox", name="Site").select_option("harbour")
     confirm(page, "Add the holidays")
     expect(row(page, "Fri 1 May Everyone at harbour Holiday")).to_be_visible()
     look(page, "calendar")
