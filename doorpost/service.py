@@ -136,7 +136,7 @@ class Service:
             if ticket := invite_first_admin(self._host):
                 log.info("Choose the admin's password, once, at %s", self.link(f"welcome/{ticket}"))
             else:
-                log.info("The console is at %s", self.link("today"))
+                log.info("The console is at %s", self.link(""))
             return threading.TIMEOUT_MAX
 
         if self._jobs:

@@ -5,6 +5,7 @@ import { box, button, h, notice, pageHeader, preserveFocus, toast } from "./dom.
 import { downloadLinkedFile, resumeDownload } from "./downloads.js";
 import { refreshCounts, sidebar } from "./navigation.js";
 import { accountsPage } from "./pages/accounts.js";
+import { alarmsPage, countAlarms } from "./pages/alarms.js";
 import { attendancePage } from "./pages/attendance.js";
 import { calendarPage } from "./pages/calendar.js";
 import { camerasPage } from "./pages/cameras.js";
@@ -14,6 +15,8 @@ import { payrollPage } from "./pages/payroll.js";
 import { peoplePage } from "./pages/people.js";
 import { refusedPage } from "./pages/refused.js";
 import { reviewPage } from "./pages/review.js";
+import { settingsPage } from "./pages/settings.js";
+import { firstPage, setupPage } from "./pages/setup.js";
 import { signInPage, waitingPage } from "./pages/sign-in.js";
 import { todayPage } from "./pages/today.js";
 import { currentRoute, linkTo } from "./route.js";
@@ -22,6 +25,7 @@ import { startStaleBanner } from "./stale-banner.js";
 // A page is one line here. On a phone, a group is a row with room for five.
 //   show(signal, argument)  gives the content; `signal` aborts when the user leaves the page
 //   role                    the lowest one that gets the link
+//   concernsAll             a limited account gets no link
 //   monthly                 the links between such pages keep the month
 //   count()                 promises a number to show beside the link, and is asked every few seconds
 //   unlisted                it has no link
@@ -40,6 +44,9 @@ const GROUPS = {
     refused: { title: "Refused", show: refusedPage, monthly: true },
   },
   System: {
+    alarms: { title: "Alarms", show: alarmsPage, count: countAlarms },
+    settings: { title: "Settings", show: settingsPage, role: "operator", concernsAll: true },
+    setup: { title: "First steps", show: setupPage, unlisted: true },
     models: { title: "Models", show: modelsPage },
     accounts: { title: "Access", show: accountsPage, role: "admin" },
   },
@@ -100,6 +107,7 @@ async function renderPage() {
   if (!session.isKnown) return document.body.replaceChildren(waitingPage());
   if (!session.me || TICKET_KEYS.includes(key))
     return document.body.replaceChildren(await signInPage(key, argument));
+  if (!key) return location.replace(await firstPage());
   resumeDownload();
   document.querySelector(".shell main")?.setAttribute("aria-busy", "true");
   // An admin may have changed the limit since the last page.

@@ -8,7 +8,8 @@ import { currentRoute, linkTo, redrawPage } from "./route.js";
 // A page's count is one element that outlasts the sidebar, so that it does not blink.
 const countBadges = new Map();
 
-export const mayOpen = (page) => hasRole(page.role ?? "viewer");
+export const mayOpen = (page) =>
+  hasRole(page.role ?? "viewer") && !(page.concernsAll && isLimited(session.me));
 
 function countBadge(page) {
   if (!countBadges.has(page)) countBadges.set(page, h("span", { class: "count" }));

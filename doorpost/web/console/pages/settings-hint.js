@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { linkTo } from "../route.js";
 
 // `task` completes "You can …", as in "add a shift".
-export const settingsHint = (task) =>
+export const settingsHint = (task, tab = "shifts") =>
   mayActForEveryone()
-    ? [`You can ${task} in `, h("a", { href: linkTo("settings") }, "Settings"), "."]
+    ? [`You can ${task} in `, h("a", { href: linkTo("settings", tab) }, "Settings"), "."]
     : `An admin can ${task} in Settings.`;

@@ -9,30 +9,27 @@ import { openAddPerson } from "./add-person.js";
 import { openCameraEditor } from "./camera-editor.js";
 import { browserZone, zoneField } from "./setting-fields.js";
 import { walkTest } from "./walk-test.js";
-import { namesOf } from "./work-settings.js";
 
 const POLL_S = 3;
 
 // What has been done so far. Each value names it, or is undefined.
 async function loadProgress() {
-  const [listing, cameras, { people }] = await Promise.all([
+  const [listing, { cameras }, { people }] = await Promise.all([
     loadSettings(),
     get("cameras"),
-    get("people"),
+    get("people", { has_photo: true, limit: 1 }),
   ]);
-  const enrolled = people.find((person) => person.photos > 0);
   return {
     zone: listing.settings.find((each) => each.name === "timezone")?.value,
-    camera: namesOf(listing, "cameras")[0] ?? cameras[0]?.name,
-    person: enrolled && displayName(enrolled),
+    camera: cameras[0]?.name,
+    person: people[0] && displayName(people[0]),
   };
 }
 
-// Where a user lands after signing in.
+// The page that opens if the address names none.
 export async function firstPage() {
-  const hasNoCamera =
-    hasRole("admin") && !(await loadProgress().catch(() => ({ camera: true }))).camera;
-  return linkTo(hasNoCamera ? "setup" : "today");
+  const listed = hasRole("admin") && (await get("cameras").catch(() => null));
+  return linkTo(listed?.cameras?.length === 0 ? "setup" : "today");
 }
 
 function zoneForm() {

@@ -7,9 +7,9 @@ import { linkTo, redrawPage } from "../route.js";
 
 export const brand = () => box("brand", h("img", { src: "console/icon.svg", alt: "" }), "Doorpost");
 
-async function redeemTicket(body) {
+async function redeemTicket(body, nextRoute) {
   session.me = await send("POST", "session/ticket", body);
-  location.replace("#/today");
+  location.replace(nextRoute);
 }
 
 function newPasswordForm(ticket) {
@@ -25,7 +25,7 @@ function newPasswordForm(ticket) {
   ];
   return form(fields, "Save and sign in", ({ password, again }) => {
     if (password !== again) throw new Error("The two passwords do not match. Type them again.");
-    return redeemTicket({ ticket, password });
+    return redeemTicket({ ticket, password }, "#/");
   });
 }
 
@@ -52,7 +52,7 @@ function signInForm() {
 
 export async function signInPage(key, ticket) {
   const errorMessage =
-    key === "enter" && (await redeemTicket({ ticket }).catch((error) => error.message));
+    key === "enter" && (await redeemTicket({ ticket }, "#/today").catch((error) => error.message));
   const content =
     key === "welcome"
       ? [
