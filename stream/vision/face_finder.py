@@ -71,9 +71,11 @@ class FaceFinder:
         # `take_view` holds both widths against the limit.
         return view and replace(view.quality, width_px=min(view.quality.width_px, track.width_px))
 
-    def without_zone(self) -> "FaceFinder":
-        """A new finder that searches all of this camera's picture."""
-        return FaceFinder(replace(self._camera, zone=None), self._detector, self._metrics)
+    def widened(self, min_face_px: int) -> "FaceFinder":
+        """A new finder that searches all of this camera's picture, for faces down to this width."""
+        scene = replace(self._camera.scene, min_face_px=min_face_px, liveness=False)
+        camera = replace(self._camera, scene=scene, zone=None)
+        return FaceFinder(camera, self._detector, self._metrics)
 
     def is_in_zone(self, track: Track) -> bool:
         return bool(self._motion and self._motion.in_zone(track.centre_xy[None]))

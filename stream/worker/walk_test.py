@@ -18,7 +18,7 @@ from stream.capture.frame import Frame
 from stream.decide.liveness import Liveness
 from stream.decide.outcomes import MIN_SIGHTINGS, Passage, TrackEnd, never_seen_well
 from stream.decide.voting import NEAR_THRESHOLD, TrackVotes
-from stream.decide.walk_advice import Circumstances, Figures, Verdict, advise, weaknesses
+from stream.decide.walk_advice import GOOD_WIDTHS, Circumstances, Figures, Verdict, advise, weaknesses
 from stream.pipeline import FrameResult
 from stream.vision.face_finder import FaceFinder, brightness
 from stream.vision.tracking import Track
@@ -30,6 +30,10 @@ MAX_MEASURED = 6
 """How many faces of a frame are measured, so that a test in a crowd slows no camera."""
 
 VIEWS_KEPT = 50
+
+SMALLEST_SHARE = 0.6
+"""Our own search finds faces down to this share of the scene's smallest. Its cost grows with the
+inverse square."""
 
 
 class Passer(BaseModel, frozen=True, use_attribute_docstrings=True):
@@ -65,9 +69,10 @@ class Notes:
     rough: Figures = field(default_factory=lambda: Figures(0, 0))
     """Of its widest box, for a face that is never clear enough to be measured."""
     qualities: deque[Quality] = field(default_factory=lambda: deque(maxlen=VIEWS_KEPT))
-    frames_inside: int = 0
     frames_outside: int = 0
-    """Of the zone."""
+    """In how many frames it was outside the zone."""
+    frames_analysed: int = 0
+    """In how many the analysis followed it too. Only our own search counts these."""
 
     def add(self, finder: FaceFinder, frame: Frame, track: Track, *, measure: bool) -> None:
         if track.width_px > self.rough.width_px:
@@ -95,19 +100,18 @@ class WalkTest:
 
     def __init__(self, analysis: CameraAnalysis) -> None:
         self._limits = analysis.camera.scene.limits
-        # The analysis never searches outside the zone, so that takes a search of our own.
-        self._everywhere = analysis.finder.without_zone() if analysis.camera.zone else None
+        # The analysis never finds faces outside the zone or far too small, so we search too.
+        self._finder = analysis.finder.widened(round(SMALLEST_SHARE * self._limits.min_width_px))
         # The keys hold vectors, and must not outlive the decider's own use of them.
         self._faces: WeakKeyDictionary[TrackVotes, Notes] = WeakKeyDictionary()
-        self._whole_tracks: dict[Track, Notes] = {}
-        """What `_everywhere` follows, inside the zone and outside."""
+        self._own_tracks: dict[Track, Notes] = {}
         self._left: list[tuple[float, Passer]] = []
 
     def record(self, result: FrameResult) -> list[Passer]:
         """The faces that are in view or await their verdict, and those that have just left."""
         analysis, frame = result.analysis, result.frame
-        outside = self._follow_outside(analysis, frame)
         seen = [track for track in analysis.decider.faces if track.last_s == frame.time_s]
+        overlooked = self._find_overlooked(analysis.finder, frame, seen)
         for rank, track in enumerate(sorted(seen, key=lambda track: -track.width_px)):
             notes = self._faces.setdefault(analysis.decider.faces[track], Notes(frame.captured_s))
             notes.frames_outside = self._frames_outside(track)
@@ -115,7 +119,7 @@ class WalkTest:
 
         ended = [self._passer(result, each.face, each) for each in result.track_ends]
         present = [self._passer(result, face, None) for face in list(self._faces)]
-        passers = [each for each in (*outside, *ended, *present) if each]
+        passers = [each for each in (*overlooked, *ended, *present) if each]
         self._left = [(at_s, each) for at_s, each in self._left if frame.time_s - at_s < KEPT_S]
         self._left += [(frame.time_s, each) for each in passers if each.final]
         reported = [each for _, each in self._left] + [each for each in passers if not each.final]
@@ -142,29 +146,36 @@ class WalkTest:
         )
         return self._report(notes, verdict, circumstances, person_id, final=end is not None)
 
-    def _follow_outside(self, analysis: CameraAnalysis, frame: Frame) -> list[Passer]:
-        """The faces that stay outside the zone, or only graze it."""
-        if self._everywhere is None:
-            return []
-        for rank, track in enumerate(self._everywhere.find(frame)):
-            notes = self._whole_tracks.setdefault(track, Notes(frame.captured_s))
-            if analysis.finder.is_in_zone(track):
-                notes.frames_inside += 1
-            else:
-                notes.frames_outside += 1
-                notes.add(analysis.finder, frame, track, measure=rank < MAX_MEASURED)
-        followed, alive = self._whole_tracks, self._everywhere.tracks
-        self._whole_tracks = {track: followed[track] for track in alive}
+    def _find_overlooked(self, theirs: FaceFinder, frame: Frame, seen: list[Track]) -> list[Passer]:
+        """The faces that only our own search follows. `seen` has the analysis's tracks."""
+        for rank, track in enumerate(self._finder.find(frame)):
+            notes = self._own_tracks.setdefault(track, Notes(frame.captured_s))
+            notes.frames_outside += not theirs.is_in_zone(track)
+            if any(map(track.covers, seen)):
+                notes.frames_analysed += 1
+            elif notes.frames_analysed < MIN_SIGHTINGS:
+                notes.add(self._finder, frame, track, measure=rank < MAX_MEASURED)
+        followed, alive = self._own_tracks, self._finder.tracks
+        self._own_tracks = {track: followed[track] for track in alive}
         return [
-            self._report(notes, Verdict.OUTSIDE_ZONE, Circumstances(), final=track not in alive)
+            self._report(notes, verdict, Circumstances(), final=track not in alive)
             for track, notes in followed.items()
-            # Without a view that could be measured, it may well be no face.
-            if notes.frames_inside < MIN_SIGHTINGS <= notes.frames_outside and notes.qualities
+            if (verdict := self._why_overlooked(track, notes))
         ]
+
+    def _why_overlooked(self, track: Track, notes: Notes) -> Verdict | None:
+        # Without a view that could be measured, it may well be no face.
+        is_a_face = track.sightings >= MIN_SIGHTINGS and notes.qualities
+        if not is_a_face or notes.frames_analysed >= MIN_SIGHTINGS:
+            return None
+        if notes.frames_outside > track.sightings / 2:
+            return Verdict.OUTSIDE_ZONE
+        is_small = notes.rough.width_px < GOOD_WIDTHS * self._limits.min_width_px
+        return Verdict.TOO_SMALL if is_small else None
 
     def _frames_outside(self, track: Track) -> int:
         """In how many frames the face on this track was seen outside the zone."""
-        same = (notes for other, notes in self._whole_tracks.items() if other.covers(track))
+        same = (notes for other, notes in self._own_tracks.items() if other.covers(track))
         return max((notes.frames_outside for notes in same), default=0)
 
     def _report(

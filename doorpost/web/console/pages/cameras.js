@@ -8,7 +8,6 @@ import {
   definitionList,
   emptyState,
   h,
-  notice,
   pageHeader,
   setChildren,
 } from "../dom.js";
@@ -157,11 +156,7 @@ export async function camerasPage(signal) {
     cameras = cameras.filter((camera) => !removed.has(camera.name));
     updatePreview?.(cameras);
     const cards = cameras.map((camera) => cameraCard(camera, health.cures, actions));
-    setChildren(
-      content,
-      health.alarms.map((text) => notice(text, "bad")),
-      cards.length ? box("columns fill", cards) : noCameras(),
-    );
+    setChildren(content, cards.length ? box("columns fill", cards) : noCameras());
   }
   await poll(refresh, 2, signal);
   return [
