@@ -18,7 +18,14 @@ from stream.capture.frame import Frame
 from stream.decide.liveness import Liveness
 from stream.decide.outcomes import MIN_SIGHTINGS, Passage, TrackEnd, never_seen_well
 from stream.decide.voting import NEAR_THRESHOLD, TrackVotes
-from stream.decide.walk_advice import GOOD_WIDTHS, Circumstances, Figures, Verdict, advise, weaknesses
+from stream.decide.walk_advice import (
+    GOOD_WIDTHS,
+    Circumstances,
+    Figures,
+    Verdict,
+    advise,
+    weaknesses,
+)
 from stream.pipeline import FrameResult
 from stream.vision.face_finder import FaceFinder, brightness
 from stream.vision.tracking import Track

@@ -102,7 +102,7 @@ def test_a_face_outside_the_zone_is_reported_and_gives_no_event(engine):
 
 
 def test_someone_who_stands_too_far_off_learns_so_while_there(engine):
-    [passer] = Walk(engine).show(standing(2, 1, head_px=36)).reported
+    [passer] = Walk(engine).show(standing(2, 3, (120, 200), head_px=36)).reported
     assert (passer.verdict, passer.final, passer.advice) == ("too_small", False, Cure.ZOOM)
     assert passer.width_px < 32
 

@@ -97,7 +97,7 @@ function cameraCard(camera, cures, actions) {
     button(label, () => run(name), classes, { "aria-label": `${label}: ${name}` });
   const buttons = [
     status?.up && status.preview && hasRole("operator") && action("Watch live", actions.watch),
-    status?.up && hasRole("admin") && action("Walk test", actions.walk),
+    !camera.fault && hasRole("admin") && action("Walk test", actions.walk),
     setting && !isFromFile && action("Edit", actions.edit),
     setting && !isFromFile && action("Remove", actions.remove, "danger"),
   ].filter(Boolean);
