@@ -8,7 +8,6 @@ import {
   definitionList,
   emptyState,
   h,
-  notice,
   pageHeader,
   setChildren,
 } from "../dom.js";
@@ -98,7 +97,7 @@ function cameraCard(camera, cures, actions) {
     button(label, () => run(name), classes, { "aria-label": `${label}: ${name}` });
   const buttons = [
     status?.up && status.preview && hasRole("operator") && action("Watch live", actions.watch),
-    status?.up && hasRole("admin") && action("Walk test", actions.walk),
+    !camera.fault && hasRole("admin") && action("Walk test", actions.walk),
     setting && !isFromFile && action("Edit", actions.edit),
     setting && !isFromFile && action("Remove", actions.remove, "danger"),
   ].filter(Boolean);
@@ -157,11 +156,7 @@ export async function camerasPage(signal) {
     cameras = cameras.filter((camera) => !removed.has(camera.name));
     updatePreview?.(cameras);
     const cards = cameras.map((camera) => cameraCard(camera, health.cures, actions));
-    setChildren(
-      content,
-      health.alarms.map((text) => notice(text, "bad")),
-      cards.length ? box("columns fill", cards) : noCameras(),
-    );
+    setChildren(content, cards.length ? box("columns fill", cards) : noCameras());
   }
   await poll(refresh, 2, signal);
   return [
