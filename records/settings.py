@@ -52,6 +52,8 @@ class StoredSetting:
     """A camera's secrets, encrypted."""
     author: str
     made_ms: int
+    description: str = ""
+    """What this version changed, as a sentence."""
 
 
 class SiteSettings(BaseModel, frozen=True, extra="forbid"):

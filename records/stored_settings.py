@@ -25,17 +25,11 @@ def newest(connection: Connection) -> StoredSetting | None:
 
 def history(
     connection: Connection, kinds: Iterable[str], before: int | None, limit: int
-) -> list[tuple[StoredSetting | None, StoredSetting]]:
-    """Changes to these kinds of setting, the newest first, each with the version before it."""
-    of_kinds = [COLUMNS.name.regexp_match(rf"^({'|'.join(kinds)})(\.|$)")]
+) -> list[StoredSetting]:
+    """The versions of these kinds of setting, the newest first."""
+    of_kinds = COLUMNS.name.regexp_match(rf"^({'|'.join(kinds)})(\.|$)")
     older = [COLUMNS.version < before] if before else []
-
-    def replaced_by(change: StoredSetting) -> StoredSetting | None:
-        query = NEWEST_FIRST.where(COLUMNS.name == change.name, COLUMNS.version < change.version)
-        return next(iter(_read(connection, query.limit(1))), None)
-
-    changes = _read(connection, NEWEST_FIRST.where(*of_kinds, *older).limit(limit))
-    return [(replaced_by(change), change) for change in changes]
+    return _read(connection, NEWEST_FIRST.where(of_kinds, *older).limit(limit))
 
 
 def add(connection: Connection, setting: StoredSetting) -> bool:

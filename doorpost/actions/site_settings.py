@@ -68,17 +68,10 @@ def list_changes(
     """The newest first, from below the version `before`."""
     require_unlimited(host, "see the settings")
     with host.database.connect() as connection:
-        pairs = stored_settings.history(connection, of_kinds, before, limit)
+        versions = stored_settings.history(connection, of_kinds, before, limit)
     return [
-        SettingChange(
-            new.name,
-            new.version,
-            _value_of(new),
-            new.author,
-            new.made_ms,
-            wording.change(new.name, _value_of(old), _value_of(new)),
-        )
-        for old, new in pairs
+        SettingChange(v.name, v.version, _value_of(v), v.author, v.made_ms, v.description)
+        for v in versions
     ]
 
 
@@ -130,14 +123,17 @@ def _change(
         others = [each for each in before.console.stored if each.name != name]
         after = merging.merged(before, [new, *others], host.key_ring)
         setting_checks.check_change(host, name, before, after)
-        with host.database.begin() as connection:
-            if not stored_settings.add(connection, new):
-                continue
-            remarks = _secrets_changed(name, before, after)
+        remarks = _secrets_changed(name, before, after)
+        if old and old.content == new.content and not (remarks or since):
+            return before, old
+        with host.database.connect() as connection:
             remarks += _date_rule(connection, after, name, since)
+            description = wording.change(name, _value_of(old), _value_of(new), *remarks)
+            if not stored_settings.add(connection, replace(new, description=description)):
+                continue  # which rolls back
             verb = "removed" if value is None else "changed" if old else "added"
-            detail = wording.change(name, _value_of(old), _value_of(new), *remarks)
-            host.audit(actor, f"{verb} a setting", name, detail, connection)
+            host.audit(actor, f"{verb} a setting", name, description, connection)
+            connection.commit()
         shared_settings.follow_database(host)
         return after, new
 

@@ -116,6 +116,7 @@ settings = Table(
     Column("version", Integer, primary_key=True, autoincrement=False),
     _text("name"),
     *(Column(name, Text) for name in ("content", "sealed")),
+    _text("description"),
     _text("author"),
     _time("made_ms"),
 )

@@ -77,7 +77,7 @@ def test_each_kind_is_added_changed_and_removed(firm, database_url):
         "sites.plant": ({}, {"timezone": "Europe/Rome", "pay": {"night": "23:00-05:00"}}),
         "leave_types.parental": ("paid", "unpaid"),
         "shifts.Early": (EARLY, {"parts": ["06:00-09:00", "12:00-15:00"]}),
-        "rotas.two": ({"start": "2026-01-05", "pattern": ["early", "off"]},) * 2,
+        "rotas.two": [{"start": "2026-01-05", "pattern": ["early", x]} for x in ("off", "early")],
         "cameras.door": (
             {"url": "rtsps://camera.example/1", "tls_verify": True},
             {"url": "http://camera.example/", "site": "plant", "scene": "gate", "rotation": 90}
@@ -106,13 +106,14 @@ def test_each_kind_is_added_changed_and_removed(firm, database_url):
 def test_a_change_is_described_from_what_to_what(firm):
     save(firm.host, "shifts.early", EARLY)
     save(firm.host, "shifts.early", EARLY | {"end": "15:00", "break_min": 30}, date(2026, 3, 1))
+    save(firm.host, "shifts.early", EARLY | {"end": "15:00", "break_min": 30})  # no change
     save(firm.host, "preview", False)
     changed = (
         "Changed the shift early: end from 14:00 to 15:00; break in minutes from not set to 30"
     )
     assert f"{changed}; applies from 2026-03-01." in audit_details(firm.host)
     assert [each.description for each in list_changes(firm.host, kinds.WORK_KINDS, None, 9)] == [
-        f"{changed}.",
+        f"{changed}; applies from 2026-03-01.",
         "Added the shift early: start 06:00; end 14:00.",
     ]
 

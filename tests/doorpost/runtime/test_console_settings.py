@@ -44,7 +44,7 @@ def test_a_change_reaches_a_worker_and_leaves_its_other_cameras_running(
         wait_until(lambda: "old" in running())
         side = save("cameras.side", {"url": locked.url, "username": "ann", "password": "s3cret"})
         wait_until(lambda: "side" in running())
-        save("scenes.gate", {"base": "access", "liveness": False})
+        save("scenes.gate", {"passage_gap_s": 5, "liveness": False})
         rules = {"scene": "gate", "access": [{"groups": ["staff"]}]}
         side = save("cameras.side", side["value"] | rules, side["version"])
         wait_until(lambda: "side" in (now := running()) and now["side"].scene == "gate")
@@ -56,6 +56,6 @@ def test_a_change_reaches_a_worker_and_leaves_its_other_cameras_running(
         api.delete(f"/settings/cameras.side?version={side['version']}").raise_for_status()
         wait_until(lambda: list(running()) == ["old"])
 
-        assert worker.log.count("Camera old") == 1
+        assert [each["camera"] for each in published(redis, "camera_up")].count("old") == 1
         assert "s3cret" not in main.log + worker.log
     assert not (remote.data_dir / "records.sqlite").exists()

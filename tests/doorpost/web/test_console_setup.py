@@ -108,7 +108,7 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
     session = session_of(site, Account("kim", "user", "admin"))
     with host.running("run") as service, checked_page(browser, address_of(service)) as page:
         open_as(page, address_of(service), session, "cameras")
-        click(page, "Add a camera")
+        click(page, "Add the first camera")
         fill(page, {"Camera's address": camera.url})
         click(page, "Find the camera")
         expect(page.get_by_role("dialog", name="Set up the camera")).to_contain_text("640")
@@ -127,17 +127,16 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
         service.await_frames(20)
         assert names(redis) == ["s2"]
 
-        page.get_by_role("button", name=re.compile("^(Edit|Change)")).click()
+        page.get_by_role("button", name="Edit").click()
         click(page, "Clear the zone")
         confirm(page, "Save the camera")
         wait_until(lambda: "s3" in names(redis))
 
 
-def test_a_shift_is_added_and_seen_in_a_report(visit, host, redis):
-    host.enrol(2)
+def test_a_shift_is_added_and_seen_in_a_report(visit, redis):
     today = date.today()  # noqa: DTZ011
     with visit("settings", "kim") as page:
-        click(page, "Change the time zone")
+        click(page, "Edit the time zone")
         fill(page, {"Time zone": "Europe/Berlin"})
         confirm(page, "Save")
         expect(card(page, "Time zone")).to_contain_text("Europe/Berlin")
@@ -159,14 +158,18 @@ def test_a_shift_is_added_and_seen_in_a_report(visit, host, redis):
         expect(card(page, "Early")).to_contain_text("06:00-14:00")
 
         day = today - timedelta(3)
-        (roster := host.folder / "roster.csv").write_text(f"id,shift,valid_from\ns2,early,{day}")
-        host("people", "import", roster, "--since", day)
+        go(page, "People")
+        click(page, "Add a person")
+        page.get_by_label("Id", exact=True).fill("s2")
+        page.get_by_text("Department, shift, consent").click()
+        fill(page, {"Shift": "Early", "Valid from": str(day)})
+        confirm(page, "Save")
         watched(redis, "door", f"{day}T00:00", f"{day}T23:00")
         passed(redis, "s2", f"{day}T06:20", "in")
         passed(redis, "s2", f"{day}T14:00", "out")
         page.goto(f"{page.url.partition('#')[0]}#/attendance/s2?month={day:%Y-%m}")
         [row] = [each for each in exported(page) if each["date"] == str(day)]
-        assert (row["shift"], row["status"], row["late_min"]) == ("early", "late", "20")
+        assert (row["shift"], row["status"], row["late_min"]) == ("Early", "late", "20")
 
         go(page, "Settings")
         click(page, "Remove the shift Early")
@@ -181,7 +184,7 @@ def test_each_dialog_saves_what_was_typed_and_keeps_it(visit, host):
         ("Shifts", "Add a shift"): {"Name": "night", "Start": "22:00", "End": "06:00"},
         ("Shifts", "Add a rota"): {"Name": "four", "pattern begins": "2026-01-05", "Days": "2"},
         ("Shifts", "Add a leave type"): {"Name": "parental", "This leave is": "Unpaid"},
-        ("Pay", "Change the pay rules"): {
+        ("Pay", "Edit the pay rules"): {
             "Weekly overtime": "Beyond a number of hours",
             "Weekly overtime beyond": "37.5",
             "A usual day": "7.833",
@@ -207,7 +210,7 @@ def test_each_dialog_saves_what_was_typed_and_keeps_it(visit, host):
 
         for (title, opener), values in typed.items():
             tab(page, title)
-            click(page, f"{opener.replace('Add a', 'Change the')} {values.get('Name', '')}".strip())
+            click(page, f"{opener.replace('Add a', 'Edit the')} {values.get('Name', '')}".strip())
             confirm(page, "Save")
         assert host("settings").stdout == saved
         tab(page, "History")
@@ -218,7 +221,7 @@ def test_each_dialog_saves_what_was_typed_and_keeps_it(visit, host):
 def test_a_change_that_another_has_overtaken_is_refused(visit):
     with visit("settings/pay", "kim") as first, visit("settings/pay", "lee") as second:
         for page, minutes in ((first, "5"), (second, "15")):
-            click(page, "Change the pay rules")
+            click(page, "Edit the pay rules")
             fill(page, {"rounded to": minutes})
         confirm(first, "Save")
         click(second, "Save")

@@ -62,7 +62,7 @@ async function openEditor(key, ownName, onSaved) {
     toast("Saved.");
     await onSaved();
   };
-  const title = isNew ? `Add a ${kind.noun}` : `Change ${called}`;
+  const title = isNew ? `Add a ${kind.noun}` : `Edit ${called}`;
   openDialog(title, fields, isNew ? `Add the ${kind.noun}` : "Save", save);
 }
 
@@ -86,7 +86,7 @@ function settingCard(listing, key, ownName, refresh) {
     setting?.source === "file"
       ? badge("From the settings file", "plain")
       : [
-          action("Change", () => openEditor(key, ownName, refresh)),
+          action("Edit", () => openEditor(key, ownName, refresh)),
           setting && action(removal, () => confirmRemoval(subject, removal, refresh), "danger"),
         ];
   const heading = ownName === undefined ? h("h2", null, kind.title) : h("h3", null, ownName);

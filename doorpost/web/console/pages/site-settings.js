@@ -18,7 +18,7 @@ const PICTURES = "Show live pictures";
 const CONSENT_HELP = "With Yes, anyone without a consent date counts as a stranger at once.";
 const ZONE_HELP = "Days and shifts go by it, also the past days of months that are not closed.";
 
-const oneIn = (rate) => `1 in ${Math.round(1 / rate).toLocaleString()}`;
+const oneIn = (rate) => `At most 1 in ${Math.round(1 / rate).toLocaleString()}`;
 const strangersField = numberField(
   "At most one stranger is named in",
   { min: 10, max: 1e9, step: "any" },

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=True),
         sa.Column("sealed", sa.Text(), nullable=True),
+        sa.Column("description", sa.Text(), nullable=False),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("made_ms", sa.BigInteger(), nullable=False),
     )
