@@ -84,9 +84,10 @@ class Service:
         if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
             log.warning("The change to %s takes effect at the next start.", ", ".join(changed))
         settings = settings.model_copy(update=kept)
-        self._cameras_of(merged(settings, self._host.settings.console.stored, self._host.key_ring))
+        whole = merged(settings, self._host.settings.console.stored, self._host.key_ring)
+        self._cameras_of(whole)
         if self._jobs:
-            self._jobs.sinks.apply(settings)
+            self._jobs.sinks.apply(whole)
         shared_settings.replace_file(self._host, settings)
         self._configure_workers()
 

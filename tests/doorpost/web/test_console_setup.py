@@ -118,6 +118,7 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
         page.mouse.move(picture["x"] + picture["width"] / 2, picture["y"] + picture["height"] - 5)
         page.mouse.up()
         fill(page, {"Name": "hall"})
+        look(page, "zone-drawn")
         confirm(page, "Save the camera")
 
         service.await_cameras()
@@ -169,7 +170,7 @@ def test_a_shift_is_added_and_seen_in_a_report(visit, redis):
         passed(redis, "s2", f"{day}T14:00", "out")
         page.goto(f"{page.url.partition('#')[0]}#/attendance/s2?month={day:%Y-%m}")
         [row] = [each for each in exported(page) if each["date"] == str(day)]
-        assert (row["shift"], row["status"], row["late_min"]) == ("Early", "late", "20")
+        assert (row["shift"], row["scheduled_hours"], row["first_in"][11:16]) == ("Early", "7.5", "06:20")
 
         go(page, "Settings")
         click(page, "Remove the shift Early")
