@@ -122,11 +122,15 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
         confirm(page, "Save the camera")
 
         service.await_cameras()
-        places = {2: (160, 200), 3: (480, 200)}
-        stage.put_up(*(Figure(orl_photo(s, PASSING_PHOTO), xy, 110) for s, xy in places.items()))
-        wait_until(lambda: names(redis))
+        outside, inside = (
+            Figure(orl_photo(subject, PASSING_PHOTO), (x, 200), 110)
+            for subject, x in ((3, 480), (2, 160))
+        )
+        stage.put_up(outside)
         service.await_frames(20)
-        assert names(redis) == ["s2"]
+        stage.put_up(inside)
+        assert wait_until(lambda: names(redis)) == ["s2"]
+        stage.put_up(outside)
 
         page.get_by_role("button", name="Edit").click()
         click(page, "Clear the zone")
