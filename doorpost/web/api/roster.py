@@ -9,6 +9,7 @@ from doorpost.web.api.schemas import Day, Reply, Text
 from doorpost.web.api.uploads import UPLOAD, Upload
 from doorpost.web.auth import Operator
 from records.roster.dates import Order
+from records.roster.remarks import START
 
 router = APIRouter(tags=["people"])
 
@@ -58,4 +59,5 @@ def import_roster(
         )
         for change in changes
     ]
-    return Imported(people=rows, remarks=remarks)
+    # The console's user has a field of that name, and no use for the command's option.
+    return Imported(people=rows, remarks=[each.replace(START, "start date") for each in remarks])

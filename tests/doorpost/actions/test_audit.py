@@ -27,10 +27,11 @@ def in_process(host, monkeypatch):
 
 
 def test_a_new_name_is_a_change_and_no_photo(host, site):
-    for name in ("Ana", "Anna", "Anna"):
+    for name in ("Ana", "Anna", " Anna "):
         host("enroll", orl_photo(2, 1), "--person", "ana", "--name", name)
     host("enroll", orl_photo(2, 2), "--person", "ana", "--name", "Nan", "--dry-run")
-    assert entries(site) == [("added a photo", "ana", ""), ("changed a person", "ana", "name")]
+    renamed = "changed a person", "ana", "Name: from “Ana” to “Anna”"
+    assert entries(site) == [("added a photo", "ana", ""), renamed]
 
 
 def test_an_interrupted_enrolment_has_logged_the_photos_that_it_stored(
@@ -77,9 +78,10 @@ def test_leave_names_its_person_when_given_and_when_taken_back(host, site):
     host("enroll", orl_photo(2, 1), "--person", "ana")
     leave = host("calendar", "leave", "ana", "2026-03-02", "--to", "2026-03-04").stdout.strip()
     host("calendar", "remove", leave)
+    detail = "Leave “leave” from 2026-03-02 to 2026-03-04, paid"
     assert entries(site)[1:] == [
-        ("gave leave", "ana", "2026-03-02 to 2026-03-04"),
-        ("removed a leave or holiday", "ana", "2026-03-02 to 2026-03-04"),
+        ("gave leave", "ana", detail),
+        ("removed a leave or holiday", "ana", detail),
     ]
 
 

@@ -54,44 +54,52 @@ function filterFields(onChange) {
 
 export async function auditLogCard(signal) {
   const results = box("stack audit-log");
-  let latestRequest = 0;
+  // What has been read with the present filters. A change of filters replaces it.
+  let reading;
 
-  // The server looks through only so many entries at a time, so a page may take several requests.
-  async function showMore(earlier, cursor) {
-    const request = ++latestRequest;
-    const filters = currentFilters();
-    const entries = [...earlier];
-    const wanted = earlier.length + PAGE_SIZE;
-    let next = cursor;
-    do {
-      const query = { ...filters, cursor: next, limit: wanted - entries.length };
-      const page = await get("audit/entries", query).catch((error) => ({ error }));
-      if (request !== latestRequest || signal.aborted) return;
-      if (page.error && cursor) throw page.error;
-      if (page.error) return setChildren(results, notice(page.error.message, "bad"));
-      entries.push(...page.entries);
-      next = page.next;
-    } while (next && entries.length < wanted);
+  function draw() {
+    const { filters, entries, next } = reading;
     const emptyText = Object.values(filters).some(Boolean)
       ? "Nothing matches. Change the search or the filters."
       : "Nothing has happened yet.";
-    const older = next && button("Show older", () => showMore(entries, next), "small");
     const href = apiUrl("audit/export", filters);
-    const exportLink = h("a", { class: "button", href }, "Export as CSV");
     setChildren(
       results,
-      entries.length > 0 && box("row end", exportLink),
+      entries.length > 0 && box("row end", h("a", { class: "button", href }, "Export as CSV")),
       table(HEADINGS, entries.map(entryRow), emptyText),
-      older && box("row end", older),
+      next && box("row end", button("Show older", showOlder, "small")),
+    );
+  }
+
+  // The server looks through only so many entries at a time, so a page may take several requests.
+  async function showOlder() {
+    const own = reading;
+    const wanted = own.entries.length + PAGE_SIZE;
+    do {
+      const query = { ...own.filters, cursor: own.next, limit: wanted - own.entries.length };
+      const page = await get("audit/entries", query);
+      if (own !== reading || signal.aborted) return;
+      own.entries.push(...page.entries);
+      own.next = page.next;
+    } while (own.next && own.entries.length < wanted);
+    draw();
+  }
+
+  async function showNewest() {
+    const own = { filters: currentFilters(), entries: [], next: null };
+    reading = own;
+    results.querySelector("button")?.remove();
+    await showOlder().catch(
+      (error) => own === reading && setChildren(results, notice(error.message, "bad")),
     );
   }
 
   function onFiltered(filters) {
     if (signal.aborted) return;
     setRouteParams(filters);
-    whileBusy(results, () => showMore([]));
+    whileBusy(results, showNewest);
   }
 
-  await showMore([]);
+  await showNewest();
   return card("Audit log", filterFields(onFiltered), results);
 }
