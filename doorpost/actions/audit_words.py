@@ -15,7 +15,7 @@ Topic = Literal["exports", "models", "settings", "access", "people", "attendance
 TOPICS: dict[Topic, str] = {
     "exports": "exported|downloaded|followed|preview",
     "models": "pack|swap|model|rolled|calibration|threshold|template",
-    "settings": "setting|rule|camera",
+    "settings": "setting|rule|camera|walk test",
     "access": "sign|password|user|key|account",
     "people": "person|photo|roster|face|agreement|change that",
     "attendance": "correction|reviewed|punch|leave|holiday|shift|month|scan",

@@ -14,7 +14,7 @@ from common.times import DAY_MS, DAY_S, now_ms
 from doorpost.actions import accounts, audit_log, erasure
 from doorpost.demo.footage import orl_photo
 from doorpost.web.api.search import Search
-from records import audit
+from records import audit, erased_people
 from records.accounts import Account, Accounts
 from tests.support.names import FOUND_BY, SEARCHES
 from tests.support.served import served
@@ -171,3 +171,14 @@ def test_pages_of_the_log_lose_no_entry_and_each_looks_through_only_so_many(api,
     rows = [(row["Who"], row["Details"]) for row in csv.DictReader(file.splitlines())]
     assert rows == [("'@bot", f"'{detail}") for detail in everything]
     assert logged(api, limit=1) == [("Exported the audit log", None, "")]
+
+
+def test_each_database_pages_and_clears_the_log_alike(firm, database_url):
+    with firm.host.database.begin() as connection:
+        deeds = [("changed a person", "pay", "a value"), ("changed a setting", "pay", "a rule")]
+        audit.add_all(connection, 1000, "kim", deeds)
+        erased_people.delete_person(connection, "pay")
+        [setting] = audit.older(connection, (1001, ""), 0, 1)
+        [person] = audit.older(connection, (1000, setting.id), 0, 5)
+        assert (setting[-2:], person[-2:]) == (("pay", "a rule"), (None, ""))
+        assert "pay" not in erased_people.stored_ids(connection)
