@@ -67,7 +67,9 @@ def tracked(
     head = host.gallery.head()
     started = Progress(pack=pack, state=state, replaces=head.active.model_id if head else None)
     with host.redis.pipeline() as pipe:
-        pipe.delete(CANCELLED).set(PROGRESS, started.model_dump_json()).execute()
+        pipe.delete(CANCELLED)
+        pipe.set(PROGRESS, started.model_dump_json())
+        pipe.execute()
 
     def end(ending: Progress) -> None:
         with suppress(RedisError):
@@ -100,7 +102,9 @@ def latest(host: Installation) -> Progress | None:
 def cancel(host: Installation) -> None:
     """Tells the swap to stop. It heeds that before it changes the gallery."""
     with host.redis.pipeline() as pipe:
-        pipe.set(CANCELLED, 1).expire(PROGRESS, ENDING_KEPT_S).execute()
+        pipe.set(CANCELLED, 1)
+        pipe.expire(PROGRESS, ENDING_KEPT_S)
+        pipe.execute()
 
 
 def forget(host: Installation) -> None:

@@ -39,8 +39,7 @@ export function sidebar(groups, current) {
   }
   function group([heading, pages]) {
     const listed = Object.entries(pages).filter(([, page]) => !page.unlisted && mayOpen(page));
-    const attributes = { role: "group", "aria-label": heading };
-    return listed.length > 0 && h("div", attributes, h("small", null, heading), listed.map(link));
+    return listed.length > 0 && h("div", null, h("small", null, heading), listed.map(link));
   }
   const userMenu = box(
     "user-menu",
