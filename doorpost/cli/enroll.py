@@ -11,10 +11,10 @@ from doorpost.cli.terminal import Json, actor, note, opened, print_json, printab
 from doorpost.cli.times import parse_day
 
 if TYPE_CHECKING:
+    from doorpost.actions.person_words import WordedChange
     from doorpost.actions.rosters import ImportOptions
     from doorpost.installation import Installation
     from gallery.enrolment.enroller import EnrolOutcome
-    from records.roster.changes import Change
 
 DateOrder = Literal["dmy", "mdy"]
 HINTS: dict[str | None, str] = {
@@ -82,7 +82,7 @@ def enroll(
     )
     choices = EnrolOptions(name, sites, allow_lookalike, allow_mismatch, dry_run, allow_erased)
 
-    changes: list[Change] = []
+    changes: list[WordedChange] = []
     outcomes: list[EnrolOutcome] = []
     with opened() as host:
         listed = None
@@ -123,7 +123,7 @@ def enroll(
         raise typer.Exit(1)
 
 
-def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "list[Change]":
+def _import(host: "Installation", roster: Path, options: "ImportOptions") -> "list[WordedChange]":
     from doorpost.actions.rosters import import_file
     from records.errors import ChoiceError
     from records.roster.spreadsheets import MAX_BYTES
@@ -147,7 +147,7 @@ def _print_photo(outcome: "EnrolOutcome", as_json: bool) -> None:
 
 
 def _print_people(
-    changes: "list[Change]", outcomes: "list[EnrolOutcome]", as_json: bool
+    changes: "list[WordedChange]", outcomes: "list[EnrolOutcome]", as_json: bool
 ) -> Counter[str]:
     """Prints a line for each person in the roster. Returns how many have each status."""
     from doorpost.actions.rosters import describe_change
