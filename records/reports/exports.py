@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import cache
 from typing import Any
@@ -49,14 +49,18 @@ def as_json_lines(report: Report) -> bytes:
 
 
 def as_csv(report: Report) -> bytes:
+    return table_as_csv(report.columns, report.rows)
+
+
+def table_as_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     @cache
     def as_text(text: str) -> str:
         return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
 
     text = io.StringIO(newline="")
     writer = csv.writer(text)
-    writer.writerow(report.columns)
-    writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in report.rows)
+    writer.writerow(headings)
+    writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
     # Without a byte order mark, Excel reads UTF-8 as the local code page.
     return text.getvalue().encode("utf-8-sig")
 

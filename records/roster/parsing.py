@@ -83,7 +83,7 @@ def read_roster(content: bytes, columns: Mapping[str, str], order: Order | None)
                 headings = {field: cell for field, cell in pairs if field}
                 rows, unread = _rows(sheet, number, cells, found)
                 return Roster(_cleaned(rows, order), ignored, headings, [*unread, *unread_parts()])
-    raise ChoiceError("no column is headed `id`; choose the column of the ids", "column")
+    raise ChoiceError("no column is headed id; choose the column of the ids", "column")
 
 
 def roster_of(row: dict[str, str]) -> Roster:

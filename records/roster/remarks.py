@@ -35,7 +35,7 @@ def about_changes(
         if numbers := sorted(n for change in changes for n in change.left_out.get(why, ())):
             yield f"{text} Rows: {listed(numbers)}."
     for name in _unknown_shifts(changes, rules):
-        yield f"The shift {name} has no hours yet. Your installer sets them under [shifts.{name}]."
+        yield f"The shift {name} has no hours yet. An admin adds them under Settings."
     sites = {site for change in changes for site in change.person.sites}
     sites |= {s for c in changes for w in c.waiting if w.key == "sites" for s in w.cell.split()}
     for name in sorted(sites - set(known_sites)):

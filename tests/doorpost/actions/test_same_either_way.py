@@ -35,6 +35,7 @@ PHOTO = orl_photo(4, 1)
 ROSTER = "id,name,department\nana,Ana,Sales\ncy,Cy,Stores\n"
 WHY = f"--why forgot --by {KEY}"
 LIMIT = {"departments": ["Sales", "Stores"], "sites": ["default"]}
+ENTRY = "an entry on 2026-03-02 at 07:00"
 YESTERDAY = (datetime.now(UTC) - timedelta(1)).date()
 
 
@@ -74,7 +75,13 @@ CHANGES = {
         "users limit eve --department Sales --department Stores --site default",
         "PUT /accounts/eve/limit",
         LIMIT,
-        [("changed an account's limit", None, "eve, department Sales or Stores, site default")],
+        [
+            (
+                "changed an account's limit",
+                None,
+                "eve: from “everyone” to “department Sales or Stores, site default”",
+            )
+        ],
     ),
     "punch": Change(
         f"punch ana --id 7 --device gate --time {YESTERDAY}T12:00 --direction in",
@@ -86,7 +93,7 @@ CHANGES = {
             "time": f"{YESTERDAY}T12:00",
             "direction": "in",
         },
-        [("recorded a punch", "ana", "gate")],
+        [("recorded a punch", "ana", f"Punched in on {YESTERDAY} at 12:00, at gate")],
     ),
     "invite": Change(
         "users link eve",
@@ -102,31 +109,31 @@ CHANGES = {
         f"correct add ana 2026-03-02T17:00 --direction out {WHY}",
         "POST /corrections",
         correction("add", person_id="ana", time="2026-03-02T17:00", direction="out"),
-        [("made a correction", "ana", "add")],
+        [("made a correction", "ana", "Added an exit on 2026-03-02 at 17:00\nReason: forgot")],
     ),
     "void a passage that is still in the stream": Change(
         f"correct void unrecorded {WHY}",
         "POST /corrections",
         correction("void", target="unrecorded"),
-        [("made a correction", "ana", "void")],
+        [("made a correction", "ana", f"Voided {ENTRY}\nReason: forgot")],
     ),
     "accept a spoof that is still in the stream": Change(
         f"correct accept refused {WHY}",
         "POST /corrections",
         correction("accept", target="refused"),
-        [("made a correction", "bo", "accept")],
+        [("made a correction", "bo", f"Accepted a refused face as {ENTRY}\nReason: forgot")],
     ),
     "excuse a day": Change(
         f"correct excuse bo 2026-03-02 {WHY}",
         "POST /corrections",
         correction("excuse", person_id="bo", date="2026-03-02"),
-        [("made a correction", "bo", "excuse")],
+        [("made a correction", "bo", "Excused 2026-03-02\nReason: forgot")],
     ),
     "keep a day": Change(
         f"review keep ana 2026-03-02 {WHY}",
         "POST /review?person_id=ana&from=2026-03-02&to=2026-03-02",
         {"verdict": "keep", "reason": "forgot"},
-        [("reviewed days", "ana", "keep, 1")],
+        [("reviewed days", "ana", "Left unchanged: 2026-03-02\nReason: forgot")],
     ),
     "book leave": Change(
         "calendar leave ana 2026-03-03T12:00 --type sick",
@@ -138,13 +145,13 @@ CHANGES = {
             "start": "12:00",
             "type": "sick",
         },
-        [("gave leave", "ana", "2026-03-03 to 2026-03-03")],
+        [("gave leave", "ana", "Leave “sick” on 2026-03-03, starting 12:00, paid")],
     ),
     "take leave back": Change(
         "calendar remove booked",
         "DELETE /calendar/booked",
         None,
-        [("removed a leave or holiday", "bo", "2026-04-01 to 2026-04-01")],
+        [("removed a leave or holiday", "bo", "Leave “leave” on 2026-04-01, paid")],
     ),
     "add public holidays": Change(
         "calendar holidays DE --region BY --year 2026",
@@ -174,10 +181,28 @@ CHANGES = {
         "enroll --roster staff.csv",
         "POST /roster",
         ROSTER.encode(),
-        [("imported a roster", None, "2 people")],
+        [
+            (
+                "changed a person",
+                "ana",
+                "Name: set to “Ana”\nDepartment: set to “Sales”\nFrom a roster",
+            ),
+            (
+                "added a person",
+                "cy",
+                "Name: set to “Cy”\nDepartment: set to “Stores”\nFrom a roster",
+            ),
+            ("imported a roster", None, "People listed: 2, added: 1, changed: 1"),
+        ],
     ),
     "retire": Change(
         "people retire ana", "POST /people/ana/retirement", None, [("retired a person", "ana", "")]
+    ),
+    "bring back": Change(
+        "people reinstate gone",
+        "DELETE /people/gone/retirement",
+        None,
+        [("brought a person back", "gone", f"Retired since {YESTERDAY}")],
     ),
     "erase": Change(
         "people erase ana --yes", "DELETE /people/ana", None, [("erased a person", None, "")]
@@ -247,6 +272,7 @@ WITHOUT_A_COMMAND = {
     "sign_in",
     "use_ticket",
     "sign_out",
+    "add_person",
     "save_person",
     "delete_photo",
     "compare",
@@ -262,7 +288,7 @@ def opened(host, models_dir):
 
 @pytest.fixture(scope="module")
 def start(tmp_path_factory, models_dir, pack_store, engine):
-    """A backup with two people, two accounts and a previous pack; its key; that pack's id."""
+    """A backup with three people, two accounts and a previous pack; its key; that pack's id."""
     host = Host(tmp_path_factory.mktemp("start"), models_dir, pack_store.cache_dir)
     with opened(host, models_dir) as inside:
         enroller = enrolment.make_enroller(inside, EnrolOptions())
@@ -273,6 +299,8 @@ def start(tmp_path_factory, models_dir, pack_store, engine):
             models.swap_to(inside, "test", each, force=False)
         accounts.add_account(inside, "test", Account("eve", "user", "viewer"))
         secret = accounts.add_account(inside, "test", Account(KEY, "key", "admin"))
+        noon_s = datetime.fromisoformat(f"{YESTERDAY}T12:00Z").timestamp()
+        inside.gallery.update("gone", lambda new: replace(new, retired_s=noon_s), create=True)
         months.close_month(inside, "test", "2026-01")
         with inside.database.begin() as connection:
             day = date(2026, 4, 1)

@@ -45,7 +45,9 @@ FOR_OPERATORS = {
     "get_photo",
     "delete_photo",
     "save_person",
+    "add_person",
     "retire_person",
+    "reinstate_person",
     "import_roster",
     "preview",
     "correct",
@@ -108,8 +110,9 @@ def test_the_first_way_in_then_sessions_csrf_and_the_limit_on_guesses(host, clie
         browser.headers["X-CSRF-Token"] = reply.json()["csrf_token"]
         assert browser.patch("/people/a", json={}).status_code == 200
         assert [entry["action"] for entry in browser.get("/audit").json()] == [
-            "changed a person",
+            "added a person",
             "signed in",
+            "chose a password",
         ]
         stolen = client_of(service, cookies=dict(browser.cookies))
         browser.delete("/session")

@@ -90,7 +90,17 @@ REQUESTS = {
         Ask(f"PATCH /people/{OUTSIDER}", NEW, status=409),
         Ask(f"PATCH /people/0{OUTSIDER.upper()}", NEW, status=409),
     ],
+    "add_person": [
+        Ask(
+            "POST /people",
+            {"person_id": "new", "department": "Secretariat", "sites": ["annex"]},
+            status=403,
+        ),
+        Ask("POST /people", NEW | {"person_id": SPARE}, status=409),
+        Ask("POST /people", NEW | {"person_id": OUTSIDER}, "is not free", status=409),
+    ],
     "retire_person": [Ask("POST /people/{who}/retirement")],
+    "reinstate_person": [Ask("DELETE /people/{who}/retirement")],
     "export_person": for_admins("GET /people/{who}/export"),
     "erase_person": for_admins("DELETE /people/{who}"),
     "add_photo": [
@@ -181,6 +191,8 @@ REQUESTS = {
     "invite": for_admins("POST /accounts/x/invitation"),
     "remove_account": for_admins("DELETE /accounts/admin"),
     "read_audit": for_admins("GET /audit"),
+    "search_audit": for_admins("GET /audit/entries"),
+    "export_audit": for_admins("GET /audit/export"),
 }
 
 
