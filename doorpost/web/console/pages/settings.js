@@ -65,7 +65,7 @@ const TABS = {
 };
 
 export async function settingsPage(signal, wanted) {
-  const tabs = Object.entries(TABS).filter(([, tab]) => hasRole(tab.role ?? "admin"));
+  const tabs = Object.entries(TABS).filter(([, each]) => hasRole(each.role ?? "admin"));
   if (!tabs.length) throw new Error("Only an operator or an admin may see the settings.");
   const [current, tab] = tabs.find(([key]) => key === wanted) ?? tabs[0];
   const links = tabs.map(([key, { title }]) =>
