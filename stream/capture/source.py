@@ -66,7 +66,7 @@ class Source:
         self._camera = camera
         self._timeouts = timeouts or Timeouts()
         self.damaged_packets = 0
-        self._cure_for_stop = cures.TURNED_DOWN  # until the first frame
+        self._decoded = 0
         self._last_frame_s = time.monotonic()
         hwaccel = None if nvdec_gpu is None else _nvdec(nvdec_gpu)
         failure = None
@@ -151,7 +151,7 @@ class Source:
             raise SourceError(reason, self._cure(cures.CODEC)) from None
         if av_frames:
             self._last_frame_s = time.monotonic()
-            self._cure_for_stop = cures.STOPPED
+            self._decoded += len(av_frames)
         return av_frames
 
     def is_restart_point(self, packet: Packet) -> bool:
@@ -176,6 +176,11 @@ class Source:
         """The failure to report when a camera that should go on has no more packets."""
         is_file = self._camera.address.kind == "file"
         return SourceError("the stream ended", cures.FILE_ENDED if is_file else self._cure_for_stop)
+
+    @property
+    def _cure_for_stop(self) -> str:
+        """A single picture comes from an address for snapshots."""
+        return {0: cures.TURNED_DOWN, 1: cures.NOT_A_STREAM}.get(self._decoded, cures.STOPPED)
 
     def _cure(self, for_camera: str) -> str:
         return cures.BAD_FILE if self._camera.address.kind == "file" else for_camera

@@ -5,6 +5,7 @@ import itertools
 import ssl
 from base64 import b64encode
 from contextlib import closing, contextmanager, suppress
+from typing import ClassVar
 from urllib.request import parse_http_list, parse_keqv_list
 
 import cv2
@@ -37,21 +38,29 @@ def basic(username, password):
     return type("Basic", (Mjpeg,), {"login": f"{username}:{password}".encode()})
 
 
+def is_right_digest(authorization, method, username, password, algorithms=("MD5",)):
+    """For the realm "a" and the nonce "n"."""
+    given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
+    algorithm = given.get("algorithm", "MD5")
+
+    def hashed(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    expected = hashed(hashed(username, "a", password), "n", hashed(method, given["uri"]))
+    return algorithm in algorithms and given["response"] == expected
+
+
 def digest(username, password, algorithms=("MD5",)):
-    def is_right(method, authorization):
-        given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
-        algorithm = given.get("algorithm", "MD5")
-
-        def hashed(*parts):
-            return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
-
-        expected = hashed(hashed(username, "a", password), "n", hashed(method, given["uri"]))
-        return algorithm in algorithms and given["response"] == expected
+    """The session's `refused` lists the wrong logins that it got."""
 
     class Digest(Session):
+        refused: ClassVar = []
+
         def answer(self, method, headers):
-            if "authorization" in headers and is_right(method, headers["authorization"]):
-                return super().answer(method, headers)
+            if given := headers.get("authorization"):
+                if is_right_digest(given, method, username, password, algorithms):
+                    return super().answer(method, headers)
+                self.refused.append(given)
             challenge = 'WWW-Authenticate: Digest realm="a", nonce="n", algorithm={}'
             self.reply(headers, "401 Unauthorized", "\r\n".join(map(challenge.format, algorithms)))
             return True

@@ -16,6 +16,8 @@ const CONNECTION_KEYS = ["url", "username", "password", "tls_verify", "tls_name"
 const NOT_TRIED = "The camera sends no picture at this address, so it cannot be saved yet.";
 
 const nameOf = (setting) => setting.name.slice(PREFIX.length);
+// A pasted address may hold the password, before its host or in its path.
+const originOf = (url) => url.replace(/\/\/.*@/, "//").match(/^\w+:\/\/[^/?#]*/)?.[0];
 const hint = (text) => h("small", null, text);
 
 function detailFields(value, { scenes, sites }, isNew, rules) {
@@ -75,10 +77,10 @@ function openPictureDialog(setting, choices, start, onSaved) {
   const picture = new CameraPicture(before, () => picture.follow(newTrial()));
   const rules = accessRules(before.access);
 
-  const address = h("span", { class: "quiet grow address" }, connection.url);
+  const address = h("span", { class: "quiet grow address" }, originOf(connection.url));
   const changeAddress = () =>
     openAddressDialog({ connection, found: start.found, saved }, (tried, trial) => {
-      [connection, address.textContent] = [tried, tried.url];
+      [connection, address.textContent] = [tried, originOf(tried.url)];
       picture.follow(trial);
     });
   const fields = box(
