@@ -50,7 +50,7 @@ class TypedHost:
             scheme, name, port = match.groups()
             with suppress(httpx2.InvalidURL, UnicodeError):
                 if httpx2.URL(f"http://{name}").host and 0 < int(port or 1) < 2**16:
-                    return cls(name, port and int(port), scheme)
+                    return cls(name, int(port) if port else None, scheme)
         raise ValueError("Give the camera's address, such as 192.168.1.64 or 192.168.1.64:8000.")
 
     @property

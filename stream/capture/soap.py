@@ -24,6 +24,14 @@ NAMESPACES = {
     "tt": "http://www.onvif.org/ver10/schema",
 }
 REFUSALS = ("NotAuthorized", "FailedAuthentication", "InvalidSecurity")
+UNREADABLE = (
+    httpx2.InvalidURL,
+    ElementTree.ParseError,
+    ValueError,
+    LookupError,
+    NotImplementedError,
+)
+"""What a strange path, encoding or kind of digest in a reply raises."""
 
 
 class BadReplyError(Exception):
@@ -68,7 +76,7 @@ class SoapClient:
             if reply.status_code in (401, 403):
                 raise NotAuthorisedError
             root = ElementTree.fromstring(reply.content)
-        except (httpx2.InvalidURL, ElementTree.ParseError, ValueError, LookupError):
+        except UNREADABLE:
             raise BadReplyError from None
         codes = " ".join(each.text or "" for each in root.iterfind(".//{*}Fault//{*}Value"))
         if any(refusal in codes for refusal in REFUSALS):

@@ -33,16 +33,17 @@ PROFILE = """<Profiles token="{0}&amp;"><t:Name>{1}</t:Name><t:VideoEncoderConfi
 class Exchange(BaseHTTPRequestHandler):
     def do_POST(self):
         device = self.server
-        request = ElementTree.fromstring(self.rfile.read(int(self.headers["Content-Length"])))  # noqa: S314
+        request = ElementTree.fromstring(self.rfile.read(int(self.headers["Content-Length"])))
         call = request.find("{*}Body/*")
         namespace, name = call.tag[1:].split("}")
         device.calls.append(name)
         if self.path != PATHS[namespace]:
-            return self.reply(404, "")
-        if name != "GetSystemDateAndTime" and not self.is_signed_in(request):
-            return self.refuse()
-        with suppress(OSError):
-            self.answer(namespace, name, call)
+            self.reply(404, "")
+        elif name != "GetSystemDateAndTime" and not self.is_signed_in(request):
+            self.refuse()
+        else:
+            with suppress(OSError):
+                self.answer(namespace, name, call)
 
     def is_signed_in(self, request):
         username, password = self.server.login
@@ -54,7 +55,7 @@ class Exchange(BaseHTTPRequestHandler):
         name, digest, nonce, created = (
             token.findtext(f"{{*}}{key}") for key in ("Username", "Password", "Nonce", "Created")
         )
-        expected = hashlib.sha1(b64decode(nonce) + (created + password).encode())  # noqa: S324
+        expected = hashlib.sha1(b64decode(nonce) + (created + password).encode())
         is_fresh = abs(datetime.fromisoformat(created) - self.server.now()) < timedelta(minutes=5)
         return is_fresh and (name, digest) == (username, b64encode(expected.digest()).decode())
 
@@ -73,7 +74,7 @@ class Exchange(BaseHTTPRequestHandler):
             content = f"<Capabilities><t:Media>{address}</t:Media></Capabilities>"
         elif name == "GetProfiles":
             content = "".join(PROFILE.format(n, escape(s)) for n, s in enumerate(device.streams))
-        elif url := [*device.streams.values()][int(call.findtext("{*}ProfileToken")[:-1])]:
+        elif url := name == "GetStreamUri" and device.url_of(call.findtext("{*}ProfileToken")):
             content = f"<MediaUri><t:Uri>{escape(url)}</t:Uri></MediaUri>"
         else:
             return self.reply(400, ENVELOPE.format(FAULT.format("InvalidArgVal")))
@@ -100,6 +101,9 @@ class OnvifDevice(ThreadingHTTPServer):
         self.address = f"127.0.0.1:{self.server_port}"
         self.media_origin = f"http://{self.address}"
         self.calls = []
+
+    def url_of(self, token):
+        return [*self.streams.values()][int(token.removesuffix("&"))]
 
     def now(self):
         return datetime.now(UTC) - timedelta(days=1000)

@@ -108,13 +108,13 @@ def test_from_a_host_and_a_login_to_a_watched_camera_with_a_zone(
         drag_with_finger(page, (0.7, 0.8), (0.8, 0.9))
         page.mouse.click(*point(page, 0.1, 0.5))
         page.keyboard.press("ArrowLeft")
-        page.get_by_label("People whom it sees are going").select_option("In")
+        look(page, "camera-picture")
+        page.get_by_label("Direction of the people it sees").select_option("In")
         page.get_by_text("Entrance and access rules").click()
         click(page, "Add an access rule")
         page.keyboard.type("staff, guards")
         page.get_by_label("From", exact=True).fill("08:00")
         page.get_by_label("Sun", exact=True).uncheck()
-        look(page, "camera-picture")
         confirm(page, "Save the camera")
 
         service.await_cameras()
@@ -133,7 +133,7 @@ def test_by_make_then_turned_then_changed_while_offline_then_removed(
 ):
     def edit():
         click(page, "Edit: side")
-        expect(page.get_by_role("heading", name="Change the camera side")).to_be_visible()
+        expect(page.get_by_role("heading", name="Edit the camera side")).to_be_visible()
 
     with host.running("serve") as service, cameras_page(browser, service) as page:
         admin = client_of(service, key("admin"))

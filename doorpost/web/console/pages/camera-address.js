@@ -10,6 +10,8 @@ const STREAM_URL = /^(rtsps?:\/\/|https?:\/\/[^/]+\/.|(?!https?:)\w+:\/\/)/i;
 const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 const CANCELLABLE = { cancellable: true };
 
+const addButton = (dialog, element) => dialog.querySelector(".row.end").prepend(element);
+
 function loginFields({ username, password }, hasStoredPassword) {
   const passwordField = inputField("Password", "password", {
     type: "password",
@@ -38,14 +40,14 @@ export function openFindDialog(onFound, typed = {}) {
     dialog.close();
     goOn(Object.fromEntries(new FormData(dialog.querySelector("form"))), refused);
   });
-  const byMakeRow = h("div", { class: "row", hidden: true }, byMake);
+  byMake.hidden = true;
   const address = inputField("Camera's address", "host", {
     ...VERBATIM,
     required: true,
     inputmode: "url",
     placeholder: "192.168.1.64",
     value: typed.host,
-    oninput: () => (byMakeRow.hidden = true),
+    oninput: () => (byMake.hidden = true),
   });
   const fields = [
     address,
@@ -57,17 +59,17 @@ export function openFindDialog(onFound, typed = {}) {
     ),
     loginFields(typed),
     h("small", null, "The login of the camera itself."),
-    byMakeRow,
   ];
   async function find(values, _, signal) {
     if (STREAM_URL.test(values.host.trim())) return goOn(values);
     const found = await send("POST", "camera-streams", values, undefined, signal);
     if (!found.fault?.is_about_login) return goOn(values, found);
     refused = { ...found, fault: null };
-    byMakeRow.hidden = false;
+    byMake.hidden = false;
     throw new Error(faultText(found.fault));
   }
   const dialog = openDialog("Add a camera", fields, "Find the camera", find, CANCELLABLE);
+  addButton(dialog, byMake);
 }
 
 // Offers the streams that the camera has listed, or else the makes, and fills in the address.
@@ -126,14 +128,6 @@ export function openAddressDialog({ connection, found, goBack, saved }, onPassed
     url,
     loginFields(connection, saved?.has_password),
     certificate,
-    goBack &&
-      box(
-        "row",
-        button("Back", () => {
-          dialog.close();
-          goBack();
-        }),
-      ),
   ];
   async function tryIt(values, _, signal) {
     const isChecked = !certificate.hidden && Boolean(values.tls_verify);
@@ -144,7 +138,7 @@ export function openAddressDialog({ connection, found, goBack, saved }, onPassed
       tls_verify: isChecked || undefined,
       tls_name: (isChecked && values.tls_name.trim()) || undefined,
     };
-    const trial = new Trial(saved?.name, { ...saved?.value, ...tried });
+    const trial = new Trial(tried, saved);
     await trial.firstSight(signal);
     onPassed(tried, trial);
   }
@@ -155,6 +149,11 @@ export function openAddressDialog({ connection, found, goBack, saved }, onPassed
     tryIt,
     CANCELLABLE,
   );
+  const back = () => {
+    dialog.close();
+    goBack();
+  };
+  if (goBack) addButton(dialog, button("Back", back));
   const showCertificate = () =>
     (certificate.hidden = !/^\s*(rtsps|https):/i.test(url.control.value));
   dialog.addEventListener("input", showCertificate);

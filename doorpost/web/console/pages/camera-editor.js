@@ -33,13 +33,10 @@ function detailFields(value, { scenes, sites }, isNew, rules) {
   return [
     isNew &&
       inputField("Name", "name", { required: true, maxlength: 64, placeholder: "Front door" }),
-    selectField("People whom it sees are going", "direction", DIRECTIONS, direction),
+    selectField("Direction of the people it sees", "direction", DIRECTIONS, direction),
     hint("Choose In or Out only if cameras cover both the way in and the way out."),
-    box(
-      "pairs",
-      selectField("Scene", "scene", sceneOptions, scene),
-      selectField("Site", "site", siteOptions, site),
-    ),
+    selectField("Scene", "scene", sceneOptions, scene),
+    selectField("Site", "site", siteOptions, site),
     hint("The scene sets how sure a name must be. Only people of the site are recognised."),
     h("label", { class: "checkbox" }, counts, "Counts for attendance"),
     h(
@@ -73,7 +70,7 @@ function openPictureDialog(setting, choices, start, onSaved) {
   const saved = setting && { ...setting, name: nameOf(setting) };
   const before = setting?.value ?? {};
   let { connection } = start;
-  const newTrial = () => new Trial(saved?.name, { ...before, ...connection });
+  const newTrial = () => new Trial(connection, saved);
   const picture = new CameraPicture(before, () => picture.follow(newTrial()));
   const rules = accessRules(before.access);
 
@@ -111,7 +108,7 @@ function openPictureDialog(setting, choices, start, onSaved) {
       onSaved?.(name);
     });
   }
-  const title = saved ? `Change the camera ${saved.name}` : "Set up the camera";
+  const title = saved ? `Edit the camera ${saved.name}` : "Set up the camera";
   const dialog = openDialog(title, fields, "Save the camera", save);
   if (!dialog.contains(fields)) return start.trial?.stop();
   dialog.classList.add("large");

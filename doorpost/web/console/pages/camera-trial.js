@@ -29,9 +29,10 @@ export class Trial {
   onChange = () => {};
   #controller = new AbortController();
 
-  // `name` is that of a saved camera, whose stored password may then be used.
-  constructor(name, value) {
-    this.#follow({ name, value });
+  // `saved` is the camera's name and value, unless it is new. Its stored password may be used.
+  constructor(connection, saved) {
+    const { site, aspect } = saved?.value ?? {};
+    this.#follow({ name: saved?.name, value: { ...connection, site, aspect } });
   }
 
   get hasPassed() {
