@@ -9,12 +9,14 @@ function figures(sight, [width, height]) {
   const ifMeasured = (text) => (sight.is_measured ? text : "Measuring…");
   const bound = sight.has_two_keyframes ? "" : " or more";
   const interval = `Every ${sight.keyframe_interval_s} s${bound}`;
-  return definitionList({
+  const list = definitionList({
     Codec: CODECS[sight.codec] ?? sight.codec.toUpperCase(),
     Size: `${width} × ${height}`,
     Rate: ifMeasured(`${Math.round(sight.fps)} frames a second`),
     Keyframes: ifMeasured(sight.keyframe_interval_s < 0.3 ? "Several a second" : interval),
   });
+  // They come after some seconds, so above the picture they would move it under the pointer.
+  return [sight.warnings.map((text) => notice(text, "warn")), list];
 }
 
 export class CameraPicture {
@@ -94,10 +96,7 @@ export class CameraPicture {
       ];
     }
     if (!sight) return notice("Connecting to the camera…", "plain");
-    return [
-      sight.warnings.map((text) => notice(text, "warn")),
-      !sight.jpeg && notice(NO_PREVIEW, "plain"),
-    ];
+    return !sight.jpeg && notice(NO_PREVIEW, "plain");
   }
 
   #paint() {
