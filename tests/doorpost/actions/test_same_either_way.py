@@ -252,6 +252,8 @@ WITHOUT_A_COMMAND = {
     "compare",
     "save_setting",
     "remove_setting",
+    "find_streams",
+    "try_camera",
 }
 
 

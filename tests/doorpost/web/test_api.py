@@ -225,7 +225,9 @@ def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
             f"{client_of(service).base_url}openapi.json",
         ]
         command += ["-H", f"Authorization: Bearer {key('admin')}", "--seed=1", "--max-examples=8"]
-        command += ["--phases=examples,coverage,fuzzing", "--exclude-path-regex=/(live|preview)$"]
+        # The camera routes would connect to the hosts that it makes up.
+        skipped = "/(live|preview|camera-streams|camera-trials)$"
+        command += ["--phases=examples,coverage,fuzzing", f"--exclude-path-regex={skipped}"]
         done = subprocess.run(
             command,
             cwd=tmp_path,

@@ -112,6 +112,8 @@ REQUESTS = {
         Ask("GET /cameras/default-door/preview", status={"department": 403, "site": 200}),
         Ask("GET /cameras/annex-door/preview", status={"department": 403, "site": 404}),
     ],
+    "find_streams": for_admins("POST /camera-streams", {"host": "/"}),
+    "try_camera": for_admins("POST /camera-trials", {"value": {}}),
     "list_events": [
         Ask("GET /events?limit=1000", shows=INSIDER),
         Ask("GET /events?type={type}&limit=1000"),
