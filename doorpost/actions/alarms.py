@@ -28,6 +28,14 @@ STORE_ERRORS = (DatabaseError, DoorpostError, RedisError)
 MAX_LAG_S = 60
 MIN_FREE_BYTES = 50_000_000
 REDIS_AWAY = "Redis cannot be used"
+AWAY = {
+    "redis": (
+        REDIS_AWAY,
+        "It holds the enrolled people. Until it is back, events wait, and the cameras' alarms "
+        "cannot be seen.",
+    ),
+    "database": ("The database cannot be used", "Until it is back, events wait."),
+}
 ASK_DOCTOR = "To find the cause, run `doorpost doctor` on that computer, and see Doorpost's log."
 
 FAILING_JOB = "doorpost:alarm:job"
@@ -114,14 +122,9 @@ def store_alarm(store: health.Store, error: Exception) -> Alarm:
     """For one of STORE_ERRORS."""
     if isinstance(error, DoorpostError):
         return Alarm.of_message(store, str(error), ASK_DOCTOR)
-    away = REDIS_AWAY if store == "redis" else "The database cannot be used"
-    unseen = " The cameras' alarms cannot be seen meanwhile." if store == "redis" else ""
-    return Alarm(
-        store,
-        f"{away}: {cause_of(error)}.",
-        f"Events wait until it can.{unseen} Check that it runs and has room on its disk; "
-        "`doorpost doctor` says more.",
-    )
+    problem, effect = AWAY[store]
+    cure = "Check that it runs, and that its disk has room. `doorpost doctor` says more."
+    return Alarm(store, f"{problem}: {cause_of(error)}.", f"{effect} {cure}")
 
 
 def full_disk(host: Installation) -> Alarm | None:

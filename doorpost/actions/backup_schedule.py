@@ -95,7 +95,8 @@ def alarm(host: Installation) -> Alarm | None:
         return None
 
     def shown(time_ms: int) -> str:
-        return f"{local_time(time_ms, schedule.zone):%Y-%m-%d at %H:%M}"
+        moment = local_time(time_ms, schedule.zone)
+        return f"{moment.day} {moment:%b %Y at %H:%M}"
 
     progress = read_progress(host)
     last = (

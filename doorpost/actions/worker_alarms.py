@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from common.alarm import Alarm
 from gallery.search.replica import ReplicaState
-from stream.worker.status import WorkerStatus
+from stream.worker.status import CONNECTING, WorkerStatus
 
 CAMERA = "camera"
 MAX_CLOCK_SKEW_S = 1
@@ -43,7 +43,7 @@ def _cameras_down(workers: Sequence[WorkerStatus]) -> Iterator[Alarm]:
     up = {camera.name for camera in watched if camera.up}
     down = {each.name: each for each in watched if each.name not in up}
     for name, camera in sorted(down.items()):
-        if camera.reason != "connecting":
+        if camera.reason != CONNECTING:
             cure = camera.cure or "Check its power, its cable and its address."
             yield Alarm(CAMERA, f"The camera {name} is down: {camera.reason}.", cure, "cameras")
 

@@ -136,9 +136,7 @@ class BackgroundJobs:
         self._host.update_gallery_marker()
         given_up = {name: each.given_up for name, each in self.sinks.deliveries.items()}
         if names := [name for name in given_up if given_up[name] > self._given_up.get(name, 0)]:
-            problem = (
-                f"The receiver {', '.join(names)} refused events, and has missed them."
-            )
+            problem = f"The receiver {', '.join(names)} refused events, and has missed them."
             self._host.redis.set(alarms.GIVEN_UP, problem, ex=DAY_S)
         self._given_up = given_up
         return CATCH_UP_S

@@ -1,6 +1,7 @@
 """Backups: a fresh one to download, and the daily ones."""
 
 import os
+import socket
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from functools import partial
@@ -42,7 +43,7 @@ class Backups(Reply):
     next: datetime | None
     last_made: datetime | None
     last_made_on: str | None
-    """The host that made it."""
+    """The host that made it, if that is not the one that answers."""
     failed: datetime | None
     """When the last attempt failed. Null after a success."""
     failure: str | None
@@ -64,7 +65,7 @@ def list_backups(caller: Admin) -> Backups:
         under_way=bool(progress.begun_ms or (next_ms and next_ms <= now_ms)),
         next=_moment(next_ms),
         last_made=_moment(progress.made_ms),
-        last_made_on=progress.made_on,
+        last_made_on=None if progress.made_on == socket.gethostname() else progress.made_on,
         failed=_moment(progress.failed_ms),
         failure=progress.failure,
     )

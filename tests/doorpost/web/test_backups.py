@@ -80,4 +80,8 @@ def test_only_daily_backups_can_be_listed_downloaded_and_deleted(site, admin):
     assert (admin.delete(path).status_code, admin.get(path).status_code) == (204, 404)
     assert admin.post("/backups").is_success
     assert admin.get("/backups").json()["under_way"]
-    assert sorted(logged(admin)) == ["asked for a backup", "deleted a backup", "downloaded a backup"]
+    assert sorted(logged(admin)) == [
+        "asked for a backup",
+        "deleted a backup",
+        "downloaded a backup",
+    ]

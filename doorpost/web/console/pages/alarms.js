@@ -21,7 +21,9 @@ async function loadAlarms() {
   } catch (error) {
     if (error.status !== 503) throw error;
     const [problem, ...rest] = error.message.split(/(?<=\.) /);
-    return [{ problem, cure: [...rest, WITHOUT_DATABASE].join(" ") }];
+    // Only the message about a damaged database has a cure, which is a command.
+    const cure = error.message.includes("`") ? rest.join(" ") : "Check that it runs.";
+    return [{ problem, cure: `${cure} ${WITHOUT_DATABASE}` }];
   }
 }
 

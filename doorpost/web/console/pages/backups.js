@@ -13,8 +13,8 @@ const MAX_KEEP = 365;
 const formatMoment = (time) => formatInSiteZone(time, { dateStyle: "medium", timeStyle: "short" });
 const formatSize = (bytes) =>
   bytes < 1e6
-    ? `${Math.ceil(bytes / 1e3)} kB`
-    : `${(bytes / 1e6).toLocaleString(undefined, { maximumFractionDigits: 1 })} MB`;
+    ? `${Math.ceil(bytes / 1e3)}\u00a0kB`
+    : `${(bytes / 1e6).toLocaleString(undefined, { maximumFractionDigits: 1 })}\u00a0MB`;
 const pathOf = (backup) => `backups/${encodeURIComponent(backup.name)}`;
 const withClock = (text) => [text, clockName(session.me.timezone)].filter(Boolean).join(", ");
 
@@ -62,16 +62,8 @@ function scheduleForm(setting, defaultKeep, onSaved) {
   return form([toggle, fields], "Save the schedule", save);
 }
 
-function lastResult({
-  daily_at,
-  under_way,
-  failed,
-  failure,
-  last_made,
-  last_made_on,
-  next,
-  stored,
-}) {
+function lastResult(backups) {
+  const { daily_at, under_way, failed, failure, last_made, last_made_on, next, stored } = backups;
   if (!daily_at) return null;
   if (under_way) return notice("A backup is being made.", "plain");
   if (failed)
@@ -84,9 +76,10 @@ function lastResult({
       "bad",
     );
   const isHere = stored.some((each) => each.made === last_made);
-  const where = isHere
-    ? ""
-    : ` The computer ${last_made_on} made it, and it is not in this folder.`;
+  const fate = last_made_on
+    ? `It is on the computer ${last_made_on}.`
+    : "It has been removed since.";
+  const where = isHere ? "" : ` ${fate}`;
   return notice(
     `The last backup was made on ${formatMoment(last_made)}.${where} ` +
       `The next is due on ${formatMoment(next)}.`,
