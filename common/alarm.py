@@ -12,7 +12,7 @@ class Alarm:
     problem: str
     cure: str
     page: str | None = None
-    """The console's page that shows more, or on which it can be cured."""
+    """The console's page that shows more or cures it, such as `cameras` or `settings/backups`."""
 
     @classmethod
     def of_message(cls, kind: str, message: str, usual_cure: str) -> Self:

@@ -36,6 +36,11 @@ AWAY = {
     ),
     "database": ("The database cannot be used", "Until it is back, events wait."),
 }
+SETTING_PAGES = {
+    "cameras": "cameras",
+    **{table: f"settings/{table}" for table in ("backups", "pay", "scenes", "sites")},
+    **dict.fromkeys(("shifts", "rotas", "leave_types"), "settings/shifts"),
+}
 ASK_DOCTOR = "To find the cause, run `doorpost doctor` on that computer, and see Doorpost's log."
 
 FAILING_JOB = "doorpost:alarm:job"
@@ -186,7 +191,7 @@ def _unusable_settings(host: Installation) -> Iterator[Alarm]:
             "settings",
             f"The {subject} cannot be used.",
             f"{fault} An admin can change or remove it.",
-            "cameras" if table == "cameras" else "settings",
+            SETTING_PAGES.get(table, "settings"),
         )
 
 

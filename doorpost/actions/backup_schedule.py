@@ -16,6 +16,7 @@ from common.times import HOUR_MS, MINUTE_MS, local_time, unix_ms
 from doorpost.installation import Installation
 
 KEY = "doorpost:alarm:backup"
+PAGE = "settings/backups"
 GRACE_MS = 2 * HOUR_MS
 RETRY_MS = 15 * MINUTE_MS
 
@@ -110,7 +111,7 @@ def alarm(host: Installation) -> Alarm | None:
             f"The daily backup failed on {shown(progress.failed_ms)}. {last}",
             f"{progress.failure} Doorpost tries again every {RETRY_MS // MINUTE_MS} minutes, or "
             "when an admin presses Back up now.",
-            "settings",
+            PAGE,
         )
     if due_ms := schedule.overdue_since_ms(progress, host.clock.now().likely_ms):
         return Alarm(
@@ -120,6 +121,6 @@ def alarm(host: Installation) -> Alarm | None:
             if progress.begun_ms
             else "Doorpost makes it as soon as it can. If this lasts, cure the other alarms, and "
             "check that `doorpost run` or `doorpost serve` runs.",
-            "settings",
+            PAGE,
         )
     return None

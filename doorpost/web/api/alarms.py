@@ -18,7 +18,7 @@ class AlarmOut(Reply):
     cure: str
     """A command in it stands between backticks."""
     page: str | None
-    """The console's page that shows more, or on which it can be cured."""
+    """The console's page that shows more or cures it, such as `cameras` or `settings/backups`."""
 
 
 class Alarms(Reply):

@@ -17,9 +17,6 @@ from tests.support.waiting import wait_until
 pytestmark = pytest.mark.long
 
 
-BACKUPS = "#/settings"
-
-
 @contextmanager
 def console(browser, service):
     """A page on which the first admin has signed in."""
@@ -51,7 +48,7 @@ def test_a_backup_is_scheduled_fails_is_an_alarm_and_is_cured_in_the_browser(hos
         expect(alarms_link(page)).to_have_text("Alarms")
         look(page, "alarms-none")
 
-        page.goto(f"{address_of(service)}/{BACKUPS}")
+        page.goto(f"{address_of(service)}/#/settings/backups")
         download_whole_backup(page, "Download a fresh backup")
         look(page, "backups-off")
         (in_the_way := host.data_dir / "backups").touch()

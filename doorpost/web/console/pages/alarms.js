@@ -34,7 +34,8 @@ export const withCode = (text) =>
   text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
 
 function alarmCard({ problem, cure, page }) {
-  const link = LINKS[page];
+  const [key, tab] = page?.split("/") ?? [];
+  const link = LINKS[key];
   return h(
     "section",
     { class: "card alarm" },
@@ -44,7 +45,7 @@ function alarmCard({ problem, cure, page }) {
       h("small", null, "A command is for whoever looks after the computer that runs Doorpost."),
     link &&
       hasRole(link.role ?? "viewer") &&
-      box("row", h("a", { class: "button", href: linkTo(page) }, link.label)),
+      box("row", h("a", { class: "button", href: linkTo(key, tab) }, link.label)),
   );
 }
 
