@@ -15,7 +15,7 @@ from bench.films import write_video
 from bench.hosts import Host, wait_for
 from bench.mediamtx import Player, free_port, mediamtx
 from bench.postgres import Postgres
-from doorpost.actions.alarms import all_alarms
+from doorpost.actions.alarms import all_alarms, host_alarms
 from doorpost.actions.enrolment import make_enroller
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.demo.footage import orl_photo, procession
@@ -171,7 +171,8 @@ class Fleet:
         self.blind_s.append((started_s, time.time()))
 
     def alarms(self) -> str:
-        return " ".join(all_alarms(self.inside, workers(self.redis)))
+        found = all_alarms(self.inside, workers(self.redis), host_alarms(self.inside))
+        return " ".join(map(str, found))
 
     def await_health(self) -> None:
         def healthy() -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from redis import RedisError
 
 from common.errors import DoorpostError, ServiceError, cause_of
+from doorpost.actions import stored_backups
 from doorpost.installation import SERVICE, Installation
 from doorpost.settings import NO_SINKS
 from doorpost.stores import damaged_files, erased_ids, joint_changes
@@ -163,5 +164,10 @@ def _out_of_reach(host: Installation) -> list[str]:
         left.append("The database keeps deleted rows in its files until it next cleans them.")
     if any(getattr(host.settings, name) for name in NO_SINKS):
         left.append("What was sent to webhooks or MQTT is with their receivers.")
+    if kept := stored_backups.stored(host):
+        left.append(
+            f"They stay in the daily backups from before ({len(kept)} here), until newer ones "
+            "replace these, or an admin deletes them on the Settings page."
+        )
     left.append("Backups, exports and trained packs stay as they are; `restore` erases them again.")
     return left

@@ -19,7 +19,8 @@ from sqlalchemy import Connection, Engine
 from records.database.backend import file_of, insert_new
 from records.database.tables import pending
 
-Kind = Literal["restore", "erase", "import", "swap", "scrub"]
+Kind = Literal["restore", "erase", "import", "swap", "scrub", "backup"]
+"""A backup has only the lock, and no steps."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ IDLE_S = 0.2
 FLUSH_S = 1.5
 """How long a worker that is stopping may take to publish what is left in its outbox."""
 
+ON_CPU = "The GPU cannot be used, so the slower processor does the work."
+
 
 class Worker:
     """Watches the cameras that are assigned to one process.
@@ -151,6 +153,7 @@ class Worker:
     def _alarms(self) -> dict[str, str]:
         faults = list(self._publisher.troubles.values())
         found = {"clock": self._publisher.latest.alarm, "outbox": faults[0] if faults else None}
+        found["worker"] = ON_CPU if self.pipeline.engine.fell_back else None
         return {kind: text for kind, text in found.items() if text}
 
     def _analyse_round(self) -> None:

@@ -1,9 +1,10 @@
 // Saves files from the API. A download that meets an expired session goes on after signing in.
-import { apiUrl, request } from "./api.js";
+import { ApiError, apiUrl, request } from "./api.js";
 import { button, h, whileBusy } from "./dom.js";
 
 export const MAX_EXPORT_IDS = 200;
 const KEEP_FILE_MS = 60_000;
+const BROKEN_OFF = "The download broke off, so nothing was saved. Try again.";
 let interrupted = null;
 
 function fileName(response) {
@@ -15,7 +16,8 @@ function fileName(response) {
 async function download(findUrl) {
   try {
     const response = await request(await findUrl());
-    const href = URL.createObjectURL(await response.blob());
+    const file = await response.blob().catch(() => Promise.reject(new ApiError(0, BROKEN_OFF)));
+    const href = URL.createObjectURL(file);
     h("a", { href, download: fileName(response) }).click();
     setTimeout(() => URL.revokeObjectURL(href), KEEP_FILE_MS);
   } catch (error) {

@@ -244,6 +244,8 @@ REFUSALS = {
     ),
 }
 WITHOUT_A_COMMAND = {
+    "ask_for_backup",
+    "delete_backup",
     "sign_in",
     "use_ticket",
     "sign_out",

@@ -28,6 +28,7 @@ FOR_VIEWERS = {
     "advise",
     "list_choices",
     "get_today",
+    "list_alarms",
     "list_cameras",
     "list_events",
     "follow_events",

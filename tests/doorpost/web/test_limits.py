@@ -107,6 +107,12 @@ REQUESTS = {
     "delete_photo": [Ask("DELETE /people/{who}/photos/{photo}")],
     "import_roster": for_admins("POST /roster", f"id,department\n{OUTSIDER},Sales".encode()),
     "advise": [Ask("GET /advice", shows=INSIDER)],
+    "list_alarms": [Ask("GET /alarms", shows="default-door")],
+    "list_backups": for_admins("GET /backups"),
+    "ask_for_backup": for_admins("POST /backups"),
+    "download_fresh_backup": for_admins("GET /backup"),
+    "download_stored_backup": for_admins("GET /backups/x"),
+    "delete_backup": for_admins("DELETE /backups/x"),
     "list_cameras": [Ask("GET /cameras", shows="default-door")],
     "preview": [
         Ask("GET /cameras/default-door/preview", status={"department": 403, "site": 200}),

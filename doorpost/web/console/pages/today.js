@@ -1,6 +1,6 @@
 // The Today page: who is in, missing, gone or late, and passages as they happen.
 import { get, getReport, poll, session } from "../api.js";
-import { badge, box, card, h, notice, pageHeader, setChildren, table } from "../dom.js";
+import { badge, box, card, h, pageHeader, setChildren, table } from "../dom.js";
 import {
   capitalise,
   clockName,
@@ -12,6 +12,7 @@ import {
 } from "../format.js";
 import { pagedList } from "../paged-list.js";
 import { currentRoute, linkTo } from "../route.js";
+import { alarmsNotice } from "./alarms.js";
 import { passagesCard } from "./passages.js";
 import { refusedTodayNotice } from "./refused.js";
 
@@ -44,20 +45,6 @@ function dayRow(day, group) {
     personLink(day, "attendance", { month: day.date.slice(0, 7) }),
     came && timeOnClock(came, day.timezone),
     remarks,
-  ];
-}
-
-function warningNotices(health) {
-  const down = health.cameras.filter((camera) => !camera.status?.up);
-  const texts = down.map(
-    ({ name, status }) =>
-      `The camera ${name} is down: ${status?.reason ?? "Doorpost is not reading it"}. `,
-  );
-  return [
-    texts.map((text) =>
-      notice([text, h("a", { href: linkTo("cameras") }, "See the cameras")], "bad"),
-    ),
-    health.alarms.map((text) => notice(text, "bad")),
   ];
 }
 
@@ -118,8 +105,8 @@ export async function todayPage(signal) {
   async function refresh() {
     const clock = clockName(session.me.timezone);
     setChildren(date, formatDate(siteToday(), { dateStyle: "full" }), clock && `, ${clock}`);
-    const [health, spoofs] = await Promise.all([get("cameras"), getReport("spoofs"), list.draw()]);
-    setChildren(alarms, warningNotices(health), refusedTodayNotice(spoofs));
+    const [health, spoofs] = await Promise.all([get("alarms"), getReport("spoofs"), list.draw()]);
+    setChildren(alarms, alarmsNotice(health.alarms), refusedTodayNotice(spoofs));
   }
   const [passages] = await Promise.all([
     passagesCard(signal),
