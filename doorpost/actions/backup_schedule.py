@@ -16,6 +16,7 @@ from common.times import HOUR_MS, MINUTE_MS, local_time, unix_ms
 from doorpost.installation import Installation
 
 KEY = "doorpost:alarm:backup"
+PAGE = "settings/backups"
 GRACE_MS = 2 * HOUR_MS
 RETRY_MS = 15 * MINUTE_MS
 
@@ -95,7 +96,8 @@ def alarm(host: Installation) -> Alarm | None:
         return None
 
     def shown(time_ms: int) -> str:
-        return f"{local_time(time_ms, schedule.zone):%Y-%m-%d at %H:%M}"
+        moment = local_time(time_ms, schedule.zone)
+        return f"{moment.day} {moment:%b %Y at %H:%M}"
 
     progress = read_progress(host)
     last = (
@@ -109,7 +111,7 @@ def alarm(host: Installation) -> Alarm | None:
             f"The daily backup failed on {shown(progress.failed_ms)}. {last}",
             f"{progress.failure} Doorpost tries again every {RETRY_MS // MINUTE_MS} minutes, or "
             "when an admin presses Back up now.",
-            "settings",
+            PAGE,
         )
     if due_ms := schedule.overdue_since_ms(progress, host.clock.now().likely_ms):
         return Alarm(
@@ -119,6 +121,6 @@ def alarm(host: Installation) -> Alarm | None:
             if progress.begun_ms
             else "Doorpost makes it as soon as it can. If this lasts, cure the other alarms, and "
             "check that `doorpost run` or `doorpost serve` runs.",
-            "settings",
+            PAGE,
         )
     return None
