@@ -1,5 +1,6 @@
 """What holds on every page: dialogs, other tabs, outages and the navigation."""
 
+import json
 import signal
 from contextlib import contextmanager
 
@@ -29,8 +30,14 @@ def open_route(page, route):
 
 def sign_in_elsewhere(page, name):
     """As another tab does, which replaces the cookie of all."""
-    login = {"name": name, "password": PASSWORD}
-    assert page.request.post(page.url.partition("#")[0] + "api/v1/session", data=login).ok
+    before = [cookie["value"] for cookie in page.context.cookies()]
+    post = """async (body) => {
+      const headers = { "Content-Type": "application/json" };
+      return (await fetch("api/v1/session", { method: "POST", headers, body })).ok;
+    }"""
+    assert page.evaluate(post, json.dumps({"name": name, "password": PASSWORD}))
+    [cookie] = page.context.cookies()
+    assert [cookie["value"]] != before
 
 
 def hide(page):
@@ -77,7 +84,11 @@ def test_a_dialog_submits_once_and_cancels_only_what_can_be_cancelled(visit):
 
 
 def test_a_tab_outlasts_a_new_session_but_never_acts_as_another_user(visit):
-    page = visit("people")
+    page = visit("accounts")
+    expect(page.get_by_role("heading", name="Access", level=1)).to_be_visible()
+    page.context.clear_cookies()  # behind a proxy, the fixture's has another path than the real one
+    sign_in_elsewhere(page, "admin")
+    page.reload()
     expect(page.get_by_text("admin · admin")).to_be_visible()
     hide(page)
     compare = "return api.send('POST', 'models/comparison', { pack: 'x' }).catch((e) => e.status)"
