@@ -91,7 +91,7 @@ def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
         look(page, "compare")
         click(page, "Swap to it")
         expect(page.get_by_role("heading", name="Live: wide")).to_be_visible()
-        click(page, "Roll back")
+        click(page, "Roll back to sface")
         click(page, "Roll back")
         expect(page.get_by_role("heading", name="Live: sface")).to_be_visible()
 
@@ -305,7 +305,7 @@ def test_an_erased_id_is_added_only_when_asked_for_and_a_lost_database_is_named(
         (host.data_dir / "records.sqlite").unlink()
         expect(page.get_by_text("doorpost restore")).to_be_visible()
         page.reload()
-        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        expect(page.get_by_role("heading", name="Waiting for Doorpost")).to_be_visible()
         expect(page.get_by_text("doorpost restore")).to_be_visible()
 
 
