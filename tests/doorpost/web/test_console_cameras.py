@@ -110,6 +110,7 @@ def test_a_walk_test_waits_for_a_worker_elsewhere_and_gives_each_verdict(
             expect(dialog.get_by_role("img")).to_have_count(0)
             stage.put_up(figure(2, (560, 200), head_px=36))
             expect(passer(page, "Too small").first).to_contain_text(Cure.ZOOM)
+            expect(named).to_contain_text(re.compile(CLOCK))
             look(page, "walk-test-without-picture")
             with client_of(service, admin_key).stream("GET", "/cameras/front/walk-test") as reply:
                 news = (json.loads(each[6:]) for each in reply.iter_lines() if each[:5] == "data:")

@@ -3,7 +3,7 @@
 import { subscribe } from "../api.js";
 import { box, notice, setChildren } from "../dom.js";
 import { openDialog } from "../forms.js";
-import { stateNotice } from "./camera-state.js";
+import { PICTURES_OFF, stateNotice } from "./camera-state.js";
 import { livePicture } from "./live-picture.js";
 
 // Opens a wide dialog around what `content` returns. Its signal aborts when the dialog closes.
@@ -26,6 +26,10 @@ export function openPreview({ name, site }) {
   });
   return (cameras) => {
     const camera = cameras.find((each) => each.name === name);
-    setChildren(state, camera ? stateNotice(camera) : notice("This camera was removed.", "warn"));
+    setChildren(
+      state,
+      camera ? stateNotice(camera) : notice("This camera was removed.", "warn"),
+      camera?.status?.preview === false && notice(PICTURES_OFF, "plain"),
+    );
   };
 }

@@ -2,7 +2,6 @@
 import { badge, h, notice } from "../dom.js";
 import { capitalise } from "../format.js";
 
-// A camera that is `coming` is on its way up, which is no fault.
 const STATES = {
   up: { label: "Up", tone: "good" },
   overloaded: {
@@ -17,13 +16,11 @@ const STATES = {
     label: "Connecting",
     tone: "plain",
     text: "Doorpost is waiting for this camera's first picture.",
-    coming: true,
   },
   starting: {
     label: "Starting",
     tone: "plain",
     text: "Doorpost is getting ready to watch this camera.",
-    coming: true,
   },
   unclaimed: {
     label: "Not watched yet",
@@ -42,7 +39,7 @@ const STATES = {
   faulty: { label: "Cannot be used", tone: "bad" },
 };
 
-export const isComing = (camera) => Boolean(STATES[camera.state].coming);
+export const PICTURES_OFF = "Live pictures are switched off at this site.";
 
 export const stateBadge = ({ state }) => badge(STATES[state].label, STATES[state].tone);
 
@@ -52,7 +49,7 @@ export const adviceNotice = (problem, cure, tone) =>
 // Nothing for a camera that is simply up.
 export function stateNotice({ state, status, fault }) {
   const { text, tone } = STATES[state];
-  if (state === "faulty") return notice(fault, tone);
+  if (state === "faulty") return adviceNotice("Edit this camera's settings", fault, tone);
   if (state === "down") return adviceNotice(capitalise(status.reason), status.cure, tone);
   return text && notice(text, tone);
 }

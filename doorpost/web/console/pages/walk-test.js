@@ -2,7 +2,7 @@
 import { subscribe } from "../api.js";
 import { badge, box, emptyState, h, notice, setChildren } from "../dom.js";
 import { displayName } from "../format.js";
-import { stateNotice } from "./camera-state.js";
+import { PICTURES_OFF, stateNotice } from "./camera-state.js";
 import { cameraTime, livePicture } from "./live-picture.js";
 
 const MAX_PASSERS = 20;
@@ -23,6 +23,7 @@ const VERDICTS = {
   too_brief: ["Seen too briefly", "warn"],
   motionless: ["Never moved, like a poster", "plain"],
 };
+const NO_CAMERA = "Doorpost does not have this camera. If it was just saved, wait a moment.";
 const NOBODY_YET =
   "Walk past the camera as people will. If nothing shows here, faces are too small or too dark " +
   "to be found: move the camera closer, or add light.";
@@ -55,9 +56,15 @@ function passerItem(passer, site) {
   );
 }
 
+const DECIDED = ["recognized", "spoof", "unknown"];
+
 // The service reports only recent faces, so the page keeps the verdicts of those that have left.
+// A face that was in view when its camera stopped is never reported as final.
 function merged(before, reported) {
-  const byId = new Map([...before.filter((each) => each.final), ...reported].map((p) => [p.id, p]));
+  const left = before
+    .filter((each) => each.final || DECIDED.includes(each.verdict))
+    .map((each) => ({ ...each, final: true }));
+  const byId = new Map([...left, ...reported].map((each) => [each.id, each]));
   return [...byId.values()].sort((a, b) => b.time_s - a.time_s).slice(0, MAX_PASSERS);
 }
 
@@ -93,18 +100,12 @@ export function walkTest(cameraName, signal, onNamed) {
   function onNews({ camera, has_picture: hasPicture, frame, passers: reported }) {
     expectNews();
     site = camera?.site ?? site;
-    const noPicture = Boolean(camera) && !hasPicture;
-    picture.element.hidden = noPicture;
+    const hasNoPicture = Boolean(camera) && !hasPicture;
+    picture.element.hidden = hasNoPicture;
     setChildren(
       state,
-      camera
-        ? stateNotice(camera)
-        : notice(
-            "Doorpost does not have this camera. If it was just saved, wait a moment.",
-            "warn",
-          ),
-      noPicture &&
-        notice("Live pictures are switched off at this site. The test works without.", "plain"),
+      camera ? stateNotice(camera) : notice(NO_CAMERA, "warn"),
+      hasNoPicture && notice(`${PICTURES_OFF} The test works without them.`, "plain"),
     );
     if (frame) picture.show(frame, site);
     if (reported || !camera?.status?.up) showPassers(reported ?? []);
