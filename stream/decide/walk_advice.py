@@ -14,8 +14,6 @@ class Verdict(StrEnum):
     RECOGNIZED = "recognized"
     SPOOF = "spoof"
     UNKNOWN = "unknown"
-    SAME_PASSAGE = "same_passage"
-    """It got no name of its own, but is the face of someone who was named a moment ago."""
     OUTSIDE_ZONE = "outside_zone"
     TOO_SMALL = Flaw.TOO_SMALL
     TURNED_AWAY = Flaw.TURNED_AWAY

@@ -15,7 +15,6 @@ from pydantic import BaseModel, RootModel
 from engine.faces.quality import Limits, Quality
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.frame import Frame
-from stream.decide.liveness import Liveness
 from stream.decide.outcomes import MIN_SIGHTINGS, Passage, TrackEnd, never_seen_well
 from stream.decide.voting import NEAR_THRESHOLD, TrackVotes
 from stream.decide.walk_advice import (
@@ -44,13 +43,13 @@ inverse square."""
 
 
 class Passer(BaseModel, frozen=True, use_attribute_docstrings=True):
-    """One face, from when it comes into view until it has left."""
+    """One passage, or one face that belongs to none."""
 
     id: str
     time_s: float
     """When it came into view, as Unix time."""
     final: bool
-    """It has left, and the verdict will not change."""
+    """It has left. A face that comes back within its passage is reported under the same id."""
     verdict: Verdict
     person_id: str | None
     width_px: int
@@ -111,6 +110,7 @@ class WalkTest:
         self._finder = analysis.finder.widened(round(SMALLEST_SHARE * self._limits.min_width_px))
         # The keys hold vectors, and must not outlive the decider's own use of them.
         self._faces: WeakKeyDictionary[TrackVotes, Notes] = WeakKeyDictionary()
+        self._passages: WeakKeyDictionary[Passage, Notes] = WeakKeyDictionary()
         self._own_tracks: dict[Track, Notes] = {}
         self._left: list[tuple[float, Passer]] = []
 
@@ -134,15 +134,14 @@ class WalkTest:
 
     def _passer(self, result: FrameResult, face: TrackVotes, end: TrackEnd | None) -> Passer | None:
         """None for a flicker of the detector, and for a face that another track carries on."""
-        notes = self._faces.pop(face, None) if end else self._faces[face]
         passage = end.passage if end else result.analysis.decider.passage_of(face)
+        if passage and face in self._faces:
+            self._share_notes(face, passage)
+        notes = self._faces.pop(face, None) if end else self._faces[face]
         verdict = _verdict(face, passage, end)
         if notes is None or verdict is None:
             return None
-        person_id = face.person_id
-        if passage and passage.is_spoof:
-            # A picture that is waved about has many tracks, and is reported once, like its event.
-            notes.id, person_id = passage.passage_id, passage.person_id
+        person_id = passage.person_id if passage else face.person_id
         circumstances = Circumstances(
             nobody_enrolled=result.nobody_enrolled,
             fits_two=any(each.passes and not face.vote_of(each) for each in face.observations),
@@ -152,6 +151,14 @@ class WalkTest:
             cut_short_by_zone=notes.frames_outside >= MIN_SIGHTINGS,
         )
         return self._report(notes, verdict, circumstances, person_id, final=end is not None)
+
+    def _share_notes(self, face: TrackVotes, passage: Passage) -> None:
+        """A passage may have many tracks, and is reported once, like its event."""
+        own = self._faces[face]
+        shared = self._passages.setdefault(passage, Notes(own.time_s, rough=own.rough))
+        if shared is not own:
+            shared.qualities += own.qualities
+            self._faces[face] = shared
 
     def _find_overlooked(self, theirs: FaceFinder, frame: Frame, seen: list[Track]) -> list[Passer]:
         """The faces that only our own search follows. `seen` has the analysis's tracks."""
@@ -211,12 +218,10 @@ class WalkTest:
 
 
 def _verdict(face: TrackVotes, passage: Passage | None, end: TrackEnd | None) -> Verdict | None:
-    if face.person_id:
-        return Verdict.SPOOF if face.liveness is Liveness.SPOOF else Verdict.RECOGNIZED
-    if passage and passage.is_spoof:
-        return Verdict.SPOOF
     if passage:
-        return Verdict.SAME_PASSAGE if passage.person_id else Verdict.UNKNOWN
+        return Verdict(passage.event_type)
+    if face.person_id:
+        return Verdict.SPOOF  # the reflection of someone who is there, which gives no event
     if not end and face.observations:
         return Verdict.UNDECIDED
     # Someone who stands too far off should learn so without having to leave first.

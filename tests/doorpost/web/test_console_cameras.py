@@ -108,7 +108,7 @@ def test_a_walk_test_waits_for_a_worker_elsewhere_and_gives_each_verdict(
             save(service, "preview", False)
             expect(dialog).to_contain_text("Live pictures are switched off")
             expect(dialog.get_by_role("img")).to_have_count(0)
-            stage.put_up(figure(2, (560, 200), head_px=36))
+            stage.put_up(figure(4, (560, 200), head_px=34))
             expect(passer(page, "Too small").first).to_contain_text(Cure.ZOOM)
             expect(named).to_contain_text(re.compile(CLOCK))
             look(page, "walk-test-without-picture")
@@ -183,7 +183,7 @@ def test_a_picture_has_whole_labels_and_is_marked_while_it_is_stopped(host, save
         is_sending.set()
         expect(live).to_be_visible()
         expect(mark).to_have_count(0)
-        expect(dialog.locator(".notice")).to_have_count(0)
+        expect(dialog.locator(".notice:visible")).to_have_count(0)
 
         service.process.send_signal(signal.SIGSTOP)
         try:

@@ -60,7 +60,6 @@ def test_no_change_to_the_picture_is_advised_where_none_would_help():
     assert advice("too_brief", DARK, cut_short_by_zone=True) is Cure.ZONE
     assert advice("unknown", DARK, nobody_enrolled=True) is Cure.ENROL
     assert advice("unknown", DARK, fits_two=True, came_close=True) is Cure.TWO_PEOPLE
-    assert advice("same_passage", DARK) is None
 
 
 def test_an_unknown_face_in_a_good_picture_points_to_the_photo():

@@ -89,7 +89,7 @@ def test_each_passer_gets_the_verdict_of_their_event(engine):
     walk = Walk(engine).show(passing(2, 31))
     assert walk.verdicts() == [("recognized", "ana", None), ("unknown", None, Cure.CHECK_PERSON)]
     assert walk.events == ["recognized", "unknown"]
-    ana = next(iter(walk.passers.values()))
+    [ana] = [each for each in walk.passers.values() if each.person_id]
     assert 80 < ana.width_px < 130
     assert 35 < ana.light_percent < 70
     assert ana.turn_deg < 25
@@ -102,7 +102,7 @@ def test_a_face_outside_the_zone_is_reported_and_gives_no_event(engine):
 
 
 def test_someone_who_stands_too_far_off_learns_so_while_there(engine):
-    [passer] = Walk(engine).show(standing(2, 3, (120, 200), head_px=36)).reported
+    [passer] = Walk(engine).show(standing(4, 3, (120, 200), head_px=32)).reported
     assert (passer.verdict, passer.final, passer.advice) == ("too_small", False, Cure.ZOOM)
     assert passer.width_px < 32
 
@@ -152,9 +152,12 @@ def door(engine, outside, liveness_models):
 
 
 @pytest.mark.long
-def test_at_a_real_door_those_who_are_named_need_no_change(door):
-    named = [(who, cure) for verdict, who, cure in door().verdicts() if verdict == "recognized"]
-    assert (len(named), len(dict(named)), set(dict(named).values())) == (12, 12, {None})
+def test_at_a_real_door_each_event_is_reported_once_and_names_need_no_change(door):
+    walk = door()
+    named = {who: cure for verdict, who, cure in walk.verdicts() if verdict == "recognized"}
+    assert list(named.values()) == [None] * 12
+    verdicts = Counter(verdict for verdict, _, _ in walk.verdicts())
+    assert Counter(walk.events) == {kind: verdicts[kind] for kind in ("recognized", "unknown")}
 
 
 @pytest.mark.long
@@ -178,4 +181,4 @@ def test_each_real_print_is_reported_once_and_never_as_recognised(engine, outsid
     walk = Walk(engine, photos, liveness_models).play(folder / "prints.mp4")
     verdicts = Counter(verdict for verdict, _, _ in walk.verdicts())
     assert verdicts["spoof"] == walk.events.count("spoof") > 5
-    assert verdicts["recognized"] + verdicts["same_passage"] == 0
+    assert verdicts["recognized"] == 0

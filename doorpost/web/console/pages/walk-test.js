@@ -13,7 +13,6 @@ const VERDICTS = {
   recognized: ["Recognised as", "good"],
   spoof: ["Looks like a photo of", "bad"],
   unknown: ["Not recognised", "warn"],
-  same_passage: ["Already recognised a moment ago", "plain"],
   outside_zone: ["Outside the zone", "plain"],
   too_small: ["Too small", "warn"],
   turned_away: ["Turned too far away", "warn"],
@@ -68,7 +67,7 @@ function merged(before, reported) {
   return [...byId.values()].sort((a, b) => b.time_s - a.time_s).slice(0, MAX_PASSERS);
 }
 
-// Runs until `signal` aborts. `onNamed` gets the name of each face that is recognised.
+// Runs until `signal` aborts. `onNamed` gets the name for each passage that is recognised.
 export function walkTest(cameraName, signal, onNamed) {
   const picture = livePicture();
   const state = h("div", { class: "stack", role: "status" });
