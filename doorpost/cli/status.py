@@ -87,7 +87,7 @@ def _print(state: dict[str, Any]) -> None:
             (
                 (
                     c["name"],
-                    "up" if c["up"] else "down",
+                    _state(c),
                     c["scene"],
                     _threshold(c),
                     f"+{c['threshold_rise']:.3f} on {c['pairs']} pairs",
@@ -124,6 +124,14 @@ def _site_threshold(site: dict[str, Any], is_learning: bool) -> str:
 
 def _alarm(alarm: dict[str, str]) -> str:
     return printable(f"ALARM: {alarm['problem']} {alarm['cure']}")
+
+
+def _state(camera: dict[str, Any]) -> str:
+    from stream.worker.status import CONNECTING
+
+    if camera["up"]:
+        return "up"
+    return CONNECTING if camera["reason"] == CONNECTING else "down"
 
 
 def _threshold(row: dict[str, Any]) -> str:

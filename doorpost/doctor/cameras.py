@@ -11,13 +11,11 @@ from stream.cameras import Camera
 from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
 from stream.capture.survey import Survey, open_once
+from stream.decide.walk_advice import GOOD_WIDTHS
 from stream.vision.motion import MotionDetector
 
 LOOK_EVERY_S = 0.5
 CELL_PX = 16
-GOOD_FACE = 1.25
-"""Faces should be this many times as wide as the scene's smallest. Narrower ones are often
-missed."""
 
 
 @dataclass
@@ -73,7 +71,7 @@ def _stream_findings(subject: str, survey: Survey) -> Iterator[Finding]:
 
 def _face_finding(subject: str, camera: Camera, faces: FacesSeen) -> Finding:
     if faces.widths_px:
-        typical_px, good_px = median(faces.widths_px), GOOD_FACE * camera.scene.min_face_px
+        typical_px, good_px = median(faces.widths_px), GOOD_WIDTHS * camera.scene.min_face_px
         largest_px = max(faces.widths_px)
         cure = f"They should reach {good_px:.0f}. Zoom in, move closer, or use the main stream."
         return Finding(

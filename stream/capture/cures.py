@@ -47,3 +47,6 @@ ONVIF_LOGIN = (
     "Correct its username and password. "
     "If they are right, the camera has separate logins for ONVIF: choose its make instead."
 )
+
+DOUBT_THE_ADDRESS = {UNREACHABLE, PORT_CLOSED, NO_ANSWER, NOT_A_STREAM, WRONG_PATH, TURNED_DOWN}
+"""For a camera that has sent video from its address, STOPPED takes their place."""

@@ -96,6 +96,7 @@ class Reader:
 
     def _run(self) -> None:
         backoff = Backoff(FIRST_RETRY_S, LAST_RETRY_S)
+        has_been_up = False
         while not self._stopping.is_set():
             started_s = time.monotonic()
             failure = self._read_until_failure()
@@ -103,7 +104,9 @@ class Reader:
                 return
             was_up = self.state and self.state.up
             self._slot.clear()
-            self._set_state(False, str(failure), failure.cure)
+            has_been_up |= bool(was_up)
+            is_stopped = has_been_up and failure.cure in cures.DOUBT_THE_ADDRESS
+            self._set_state(False, str(failure), cures.STOPPED if is_stopped else failure.cure)
             if was_up and self._camera.address.kind == "file":
                 return  # playing it again would record its passages again
             if was_up and time.monotonic() - started_s > STABLE_S:

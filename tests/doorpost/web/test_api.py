@@ -225,7 +225,8 @@ def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
             f"{client_of(service).base_url}openapi.json",
         ]
         command += ["-H", f"Authorization: Bearer {key('admin')}", "--seed=1", "--max-examples=8"]
-        command += ["--phases=examples,coverage,fuzzing", "--exclude-path-regex=/(live|preview)$"]
+        command += ["--phases=examples,coverage,fuzzing"]
+        command += ["--exclude-path-regex=/(live|preview|walk-test)$"]
         done = subprocess.run(
             command,
             cwd=tmp_path,
@@ -252,7 +253,8 @@ def test_a_stream_that_is_closed_frees_its_slot_and_its_camera(host, redis, key,
             preview = stack.enter_context(client.stream("GET", "/cameras/front/preview"))
             lines = preview.iter_lines()
             frame = next(line for line in lines if line.startswith("data: "))
-            assert (json.loads(frame[6:]).keys(), subscribers()) == ({"jpeg", "faces", "zone"}, 1)
+            assert json.loads(frame[6:]).keys() == {"jpeg", "faces", "zone", "time_s"}
+            assert subscribers() == 1
             for _ in range(MAX_STREAMS - 1):
                 stack.enter_context(client.stream("GET", "/events/live")).raise_for_status()
             assert not is_accepted()

@@ -78,7 +78,7 @@ def test_from_an_empty_site_to_a_recognised_person_and_their_erasure(
         expect(page.get_by_role("link", name=ANA)).to_have_count(2)
         go(page, "Cameras")
         assert redis.pubsub_channels() == []
-        click(page, "Watch live")
+        click(page, "Watch live: front")
         expect(page.get_by_role("img", name=f"In view: {ANA}")).to_be_visible()
         look(page, "preview")
         page.keyboard.press("Escape")

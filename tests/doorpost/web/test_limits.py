@@ -112,6 +112,7 @@ REQUESTS = {
         Ask("GET /cameras/default-door/preview", status={"department": 403, "site": 200}),
         Ask("GET /cameras/annex-door/preview", status={"department": 403, "site": 404}),
     ],
+    "walk_test": for_admins("GET /cameras/default-door/walk-test"),
     "list_events": [
         Ask("GET /events?limit=1000", shows=INSIDER),
         Ask("GET /events?type={type}&limit=1000"),
