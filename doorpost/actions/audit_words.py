@@ -10,6 +10,7 @@ from functools import cache
 from typing import Literal
 
 from doorpost.actions.person_words import LABELS
+from doorpost.site_settings import wording
 
 Topic = Literal["exports", "models", "settings", "access", "people", "attendance", "system"]
 TOPICS: dict[Topic, str] = {
@@ -48,13 +49,7 @@ ACTIONS = {
     "withdrew an agreement to collection": "Withdrew an agreement to keep pictures from the door",
     "reset a store": "Emptied stored data",
 }
-SETTINGS = {
-    "timezone": "Time zone",
-    "require_consent": "Consent",
-    "preview": "Live pictures",
-    "pay": "Pay rules",
-    "backups": "Backups",
-}
+
 REPORTS = {
     "counted": "Counted passages",
     "denials": "Denied entries",
@@ -96,9 +91,7 @@ def detail_words(action: str, detail: str) -> str:
 
 def setting_words(name: str) -> str:
     """Such as "Leave type sick", for `leave_types.sick`."""
-    table, _, own_name = name.partition(".")
-    kind = _capitalised(table.replace("_", " "))
-    return f"{kind.removesuffix('s')} {own_name}" if own_name else SETTINGS.get(table, kind)
+    return _capitalised(wording.title(name).removeprefix("the "))
 
 
 def _capitalised(text: str) -> str:
@@ -133,6 +126,7 @@ DETAILS: dict[str, Callable[[str], str]] = {
     "signed in": "From the address {}".format,
     "failed to sign in": "From the address {}".format,
     "opened a preview": "Camera {}".format,
+    "ran a walk test": "Camera {}".format,
     "changed a person": _each_of(LABELS),
     "made a change that had waited": _each_of(LABELS),
     "called off a change that was waiting": _each_of(LABELS),

@@ -230,7 +230,7 @@ def test_the_api_keeps_to_its_spec(host, key, client_of, tmp_path):
         ]
         command += ["-H", f"Authorization: Bearer {key('admin')}", "--seed=1", "--max-examples=8"]
         # The camera routes would connect to the hosts that it makes up.
-        skipped = "/(live|preview|camera-streams|camera-trials)$"
+        skipped = "/(live|preview|walk-test|camera-streams|camera-trials)$"
         command += ["--phases=examples,coverage,fuzzing", f"--exclude-path-regex={skipped}"]
         done = subprocess.run(
             command,
@@ -258,7 +258,8 @@ def test_a_stream_that_is_closed_frees_its_slot_and_its_camera(host, redis, key,
             preview = stack.enter_context(client.stream("GET", "/cameras/front/preview"))
             lines = preview.iter_lines()
             frame = next(line for line in lines if line.startswith("data: "))
-            assert (json.loads(frame[6:]).keys(), subscribers()) == ({"jpeg", "faces", "zone"}, 1)
+            assert json.loads(frame[6:]).keys() == {"jpeg", "faces", "zone", "time_s"}
+            assert subscribers() == 1
             for _ in range(MAX_STREAMS - 1):
                 stack.enter_context(client.stream("GET", "/events/live")).raise_for_status()
             assert not is_accepted()

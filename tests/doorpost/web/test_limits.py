@@ -130,6 +130,7 @@ REQUESTS = {
     ],
     "find_streams": for_admins("POST /camera-streams", {"host": "/"}),
     "try_camera": for_admins("POST /camera-trials", {"value": {}}),
+    "walk_test": for_admins("GET /cameras/default-door/walk-test"),
     "list_events": [
         Ask("GET /events?limit=1000", shows=INSIDER),
         Ask("GET /events?type={type}&limit=1000"),

@@ -2,7 +2,7 @@
 import { subscribe } from "../api.js";
 import { badge, box, emptyState, h, notice, setChildren } from "../dom.js";
 import { displayName } from "../format.js";
-import { stateNotice } from "./camera-state.js";
+import { PICTURES_OFF, stateNotice } from "./camera-state.js";
 import { cameraTime, livePicture } from "./live-picture.js";
 
 const MAX_PASSERS = 20;
@@ -13,7 +13,6 @@ const VERDICTS = {
   recognized: ["Recognised as", "good"],
   spoof: ["Looks like a photo of", "bad"],
   unknown: ["Not recognised", "warn"],
-  same_passage: ["Already recognised a moment ago", "plain"],
   outside_zone: ["Outside the zone", "plain"],
   too_small: ["Too small", "warn"],
   turned_away: ["Turned too far away", "warn"],
@@ -23,6 +22,7 @@ const VERDICTS = {
   too_brief: ["Seen too briefly", "warn"],
   motionless: ["Never moved, like a poster", "plain"],
 };
+const NO_CAMERA = "Doorpost does not have this camera. If it was just saved, wait a moment.";
 const NOBODY_YET =
   "Walk past the camera as people will. If nothing shows here, faces are too small or too dark " +
   "to be found: move the camera closer, or add light.";
@@ -55,13 +55,19 @@ function passerItem(passer, site) {
   );
 }
 
+const DECIDED = ["recognized", "spoof", "unknown"];
+
 // The service reports only recent faces, so the page keeps the verdicts of those that have left.
+// A face that was in view when its camera stopped is never reported as final.
 function merged(before, reported) {
-  const byId = new Map([...before.filter((each) => each.final), ...reported].map((p) => [p.id, p]));
+  const left = before
+    .filter((each) => each.final || DECIDED.includes(each.verdict))
+    .map((each) => ({ ...each, final: true }));
+  const byId = new Map([...left, ...reported].map((each) => [each.id, each]));
   return [...byId.values()].sort((a, b) => b.time_s - a.time_s).slice(0, MAX_PASSERS);
 }
 
-// Runs until `signal` aborts. `onNamed` gets the name of each face that is recognised.
+// Runs until `signal` aborts. `onNamed` gets the name for each passage that is recognised.
 export function walkTest(cameraName, signal, onNamed) {
   const picture = livePicture();
   const state = h("div", { class: "stack", role: "status" });
@@ -93,18 +99,12 @@ export function walkTest(cameraName, signal, onNamed) {
   function onNews({ camera, has_picture: hasPicture, frame, passers: reported }) {
     expectNews();
     site = camera?.site ?? site;
-    const noPicture = Boolean(camera) && !hasPicture;
-    picture.element.hidden = noPicture;
+    const hasNoPicture = Boolean(camera) && !hasPicture;
+    picture.element.hidden = hasNoPicture;
     setChildren(
       state,
-      camera
-        ? stateNotice(camera)
-        : notice(
-            "Doorpost does not have this camera. If it was just saved, wait a moment.",
-            "warn",
-          ),
-      noPicture &&
-        notice("Live pictures are switched off at this site. The test works without.", "plain"),
+      camera ? stateNotice(camera) : notice(NO_CAMERA, "warn"),
+      hasNoPicture && notice(`${PICTURES_OFF} The test works without them.`, "plain"),
     );
     if (frame) picture.show(frame, site);
     if (reported || !camera?.status?.up) showPassers(reported ?? []);
