@@ -36,7 +36,7 @@ def chromium():
 
 @contextmanager
 def checked_page(browser, address):
-    """A page on which no script may fail, and which may ask nothing of another address.
+    """A page on which, as on its other tabs, no script may fail or ask another address.
 
     Behind the proxy, a test still names the service's own address, and the browser gets nginx's.
     """
@@ -54,8 +54,8 @@ def checked_page(browser, address):
             _divert(context, address, public)
         page = context.new_page()
         page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        context.on("weberror", lambda failure: faults.append(failure.error))
+        context.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         yield page
         assert faults == []
 
@@ -97,8 +97,9 @@ def look(page, name, views=USUAL_VIEWS):
 
 def _save_screenshot(page, path):
     """In a tall window, since Chromium takes minutes over the whole of a list of thousands."""
-    size, height = page.viewport_size, page.evaluate("document.documentElement.scrollHeight")
-    page.set_viewport_size(size | {"height": min(height, MAX_SCREENSHOT_HEIGHT)})
+    size = page.viewport_size
+    height = page.locator("html, dialog[open]").last.evaluate("shown => shown.scrollHeight") + 40
+    page.set_viewport_size(size | {"height": min(max(height, HEIGHT), MAX_SCREENSHOT_HEIGHT)})
     page.screenshot(path=path)
     page.set_viewport_size(size)
 

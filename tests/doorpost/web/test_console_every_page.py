@@ -33,7 +33,7 @@ def hire_the_rest(site, redis):
     roster = "\n".join(["id,name,department,shift,valid_from", *rows])
     faces = dict(zip(ids[::10], crowd(len(ids[::10]), seed=1), strict=True))
     enrol(site.gallery, faces, Model.of(site.active_manifest()))
-    import_file(site, "test", roster.encode(), "", ImportOptions(since=date(2026, 4, 13)))
+    import_file(site, "test", roster.encode(), "", ImportOptions(since=date(2026, 1, 1)))
     for who in faces:
         site.gallery.update(who, lambda person: replace(person, face_changes_s=(1,)))
         for moment, way in (("13T09:20", "in"), ("13T18:00", "out"), ("14T21:55", "in")):

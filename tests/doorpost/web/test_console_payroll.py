@@ -39,6 +39,7 @@ def test_days_are_decided_singly_by_ticks_and_all_at_once(visit):
 
     click(page, "Accept all")
     expect(page.get_by_role("dialog")).to_contain_text("This adds 8:00 hours")
+    expect(page.get_by_role("dialog").locator("p").first).to_contain_text("passes over 2 days")
     look(page, "review-all")
     confirm(page, "Accept 1 day")
     expect(outcome).to_contain_text("Passed over 2 days. 1 day has no proposal")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import IS_BEHIND_PROXY, look
+from tests.support.browser import IS_BEHIND_PROXY, checked_page, look
 
 pytestmark = pytest.mark.long
 
@@ -25,3 +25,13 @@ def test_look_finds_a_nameless_button_and_faint_text_in_either_scheme(visit):
             look(page, "faulty")
         page.reload()
         expect(page.get_by_role("heading", name="Refused")).to_be_visible()
+
+
+def test_a_script_that_fails_in_a_second_tab_fails_the_test(factory, browser):
+    with (
+        pytest.raises(AssertionError, match="broken"),
+        checked_page(browser, factory.address) as page,
+    ):
+        tab = page.context.new_page()
+        with tab.expect_event("pageerror"):
+            tab.evaluate("setTimeout(() => { throw new Error('broken') })")

@@ -1,6 +1,6 @@
 // Accepts or keeps days of the review queue: one, the ticked ones, or all that the filters pass.
 import { get, send } from "../api.js";
-import { h } from "../dom.js";
+import { h, notice } from "../dom.js";
 import { countOf, formatDuration } from "../format.js";
 import { inputField, openDialog } from "../forms.js";
 import { currentRoute } from "../route.js";
@@ -80,13 +80,13 @@ export function confirmAccepting(batch, onDone) {
   const reasons = reasonsToPassOver(batch).join(" ");
   if (!batch.proposed) return openDialog("Nothing to accept", h("p", null, reasons), "Close");
   const content = [
+    left > 0 && notice(`Accepting passes over ${countOf(left, "day")}. ${reasons}`, "warn"),
     h(
       "p",
       null,
       `This adds ${formatDuration(batch.proposed_min)} hours, and approves any overtime ` +
         "or early start that is proposed. You can undo each in the person's month.",
     ),
-    left > 0 && h("p", { class: "quiet" }, `It passes over ${countOf(left, "day")}. ${reasons}`),
     reasonField(),
   ];
   openDialog(`Accept the proposals for ${days}?`, content, `Accept ${days}`, async ({ reason }) => {

@@ -45,6 +45,7 @@ function reviewRow(row, tick, decide) {
       "aria-label": `${label}: ${nameOf(row)}`,
       value: row.id,
     });
+  const evidence = capitalise(row.evidence);
   const when = [formatDate(row.date), row.department].filter(Boolean).join(" · ");
   return [
     box(
@@ -61,7 +62,7 @@ function reviewRow(row, tick, decide) {
     box(
       "lines",
       capitalise(row.proposal) ?? "Nothing is proposed",
-      h("small", null, capitalise(row.evidence)),
+      evidence !== CAUSES[row.review] && h("small", null, evidence),
     ),
     row.proposed_min ? estimate(formatDuration(row.proposed_min)) : null,
     box(
