@@ -57,7 +57,7 @@ def checked_page(browser, address):
         context.on("weberror", lambda failure: faults.append(failure.error))
         context.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         yield page
-        assert faults == []
+        assert not faults, faults
 
 
 def _divert(context, address, public):
@@ -79,7 +79,7 @@ def _divert(context, address, public):
 
 def look(page, name, views=USUAL_VIEWS):
     """Checks that all fits the screen, that no name has become markup, and that axe is content."""
-    assert page.locator("b").count() == 0
+    assert page.locator("b").count() == 0, name
     folder = os.environ.get("TEST_SCREENSHOTS_DIR")
     for width, scheme in ALL_VIEWS if folder else views:
         page.set_viewport_size({"width": width, "height": HEIGHT})
