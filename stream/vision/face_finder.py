@@ -68,8 +68,10 @@ class FaceFinder:
     def measure(self, frame: Frame, track: Track) -> Quality | None:
         """The quality of the track's face, however poor. None if the detector is unsure of it."""
         view = view_of(self._detector, frame, track.box_xyxy)
+        if view is None:
+            return None
         # `take_view` holds both widths against the limit.
-        return view and replace(view.quality, width_px=min(view.quality.width_px, track.width_px))
+        return replace(view.quality, width_px=min(view.quality.width_px, track.width_px))
 
     def widened(self, min_face_px: int) -> "FaceFinder":
         """A new finder that searches all of this camera's picture, for faces down to this width."""

@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import cv2
 import numpy as np
 from redis import Redis, RedisError
 
@@ -23,8 +22,6 @@ from stream.worker.walk_test import Passers, WalkTest
 
 CHANNEL = "doorpost:preview:{camera}"
 WALK_TEST_CHANNEL = "doorpost:walk-test:{camera}"
-WIDTH_PX = 800
-JPEG_QUALITY = 70
 INTERVAL_S = 0.2
 SUBSCRIBERS_POLL_S = 0.5
 
@@ -86,14 +83,10 @@ def _faces(result: FrameResult) -> list[dict[str, Any]]:
 
 
 def _message(result: FrameResult, faces: list[dict[str, Any]]) -> str:
-    width, height = result.frame.size_wh
-    scale = min(WIDTH_PX / width, 1)
-    size_wh = round(width * scale), max(round(height * scale), 1)
-    image = result.frame.crop_bgr((0, 0, width, height), size_wh, rough=True)
-    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+
     return json.dumps(
         {
-            "jpeg": base64.b64encode(jpeg.tobytes()).decode(),
+            "jpeg": base64.b64encode(result.frame.jpeg()).decode(),
             "faces": faces,
             "zone": result.analysis.camera.zone,
             "time_s": round(result.frame.captured_s, 3),

@@ -79,7 +79,7 @@ def test_from_a_host_and_a_login_to_a_watched_camera_with_a_zone(
         host.running("run") as service,
         cameras_page(browser, service) as page,
     ):
-        click(page, "Add camera")
+        click(page, "Add a camera")
         page.get_by_label("Camera's address").fill(device.address)
         page.get_by_label("Username").fill(USERNAME)
         page.get_by_label("Password").fill("typo")
@@ -137,7 +137,7 @@ def test_by_make_then_turned_then_changed_while_offline_then_removed(
 
     with host.running("serve") as service, cameras_page(browser, service) as page:
         admin = client_of(service, key("admin"))
-        click(page, "Add camera")
+        click(page, "Add a camera")
         page.get_by_label("Camera's address").fill(locked_camera.url.split("/")[2])
         for text in (USERNAME, PASSWORD):
             page.keyboard.press("Tab")
@@ -191,7 +191,7 @@ def test_a_full_address_is_tried_at_once_and_its_zone_turns_with_the_picture(
     host, browser, locked_camera, key, client_of
 ):
     with host.running("serve") as service, cameras_page(browser, service) as page:
-        click(page, "Add camera")
+        click(page, "Add a camera")
         page.get_by_label("Camera's address").fill(
             locked_camera.url.replace("//", f"//{USERNAME}:{PASSWORD}@")
         )

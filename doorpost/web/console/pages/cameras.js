@@ -163,7 +163,7 @@ export async function camerasPage(signal) {
     pageHeader(
       "Cameras",
       "Face counts start when Doorpost starts reading a camera. Live pictures are never stored.",
-      hasRole("admin") && button("Add camera", add, "primary"),
+      hasRole("admin") && button("Add a camera", add, "primary"),
     ),
     content,
   ];
