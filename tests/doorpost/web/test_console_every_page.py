@@ -43,18 +43,22 @@ def hire_the_rest(site, redis):
     site.recorder().catch_up()
 
 
+def routes_of(links):
+    return links.evaluate_all("all => all.map(link => link.hash.slice(2))")
+
+
 def look_at_every_page(page, label, *more_routes):
+    """Also at each page's tabs."""
     errors, loading = [], set()
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("console", lambda m: m.type == "error" and errors.append((m.text, m.location["url"])))
     page.on("request", lambda request: request.resource_type == "fetch" and loading.add(request))
     for event in ("requestfinished", "requestfailed"):
         page.on(event, lambda request: loading.discard(request))
 
-    links = page.locator("nav a")
-    expect(links.first).to_be_attached()
-    routes = [href[2:] for href in links.evaluate_all("all => all.map(link => link.hash)")]
+    expect(page.locator("nav a").first).to_be_attached()
+    routes = [*routes_of(page.locator("nav a")), *more_routes]
     assert {"today", "people", "accounts"} < set(routes)
-    for route in (*routes, *more_routes):
+    for route in routes:
         page.evaluate("route => history.replaceState(null, '', `#/${route}`)", route)
         page.reload()
         loading.clear()
@@ -62,13 +66,15 @@ def look_at_every_page(page, label, *more_routes):
         wait_until(lambda: page.locator("[aria-busy]").count() == 0 and not loading)
         look(page, f"{label}-{route.partition('?')[0].replace('/', '-')}", ALL_VIEWS)
         assert errors == [], route
+        if "/" not in route:
+            routes += routes_of(page.locator(".tabs a:not([aria-current])"))
 
 
 def test_every_page_of_an_empty_site(host, site, browser):
     session = session_of(site, ACCOUNTS[0])
     with host.running("serve") as service, checked_page(browser, address_of(service)) as page:
         open_as(page, address_of(service), session, "today")
-        look_at_every_page(page, "empty", "payroll/rules")
+        look_at_every_page(page, "empty", "payroll/rules", "setup")
 
 
 def test_every_page_of_a_site_of_five_thousand(host, site, redis, browser):

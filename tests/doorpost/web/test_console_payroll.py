@@ -118,7 +118,7 @@ def test_a_month_is_reviewed_closed_exported_adjusted_and_reopened(visit):
     page.get_by_role("link", name="Shifts and pay rules").click()
     for text in ("Beyond the shift's hours", "23:00-05:00", "2 × night, 2 × off"):  # noqa: RUF001
         expect(page.get_by_text(text)).to_be_visible()
-    expect(settings_link(page)).to_have_attribute("href", "#/settings")
+    expect(settings_link(page)).to_have_attribute("href", "#/settings/shifts")
     look(page, "rules")
 
 
@@ -151,7 +151,7 @@ def test_a_page_says_its_age_and_accepts_no_more_than_it_has_shown(visit):
 
     page.get_by_label("Department", exact=True).select_option("Relief")
     expect(row(page, "Jon")).to_contain_text("Their shift has no hours yet")
-    expect(settings_link(page)).to_have_attribute("href", "#/settings")
+    expect(settings_link(page)).to_have_attribute("href", "#/settings/shifts")
 
 
 @pytest.mark.long

@@ -6,5 +6,5 @@ import { linkTo } from "../route.js";
 // `task` completes "You can …", as in "add a shift".
 export const settingsHint = (task) =>
   mayActForEveryone()
-    ? [`You can ${task} in `, h("a", { href: linkTo("settings") }, "Settings"), "."]
+    ? [`You can ${task} in `, h("a", { href: linkTo("settings", "shifts") }, "Settings"), "."]
     : `An admin can ${task} in Settings.`;
