@@ -27,7 +27,7 @@ BASES = {
 USUAL_DAY = "that makes a usual day"
 WITHOUT_PROPOSAL = {
     "gap": "nothing shows when the missing passage was",
-    "unwatched": "nothing shows that they came",
+    "unwatched": "nothing shows a passage that the cameras missed",
     "outside_shift": "they were inside, but not during their shift",
     "unknown_shift": "the settings have no such shift, so all time inside is paid as regular",
     "future": "check the clock of the camera's host",

@@ -1,6 +1,6 @@
 // A list with a search box, filters and pages. It keeps their state in the URL, so that Back and a
 // copied link restore them.
-import { box, h, setChildren, whileBusy } from "./dom.js";
+import { box, button, h, notice, setChildren, whileBusy } from "./dom.js";
 import { currentRoute, setRouteParams } from "./route.js";
 
 const DEBOUNCE_MS = 200;
@@ -43,7 +43,13 @@ export function pagedList(limit, load, signal, searchLabel = "Search by name, id
   function change(parameters) {
     if (signal.aborted) return;
     setRouteParams({ offset: 0, ...parameters });
-    return whileBusy(results, draw);
+    const request = latestRequest + 1;
+    // The rows at hand are those of the filters before, and must not stay under the new ones.
+    return whileBusy(results, draw).catch((error) => {
+      if (request !== latestRequest) return;
+      const retry = button("Try again", () => change(parameters));
+      setChildren(results, notice(error.message, "bad"), box("row", retry));
+    });
   }
 
   const search = h("input", {
