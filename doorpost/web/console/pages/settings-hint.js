@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { linkTo } from "../route.js";
 
 // `task` completes "You can …", as in "add a shift".
-export const settingsHint = (task, tab = "shifts") =>
+export const settingsHint = (task) =>
   mayActForEveryone()
-    ? [`You can ${task} in `, h("a", { href: linkTo("settings", tab) }, "Settings"), "."]
+    ? [`You can ${task} in `, h("a", { href: linkTo("settings", "shifts") }, "Settings"), "."]
     : `An admin can ${task} in Settings.`;
