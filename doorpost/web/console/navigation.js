@@ -1,8 +1,8 @@
 // The sidebar, which on a phone is a bar at the top: the links to the pages, and who is signed in.
 import { hasRole, isLimited, send, session } from "./api.js";
 import { box, button, h } from "./dom.js";
-import { describeLimit } from "./pages/accounts.js";
-import { brand } from "./pages/sign-in.js";
+import { describeLimit } from "./pages/system/accounts.js";
+import { brand } from "./pages/system/sign-in.js";
 import { currentRoute, linkTo, redrawPage } from "./route.js";
 
 // A page's count is one element that outlasts the sidebar, so that it does not blink.

@@ -125,7 +125,7 @@ def test_the_walk_test_tells_its_caller_who_was_named_and_waits_for_its_camera(
     host, save, camera, stage
 ):
     start = """async () => {
-        const { walkTest } = await import("./console/pages/walk-test.js");
+        const { walkTest } = await import("./console/pages/cameras/walk-test.js");
         window.named = [];
         const element = walkTest("front", new AbortController().signal, (name) => named.push(name));
         document.querySelector("main").replaceChildren(element);

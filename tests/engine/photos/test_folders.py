@@ -73,7 +73,7 @@ def test_a_file_is_skipped_only_beside_a_photo_of_the_same_name(folder, photo, o
 
 
 def test_the_console_skips_the_same_companions():
-    script = (files("doorpost.web") / "console/pages/photos.js").read_text("utf-8")
+    script = (files("doorpost.web") / "console/pages/people/photos.js").read_text("utf-8")
     [endings] = re.findall(r"const COMPANION =\s+/\\\.\((.+)\)\$/i;", script)
     assert {f".{each}" for each in endings.split("|")} == set(file_names.COMPANION)
 
