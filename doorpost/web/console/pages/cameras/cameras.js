@@ -138,7 +138,7 @@ export async function camerasPage(signal) {
       hasRole("admin")
         ? [
             emptyState("No camera yet. You need its address and its login."),
-            box("row centred", button("Add the first camera", add, "primary")),
+            box("row centred", button("Add the first camera", add)),
           ]
         : emptyState("No camera yet. An admin can add one on this page."),
     );

@@ -94,6 +94,7 @@ function settingCard(listing, key, ownName, refresh) {
     null,
     box("row apart", heading, box("row", actions)),
     setting?.fault && notice(`${capitalise(called)} is not in use. ${setting.fault}`, "bad"),
+    setting?.source === "file" && hint("It can be changed only there, in doorpost.toml."),
     ownName === undefined && hint(kind.about),
     definitionList(kind.words(setting?.value, usual)),
   );

@@ -9,15 +9,13 @@ import { kindSection, singleCards } from "./setting-cards.js";
 
 const POLL_S = 5;
 const CHANGES_AT_ONCE = 50;
-const FILE_NOTE = "What the settings file defines can only be changed there, in doorpost.toml.";
 
 // A tab whose content follows the settings, also when someone else changes them.
 const following = (draw) => async (signal) => {
   const content = box("stack loose");
   const refresh = async () => {
     const listing = await loadSettings();
-    const hasFile = listing.settings.some((each) => each.source === "file");
-    setChildren(content, draw(listing, refresh), hasFile && h("small", null, FILE_NOTE));
+    setChildren(content, draw(listing, refresh));
   };
   await poll(refresh, POLL_S, signal);
   return content;

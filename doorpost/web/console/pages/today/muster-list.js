@@ -74,7 +74,7 @@ export function musterCards(rows, tick) {
 export function countTicks(cards) {
   for (const element of cards.querySelectorAll(".tick-count")) {
     const count = (selector) => element.closest("section").querySelectorAll(selector).length;
-    element.textContent = `${count(":checked")} of ${count("input")} ticked`;
+    element.textContent = `${count(":checked").toLocaleString()} of ${count("input").toLocaleString()} ticked`;
   }
 }
 

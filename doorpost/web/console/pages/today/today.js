@@ -22,7 +22,12 @@ const GROUPS = {
   in: { label: "In", tone: "good", emptyText: "Nobody has come in yet." },
   missing: { label: "Missing", tone: "bad", emptyText: "Nobody is missing." },
   gone: { label: "Gone", tone: "plain", emptyText: "Nobody has left." },
-  away: { label: "Not expected", tone: "plain", emptyText: "Everyone is expected." },
+  away: {
+    label: "Not expected",
+    tone: "plain",
+    remark: "Or without a photo",
+    emptyText: "Everyone is expected.",
+  },
   late: {
     label: "Late",
     tone: "warn subset",
