@@ -63,7 +63,7 @@ def test_bad_usage_exits_with_2_and_failed_work_with_1(doorpost, clip, tmp_path)
     assert "not a video" in doorpost("run", tmp_path / "notes.mp4", status=2).stderr
     shutil.copy(orl_photo(1, 1), tmp_path / "IMG_0001.pgm")
     assert "--person" in doorpost("enroll", tmp_path / "IMG_0001.pgm", status=2).stderr
-    assert "no camera" in doorpost("run", status=2).stderr
+    assert "No camera is at" in doorpost("worker", "--site", "x", status=2).stderr
     assert "not a time" in doorpost("events", "--since", "03/02/2026", status=2).stderr
 
 

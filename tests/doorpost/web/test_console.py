@@ -38,7 +38,10 @@ def console(service):
         page.keyboard.type("correct horse")
         page.keyboard.press("Tab")
         page.keyboard.type("correct horse\n")
-        expect(page.get_by_role("heading", name="Today")).to_be_visible()
+        expect(
+            page.get_by_role("heading", name=re.compile("^(Today|First steps)$"))
+        ).to_be_visible()
+        go(page, "Today")
         yield page
 
 

@@ -70,13 +70,30 @@ export const weekdayField = (label) =>
     WEEK.map((day) => [day, capitalise(day)]),
   );
 
-export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+// Browsers still list these zones by their cities' old names.
+const RENAMED = {
+  "Africa/Asmera": "Africa/Asmara",
+  "America/Godthab": "America/Nuuk",
+  "Asia/Calcutta": "Asia/Kolkata",
+  "Asia/Katmandu": "Asia/Kathmandu",
+  "Asia/Rangoon": "Asia/Yangon",
+  "Asia/Saigon": "Asia/Ho_Chi_Minh",
+  "Atlantic/Faeroe": "Atlantic/Faroe",
+  "Europe/Kiev": "Europe/Kyiv",
+};
+const currentName = (zone) => RENAMED[zone] ?? zone;
+const ZONES = [...Intl.supportedValuesOf("timeZone").map(currentName), "UTC"];
+
+export const browserZone = () => currentName(Intl.DateTimeFormat().resolvedOptions().timeZone);
 
 export function zoneField(label, help) {
-  const field = (...more) => {
-    const zones = new Set([...Intl.supportedValuesOf("timeZone"), "UTC", ...more.filter(Boolean)]);
-    const options = [...zones].sort().map((zone) => [zone, zone.replaceAll("_", " ")]);
-    return choiceField(label, options, help);
+  const field = (chosen = "UTC") => {
+    const zones = [...new Set([...ZONES, chosen])].sort();
+    return choiceField(
+      label,
+      zones.map((zone) => [zone, zone.replaceAll("_", " ")]),
+      help,
+    );
   };
   return { show: (key, value, usual) => field(value).show(key, value, usual), read: field().read };
 }

@@ -26,10 +26,11 @@ async function loadProgress() {
   };
 }
 
-// The page that opens if the address names none.
+// The page that opens if the address names none. A site with badges alone needs no camera.
 export async function firstPage() {
-  const listed = hasRole("admin") && (await get("cameras").catch(() => null));
-  return linkTo(listed?.cameras?.length === 0 ? "setup" : "today");
+  const isEmpty = async () =>
+    !(await get("cameras")).cameras.length && !(await get("people", { limit: 1 })).total;
+  return linkTo(hasRole("admin") && (await isEmpty().catch(() => false)) ? "setup" : "today");
 }
 
 function zoneForm() {
