@@ -96,9 +96,9 @@ def count_rejects(connection: Connection) -> int:
 
 
 def has_records(connection: Connection) -> bool:
-    """Whether a restore would replace any event, correction or roster."""
-    kept = (events, tables.corrections, tables.terms)
-    return any(connection.scalar(sql.select(table.c.id).limit(1)) for table in kept)
+    """Whether a restore would replace any event, correction, roster or setting."""
+    kept = (events, tables.corrections, tables.terms, tables.settings)
+    return any(connection.execute(table.select().limit(1)).first() for table in kept)
 
 
 def _count(connection: Connection, table: sql.Table) -> int:

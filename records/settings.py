@@ -54,6 +54,8 @@ class StoredSetting:
     made_ms: int
     description: str = ""
     """What this version changed, as a sentence."""
+    first_day: date | None = None
+    """For a rule that decides pay, the day from which it holds as it is now."""
 
 
 class SiteSettings(BaseModel, frozen=True, extra="forbid"):

@@ -9,6 +9,8 @@ from typing import Literal, Self
 from urllib.parse import quote, unquote, urlsplit
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
+PASSWORD_KEYS = "pw|pwd|psw|pass|passwd|password|passcode|loginpas|pin"
+"""Under these, some makes take the password in the URL's path."""
 MAX_LOGIN_BYTES = {"rtsp": 127, "http": 1023}
 """The longest encoded `user:password`. FFmpeg cuts off the rest, and so sends a wrong password."""
 
@@ -41,7 +43,7 @@ class Address:
     @property
     def credentials(self) -> str | None:
         """What the device could refuse: the login, or a password in the path."""
-        in_path = re.search(r"(?:pwd|pass(?:word)?)=([^&]*)", self.target, re.IGNORECASE)
+        in_path = re.search(rf"(?:{PASSWORD_KEYS})=([^&]*)", self.target, re.IGNORECASE)
         return self.login or (in_path[1] if in_path and not self.is_local else None)
 
     @property

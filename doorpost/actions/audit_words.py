@@ -65,7 +65,7 @@ CORRECTIONS = {
     "excuse": "Excused a day",
     "approve": "Confirmed a long stay",
 }
-VERDICTS = {"accept,": "Days whose proposal was accepted:", "keep,": "Days kept as they are:"}
+
 STORES = {"redis": "People and photos", "database": "Attendance and accounts"}
 INTERRUPTED = {
     "restore": "Restoring a backup",
@@ -113,11 +113,6 @@ def _report(detail: str) -> str:
     return REPORTS.get(kind, _capitalised(kind)) + comma + rest
 
 
-def _verdict(detail: str) -> str:
-    first, space, rest = detail.partition(" ")
-    return VERDICTS.get(first, first) + space + rest
-
-
 def _rule(detail: str) -> str:
     return re.sub(r"^\[(.+)]", lambda found: setting_words(found[1]), detail)
 
@@ -135,6 +130,5 @@ DETAILS: dict[str, Callable[[str], str]] = {
     "reset a store": _each_of(STORES),
     "dealt with what was cut short": _each_of(INTERRUPTED),
     "exported a report": _report,
-    "reviewed days": _verdict,
     "read a changed rule": _rule,
 }

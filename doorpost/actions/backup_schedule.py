@@ -35,6 +35,8 @@ class Progress(BaseModel, frozen=True):
     failed_ms: int | None = None
     failure: str | None = None
     """Why the last attempt failed. A success clears it."""
+    undeleted: str | None = None
+    """An old one that the last success could not delete."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,14 @@ def alarm(host: Installation) -> Alarm | None:
             if progress.begun_ms
             else "Doorpost makes it as soon as it can. If this lasts, cure the other alarms, and "
             "check that `doorpost run` or `doorpost serve` runs.",
+            PAGE,
+        )
+    if progress.undeleted:
+        return Alarm(
+            "backup",
+            f"The old backup {progress.undeleted} cannot be deleted. {last}",
+            "Delete it by hand, and check that Doorpost may write to that folder. This alarm ends "
+            "with the next backup.",
             PAGE,
         )
     return None

@@ -1,5 +1,6 @@
 """Checks a camera that comes from the web, and adds the secrets that were not typed again."""
 
+import json
 import re
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic import SecretStr
 from common.errors import UsageError
 from doorpost.installation import Installation
 from doorpost.site_settings import kinds, merging, wording
-from doorpost.site_settings.camera_secrets import MASK, parted, without_login
+from doorpost.site_settings.camera_secrets import MASK, shown, without_login
 from stream.address import PORTS, Address
 from stream.cameras import CameraSettings
 
@@ -17,6 +18,32 @@ FILE_KEYS = ("password_file", "ca_file")
 
 def camera_table(host: Installation, name: str, value: Any) -> CameraSettings:
     """A password that is left out is the stored one, as long as it goes to the same device."""
+    typed = _as_typed(name, value)
+    try:
+        table = _with_stored_secrets(host, name, typed)
+        table.resolve(name, host.settings.scene(table.scene))
+    except ValueError as error:
+        raise UsageError(wording.sentence(str(error))) from None
+    return table
+
+
+def shown_and_secret(
+    host: Installation, name: str, value: Any
+) -> tuple[CameraSettings, dict[str, str]]:
+    """The table to show, and the secrets to seal.
+
+    What is shown depends only on what was typed. It could otherwise give a stored secret away.
+    """
+    table, typed = camera_table(host, name, value), _as_typed(name, value)
+    url = table.url.get_secret_value()
+    secrets = {
+        "password": table.password.get_secret_value() if table.password else "",
+        "url": url if url != shown(typed)["url"] else "",
+    }
+    return typed, {key: secret for key, secret in secrets.items() if secret}
+
+
+def _as_typed(name: str, value: Any) -> CameraSettings:
     kinds.check_name(f"cameras.{name}")
     table: CameraSettings = kinds.parse(f"cameras.{name}", value)
     if keys := table.model_fields_set & set(FILE_KEYS):
@@ -25,15 +52,9 @@ def camera_table(host: Installation, name: str, value: Any) -> CameraSettings:
     if not re.fullmatch(rf"(?:{'|'.join(PORTS)})://[^\x00-\x1f\x7f]+", url, re.IGNORECASE):
         raise UsageError("The address must begin with rtsp://, rtsps://, http:// or https://.")
     try:
-        table = _with_stored_secrets(host, name, _with_login_apart(table, url))
-        table.resolve(name, host.settings.scene(table.scene))
+        url, username, password = without_login(url)
     except ValueError as error:
         raise UsageError(wording.sentence(str(error))) from None
-    return table
-
-
-def _with_login_apart(table: CameraSettings, typed_url: str) -> CameraSettings:
-    url, username, password = without_login(typed_url)
     update: dict[str, Any] = {"url": SecretStr(url)}
     update["username"] = (table.username or "").strip() or username or None
     if password and not table.password:
@@ -49,7 +70,8 @@ def _with_stored_secrets(host: Installation, name: str, table: CameraSettings) -
 
     url = table.url.get_secret_value()
     if MASK in url:
-        if not (before and secrets and url == parted(before)[0]["url"]):
+        keys = json.loads(stored.content or "{}") if stored else {}
+        if not (before and secrets and url == keys.get("url")):
             raise UsageError(f"{MASK} stands for a secret. Type the whole address again.")
         if not _is_as_safe(before, table):
             raise UsageError("The certificate check has changed. Type the whole address again.")

@@ -7,17 +7,17 @@ from datetime import date
 from typing import Any, Literal
 
 from common.errors import NotFoundError, ServiceError, UsageError
-from common.times import now_ms, today_in
+from common.times import now_ms
 from doorpost.actions import setting_checks
-from doorpost.actions.camera_settings import camera_table
+from doorpost.actions.camera_settings import shown_and_secret
 from doorpost.actions.rules import current_rules
+from doorpost.actions.setting_dates import date_change
 from doorpost.actions.visibility import require_unlimited
 from doorpost.installation import Installation
 from doorpost.settings import Settings
 from doorpost.site_settings import camera_secrets, kinds, merging, wording
 from doorpost.stores import shared_settings
 from records import stored_settings
-from records.database.backend import Transaction
 from records.roster import dated_rules
 from records.settings import StoredSetting
 
@@ -34,6 +34,8 @@ class Setting:
     fault: str | None = None
     """Why it cannot be used."""
     has_password: bool = False
+    since: date | None = None
+    """The day from which a rule of the console holds as it is, unless it holds for all days."""
 
 
 @dataclass(frozen=True)
@@ -123,13 +125,16 @@ def _change(
         others = [each for each in before.console.stored if each.name != name]
         after = merging.merged(before, [new, *others], host.key_ring)
         setting_checks.check_change(host, name, before, after)
-        remarks = _secrets_changed(name, before, after)
-        if old and old.content == new.content and not (remarks or since):
+        remarks = _secrets_changed(host, old, new)
+        if old and old.content == new.content and not remarks and since in (None, old.first_day):
             return before, old
         with host.database.connect() as connection:
-            remarks += _date_rule(connection, after, name, since)
+            first_day = date_change(connection, before, after, old, new, since)
+            if first_day not in (None, date.min) and _is_dated_anew(before, after, name, since):
+                remarks.append(f"applies from {first_day}")
             description = wording.change(name, _value_of(old), _value_of(new), *remarks)
-            if not stored_settings.add(connection, replace(new, description=description)):
+            new = replace(new, description=description, first_day=first_day)
+            if not stored_settings.add(connection, new):
                 continue  # which rolls back
             verb = "removed" if value is None else "changed" if old else "added"
             host.audit(actor, f"{verb} a setting", name, description, connection)
@@ -165,41 +170,31 @@ def _require_version(
 def _filled(host: Installation, setting: StoredSetting, value: Any) -> StoredSetting:
     kind, own_name = kinds.split(setting.name)
     if kind == "cameras":
-        table = camera_table(host, own_name, value)
-        if secrets := camera_secrets.parted(table)[1]:
+        table, secrets = shown_and_secret(host, own_name, value)
+        if secrets:
             setting = replace(setting, sealed=host.key_ring.seal(json.dumps(secrets)))
     else:
         table = kinds.parse(setting.name, value)
     if any(getattr(each, "since", None) for each in (table, getattr(table, "pay", None))):
-        raise UsageError("Give since beside the value. It belongs to one change, and is not kept.")
+        raise UsageError("Give since beside the value. It dates one change.")
     content = json.dumps(kinds.value_of(setting.name, table), ensure_ascii=False)
     if re.search(r"(?<!\\)(?:\\\\)*\\[ubfnrt]", content):
         raise UsageError("A setting cannot hold a line break or another control character.")
     return replace(setting, content=content)
 
 
-def _date_rule(
-    connection: Transaction, settings: Settings, name: str, since: date | None
+def _is_dated_anew(before: Settings, after: Settings, name: str, since: date | None) -> bool:
+    rule = dated_rules.name_of(name) or ""
+    return bool(since) or before.dated_tables().get(rule) != after.dated_tables().get(rule)
+
+
+def _secrets_changed(
+    host: Installation, old: StoredSetting | None, new: StoredSetting
 ) -> list[str]:
-    """Stores the first day of a rule that decides pay. Returns a remark on it."""
-    kind, _ = kinds.split(name)
-    if kind not in dated_rules.KINDS:
-        if since:
-            raise UsageError("Only a shift, a rota, a site and the pay rules have a first day.")
+    if not (old and new.content):
         return []
-    rule = name if kind == "sites" else name.casefold()
-    today = today_in(settings.site(None).timezone)
-    table = settings.dated_tables().get(rule)
-    first_day = dated_rules.record_change(connection, rule, table, since, today)
-    return [f"applies from {first_day}"] if first_day and first_day != date.min else []
-
-
-def _secrets_changed(name: str, before: Settings, after: Settings) -> list[str]:
-    kind, own_name = kinds.split(name)
-    if kind != "cameras" or own_name not in before.cameras.keys() & after.cameras.keys():
-        return []
-    old, new = (camera_secrets.parted(each.cameras[own_name])[1] for each in (before, after))
-    return [] if old == new else ["another password" if new else "no password any more"]
+    before, after = (merging.secrets_of(each, host.key_ring) for each in (old, new))
+    return [] if before == after else ["another password" if after else "no password any more"]
 
 
 def _from_file(name: str, table: Any) -> Setting:
@@ -214,13 +209,13 @@ def _from_console(settings: Settings, stored: StoredSetting) -> Setting:
     table = settings.cameras.get(stored.name.partition(".")[2])
     fault = settings.console.faults.get(stored.name)
     has_password = _has_password(stored.name, table)
-    return Setting(stored.name, _value_of(stored), stored.version, "console", fault, has_password)
+    since = None if stored.first_day == date.min else stored.first_day
+    value = _value_of(stored)
+    return Setting(stored.name, value, stored.version, "console", fault, has_password, since)
 
 
 def _has_password(name: str, table: Any) -> bool:
-    if not (name.startswith("cameras.") and table):
-        return False
-    return bool(table.password_file) or "password" in camera_secrets.parted(table)[1]
+    return bool(name.startswith("cameras.") and table and camera_secrets.has_password(table))
 
 
 def _value_of(stored: StoredSetting | None) -> Any:

@@ -100,14 +100,13 @@ def _attempt(host: Installation) -> None:
                 draft.unlink()
             backups.back_up(host, SERVICE, path)
         note(host, made_ms=now_ms, made_on=socket.gethostname())
-        with backups.explaining_failure("An old one cannot be deleted", host.backup_dir):
-            _prune(host, path)
+        undeleted = _prune(host, path)
     except DoorpostError as error:
         _note_failure(host, str(error))
     except (DatabaseError, RedisError):
         _note_failure(host, "Redis or the database failed meanwhile.")
     else:
-        note(host, begun_ms=None, failed_ms=None, failure=None)
+        note(host, begun_ms=None, failed_ms=None, failure=None, undeleted=undeleted)
         log.info("Made the daily backup %s.", path)
 
 
@@ -115,11 +114,19 @@ def _note_failure(host: Installation, failure: str) -> None:
     note(host, begun_ms=None, failed_ms=host.clock.now().likely_ms, failure=failure)
 
 
-def _prune(host: Installation, newest: Path) -> None:
-    """Spares the new one even if a wrong clock has given others a later name."""
+def _prune(host: Installation, newest: Path) -> str | None:
+    """Returns a file that cannot be deleted. Spares the new one, whatever a wrong clock has named.
+
+    An installation without people may be about to be restored from one, so it deletes none.
+    """
     older = [each.path for each in stored(host) if each.path != newest]
-    for path in older[host.settings.backups.keep - 1 :]:
-        path.unlink(missing_ok=True)
+    undeleted = None
+    for path in older[host.settings.backups.keep - 1 :] if host.gallery.count_people() else ():
+        try:
+            path.unlink(missing_ok=True)
+        except OSError:
+            undeleted = str(path)
+    return undeleted
 
 
 def _require(host: Installation, name: str) -> Path:

@@ -138,7 +138,8 @@ def _require_sites(host: "Installation", names: Sequence[str]) -> None:
 
 
 def _try_files(cameras: list["Camera"]) -> None:
-    from stream.capture.source import Source, SourceError
+    from stream.capture.errors import SourceError
+    from stream.capture.source import Source
 
     for camera in [camera for camera in cameras if camera.address.kind == "file"]:
         if not Path(camera.address.label).is_file():

@@ -34,7 +34,8 @@ def scan(
     """Print a recording's events as JSON Lines. Nothing is published."""
     from doorpost.actions import scanning
     from doorpost.actions.backfill import Backfill
-    from stream.capture.source import Source, SourceError
+    from stream.capture.errors import SourceError
+    from stream.capture.source import Source
     from stream.offline import scan as offline
     from stream.offline.annotation import AnnotatedVideo
 

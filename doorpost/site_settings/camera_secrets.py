@@ -1,35 +1,37 @@
-"""Parts a camera's table into what may be shown, and its secrets."""
+"""Keeps a camera's secrets out of what is shown of it."""
 
 import re
 from typing import Any
 from urllib.parse import quote, unquote
 
-from stream.address import Address
+from stream.address import PASSWORD_KEYS, Address
 from stream.cameras import CameraSettings
 
 MASK = "***"
-NAMED_SECRET = re.compile(
-    r"((?:pwd|pw|pass|passwd|password|loginpas|token|auth|key|secret|sig|signature)=)[^&]+", re.I
-)
+NAMED_SECRET = re.compile(rf"((?:{PASSWORD_KEYS}|token|auth|key|secret|sig|signature)=)[^&]+", re.I)
 TOKEN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F-]{32,}")
 """Some makes give each stream a random path, in place of a login."""
 
 
-def parted(camera: CameraSettings) -> tuple[dict[str, Any], dict[str, str]]:
-    """The keys that may be shown, and the true values of those that are masked or left out."""
-    shown = camera.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+def shown(camera: CameraSettings) -> dict[str, Any]:
+    """The table's keys, without its password and with the secrets in its URL masked."""
+    keys = camera.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     checks = {"tls_verify": camera.tls_verify, "tls_name": camera.tls_name}
     checks["ca_file"] = str(camera.ca_file) if camera.ca_file else None
-    shown |= {key: value for key, value in checks.items() if value is not None}
+    keys |= {key: value for key, value in checks.items() if value is not None}
 
     url, username, password = without_login(camera.url.get_secret_value())
     password = camera.password.get_secret_value() if camera.password is not None else password
-    shown.pop("password", None)
-    shown["url"] = _masked(url, password)
+    keys.pop("password", None)
+    keys["url"] = _masked(url, password)
     if username := camera.username or username:
-        shown["username"] = username
-    secrets = {"password": password, "url": url if url != shown["url"] else ""}
-    return shown, {key: value for key, value in secrets.items() if value}
+        keys["username"] = username
+    return keys
+
+
+def has_password(camera: CameraSettings) -> bool:
+    in_url = without_login(camera.url.get_secret_value())[2]
+    return bool(camera.password or camera.password_file or in_url)
 
 
 def without_login(url: str) -> tuple[str, str, str]:

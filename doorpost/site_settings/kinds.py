@@ -60,8 +60,6 @@ def parse(name: str, value: Any) -> Any:
     if isinstance(value, dict):
         value = {key: each for key, each in value.items() if each is not None}
     try:
-        if value is None:
-            raise UsageError("The setting needs a value. To go back to the default, remove it.")
         parsed = _adapter(kind).validate_python({own_name: value} if own_name else value)
     except ValidationError as error:
         # Pydantic's own text would repeat the values, passwords included.
@@ -76,7 +74,7 @@ def value_of(name: str, table: Any) -> Any:
     """The table as JSON, with only the keys that are set, and without secrets."""
     kind, own_name = split(name)
     if isinstance(table, CameraSettings):
-        return _without_seconds(camera_secrets.parted(table)[0])
+        return _without_seconds(camera_secrets.shown(table))
     dumped = _adapter(kind).dump_python(
         {own_name: table} if own_name else table, mode="json", exclude_unset=True, exclude_none=True
     )

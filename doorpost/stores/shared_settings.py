@@ -7,7 +7,7 @@ store has lost changes that the other has, it gets them back.
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 from redis import Redis, RedisError
@@ -15,9 +15,13 @@ from redis import Redis, RedisError
 from common.times import now_ms
 from doorpost.installation import Installation
 from doorpost.settings import Settings
-from doorpost.site_settings.merging import KEY_LOST, merged
+from doorpost.site_settings import kinds
+from doorpost.site_settings.merging import KEY_LOST, merged, without_console
 from doorpost.stores import joint_changes
 from records.settings import StoredSetting
+
+if TYPE_CHECKING:
+    from records.database.backend import Transaction
 
 COPY = "doorpost:settings"
 """A hash with `all` the current settings, and the `newest` of them, which is cheap to poll."""
@@ -85,7 +89,7 @@ def _even_out(host: Installation) -> None:
             if newest == copied or joint_changes.is_restoring(host):
                 return
             if copied and copied.version > (newest.version if newest else 0):
-                stored_settings.add_missing(connection, _copied(pipe, "all"))
+                _take_back(host, connection, _copied(pipe, "all"), newest.version if newest else 0)
             stored = stored_settings.current(connection)
         pipe.multi()
         fields = {"all": STORED.dump_json(stored), "newest": STORED.dump_json(stored[:1])}
@@ -93,6 +97,27 @@ def _even_out(host: Installation) -> None:
 
     host.key_ring.pool()
     host.redis.transaction(compare, COPY)
+
+
+def _take_back(
+    host: Installation, connection: "Transaction", copied: Sequence[StoredSetting], known: int
+) -> None:
+    """Gives SQL the changes after the version `known` again, each rule with its first day."""
+    from records import stored_settings
+    from records.roster import dated_rules
+
+    lost = [each for each in copied if each.version > known]
+    stored_settings.add_missing(connection, lost)
+    settings = merged(host.settings, copied, host.key_ring)
+    from_file, tables = kinds.tables_of(without_console(settings)), settings.dated_tables()
+    for each in lost:
+        if (
+            (rule := dated_rules.name_of(each.name))
+            and each.first_day
+            and each.name not in from_file
+        ):
+            day = each.first_day
+            dated_rules.record_change(connection, rule, tables.get(rule), since=day, today=day)
 
 
 def _copied(redis: Redis, field: str) -> list[StoredSetting]:

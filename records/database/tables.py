@@ -117,6 +117,7 @@ settings = Table(
     _text("name"),
     *(Column(name, Text) for name in ("content", "sealed")),
     _text("description"),
+    Column("first_day", Date),
     _text("author"),
     _time("made_ms"),
 )

@@ -113,11 +113,7 @@ def record(
         if last and _without_dates(last.table) == _without_dates(table):
             # Only `since` was edited, which moves the last edit.
             usual, version = last.first_day, last.version
-            columns = tables.rules.c
-            connection.execute(
-                tables.rules.delete().where(columns.name == name, columns.version == version)
-            )
-            changed_months.mark_days(connection, [(None, last.first_day, date.max)])
+            _delete(connection, last)
         used = {day for day in _dates_in(last.table if last else None) if day <= today}
         first_day = max(_dates_in(table) - used, default=usual)
         added.append(Version(name, version, first_day, content, made_ms))
@@ -128,15 +124,33 @@ def record(
 def record_change(
     connection: Connection, name: str, table: Dated | None, since: date | None, today: date
 ) -> date | None:
-    """Stores a rule that someone has saved or removed. Returns its first day, if it is a change."""
+    """Stores a rule that someone has saved or removed. Returns the day from which it holds.
+
+    If only `since` is new, that moves the last edit.
+    """
     last = next(iter(load(connection).versions[name]), None)
-    content = _content_of(table)
-    if content == (last.content if last else None) and not since:
-        return None
+    content, version = _content_of(table), last.version + 1 if last else 1
+    if content == (last.content if last else None):
+        if last is None or since in (None, last.first_day):
+            return last.first_day if last else None
+        _delete(connection, last)
+        version = last.version
     first_day = since or _usual_first_day(name, last, today)
-    version = last.version + 1 if last else 1
     _store(connection, [Version(name, version, first_day, content, now_ms())])
     return first_day
+
+
+def name_of(setting: str) -> str | None:
+    """The rule that a setting such as `shifts.Night` makes, if it makes one."""
+    kind = setting.partition(".")[0]
+    return None if kind not in KINDS else setting if kind == "sites" else setting.casefold()
+
+
+def _delete(connection: Connection, old: Version) -> None:
+    columns = tables.rules.c
+    which = (columns.name == old.name) & (columns.version == old.version)
+    connection.execute(tables.rules.delete().where(which))
+    changed_months.mark_days(connection, [(None, old.first_day, date.max)])
 
 
 def _store(connection: Connection, versions: Sequence[Version]) -> None:

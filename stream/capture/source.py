@@ -19,8 +19,6 @@ from stream.capture import cures
 from stream.capture.errors import SourceError, not_opened, why_broken_off
 from stream.capture.frame import Frame
 
-__all__ = ["Packet", "Source", "SourceError", "Timeouts", "flagged_rotation", "nvdec_fault"]
-
 MAX_PIXELS = 8192 * 4320
 DEFAULT_FRAME_S = 1 / 25
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Pixels
 from stream.cameras import Polygon
-from stream.capture.source import SourceError
+from stream.capture.errors import SourceError
 from stream.decide.liveness import Liveness
 from stream.decide.voting import TrackVotes
 from stream.offline.scan import Step

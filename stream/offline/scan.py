@@ -8,9 +8,10 @@ from uuid import UUID
 from events.schema import FaceEvent
 from gallery.learning import Lesson
 from stream.camera_analysis import CameraAnalysis
+from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
 from stream.capture.sampling import Sampler
-from stream.capture.source import Source, SourceError
+from stream.capture.source import Source
 from stream.decide.liveness import EVEN_ODDS
 from stream.decide.outcomes import Decision, TrackEnd
 from stream.decide.passages import PassageDecider

@@ -81,6 +81,7 @@ export function button(label, action, classes, attributes) {
 }
 export const badge = (text, tone) => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text, tone) => h("p", { class: `notice ${tone}` }, text);
+export const hint = (text) => text && h("small", null, text);
 export const emptyState = (text) => h("p", { class: "empty" }, text);
 export const card = (title, ...children) =>
   h("section", { class: "card" }, title && h("h2", null, title), children);

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -13,6 +14,7 @@ from pydantic import SecretStr
 from common.times import HOUR_MS, MINUTE_MS, local_time
 from doorpost.actions import backup_schedule, backups, restoring, stored_backups
 from doorpost.actions.backup_schedule import Schedule
+from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.actions.stored_backups import make_if_due
 from doorpost.installation import Installation
 from events.clock import ClockReading
@@ -58,6 +60,7 @@ class Days:
 
 @pytest.fixture
 def days(site, monkeypatch):
+    import_file(site, "test", b"id\nana", "", ImportOptions())
     return Days(site, monkeypatch)
 
 
@@ -169,3 +172,24 @@ def test_of_several_hosts_one_makes_it(site, database_url, tmp_path, monkeypatch
         [made] = stored_backups.stored(one) + stored_backups.stored(two)
         with closing(Archive(made.path)):
             pass
+
+
+def test_an_old_one_that_cannot_be_deleted_costs_no_other(days, monkeypatch):
+    days.run(0, "12:00")
+    stuck, unlink = stored_backups.stored(days.site)[0].path, Path.unlink
+
+    def unlink_others(path, **options):
+        if path == stuck:
+            raise PermissionError
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", unlink_others)
+    days.run(1, "02:30")
+    assert days.run(2, "02:30") == days.run(2, "04:00") == ["0 12:00", "1 02:30", "2 02:30"]
+    assert f"{stuck} cannot be deleted" in days.alarm()
+    assert days.run(3, "02:30") == ["0 12:00", "2 02:30", "3 02:30"]
+
+
+def test_an_empty_installation_keeps_the_backups_that_it_may_need(site, monkeypatch):
+    days = Days(site, monkeypatch)
+    assert [len(days.run(day, "12:00")) for day in range(3)] == [1, 2, 3]

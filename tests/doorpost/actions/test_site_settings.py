@@ -21,6 +21,8 @@ from doorpost.settings import Settings
 from doorpost.site_settings import kinds, merging
 from doorpost.stores import shared_settings
 from records import audit
+from records.roster import dated_rules
+from records.work_rules import PayRules
 from tests.support.firm import SETTINGS
 
 PASSWORD = "s3cr#t/Pw"
@@ -68,7 +70,7 @@ def test_each_kind_is_added_changed_and_removed(firm, database_url):
     host = firm.host
     firm.configure(NO_LIVENESS, usual="")
     values = {
-        "timezone": ("Asia/Tokyo", "America/Lima"),
+        "timezone": ("Asia/Tokyo", "Asia/Seoul"),
         "require_consent": (True, False),
         "preview": (False, True),
         "backups": ({"daily_at": "02:00"}, {"daily_at": "03:30", "keep": 3}),
@@ -251,6 +253,7 @@ def test_a_setting_that_the_file_has_broken_gets_a_fault_and_the_rest_works(firm
         (DOOR, PASSWORD, DOOR["url"]),
         ({"url": f"rtsp://ann:{PASSWORD}@a.example/1"}, PASSWORD, "rtsp://a.example/1"),
         ({"url": "rtsp://a.example/u=a&password=hunter2&c=1"}, "hunter2", "u=a&password=***&c=1"),
+        ({"url": "http://a.example/v?user=a&psw=hunter2"}, "hunter2", "psw=***"),
         ({"url": "rtsps://a.example:7441/QnPrxRCmueGTKMPz"}, "QnPrxRCmueGTKMPz", "7441/***"),
         (DOOR | {"url": "http://a.example/ann/hunter2/1", "password": "hunter2"}, "hunter2", "*/1"),
     ],
@@ -358,3 +361,72 @@ def test_the_printed_settings_are_a_settings_file(site, host):
     from_file = kinds.tables_of(Settings(**tomllib.loads(printed)))
     assert from_file == kinds.tables_of(site.settings)
     assert json.loads(host("rules", "--json").stdout.splitlines()[0])["name"] == "rotas.two"
+
+
+def rounding_on(host, day):
+    with host.database.connect() as connection:
+        return (dated_rules.load(connection).on(PayRules, "pay", day) or PayRules()).round_min
+
+
+def test_giving_only_another_day_moves_the_last_change(firm):
+    for month in (3, 4):
+        saved = save(firm.host, "pay", {"round_min": 15}, date(2026, month, 1))
+    assert saved.since == date(2026, 4, 1)
+    assert [rounding_on(firm.host, date(2026, month, 15)) for month in (3, 4)] == [1, 15]
+
+
+def test_a_later_edit_does_not_bring_a_planned_change_forward(firm):
+    today = today_in(firm.host.settings.site(None).timezone)
+    save(firm.host, "pay", {"round_min": 15}, planned := today + timedelta(60))
+    edited = {"round_min": 15, "night": "23:00-05:00"}
+    with pytest.raises(DoorpostError, match=f"planned from {planned}"):
+        save(firm.host, "pay", edited)
+    save(firm.host, "pay", edited, planned)
+    assert [rounding_on(firm.host, day) for day in (today, planned)] == [1, 15]
+
+
+def test_a_sites_time_zone_has_no_first_day(firm):
+    save(firm.host, "sites.plant", site := {"workdays": ["mon"]})
+    moved = site | {"timezone": "Asia/Tokyo"}
+    with pytest.raises(DoorpostError, match="only its workdays and pay rules"):
+        save(firm.host, "sites.plant", moved, date(2026, 3, 1))
+    save(firm.host, "sites.plant", moved)
+    assert "applies from" not in audit_details(firm.host)[0]
+
+
+def test_a_shift_that_moves_from_the_file_to_the_console_revives_its_rota(firm):
+    firm.configure('early = {start = "06:00", end = "14:00"}')
+    save(firm.host, "rotas.two", {"start": "2026-01-05", "pattern": ["early", "off"]})
+    firm.configure()
+    assert "rotas.two" in {v.name for v in rules.list_rules(firm.host) if v.settings is None}
+    save(firm.host, "shifts.early", EARLY)
+    [newest, *_] = [v for v in rules.list_rules(firm.host) if v.name == "rotas.two"]
+    assert newest.settings["pattern"] == ["early", "off"]
+
+
+def test_a_rule_that_a_restored_database_gets_back_keeps_its_first_day(firm, tmp_path):
+    rules.current_rules(firm.host)
+    backups.back_up(firm.host, "kim", tmp_path / "backup.zip")
+    save(firm.host, "pay", {"round_min": 15}, date(2026, 3, 1))
+    with elsewhere(firm.host) as command:
+        path = tmp_path / "backup.zip"
+        restoring.restore(command, "kim", path, replace=True, stores={"database"})
+        rules.current_rules(command)
+        assert [rounding_on(command, date(2026, month, 15)) for month in (2, 3)] == [1, 15]
+
+
+def test_a_restore_asks_before_it_replaces_settings(site, tmp_path):
+    backups.back_up(site, "kim", tmp_path / "backup.zip")
+    save(site, "timezone", "Asia/Tokyo")
+    with pytest.raises(DoorpostError, match="holds data"):
+        restoring.restore(site, "kim", tmp_path / "backup.zip", replace=False)
+
+
+def test_what_is_shown_of_a_url_says_nothing_of_a_stored_password(firm):
+    door = {"url": "http://a.example/ann/hunter2", "username": "ann", "password": "hunter2"}
+    shown = save(firm.host, "cameras.door", door).value
+    guesses = shown | {"url": "http://a.example/12345/hunter2/secret"}
+    assert save(firm.host, "cameras.door", shown | {"password": "new"}).value == shown
+    assert not any("hunter2" in detail for detail in audit_details(firm.host))
+    save(firm.host, "cameras.door", door)
+    assert save(firm.host, "cameras.door", guesses).value == guesses

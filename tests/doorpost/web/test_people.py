@@ -134,7 +134,6 @@ def test_entries_of_earlier_releases_are_put_into_words(api, site):
     worded = {
         ("changed a person", "name, valid_until"): "Name, Valid until",
         ("made a correction", "excuse"): "Excused a day",
-        ("reviewed days", "keep, 2"): "Days kept as they are: 2",
         ("read a changed rule", "[shifts.day], from 2026-03-02"): "Shift day, from 2026-03-02",
         ("exported a report", "spoofs, 2026-03-02"): "Refused faces, 2026-03-02",
         ("dealt with what was cut short", "scrub"): "Deleting photos",

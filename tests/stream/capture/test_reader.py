@@ -14,9 +14,10 @@ from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture.decoding import DecoderThread
+from stream.capture.errors import SourceError
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
-from stream.capture.source import Source, SourceError, Timeouts
+from stream.capture.source import Source, Timeouts
 from stream.metrics import Metrics
 from stream.scenes import BUILT_IN
 from tests.support.waiting import wait_until

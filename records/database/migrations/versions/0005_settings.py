@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("content", sa.Text(), nullable=True),
         sa.Column("sealed", sa.Text(), nullable=True),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("first_day", sa.Date(), nullable=True),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("made_ms", sa.BigInteger(), nullable=False),
     )

@@ -1,5 +1,5 @@
 // Adds, changes and removes a camera. An address can be saved only once it has shown a picture.
-import { box, button, h, toast } from "../../dom.js";
+import { box, button, h, hint, toast } from "../../dom.js";
 import { capitalise } from "../../format.js";
 import { inputField, openDialog, selectField } from "../../forms.js";
 import { loadSettings, removeSetting, saveSetting } from "../../settings-api.js";
@@ -18,7 +18,6 @@ const NOT_TRIED = "The camera sends no picture at this address, so it cannot be 
 const nameOf = (setting) => setting.name.slice(PREFIX.length);
 // A pasted address may hold the password, before its host or in its path.
 const originOf = (url) => url.replace(/\/\/.*@/, "//").match(/^\w+:\/\/[^/?#]*/)?.[0];
-const hint = (text) => h("small", null, text);
 
 function detailFields(value, { scenes, sites }, isNew, rules) {
   const { scene, site, attendance, direction = "", entrance, access } = { ...DEFAULTS, ...value };
@@ -39,6 +38,7 @@ function detailFields(value, { scenes, sites }, isNew, rules) {
     selectField("Site", "site", siteOptions, site),
     hint("The scene sets how sure a name must be. Only people of the site are recognised."),
     h("label", { class: "checkbox" }, counts, "Counts for attendance"),
+    !isNew && hint("This also decides the past days of months that are not closed."),
     h(
       "details",
       { open: Boolean(entrance || access?.length) },

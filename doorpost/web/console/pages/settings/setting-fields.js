@@ -1,13 +1,11 @@
 // The fields of a setting's dialog. A field is `{ show(key, value, usual), read(key, data) }`.
 // `usual` is what holds if the field is left empty, and `read` then gives undefined.
-import { box, button, h } from "../../dom.js";
+import { box, button, h, hint } from "../../dom.js";
 import { capitalise } from "../../format.js";
 import { inputField } from "../../forms.js";
 
 const WEEK = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const inHours = (minutes) => +(minutes / 60).toFixed(3);
-
-export const hint = (text) => text && h("small", { class: "hint" }, text);
 
 function select(label, name, options, selected, help) {
   const items = options.map(([value, text]) =>

@@ -81,8 +81,8 @@ function progressText({ state, done, total, interrupted }) {
 function swapStatus({ swap, packs }, live, refresh) {
   const candidate = packs.find((pack) => pack.role === "candidate");
   const ifAdmin = (...buttons) => hasRole("admin") && box("row", buttons);
-  const stay = (label) => button(label, () => rollBackTo(live).then(refresh));
-  const cancel = ifAdmin(stay(`Cancel the swap, and keep ${live.pack}`));
+  const stay = () => rollBackTo(live).then(refresh);
+  const cancel = ifAdmin(button(`Cancel the swap, and keep ${live.pack}`, stay));
   if (isUnfinished(swap)) {
     const amount = swap.total > 0 && { value: swap.done, max: swap.total };
     return card(
@@ -103,11 +103,20 @@ function swapStatus({ swap, packs }, live, refresh) {
   if (swap.state === "done")
     return swap.pack === live.pack && notice(`${live.pack} is live.`, "good");
   if (swap.cancelled) return notice(`The swap to ${swap.pack} was cancelled.`, "plain");
+  // Staying with the live pack clears the notice, but would also end a swap that has begun since.
+  const dismiss = async () => {
+    const now = await get("models");
+    if (JSON.stringify(now.swap) === JSON.stringify(swap)) await rollBackTo(live);
+    await refresh();
+  };
   const again = () => send("POST", "models/swap", { pack: swap.pack }).then(refresh);
   return card(
     `The swap to ${swap.pack} has stopped`,
     notice(`${swap.detail} The cameras still use ${live.pack}.`, "bad"),
-    ifAdmin(swap.interrupted && button("Start it again", again, "primary"), stay("Dismiss")),
+    ifAdmin(
+      swap.interrupted && button("Start it again", again, "primary"),
+      button("Dismiss", dismiss),
+    ),
   );
 }
 
