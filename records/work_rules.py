@@ -98,10 +98,10 @@ class Shift(Dated, Hours, frozen=True):
         spans = self.spans(date.min)
         if (spans[0][0], spans[-1][1]) != self.span(date.min):
             raise ValueError(
-                "give either start and end, or parts that follow each other within 24 hours"
+                "the parts must follow each other within 24 hours, and span any start and end"
             )
         if timedelta(minutes=self.break_min or 0) >= sum((b - a for a, b in spans), timedelta()):
-            raise ValueError("break_min leaves no time to work")
+            raise ValueError("the break leaves no time to work")
         return self
 
     def spans(self, day: date) -> list[tuple[datetime, datetime]]:

@@ -10,9 +10,10 @@ from redis import RedisError
 
 from common.alarm import Alarm
 from common.errors import DoorpostError, cause_of
-from doorpost.actions import backup_schedule, unfinished
+from doorpost.actions import backup_schedule, rules, unfinished
 from doorpost.actions.worker_alarms import worker_alarms
 from doorpost.installation import Installation
+from doorpost.site_settings import wording
 from doorpost.stores import health, joint_changes
 from events.consumer_groups import CAPPED, RECORDER, group_lags_s
 from events.publishing.outbox import Undated, undated_in
@@ -184,15 +185,18 @@ def _damaged_outboxes(host: Installation) -> Alarm | None:
 
 def _unusable_settings(host: Installation) -> Iterator[Alarm]:
     for name, fault in sorted(host.settings_faults.items()):
-        table, _, own_name = name.partition(".")
-        words = table.replace("_", " ")
-        subject = f"{words.removesuffix('s')} {own_name}" if own_name else f"setting for {words}"
+        problem = wording.sentence(f"{wording.title(name)} cannot be used")
         yield Alarm(
-            "settings",
-            f"The {subject} cannot be used.",
-            f"{fault} An admin can change or remove it.",
-            SETTING_PAGES.get(table, "settings"),
+            "settings", problem, fault, SETTING_PAGES.get(name.partition(".")[0], "settings")
         )
+
+
+def missing_file(host: Installation) -> list[Alarm]:
+    """For a service. A command may well run in another folder."""
+    with suppress(*STORE_ERRORS):
+        if rules.lacks_usual_file(host):
+            return [Alarm.of_message("settings", rules.FILE_MISSING, "")]
+    return []
 
 
 def _lagging_readers(host: Installation) -> Iterator[Alarm]:

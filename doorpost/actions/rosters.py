@@ -18,7 +18,7 @@ from doorpost.settings import suggestion
 from doorpost.stores import erased_ids, joint_changes
 from gallery.errors import NoSuchPersonError
 from gallery.head import Model
-from gallery.people import Person
+from gallery.people import DEFAULT_SITE, Person
 from records import audit
 from records.attendance.queries import ids_if_few
 from records.database.backend import Transaction
@@ -107,6 +107,10 @@ def save_person(
 
     roster = roster_of(row | {"id": person_id})
     options = ImportOptions(allow_erased=allow_erased, must_be_new=must_be_new)
+    if must_be_new and not row.get("valid_from"):
+        # Unlike a first roster, adding someone says nothing of the days before.
+        site = next(iter(fields.get("sites") or ()), DEFAULT_SITE)
+        options = replace(options, since=today_in(host.settings.site(site).timezone))
     log = partial(_audit_people, host, actor)
     [change] = _import(host, actor, roster, options, log, deletes_faces=deletes_face)
     if change.is_refused:

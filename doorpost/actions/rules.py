@@ -14,6 +14,12 @@ from doorpost.stores import shared_settings
 from records.roster import dated_rules
 from records.settings import Rules
 
+FILE_MISSING = (
+    "Doorpost needs your settings file to review days and close months, and was started without. "
+    "Have it started in that file's folder, or with `--config`. If all settings are in the console "
+    "now, an empty doorpost.toml will do."
+)
+
 log = logging.getLogger(__name__)
 
 
@@ -55,12 +61,17 @@ def current_rules(host: Installation) -> Rules:
     return rules
 
 
+def lacks_usual_file(host: Installation) -> bool:
+    if "pay" in without_console(host.settings).dated_tables():
+        return False
+    with host.database.connect() as connection:
+        return dated_rules.has_seen_a_file(connection)
+
+
 def require_usual_settings(host: Installation) -> None:
     """Refuses to go on without the settings file, whose time zones and cameras decide the pay."""
-    with host.database.connect() as connection:
-        has_a_file = dated_rules.has_seen_a_file(connection)
-    if has_a_file and "pay" not in without_console(host.settings).dated_tables():
-        raise UsageError("This needs your settings file. Run it in its folder, or give --config.")
+    if lacks_usual_file(host):
+        raise UsageError(FILE_MISSING)
 
 
 def list_rules(host: Installation) -> list[RuleVersion]:

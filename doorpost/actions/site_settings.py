@@ -18,7 +18,6 @@ from doorpost.settings import Settings
 from doorpost.site_settings import camera_secrets, kinds, merging, wording
 from doorpost.stores import shared_settings
 from records import stored_settings
-from records.roster import dated_rules
 from records.settings import StoredSetting
 
 
@@ -129,9 +128,8 @@ def _change(
         if old and old.content == new.content and not remarks and since in (None, old.first_day):
             return before, old
         with host.database.connect() as connection:
-            first_day = date_change(connection, before, after, old, new, since)
-            if first_day not in (None, date.min) and _is_dated_anew(before, after, name, since):
-                remarks.append(f"applies from {first_day}")
+            applies_from, first_day = date_change(connection, name, before, after, since)
+            remarks += [f"applies from {applies_from}"] if applies_from else []
             description = wording.change(name, _value_of(old), _value_of(new), *remarks)
             new = replace(new, description=description, first_day=first_day)
             if not stored_settings.add(connection, new):
@@ -181,11 +179,6 @@ def _filled(host: Installation, setting: StoredSetting, value: Any) -> StoredSet
     if re.search(r"(?<!\\)(?:\\\\)*\\[ubfnrt]", content):
         raise UsageError("A setting cannot hold a line break or another control character.")
     return replace(setting, content=content)
-
-
-def _is_dated_anew(before: Settings, after: Settings, name: str, since: date | None) -> bool:
-    rule = dated_rules.name_of(name) or ""
-    return bool(since) or before.dated_tables().get(rule) != after.dated_tables().get(rule)
 
 
 def _secrets_changed(

@@ -70,8 +70,8 @@ def _missed_people(workers: Sequence[WorkerStatus], cameras: Iterable[str]) -> I
     if empty := {camera.site for camera in watched if not camera.templates}:
         yield Alarm(
             "people",
-            f"Nobody is enrolled at the site {_listed(empty)}, so every face is unknown.",
-            "Add a person to that site, and give them a photo.",
+            f"Nobody at the site {_listed(empty)} has a photo, so every face is unknown.",
+            "Give its people photos, or add a person to it.",
             "people",
         )
 

@@ -143,7 +143,7 @@ class BackgroundJobs:
 
     def _update_alarms(self) -> float:
         host = self._host
-        found = alarms.host_alarms(host)
+        found = alarms.host_alarms(host) + alarms.missing_file(host)
         if self._runner.stopping.is_set():
             return 0  # its connections are being closed
         if any(alarm.kind in health.STORE_NAMES for alarm in found):

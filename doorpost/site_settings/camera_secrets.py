@@ -8,7 +8,8 @@ from stream.address import PASSWORD_KEYS, Address
 from stream.cameras import CameraSettings
 
 MASK = "***"
-NAMED_SECRET = re.compile(rf"((?:{PASSWORD_KEYS}|token|auth|key|secret|sig|signature)=)[^&]+", re.I)
+SECRET_KEYS = rf"{PASSWORD_KEYS}|\bp|token|auth|key|secret|sig|signature"
+NAMED_SECRET = re.compile(rf"((?:{SECRET_KEYS})=).+?(?=&|_channel=|$)", re.IGNORECASE)
 TOKEN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F-]{32,}")
 """Some makes give each stream a random path, in place of a login."""
 

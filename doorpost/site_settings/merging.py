@@ -12,7 +12,7 @@ from records.settings import StoredSetting
 
 KEY_LOST = (
     "Its password was encrypted with a key that this machine lacks, as after a restore. "
-    "Edit the camera, and type the password again."
+    "Edit the camera, choose to change its login, and type the password again."
 )
 
 

@@ -104,7 +104,7 @@ def _take_back(
 ) -> None:
     """Gives SQL the changes after the version `known` again, each rule with its first day."""
     from records import stored_settings
-    from records.roster import dated_rules
+    from records.roster import dated_rules, rule_edits
 
     lost = [each for each in copied if each.version > known]
     stored_settings.add_missing(connection, lost)
@@ -117,7 +117,7 @@ def _take_back(
             and each.name not in from_file
         ):
             day = each.first_day
-            dated_rules.record_change(connection, rule, tables.get(rule), since=day, today=day)
+            rule_edits.record(connection, rule, tables.get(rule), since=day, today=day)
 
 
 def _copied(redis: Redis, field: str) -> list[StoredSetting]:

@@ -105,39 +105,20 @@ def record(
     is_first_time = not stored
     for name in sorted({*wanted, *stored} if is_whole else wanted):
         table, last = wanted.get(name), stored[name][0] if stored[name] else None
-        content = _content_of(table)
+        content = content_of(table)
         if last and (last.content == content or read_ms < last.made_ms <= made_ms):
             continue
-        usual = date.min if is_first_time else _usual_first_day(name, last, today)
+        usual = date.min if is_first_time else usual_first_day(name, last, today)
         version = last.version + 1 if last else 1
         if last and _without_dates(last.table) == _without_dates(table):
             # Only `since` was edited, which moves the last edit.
             usual, version = last.first_day, last.version
-            _delete(connection, last)
+            delete(connection, last)
         used = {day for day in _dates_in(last.table if last else None) if day <= today}
         first_day = max(_dates_in(table) - used, default=usual)
         added.append(Version(name, version, first_day, content, made_ms))
-    _store(connection, added)
+    store(connection, added)
     return added
-
-
-def record_change(
-    connection: Connection, name: str, table: Dated | None, since: date | None, today: date
-) -> date | None:
-    """Stores a rule that someone has saved or removed. Returns the day from which it holds.
-
-    If only `since` is new, that moves the last edit.
-    """
-    last = next(iter(load(connection).versions[name]), None)
-    content, version = _content_of(table), last.version + 1 if last else 1
-    if content == (last.content if last else None):
-        if last is None or since in (None, last.first_day):
-            return last.first_day if last else None
-        _delete(connection, last)
-        version = last.version
-    first_day = since or _usual_first_day(name, last, today)
-    _store(connection, [Version(name, version, first_day, content, now_ms())])
-    return first_day
 
 
 def name_of(setting: str) -> str | None:
@@ -146,28 +127,28 @@ def name_of(setting: str) -> str | None:
     return None if kind not in KINDS else setting if kind == "sites" else setting.casefold()
 
 
-def _delete(connection: Connection, old: Version) -> None:
+def delete(connection: Connection, old: Version) -> None:
     columns = tables.rules.c
     which = (columns.name == old.name) & (columns.version == old.version)
     connection.execute(tables.rules.delete().where(which))
     changed_months.mark_days(connection, [(None, old.first_day, date.max)])
 
 
-def _store(connection: Connection, versions: Sequence[Version]) -> None:
+def store(connection: Connection, versions: Sequence[Version]) -> None:
     if versions:
         insert_new(connection, tables.rules, [asdict(each) for each in versions])
         earliest = min(each.first_day for each in versions)
         changed_months.mark_days(connection, [(None, earliest, date.max)])
 
 
-def _usual_first_day(name: str, last: Version | None, today: date) -> date:
+def usual_first_day(name: str, last: Version | None, today: date) -> date:
     """A new shift or rota only concerns those who were given its name, so it may reach back."""
     kind, _, own_name = name.partition(".")
     is_named = kind in ("shifts", "rotas") and own_name != DEFAULT_SHIFT
     return date.min if is_named and not last else today
 
 
-def _content_of(table: Dated | None) -> str | None:
+def content_of(table: Dated | None) -> str | None:
     return table.model_dump_json(exclude_unset=True) if table else None
 
 

@@ -31,7 +31,7 @@ CERTIFICATE = (
 )
 CODEC = "In the camera, set the stream to H.264, without encryption or a smart codec."
 STOPPED = (
-    "It was sending video until then, so its address is right. If it does not come back, "
+    "It has sent video before, so its address is right. If it does not come back, "
     "check its power and network, and that its stream is still switched on."
 )
 HELD_UP = (

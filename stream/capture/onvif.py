@@ -84,7 +84,7 @@ def find_device(host: TypedHost) -> Device:
     for origin in host.origins:
         with suppress(BadReplyError, httpx2.HTTPError, TimeoutError):
             return Device(host, origin, asyncio.run(_clock_offset_s(origin)))
-    raise SourceError("it did not list its streams", cures.NO_ONVIF)
+    raise SourceError("nothing there answered with a list of streams", cures.NO_ONVIF)
 
 
 def list_streams(device: Device, username: str, password: str) -> list[Stream]:

@@ -73,7 +73,7 @@ def list_setting_changes(
     return site_settings.list_changes(caller.host, _kinds_for(caller), before, limit)
 
 
-@router.put("/settings/{name}")
+@router.put("/settings/{name:path}")
 def save_setting(name: ShortText, wanted: SettingIn, caller: Operator) -> Setting:
     """Adds or replaces a setting. If someone else has changed it meanwhile, the answer is 409."""
     _require_right(caller, name)
@@ -82,7 +82,7 @@ def save_setting(name: ShortText, wanted: SettingIn, caller: Operator) -> Settin
     )
 
 
-@router.delete("/settings/{name}", status_code=204)
+@router.delete("/settings/{name:path}", status_code=204)
 def remove_setting(
     name: ShortText, version: Annotated[int, Query(ge=1, le=MAX_VERSION)], caller: Operator
 ) -> None:

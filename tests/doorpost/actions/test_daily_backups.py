@@ -18,6 +18,7 @@ from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.actions.stored_backups import make_if_due
 from doorpost.installation import Installation
 from events.clock import ClockReading
+from gallery.store import HEAD
 from records.backup.archive import Archive
 from records.database import tables
 from records.settings import BackupSettings
@@ -118,13 +119,14 @@ def test_a_failure_deletes_nothing_outlasts_a_restart_and_is_tried_again(days, r
     before = days.run(1, "02:30")
     days.change(backups=BackupSettings(daily_at="02:30", keep=1))
     days.site.gallery_marker.write()
+    redis.rename(HEAD, "aside")
     assert days.run(2, "02:30") == before
     with Installation(days.site.settings).opened() as restarted:
         alarm = backup_schedule.alarm(restarted)
     assert "The daily backup failed on" in alarm.problem
     assert "The gallery has vanished" in alarm.cure
 
-    days.site.gallery_marker.delete()
+    redis.rename("aside", HEAD)
     assert days.run(2, "02:44") == before
     assert (days.run(2, "02:45"), days.alarm()) == (["2 02:45"], "")
 

@@ -9,7 +9,7 @@ import pytest
 
 from common.errors import DoorpostError
 from common.times import today_in
-from doorpost.actions import backups, months, restoring, rules
+from doorpost.actions import alarms, backups, months, restoring, rules
 from doorpost.actions.site_settings import (
     list_changes,
     list_settings,
@@ -151,7 +151,7 @@ def test_of_two_who_edit_at_once_one_is_told(firm, database_url):
         ("shifts.a+b", EARLY, "The name must be"),
         ("shifts.x", {"start": "06:00"}, "End: Field required"),
         ("shifts.x", EARLY | {"brake_min": 5}, "Did you mean break_min"),
-        ("shifts.x", EARLY | {"break_min": 600}, "Break in minutes leaves no time"),
+        ("shifts.x", EARLY | {"break_min": 600}, "The break leaves no time"),
         ("shifts.x", EARLY | {"since": "2026-01-01"}, "beside the value"),
         ("rotas.x", {"start": "2026-01-05", "pattern": ["nigth"]}, "Did you mean night"),
         ("sites.x", {"timezone": "Europe"}, "zone"),
@@ -227,7 +227,8 @@ def test_the_file_hides_the_consoles_setting_until_it_drops_it(firm):
     own = {key: getattr(firm.host.settings, key) for key in ("data_dir", "redis_url")}
     with Installation(Settings(**own)).opened() as in_another_folder:
         rules.current_rules(in_another_folder)
-    assert start_today() == ("05:00:00", "file")
+        assert "needs your settings file" in str(*alarms.missing_file(in_another_folder))
+    assert (start_today(), alarms.missing_file(firm.host)) == (("05:00:00", "file"), [])
     firm.configure()
     assert start_today() == ("06:00:00", "console")
 
@@ -254,6 +255,8 @@ def test_a_setting_that_the_file_has_broken_gets_a_fault_and_the_rest_works(firm
         ({"url": f"rtsp://ann:{PASSWORD}@a.example/1"}, PASSWORD, "rtsp://a.example/1"),
         ({"url": "rtsp://a.example/u=a&password=hunter2&c=1"}, "hunter2", "u=a&password=***&c=1"),
         ({"url": "http://a.example/v?user=a&psw=hunter2"}, "hunter2", "psw=***"),
+        ({"url": "rtsp://a.example/u=a_password=hunter2_channel=1"}, "hunter2", "***_channel=1"),
+        ({"url": "http://a.example/v?u=a&p=hunter2&map=1"}, "hunter2", "p=***&map=1"),
         ({"url": "rtsps://a.example:7441/QnPrxRCmueGTKMPz"}, "QnPrxRCmueGTKMPz", "7441/***"),
         (DOOR | {"url": "http://a.example/ann/hunter2/1", "password": "hunter2"}, "hunter2", "*/1"),
     ],
@@ -363,9 +366,13 @@ def test_the_printed_settings_are_a_settings_file(site, host):
     assert json.loads(host("rules", "--json").stdout.splitlines()[0])["name"] == "rotas.two"
 
 
-def rounding_on(host, day):
+def pay_on(host, day):
     with host.database.connect() as connection:
-        return (dated_rules.load(connection).on(PayRules, "pay", day) or PayRules()).round_min
+        return dated_rules.load(connection).on(PayRules, "pay", day) or PayRules()
+
+
+def rounding_on(host, day):
+    return pay_on(host, day).round_min
 
 
 def test_giving_only_another_day_moves_the_last_change(firm):
@@ -375,14 +382,23 @@ def test_giving_only_another_day_moves_the_last_change(firm):
     assert [rounding_on(firm.host, date(2026, month, 15)) for month in (3, 4)] == [1, 15]
 
 
-def test_a_later_edit_does_not_bring_a_planned_change_forward(firm):
+def test_an_edit_dates_only_what_it_changes(firm):
+    def held(day):
+        pay = pay_on(firm.host, day)
+        return pay.round_min, pay.early_arrival, pay.break_min
+
     today = today_in(firm.host.settings.site(None).timezone)
-    save(firm.host, "pay", {"round_min": 15}, planned := today + timedelta(60))
-    edited = {"round_min": 15, "night": "23:00-05:00"}
-    with pytest.raises(DoorpostError, match=f"planned from {planned}"):
-        save(firm.host, "pay", edited)
-    save(firm.host, "pay", edited, planned)
-    assert [rounding_on(firm.host, day) for day in (today, planned)] == [1, 15]
+    past, planned = today - timedelta(20), today + timedelta(60)
+    save(firm.host, "pay", value := {"round_min": 15}, planned)
+    save(firm.host, "pay", value := value | {"early_arrival": "paid"})
+    assert save(firm.host, "pay", value | {"break_min": 30}, past).since == planned
+    assert [held(day) for day in (past - timedelta(1), past, today, planned)] == [
+        (1, "unpaid", 0),
+        (1, "unpaid", 30),
+        (1, "paid", 30),
+        (15, "paid", 30),
+    ]
+    assert f"applies from {past}" in audit_details(firm.host)[0]
 
 
 def test_a_sites_time_zone_has_no_first_day(firm):

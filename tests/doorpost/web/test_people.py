@@ -181,3 +181,11 @@ def test_each_database_pages_and_clears_the_log_alike(firm, database_url):
         [person] = audit.older(connection, (1000, setting.id), 0, 5)
         assert (setting[-2:], person[-2:]) == (("pay", "a rule"), (None, ""))
         assert "pay" not in erased_people.stored_ids(connection)
+
+
+def test_someone_who_is_added_has_no_days_before_that(api):
+    earlier = TODAY - timedelta(14)
+    api.post("/people", json={"person_id": "new"}).raise_for_status()
+    api.post("/people", json={"person_id": "old", "valid_from": str(earlier)}).raise_for_status()
+    rows = api.get(f"/reports/days?from={earlier}&to={earlier + timedelta(7)}").json()["rows"]
+    assert {row["person_id"] for row in rows} == {"old"}

@@ -23,7 +23,7 @@ function ruleFields({ groups = [], start, end, days = WEEK }, onRemove) {
 function ruleOf(fields) {
   const text = (name) => fields.querySelector(`[name=${name}]`).value;
   const groups = text("groups")
-    .split(",")
+    .split(/[,;|]/)
     .map((group) => group.trim())
     .filter(Boolean);
   const days = [...fields.querySelectorAll(":checked")].map((tick) => tick.value.toLowerCase());

@@ -7,6 +7,8 @@ import { faultText, Trial } from "./camera-trial.js";
 
 // A web address without a path is the camera's own page, and no stream.
 const STREAM_URL = /^(rtsps?:\/\/|https?:\/\/[^/]+\/.|(?!https?:)\w+:\/\/)/i;
+const ONVIF_PATH = /\/onvif\/device_service\/?$/i;
+const BARE_STREAM = /^[^/]+\/[^/]/;
 const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 const CANCELLABLE = { cancellable: true };
 
@@ -61,8 +63,10 @@ export function openFindDialog(onFound, typed = {}) {
     h("small", null, "The login of the camera itself."),
   ];
   async function find(values, _, signal) {
-    if (STREAM_URL.test(values.host.trim())) return goOn(values);
-    const found = await send("POST", "camera-streams", values, undefined, signal);
+    const host = values.host.trim().replace(ONVIF_PATH, "");
+    if (STREAM_URL.test(host)) return goOn(values);
+    if (BARE_STREAM.test(host)) return goOn({ ...values, host: `rtsp://${host}` });
+    const found = await send("POST", "camera-streams", { ...values, host }, undefined, signal);
     if (!found.fault?.is_about_login) return goOn(values, found);
     refused = { ...found, fault: null };
     byMake.hidden = false;

@@ -49,7 +49,7 @@ export const adviceNotice = (problem, cure, tone) =>
 // Nothing for a camera that is simply up.
 export function stateNotice({ state, status, fault }) {
   const { text, tone } = STATES[state];
-  if (state === "faulty") return adviceNotice("Edit this camera's settings", fault, tone);
+  if (state === "faulty") return adviceNotice("Its settings need a change", fault, tone);
   if (state === "down") return adviceNotice(capitalise(status.reason), status.cure, tone);
   return text && notice(text, tone);
 }

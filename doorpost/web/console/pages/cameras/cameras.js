@@ -60,7 +60,7 @@ function runningDetails({ site, status }, cures) {
   ];
 }
 
-function fileSettings({ value }) {
+function settingDetails({ value, source }) {
   const pairs = Object.entries({
     Address: value.url,
     "User name": value.username,
@@ -72,7 +72,8 @@ function fileSettings({ value }) {
     Access: value.access?.length && countOf(value.access.length, "rule"),
   });
   return [
-    h("p", { class: "quiet" }, "From the file doorpost.toml, so it can be changed only there."),
+    source === "file" &&
+      h("p", { class: "quiet" }, "From the file doorpost.toml, so it can be changed only there."),
     definitionList(Object.fromEntries(pairs.filter(([, text]) => text))),
   ];
 }
@@ -106,8 +107,8 @@ function cameraCard(camera, cures, actions) {
     box("row apart", h("h2", null, name), stateBadge(camera)),
     stateNotice(camera),
     status?.up && runningDetails(camera, cures),
-    status && !status.up && !isFromFile && definitionList({ Address: status.address }),
-    isFromFile && fileSettings(setting),
+    status && !status.up && !setting && definitionList({ Address: status.address }),
+    setting && settingDetails(setting),
     buttons.length > 0 && box("row", buttons),
   );
 }

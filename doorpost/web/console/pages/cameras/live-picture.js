@@ -6,7 +6,7 @@ import { clockName, displayName, formatInSiteZone, zoneOfSite } from "../../form
 const STOPPED_MS = 3000;
 const LEGEND = {
   named: "Recognised",
-  unknown: "Unknown",
+  unknown: "Not recognised",
   spoof: "Taken for a photo",
   undecided: "Not decided yet",
   zone: "Zone: faces outside it are ignored",

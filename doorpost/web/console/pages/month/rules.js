@@ -1,7 +1,7 @@
 // The shifts, rotas and pay rules, each with its earlier versions. They are edited in Settings.
 import { get } from "../../api.js";
-import { box, card, definitionList, emptyState, h, pageHeader } from "../../dom.js";
-import { formatDate } from "../../format.js";
+import { badge, box, card, definitionList, emptyState, h, pageHeader } from "../../dom.js";
+import { formatDate, siteToday } from "../../format.js";
 import { monthLink } from "./month-controls.js";
 import { RULE_KINDS } from "./rule-words.js";
 import { settingsHint } from "../settings/settings-hint.js";
@@ -15,14 +15,24 @@ function version(kind, { since, settings, with_defaults }) {
   );
 }
 
+// Those that hold on any day, the latest first. A newer version replaces all from its own first day.
+const inEffect = (newestFirst) =>
+  newestFirst.filter((each, n) =>
+    newestFirst.slice(0, n).every((newer) => (each.since ?? "") < (newer.since ?? "")),
+  );
+
 function ruleCard(kind, versions) {
-  const [newest, ...earlier] = versions.map((each) => version(kind, each));
+  const isPlanned = (each) => each.since > siteToday();
+  const planned = inEffect(versions).filter(isPlanned).reverse();
+  const [current, ...earlier] = inEffect(versions).filter((each) => !isPlanned(each));
+  const show = (each) => version(kind, each);
   const name = versions[0].name.split(/\.(.*)/)[1];
   return card(
     name ? `${kind.title}: ${name}` : kind.title,
-    newest,
+    current && show(current),
+    planned.map((each) => [box("row", badge("Planned", "warn")), show(each)]),
     earlier.length > 0 &&
-      h("details", null, h("summary", null, "Earlier versions"), box("stack", earlier)),
+      h("details", null, h("summary", null, "Earlier versions"), box("stack", earlier.map(show))),
   );
 }
 

@@ -6,11 +6,13 @@
 //   usual(listing, name)     what holds where nothing is set
 //   words(value, usual)      its card, as labels and texts
 //   builtIn(listing)         the names that exist even without a setting
+//   nameHint                 what a new one's name may hold, if less than usual
 //   isDated                  whether a change has a first day
 //   removal                  what removing one does
 import { badge, box, button, card, definitionList, h, hint, notice, toast } from "../../dom.js";
 import { capitalise, formatDate, siteToday } from "../../format.js";
 import { inputField, openDialog } from "../../forms.js";
+import { linkTo } from "../../route.js";
 import { loadSettings, removeSetting, saveSetting } from "../../settings-api.js";
 import { SITE_KINDS } from "./site-settings.js";
 import { namesOf, WORK_KINDS } from "./work-settings.js";
@@ -33,24 +35,20 @@ function subjectOf(listing, key, ownName) {
   };
 }
 
-const longDate = (day) => formatDate(day, { dateStyle: "long" });
-const isPlanned = (setting) => setting?.since > siteToday();
+const sinceField = () =>
+  box(
+    "field",
+    inputField("The change applies from", "since", { type: "date" }),
+    hint(
+      "Leave it empty for today. Only what you change gets this day, and an earlier one changes " +
+        "past pay. To move the latest change, give only another day.",
+    ),
+  );
 
-// All values of the dialog get the one first day, so it warns if that takes in the last change too.
-function sinceField(setting) {
-  const warning = h("p", { class: "notice warn", role: "status" });
-  const value = isPlanned(setting) && setting.since;
-  const field = inputField("These values apply from", "since", { type: "date", value });
-  field.addEventListener("input", ({ target }) => {
-    const takesInLast = (target.value || siteToday()) < setting?.since;
-    warning.textContent = takesInLast
-      ? `The last change applies from ${longDate(setting.since)}. It would now apply earlier too.`
-      : "";
-  });
-  const help =
-    "Leave it empty for today. An earlier day changes the pay of the days since then. " +
-    "To move the last change, give only another day.";
-  return box("field", field, hint(help), warning);
+function plannedNotice({ since }) {
+  const link = h("a", { href: linkTo("payroll", "rules") }, "See what applies until then");
+  const text = `These values apply from ${formatDate(since, { dateStyle: "long" })}. `;
+  return notice([text, link, "."], "warn");
 }
 
 // It loads the setting again, so that the dialog starts from the newest version.
@@ -62,8 +60,9 @@ async function openEditor(key, ownName, onSaved) {
   );
   const fields = [
     isNew && inputField("Name", "name", { required: true, maxlength: 64, autocomplete: "off" }),
+    isNew && hint(kind.nameHint),
     kind.field.show("value", setting?.value, usual),
-    kind.isDated && !isNew && sinceField(setting),
+    kind.isDated && !isNew && sinceField(),
   ];
   const save = async (typed, data) => {
     const value = kind.field.read("value", data);
@@ -107,8 +106,7 @@ function settingCard(listing, key, ownName, refresh) {
     box("row apart", heading, box("row", actions)),
     setting?.fault && notice(`${capitalise(called)} is not in use. ${setting.fault}`, "bad"),
     setting?.source === "file" && hint("It can be changed only there, in doorpost.toml."),
-    isPlanned(setting) &&
-      notice(`This applies from ${longDate(setting.since)}. Until then, nothing changes.`, "warn"),
+    setting?.since > siteToday() && plannedNotice(setting),
     ownName === undefined && hint(kind.about),
     definitionList(kind.words(setting?.value, usual)),
   );

@@ -139,6 +139,7 @@ export const SITE_KINDS = {
     noun: "site",
     title: "Sites",
     about: "A camera recognises only the people of its site.",
+    nameHint: "Without spaces, such as new-york.",
     builtIn: (listing) => listing.sites,
     field: tableOf({
       timezone: zoneField("Time zone", ZONE_HELP),

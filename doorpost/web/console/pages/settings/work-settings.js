@@ -164,6 +164,7 @@ export const WORK_KINDS = {
     noun: "leave type",
     title: "Leave types",
     about: "Leave that is already booked stays paid or unpaid as it was.",
+    nameHint: "Without spaces, such as parental-leave.",
     builtIn: (listing) => Object.keys(listing.built_in_leave_types),
     field: choiceField("This leave is", PAID),
     usual: (listing, name) => listing.built_in_leave_types[name],
