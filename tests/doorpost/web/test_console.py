@@ -164,7 +164,7 @@ def test_five_thousand_people_with_corrections_exports_and_a_roster(big_site, tm
         page.get_by_label("Id", exact=True).fill("Staff no")
         look(page, "roster")
         click(page, "Check")
-        expect(page.get_by_text("1 of 1 people would change")).to_be_visible()
+        expect(page.get_by_text("1 of 1 person would change")).to_be_visible()
         click(page, "Import")
         expect(page.get_by_text("The roster is imported.")).to_be_visible()
 
