@@ -237,3 +237,22 @@ def test_a_change_that_another_has_overtaken_is_refused(visit):
         expect(second.get_by_role("dialog").get_by_role("alert")).to_contain_text("kim has changed")
         click(second, "Cancel")
         expect(card(second, "Pay rules")).to_contain_text(re.compile(r"rounded to\s*5 min"))
+
+
+def test_a_planned_change_is_shown_apart_from_what_applies_today(visit):
+    with visit("settings/shifts", "kim") as page:
+        click(page, "Add a shift")
+        fill(page, {"Name": "early/late", "Start": "06:00", "End": "14:00"})
+        click(page, "Add the shift")
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("The name must be")
+        fill(page, {"Name": "early"})
+        confirm(page, "Add the shift")
+        for values in ({"Start": "07:00", "applies from": "2099-02-01"}, {"Grace": "5"}):
+            click(page, "Edit the shift early")
+            fill(page, values)
+            confirm(page, "Save")
+        expect(card(page, "early")).to_contain_text("These values apply from 1 February 2099")
+        page.get_by_role("link", name="See what applies until then").click()
+        in_order = re.compile(r"06:00-14:00.*5 min.*Planned.*07:00-14:00.*5 min.*Earlier versions")
+        expect(card(page, "Shift: early")).to_contain_text(in_order)
+        look(page, "rules-planned")

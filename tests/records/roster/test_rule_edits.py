@@ -65,3 +65,15 @@ def test_split_hours_change_together_and_must_fit_each_days_break(database):
         assert [each.break_min for each in held(connection)] == [45] * 4 + [None] * 2
         with pytest.raises(RecordsError, match=f"held on {DAYS[1]}"):
             edit(short, DAYS[1])
+
+
+@pytest.mark.parametrize("rule", ["pay", "shifts.day"])
+def test_pay_rules_from_before_the_console_show_that_there_is_a_file(database_url, rule):
+    backend.create_file(engine := backend.engine_for(database_url))
+    with backend.changing_tables(engine) as connection:
+        backend.migrate(connection, "4")
+        dated_rules.store(connection, [dated_rules.Version(rule, 1, date.min, "{}", 0)])
+        backend.migrate(connection, "head")
+        assert dated_rules.has_seen_a_file(connection) == (rule == "pay")
+        assert list(dated_rules.load(connection).versions) == [rule]
+    engine.dispose()
