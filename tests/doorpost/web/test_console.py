@@ -22,6 +22,7 @@ from tests.support.packs import derived_pack, wider
 from tests.support.records import BERLIN, hint, passed, watched
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.long
 ANA, WEI = "<b>Ana</b> Peña", "张伟"
 PAGES = ("Today", "Muster", "Cameras", "People", "Attendance", "Review", "Payroll", "Calendar")
 PAGES += ("Refused", "Models", "Access")

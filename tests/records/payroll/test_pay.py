@@ -202,7 +202,7 @@ def test_a_rota_repeats_and_one_of_its_days_can_be_changed(firm):
             "no shift 'nite'. Did you mean night",
         ),
         ('[rotas.Day]\nstart = 2026-03-02\npattern = ["off"]', "have the name day"),
-        ('a = {parts = ["07:00-11:00", "10:00-20:00"]}', "parts that follow each other"),
+        ('a = {parts = ["07:00-11:00", "10:00-20:00"]}', "parts must follow each other"),
         ('a = {parts = ["7-11"]}', 'write hours as "08:00-16:30"'),
         ('a = {start = "08:00", end = "09:00", break_min = 60}', "no time to work"),
         ("[pay]\nround = 5", "Did you mean round"),
