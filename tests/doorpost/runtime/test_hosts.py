@@ -118,7 +118,12 @@ def test_status_flags_settings_and_clocks_that_disagree(start, host, redis, came
     host.enrol(2)
     start("one", cameras(camera.url, "a", "b"))
     start("two", cameras(camera.url, "a") + cameras(camera.url, "b", extra='direction = "in"'))
-    one, two = wait_until(lambda: all(watching(redis)) and workers(redis)[1:] and workers(redis))
+
+    def both_at_work():
+        at_work = [w for w in workers(redis) if w.cameras and not worker_alarms([w], [], w.model)]
+        return len(at_work) == 2 and at_work
+
+    one, two = wait_until(both_at_work)
     [alarm] = host.json("status", "--json")[0]["alarms"]
     assert "in cameras.b. Give each" in alarm
 
