@@ -30,7 +30,7 @@ test: $(TOOLS) $(AXE)
 	$(PYTEST) -n 4 -m "not long"
 
 test-long: $(TOOLS) $(AXE)
-	$(PYTEST) -n 2 -m long
+	$(PYTEST) -n 2 -m "long $(EXCEPT)"
 
 # Every browser test again, over HTTPS and under a path, behind nginx with deploy/nginx.conf.
 test-proxy: $(TOOLS) $(AXE)

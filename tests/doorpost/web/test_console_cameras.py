@@ -166,7 +166,9 @@ def test_a_picture_has_whole_labels_and_is_marked_while_it_is_stopped(host, save
             page.set_viewport_size({"width": width, "height": 820})
             wait_until(lambda: page.evaluate(IS_LABEL_INSIDE))
         legend = dialog.get_by_role("list", name="Colours").get_by_role("listitem")
-        expect(legend).to_contain_text(["Recognised", "Unknown", "photo", "Not decided", "Zone"])
+        expect(legend).to_contain_text(
+            ["Recognised", "Not recognised", "photo", "Not decided", "Zone"]
+        )
         look(page, "preview-edge")
 
         mark = dialog.get_by_text(re.compile(f"Stopped. This picture is from {CLOCK}"))

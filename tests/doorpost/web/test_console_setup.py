@@ -19,7 +19,6 @@ from tests.support.records import passed, watched
 from tests.support.servers import address_of
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.long
 CAMERA_PASSWORD = "s3cr#t/Pw"
 
 
@@ -103,6 +102,7 @@ def test_from_an_empty_data_folder_to_a_named_passer(doorpost, browser, stage):
     assert not any(b"s3cr" in path.read_bytes() for path in doorpost.data_dir.glob("records*"))
 
 
+@pytest.mark.long
 def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stage):
     host.enrol(2, 3)
     session = session_of(site, Account("kim", "user", "admin"))
@@ -138,6 +138,7 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
         wait_until(lambda: "s3" in names(redis))
 
 
+@pytest.mark.long
 def test_a_shift_is_added_and_seen_in_a_report(visit, redis):
     today = date.today()  # noqa: DTZ011
     with visit("settings", "kim") as page:
@@ -186,6 +187,7 @@ def test_a_shift_is_added_and_seen_in_a_report(visit, redis):
         expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("still used by s2")
 
 
+@pytest.mark.long
 def test_each_dialog_saves_what_was_typed_and_keeps_it(visit, host):
     typed = {
         ("Sites", "Add a site"): {"Name": "plant", "Time zone": "Asia/Tokyo", "live pict": "No"},
@@ -227,6 +229,7 @@ def test_each_dialog_saves_what_was_typed_and_keeps_it(visit, host):
         look(page, "settings-history")
 
 
+@pytest.mark.long
 def test_a_change_that_another_has_overtaken_is_refused(visit):
     with visit("settings/pay", "kim") as first, visit("settings/pay", "lee") as second:
         for page, minutes in ((first, "5"), (second, "15")):
@@ -239,6 +242,7 @@ def test_a_change_that_another_has_overtaken_is_refused(visit):
         expect(card(second, "Pay rules")).to_contain_text(re.compile(r"rounded to\s*5 min"))
 
 
+@pytest.mark.long
 def test_a_planned_change_is_shown_apart_from_what_applies_today(visit):
     with visit("settings/shifts", "kim") as page:
         click(page, "Add a shift")

@@ -28,7 +28,7 @@ const labelOf = (face) =>
   ({
     named: displayName(face),
     spoof: `A picture of ${displayName(face)}`,
-    unknown: "Unknown",
+    unknown: LEGEND.unknown,
   })[kindOf(face)];
 
 // The stylesheet has the colours, which the legend shares.
