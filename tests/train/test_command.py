@@ -10,6 +10,7 @@ from tests.support.films import passing
 from tests.support.waiting import wait_until
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_and_its_pack_goes_live(doorpost, orl, tmp_path):
     doorpost.env["OMP_NUM_THREADS"] = "1"
     (tmp_path / "recipe.toml").write_text(

@@ -84,6 +84,7 @@ def test_eval_gives_accuracy_as_a_fraction(doorpost, orl):
 
 
 @pytest.mark.parametrize("files", ["own copy of the default", "mobilefacenet and scrfd"])
+@pytest.mark.long
 def test_an_empty_gallery_starts_on_an_added_pack(doorpost, engine, outside, orl, clip, files):
     options = ["--embedder", engine.pack.embedder_path, "--preprocessing", "raw", "--bgr"]
     if files == "mobilefacenet and scrfd":

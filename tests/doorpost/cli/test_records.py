@@ -86,6 +86,7 @@ def test_validity_consent_and_access_at_a_live_camera(host, server, redis, camer
     assert host.json("people", "show", "s4", "--json")[0]["photos"] == 3
 
 
+@pytest.mark.long
 def test_erasure_leaves_no_byte_and_survives_a_restore(doorpost, camera, stage, tmp_path):
     def traces():
         files = [path for path in doorpost.data_dir.rglob("*") if path.is_file()]

@@ -39,6 +39,7 @@ def watching(redis):
     return sorted(sorted(c.name for c in each.cameras if c.up) for each in workers(redis))
 
 
+@pytest.mark.long
 def test_cameras_are_shared_without_a_gap_and_taken_over_from_the_dead(start, host, redis, camera):
     host.enrol(2)
     toml = cameras(camera.url, *"abcd")
@@ -77,6 +78,7 @@ def test_a_worker_takes_only_the_cameras_of_its_sites(start, redis, camera):
     wait_until(lambda: watching(redis) == [list("abc"), ["z"]])
 
 
+@pytest.mark.long
 def test_a_paused_worker_that_lost_its_lease_causes_no_second_event(
     start, host, redis, camera, stage
 ):

@@ -55,6 +55,7 @@ def test_days_are_decided_singly_by_ticks_and_all_at_once(visit):
     expect(page.get_by_text("No day matches")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_month_is_reviewed_closed_exported_adjusted_and_reopened(visit):
     page = visit("review?month=2026-01")
     click(page, "Accept: <b>Ana</b> Peña, Mon 5 Jan")
