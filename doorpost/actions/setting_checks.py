@@ -60,9 +60,7 @@ def _with_lost_shift(host: Installation, before: Settings, after: Settings) -> I
         history = dated_facts.History(dated_facts.load(connection))
     for person in _staff(host):
         facts = history.of(person.person_id, "shift")
-        # A person's shift can only change on a fact's first day, or after its last.
-        days = {today, *(each.first_day for each in facts if each.first_day > today)}
-        days |= {each.day_after for each in facts if each.last_day >= today}
+        days = {max(day, today) for day in dated_facts.edges(facts)}
         shifts = filter(None, {history.on(person.person_id, "shift", day) for day in days})
         if any(old.knows_shift(each) and not new.knows_shift(each) for each in shifts):
             yield person

@@ -4,7 +4,7 @@ A change adds a fact and overwrites none, so the report of an earlier day stays 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Literal
@@ -46,10 +46,6 @@ class DatedFact:
     made_ms: int = field(default_factory=now_ms, compare=False)
     detail: str | None = None
     """JSON, for a subject that needs more than one value."""
-
-    @property
-    def day_after(self) -> date:
-        return self.last_day + timedelta(self.last_day < date.max)
 
 
 class History:
@@ -106,6 +102,14 @@ class History:
             if where in (site, ALL_SITES) and fact.first_day <= day <= fact.last_day:
                 return name or "holiday"
         return None
+
+
+def edges(facts: Iterable[DatedFact]) -> Iterator[date]:
+    """The days on which another of these facts may come to hold."""
+    for fact in facts:
+        yield fact.first_day
+        if fact.last_day != date.max:
+            yield fact.last_day + timedelta(days=1)
 
 
 def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[DatedFact]:

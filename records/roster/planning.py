@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 
 from common.times import local_time
 from gallery.people import Person
 from records.errors import RecordsError
 from records.roster.changes import Change, Omission
-from records.roster.dated_facts import DatedFact, History, Subject
+from records.roster.dated_facts import DatedFact, History, Subject, edges
 from records.roster.person_fields import Row, applied, cells_of, stated
 from records.roster.shift_rows import shifts_of
 from records.roster.waiting import WaitingChange
@@ -160,17 +160,9 @@ class Planner:
     def _has_shift(self, who: str, facts: Iterable[DatedFact], start: date) -> bool:
         """Whether they are to work any shift from that day on."""
         own = [*(each for each in facts if each.subject == "shift"), *self.history.of(who, "shift")]
-        history, days = History(own), {max(day, start) for day in _edges(own)}
+        history, days = History(own), {max(day, start) for day in edges(own)}
         shifts = {history.on(who, "shift", day) for day in days}
         return any(shifts) or self.rules.knows_shift("default")
-
-
-def _edges(facts: Iterable[DatedFact]) -> Iterator[date]:
-    """The days on which another of these facts may come to hold."""
-    for fact in facts:
-        yield fact.first_day
-        if fact.last_day != date.max:
-            yield fact.last_day + timedelta(days=1)
 
 
 def _changed(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
@@ -187,7 +179,7 @@ def _changed(history: History, wanted: list[DatedFact]) -> list[DatedFact]:
         before, after = History(old), History(new + old)
         if any(
             (before.on(who, subject, day) or "") != (after.on(who, subject, day) or "")
-            for day in set(_edges(old + new))
+            for day in set(edges(old + new))
         ):
             changed += new
     return changed
