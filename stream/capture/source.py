@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, cast
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -18,9 +18,10 @@ from stream.cameras import Camera
 from stream.capture import cures
 from stream.capture.errors import SourceError, not_opened, why_broken_off
 from stream.capture.frame import Frame
+from stream.capture.timeline import Packet as Packet
+from stream.capture.timeline import Timeline
 
 MAX_PIXELS = 8192 * 4320
-DEFAULT_FRAME_S = 1 / 25
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
 PROTOCOLS = "rtsp,rtsps,http,https,tcp,tls"
 """All that a camera on the network may lead FFmpeg to, by a redirect or a playlist."""
@@ -29,13 +30,10 @@ HTTP_FORMATS = (
     "hls,dash,aac,ac3,mp3,webvtt"
 )
 """Video, and what a playlist may bring with it. FFmpeg would also draw a page of text as video."""
-UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 # PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
 TOLERATE_BAD_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
-
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,13 @@ class Source:
     """
 
     def __init__(
-        self, camera: Camera, timeouts: Timeouts | None = None, nvdec_gpu: int | None = None
+        self,
+        camera: Camera,
+        timeouts: Timeouts | None = None,
+        nvdec_gpu: int | None = None,
+        fps: float | None = None,
     ) -> None:
+        """`fps` is a recording's frame rate, where the file has none or a wrong one."""
         self._camera = camera
         self._timeouts = timeouts or Timeouts()
         self.damaged_packets = 0
@@ -89,6 +92,7 @@ class Source:
         # Threads would add delay, and cameras already keep the cores busy side by side.
         self._stream.codec_context.thread_count = 1
         self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self._timeline = Timeline(self._stream, fps)
 
     def __enter__(self) -> Self:
         return self
@@ -106,8 +110,13 @@ class Source:
 
     @property
     def has_timestamps(self) -> bool:
-        """Without them, FFmpeg makes up 25 frames a second."""
-        return self._container.format.name not in UNTIMED_FORMATS
+        """Without them, positions follow from a frame rate."""
+        return self._timeline.has_timestamps
+
+    @property
+    def is_rate_guessed(self) -> bool:
+        """Whether there are neither timestamps nor a frame rate, so that positions are a guess."""
+        return self._timeline.is_guessed
 
     @property
     def created(self) -> datetime | None:
@@ -150,6 +159,8 @@ class Source:
         if av_frames:
             self._last_frame_s = time.monotonic()
             self._decoded += len(av_frames)
+        for av_frame in av_frames:
+            self._timeline.date_frame(av_frame)
         return av_frames
 
     def is_restart_point(self, packet: Packet) -> bool:
@@ -183,23 +194,22 @@ class Source:
     def _cure(self, for_camera: str) -> str:
         return cures.BAD_FILE if self._camera.address.kind == "file" else for_camera
 
-    def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Yields each frame with its position in seconds, which rises even if timestamps jump."""
-        rate = self._stream.average_rate
-        step_s = float(1 / rate) if rate else DEFAULT_FRAME_S
-        position_s, last_stamp_s = -step_s, None
-        for av_frame in self._frames():
-            stamp_s = None if av_frame.pts is None else av_frame.time
-            if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
-                position_s += stamp_s - last_stamp_s
-            else:
-                position_s += step_s
-            last_stamp_s = stamp_s
-            yield position_s, av_frame
-
-    def _frames(self) -> Iterator[av.VideoFrame]:
+    def timed_packets(self) -> Iterator[tuple[float, Packet]]:
+        """Yields each packet with its position in seconds, which rises even if timestamps jump."""
         for packet in self.packets():
-            yield from self.decode(packet)
+            yield self._timeline.date_packet(packet), packet
+
+    def position_of(self, av_frame: av.VideoFrame) -> float:
+        """The position of a frame that `decode` has made of one of the `timed_packets`."""
+        return cast("float", av_frame.opaque)
+
+    def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Yields each frame with its position in seconds, which never goes back."""
+        position_s = 0.0
+        for _, packet in self.timed_packets():
+            for av_frame in self.decode(packet):
+                position_s = max(position_s, self.position_of(av_frame))
+                yield position_s, av_frame
             if self._camera.address.kind != "file":
                 self.check_alive()
 
