@@ -44,18 +44,28 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _udp_pair() -> tuple[str, str]:
+    """An even port and the next, as RTP wants them. `free_port` claims neither."""
+    port = PORTS.stop + 2 * (free_port() % 350)
+    return f"127.0.0.1:{port}", f"127.0.0.1:{port + 1}"
+
+
 @contextmanager
-def mediamtx(viewer: tuple[str, str] | None = None, port: int = 0) -> Iterator[str]:
+def mediamtx(
+    viewer: tuple[str, str] | None = None, port: int = 0, transport: str = "tcp"
+) -> Iterator[str]:
     """Yields the server's URL. With a `viewer`, reading needs that username and password."""
     port = port or free_port()
     settings: dict[str, Any] = dict.fromkeys(OTHER_PROTOCOLS, False)
     settings |= {
         "logLevel": "error",
         "rtspAddress": f"127.0.0.1:{port}",
-        "rtspTransports": ["tcp"],
+        "rtspTransports": [transport],
         "writeQueueSize": 4096,
         "paths": {"all_others": {}},
     }
+    if transport == "udp":
+        settings |= dict(zip(("rtpAddress", "rtcpAddress"), _udp_pair(), strict=True))
     if viewer:
         settings["authInternalUsers"] = [
             {"user": "any", "permissions": [{"action": "publish"}]},
@@ -82,8 +92,8 @@ class Player:
 
     STILL_S = 0.1
 
-    def __init__(self, video: Path, url: str) -> None:
-        self._video, self._url = video, url
+    def __init__(self, video: Path, url: str, transport: str = "tcp") -> None:
+        self._video, self._url, self._transport = video, url, transport
         self._delays_s: list[float] = []
         self._closing = threading.Event()
         self.starts_s: list[float] = []
@@ -105,7 +115,7 @@ class Player:
         with ExitStack() as stack:
             source = stack.enter_context(av.open(str(self._video)))
             packets = [packet for packet in source.demux(video=0) if packet.size]
-            options = {"rtsp_transport": "tcp"}
+            options = {"rtsp_transport": self._transport}
             self._sink = stack.enter_context(av.open(self._url, "w", "rtsp", options=options))
             self._stream = self._sink.add_stream_from_template(source.streams.video[0])
             self._started_s, self._position_s = time.monotonic(), 0.0

@@ -22,6 +22,7 @@ class CameraMetrics:
     decoded: Counter
     analysed: Counter
     dropped: Counter
+    damaged: Counter
     frame_age: Histogram
     decoding: Histogram
     """The time of the stage `decode`, which all cameras share."""
@@ -47,6 +48,9 @@ class Metrics:
             "decoded": Counter("frames_decoded", "Frames decoded.", **camera),
             "analysed": Counter("frames_analysed", "Sampled frames analysed.", **camera),
             "dropped": Counter("frames_dropped", "Frames lost to overload.", **camera),
+            "damaged": Counter(
+                "packets_damaged", "Packets damaged, or spoilt by a loss.", **camera
+            ),
             "frame_age": Histogram(
                 "frame_age_seconds",
                 "From a frame's arrival to the end of its analysis.",

@@ -32,6 +32,11 @@ groups:
         for: 5m
         annotations: {summary: "The frames of {{ $labels.camera }} are analysed late, or dropped."}
 
+      - alert: VideoDamaged
+        expr: sum by (camera) (increase(doorpost_packets_damaged_total[5m])) > 0
+        for: 15m
+        annotations: {summary: "The video of {{ $labels.camera }} keeps arriving damaged."}
+
       - alert: OutboxGrowing
         expr: doorpost_outbox_backlog > 0
         for: 5m

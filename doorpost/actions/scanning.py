@@ -10,9 +10,11 @@ from gallery.people import DEFAULT_SITE
 from stream.address import Address
 from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
+from stream.capture.source import Source
+from stream.capture.timeline import DEFAULT_FPS
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
-from stream.scenes import DEFAULT_SCENE
+from stream.scenes import DEFAULT_SCENE, NORMAL_INTERVAL_S
 
 
 def camera_for(settings: Settings, video: Path, name: str | None, scene: str | None) -> Camera:
@@ -44,3 +46,19 @@ def prepare(
     if is_configured:
         analysis.impostor_scores.sync(host.redis)
     return pipeline, analysis
+
+
+def check_rate(source: Source, *, is_recorded: bool) -> str | None:
+    """A warning about the recording's frame rate. Guessed times are never recorded."""
+    fps = source.stated_fps
+    if fps is None and not source.has_timestamps:
+        lack = "The file has neither timestamps nor a frame rate"
+        if is_recorded:
+            raise UsageError(f"{lack}, so its times are unknown. Give the rate with --fps.")
+        return f"{lack}, so times assume {DEFAULT_FPS} frames a second. Give the rate with --fps."
+    if fps and fps < 1 / NORMAL_INTERVAL_S:
+        return (
+            f"Its frame rate is only {fps:.2g} a second. A name takes several frames, so passers "
+            "may be missed or unknown."
+        )
+    return None

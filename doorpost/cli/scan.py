@@ -1,5 +1,6 @@
 """`doorpost scan`."""
 
+import math
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,12 @@ def scan(
     start: Annotated[
         str | None, typer.Option(help="When the recording began. Default: by the file.")
     ] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(
+            help="Frames a second, if the file has no rate or a wrong one.", min=0.01, max=240
+        ),
+    ] = None,
     record: Annotated[
         bool,
         typer.Option("--record", help="Fill an outage, and learn: needs --camera and --start."),
@@ -43,6 +50,8 @@ def scan(
         raise UsageError("`scan` takes a file. For a camera's URL, use `doorpost run`.")
     if not video.is_file():
         raise UsageError(f"{video} is not a file.")
+    if fps and math.isnan(fps):
+        raise UsageError("--fps takes a number.")
     if record and not (camera and start):
         raise UsageError(
             "--record needs --camera and --start, to say where and when this was filmed."
@@ -59,7 +68,9 @@ def scan(
 
     failure = None
     try:
-        with Source(filmed_by) as source, ExitStack() as stack:
+        with Source(filmed_by, fps=fps) as source, ExitStack() as stack:
+            if warning := scanning.check_rate(source, is_recorded=record):
+                note(warning)
             bar = stack.enter_context(progress_bar("Scanning, seconds", source.duration_s))
             annotated = annotate and stack.enter_context(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
@@ -80,7 +91,7 @@ def scan(
             if source.damaged_packets:
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
     except SourceError as error:
-        failure = ServiceError(f"{video}: {error}.")
+        failure = ServiceError(f"{video}: {error}. {error.cure}".strip())
     if backfill:
         with opened() as host:
             count = backfill.record(host, actor(), undamaged=failure is None)

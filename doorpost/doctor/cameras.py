@@ -10,6 +10,7 @@ from engine.faces.detection import Detector
 from stream.cameras import Camera
 from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
+from stream.capture.shapes import MAYBE_SQUEEZED
 from stream.capture.survey import Survey, open_once
 from stream.decide.walk_advice import GOOD_WIDTHS
 from stream.vision.motion import MotionDetector
@@ -57,16 +58,20 @@ def check(
                     break
     except SourceError as error:
         return [Finding(subject, f"{error}.", error.cure)]
-    return [*_stream_findings(subject, survey), _face_finding(subject, camera, faces)]
+    return [*_stream_findings(subject, camera, survey), _face_finding(subject, camera, faces)]
 
 
-def _stream_findings(subject: str, survey: Survey) -> Iterator[Finding]:
+def _stream_findings(subject: str, camera: Camera, survey: Survey) -> Iterator[Finding]:
     width, height = survey.size_wh
     detail = f"{survey.codec}, {width}x{height}, {survey.fps:.0f} frames a second."
     yield Finding(subject, detail, survey.rate_cure)
     bound = "" if survey.has_two_keyframes else " or more"
     detail = f"a keyframe every {survey.keyframe_interval_s:.1f} s{bound}."
     yield Finding(subject, detail, survey.keyframe_cure)
+    if survey.is_frozen:
+        yield Finding(subject, "its picture never changed. Unless all is dark, it may have frozen.")
+    if survey.size_wh in MAYBE_SQUEEZED and not camera.aspect:
+        yield Finding(subject, 'if people look too thin in its picture, set aspect = "16:9".')
 
 
 def _face_finding(subject: str, camera: Camera, faces: FacesSeen) -> Finding:

@@ -10,6 +10,17 @@ PORT_CLOSED = (
     "Otherwise check the address and port, and that streaming is switched on in the camera."
 )
 NO_ANSWER = "Check its address and port, its power, and that no firewall is in the way."
+MUTE = (
+    "It is on the network, but stays silent. Restart it, and check that this is its port for "
+    "video, and that it does not have too many viewers."
+)
+NO_UDP = (
+    "Let UDP from the camera through the firewall. Behind NAT or in a container, use the host's "
+    "network, or set the camera to RTSP over TCP."
+)
+STILL = (
+    "Give the address of the camera's video stream. If this is its only one, restart the camera."
+)
 NOT_A_STREAM = (
     "Check that the address, with its port, is that of the camera's video stream "
     "and not of its web page."
@@ -40,6 +51,10 @@ HELD_UP = (
 )
 NO_FILE = "Check that it exists, and that Doorpost may read it."
 BAD_FILE = "Check that the recording plays in a video player."
+NO_INDEX = (
+    "Its recording or its copying was cut short. Export it again, or repair it with a tool such "
+    "as untrunc."
+)
 FILE_ENDED = "A recording is played only once. Restart Doorpost to play it again."
 INTERNAL = "If this lasts, check that the server's disk has room, and restart Doorpost."
 NO_ONVIF = "Choose its make, or check its address and that ONVIF is switched on in the camera."

@@ -2,6 +2,8 @@
 
 import errno
 import socket
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import av
@@ -9,6 +11,7 @@ import av
 from stream.cameras import Camera
 from stream.capture import cures
 
+KNOCK_S = 0.5
 NETWORK_CURES: dict[int | None, str] = {
     errno.ECONNREFUSED: cures.PORT_CLOSED,
     errno.ECONNRESET: cures.TURNED_DOWN,
@@ -37,7 +40,7 @@ def not_opened(error: av.FFmpegError, camera: Camera, *, is_silent: bool) -> Sou
     address, cause = camera.address, str(error.strerror).lower()
     if address.is_local:
         if isinstance(error, av.InvalidDataError | av.EOFError):
-            return SourceError("it is not a video", cures.BAD_FILE)
+            return not_a_video(camera)
         if isinstance(error, FileNotFoundError):
             return SourceError("there is no such file or device", cures.NO_FILE)
         return SourceError(cause, cures.NO_FILE)
@@ -46,7 +49,7 @@ def not_opened(error: av.FFmpegError, camera: Camera, *, is_silent: bool) -> Sou
             return LoginRefusedError("the username or password was refused", cures.LOGIN)
         return LoginRefusedError("it asks for a username and password", cures.LOGIN)
     if is_silent or isinstance(error, av.ExitError | TimeoutError):
-        return SourceError("it does not answer", cures.NO_ANSWER)
+        return _silent(camera)
     if error.errno == errno.EIO:
         return _not_connected(camera)
     if isinstance(error, av.HTTPNotFoundError):
@@ -55,7 +58,34 @@ def not_opened(error: av.FFmpegError, camera: Camera, *, is_silent: bool) -> Sou
         return SourceError("it turned the request down", cures.TURNED_DOWN)
     if error.errno in NETWORK_CURES:
         return SourceError(cause, NETWORK_CURES[error.errno])
-    return SourceError("it sent no video that we can read", cures.NOT_A_STREAM)
+    return not_a_video(camera)
+
+
+def not_a_video(camera: Camera) -> SourceError:
+    address = camera.address
+    if not address.is_local:
+        return SourceError("it sent no video that we can read", cures.NOT_A_STREAM)
+    if address.kind == "file" and _begins_as_mp4(Path(address.label)):
+        return SourceError("it is an MP4 file whose index is missing or damaged", cures.NO_INDEX)
+    return SourceError("it is not a video", cures.BAD_FILE)
+
+
+def _begins_as_mp4(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():  # a named pipe would block
+            with path.open("rb") as file:
+                return file.read(8).endswith(b"ftyp")
+    return False
+
+
+def _silent(camera: Camera) -> SourceError:
+    """FFmpeg reports a device that is not there just as one that is there and says nothing."""
+    host, _, port = camera.address.device.rpartition(":")
+    try:
+        socket.create_connection((host, int(port)), KNOCK_S).close()
+    except (OSError, UnicodeError):
+        return SourceError("it does not answer", cures.NO_ANSWER)
+    return SourceError("it accepted the connection, but sent nothing", cures.MUTE)
 
 
 def _not_connected(camera: Camera) -> SourceError:

@@ -10,6 +10,7 @@ from av.video.reformatter import ColorRange
 
 from engine.arrays import Floats, Pixels
 from engine.faces.views import Region
+from stream.capture import interlacing
 
 PLANAR_YUV = {f"yuv{range_}{chroma}p" for range_ in ("", "j") for chroma in (420, 422, 444)}
 READ_IN_PLACE = {*PLANAR_YUV, "nv12"}
@@ -37,7 +38,9 @@ class Frame:
         """The same moment as Unix time."""
         self._av_frame = av_frame
         self._rotation = rotation
-        width, height = round(av_frame.width * stretch), av_frame.height
+        # The squeezed side grows, since to shrink the other would make faces too small.
+        width = round(av_frame.width * max(stretch, 1))
+        height = round(av_frame.height / min(stretch, 1))
         self.size_wh = (height, width) if rotation % 180 else (width, height)
 
     def source_box(self, box_xyxy: Floats | Region) -> Box:
@@ -59,7 +62,7 @@ class Frame:
         """The region at this size. `rough` skips the averaging that only embedding needs."""
         shrinks_much = region[2] - region[0] > 2 * size_wh[0]
         method = cv2.INTER_AREA if shrinks_much and not rough else cv2.INTER_LINEAR
-        yuv = self._crop_yuv(self.source_box(region), size_wh, method)
+        yuv = self._crop_yuv(self._plain_luma, self.source_box(region), size_wh, method)
         av_frame = self._yuv
         full_range = av_frame.color_range == ColorRange.JPEG or av_frame.format.name.startswith(
             "yuvj"
@@ -76,10 +79,12 @@ class Frame:
 
     def yuv(self, size_wh: tuple[int, int]) -> Pixels:
         """Y, U and V of the whole frame, sampled at this size."""
-        return self._crop_yuv(self.source_box((0, 0, *self.size_wh)), size_wh, cv2.INTER_LINEAR)
+        whole = self.source_box((0, 0, *self.size_wh))
+        return self._crop_yuv(self._planes[0], whole, size_wh, cv2.INTER_LINEAR)
 
-    def _crop_yuv(self, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
-        return cv2.merge([self._crop(plane, source, size_wh, method) for plane in self._planes])
+    def _crop_yuv(self, luma: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
+        planes = luma, *self._planes[1:]
+        return cv2.merge([self._crop(plane, source, size_wh, method) for plane in planes])
 
     def _crop(self, plane: Pixels, source: Box, size_wh: tuple[int, int], method: int) -> Pixels:
         # A chroma plane may have one value for every two pixels.
@@ -105,6 +110,14 @@ class Frame:
         """Y, U and V; or Y and the pairs of U and V, as NVDEC gives them."""
         luma, *chroma = self._yuv.planes
         return [_pixels(luma, 1), *(_pixels(plane, 2 // len(chroma)) for plane in chroma)]
+
+    @cached_property
+    def _plain_luma(self) -> Pixels:
+        """Y without the comb of interlacing, which hides faces. Finding motion does without it."""
+        luma = self._planes[0]
+        if interlacing.may_be_interlaced(self._av_frame) and interlacing.is_combed(luma):
+            return interlacing.without_comb(luma)
+        return luma
 
 
 def _pixels(plane: av.video.plane.VideoPlane, channels: int) -> Pixels:

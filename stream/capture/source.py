@@ -1,53 +1,28 @@
-"""Opens and decodes video with PyAV."""
+"""Decodes a camera or a video file with PyAV."""
 
-import os
 import re
-import sys
 import time
-import warnings
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import av
 from av.codec.hwaccel import HWAccel
 
 from stream.cameras import Camera
 from stream.capture import cures
-from stream.capture.errors import SourceError, not_opened, why_broken_off
+from stream.capture.connection import Connection
+from stream.capture.damage import DamageWatch
+from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
-from stream.capture.timeline import Packet as Packet
-from stream.capture.timeline import Timeline
+from stream.capture.opening import Timeouts
+from stream.capture.shapes import stretch_of
+from stream.capture.timeline import Packet, Timeline
+
+__all__ = ["Packet", "Source", "Timeouts", "flagged_rotation", "nvdec_fault"]
 
 MAX_PIXELS = 8192 * 4320
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
-PROTOCOLS = "rtsp,rtsps,http,https,tcp,tls"
-"""All that a camera on the network may lead FFmpeg to, by a redirect or a playlist."""
-HTTP_FORMATS = (
-    "mpjpeg,mjpeg,jpeg_pipe,h264,hevc,mpegts,mpeg,flv,live_flv,mov,matroska,asf,avi,"
-    "hls,dash,aac,ac3,mp3,webvtt"
-)
-"""Video, and what a playlist may bring with it. FFmpeg would also draw a page of text as video."""
-# PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. Later ones take no such argument.
-TOLERATE_BAD_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
-
-
-@dataclass(frozen=True)
-class Timeouts:
-    """How long a live camera may take before it counts as down."""
-
-    open_s: float = 10
-    read_s: float = 4
-    """FFmpeg gives up on a silent camera after twice this."""
-    held_s: float = 3
-    """The longest that video may be held up, by the network or because our process was paused. Such
-    video would be dated as new, so after a longer delay we reconnect instead."""
-    frame_s: float = 30
-    """How long packets may come without a frame. Smart codecs put keyframes 10 s apart."""
 
 
 class Source:
@@ -62,110 +37,103 @@ class Source:
         timeouts: Timeouts | None = None,
         nvdec_gpu: int | None = None,
         fps: float | None = None,
+        on_damage: Callable[[], None] = lambda: None,
     ) -> None:
         """`fps` is a recording's frame rate, where the file has none or a wrong one."""
         self._camera = camera
         self._timeouts = timeouts or Timeouts()
+        self._on_damage = on_damage
+        self._is_live = camera.address.kind != "file"
         self.damaged_packets = 0
-        self._decoded = 0
+        self._has_decoded = False
         self._last_frame_s = time.monotonic()
         hwaccel = None if nvdec_gpu is None else _nvdec(nvdec_gpu)
-        failure = None
-        try:
-            arguments = self._open_arguments()
-            self._container = av.open(**arguments, **TOLERATE_BAD_TAGS, hwaccel=hwaccel)
-        except av.FFmpegError as error:
-            is_silent = time.monotonic() - self._last_frame_s >= self._timeouts.open_s
-            failure = not_opened(error, camera, is_silent=is_silent)
-        # Raised outside `except`, so that no traceback shows the original with its password.
-        if failure:
-            raise failure
-        if not self._container.streams.video:
-            self._container.close()
-            raise SourceError("there is no video in it", self._cure(cures.NOT_A_STREAM))
-        self._stream = self._container.streams.video[0]
-        if self._stream.codec_context is None:
-            self._container.close()
-            raise SourceError(
-                "its codec is not supported; choose H.264, H.265 or MJPEG", cures.CODEC
-            )
+        self._connection = Connection(camera, self._timeouts, hwaccel)
+        # The decoder outlives this stream, which ends when the connection makes a new request.
+        stream = self.stream
+        self._decoder = stream.codec_context
         # Threads would add delay, and cameras already keep the cores busy side by side.
-        self._stream.codec_context.thread_count = 1
-        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        self._timeline = Timeline(self._stream, fps)
+        self._decoder.thread_count = 1
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self._damage = DamageWatch(self._decoder, is_live=self._is_live)
+        self._timeline = Timeline(stream, fps, is_live=self._is_live)
+        # The codec's own flag may come late, or change. The container's goes before it.
+        flagged = stream.sample_aspect_ratio
+        self._pixel_shape = None if flagged == self._decoder.sample_aspect_ratio else flagged
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._container.close()
+        self._connection.close()
 
     @property
     def duration_s(self) -> float | None:
-        return self._container.duration / av.time_base if self._container.duration else None
+        duration = self._connection.opened.container.duration
+        return duration / av.time_base if duration else None
 
     @property
     def codec(self) -> str:
-        return str(self._stream.codec_context.name)
+        return str(self._decoder.name)
+
+    @property
+    def stream(self) -> av.VideoStream:
+        return self._connection.opened.stream
+
+    @property
+    def has_b_frames(self) -> bool:
+        return self._decoder.has_b_frames
 
     @property
     def has_timestamps(self) -> bool:
-        """Without them, positions follow from a frame rate."""
+        """Without them, positions follow from a file's frame rate, or from a camera's arrivals."""
         return self._timeline.has_timestamps
 
     @property
-    def is_rate_guessed(self) -> bool:
-        """Whether there are neither timestamps nor a frame rate, so that positions are a guess."""
-        return self._timeline.is_guessed
+    def stated_fps(self) -> float | None:
+        """A recording's frame rate. With neither this nor timestamps, positions are a guess."""
+        return self._timeline.fps
 
     @property
     def created(self) -> datetime | None:
         """When the recording began, if its metadata says so."""
+        metadata = self._connection.opened.container.metadata
         try:
-            return datetime.fromisoformat(self._container.metadata["creation_time"])
+            return datetime.fromisoformat(metadata["creation_time"])
         except (KeyError, ValueError):
             return None
 
     def packets(self) -> Iterator[Packet]:
         """Yields packets until the stream ends. A killed server also looks like a normal end."""
-        live = self._camera.address.kind != "file"
-        failure = None
-        recent: deque[tuple[float, float]] = deque(maxlen=3)
-        try:
-            for packet in self._container.demux(self._stream):
-                if packet.pts is not None and packet.time_base:
-                    recent.append((time.monotonic(), float(packet.pts * packet.time_base)))
-                if live and (held_s := _held_up_s(recent)) > self._timeouts.held_s:
-                    raise SourceError(f"its video was held up for {held_s:.0f} s", cures.HELD_UP)
-                yield packet
-        except av.FFmpegError as error:
-            failure = SourceError(why_broken_off(error), self._cure(self._cure_for_stop))
-        if failure:
-            raise failure
+        return self._connection.packets()
 
-    def decode(self, packet: Packet) -> list[av.VideoFrame]:
-        """The frames that this packet completes. A damaged packet is counted and gives none.
+    def decode(self, packet: Packet, *, is_wanted: bool = True) -> list[av.VideoFrame]:
+        """The frames that this packet completes. A damaged packet is counted, and may give none.
 
+        Unless the packet's own frame `is_wanted`, it is decoded only if others refer to it.
         One thread besides the reading one may call this, if it ends before the source is closed.
         """
+        # Only H.264 says this exactly. With B-frames, a live camera's frames would come later.
+        if self.codec == "h264":
+            delays = self.has_b_frames and self._is_live
+            self._decoder.skip_frame = "DEFAULT" if is_wanted or delays else "NONREF"
         try:
-            av_frames = list(self._stream.decode(packet))
-        except av.InvalidDataError:
-            self.damaged_packets += 1
-            return []
+            av_frames, is_damaged = self._damage.decode(packet)
         except av.FFmpegError as error:
             reason = f"it cannot be decoded: {str(error.strerror).lower()}"
-            raise SourceError(reason, self._cure(cures.CODEC)) from None
-        if av_frames:
-            self._last_frame_s = time.monotonic()
-            self._decoded += len(av_frames)
+            raise SourceError(reason, cures.CODEC if self._is_live else cures.BAD_FILE) from None
+        # A stream that is joined between two keyframes begins with packets of no use.
+        if is_damaged and (self._has_decoded or packet.is_keyframe):
+            self.damaged_packets += 1
+            self._on_damage()
         for av_frame in av_frames:
+            self._last_frame_s, self._has_decoded = time.monotonic(), True
             self._timeline.date_frame(av_frame)
         return av_frames
 
     def is_restart_point(self, packet: Packet) -> bool:
         """Whether this packet and all later ones can be decoded without the earlier ones."""
-        codec = self._stream.codec_context
+        codec = self._decoder
         # With B-frames, frames after a keyframe may still refer to earlier ones. A stream that uses
         # intra refresh flags keyframes that are not real, so H.264 must also hold an IDR slice.
         if not packet.is_keyframe or codec.has_b_frames:
@@ -183,21 +151,12 @@ class Source:
 
     def ended(self) -> SourceError:
         """The failure to report when a camera that should go on has no more packets."""
-        is_file = self._camera.address.kind == "file"
-        return SourceError("the stream ended", cures.FILE_ENDED if is_file else self._cure_for_stop)
-
-    @property
-    def _cure_for_stop(self) -> str:
-        """A single picture comes from an address for snapshots."""
-        return {0: cures.TURNED_DOWN, 1: cures.NOT_A_STREAM}.get(self._decoded, cures.STOPPED)
-
-    def _cure(self, for_camera: str) -> str:
-        return cures.BAD_FILE if self._camera.address.kind == "file" else for_camera
+        cure = self._connection.cure_for_stop if self._is_live else cures.FILE_ENDED
+        return SourceError("the stream ended", cure)
 
     def timed_packets(self) -> Iterator[tuple[float, Packet]]:
         """Yields each packet with its position in seconds, which rises even if timestamps jump."""
-        for packet in self.packets():
-            yield self._timeline.date_packet(packet), packet
+        return self._timeline.dated(self.packets())
 
     def position_of(self, av_frame: av.VideoFrame) -> float:
         """The position of a frame that `decode` has made of one of the `timed_packets`."""
@@ -210,7 +169,7 @@ class Source:
             for av_frame in self.decode(packet):
                 position_s = max(position_s, self.position_of(av_frame))
                 yield position_s, av_frame
-            if self._camera.address.kind != "file":
+            if self._is_live:
                 self.check_alive()
 
     def to_frame(self, av_frame: av.VideoFrame, time_s: float, captured_s: float) -> Frame:
@@ -218,54 +177,14 @@ class Source:
         rotation, aspect = self._camera.rotation, self._camera.aspect
         if rotation is None:
             rotation = flagged_rotation(av_frame)
-        flagged = float(self._stream.sample_aspect_ratio or 1)
-        stretch = (
-            aspect * av_frame.height / av_frame.width if aspect else min(max(flagged, 0.25), 4)
-        )
+        flagged = self._pixel_shape or self._decoder.sample_aspect_ratio
+        stretch = stretch_of(av_frame, aspect, flagged)
         return Frame(av_frame, time_s, captured_s, rotation, stretch)
-
-    def _open_arguments(self) -> dict[str, Any]:
-        address = self._camera.address
-        if address.kind == "file":
-            # A playlist in a file must not make us open the network.
-            return {"file": address.target, "container_options": {"protocol_whitelist": "file"}}
-        timeout = (self._timeouts.open_s, self._timeouts.read_s)
-        if address.kind == "webcam" and sys.platform == "darwin":
-            options = {"framerate": "30"}
-            return {"file": address.target, "format": "avfoundation", "container_options": options}
-        if address.kind == "webcam":
-            return {"file": f"/dev/video{address.target}", "format": "v4l2", "timeout": timeout}
-        # The default probe takes seconds, to learn a frame rate that we do not use.
-        options = {"probesize": "32768", "analyzeduration": "100000"}
-        # An address without TLS gets these options too, as it may redirect to one with TLS.
-        # Usually it does not, and then PyAV 19 warns that they were not used.
-        options |= self._camera.certificate_check.ffmpeg_options
-        warnings.filterwarnings("ignore", r".*did not use.*\{'tls_verify': '0'\}", module=__name__)
-        # FFmpeg reaches the host's proxy by a protocol of its own.
-        proxy = ",httpproxy" if os.environ.get("http_proxy") else ""
-        options["protocol_whitelist"] = PROTOCOLS + proxy
-        if address.kind == "rtsp":
-            options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-        else:
-            options["format_whitelist"] = HTTP_FORMATS
-        return {"file": address.target, "container_options": options, "timeout": timeout}
 
 
 def flagged_rotation(av_frame: av.VideoFrame) -> int:
     """The degrees clockwise by which the stream itself asks to be turned."""
     return round(-av_frame.rotation / 90) % 4 * 90
-
-
-def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:
-    """How much of a pause between packets the camera's timestamps do not account for.
-
-    `recent` holds the arrival and timestamp of three packets. Two would not do, since FFmpeg hands
-    over the last frame before a pause only when the next one begins.
-    """
-    if len(recent) < 3:
-        return 0
-    (before_s, stamp_before_s), (after_s, _), (_, stamp_after_s) = recent
-    return after_s - before_s - max(stamp_after_s - stamp_before_s, 0)
 
 
 def nvdec_fault(gpu: int) -> str | None:

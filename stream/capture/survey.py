@@ -1,10 +1,12 @@
 """Tries a camera once, and measures its stream: for `doctor`, and before the console saves it."""
 
 import math
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from engine.arrays import Pixels
 from stream.cameras import Camera
 from stream.capture import cures
 from stream.capture.errors import SourceError
@@ -17,8 +19,12 @@ LONGEST_S = 22
 """A stream is measured for SHORTEST_S, and on up to LONGEST_S until two keyframes have come. A
 smart codec puts them ten seconds apart."""
 
+BURST_S = 0.5
+"""What has come while the stream was opened arrives at once, and says nothing of its rate."""
+
 MIN_FPS, MAX_FPS = 8, 35
 MAX_KEYFRAME_S = 4.5
+SAMPLE_WH = (320, 180)
 
 
 def open_once(camera: Camera, logins_dir: Path, nvdec_gpu: int | None = None) -> Source:
@@ -35,6 +41,9 @@ class Survey:
         self.codec = source.codec
         self.size_wh = (0, 0)
         self.flagged_rotation = 0
+        self.is_frozen = True
+        """Whether all frames were the same. A sensor's noise alone would make them differ."""
+        self._first_grey: Pixels | None = None
         self._times_s: list[float] = []
         self._keyframes_s: list[float] = []
 
@@ -44,17 +53,24 @@ class Survey:
         The first is left out: a single picture is no video, and raises SourceError.
         """
         source, yielded_s = self._source, -math.inf
-        for position_s, av_frame in source.timed_frames():
-            time_s = position_s if source.has_timestamps else time.monotonic()
+        for time_s, av_frame in source.timed_frames():
             if not self.is_complete:
                 self._times_s.append(time_s)
                 self._keyframes_s += [time_s] if av_frame.key_frame else []
             if self._length_s and time_s - yielded_s >= interval_s:
                 frame, yielded_s = source.to_frame(av_frame, time_s, time_s), time_s
                 self.size_wh, self.flagged_rotation = frame.size_wh, flagged_rotation(av_frame)
+                self._compare(frame)
                 yield frame
         if not self._length_s:
             raise SourceError("it sent no video", cures.NOT_A_STREAM)
+
+    def _compare(self, frame: Frame) -> None:
+        if self.is_frozen:
+            grey = frame.crop_grey((0, 0, *frame.size_wh), SAMPLE_WH)
+            if self._first_grey is None:
+                self._first_grey = grey
+            self.is_frozen = np.array_equal(grey, self._first_grey)
 
     @property
     def _length_s(self) -> float:
@@ -70,7 +86,9 @@ class Survey:
 
     @property
     def fps(self) -> float:
-        return (len(self._times_s) - 1) / self._length_s
+        settled_s = [each for each in self._times_s if each - self._times_s[0] > BURST_S]
+        times_s = settled_s if len(set(settled_s)) > 1 else self._times_s
+        return (len(times_s) - 1) / (times_s[-1] - times_s[0])
 
     @property
     def keyframe_interval_s(self) -> float:

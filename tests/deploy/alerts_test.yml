@@ -51,6 +51,17 @@ tests:
     exp_alerts:
     - exp_labels: {camera: a}
       exp_annotations: {summary: 'The frames of a are analysed late, or dropped.'}
+- name: VideoDamaged
+  interval: 1m
+  input_series:
+  - {series: 'doorpost_packets_damaged_total{camera="a"}', values: 0 50x29 51+1x30}
+  alert_rule_test:
+  - {alertname: VideoDamaged, eval_time: 20m}
+  - alertname: VideoDamaged
+    eval_time: 50m
+    exp_alerts:
+    - exp_labels: {camera: a}
+      exp_annotations: {summary: The video of a keeps arriving damaged.}
 - name: OutboxGrowing
   interval: 1m
   input_series:

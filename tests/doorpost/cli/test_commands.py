@@ -3,10 +3,11 @@ import subprocess
 import sys
 
 import av
+import cv2
 import pytest
 
 from bench.films import write_video
-from doorpost.demo.footage import orl_photo
+from doorpost.demo.footage import FPS, orl_photo
 from tests.support.films import passing
 
 
@@ -52,6 +53,25 @@ def test_scan_explains_annotates_and_publishes_nothing(doorpost, clip, tmp_path)
     with av.open(str(tmp_path / "out.mp4")) as copy, av.open(str(clip)) as original:
         assert copy.streams.video[0].frames == original.streams.video[0].frames
     assert doorpost.json("events") == []
+
+
+@pytest.mark.long
+def test_scan_asks_for_the_rate_that_a_file_lacks(doorpost, tmp_path):
+    doorpost.enrol(2)
+    raw = tmp_path / "export.mjpeg"
+    raw.write_bytes(b"".join(cv2.imencode(".jpg", image)[1].tobytes() for image in passing(2)))
+    assert "--fps" in doorpost("scan", raw).stderr
+    with (
+        av.open(str(raw), options={"framerate": str(FPS)}) as pictures,
+        av.open(str(tmp_path / "clean.mkv"), "w") as timed,
+    ):
+        stream = timed.add_stream_from_template(pictures.streams.video[0])
+        for packet in (each for each in pictures.demux() if each.size):
+            packet.stream = stream
+            timed.mux(packet)
+    [clean] = doorpost.json("scan", tmp_path / "clean.mkv")
+    [event] = doorpost.json("scan", raw, "--fps", str(FPS))
+    assert event["offset_s"] == pytest.approx(clean["offset_s"], abs=0.002)
 
 
 def test_bad_usage_exits_with_2_and_failed_work_with_1(doorpost, clip, tmp_path):

@@ -216,7 +216,7 @@ def test_a_closed_port_a_mute_one_and_a_web_page_are_told_apart():
         assert failure_of(url).cure == cures.NOT_A_STREAM
     with serving("rtsp", Mute) as url, pytest.raises(SourceError) as caught:
         Source(resolved(url), Timeouts(open_s=0.3))
-    assert caught.value.cure == cures.NO_ANSWER
+    assert caught.value.cure == cures.MUTE
 
 
 def test_a_stream_that_stops_is_not_blamed_on_its_address():
