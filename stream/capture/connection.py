@@ -1,5 +1,6 @@
 """Receives the packets of one video, with as many requests as its camera needs."""
 
+import errno
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -76,6 +77,10 @@ class Connection:
                         yield packet
             except av.InvalidDataError:
                 is_garbled = self.opened.way is Way.USUAL
+            except av.FFmpegError as error:
+                # This is how a reply ends that did not state its length.
+                if error.errno != errno.EIO:
+                    raise
             if count != 1 and not is_garbled:
                 return
             if time.monotonic() - changed_s > self._timeouts.open_s:

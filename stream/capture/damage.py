@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import cast
 
 import av
 
@@ -55,7 +56,7 @@ class DamageWatch:
 
 
 def _like(packet: Packet, data: bytes) -> Packet:
-    piece: Packet = av.Packet(len(data))  # this allocates the padding that a decoder needs
+    piece = cast("Packet", av.Packet(len(data)))  # with the padding that a decoder needs
     piece.update(data)
     piece.pts, piece.dts, piece.opaque = packet.pts, packet.dts, packet.opaque
     if packet.time_base:

@@ -102,8 +102,8 @@ def _other_way(camera: Camera, timeouts: Timeouts, error: av.FFmpegError) -> Way
 
 def _begins_with_jpeg(camera: Camera, timeouts: Timeouts) -> bool:
     """In a reply of another kind, FFmpeg would search on, and keep all that it has read."""
-    arguments = _arguments(camera, timeouts, Way.USUAL) | {"format": "data"}
-    arguments["container_options"]["format_whitelist"] = "data"
+    arguments = _arguments(camera, timeouts, Way.USUAL)
+    arguments["format"] = arguments["container_options"]["format_whitelist"] = "data"
     start = b""
     with suppress(av.FFmpegError), av.open(**arguments, **TOLERATE_BAD_TAGS) as container:
         for packet in container.demux():

@@ -114,13 +114,14 @@ def test_only_a_camera_on_the_network_can_be_tried(admin, tmp_path):
         assert (reply.status_code, "must begin with" in reply.text) == (409, True)
 
 
-def test_a_single_picture_is_no_camera_and_is_not_shown(admin):
+@pytest.mark.long
+def test_a_still_picture_is_no_camera_and_is_not_shown(admin):
     class Snapshot(Session):
         def answer(self, method, headers):
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + cv2.imencode(".jpg", hallway())[1].data)
 
     with serving("http", Snapshot) as url:
-        assert first_news(admin, url)["fault"]["cure"] == cures.NOT_A_STREAM
+        assert first_news(admin, url)["fault"]["cure"] == cures.STILL
     with serving("http", Mjpeg) as url:
         assert first_news(admin, url)["sight"]["codec"] == "mjpeg"
 

@@ -113,7 +113,7 @@ def test_an_endless_reply_without_pictures_is_not_searched_for_one():
     assert next(sent) < 1000
 
 
-def snapshots(pictures, password=None):
+def snapshots(pictures, password=None, has_length=True):
     class Snapshots(Session):
         def answer(self, method, headers):
             given = headers.get("authorization")
@@ -122,16 +122,20 @@ def snapshots(pictures, password=None):
                 self.wfile.write(b"HTTP/1.0 401 No\r\n%b\r\n\r\n" % challenge)
             else:
                 data = jpeg(next(pictures))
-                self.wfile.write(b"HTTP/1.0 200 OK\r\n" + HEAD % len(data) + data)
+                head = HEAD % len(data) if has_length else b"\r\n"
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n" + head + data)
             return False
 
     return Snapshots
 
 
-@pytest.mark.parametrize("suffix", ["", ".jpg"])
-def test_a_snapshot_is_polled_and_each_new_picture_comes_once(suffix):
+@pytest.mark.parametrize(("suffix", "has_length"), [("", True), (".jpg", True), ("", False)])
+def test_a_snapshot_is_polled_and_each_new_picture_comes_once(suffix, has_length):
     twice = (number // 2 for number in itertools.count())
-    with serving("http", snapshots(twice)) as url, source_of(url + suffix) as source:
+    with (
+        serving("http", snapshots(twice, None, has_length)) as url,
+        source_of(url + suffix) as source,
+    ):
         assert numbers(source, 2) == [1, 2]
 
 
