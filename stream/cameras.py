@@ -6,6 +6,7 @@ from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
@@ -62,6 +63,8 @@ class Camera:
     needs_consent: bool = False
     preview: bool = False
     certificate_check: CertificateCheck = field(default_factory=CertificateCheck)
+    substream: Address | None = None
+    """The same camera's small second stream, with the login of `address`."""
 
     def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
         """What Redis and SQL keep of the camera, with the times when it was in use."""
@@ -91,6 +94,8 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     """If left out, the certificate is checked when `ca_file` or `tls_name` is set."""
     ca_file: Path | None = Field(None, exclude=True)
     tls_name: str | None = Field(None, min_length=1, exclude=True)
+    substream: SecretStr | None = Field(None, exclude=True)
+    """It changes what a camera costs and not whom it names, so hosts need not agree on it."""
     scene: str = DEFAULT_SCENE
     site: str = Field(DEFAULT_SITE, pattern=SITE_NAME)
     direction: Literal["in", "out"] | None = None
@@ -102,8 +107,11 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     access: tuple[AccessRule, ...] = ()
 
     def with_url(self, url: str) -> Self:
-        """The same camera at another address. Its login stays only where that has a use for it."""
-        update: dict[str, object] = {"url": SecretStr(url)}
+        """The same camera at another address. Its login stays only where that has a use for it.
+
+        The substream goes, since it may not show what the new address does.
+        """
+        update: dict[str, object] = {"url": SecretStr(url), "substream": None}
         address = Address.parse(url)
         if address.is_local or address.login:
             update |= dict.fromkeys(("username", "password", "password_file"))
@@ -117,6 +125,7 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             )
         password = read_secret(self.password, self.password_file)
         address = Address.parse(self.url.get_secret_value(), self.username, password)
+        certificate_check = self._certificate_check(address)
         return Camera(
             name,
             address,
@@ -129,8 +138,27 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             attendance=self.attendance,
             entrance=self.entrance,
             access=self.access,
-            certificate_check=self._certificate_check(address),
+            certificate_check=certificate_check,
+            substream=self._substream(address, certificate_check),
         )
+
+    def _substream(self, main: Address, check: CertificateCheck) -> Address | None:
+        if not self.substream:
+            return None
+        if main.is_local:
+            raise ValueError("only a network camera has a substream")
+        username, _, password = map(unquote, (main.login or "").partition(":"))
+        try:
+            small = Address.parse(self.substream.get_secret_value(), username, password or None)
+        except ValueError as error:
+            raise ValueError(f"substream: {error}") from None
+        if small.is_local:
+            raise ValueError("the substream must be a URL, such as rtsp://...")
+        if small.target == main.target:
+            raise ValueError("the substream is the main stream again; give the camera's small one")
+        if check.ca_file and not small.has_tls:
+            raise ValueError("the certificate is checked, so the substream needs TLS as well")
+        return small
 
     def _certificate_check(self, address: Address) -> CertificateCheck:
         if address.is_local or not (self.tls_verify or self.ca_file or self.tls_name):
