@@ -106,6 +106,12 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
     entrance: str | None = None
     access: tuple[AccessRule, ...] = ()
 
+    @property
+    def urls(self) -> dict[str, str]:
+        """Each URL that is set, by its key. Any of them may hold a login or another secret."""
+        urls = {"url": self.url} | ({"substream": self.substream} if self.substream else {})
+        return {key: url.get_secret_value() for key, url in urls.items()}
+
     def with_url(self, url: str) -> Self:
         """The same camera at another address. Its login stays only where that has a use for it.
 

@@ -35,11 +35,8 @@ def shown_and_secret(
     What is shown depends only on what was typed. It could otherwise give a stored secret away.
     """
     table, typed = camera_table(host, name, value), _as_typed(name, value)
-    url = table.url.get_secret_value()
-    secrets = {
-        "password": table.password.get_secret_value() if table.password else "",
-        "url": url if url != shown(typed)["url"] else "",
-    }
+    secrets = {key: url for key, url in table.urls.items() if url != shown(typed)[key]}
+    secrets["password"] = table.password.get_secret_value() if table.password else ""
     return typed, {key: secret for key, secret in secrets.items() if secret}
 
 
@@ -48,18 +45,26 @@ def _as_typed(name: str, value: Any) -> CameraSettings:
     table: CameraSettings = kinds.parse(f"cameras.{name}", value)
     if keys := table.model_fields_set & set(FILE_KEYS):
         raise UsageError(f"Only doorpost.toml may name a file, so leave out {min(keys)}.")
-    url = table.url.get_secret_value().strip()
+    update: dict[str, Any] = {}
+    username, password = (table.username or "").strip(), table.password
+    for key, typed in table.urls.items():
+        url, own_name, own_password = _split_login(key, typed.strip())
+        update[key] = SecretStr(url)
+        username = username or own_name
+        if own_password and not password:
+            password = update["password"] = SecretStr(own_password)
+    return table.model_copy(update=update | {"username": username or None})
+
+
+def _split_login(key: str, url: str) -> tuple[str, str, str]:
+    label = wording.label(key)
     if not re.fullmatch(rf"(?:{'|'.join(PORTS)})://[^\x00-\x1f\x7f]+", url, re.IGNORECASE):
-        raise UsageError("The address must begin with rtsp://, rtsps://, http:// or https://.")
+        raise UsageError(f"The {label} must begin with rtsp://, rtsps://, http:// or https://.")
     try:
-        url, username, password = without_login(url)
+        return without_login(url)
     except ValueError as error:
-        raise UsageError(wording.sentence(str(error))) from None
-    update: dict[str, Any] = {"url": SecretStr(url)}
-    update["username"] = (table.username or "").strip() or username or None
-    if password and not table.password:
-        update["password"] = SecretStr(password)
-    return table.model_copy(update=update)
+        where = "" if key == "url" else f"{label}: "
+        raise UsageError(wording.sentence(f"{where}{error}")) from None
 
 
 def _with_stored_secrets(host: Installation, name: str, table: CameraSettings) -> CameraSettings:
@@ -68,19 +73,21 @@ def _with_stored_secrets(host: Installation, name: str, table: CameraSettings) -
     before = host.settings.cameras[name] if is_ours else None
     secrets = merging.secrets_of(stored, host.key_ring) if stored and before else {}
 
-    url = table.url.get_secret_value()
-    if MASK in url:
-        keys = json.loads(stored.content or "{}") if stored else {}
-        if not (before and secrets and url == keys.get("url")):
-            raise UsageError(f"{MASK} stands for a secret. Type the whole address again.")
-        if not _is_as_safe(before, table):
-            raise UsageError("The certificate check has changed. Type the whole address again.")
-        table = table.model_copy(update={"url": before.url})
+    keys = json.loads(stored.content or "{}") if stored else {}
+    for key, url in table.urls.items():
+        if MASK not in url:
+            continue
+        again = f"Type the whole {wording.label(key)} again."
+        if not (before and secrets and url == keys.get(key)):
+            raise UsageError(f"{MASK} stands for a secret. {again}")
+        if not _is_checked_as_well(before, table):
+            raise UsageError(f"The certificate check has changed. {again}")
+        table = table.model_copy(update={key: getattr(before, key)})
     if table.password is not None or not table.username or not before:
         return table
     if secrets is None:
         raise UsageError("The stored password cannot be read on this machine. Type it again.")
-    if before.password and not _is_as_safe(before, table):
+    if before.password and not _may_get_password(before, table):
         raise UsageError(
             "Type the password again. Doorpost does not send a stored one to another address, "
             "or with a changed certificate check."
@@ -88,10 +95,18 @@ def _with_stored_secrets(host: Installation, name: str, table: CameraSettings) -
     return table.model_copy(update={"password": before.password})
 
 
-def _is_as_safe(before: CameraSettings, after: CameraSettings) -> bool:
-    """Whether a secret that was meant for one may be sent to the other."""
-    old, new = (Address.parse(each.url.get_secret_value()) for each in (before, after))
-    same_device = (old.kind, old.has_tls, old.device) == (new.kind, new.has_tls, new.device)
+def _may_get_password(before: CameraSettings, after: CameraSettings) -> bool:
+    """Whether each stream stays where it was, or is where the main one was."""
+    old, new = ({key: _receiver(url) for key, url in each.urls.items()} for each in (before, after))
+    stays = all(receiver in (old["url"], old.get(key)) for key, receiver in new.items())
+    return stays and _is_checked_as_well(before, after)
+
+
+def _receiver(url: str) -> tuple[str, bool, str]:
+    address = Address.parse(url)
+    return address.kind, address.has_tls, address.device
+
+
+def _is_checked_as_well(before: CameraSettings, after: CameraSettings) -> bool:
     was_checked, is_checked = (bool(each.tls_verify or each.tls_name) for each in (before, after))
-    same_check = not was_checked or (is_checked and before.tls_name == after.tls_name)
-    return same_device and same_check
+    return not was_checked or (is_checked and before.tls_name == after.tls_name)

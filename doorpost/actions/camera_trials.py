@@ -19,7 +19,7 @@ from stream.capture import cures, onvif
 from stream.capture.errors import LoginRefusedError, SourceError
 from stream.capture.frame import Frame
 from stream.capture.login_throttle import TooSoonError, one_attempt
-from stream.capture.makes import MAKES
+from stream.capture.makes import MAKES, usual_substream
 from stream.capture.onvif import Stream, TypedHost
 from stream.capture.survey import Survey, open_once
 
@@ -65,6 +65,8 @@ class Sight:
     has_two_keyframes: bool
     is_measured: bool
     warnings: list[str]
+    usual_substream: str | None
+    """Where a camera with such an address usually has its substream. It has not been tried."""
 
 
 def find_streams(
@@ -102,7 +104,7 @@ def _guarded_addresses(
     labels = [f"rtsp://{typed.name}"]
     for table in host.settings.cameras.values():
         with suppress(ValueError):
-            labels.append(Address.parse(table.url.get_secret_value()).label)
+            labels.extend(Address.parse(url).label for url in table.urls.values())
     ours = [label for label in labels if urlsplit(label).hostname == typed.name.strip("[]")]
     try:
         addresses = [Address.parse(label, username, password) for label in ours]
@@ -126,10 +128,16 @@ def _slot() -> Iterator[None]:
 class Trial:
     """Watches one camera on a thread of its own, until it fails, is closed, or LONGEST_S is up."""
 
-    def __init__(self, host: Installation, actor: str, name: str | None, value: Any) -> None:
+    def __init__(
+        self, host: Installation, actor: str, name: str | None, value: Any, *, substream: bool
+    ) -> None:
         """With the name of a saved camera, `value` may leave out the password that it has."""
         name = name or "new camera"
         camera = host.settings.camera(name, camera_table(host, name, value))
+        if substream:
+            if camera.substream is None:
+                raise UsageError("The camera has no substream to try.")
+            camera = replace(camera, address=camera.substream, substream=None)
         self.fault: Fault | None = None
         self.is_over = False
         self._newest: deque[Sight] = deque(maxlen=1)
@@ -167,15 +175,15 @@ class Trial:
                 if self._closed.is_set() or now_s > until_s:
                     return
                 if now_s - shown_s >= PICTURE_EVERY_S:
-                    self._newest.append(_sight(survey, frame if camera.preview else None))
+                    self._newest.append(_sight(camera, survey, frame))
                     shown_s = now_s
             raise source.ended()
 
 
-def _sight(survey: Survey, frame: Frame | None) -> Sight:
+def _sight(camera: Camera, survey: Survey, frame: Frame) -> Sight:
     advice = (survey.rate_cure, survey.keyframe_cure) if survey.is_complete else ()
     return Sight(
-        jpeg=base64.b64encode(frame.jpeg()).decode() if frame else None,
+        jpeg=base64.b64encode(frame.jpeg()).decode() if camera.preview else None,
         size_wh=survey.size_wh,
         flagged_rotation=survey.flagged_rotation,
         codec=survey.codec,
@@ -184,4 +192,5 @@ def _sight(survey: Survey, frame: Frame | None) -> Sight:
         has_two_keyframes=survey.has_two_keyframes,
         is_measured=survey.is_complete,
         warnings=[each for each in advice if each],
+        usual_substream=usual_substream(camera.address),
     )

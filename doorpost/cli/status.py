@@ -16,6 +16,10 @@ from doorpost.cli.terminal import (
 )
 
 EXTRAPOLATED = "* Extrapolated, with caution, past the measured end of the pack's impostor curve."
+CAMERA_COLUMNS = (
+    *("camera", "state", "scene", "threshold", "own rise"),
+    *("liveness", "quiet by", "worker", "detail"),
+)
 
 
 def status(as_json: Json = False) -> None:
@@ -83,7 +87,7 @@ def _print(state: dict[str, Any]) -> None:
         print_table(("worker", *keys[1:]), ([worker[key] for key in keys] for worker in workers))
         print()
         print_table(
-            ("camera", "state", "scene", "threshold", "own rise", "liveness", "worker", "detail"),
+            CAMERA_COLUMNS,
             (
                 (
                     c["name"],
@@ -92,18 +96,27 @@ def _print(state: dict[str, Any]) -> None:
                     _threshold(c),
                     f"+{c['threshold_rise']:.3f} on {c['pairs']} pairs",
                     c["liveness"],
+                    c["quiet_by"],
                     c["worker"],
                     c["reason"],
                 )
                 for c in cameras
             ),
         )
+        _print_savings(cameras)
     else:
         print("No worker is running.")
     if any(each["extrapolated"] for each in state["scenes"] + cameras):
         print(f"\n{EXTRAPOLATED}")
     for alarm in state["all_alarms"]:
         print(f"\n{_alarm(alarm)}")
+
+
+def _print_savings(cameras: list[dict[str, Any]]) -> None:
+    """Says each piece of advice once, since a site's cameras are mostly set alike."""
+    for saving in dict.fromkeys(each["saving"] for each in cameras if each["saving"]):
+        names = ", ".join(each["name"] for each in cameras if each["saving"] == saving)
+        print("\n" + printable(f"To save processor time on {names}: {saving}"))
 
 
 def _learnt(state: dict[str, Any]) -> str:

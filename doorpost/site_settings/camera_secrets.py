@@ -15,24 +15,24 @@ TOKEN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F-]{32,}")
 
 
 def shown(camera: CameraSettings) -> dict[str, Any]:
-    """The table's keys, without its password and with the secrets in its URL masked."""
+    """The table's keys, without its password and with the secrets in its URLs masked."""
     keys = camera.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     checks = {"tls_verify": camera.tls_verify, "tls_name": camera.tls_name}
     checks["ca_file"] = str(camera.ca_file) if camera.ca_file else None
     keys |= {key: value for key, value in checks.items() if value is not None}
 
-    url, username, password = without_login(camera.url.get_secret_value())
-    password = camera.password.get_secret_value() if camera.password is not None else password
+    urls, usernames, passwords = zip(*map(without_login, camera.urls.values()), strict=True)
+    secrets = {*passwords, camera.password.get_secret_value() if camera.password else ""}
     keys.pop("password", None)
-    keys["url"] = _masked(url, password)
-    if username := camera.username or username:
+    keys |= {key: _masked(url, secrets) for key, url in zip(camera.urls, urls, strict=True)}
+    if username := next(filter(None, (camera.username, *usernames)), None):
         keys["username"] = username
     return keys
 
 
 def has_password(camera: CameraSettings) -> bool:
-    in_url = without_login(camera.url.get_secret_value())[2]
-    return bool(camera.password or camera.password_file or in_url)
+    in_urls = any(without_login(url)[2] for url in camera.urls.values())
+    return bool(camera.password or camera.password_file or in_urls)
 
 
 def without_login(url: str) -> tuple[str, str, str]:
@@ -44,10 +44,11 @@ def without_login(url: str) -> tuple[str, str, str]:
     return address.target.replace(f"//{address.login}@", "//", 1), username, password
 
 
-def _masked(url: str, password: str) -> str:
+def _masked(url: str, passwords: set[str]) -> str:
     origin, path = re.findall(r"^(\w+://[^/?#]*)?(.*)", url, re.S)[0]
     if not origin:
         return url
-    for spelling in {password, quote(password, safe="")} if password else ():
+    spellings = passwords | {quote(password, safe="") for password in passwords}
+    for spelling in sorted(filter(None, spellings), key=len, reverse=True):
         path = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", MASK, path)
     return str(origin + TOKEN.sub(MASK, NAMED_SECRET.sub(rf"\1{MASK}", path)))

@@ -1,6 +1,9 @@
-"""Where each make of camera serves its main stream. docs/cameras.md has the same table."""
+"""Where each make of camera serves its streams. docs/cameras.md has the table of main ones."""
 
+import re
 from dataclasses import dataclass
+
+from stream.address import Address
 
 
 @dataclass(frozen=True)
@@ -34,3 +37,22 @@ MAKES = (
         7441,
     ),
 )
+
+SUBSTREAM_PATHS = {
+    r"((?:/ISAPI)?/Streaming/Channels/\d{1,3})01/?": r"\g<1>02",
+    r"(/cam/realmonitor\?channel=\d{1,3}&subtype=)0": r"\g<1>1",
+    r"(/(?:h264)?Preview_\d\d)_main": r"\1_sub",
+    r"/stream1": "/stream2",
+    r"(/unicast/c\d{1,3})/s0/live": r"\1/s1/live",
+}
+"""From a main stream's path to that of the same channel's substream. Each matches a whole path, so
+that no secret in one is carried over."""
+
+
+def usual_substream(main: Address) -> str | None:
+    """Where a camera with such an address usually has its substream. The URL holds no login."""
+    path = re.sub(r"^\w+://[^/]*", "", main.target)
+    for pattern, small in SUBSTREAM_PATHS.items():
+        if match := re.fullmatch(pattern, path, re.IGNORECASE):
+            return main.label + match.expand(small)
+    return None

@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 from urllib.parse import urlsplit
@@ -24,6 +24,8 @@ DEVICE_PATH = "/onvif/device_service"
 GREETING_S = 4
 LISTING_S = 20
 MAX_STREAMS = 64
+MIN_SUBSTREAM_PX = 320
+"""In a narrower picture, someone far away moves too few pixels."""
 STREAM_SETUP = (
     "<trt:StreamSetup><tt:Stream>RTP-Unicast</tt:Stream>"
     "<tt:Transport><tt:Protocol>RTSP</tt:Protocol></tt:Transport></trt:StreamSetup>"
@@ -77,6 +79,16 @@ class Stream:
     name: str
     url: str
     note: str = ""
+    substream: str | None = None
+    """The URL of the smallest stream that the device lists for the same picture."""
+
+
+@dataclass(frozen=True)
+class _Profile:
+    stream: Stream
+    source: str
+    """Which sensor, or which channel of a recorder. Empty if the device does not say."""
+    width_px: int
 
 
 def find_device(host: TypedHost) -> Device:
@@ -121,15 +133,28 @@ async def _streams(client: SoapClient, host: TypedHost) -> list[Stream]:
         capabilities = await client.call(DEVICE_PATH, "tds:GetCapabilities", media)
         path = re.sub(r"^\w+://[^/]*|[?#].*", "", _text(capabilities, "Media", "XAddr"))
         profiles = (await client.call(path, "trt:GetProfiles")).findall("{*}Profiles")
-        streams = [await _stream(client, path, each, host) for each in profiles[:MAX_STREAMS]]
-    if not any(streams):
+        listed = [await _read(client, path, each, host) for each in profiles[:MAX_STREAMS]]
+    if not (usable := [each for each in listed if each]):
         raise BadReplyError
-    return [stream for stream in streams if stream]
+    return [replace(each.stream, substream=_substream(each, usable)) for each in usable]
 
 
-async def _stream(
+def _substream(main: _Profile, profiles: list[_Profile]) -> str | None:
+    """Only one of the same source will do: another channel's would hide who passes this camera."""
+    smaller = [
+        each
+        for each in profiles
+        if main.source
+        and each.source == main.source
+        and MIN_SUBSTREAM_PX <= each.width_px < main.width_px
+        and urlsplit(each.stream.url)[:2] == urlsplit(main.stream.url)[:2]
+    ]
+    return min(smaller, key=lambda each: each.width_px).stream.url if smaller else None
+
+
+async def _read(
     client: SoapClient, path: str, profile: Element, host: TypedHost
-) -> Stream | None:
+) -> _Profile | None:
     """None if the profile has no stream that we can use, as a recorder's empty channel."""
     token = f"<trt:ProfileToken>{escape(profile.get('token', ''))}</trt:ProfileToken>"
     try:
@@ -140,9 +165,11 @@ async def _stream(
     except (BadReplyError, ValueError):
         return None
     name = _text(profile, "Name")[:64] or "Stream"
-    sides = (_text(profile, "Resolution", side)[:5] for side in ("Width", "Height"))
-    size = " by ".join(filter(None, sides))
-    return Stream(f"{name}, {size}" if size else name, url)
+    width, height = (_text(profile, "Resolution", side)[:5] for side in ("Width", "Height"))
+    size = " by ".join(filter(None, (width, height)))
+    stream = Stream(f"{name}, {size}" if size else name, url)
+    source = _text(profile, "VideoSourceConfiguration", "SourceToken")
+    return _Profile(stream, source, int(width) if width.isdecimal() else 0)
 
 
 def _on_host(url: str, host: TypedHost) -> str:

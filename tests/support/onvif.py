@@ -24,9 +24,11 @@ CLOCK = """<SystemDateAndTime><t:DateTimeType>Manual</t:DateTimeType>
     <t:Time><t:Hour>{0.hour}</t:Hour><t:Minute>{0.minute}</t:Minute><t:Second>{0.second}</t:Second>
     </t:Time><t:Date><t:Year>{0.year}</t:Year><t:Month>{0.month}</t:Month><t:Day>{0.day}</t:Day>
     </t:Date></t:UTCDateTime></SystemDateAndTime>"""
-PROFILE = """<Profiles token="{0}&amp;"><t:Name>{1}</t:Name><t:VideoEncoderConfiguration token="v">
+PROFILE = """<Profiles token="{0}&amp;"><t:Name>{1}</t:Name><t:VideoSourceConfiguration token="s">
+    <t:SourceToken>{2}</t:SourceToken></t:VideoSourceConfiguration>
+    <t:VideoEncoderConfiguration token="v">
     <t:Name>encoder</t:Name><t:UseCount>1</t:UseCount><t:Encoding>H264</t:Encoding>
-    <t:Resolution><t:Width>640</t:Width><t:Height>480</t:Height></t:Resolution>
+    <t:Resolution><t:Width>{3}</t:Width><t:Height>{4}</t:Height></t:Resolution>
     </t:VideoEncoderConfiguration></Profiles>"""
 
 
@@ -73,7 +75,10 @@ class Exchange(BaseHTTPRequestHandler):
             address = f"<t:XAddr>{device.media_origin}{PATHS[MEDIA]}</t:XAddr>"
             content = f"<Capabilities><t:Media>{address}</t:Media></Capabilities>"
         elif name == "GetProfiles":
-            content = "".join(PROFILE.format(n, escape(s)) for n, s in enumerate(device.streams))
+            content = "".join(
+                PROFILE.format(n, escape(each), *device.pictures.get(each, ("sensor", 640, 480)))
+                for n, each in enumerate(device.streams)
+            )
         elif url := name == "GetStreamUri" and device.url_of(call.findtext("{*}ProfileToken")):
             content = f"<MediaUri><t:Uri>{escape(url)}</t:Uri></MediaUri>"
         else:
@@ -101,6 +106,8 @@ class OnvifDevice(ThreadingHTTPServer):
         self.address = f"127.0.0.1:{self.server_port}"
         self.media_origin = f"http://{self.address}"
         self.calls = []
+        self.pictures = {}
+        """By a profile's name: its source, width and height, if they are not the usual ones."""
 
     def url_of(self, token):
         return [*self.streams.values()][int(token.removesuffix("&"))]

@@ -29,6 +29,8 @@ class TrialIn(Body):
     """As for the setting `cameras.NAME`."""
     name: ShortText | None = None
     """A saved camera, whose password is used if `value` has none and leads to the same device."""
+    substream: bool = False
+    """Try the `substream` in `value`, and not its `url`."""
 
 
 @router.post("/camera-streams")
@@ -40,7 +42,8 @@ def find_streams(device: DeviceIn, caller: Admin) -> FoundStreams:
 
 
 def _trial(wanted: TrialIn, caller: Admin, _: StreamSlot) -> Iterator[Trial]:
-    with closing(Trial(caller.host, caller.name, wanted.name, wanted.value)) as trial:
+    trial = Trial(caller.host, caller.name, wanted.name, wanted.value, substream=wanted.substream)
+    with closing(trial):
         yield trial
 
 

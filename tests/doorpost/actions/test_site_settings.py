@@ -4,6 +4,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, timedelta
+from urllib.parse import unquote
 
 import pytest
 
@@ -259,23 +260,30 @@ def test_a_setting_that_the_file_has_broken_gets_a_fault_and_the_rest_works(firm
         ({"url": "http://a.example/v?u=a&p=hunter2&map=1"}, "hunter2", "p=***&map=1"),
         ({"url": "rtsps://a.example:7441/QnPrxRCmueGTKMPz"}, "QnPrxRCmueGTKMPz", "7441/***"),
         (DOOR | {"url": "http://a.example/ann/hunter2/1", "password": "hunter2"}, "hunter2", "*/1"),
+        (
+            {"url": "rtsp://a.example/1", "substream": "rtsp://ann:hunter2@a.example/hunter2/2"},
+            "hunter2",
+            "rtsp://a.example/***/2",
+        ),
     ],
 )
 def test_a_secret_is_write_only(firm, host, tmp_path, camera, secret, shown):
     saved = save(firm.host, "cameras.door", camera)
-    address = firm.host.settings.cameras["door"].resolve("door", None).address
-    assert saved.value["url"].endswith(shown)
+    resolved = firm.host.settings.cameras["door"].resolve("door", None)
+    assert secret in unquote((resolved.substream or resolved.address).target)
+    assert saved.value.get("substream", saved.value["url"]).endswith(shown)
     save(firm.host, "cameras.door", saved.value | {"direction": "in"})
-    assert firm.host.settings.cameras["door"].resolve("door", None).address == address
+    after = firm.host.settings.cameras["door"].resolve("door", None)
+    assert after == replace(resolved, direction="in")
 
     backups.back_up(firm.host, "kim", tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         texts = [archive.read(name).decode() for name in archive.namelist()]
     texts += [repr(list_settings(firm.host)), repr(list_changes(firm.host, kinds.KINDS, None, 9))]
     texts += [host("settings").stdout]
-    key = (firm.host.settings.data_dir / "camera-keys").read_text().strip()
+    cipher = (firm.host.settings.data_dir / "camera-keys").read_text().strip()
     assert "cameras.door" in texts[-1]
-    assert not any(word in text for text in texts for word in (secret, key, "camera-keys"))
+    assert not any(word in text for text in texts for word in (secret, cipher, "camera-keys"))
 
 
 @pytest.mark.parametrize(
@@ -286,6 +294,8 @@ def test_a_secret_is_write_only(firm, host, tmp_path, camera, secret, shown):
         {"url": "rtsp://camera.example:322/1", "tls_verify": None},
         {"tls_verify": False},
         {"tls_name": "other.example"},
+        {"substream": "rtsps://other.example/2"},
+        {"substream": "rtsps://ann@camera.example:555/2"},
     ],
 )
 def test_a_stored_password_goes_to_no_other_device(firm, change):
@@ -304,6 +314,28 @@ def test_a_secret_in_the_path_goes_to_no_other_device(firm):
     shown = save(firm.host, "cameras.door", {"url": "rtsp://a.example/?token=abc"}).value
     with pytest.raises(DoorpostError, match="Type the whole address again"):
         save(firm.host, "cameras.door", {"url": shown["url"].replace("a.example", "b.example")})
+
+
+def test_a_substream_gets_the_stored_password_only_where_it_has_gone_before(firm):
+    shown = save(firm.host, "cameras.door", DOOR).value
+    save(firm.host, "cameras.door", shown | {"substream": "rtsp://camera.example:554/2"})
+    elsewhere = {"substream": "http://camera.example/2?token=abc"}
+    with pytest.raises(DoorpostError, match="Type the password again"):
+        save(firm.host, "cameras.door", shown | elsewhere)
+    shown = save(firm.host, "cameras.door", DOOR | elsewhere).value
+    save(firm.host, "cameras.door", shown | {"direction": "in"})
+    assert password_of(firm.host) == PASSWORD
+    with pytest.raises(DoorpostError, match="Type the whole substream again"):
+        save(firm.host, "cameras.door", DOOR | {"substream": "http://b.example/2?token=***"})
+    with pytest.raises(DoorpostError, match="The substream must begin with rtsp://"):
+        save(firm.host, "cameras.door", shown | {"substream": "/etc/passwd"})
+
+
+def test_a_login_in_the_files_substream_is_not_shown(firm):
+    urls = 'url = "rtsp://ann:first@a.example/1"\nsubstream = "rtsp://bo:second@a.example/first"'
+    firm.configure(f"{NO_LIVENESS}[cameras.door]\n{urls}\n")
+    shown = {"url": "rtsp://a.example/1", "substream": "rtsp://a.example/***", "username": "ann"}
+    assert listed(firm.host)["cameras.door"].value == shown
 
 
 def test_a_host_without_the_database_gets_settings_and_passwords(firm, tmp_path):

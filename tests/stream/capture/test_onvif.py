@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from bench.mediamtx import free_port
+from stream.address import Address
 from stream.capture import onvif
 from stream.capture.errors import LoginRefusedError, SourceError
-from stream.capture.makes import MAKES
+from stream.capture.makes import MAKES, usual_substream
 from stream.capture.onvif import Stream, TypedHost, find_device, list_streams
 from stream.capture.soap import MAX_REPLY_BYTES
 from tests.support.onvif import Exchange, onvif_device
@@ -126,3 +127,38 @@ def test_the_manual_lists_the_makes_that_the_console_offers():
     assert [[cell.strip(" `") for cell in row.split("|")[1:-1]] for row in rows] == [
         [make.name, make.url("HOST"), make.note] for make in MAKES
     ]
+
+
+def test_a_substream_is_the_smallest_usable_one_of_the_same_channel():
+    pictures = {
+        "main": ("first", 1920, 1080),
+        "middle": ("first", 1280, 720),
+        "small": ("first", 640, 360),
+        "tiny": ("first", 176, 144),
+        "other-port": ("first", 352, 288),
+        "other-channel": ("second", 352, 288),
+        "unsaid": ("", 1920, 1080),
+        "unsaid-small": ("", 640, 360),
+    }
+    urls = {name: f"rtsp://127.0.0.1:8554/{name}" for name in pictures}
+    with onvif_device(LOGIN, urls | {"other-port": "rtsp://127.0.0.1:8555/"}) as device:
+        device.pictures = pictures
+        found = {each.url: each.substream for each in streams_of(device) if each.substream}
+    assert found == {urls["main"]: urls["small"], urls["middle"]: urls["small"]}
+
+
+@pytest.mark.parametrize(
+    ("main", "small"),
+    [
+        ("/Streaming/Channels/1201", "/Streaming/Channels/1202"),
+        ("/cam/realmonitor?channel=2&subtype=0", "/cam/realmonitor?channel=2&subtype=1"),
+        ("/h264Preview_03_main", "/h264Preview_03_sub"),
+        ("/stream1", "/stream2"),
+        ("/unicast/c4/s0/live", "/unicast/c4/s1/live"),
+        ("/Streaming/Channels/102", None),
+        ("/stream1?password=hunter2", None),
+    ],
+)
+def test_a_makes_substream_keeps_the_channel_and_no_secret(main, small):
+    address = Address.parse(f"rtsp://ann:hunter2@door:8554{main}")
+    assert usual_substream(address) == (small and f"rtsp://door:8554{small}")

@@ -9,7 +9,7 @@ import { faultText, Trial } from "./camera-trial.js";
 const STREAM_URL = /^(rtsps?:\/\/|https?:\/\/[^/]+\/.|(?!https?:)\w+:\/\/)/i;
 const ONVIF_PATH = /\/onvif\/device_service\/?$/i;
 const BARE_STREAM = /^[^/]+\/[^/]/;
-const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
+export const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 const CANCELLABLE = { cancellable: true };
 
 const addButton = (dialog, element) => dialog.querySelector(".row.end").prepend(element);

@@ -7,6 +7,7 @@ import { accessRules } from "./access-rules.js";
 import { openAddressDialog, openFindDialog } from "./camera-address.js";
 import { CameraPicture } from "./camera-picture.js";
 import { Trial } from "./camera-trial.js";
+import { SubstreamField } from "./substream-field.js";
 
 const PREFIX = "cameras.";
 const DEFAULTS = { scene: "attendance", site: "default", attendance: true };
@@ -73,12 +74,21 @@ function openPictureDialog(setting, choices, start, onSaved) {
   const newTrial = () => new Trial(connection, saved);
   const picture = new CameraPicture(before, () => picture.follow(newTrial()));
   const rules = accessRules(before.access);
+  const substream = new SubstreamField(
+    saved,
+    () => connection,
+    () =>
+      start.found?.streams.find((each) => each.url === connection.url)?.substream ??
+      picture.trial.sight?.usual_substream,
+  );
 
   const address = h("span", { class: "quiet grow address" }, originOf(connection.url));
   const changeAddress = () =>
     openAddressDialog({ connection, found: start.found, saved }, (tried, trial) => {
+      const hasMoved = tried.url !== connection.url;
       [connection, address.textContent] = [tried, originOf(tried.url)];
       picture.follow(trial);
+      if (hasMoved) substream.startOver();
     });
   const fields = box(
     "camera-editor",
@@ -86,6 +96,7 @@ function openPictureDialog(setting, choices, start, onSaved) {
       "stack",
       picture.element,
       box("row", address, button("Change the address or login", changeAddress, "small")),
+      substream.element,
     ),
     box("stack", detailFields(before, choices, !saved, rules)),
   );
@@ -98,6 +109,7 @@ function openPictureDialog(setting, choices, start, onSaved) {
       ...before,
       ...connection,
       ...detailsOf(values, before),
+      substream: await substream.value(),
       rotation: picture.rotation,
       zone: picture.zone.value(),
       access: rules.value(),
@@ -112,7 +124,10 @@ function openPictureDialog(setting, choices, start, onSaved) {
   const dialog = openDialog(title, fields, "Save the camera", save);
   if (!dialog.contains(fields)) return start.trial?.stop();
   dialog.classList.add("large");
-  dialog.addEventListener("close", () => picture.trial.stop());
+  dialog.addEventListener("close", () => {
+    picture.trial.stop();
+    substream.stop();
+  });
   // A browser cannot point at a faulty field that is folded away.
   dialog.addEventListener(
     "invalid",
@@ -120,6 +135,7 @@ function openPictureDialog(setting, choices, start, onSaved) {
     true,
   );
   picture.follow(start.trial ?? newTrial());
+  if (!saved) substream.startOver();
   dialog.querySelector("[name=name]")?.focus({ preventScroll: true });
 }
 

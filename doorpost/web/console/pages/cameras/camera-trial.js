@@ -30,9 +30,11 @@ export class Trial {
   #controller = new AbortController();
 
   // `saved` is the camera's name and value, unless it is new. Its stored password may be used.
+  // If `connection` has a substream, that is tried in place of the main stream.
   constructor(connection, saved) {
     const { site, aspect } = saved?.value ?? {};
-    this.#follow({ name: saved?.name, value: { ...connection, site, aspect } });
+    const substream = Boolean(connection.substream);
+    this.#follow({ name: saved?.name, value: { ...connection, site, aspect }, substream });
   }
 
   get hasPassed() {

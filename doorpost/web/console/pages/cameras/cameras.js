@@ -24,6 +24,11 @@ const LIVENESS = {
   off: "Off, so a photo held up to this camera is recognised",
   "no colour": "Cannot judge while the picture has no colour, as at night",
 };
+const QUIET_BY = {
+  "packet sizes": "Rests, and wakes when the stream's data shows movement",
+  substream: "Watches the substream for movement",
+  decoding: "Looks at the main stream all the time",
+};
 const DIRECTIONS = { in: "People coming in", out: "People going out" };
 
 function skippedFaceNotices({ faces }, cures) {
@@ -54,15 +59,18 @@ function runningDetails({ site, status }, cures) {
       Scene: `${status.scene}, at the site ${site}`,
       "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
       "Photo check": LIVENESS[status.liveness],
+      ...(status.quiet_by && { "While nobody passes": QUIET_BY[status.quiet_by] }),
       Faces: `${recognized} recognised, ${unknown} unknown, ${spoof} refused as pictures`,
     }),
     skippedFaceNotices(status, cures),
+    status.saving && h("p", { class: "quiet" }, `To save processor time: ${status.saving}`),
   ];
 }
 
 function settingDetails({ value, source }) {
   const pairs = Object.entries({
     Address: value.url,
+    Substream: value.substream,
     "User name": value.username,
     Watches: DIRECTIONS[value.direction] ?? "Both directions",
     Entrance: value.entrance,
