@@ -87,9 +87,11 @@ class Rig:
         kept = {name: value for name, value in os.environ.items() if name not in others}
         return kept | {"DOORPOST_DATA_DIR": str(self.folder)}
 
-    def scan(self, video: Path, *, liveness: bool = True) -> list[dict[str, Any]]:
+    def scan(
+        self, video: Path, *, liveness: bool = True, rest: bool = True
+    ) -> list[dict[str, Any]]:
         """What `doorpost scan` does after its start-up. Composed clips need `liveness` off."""
-        scene = replace(BUILT_IN[DEFAULT_SCENE], liveness=liveness)
+        scene = replace(BUILT_IN[DEFAULT_SCENE], liveness=liveness, rest=rest)
         camera, pipeline = Camera(video.stem, Address.parse(str(video)), scene), self._pipeline
         with Source(camera) as source:
             steps = scan(pipeline, pipeline.new_analysis(camera), source, start_s=0)

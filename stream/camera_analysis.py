@@ -53,6 +53,11 @@ class CameraAnalysis:
         """Whether observations keep their pixels, so that views of people can be collected."""
 
     @property
+    def has_faces(self) -> bool:
+        """Whether a face is in view, or has left it and may yet be decided."""
+        return bool(self.finder.tracks or self.decider.undecided)
+
+    @property
     def liveness_state(self) -> LivenessState:
         if self._liveness is None:
             return "off"

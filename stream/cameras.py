@@ -66,6 +66,11 @@ class Camera:
     substream: Address | None = None
     """The same camera's small second stream, with the login of `address`."""
 
+    @property
+    def may_rest(self) -> bool:
+        """Whether its video may stay undecoded while nothing moves. Catching up delays a name."""
+        return self.scene.rest and not self.access
+
     def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
         """What Redis and SQL keep of the camera, with the times when it was in use."""
         where = self.name, self.site, self.entrance or self.name, self.direction

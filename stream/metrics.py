@@ -19,6 +19,7 @@ class CameraMetrics:
     """The metrics with one camera's label already applied."""
 
     up: Gauge
+    resting: Gauge
     decoded: Counter
     analysed: Counter
     dropped: Counter
@@ -44,6 +45,7 @@ class Metrics:
         # The keys are fields of CameraMetrics.
         self._by_camera: dict[str, Any] = {
             "up": Gauge("camera_up", "1 while the camera delivers frames.", **camera),
+            "resting": Gauge("camera_resting", "1 while little needs decoding.", **camera),
             "decoded": Counter("frames_decoded", "Frames decoded.", **camera),
             "analysed": Counter("frames_analysed", "Sampled frames analysed.", **camera),
             "dropped": Counter("frames_dropped", "Frames lost to overload.", **camera),

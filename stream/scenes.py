@@ -1,6 +1,6 @@
 """Scenes: how sure a camera must be before it gives a name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -28,6 +28,8 @@ class Scene(ThresholdRule):
     passage_gap_s: float = 10
     threshold: float | None = None
     liveness: bool = True
+    rest: bool = field(default=True, repr=False)
+    """Hosts need not agree on it, so it stays out of the text whose digest they compare."""
 
     @property
     def limits(self) -> Limits:
@@ -36,7 +38,9 @@ class Scene(ThresholdRule):
 
 BUILT_IN = {
     "attendance": Scene("attendance", 1e-3, 200, 3, window_s=2, min_face_px=32, max_turn_deg=35),
-    "access": Scene("access", 1e-4, 1000, 3, window_s=1.5, min_face_px=48, max_turn_deg=25),
+    "access": Scene(
+        "access", 1e-4, 1000, 3, window_s=1.5, min_face_px=48, max_turn_deg=25, rest=False
+    ),
 }
 
 
@@ -54,6 +58,7 @@ class SceneSettings(BaseModel, frozen=True, extra="forbid"):
     max_turn_deg: float | None = Field(None, ge=10, le=90)
     passage_gap_s: float | None = Field(None, ge=3, le=3600)
     liveness: bool | None = None
+    rest: bool | None = None
 
     @model_validator(mode="after")
     def _rate_or_threshold(self) -> Self:

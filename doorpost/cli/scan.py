@@ -65,9 +65,8 @@ def scan(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
             start_s = began.timestamp() if began else offline.start_of(source, video)
-            for step in offline.scan(
-                pipeline, analysis, source, start_s, every_frame=bool(annotated)
-            ):
+            copy = stack.enter_context(Source(filmed_by)) if annotated else None
+            for step in offline.scan(pipeline, analysis, source, start_s, copy=copy):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
                 for track_end in step.track_ends if explain else ():

@@ -1,17 +1,6 @@
-"""Decodes a live stream, and drops video up to the next keyframe when it falls behind.
+"""Decodes no more of a stream than its sampled frames need."""
 
-Decoding has a thread apart from the one that receives packets. A single thread that fell behind
-would leave video waiting in the socket, and later date it as new. With two, each packet's time of
-arrival is known, so a host that is too slow can tell, and skip ahead.
-"""
-
-import math
-import threading
-import time
-from collections.abc import Callable
-from contextlib import nullcontext
-from itertools import chain
-from queue import SimpleQueue
+from dataclasses import dataclass
 
 import av
 
@@ -19,90 +8,60 @@ from stream.capture.sampling import Sampler
 from stream.capture.source import Packet, Source
 from stream.metrics import CameraMetrics
 
-MAX_WAIT_S = 0.4
-"""Packets that have waited longer are dropped, with all that follow up to the next keyframe."""
 
-PAUSE_S = 2
-SETTLE_S = 0.3
-"""No frame is sampled for this long after a pause in the stream. FFmpeg hands over the last frames
-from before the pause only then, and they must not be dated as new."""
+@dataclass(frozen=True)
+class Sample:
+    """A frame to analyse, with the time of the packet that completed it."""
+
+    av_frame: av.VideoFrame
+    time_s: float
+    is_repeat: bool = False
+    """It was decoded earlier, and nothing has moved in the picture since."""
 
 
-class DecoderThread:
-    """Decodes one connection's packets, and delivers the sampled frames.
+class SampledDecoder:
+    """Puts packets aside until a frame is sampled.
 
-    Packets are held until the sampler keeps a frame. That saves wake-ups, and the packets between
-    the last sampled frame and a keyframe need no decoding at all.
+    Those between the last sampled frame and a keyframe are thus never decoded.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        sampler: Sampler,
-        metrics: CameraMetrics,
-        decoding_limit: threading.Semaphore,
-        deliver: Callable[[av.VideoFrame, float], None],
-    ) -> None:
-        """`deliver` gets each sampled frame with its monotonic time of arrival."""
+    def __init__(self, source: Source, sampler: Sampler, metrics: CameraMetrics) -> None:
         self._source = source
         self._sampler = sampler
         self._metrics = metrics
-        self._deliver = deliver
-        self._decoding_limit = decoding_limit
         self._pending: list[Packet] = []
-        self._last_put_s = self._sample_from_s = -math.inf
-        self._was_flowing = False
-        # Each item is the packets up to one sampled frame, and that frame's arrival.
-        self._queue: SimpleQueue[tuple[list[Packet], float] | None] = SimpleQueue()
-        self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._decode_or_drop, daemon=True)
-        self._thread.start()
+        self.last: Sample | None = None
 
-    def put(self, packet: Packet) -> None:
-        """Takes the next packet. If the decoding has failed, this raises its error."""
-        if self._failure:
-            raise self._failure
-        if self._source.is_restart_point(packet):
-            self._pending = []  # no later frame needs these, so they are never decoded
-        self._pending.append(packet)
-        now_s = time.monotonic()
-        if not self._follows_pause(now_s) and not self._sampler.should_drop(now_s):
-            self._queue.put((self._pending, now_s))
-            self._pending = []
+    def put(self, packet: Packet, time_s: float) -> Sample | None:
+        """Takes the next packet. The empty one that ends a stream is always sampled."""
+        if time_s >= self._sampler.due_s or not packet.size:
+            return self.sample(packet, time_s)
+        self.pass_over(packet)
+        return None
 
-    def close(self) -> None:
-        """Waits for the thread to end. The source may be closed only after this."""
-        self._queue.put(None)
-        self._thread.join()
-
-    def _follows_pause(self, now_s: float) -> bool:
-        """Call it for every packet. A camera that is always this slow has not paused."""
-        is_flowing = now_s - self._last_put_s <= PAUSE_S
-        if self._was_flowing and not is_flowing:
-            self._sample_from_s = now_s + SETTLE_S
-        self._last_put_s, self._was_flowing = now_s, is_flowing
-        return now_s < self._sample_from_s
-
-    def _decode_or_drop(self) -> None:
-        skipping = False
-        try:
-            for packets, arrived_s in iter(self._queue.get, None):
-                skipping = skipping and not any(each.is_keyframe for each in packets)
-                with nullcontext() if skipping else self._decoding_limit:
-                    skipping = skipping or time.monotonic() - arrived_s > MAX_WAIT_S
-                    if skipping:
-                        self._metrics.dropped.inc()
-                    else:
-                        self._decode(packets, arrived_s)
-        except Exception as error:  # noqa: BLE001
-            self._failure = error
-
-    def _decode(self, packets: list[Packet], arrived_s: float) -> None:
+    def sample(self, packet: Packet, time_s: float) -> Sample | None:
+        """Takes the next packet, and gives its frame if it can be decoded."""
+        self._sampler.keep(time_s)
+        self.pass_over(packet)
+        *earlier, sampled = self._pending
+        self._pending = []
         newest = None
         with self._metrics.decoding.time():
-            for av_frame in chain.from_iterable(map(self._source.decode, packets)):
-                newest = av_frame
-                self._metrics.decoded.inc()
-        self._source.check_alive()
-        if newest:
-            self._deliver(newest, arrived_s)
+            for each in (*earlier, sampled):
+                for av_frame in self._source.decode(each, is_wanted=each is sampled):
+                    newest = av_frame
+                    self._metrics.decoded.inc()
+        if newest is None:
+            return None
+        self.last = Sample(newest, time_s)
+        return self.last
+
+    def pass_over(self, packet: Packet) -> None:
+        """Takes the next packet, whose own frame is not wanted."""
+        if self._source.is_restart_point(packet):
+            self._pending = []
+        self._pending.append(packet)
+
+    def forget(self) -> None:
+        """Drops what has been put aside, since later packets are lost."""
+        self._pending, self.last = [], None

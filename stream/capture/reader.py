@@ -8,23 +8,24 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import av
-
 from common.retry import Backoff
 from stream.cameras import Camera
 from stream.capture import cures
-from stream.capture.decoding import DecoderThread
+from stream.capture.decoder_thread import DecoderThread
+from stream.capture.decoding import Sample
 from stream.capture.errors import LoginRefusedError, SourceError
 from stream.capture.frame import Frame
 from stream.capture.login_throttle import LoginThrottle
+from stream.capture.quiet import QuietDecoder
+from stream.capture.quiet_signs import Witness
 from stream.capture.sampling import Sampler
-from stream.capture.source import Source, Timeouts
+from stream.capture.source import Packet, Source, Timeouts
 from stream.metrics import CameraMetrics
 
 FIRST_RETRY_S = 0.5
@@ -33,6 +34,8 @@ STABLE_S = 5
 """After a connection that lasted this long, the pause before reconnecting starts short again."""
 
 THROTTLE_POLL_S = 0.2
+ANALYSIS_WAIT_S = 1
+"""The longest that a frame which was held back waits for its analysis."""
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +69,18 @@ class Reader:
     """Reads one camera on its own thread. The worker takes frames with `take_newest`."""
 
     def __init__(
-        self, camera: Camera, sampler: Sampler, metrics: CameraMetrics, options: ReaderOptions
+        self,
+        camera: Camera,
+        sampler: Sampler,
+        metrics: CameraMetrics,
+        options: ReaderOptions,
+        substream: Witness | None = None,
     ) -> None:
         self._camera = camera
         self._sampler = sampler
         self._metrics = metrics
         self._options = options
+        self._substream = substream
         address = camera.address
         self._throttle = LoginThrottle(options.logins_dir, address) if address.credentials else None
         self._slot: deque[Frame] = deque(maxlen=1)
@@ -79,6 +88,12 @@ class Reader:
         self.changes: deque[ConnectionState] = deque()
         """Each change between up and down, for the worker to take and publish."""
         self.state: ConnectionState | None = None
+        self.decoder: QuietDecoder | None = None
+        """That of the last connection."""
+        self.is_behind = False
+        """Whether the last frame was held back on purpose, because the camera rested."""
+        self.analysed = threading.Event()
+        """The worker sets this once the sampler knows the result of a frame."""
 
     def start(self) -> None:
         threading.Thread(target=self._run, name=self._camera.name, daemon=True).start()
@@ -86,6 +101,7 @@ class Reader:
     def stop(self) -> None:
         """Returns at once. A thread that waits on a silent camera ends at its timeout."""
         self._stopping.set()
+        self.analysed.set()
 
     def take_newest(self) -> Frame | None:
         """Empties the slot. Returns None if no frame has come since the last call."""
@@ -143,46 +159,46 @@ class Reader:
             with Source(self._camera, self._options.timeouts, self._options.nvdec_gpu) as source:
                 if self._throttle:
                     self._throttle.record_accepted()
-                if self._camera.address.kind == "file":
-                    self._play_file(source)
-                else:
-                    self._receive_live(source)
+                self._receive(source)
                 raise source.ended()
         except LoginRefusedError:
             if self._throttle:
                 self._throttle.record_refused()
             raise
 
-    def _receive_live(self, source: Source) -> None:
+    def _receive(self, source: Source) -> None:
+        sampler, metrics, limit = self._sampler, self._metrics, self._options.decoding_limit
+        self.decoder = QuietDecoder(source, self._camera, sampler, metrics, self._substream)
         deliver = partial(self._keep_newest_drop_older, source)
-        limit = self._options.decoding_limit
-        decoder = DecoderThread(source, self._sampler, self._metrics, limit, deliver)
-        with closing(decoder):
-            for packet in source.packets():
+        is_file = self._camera.address.kind == "file"
+        with closing(
+            DecoderThread(source, self.decoder, sampler, metrics, limit, deliver)
+        ) as thread:
+            for packet in self._in_real_time(source) if is_file else source.packets():
                 if self._stopping.is_set():
                     return
-                decoder.put(packet)
+                thread.put(packet)
 
-    def _play_file(self, source: Source) -> None:
-        """Plays a recording in real time, as if it were a camera."""
+    def _in_real_time(self, source: Source) -> Iterator[Packet]:
+        """Plays a recording as if it were a camera."""
         started_s = time.monotonic()
-        for position_s, av_frame in source.timed_frames():
-            if self._stopping.wait(started_s + position_s - time.monotonic()):
-                return
-            self._metrics.decoded.inc()
-            if not self._sampler.should_drop(now_s := time.monotonic()):
-                self._keep_newest_drop_older(source, av_frame, now_s)
+        for position_s, packet in source.timed_packets():
+            self._stopping.wait(started_s + position_s - time.monotonic())
+            yield packet
 
-    def _keep_newest_drop_older(
-        self, source: Source, av_frame: av.VideoFrame, arrived_s: float
-    ) -> None:
+    def _keep_newest_drop_older(self, source: Source, sample: Sample, is_behind: bool) -> None:
+        av_frame = sample.av_frame
         if not (self.state and self.state.up):
             self._set_state(True, f"receiving {av_frame.width}x{av_frame.height}")
         if self._slot:
             self._metrics.dropped.inc()
-        captured_s = time.time() - (time.monotonic() - arrived_s)
-        self._slot.append(source.to_frame(av_frame, arrived_s, captured_s))
+        captured_s = time.time() - (time.monotonic() - sample.time_s)
+        self.is_behind = is_behind
+        self.analysed.clear()
+        self._slot.append(source.to_frame(av_frame, sample.time_s, captured_s))
         self._options.wake()
+        if is_behind and not self._stopping.is_set():
+            self.analysed.wait(ANALYSIS_WAIT_S)
 
     def _set_state(self, up: bool, reason: str, cure: str | None = None) -> None:
         before, self.state = self.state, ConnectionState(up, reason, cure)

@@ -23,6 +23,7 @@ from stream.capture.timeline import Timeline
 
 MAX_PIXELS = 8192 * 4320
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
+IDR_TYPE = 5
 PROTOCOLS = "rtsp,rtsps,http,https,tcp,tls"
 """All that a camera on the network may lead FFmpeg to, by a redirect or a playlist."""
 HTTP_FORMATS = (
@@ -109,6 +110,14 @@ class Source:
         return str(self._stream.codec_context.name)
 
     @property
+    def stream(self) -> av.VideoStream:
+        return self._stream
+
+    @property
+    def has_b_frames(self) -> bool:
+        return self._stream.codec_context.has_b_frames
+
+    @property
     def has_timestamps(self) -> bool:
         """Without them, positions follow from a frame rate."""
         return self._timeline.has_timestamps
@@ -143,11 +152,16 @@ class Source:
         if failure:
             raise failure
 
-    def decode(self, packet: Packet) -> list[av.VideoFrame]:
+    def decode(self, packet: Packet, *, is_wanted: bool = True) -> list[av.VideoFrame]:
         """The frames that this packet completes. A damaged packet is counted and gives none.
 
+        Unless the packet's own frame `is_wanted`, it is decoded only if others refer to it.
         One thread besides the reading one may call this, if it ends before the source is closed.
         """
+        # Only H.264 says this exactly. With B-frames, a live camera's frames would come later.
+        if self.codec == "h264":
+            delays = self.has_b_frames and self._camera.address.kind != "file"
+            self._stream.codec_context.skip_frame = "DEFAULT" if is_wanted or delays else "NONREF"
         try:
             av_frames = list(self._stream.decode(packet))
         except av.InvalidDataError:
@@ -170,7 +184,7 @@ class Source:
         # intra refresh flags keyframes that are not real, so H.264 must also hold an IDR slice.
         if not packet.is_keyframe or codec.has_b_frames:
             return False
-        return codec.name != "h264" or H264_IDR.search(memoryview(packet)) is not None
+        return codec.name != "h264" or _has_idr_slice(packet, codec.extradata)
 
     def check_alive(self) -> None:
         """Raises SourceError if no frame has been decoded for too long.
@@ -254,6 +268,19 @@ class Source:
 def flagged_rotation(av_frame: av.VideoFrame) -> int:
     """The degrees clockwise by which the stream itself asks to be turned."""
     return round(-av_frame.rotation / 90) % 4 * 90
+
+
+def _has_idr_slice(packet: Packet, extradata: bytes | None) -> bool:
+    """Cameras mark each unit of H.264 with a start code, and MP4 and Matroska with its length."""
+    data = memoryview(packet)
+    if not (extradata and len(extradata) > 4 and extradata[0] == 1):
+        return H264_IDR.search(data) is not None
+    size, at = extradata[4] % 4 + 1, 0
+    while at + size < len(data):
+        if data[at + size] % 32 == IDR_TYPE:
+            return True
+        at += size + int.from_bytes(data[at : at + size])
+    return False
 
 
 def _held_up_s(recent: Sequence[tuple[float, float]]) -> float:

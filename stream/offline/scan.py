@@ -1,15 +1,20 @@
 """Runs a recording through the pipeline. No sampled frame is dropped, so a scan is repeatable."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from uuid import UUID
+
+import av
 
 from events.schema import FaceEvent
 from gallery.learning import Lesson
 from stream.camera_analysis import CameraAnalysis
 from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
+from stream.capture.quiet import QuietDecoder
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source
 from stream.decide.liveness import EVEN_ODDS
@@ -43,11 +48,12 @@ def scan(
     source: Source,
     start_s: float,
     *,
-    every_frame: bool = False,
+    copy: Source | None = None,
 ) -> Iterator[Step]:
-    """Yields a step for each sampled frame, or for all frames if `every_frame` is set.
+    """Yields a step for each sampled frame.
 
     A last step repeats the last frame, with the decisions on the faces that were still open.
+    With a `copy` of the source, there is a step for every frame, and the events are the same.
     """
     camera, sampler = analysis.camera, Sampler()
 
@@ -62,26 +68,48 @@ def scan(
         lessons = {event.id: decision.lesson for event, decision in pairs if decision.lesson}
         return Step(frame, analysis.decider, events, track_ends, lessons)
 
+    def frames_of(video: Source) -> Iterator[Frame]:
+        for position_s, av_frame in video.timed_frames():
+            yield video.to_frame(av_frame, position_s, start_s + position_s)
+
+    every_frame = frames_of(copy) if copy else iter(())
     frame = failure = None
     try:
-        for position_s, av_frame in source.timed_frames():
-            if not sampler.should_drop(position_s):
-                frame = source.to_frame(av_frame, position_s, start_s + position_s)
-                [result] = pipeline.analyse([(analysis, frame)])
-                sampler.fast = analysis.wants_fast_sampling
-                yield step(frame, result.decisions, result.track_ends)
-            elif every_frame:
-                frame = source.to_frame(av_frame, position_s, start_s + position_s)
-                yield step(frame, [], [])
+        shown = next(every_frame, None)
+        for position_s, av_frame in _sampled_frames(source, analysis, sampler):
+            while shown and shown.time_s < position_s:
+                yield step(shown, [], [])
+                shown = next(every_frame, None)
+            frame = source.to_frame(av_frame, position_s, start_s + position_s)
+            [result] = pipeline.analyse([(analysis, frame)])
+            sampler.fast, sampler.is_needed = analysis.wants_fast_sampling, analysis.has_faces
+            yield step(shown or frame, result.decisions, result.track_ends)
+            shown = next(every_frame, None)
+        for frame in chain([shown] if shown else [], every_frame):
+            yield step(frame, [], [])
     except SourceError as error:
         failure = error
     if frame is None:
         raise failure or SourceError("it has no frame that can be decoded")
-    if position_s == 0:
+    if frame.time_s == 0:
         raise failure or SourceError("it is a single picture, and a name takes several frames")
     yield step(frame, *analysis.finish())
     if failure:
         raise failure
+
+
+def _sampled_frames(
+    source: Source, analysis: CameraAnalysis, sampler: Sampler
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    decoder = QuietDecoder(source, analysis.camera, sampler, analysis.metrics)
+    last_s = -math.inf
+    for packet_s, packet in source.timed_packets():
+        for sample in decoder.put(packet, packet_s):
+            # With B-frames, a packet completes an earlier frame than its own.
+            position_s = sample.time_s if sample.is_repeat else source.position_of(sample.av_frame)
+            if position_s > last_s:
+                last_s = position_s
+                yield position_s, sample.av_frame
 
 
 def explanation(track_end: TrackEnd) -> str:

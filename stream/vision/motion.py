@@ -9,6 +9,7 @@ from engine.arrays import Floats, Pixels
 from engine.faces.views import Region
 from stream.cameras import Polygon
 from stream.capture.frame import Frame
+from stream.capture.zone import zone_cells
 
 MIN_CHANGE = 3
 CHANGE_SHARE = 1 / 32
@@ -34,13 +35,7 @@ class MotionDetector:
         self._reference = np.zeros((rows, columns), np.int16)
         self._swept_s = float("-inf")
         self._zone_xy = None if zone is None else (np.array(zone) * size_wh).astype(np.float32)
-        self._zone_cells: Pixels = np.full((rows, columns), zone is None, np.uint8)
-        if zone is not None:
-            cv2.fillPoly(
-                self._zone_cells, [(np.array(zone) * self._grid_wh).astype(np.int32)], (1,)
-            )
-            # A face counts by its centre, so part of it may lie outside.
-            self._zone_cells = cv2.dilate(self._zone_cells, MARGIN, iterations=2)
+        self._zone_cells = zone_cells(zone, self._grid_wh)
 
     def regions(self, frame: Frame, expected_xyxy: Iterable[Floats]) -> list[Region]:
         """Rectangles, clear of each other, around all motion and all the boxes given."""
@@ -55,6 +50,10 @@ class MotionDetector:
             return []
         cells = _rectangles(cv2.dilate(wanted, MARGIN))
         return [tuple(np.round(box * self._cell_px).astype(int).tolist()) for box in cells]
+
+    def moved_share(self, frame: Frame) -> float:
+        """How much of the picture has moved inside the zone, from 0 to 1."""
+        return float(np.mean(self._moved(frame) & self._zone_cells))
 
     def in_zone(self, points_xy: Floats) -> list[int]:
         """The rows of the points that lie inside the camera's zone."""

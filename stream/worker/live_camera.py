@@ -5,6 +5,8 @@ from collections import Counter, deque
 
 from events.messages import Message
 from stream.cameras import Camera
+from stream.capture import savings
+from stream.capture.quiet import QuietDecoder
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.decide.camera_gallery import CameraGallery
@@ -12,6 +14,7 @@ from stream.decide.voting import TrackVotes
 from stream.pipeline import FrameResult, Pipeline
 from stream.worker.message_builder import MessageBuilder
 from stream.worker.status import CONNECTING, CameraStatus
+from stream.worker.substream import Substream
 
 HANDOVER_S = 4
 """After a switch of model, the longest that the old one keeps working on its undecided faces."""
@@ -31,7 +34,10 @@ class LiveCamera:
         self.camera = camera
         self._metrics = pipeline.metrics.camera(camera.name)
         self._sampler = Sampler()
-        self.reader = Reader(camera, self._sampler, self._metrics, options)
+        address = camera.substream if camera.may_rest else None
+        self.substream = Substream(camera, address, options) if address else None
+        witness = self.substream.moves if self.substream else None
+        self.reader = Reader(camera, self._sampler, self._metrics, options, witness)
         self.builder = MessageBuilder(pipeline.new_analysis(camera), pipeline)
         self._retiring: MessageBuilder | None = None
         self._retiring_faces: set[TrackVotes] = set()
@@ -40,6 +46,11 @@ class LiveCamera:
         self._keeping_up = True
         self._analysed_s: deque[float] = deque(maxlen=RECENT_FRAMES)
         self._face_counts: Counter[str] = Counter()
+
+    def stop(self) -> None:
+        self.reader.stop()
+        if self.substream:
+            self.substream.stop()
 
     def switch(self, pipeline: Pipeline) -> list[Message]:
         """Starts analysing with a new model, while the old one finishes its undecided faces.
@@ -54,8 +65,11 @@ class LiveCamera:
         self._retiring_by_s = time.monotonic() + HANDOVER_S
         return messages
 
-    def record(self, result: FrameResult) -> list[Message]:
-        """The messages for an analysed frame. A model that is retiring analyses it here too."""
+    def record(self, result: FrameResult, is_watched: bool = False) -> list[Message]:
+        """The messages for an analysed frame. A model that is retiring analyses it here too.
+
+        A camera that `is_watched` in the console does not rest.
+        """
         self._update_keeping_up()
         self._analysed_s.append(result.frame.time_s)
         self._face_counts.update(each.skipped for each in result.track_ends if each.skipped)
@@ -70,8 +84,13 @@ class LiveCamera:
             open_votes = self._retiring_faces & old.analysis.decider.undecided
             if not open_votes or time.monotonic() > self._retiring_by_s:
                 messages += self._retire()
+        self._sampler.is_needed = is_watched or result.analysis.has_faces or bool(self._retiring)
+        if self.substream:
+            self.substream.compare(result.frame)
         self._metrics.analysed.inc()
-        self._metrics.frame_age.observe(time.monotonic() - result.frame.time_s)
+        if not self.reader.is_behind:
+            self._metrics.frame_age.observe(time.monotonic() - result.frame.time_s)
+        self.reader.analysed.set()
         return messages
 
     def connection_changes(self) -> list[Message]:
@@ -106,6 +125,9 @@ class LiveCamera:
         self._metrics.threshold_rise.set(rise)
         self._metrics.site_rise.set(site_rise)
         self._metrics.pairs.set(impostor_scores.measured.pairs)
+        decoder = self.reader.decoder if state and state.up else None
+        is_resting = bool(decoder and decoder.is_resting)
+        self._metrics.resting.set(is_resting)
         return CameraStatus(
             name=camera.name,
             lease=camera.lease,
@@ -127,7 +149,17 @@ class LiveCamera:
             site_rise=round(site_rise, 3),
             liveness=builder.analysis.liveness_state,
             extrapolated=camera.scene.extrapolated(curve, templates),
+            resting=is_resting,
+            quiet_by=decoder.quiet_by if decoder else None,
+            saving=self._saving(decoder) if decoder else None,
         )
+
+    def _saving(self, decoder: QuietDecoder) -> str | None:
+        if self.substream and self.substream.fault:
+            return self.substream.fault
+        if decoder.quiet_by != "decoding":
+            return savings.RESTLESS if decoder.is_restless else None
+        return savings.saving(self.camera, decoder.encoding) if decoder.encoding else None
 
     def _update_keeping_up(self) -> None:
         self._kept_counts.append(self._sampler.kept)

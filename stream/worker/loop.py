@@ -160,6 +160,9 @@ class Worker:
         """Analyses at most one frame of each camera, so that a busy one cannot starve the rest."""
         by_analysis = {live.builder.analysis: live for live in self._live_cameras.values()}
         self._send_from_each(LiveCamera.connection_changes)
+        for live in self._live_cameras.values():
+            if live.substream:
+                live.substream.watch()
         frames = self._newest_frames(by_analysis)
         # A gallery whose model was removed learns of no erasures, so it must name nobody.
         while self.pipeline.gallery.state is not ReplicaState.OTHER_MODEL:
@@ -168,7 +171,7 @@ class Worker:
                 return
             for result in results:
                 live = by_analysis[result.analysis]
-                self._send(live.record(result))
+                self._send(live.record(result, self._previews.is_watched(live.camera)))
                 self._previews.offer(result)
                 self._keeper.offer(result)
 
@@ -207,7 +210,7 @@ class Worker:
 
     def _stop_camera(self, camera: Camera, *, handed_over: bool) -> None:
         live = self._live_cameras.pop(camera)
-        live.reader.stop()
+        live.stop()
         self._send(live.finish(handed_over=handed_over))
         self.metrics.drop_camera(camera.name)
 

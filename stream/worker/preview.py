@@ -16,6 +16,7 @@ import numpy as np
 from redis import Redis, RedisError
 
 from stream.camera_analysis import CameraAnalysis
+from stream.cameras import Camera
 from stream.decide.liveness import Liveness
 from stream.pipeline import FrameResult
 from stream.worker.walk_test import Passers, WalkTest
@@ -36,6 +37,10 @@ class Previews:
         """For each channel, what encodes its next message."""
         self._walk_tests: WeakKeyDictionary[CameraAnalysis, WalkTest] = WeakKeyDictionary()
         threading.Thread(target=self._run, name="previews", daemon=True).start()
+
+    def is_watched(self, camera: Camera) -> bool:
+        channels = (each.format(camera=camera.name) for each in (CHANNEL, WALK_TEST_CHANNEL))
+        return not self._wanted.isdisjoint(channels)
 
     def offer(self, result: FrameResult) -> None:
         """Keeps what someone subscribes to. Without subscribers it does no work."""
@@ -83,7 +88,6 @@ def _faces(result: FrameResult) -> list[dict[str, Any]]:
 
 
 def _message(result: FrameResult, faces: list[dict[str, Any]]) -> str:
-
     return json.dumps(
         {
             "jpeg": base64.b64encode(result.frame.jpeg()).decode(),

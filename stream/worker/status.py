@@ -11,6 +11,7 @@ from redis import Redis
 from common.times import DAY_S
 from gallery.search.replica import ReplicaState
 from stream.camera_analysis import LivenessState
+from stream.capture.quiet_signs import QuietBy
 
 WORKERS = "doorpost:workers"
 HOSTS = "doorpost:workers:hosts"
@@ -51,6 +52,12 @@ class CameraStatus(BaseModel, frozen=True):
     site_rise: float = 0
     """How far the site's threshold is over the scene's own, because its people look alike."""
     liveness: LivenessState = "off"
+    resting: bool = False
+    """Whether nothing moves, so that hardly any of its video is decoded."""
+    quiet_by: QuietBy | None = None
+    """How it knows that nothing moves. None until that is known."""
+    saving: str | None = None
+    """Which setting of the camera would save processor time, if one would."""
 
 
 class WorkerStatus(BaseModel, frozen=True):

@@ -13,8 +13,9 @@ from doorpost.demo.footage import FPS, hallway
 from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
-from stream.capture.decoding import DecoderThread
+from stream.capture.decoder_thread import DecoderThread
 from stream.capture.errors import SourceError
+from stream.capture.quiet import QuietDecoder
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source, Timeouts
@@ -118,17 +119,20 @@ def test_old_video_is_never_dated_as_new_but_a_camera_may_pause(serve, read, hel
 def test_not_one_frame_from_before_a_pause_is_dated_after_it(serve, held_up):
     """It would stretch a passage over the pause, until that swallows the person's next one."""
 
-    def deliver(av_frame, arrived_s):
-        if av_frame.time is not None:
-            delays_s.append(arrived_s - av_frame.time)
+    def deliver(sample, _):
+        if sample.av_frame.time is not None:
+            delays_s.append(sample.time_s - sample.av_frame.time)
 
     url, delays_s = serve(lambda: [hallway()] * 8 * FPS, session=pausing(held_up)), []
     camera = Camera("front", Address.parse(url), BUILT_IN["attendance"])
     with Source(camera) as source, suppress(SourceError):
-        metrics = Metrics().camera("front")
-        with closing(DecoderThread(source, Sampler(), metrics, Semaphore(), deliver)) as decoder:
+        sampler, metrics = Sampler(), Metrics().camera("front")
+        decoder = QuietDecoder(source, camera, sampler, metrics)
+        with closing(
+            DecoderThread(source, decoder, sampler, metrics, Semaphore(), deliver)
+        ) as thread:
             for packet in source.packets():
-                decoder.put(packet)
+                thread.put(packet)
     assert max(delays_s) - min(delays_s) < 2
 
 

@@ -26,6 +26,7 @@ const LIVENESS = {
 };
 const QUIET_BY = {
   "packet sizes": "Rests, and wakes when the stream's data shows movement",
+  "motion vectors": "Rests, and wakes when the camera's encoder reports movement",
   substream: "Watches the substream for movement",
   decoding: "Looks at the main stream all the time",
 };

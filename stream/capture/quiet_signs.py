@@ -1,0 +1,78 @@
+"""The cheap signs that nothing moves in a picture. Where none is sure, it has to be decoded."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import av
+
+from stream.cameras import Camera, Polygon
+from stream.capture.block_motion import BlockMotion
+from stream.capture.source import Packet, Source
+
+MAX_EMPTY_BYTES = 200
+"""A packet that changes nothing is no larger, unless it is padded to a constant bit rate."""
+
+SPARE_BYTES = 8
+"""Such packets differ by this much in their headers. It is too little to move a face."""
+
+QuietBy = Literal["packet sizes", "motion vectors", "substream", "decoding"]
+
+Witness = Callable[[float], bool | None]
+"""Whether the camera's substream shows motion at that time, or None if it cannot tell."""
+
+
+class QuietSigns:
+    """Asks the substream, the sizes of the packets and their motion vectors, in that order."""
+
+    def __init__(self, source: Source, camera: Camera, substream: Witness | None) -> None:
+        self._source = source
+        self._zone = camera.zone
+        self._substream = substream
+        self._blocks = BlockMotion(source.stream) if source.codec == "h264" else None
+        self._empty_bytes = math.inf
+        self.quiet_by: QuietBy | None = None
+        """The sign that gave the last answer."""
+
+    def note(self, packet: Packet) -> None:
+        """Call it for every packet."""
+        if not packet.is_keyframe:
+            self._empty_bytes = min(self._empty_bytes, packet.size)
+        elif self._blocks:
+            self._blocks.note_keyframe(packet)
+
+    def note_face(self) -> None:
+        if self._blocks:
+            self._blocks.note_face()
+
+    def is_quiet(self, packets: Sequence[Packet], time_s: float, last: av.VideoFrame) -> bool:
+        """Whether surely nothing moves in these packets. `last` is an earlier frame."""
+        self.quiet_by, moves = self._ask([p for p in packets if not p.is_keyframe], time_s, last)
+        return not moves
+
+    def _ask(
+        self, packets: Sequence[Packet], time_s: float, last: av.VideoFrame
+    ) -> tuple[QuietBy, bool]:
+        if self._substream and (moves := self._substream(time_s)) is not None:
+            return "substream", moves
+        if not packets:
+            return "decoding", True
+        # Larger packets tell nothing: noise sways their size by more than a distant person does.
+        limit = min(self._empty_bytes + SPARE_BYTES, MAX_EMPTY_BYTES)
+        if all(packet.size <= limit for packet in packets):
+            return "packet sizes", False
+        if self._blocks:
+            moves = self._blocks.moves(packets, self._zone_as_sent(last))
+            if moves is not None:
+                return "motion vectors", moves
+        return "decoding", True
+
+    def _zone_as_sent(self, av_frame: av.VideoFrame) -> Polygon | None:
+        """The zone is drawn on the upright picture, and the packets are not turned."""
+        if self._zone is None:
+            return None
+        frame = self._source.to_frame(av_frame, 0, 0)
+        width, height = frame.size_wh
+        upright = [(round(x * width), round(y * height)) for x, y in self._zone]
+        corners = [frame.source_box((x, y, x, y)) for x, y in upright]
+        return tuple((x / av_frame.width, y / av_frame.height) for x, y, _, _ in corners)

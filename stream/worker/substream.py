@@ -1,0 +1,96 @@
+"""Watches a camera's small second stream for motion, so that its main stream can rest."""
+
+import math
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from engine.arrays import Floats, normalised
+from stream.address import Address
+from stream.cameras import Camera
+from stream.capture import cures, savings
+from stream.capture.frame import Frame
+from stream.capture.reader import Reader, ReaderOptions
+from stream.capture.sampling import Sampler
+from stream.metrics import Metrics
+from stream.vision.motion import MotionDetector
+
+RECENT_S = 0.5
+"""A frame of the substream tells of the present for this long."""
+
+MIN_CELL_PX = 4
+MAX_CLOCK_SHARE = 0.01
+"""A change in a single frame counts only if it is larger than the digits of a clock."""
+
+COMPARE_S = 2
+THUMBNAIL_WH = (32, 18)
+MIN_CORRELATION = 0.9
+"""The substream is believed only while it looks this much like the main stream."""
+
+
+class Substream:
+    """The worker's loop calls `watch` and `compare`, and the main stream's decoder `moves`."""
+
+    def __init__(self, camera: Camera, address: Address, options: ReaderOptions) -> None:
+        self._camera = camera
+        name = f"{camera.name}, substream"
+        small = replace(camera, name=name, address=address, substream=None)
+        # Metrics of its own, which are never published: it is no camera, and may be down.
+        self._reader = Reader(small, Sampler(), Metrics().camera(name), options)
+        self._motion: MotionDetector | None = None
+        self._newest: Frame | None = None
+        self._main_width_px = 0
+        self._is_alike: bool | None = None
+        self._changed_s = self._moved_s = self._compared_s = -math.inf
+
+    @property
+    def fault(self) -> str | None:
+        """Why it is of no use, as advice."""
+        if self._reader.state and not self._reader.state.up:
+            return savings.SUBSTREAM_DOWN
+        return savings.SUBSTREAM_DIFFERS if self._is_alike is False else None
+
+    def stop(self) -> None:
+        self._reader.stop()
+
+    def moves(self, time_s: float) -> bool | None:
+        """Whether something moves at about this time. None if the substream cannot tell."""
+        if not self._is_alike or not self._newest or time_s - self._newest.time_s > RECENT_S:
+            return None
+        return time_s - self._moved_s <= RECENT_S
+
+    def compare(self, main: Frame) -> None:
+        """Takes a frame of the main stream. The first shows that the login works."""
+        if not self._main_width_px:
+            self._reader.start()
+        self._main_width_px = main.size_wh[0]
+        if self._newest and time.monotonic() - self._compared_s >= COMPARE_S:
+            self._compared_s = time.monotonic()
+            self._is_alike = bool(_thumbnail(main) @ _thumbnail(self._newest) >= MIN_CORRELATION)
+
+    def watch(self) -> None:
+        """Looks for motion in the substream's newest frame, if there is one."""
+        reader = self._reader
+        reader.changes.clear()
+        if reader.state and reader.state.cure == cures.LOGIN:
+            reader.stop()  # more refusals would lock the main stream out too
+        if (frame := reader.take_newest()) is None:
+            return
+        if self._motion is None or self._motion.size_wh != frame.size_wh:
+            face_px = self._camera.scene.min_face_px * frame.size_wh[0] / self._main_width_px
+            cell_px = max(face_px / 2, MIN_CELL_PX)
+            self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
+        if share := self._motion.moved_share(frame):
+            if share > MAX_CLOCK_SHARE or frame.time_s - self._changed_s <= RECENT_S:
+                self._moved_s = frame.time_s
+            self._changed_s = frame.time_s
+        self._newest = frame
+
+
+def _thumbnail(frame: Frame) -> Floats:
+    width, height = THUMBNAIL_WH
+    grey = frame.crop_grey((0, 0, *frame.size_wh), (4 * width, 4 * height))
+    tiny = cv2.resize(grey, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).ravel()
+    return normalised((tiny - tiny.mean()).astype(np.float32))

@@ -1,0 +1,79 @@
+import sys
+import threading
+from contextlib import closing
+from itertools import islice
+from types import SimpleNamespace
+
+import pytest
+
+from bench.films import write_video
+from doorpost.demo.footage import FPS
+from stream.address import Address
+from stream.cameras import Camera
+from stream.capture import decoder_thread
+from stream.capture.quiet import QuietDecoder
+from stream.capture.sampling import Sampler
+from stream.capture.source import Source
+from stream.metrics import Metrics
+from stream.scenes import BUILT_IN
+from tests.support.films import empty
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def play(tmp_path, monkeypatch):
+    """Plays an empty scene on a fake clock. The decoder stalls over the frame numbers `held_up`."""
+    clock_s = [0]
+    monkeypatch.setattr(decoder_thread, "time", SimpleNamespace(monotonic=lambda: clock_s[0]))
+    path = write_video(tmp_path / "a.ts", empty(4))
+    camera = Camera("a", Address.parse(str(path)), BUILT_IN["attendance"])
+
+    def play(held_up, length=2 * FPS, witness=None):
+        delivered, free, metrics, sampler = [], threading.Event(), Metrics(), Sampler()
+        sampler.is_needed = witness is None
+
+        def count(name):
+            return metrics.registry.get_sample_value(
+                f"doorpost_frames_{name}_total", {"camera": "a"}
+            )
+
+        def deliver(sample, is_behind):
+            delivered.append(round(sample.time_s * FPS))
+            if delivered[-1] in held_up:
+                free.wait()
+
+        def is_stalled_or_idle():
+            frame = sys._current_frames()[thread._thread.ident]
+            is_idle = frame.f_code.co_name == "_run" and thread._queue.empty()
+            return is_idle or (not free.is_set() and delivered[-1:] and delivered[-1] in held_up)
+
+        with Source(camera) as source:
+            decoder = QuietDecoder(source, camera, sampler, metrics.camera("a"), witness)
+            thread = decoder_thread.DecoderThread(
+                source, decoder, sampler, metrics.camera("a"), threading.Semaphore(), deliver
+            )
+            with closing(thread):
+                for number, packet in enumerate(islice(source.packets(), length)):
+                    clock_s[0] = number / FPS
+                    thread.put(packet)
+                    if number == held_up.stop:
+                        free.set()
+                    wait_until(is_stalled_or_idle)
+                free.set()
+        return delivered, count("decoded")
+
+    return play
+
+
+def test_frames_between_the_last_sample_and_a_keyframe_are_not_decoded(play):
+    assert play(held_up=range(0)) == ([*range(0, 30, 3)], 26)
+
+
+def test_a_decoder_that_falls_behind_skips_to_the_next_keyframe(play):
+    delivered, _ = play(held_up=range(11))
+    assert delivered == [0, *range(15, 30, 3)]
+
+
+def test_a_camera_that_wakes_loses_no_frame_however_slowly_it_catches_up(play):
+    delivered, _ = play(held_up=range(12, 50), length=4 * FPS, witness=lambda at_s: at_s >= 1.5)
+    assert {*range(12, 48, 3)} <= {*delivered}
