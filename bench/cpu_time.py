@@ -8,9 +8,12 @@ from typing import Any
 
 from bench.baselines import OpenCvLoop, decode_floor
 from bench.clips import Truth
+from bench.encodings import looped
 from bench.rig import hardware, parser, rig
 
 CLIPS = (("door", "door.mp4"), ("lobby", "lobby.mp4"), ("lobby", "idle.mp4"))
+IDLE_TIMES = 6
+"""The empty scene is played this often, to last a minute."""
 
 
 def timed(job: Callable[[], Any]) -> tuple[float, Any]:
@@ -29,10 +32,13 @@ def main() -> None:
         for scene, name in CLIPS:
             folder = options.data / scene
             gallery = ours.enrol(folder / "people")
+            video = folder / name
+            if name == "idle.mp4":
+                video = looped(video, ours.folder / name, IDLE_TIMES)
             jobs: dict[str, Callable[[], Any]] = {
-                "scan": partial(ours.scan, folder / name, liveness=name != "lobby.mp4"),
-                "loop": partial(loop.run, folder / name, loop.enrol(folder / "people")),
-                "floor": partial(decode_floor, folder / name),
+                "scan": partial(ours.scan, video, liveness=name != "lobby.mp4"),
+                "loop": partial(loop.run, video, loop.enrol(folder / "people")),
+                "floor": partial(decode_floor, video),
             }
             # The three alternate, so that changes in the machine's load affect them alike.
             rounds = [{key: timed(job) for key, job in jobs.items()} for _ in range(options.rounds)]

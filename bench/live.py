@@ -1,4 +1,4 @@
-"""`doorpost run` on copies of a clip, which MediaMTX plays in real time."""
+"""`doorpost run` on busy and on empty cameras, which MediaMTX plays in real time."""
 
 import sys
 import time
@@ -17,12 +17,16 @@ from prometheus_client.parser import text_string_to_metric_families
 from bench.clips import Truth
 from bench.mediamtx import Player, free_port, mediamtx
 from bench.rig import Rig, hardware, parser, rig
-from events.history import EventReader
+from events.history import EventReader, coverage
 from events.schema import STREAM
 
 STAGGER_S = 0.137
 """The time between the cameras' starts, so that no two show the same frame at once."""
 
+IDLE_PLAYERS = 5
+"""Empty cameras share this many players, which would otherwise take the cores themselves."""
+
+IDLE_S = 30
 SETTLING_S = DRAIN_S = 5
 Totals = dict[tuple[str, str, str], float]
 """The values of the metrics, by name, camera and histogram bucket."""
@@ -50,6 +54,10 @@ class RunningService:
     def processes(self) -> list[psutil.Process]:
         return [self._process, *self._process.children()]
 
+    def memory_mb(self) -> float:
+        """Of all processes, with what they share counted once."""
+        return float(sum(each.memory_full_info().pss for each in self.processes()) / 1e6)
+
     def cpu_s(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self.processes())
 
@@ -71,31 +79,57 @@ def doorpost_run(
                     process.terminate()
 
 
-def trial(ours: Rig, video: Path, count: int, truth: Truth | None, gallery: set[str]) -> None:
+def trial(ours: Rig, data: Path, mix: str, gallery: set[str], workers: int | None) -> None:
+    """`mix` is the number of door cameras, and after a plus that of empty ones."""
+    doors, idle, *_ = map(int, [*mix.split("+"), 0])
     ours.host.redis.xtrim(STREAM, 0, approximate=False)
     with ExitStack() as stack:
         url = stack.enter_context(mediamtx())
+
+        def player_of(video: str, address: str) -> Player:
+            return stack.enter_context(closing(Player(data / video, address)))
+
         # New names, so that no passage continues one of the trial before.
-        urls = {f"c{count}-{n}-{time.time():.0f}": f"{url}/{n}" for n in range(count)}
-        players = {name: stack.enter_context(closing(Player(video, urls[name]))) for name in urls}
-        running = stack.enter_context(doorpost_run(ours, [f"{n}={u}" for n, u in urls.items()]))
-        while running.total("camera_up") < count:
+        urls = {f"door-{n}-{time.time():.0f}": f"{url}/{n}" for n in range(doors)}
+        players = {name: player_of("door/door.mp4", address) for name, address in urls.items()}
+        empty = {
+            f"idle-{n}-{time.time():.0f}": f"{url}/idle{n % IDLE_PLAYERS}" for n in range(idle)
+        }
+        for number, address in enumerate(set(empty.values())):
+            player_of("lobby/idle.mp4", address).play([number / IDLE_PLAYERS] + [0] * 100)
+        cameras = [f"{name}={address}" for name, address in (urls | empty).items()]
+        running = stack.enter_context(doorpost_run(ours, cameras, workers))
+        while running.total("camera_up") < len(cameras):
             time.sleep(0.2)
         time.sleep(SETTLING_S)
-        before, cpu_s, started_s = running.totals(), running.cpu_s(), time.monotonic()
+        before, cpu_s, started_s = running.totals(), running.cpu_s(), time.time()
         for number, player in enumerate(players.values()):
-            player.play([number * STAGGER_S % 2] + [0] * (0 if truth else 2))
+            player.play([number * STAGGER_S % 2])
         for player in players.values():
             player.idle.wait()
-        length_s = time.monotonic() - started_s
-        cores = (running.cpu_s() - cpu_s) / length_s
+        time.sleep(0 if players else IDLE_S)
+        span_s = started_s, time.time()
+        cores = (running.cpu_s() - cpu_s) / (span_s[1] - started_s)
         grown = defaultdict(float, {k: v - before[k] for k, v in running.totals().items()})
+        memory_mb = running.memory_mb()
         time.sleep(DRAIN_S)
 
-    print(f"{count} x {video.name}: Doorpost took {cores:.2f} cores")
-    _print_frames(grown, list(players), length_s)
-    if truth:
-        _print_events(ours, players, truth, gallery)
+    print(f"{doors} door and {idle} empty cameras: {cores:.2f} cores, {memory_mb:.0f} MB")
+    covered = min(_covered_share(ours, camera, span_s) for camera in urls | empty)
+    dropped = sum(value for key, value in grown.items() if key[0] == "frames_dropped_total")
+    print(f"  least coverage {covered:.1%}; dropped {dropped:.0f} frames")
+    if players:
+        _print_frames(grown, list(players), span_s[1] - started_s)
+        _print_events(ours, players, Truth(data / "door/truth.csv"), gallery)
+
+
+def _covered_share(ours: Rig, camera: str, span_s: tuple[float, float]) -> float:
+    start_s, end_s = span_s
+    overlaps_s = (
+        min(each.end_ms / 1000, end_s) - max(each.start_ms / 1000, start_s)
+        for each in coverage(ours.host.redis, camera)
+    )
+    return sum(max(overlap_s, 0) for overlap_s in overlaps_s) / (end_s - start_s)
 
 
 def _print_frames(grown: Totals, cameras: list[str], length_s: float) -> None:
@@ -106,13 +140,15 @@ def _print_frames(grown: Totals, cameras: list[str], length_s: float) -> None:
     young = each("frame_age_seconds_bucket", "1.0").sum() / each("frame_age_seconds_count").sum()
     print(
         f"  analysed {rates.min():.1f} to {rates.max():.1f} frames a second a camera; "
-        f"{young:.2%} were under 1 s old; dropped {each('frames_dropped_total').sum():.0f}"
+        f"{young:.2%} were under 1 s old"
     )
 
 
 def _print_events(ours: Rig, players: dict[str, Player], truth: Truth, gallery: set[str]) -> None:
     events, delays_s = defaultdict(list), []
     for entry_id, event in EventReader(ours.host.redis):
+        if event["camera"] not in players:
+            continue
         captured_s = datetime.fromisoformat(event["time"]).timestamp()
         offset_s = captured_s - players[event["camera"]].starts_s[0]
         events[event["camera"]].append(event | {"offset_s": offset_s})
@@ -129,18 +165,17 @@ def _print_events(ours: Rig, players: dict[str, Player], truth: Truth, gallery: 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("cameras", type=int, nargs="+", help="one trial for each number")
-    arguments.add_argument("--idle", action="store_true", help="the empty 1080p scene, 3 times")
+    arguments.add_argument(
+        "mixes", nargs="+", help="a trial each: 8 doors, or 1+50 with empty ones"
+    )
+    arguments.add_argument("--workers", type=int)
     arguments.add_argument("--enrol", default="people", choices=["people", "strangers"])
     options = arguments.parse_args()
-    door = options.data / "door"
-    video = options.data / "lobby/idle.mp4" if options.idle else door / "door.mp4"
-    truth = None if options.idle else Truth(door / "truth.csv")
     print(hardware())
     with rig() as ours:
-        gallery = ours.enrol(door / options.enrol)
-        for count in options.cameras:
-            trial(ours, video, count, truth, gallery)
+        gallery = ours.enrol(options.data / "door" / options.enrol)
+        for mix in options.mixes:
+            trial(ours, options.data, mix, gallery, options.workers)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whether resting misses anyone: brief passers on the noisy empty lobby, encoded in several ways."""
+"""Whether resting misses anyone: brief passers in the noisy empty lobby, in several encodings."""
 
 import random
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ ENCODERS = {
 
 @dataclass(frozen=True)
 class Passer:
-    """A photo that appears, moves in a straight line, and vanishes. It has no body to give it away."""
+    """A photo that appears, moves in a straight line, and vanishes."""
 
     image_bgr: Pixels
     frames: range

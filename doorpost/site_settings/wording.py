@@ -14,6 +14,7 @@ LABELS = {
     "day_min": "usual day in minutes",
     "keep": "number to keep",
     "leave_types": "leave type",
+    "rest": "rest while nothing moves",
     "liveness": "check for photos and screens",
     "max_turn_deg": "widest turn in degrees",
     "min_face_px": "smallest face in pixels",

@@ -4,9 +4,9 @@ A packet says how far each 16-pixel block has moved since the last frame, and wh
 anew. Decoded by itself, it gives those motion vectors, and the paint on a grey ground. The camera's
 encoder has thus done the search for motion, at any bit rate and any distance from a keyframe.
 
-Noise also gives vectors, leaves creep, and a clock in the picture gives paint. So a *strong* sign is
-walking speed or paint in two packets, and always counts. A *weak* sign is creeping or paint in one.
-It counts only once at each place, until a face has been seen.
+Noise also gives vectors, leaves creep, and a clock in the picture gives paint. So only a *strong*
+sign always counts: walking speed, or paint, in two packets. A *weak* sign, which is creeping or
+paint in one packet, counts once at each place until a face has been seen.
 """
 
 import random

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
@@ -156,6 +157,12 @@ class Service:
     def await_frames(self, count, **labels):
         start = self.metric("frames_analysed_total", **labels)
         wait_until(lambda: self.metric("frames_analysed_total", **labels) >= start + count)
+
+    def await_watching(self, seconds):
+        """Waits until frames are still analysed this much later. A resting camera gives few."""
+        until_s = time.monotonic() + seconds
+        while time.monotonic() < until_s:
+            self.await_frames(1)
 
     def workers(self):
         children = psutil.Process(self.process.pid).children()

@@ -64,7 +64,7 @@ def test_a_worker_learns_until_the_setting_turns_that_off_and_deletes_it(
         host.configure("learning = false")
         service.process.send_signal(signal.SIGHUP)
         wait_until(lambda: learners(store) == [])
-        service.await_frames(5)
+        service.await_watching(1)
         stage.show(3)
         wait_until(lambda: names(redis) == ["s2", "s3"])
     assert learners(store) == []

@@ -93,7 +93,7 @@ def test_a_paused_worker_that_lost_its_lease_causes_no_second_event(
     stage.show(2)
     wait_until(lambda: names(redis) == ["s2"])
     stage.clear()
-    second.await_frames(55)  # the passage is over, and its video waits in the paused one's socket
+    second.await_watching(11)  # the passage is over, and its video waits in the paused one's socket
     paused.resume()
 
     wait_until(lambda: watching(redis) == [[], ["a"]])
@@ -109,9 +109,9 @@ def test_workers_keep_their_cameras_through_an_outage_of_redis(start, server, re
     before = len(published(redis))
     with server.frozen():
         for service in services:
-            service.await_frames(15)
+            service.await_watching(3)
     for service in services:
-        service.await_frames(15)
+        service.await_watching(3)
     assert watching(redis) == [["a"], ["b"]]
     assert len(published(redis)) == before
 

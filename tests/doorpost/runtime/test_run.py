@@ -136,6 +136,7 @@ def test_a_vanished_gallery_is_an_alarm_and_no_day_of_unknowns(
 
 def test_one_metrics_page_covers_all_workers(host, camera, engine):
     dead = f"rtsp://127.0.0.1:{free_port()}/none"
+    host.env["DOORPOST_SCENES__ATTENDANCE__REST"] = "false"
     with host.running("run", f"a={camera.url}", f"b={dead}", "--workers", "2") as service:
         service.await_frames(3, camera="a")
         wait_until(lambda: len(service.samples("camera_up")) == 2)

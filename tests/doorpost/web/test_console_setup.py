@@ -127,7 +127,7 @@ def test_a_drawn_zone_excludes_a_passer(host, site, redis, browser, camera, stag
             for subject, x in ((3, 480), (2, 160))
         )
         stage.put_up(outside)
-        service.await_frames(20)
+        service.await_watching(4)
         stage.put_up(inside)
         assert wait_until(lambda: names(redis)) == ["s2"]
         stage.put_up(outside)

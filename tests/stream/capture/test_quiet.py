@@ -90,7 +90,7 @@ def play(tmp_path):
     return play
 
 
-@pytest.mark.parametrize("spoil", [iter, noisy], ids=["clean", "noisy"])
+@pytest.mark.parametrize("spoil", [iter, pytest.param(noisy, marks=pytest.mark.long)])
 @pytest.mark.parametrize("encoder", ENCODERS.values(), ids=ENCODERS)
 def test_someone_who_comes_and_goes_between_two_keyframes_is_seen_whole(play, encoder, spoil):
     played = play(spoil(film(crossing, 13)), encoder)

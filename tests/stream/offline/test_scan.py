@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from bench.encodings import Encoder, encode
 from bench.films import write_video
 from doorpost.demo.footage import FPS, Figure, hallway, orl_photo
 from engine.photos.reading import read_photo
@@ -76,8 +77,23 @@ def test_someone_who_stands_still_from_the_first_frame_is_seen_once(events_of):
 def test_an_empty_noisy_scene_is_hardly_searched(events_of, metrics):
     random = np.random.default_rng(0)
     noisy = (cv2.add(image, random.integers(0, 8, image.shape, np.uint8)) for image in empty(8))
-    assert events_of(noisy) == []
+    assert events_of(noisy, replace(BUILT_IN["attendance"], rest=False)) == []
     assert calls(metrics, "detect") < calls(metrics, "motion") / 8
+
+
+@pytest.mark.parametrize("is_constant_rate", [False, True])
+def test_passers_between_two_keyframes_are_named_as_if_all_were_decoded(
+    events_of, metrics, tmp_path, is_constant_rate
+):
+    path, encoder = tmp_path / "a.mkv", Encoder("libx264", 10, is_constant_rate)
+    encode([*empty(3), *passing(1), *empty(15), *passing(2), *empty(2)], FPS, {path: encoder})
+    resting, frames_resting = events_of(path), calls(metrics, "motion")
+    awake = events_of(path, replace(BUILT_IN["attendance"], rest=False))
+    assert who(resting) == who(awake) == ["s1", "s2"]
+    assert [each.offset_s for each in resting] == pytest.approx(
+        [each.offset_s for each in awake], abs=0.25
+    )
+    assert frames_resting < 0.75 * (calls(metrics, "motion") - frames_resting)
 
 
 def test_a_face_that_fills_the_frame_is_recognised(events_of):

@@ -56,7 +56,7 @@ function runningDetails({ site, status }, cures) {
   return [
     definitionList({
       State: capitalise(status.reason),
-      Analysed: `${status.fps} frames a second`,
+      Analysed: status.resting ? "Resting, as nothing moves" : `${status.fps} frames a second`,
       Scene: `${status.scene}, at the site ${site}`,
       "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
       "Photo check": LIVENESS[status.liveness],

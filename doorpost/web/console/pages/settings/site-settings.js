@@ -37,6 +37,7 @@ const SCENE_KEYS = {
     oneIn,
   ],
   liveness: [yesNoField("Refuse photos and screens"), "Refuses photos and screens", yesOrNo],
+  rest: [yesNoField("Rest while nothing moves"), "Rests while nothing moves", yesOrNo],
   min_face_px: [
     numberField("Smallest face (pixels)", { min: 16, max: 1000 }, "Smaller costs much more time."),
     "Smallest face",
