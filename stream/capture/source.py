@@ -19,10 +19,11 @@ from stream.capture.opening import Timeouts
 from stream.capture.shapes import stretch_of
 from stream.capture.timeline import Packet, Timeline
 
-__all__ = ["Packet", "Source", "Timeouts", "flagged_rotation", "nvdec_fault"]
+__all__ = ["MAX_PIXELS", "Packet", "Source", "Timeouts", "flagged_rotation", "nvdec_fault"]
 
 MAX_PIXELS = 8192 * 4320
 H264_IDR = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
+IDR_TYPE = 5
 
 
 class Source:
@@ -138,7 +139,7 @@ class Source:
         # intra refresh flags keyframes that are not real, so H.264 must also hold an IDR slice.
         if not packet.is_keyframe or codec.has_b_frames:
             return False
-        return codec.name != "h264" or H264_IDR.search(memoryview(packet)) is not None
+        return codec.name != "h264" or _has_idr_slice(packet, codec.extradata)
 
     def check_alive(self) -> None:
         """Raises SourceError if no frame has been decoded for too long.
@@ -185,6 +186,19 @@ class Source:
 def flagged_rotation(av_frame: av.VideoFrame) -> int:
     """The degrees clockwise by which the stream itself asks to be turned."""
     return round(-av_frame.rotation / 90) % 4 * 90
+
+
+def _has_idr_slice(packet: Packet, extradata: bytes | None) -> bool:
+    """Cameras mark each unit of H.264 with a start code, and MP4 and Matroska with its length."""
+    data = memoryview(packet)
+    if not (extradata and len(extradata) > 4 and extradata[0] == 1):
+        return H264_IDR.search(data) is not None
+    size, at = extradata[4] % 4 + 1, 0
+    while at + size < len(data):
+        if data[at + size] % 32 == IDR_TYPE:
+            return True
+        at += size + int.from_bytes(data[at : at + size])
+    return False
 
 
 def nvdec_fault(gpu: int) -> str | None:
