@@ -15,7 +15,7 @@ ANALOGUE_HEIGHTS = (480, 486, 576)
 TOOTH_LEVELS = 8
 """Each line of a comb is this much brighter, or darker, than both its neighbours."""
 COMBED_SHARE = 0.002
-"""Plain video stays under half of this. One walker exceeds it several times."""
+"""Plain video seldom reaches this, and then only loses some sharpness."""
 COLUMNS = 80
 
 
