@@ -155,8 +155,9 @@ class Reader:
         return SourceError("it was stopped")
 
     def _read(self) -> None:
+        timeouts, gpu = self._options.timeouts, self._options.nvdec_gpu
         try:
-            with Source(self._camera, self._options.timeouts, self._options.nvdec_gpu) as source:
+            with Source(self._camera, timeouts, gpu, on_damage=self._metrics.damaged.inc) as source:
                 if self._throttle:
                     self._throttle.record_accepted()
                 self._receive(source)

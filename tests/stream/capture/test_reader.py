@@ -182,6 +182,21 @@ def test_ten_seconds_between_keyframes_is_no_failure(serve, read):
     assert [change.up for change in reader.changes] == [True]
 
 
+def test_a_lost_packet_shows_in_the_metric(serve, tmp_path, stack):
+    class Losing(Session):
+        def send(self, muxer, packet):
+            if packet.pts % FPS != 2:
+                super().send(muxer, packet)
+
+    address, metrics = Address.parse(serve(codec="libx265", session=Losing)), Metrics()
+    camera, options = Camera("front", address, BUILT_IN["attendance"]), ReaderOptions(tmp_path, int)
+    reader = Reader(camera, Sampler(), metrics.camera("front"), options)
+    reader.start()
+    stack.callback(reader.stop)
+    name = "doorpost_packets_damaged_total"
+    wait_until(lambda: metrics.registry.get_sample_value(name, {"camera": "front"}))
+
+
 def test_a_change_of_resolution_needs_no_new_connection(serve, read):
     small = cv2.resize(hallway(), (320, 240))
     reader = read(serve(lambda: itertools.chain([hallway()] * 3 * FPS, itertools.repeat(small))))
