@@ -1,7 +1,7 @@
 """A camera's settings: the `[cameras.NAME]` table, and the checked `Camera` made from it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +70,10 @@ class Camera:
     def may_rest(self) -> bool:
         """Whether its video may stay undecoded while nothing moves. Catching up delays a name."""
         return self.scene.rest and not self.access
+
+    def at(self, address: Address) -> "Camera":
+        """The same camera by another of its streams."""
+        return replace(self, address=address, substream=None)
 
     def as_record(self, first_ms: int, last_ms: int) -> CameraRecord:
         """What Redis and SQL keep of the camera, with the times when it was in use."""

@@ -76,7 +76,7 @@ def scan(
                 closing(AnnotatedVideo(annotate, filmed_by.zone))
             )
             start_s = began.timestamp() if began else offline.start_of(source, video)
-            copy = stack.enter_context(Source(filmed_by)) if annotated else None
+            copy = stack.enter_context(Source(filmed_by, fps=fps)) if annotated else None
             for step in offline.scan(pipeline, analysis, source, start_s, copy=copy):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)

@@ -8,6 +8,7 @@ from statistics import median
 from doorpost.doctor.finding import Finding
 from engine.faces.detection import Detector
 from stream.cameras import Camera
+from stream.capture import savings
 from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
 from stream.capture.shapes import MAYBE_SQUEEZED
@@ -58,7 +59,19 @@ def check(
                     break
     except SourceError as error:
         return [Finding(subject, f"{error}.", error.cure)]
-    return [*_stream_findings(subject, camera, survey), _face_finding(subject, camera, faces)]
+    findings = [*_stream_findings(subject, camera, survey), _face_finding(subject, camera, faces)]
+    if camera.substream:
+        findings.append(_substream_finding(subject, camera.at(camera.substream), logins_dir))
+    return findings
+
+
+def _substream_finding(subject: str, small: Camera, logins_dir: Path) -> Finding:
+    try:
+        with open_once(small, logins_dir) as source:
+            width, height = next(Survey(source).frames()).size_wh
+    except SourceError as error:
+        return Finding(subject, f"its substream fails: {error}.", error.cure)
+    return Finding(subject, f"its substream sends {width}x{height}.")
 
 
 def _stream_findings(subject: str, camera: Camera, survey: Survey) -> Iterator[Finding]:
@@ -68,6 +81,8 @@ def _stream_findings(subject: str, camera: Camera, survey: Survey) -> Iterator[F
     bound = "" if survey.has_two_keyframes else " or more"
     detail = f"a keyframe every {survey.keyframe_interval_s:.1f} s{bound}."
     yield Finding(subject, detail, survey.keyframe_cure)
+    if saving := savings.saving(camera, survey.encoding):
+        yield Finding(subject, f"it could cost far less while nothing moves. {saving}")
     if survey.is_frozen:
         yield Finding(subject, "its picture never changed. Unless all is dark, it may have frozen.")
     if survey.size_wh in MAYBE_SQUEEZED and not camera.aspect:

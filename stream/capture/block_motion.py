@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import av
 import cv2
@@ -80,7 +80,7 @@ class Changes:
 
     @property
     def is_painted(self) -> bool:
-        return np.count_nonzero(self.painted) >= MIN_PAINTED_BLOCKS
+        return int(np.count_nonzero(self.painted)) >= MIN_PAINTED_BLOCKS
 
     def is_strong_with(self, other: "Changes") -> bool:
         is_painted = self.is_painted and other.is_painted
@@ -91,7 +91,7 @@ class BlockMotion:
     """Looks at one packet of each few, with a decoder of its own."""
 
     def __init__(self, stream: av.VideoStream) -> None:
-        self._decoder = cast("av.VideoCodecContext", av.CodecContext.create("h264", "r"))
+        self._decoder = av.CodecContext.create("h264", "r")
         self._decoder.extradata = stream.codec_context.extradata
         self._decoder.thread_count = 1
         self._decoder.options = DECODER_OPTIONS.copy()

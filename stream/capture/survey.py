@@ -12,6 +12,7 @@ from stream.capture import cures
 from stream.capture.errors import SourceError
 from stream.capture.frame import Frame
 from stream.capture.login_throttle import one_attempt
+from stream.capture.quiet import Encoding
 from stream.capture.source import Source, flagged_rotation
 
 SHORTEST_S = 5
@@ -39,6 +40,7 @@ class Survey:
     def __init__(self, source: Source) -> None:
         self._source = source
         self.codec = source.codec
+        self._has_b_frames = False
         self.size_wh = (0, 0)
         self.flagged_rotation = 0
         self.is_frozen = True
@@ -60,6 +62,7 @@ class Survey:
             if self._length_s and time_s - yielded_s >= interval_s:
                 frame, yielded_s = source.to_frame(av_frame, time_s, time_s), time_s
                 self.size_wh, self.flagged_rotation = frame.size_wh, flagged_rotation(av_frame)
+                self._has_b_frames = source.has_b_frames
                 self._compare(frame)
                 yield frame
         if not self._length_s:
@@ -96,6 +99,10 @@ class Survey:
         if not self.has_two_keyframes:
             return self._length_s
         return (self._keyframes_s[-1] - self._keyframes_s[0]) / (len(self._keyframes_s) - 1)
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.codec, self._has_b_frames, self.keyframe_interval_s)
 
     @property
     def rate_cure(self) -> str | None:

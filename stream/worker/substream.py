@@ -36,7 +36,7 @@ class Substream:
     def __init__(self, camera: Camera, address: Address, options: ReaderOptions) -> None:
         self._camera = camera
         name = f"{camera.name}, substream"
-        small = replace(camera, name=name, address=address, substream=None)
+        small = replace(camera.at(address), name=name)
         # Metrics of its own, which are never published: it is no camera, and may be down.
         self._reader = Reader(small, Sampler(), Metrics().camera(name), options)
         self._motion: MotionDetector | None = None
