@@ -137,7 +137,7 @@ class Trial:
         if substream:
             if camera.substream is None:
                 raise UsageError("The camera has no substream to try.")
-            camera = replace(camera, address=camera.substream, substream=None)
+            camera = camera.at(camera.substream)
         self.fault: Fault | None = None
         self.is_over = False
         self._newest: deque[Sight] = deque(maxlen=1)

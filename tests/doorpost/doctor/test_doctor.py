@@ -9,6 +9,7 @@ from bench.mediamtx import free_port
 from doorpost.demo.rtsp import SimulatedCamera
 from doorpost.doctor import gpu_support
 from doorpost.doctor.wheels import Wheel, check, tensorrt
+from stream.capture import savings
 from tests.support.films import standing
 
 CPU = {name: Wheel("1") for name in ("onnxruntime", "faiss-cpu", "opencv-python-headless")}
@@ -113,3 +114,18 @@ def test_the_rest_is_checked_while_redis_is_away(host, server):
     with server.away():
         found = {each["subject"]: each["ok"] for each in host.json("doctor", "--json", status=1)}
     assert found.items() >= {"Redis": False, "Models": True, "Database": True}.items()
+
+
+@pytest.mark.long
+def test_a_camera_that_cannot_rest_gets_advice_and_a_dead_substream_is_a_fault(host, stage):
+    with closing(SimulatedCamera(stage, 10, "libx265")) as main:
+        dead = f"rtsp://127.0.0.1:{free_port()}/"
+        host.configure(
+            f'[cameras.bare]\nurl = "{main.url}"\n'
+            f'[cameras.helped]\nurl = "{main.url}"\nsubstream = "{dead}"'
+        )
+        found = host.json("doctor", "--json", status=1)
+    [advised] = [each for each in found if savings.CODEC in each["detail"]]
+    assert (advised["subject"], advised["ok"]) == ("Camera bare", True)
+    [fault] = [each for each in found if each["cure"] and each["subject"].startswith("Camera")]
+    assert (fault["subject"], "substream" in fault["detail"]) == ("Camera helped", True)
