@@ -1,4 +1,4 @@
-"""Whether resting misses anyone: brief passers in the noisy empty lobby, in several encodings."""
+"""What resting saves on the empty lobby in several encodings, and whether it misses anyone."""
 
 import random
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from engine.arrays import Pixels
 
 FPS = 25
 HEADWAY_S = 7
+IDLE_S = 10
 ENCODERS = {
     "H.264, a keyframe every 2 s": Encoder(),
     "H.264, every 10 s": Encoder(keyframe_interval_s=10),
@@ -54,15 +55,22 @@ class Passer:
         cv2.warpAffine(self.image_bgr, place, size_wh, scene_bgr, borderMode=cv2.BORDER_TRANSPARENT)
 
 
-def film(empty: Path, passers: list[Passer]) -> Iterator[Pixels]:
+def film(empty: Path, passers: list[Passer], length_s: int) -> Iterator[Pixels]:
     with av.open(str(empty)) as container:
-        av_frames = islice(container.decode(video=0), len(passers) * HEADWAY_S * FPS)
-        for number, av_frame in enumerate(av_frames):
+        for number, av_frame in enumerate(islice(container.decode(video=0), length_s * FPS)):
             scene_bgr = np.asarray(av_frame.to_ndarray(format="bgr24"), np.uint8)
             for passer in passers:
                 if number in passer.frames:
                     passer.draw(scene_bgr, number)
             yield scene_bgr
+
+
+def encoded(images_bgr: Iterator[Pixels], folder: Path) -> list[Path]:
+    """A file for each of the ENCODERS."""
+    folder.mkdir()
+    paths = [folder / f"{number}.mp4" for number in range(len(ENCODERS))]
+    encode(images_bgr, FPS, dict(zip(paths, ENCODERS.values(), strict=True)))
+    return paths
 
 
 def main() -> None:
@@ -80,17 +88,19 @@ def main() -> None:
             (people / photo.name).write_bytes(photo.read_bytes())
         ours.enrol(people)
         empty = looped(lobby / "idle.mp4", ours.folder / "empty.mp4", options.passers)
-        paths = {name: ours.folder / f"{number}.mkv" for number, name in enumerate(ENCODERS)}
-        encode(film(empty, passers), FPS, {paths[name]: ENCODERS[name] for name in ENCODERS})
-        for name, path in paths.items():
-            floor_s, _ = timed(partial(decode_floor, path))
-            print(f"{name}: floor {floor_s:.1f} s")
+        idle = encoded(film(empty, [], IDLE_S), ours.folder / "idle")
+        busy = encoded(film(empty, passers, len(passers) * HEADWAY_S), ours.folder / "busy")
+        for name, idle_path, busy_path in zip(ENCODERS, idle, busy, strict=True):
+            minute = looped(idle_path, ours.folder / "minute.mp4", 60 // IDLE_S)
+            floor_s, _ = timed(partial(decode_floor, minute))
+            print(name)
             for rest in (False, True):
-                scan_s, events = timed(partial(ours.scan, path, liveness=False, rest=rest))
+                scan_s, _ = timed(partial(ours.scan, minute, rest=rest))
+                events = ours.scan(busy_path, liveness=False, rest=rest)
                 named = {event["person_id"] for event in events} & {each.stem for each in photos}
                 print(
-                    f"  {'resting' if rest else 'awake'}: named {len(named)} of {len(photos)}, "
-                    f"{scan_s / floor_s:.2f} x the floor"
+                    f"  {'resting' if rest else 'awake'}: an empty minute takes "
+                    f"{scan_s / floor_s:.2f} x the floor; named {len(named)} of {len(photos)}"
                 )
 
 
