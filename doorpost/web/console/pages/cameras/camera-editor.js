@@ -96,9 +96,8 @@ function openPictureDialog(setting, choices, start, onSaved) {
       "stack",
       picture.element,
       box("row", address, button("Change the address or login", changeAddress, "small")),
-      substream.element,
     ),
-    box("stack", detailFields(before, choices, !saved, rules)),
+    box("stack", detailFields(before, choices, !saved, rules), substream.element),
   );
 
   async function save(values) {

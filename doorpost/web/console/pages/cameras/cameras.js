@@ -55,7 +55,7 @@ function runningDetails({ site, status }, cures) {
   return [
     definitionList({
       State: capitalise(status.reason),
-      Analysed: `${status.fps} frames a second`,
+      Analysed: `${countOf(status.fps, "frame")} a second`,
       Scene: `${status.scene}, at the site ${site}`,
       "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
       "Photo check": LIVENESS[status.liveness],
