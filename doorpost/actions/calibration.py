@@ -12,14 +12,15 @@ from common.errors import ServiceError, UsageError
 from doorpost.actions.views import stored_faces
 from doorpost.installation import Installation
 from engine.arrays import Floats
-from engine.errors import PhotoError
 from engine.loading import Engine
 from engine.measure import calibration
 from engine.measure.calibration import MAX_PHOTOS, Calibration
+from engine.measure.vectors import central_template
 from engine.measure.verification import accuracy, read_pairs
 from engine.packs.store import MANIFEST, Pack
 from engine.photos.folders import labelled_photos
-from engine.photos.reading import central_view, read_photo
+from engine.photos.pool import photo_pool
+from gallery.photos import StoredPhoto
 from stream.decide import impostor_scores
 from stream.scenes import Scene
 
@@ -81,7 +82,9 @@ def calibrate(
         vectors, person_ids = _embed_folder(engine, folder, feedback)
     else:
         faces = list(islice(stored_faces(host, host.gallery.people()), MAX_PHOTOS))
-        vectors = [photo.template(engine) for photo, _ in feedback.tracked(faces)]
+        with photo_pool(len(faces)) as pool:
+            made = pool.map(StoredPhoto.template, (photo for photo, _ in faces), engine)
+            vectors = [vector for _, vector in zip(feedback.tracked(faces), made, strict=True)]
         person_ids = [person_id for _, person_id in faces]
     source = folder.resolve().name if folder else "the gallery"
     result = calibration.calibrate(np.array(vectors), person_ids, source)
@@ -125,13 +128,13 @@ def _embed_folder(
 
 def _embed(engine: Engine, photos: Sequence[Path], feedback: Feedback) -> dict[Path, Floats]:
     vectors = {}
-    for path in feedback.tracked(photos):
-        try:
-            view = central_view(engine.detector, read_photo(path))
-        except PhotoError as error:
-            feedback.note(f"Cannot use {path}: {error}.")
-        else:
-            vectors[path] = engine.embedder.template(view.aligned_bgr)
+    with photo_pool(len(photos)) as pool:
+        results = pool.map(central_template, photos, engine)
+        for path, result in zip(feedback.tracked(photos), results, strict=True):
+            if isinstance(result, str):
+                feedback.note(f"Cannot use {path}: {result}.")
+            else:
+                vectors[path] = result
     return vectors
 
 

@@ -1,6 +1,6 @@
 """Adding and deleting a person's enrolment photos."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from doorpost.installation import Installation
 from doorpost.stores import erased_ids
 from doorpost.stores.scrubbing import scrubbing
 from engine.photos.folders import without_system_files
+from engine.photos.pool import photo_pool
 from gallery.enrolment.enroller import Enroller, EnrolOptions, EnrolOutcome, PhotoSource
 from gallery.enrolment.photo_owners import (
     KnownPeople,
@@ -19,6 +20,7 @@ from gallery.enrolment.photo_owners import (
     confirm_owner,
     find_owners,
 )
+from gallery.enrolment.portraits import Portrait
 from gallery.errors import GalleryError
 from gallery.people import Person, clean_id
 from gallery.photos import StoredPhoto
@@ -72,14 +74,35 @@ def add_photo(
     return outcome
 
 
-def add_found_photo(
-    host: Installation, actor: str, enroller: Enroller, found: OwnedPhoto
+def add_found_photos(
+    host: Installation,
+    actor: str,
+    found: Sequence[OwnedPhoto],
+    options: EnrolOptions,
+    assumed: Iterable[Person] = (),
+) -> Generator[EnrolOutcome]:
+    """Adds those of `find_photos` one by one, while all cores work ahead on their faces.
+
+    `assumed` are the people whom the dry run of a roster would have stored.
+    """
+    readable = [(each.path, each.copy_of or each.person_id) for each in found if not each.fault]
+    with photo_pool(len(readable)) as pool:
+        enroller = make_enroller(host, options)
+        enroller.assume(assumed)
+        portraits = enroller.portraits(readable, pool)
+        for each in found:
+            portrait = Portrait(each.path) if each.fault else next(portraits)
+            yield _add_found_photo(host, actor, enroller, each, portrait)
+
+
+def _add_found_photo(
+    host: Installation, actor: str, enroller: Enroller, found: OwnedPhoto, portrait: Portrait
 ) -> EnrolOutcome:
-    """For one of `find_photos`. Where the file's name leaves the owner open, the face decides."""
-    photo = confirm_owner(found, enroller.likeness)
+    """Where the file's name leaves the owner open, the face decides."""
+    photo = confirm_owner(found, lambda _, person_id: enroller.likeness(portrait, person_id))
     if photo.fault:
         return EnrolOutcome(str(photo.path), photo.person_id, "refused", photo.fault)
-    return add_photo(host, actor, enroller, photo.person_id, photo.path)
+    return add_photo(host, actor, enroller, photo.person_id, portrait)
 
 
 def get_photo(host: Installation, person_id: str, photo_id: str) -> StoredPhoto:

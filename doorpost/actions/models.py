@@ -10,6 +10,7 @@ from doorpost.installation import SERVICE, Installation
 from doorpost.stores import joint_changes
 from engine.loading import Engine
 from gallery.head import Model
+from gallery.models.swap import Swap
 from stream.worker.status import wait_for_workers
 
 ROLLED_BACK = "doorpost:swap-rolled-back"
@@ -36,25 +37,30 @@ def swap_to(
     with (
         joint_changes.lock(host, "swap"),
         swap_progress.tracked(host, name, "comparing") as tracker,
+        host.swap.on_all_cores() as swap,
     ):
         on_started(tracker.started)
         old = pack_verdict.active_engine(host, force=force)
-        verdict = pack_verdict.for_swap(host, old, new)
+        verdict = pack_verdict.for_swap(host, swap, old, new)
         if old:
             on_compared(verdict.figures)
         _heed(verdict, name, force)
         with host.audited(actor, "began a swap", detail=new.model_id):
-            host.swap.begin(old, new, tracker.stop_if_cancelled)
+            swap.begin(old, new, tracker.stop_if_cancelled)
         host.redis.delete(ROLLED_BACK)
-        _complete(host, actor, new, tracker, on_progress)
+        _complete(host, swap, actor, new, tracker, on_progress)
 
 
 def finish(host: Installation) -> None:
     """Finishes a swap that was interrupted. Its candidate has passed the comparison already."""
     with joint_changes.lock(host, "swap"):
         if (head := host.gallery.head()) and head.candidate:
-            with swap_progress.tracked(host, head.candidate.pack, "embedding") as tracker:
-                _complete(host, SERVICE, host.engine_of(head.candidate), tracker, lambda *_: None)
+            with (
+                swap_progress.tracked(host, head.candidate.pack, "embedding") as tracker,
+                host.swap.on_all_cores() as swap,
+            ):
+                new = host.engine_of(head.candidate)
+                _complete(host, swap, SERVICE, new, tracker, lambda *_: None)
 
 
 def roll_back(host: Installation, actor: str, to: str | None = None) -> str:
@@ -103,9 +109,14 @@ def _heed(verdict: Verdict, name: str, force: bool) -> None:
 
 
 def _complete(
-    host: Installation, actor: str, new: Engine, tracker: Tracker, on_progress: OnProgress
+    host: Installation,
+    swap: Swap,
+    actor: str,
+    new: Engine,
+    tracker: Tracker,
+    on_progress: OnProgress,
 ) -> None:
-    model, swap = Model.of(new.pack.manifest), host.swap
+    model = Model.of(new.pack.manifest)
     while missing := swap.missing(model):
         tracker.embedded(done := 0, len(missing))
         for count in swap.reembed(new, missing):

@@ -9,7 +9,7 @@ from doorpost.installation import Installation
 from engine.errors import EngineError
 from engine.loading import Engine
 from gallery.head import Model
-from gallery.models.swap import reason_to_refuse
+from gallery.models.swap import Swap, reason_to_refuse
 
 APPROVAL = "doorpost:swap-approval:{active}:{candidate}"
 APPROVAL_S = 1800
@@ -44,8 +44,9 @@ def active_engine(host: Installation, *, force: bool) -> Engine | None:
 
 def compare(host: Installation, new: Engine) -> Verdict:
     """Tries the active pack and a new one on the site's own photos. It changes nothing."""
-    old = active_engine(host, force=False)
-    measured, key = _measure(host, old, new), _approval_key(old, new)
+    with host.swap.on_all_cores() as swap:
+        old = active_engine(host, force=False)
+        measured, key = _measure(host, swap, old, new), _approval_key(old, new)
     if measured.objection:
         host.redis.delete(key)
     else:
@@ -53,12 +54,13 @@ def compare(host: Installation, new: Engine) -> Verdict:
     return _with_obstacles(host, new, measured)
 
 
-def for_swap(host: Installation, old: Engine | None, new: Engine) -> Verdict:
+def for_swap(host: Installation, swap: Swap, old: Engine | None, new: Engine) -> Verdict:
     """Goes by a recent approval if there is one, and else compares the packs."""
     approved: Any = host.redis.get(_approval_key(old, new))
-    measured = (
-        Verdict(Figures.model_validate_json(approved)) if approved else _measure(host, old, new)
-    )
+    if approved:
+        measured = Verdict(Figures.model_validate_json(approved))
+    else:
+        measured = _measure(host, swap, old, new)
     return _with_obstacles(host, new, measured)
 
 
@@ -67,8 +69,8 @@ def _approval_key(old: Engine | None, new: Engine) -> str:
     return APPROVAL.format(active=active, candidate=new.pack.manifest.edition)
 
 
-def _measure(host: Installation, old: Engine | None, new: Engine) -> Verdict:
-    before, after = host.swap.compare(old, new, host.lowest_threshold)
+def _measure(host: Installation, swap: Swap, old: Engine | None, new: Engine) -> Verdict:
+    before, after = swap.compare(old, new, host.lowest_threshold)
     return Verdict(
         Figures(active=before.summary(), candidate=after.summary()),
         reason_to_refuse(before, after, force=False),

@@ -1,6 +1,7 @@
 """`doorpost enroll`."""
 
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -106,12 +107,12 @@ def enroll(
             if nameless := next((each for each in photos if each.fault == NAMELESS), None):
                 raise UsageError(f"{nameless.path}: {NAMELESS}.")
         if photos:
-            enroller = enrolment.make_enroller(host, choices)
-            if dry_run:
-                enroller.assume(change.person for change in changes)
-            for photo in tracked(photos, "Enrolling"):
-                outcomes.append(enrolment.add_found_photo(host, actor(), enroller, photo))
-                _print_photo(outcomes[-1], as_json)
+            assumed = [change.person for change in changes] if dry_run else []
+            adding = enrolment.add_found_photos(host, actor(), photos, choices, assumed)
+            with closing(adding):
+                for _, outcome in zip(tracked(photos, "Enrolling"), adding, strict=True):
+                    outcomes.append(outcome)
+                    _print_photo(outcome, as_json)
 
     people = _print_people(changes, outcomes, as_json) if roster else Counter[str]()
     counts = Counter[str](outcome.status for outcome in outcomes)

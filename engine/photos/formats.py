@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
+from common.process_pool import leave_to_parent
 from engine.arrays import Pixels
 from engine.errors import PhotoError
 from engine.photos.repair import CUT_OFF, repaired
@@ -34,6 +35,9 @@ MAX_PIXELS = 120_000_000
 MAX_PHONE_PIXELS = 210_000_000
 """The limit for JPEG and HEIC, in which phones save 200 megapixels. Above MAX_PIXELS, they are read
 at half size."""
+
+MAX_POOL_PIXELS = 26_000_000
+"""Larger photos are decoded one at a time, so that the memory does not grow with the cores."""
 
 MAX_PAGES = 10
 PAGE_SIDE_PX = 3508
@@ -118,13 +122,20 @@ def _decode_page(content: bytes, number: int) -> Image.Image | None:
             image.seek(number)
         except EOFError:
             return None
-    if image.width * image.height > MAX_PIXELS:
+    if _is_too_large(image.width * image.height):
         image = _at_half_size(image)
     image.load()
     # Viewers show a photo whose EXIF is broken, and the face tells which way is up.
     with suppress(*DECODER_ERRORS):
         ImageOps.exif_transpose(image, in_place=True)
     return image
+
+
+def _is_too_large(pixels: int) -> bool:
+    """Every decoder asks this first."""
+    if pixels > MAX_POOL_PIXELS:
+        leave_to_parent()
+    return pixels > MAX_PIXELS
 
 
 def _at_half_size(image: Image.Image) -> Image.Image:
@@ -140,7 +151,7 @@ def _at_half_size(image: Image.Image) -> Image.Image:
 
 def _float_colour(content: bytes, tags: Image.Exif) -> Image.Image:
     """Decodes a floating-point colour TIFF with OpenCV, since Pillow has no mode for it."""
-    if tags.get(Tag.ImageWidth, 0) * tags.get(Tag.ImageLength, 0) > MAX_PIXELS:
+    if _is_too_large(tags.get(Tag.ImageWidth, 0) * tags.get(Tag.ImageLength, 0)):
         raise PhotoError(TOO_LARGE)
     values_bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if values_bgr is None:
@@ -153,7 +164,7 @@ def _decode_raw(content: bytes) -> Image.Image | None:
     import rawpy
 
     with suppress(rawpy.LibRawError), rawpy.imread(io.BytesIO(content)) as raw:
-        if raw.sizes.raw_width * raw.sizes.raw_height > MAX_PIXELS:
+        if _is_too_large(raw.sizes.raw_width * raw.sizes.raw_height):
             raise PhotoError(TOO_LARGE)
         return Image.fromarray(raw.postprocess(use_camera_wb=True, half_size=True))
     return None

@@ -1,11 +1,9 @@
 """Turning a photo into a template, or saying why that would be unsafe."""
 
-import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -15,10 +13,9 @@ import numpy as np
 from common.errors import UsageError
 from engine.arrays import Floats
 from engine.errors import PhotoError
-from engine.faces.quality import Flaw, Limits
-from engine.faces.views import with_mean_landmarks
 from engine.loading import Engine
-from engine.photos.reading import SIMILAR_WIDTH_SHARE, decode_pages, photo_bytes, views_in
+from engine.photos.pool import PhotoPool
+from gallery.enrolment.portraits import Portrait, worked_ahead
 from gallery.errors import GalleryError
 from gallery.head import Head, Model
 from gallery.people import MAX_PHOTOS, SITE_NAME, Person, clean_id
@@ -29,20 +26,12 @@ from gallery.site_calibration import SAMPLE_PEOPLE, sample, site_shift
 from gallery.store import GalleryStore, Outdated, retry_if_outdated
 from gallery.thresholds import NO_SHIFT, SiteShift, ThresholdFor
 
-LIMITS = Limits(min_width_px=32, max_turn_deg=40, min_sharpness=0.25)
-FLAW_REASONS = {
-    Flaw.TOO_SMALL: f"the face is too small (under {LIMITS.min_width_px} pixels wide)",
-    Flaw.TURNED_AWAY: "the face is turned away from the camera",
-    Flaw.BLURRED: "the face is too blurred",
-    Flaw.DARK: "the face is too dark",
-}
-
 MISMATCH_RATE = 0.05
 """A photo is refused if this share of strangers would resemble the person's other photos more."""
 
 
-PhotoSource = Path | bytes | StoredPhoto
-"""A file, an upload, or a face that is already cut out, such as a collected view."""
+PhotoSource = Path | bytes | StoredPhoto | Portrait
+"""A file, an upload, a face that is cut out already (a collected view), or one of `portraits`."""
 Override = Literal["allow_lookalike", "allow_mismatch", "allow_erased"]
 
 
@@ -136,14 +125,27 @@ class Enroller:
         """For a dry run: takes their sites and consent as stored, as a roster would have done."""
         self._assumed = {person.person_id: person for person in people}
 
+    def portraits(self, photos: Sequence[tuple[Path, str]], pool: PhotoPool) -> Iterator[Portrait]:
+        """For each file and its likely owner, a portrait on which the pool has worked ahead.
+
+        Nothing is decided here, so `enrol` gives the same outcome as for the file.
+        """
+        head = None if self.options.dry_run else self._store.head()
+        engines = [*map(self._engine_of, head.models)] if head else [self._engine]
+        owners = [owner for _, owner in photos if owner.isprintable()]
+        erased = set() if self.options.allow_erased else self._erased_among(owners)
+        tasks = ((path, self._stored_photos(owner, erased)) for path, owner in photos)
+        return pool.map(worked_ahead, tasks, *engines)
+
     def enrol(self, photo: PhotoSource, person_id: str) -> EnrolOutcome:
-        label = str(photo) if isinstance(photo, Path) else getattr(photo, "photo_id", "upload")
+        portrait = _as_portrait(photo)
+        label = portrait.label
         try:
             person_id = clean_id(person_id)
         except GalleryError as error:
             return EnrolOutcome(label, person_id, "refused", str(error))
         try:
-            return self._try_to_enrol(label, person_id, *self._read(photo))
+            return self._try_to_enrol(portrait, person_id)
         except IdentityError as error:
             return EnrolOutcome(
                 label, person_id, "refused", str(error), error.override, error.resembles
@@ -152,9 +154,10 @@ class Enroller:
             return EnrolOutcome(label, person_id, "refused", str(error))
 
     @retry_if_outdated
-    def likeness(self, path: Path, person_id: str) -> Likeness:
+    def likeness(self, photo: PhotoSource, person_id: str) -> Likeness:
         """Compares a photo with a person's stored ones. Raises PhotoError if it is unusable."""
-        photo_id, photo = self._read(path)
+        portrait = _as_portrait(photo)
+        photo_id = portrait.photo_id
         if not person_id.isprintable():
             return Likeness.UNSURE
         self._sync()
@@ -163,19 +166,20 @@ class Enroller:
             return Likeness.UNSURE
         if photo_id in person.photo_ids:
             return Likeness.SAME
-        score = float((own @ photo().template(self._engine)).max())
+        score = float((own @ portrait.template(self._engine)).max())
         if self._passes(score, person_id) and not self.options.allow_lookalike:
             return Likeness.SAME
         unlike = score < self._engine.pack.curve.score_at(MISMATCH_RATE)
         return Likeness.OTHER if unlike else Likeness.UNSURE
 
-    def _read(self, photo: PhotoSource) -> tuple[str, Callable[[], StoredPhoto]]:
-        """Returns the photo's id, and a function that cuts out its face, which is slow."""
-        if isinstance(photo, StoredPhoto):
-            return photo.photo_id, lambda: photo
-        content = photo_bytes(photo) if isinstance(photo, Path) else photo
-        photo_id = hashlib.sha256(content).hexdigest()[:16]
-        return photo_id, cache(lambda: self._cut_out_face(photo_id, content))
+    def _stored_photos(self, person_id: str, erased: set[str]) -> tuple[str, ...] | None:
+        """None if they can get no new photo, so that no face of theirs is looked at in vain."""
+        if person_id in erased or not person_id.isprintable():
+            return None
+        person, _ = self._person_and_templates(person_id)
+        person = replace(person, sites=self.options.sites or person.sites)
+        is_barred = len(person.photo_ids) >= MAX_PHOTOS or person.lacks_consent(self._needs_consent)
+        return None if is_barred else person.photo_ids
 
     def _engine_of(self, model: Model) -> Engine:
         if model.manifest_key not in self._engines:
@@ -190,10 +194,9 @@ class Enroller:
         self._dry_run_index = SiteIndex([], model.dimensions)
 
     @retry_if_outdated
-    def _try_to_enrol(
-        self, label: str, person_id: str, photo_id: str, photo: Callable[[], StoredPhoto]
-    ) -> EnrolOutcome:
+    def _try_to_enrol(self, portrait: Portrait, person_id: str) -> EnrolOutcome:
         """Raises PhotoError to refuse the photo."""
+        label, photo_id = portrait.label, portrait.photo_id
         head = self._sync()
         before, templates = self._person_and_templates(person_id)
         options = self.options
@@ -210,10 +213,10 @@ class Enroller:
                 raise PhotoError(
                     f"{person_id} has {MAX_PHOTOS} photos, which is the limit; delete one first"
                 )
-            template = photo().template(self._engine)
+            template = portrait.template(self._engine)
             self._check_identity(template, person_id, templates)
             person = person.with_photos((*person.photo_ids, photo_id))
-            templates, added = np.vstack([templates, template]), [photo()]
+            templates, added = np.vstack([templates, template]), [portrait]
         if person == before:
             return EnrolOutcome(label, person_id, "unchanged")
         if head is None or options.dry_run:
@@ -222,7 +225,8 @@ class Enroller:
         else:
             self._allow_again(erased)
             others = {model: self._templates_for(model, before, added) for model in head.models[1:]}
-            self._store.put(head, person, {head.active: templates, **others}, added)
+            faces = [each.face(self._engine) for each in added]
+            self._store.put(head, person, {head.active: templates, **others}, faces)
         fields = () if before == Person(person_id) else ("name", "sites")
         changed = tuple(key for key in fields if getattr(person, key) != getattr(before, key))
         return EnrolOutcome(
@@ -255,26 +259,14 @@ class Enroller:
             return assumed, templates if assumed.photo_ids else templates[:0]
         return person, templates
 
-    def _templates_for(self, model: Model, before: Person, added: list[StoredPhoto]) -> Floats:
+    def _templates_for(self, model: Model, before: Person, added: list[Portrait]) -> Floats:
         """All the person's templates of the candidate or the previous model.
 
         If a swap has not reached the person yet, their stored photos are embedded too.
         """
         [known] = self._store.templates(model, before.sites[0], [before.person_id])
-        to_embed = added if len(known) else self._store.photos(before) + added
+        to_embed = added if len(known) else [*map(Portrait, self._store.photos(before)), *added]
         return np.vstack([known, *(photo.template(self._engine_of(model)) for photo in to_embed)])
-
-    def _cut_out_face(self, photo_id: str, content: bytes) -> StoredPhoto:
-        pages = (views_in(self._engine.detector, page) for page in decode_pages(content))
-        views = next(filter(None, pages), None)
-        if not views:
-            raise PhotoError("no face was found")
-        widths_px = [view.quality.width_px for view in views]
-        if len(views) > 1 and widths_px[1] >= SIMILAR_WIDTH_SHARE * widths_px[0]:
-            raise PhotoError("it shows two faces of similar size; crop it to one")
-        if flaw := LIMITS.flaw(views[0].quality):
-            raise PhotoError(FLAW_REASONS[flaw])
-        return StoredPhoto.of(photo_id, with_mean_landmarks(self._engine.detector, views[0]))
 
     def _indexes(self) -> list[SiteIndex]:
         return [*self._replica.indexes.values(), self._dry_run_index]
@@ -329,3 +321,7 @@ class Enroller:
                 f"it does not look like the other photos of {person_id} (score {likeness:z.2f})",
                 "allow_mismatch",
             )
+
+
+def _as_portrait(photo: PhotoSource) -> Portrait:
+    return photo if isinstance(photo, Portrait) else Portrait(photo)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from engine.arrays import Pixels
 from engine.loading import Engine
 from engine.measure.degradation import simulate_door_camera
+from engine.measure.vectors import template_and_probes
+from engine.photos.pool import PhotoPool
 from engine.runtime.preparation import probes_bgr
 from gallery.site_calibration import site_shift
 from gallery.thresholds import ThresholdFor
@@ -57,23 +59,27 @@ UNTESTED = PackResult(np.empty(0, bool), np.empty(0, bool), collapsed=False)
 
 
 def pack_result(
-    engine: Engine, subjects: Sequence[PersonFaces], threshold_for: ThresholdFor, templates: int
+    engine: Engine,
+    subjects: Sequence[PersonFaces],
+    threshold_for: ThresholdFor,
+    templates: int,
+    pool: PhotoPool,
 ) -> PackResult:
     """Enrols each person's first photo, and tests the pack on probes of them.
 
     The probes are their other faces, and a copy of that photo as a door camera would show it. The
     threshold is that for a site of `templates`, whose people are as alike as these.
     """
-    random = np.random.default_rng(0)
-    groups = [[simulate_door_camera(each.photo, random), *each.others] for each in subjects]
     noise = engine.embedder.embed(probes_bgr())
     # Written with `not`, so that vectors of NaN count too.
     constant = not (noise @ noise.T).min() < 0.999
     if not subjects:
         return replace(UNTESTED, collapsed=constant)
 
-    enrolled = np.stack([engine.embedder.template(each.photo) for each in subjects])
-    probes = np.concatenate([engine.embedder.embed(group) for group in groups])
+    random = np.random.default_rng(0)
+    faces = ((s.photo, [simulate_door_camera(s.photo, random), *s.others]) for s in subjects)
+    firsts, groups = zip(*pool.map(template_and_probes, faces, engine), strict=True)
+    enrolled, probes = np.stack(firsts), np.concatenate(groups)
     owners = np.repeat(np.arange(len(subjects)), [len(group) for group in groups])
     curve = engine.pack.curve
     threshold = threshold_for(curve, templates, site_shift(list(enrolled), curve))

@@ -6,8 +6,8 @@ All progress is in Redis, so a swap that was cut short goes on where it stopped.
 import itertools
 import random
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,14 @@ from engine.arrays import Floats
 from engine.errors import PhotoError
 from engine.loading import Engine
 from engine.packs.store import Pack
+from engine.photos.pool import PhotoPool, photo_pool
 from gallery.collected_views import CollectedViews
 from gallery.errors import SWAP_ENDED, GalleryError
 from gallery.head import ROLES, Head, Model
 from gallery.models.comparison import UNTESTED, PackResult, PersonFaces, pack_result, shortfall
 from gallery.models.shared_packs import SharedPacks
 from gallery.people import Person
+from gallery.photos import StoredPhoto
 from gallery.store import GalleryStore, Outdated
 from gallery.thresholds import ThresholdFor
 
@@ -37,6 +39,13 @@ class Swap:
     store: GalleryStore
     shared_packs: SharedPacks
     collected_views: CollectedViews
+    pool: PhotoPool = field(default_factory=PhotoPool)
+
+    @contextmanager
+    def on_all_cores(self) -> Iterator["Swap"]:
+        """This swap, with processes that share the work of `compare` and `reembed`."""
+        with photo_pool(sum(self.store.count_templates().values())) as pool:
+            yield replace(self, pool=pool)
 
     def compare(
         self, old: Engine | None, new: Engine, threshold_for: ThresholdFor
@@ -46,7 +55,7 @@ class Swap:
         Without an old pack, the new one is tested only for a collapse.
         """
         if old is None:
-            return UNTESTED, pack_result(new, [], threshold_for, 0)
+            return UNTESTED, pack_result(new, [], threshold_for, 0, self.pool)
         people = [person for person in self.store.people() if person.photo_ids]
         sample = random.Random(0).sample(people, min(len(people), COMPARED_PEOPLE))
         subjects = []
@@ -55,7 +64,8 @@ class Swap:
                 subjects.append(self._faces_of(person))
         templates = max(self.store.count_templates().values(), default=0)
         before, after = (
-            pack_result(engine, subjects, threshold_for, templates) for engine in (old, new)
+            pack_result(engine, subjects, threshold_for, templates, self.pool)
+            for engine in (old, new)
         )
         return before, after
 
@@ -114,12 +124,12 @@ class Swap:
 
     def reembed(self, engine: Engine, people: list[Person]) -> Iterator[int]:
         """Makes the candidate's templates for these people. Yields the size of each batch done."""
-        model, waiting = Model.of(engine.pack.manifest), iter(people)
-        while batch := list(itertools.islice(waiting, PEOPLE_AT_ONCE)):
-            made = {}
-            for person in batch:
-                with suppress(Outdated):  # they changed meanwhile; `finish` checks for gaps
-                    made[person] = self._templates(engine, person)
+        stored, ahead = itertools.tee((person, self._photos_of(person)) for person in people)
+        faces = (photo for _, photos in ahead for photo in photos)
+        vectors = self.pool.map(StoredPhoto.template, faces, engine)
+        model = Model.of(engine.pack.manifest)
+        while batch := list(itertools.islice(stored, PEOPLE_AT_ONCE)):
+            made = {each: _take(vectors, len(photos), each) for each, photos in batch if photos}
             try:
                 self.store.add_candidate_templates(model, made)
             except GalleryError:
@@ -207,11 +217,11 @@ class Swap:
         except PhotoError as error:
             raise _no_template(person, error) from None
 
-    def _templates(self, engine: Engine, person: Person) -> Floats:
+    def _photos_of(self, person: Person) -> list[StoredPhoto]:
         try:
-            return np.stack([photo.template(engine) for photo in self.store.photos(person)])
-        except PhotoError as error:
-            raise _no_template(person, error) from None
+            return self.store.photos(person)
+        except Outdated:  # they changed meanwhile; `finish` checks for gaps
+            return []
 
 
 def reason_to_refuse(old: PackResult, new: PackResult, *, force: bool) -> str | None:
@@ -221,6 +231,13 @@ def reason_to_refuse(old: PackResult, new: PackResult, *, force: bool) -> str | 
     if (worse := shortfall(old, new)) and not force:
         return f"it is clearly worse on your photos: {worse}"
     return None
+
+
+def _take(vectors: Iterator[Floats], count: int, owner: Person) -> Floats:
+    try:
+        return np.stack(list(itertools.islice(vectors, count)))
+    except PhotoError as error:
+        raise _no_template(owner, error) from None
 
 
 def _refuse_other_swap(head: Head | None, model: Model) -> None:

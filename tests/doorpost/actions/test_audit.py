@@ -37,13 +37,13 @@ def test_a_new_name_is_a_change_and_no_photo(host, site):
 def test_an_interrupted_enrolment_has_logged_the_photos_that_it_stored(
     site, in_process, orl, monkeypatch
 ):
-    def interrupted(host, actor, enroller, photo):
+    def interrupted(host, *rest):
         if host.gallery.count_people():
             raise RuntimeError
-        return add_found_photo(host, actor, enroller, photo)
+        return add_photo(host, *rest)
 
-    add_found_photo = enrolment.add_found_photo
-    monkeypatch.setattr(enrolment, "add_found_photo", interrupted)
+    add_photo = enrolment.add_photo
+    monkeypatch.setattr(enrolment, "add_photo", interrupted)
     with pytest.raises(RuntimeError):
         in_process("enroll", orl)
     [person_id] = site.gallery.person_ids()
