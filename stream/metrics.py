@@ -19,9 +19,11 @@ class CameraMetrics:
     """The metrics with one camera's label already applied."""
 
     up: Gauge
+    resting: Gauge
     decoded: Counter
     analysed: Counter
     dropped: Counter
+    damaged: Counter
     frame_age: Histogram
     decoding: Histogram
     """The time of the stage `decode`, which all cameras share."""
@@ -44,9 +46,13 @@ class Metrics:
         # The keys are fields of CameraMetrics.
         self._by_camera: dict[str, Any] = {
             "up": Gauge("camera_up", "1 while the camera delivers frames.", **camera),
+            "resting": Gauge("camera_resting", "1 while little needs decoding.", **camera),
             "decoded": Counter("frames_decoded", "Frames decoded.", **camera),
             "analysed": Counter("frames_analysed", "Sampled frames analysed.", **camera),
             "dropped": Counter("frames_dropped", "Frames lost to overload.", **camera),
+            "damaged": Counter(
+                "packets_damaged", "Packets damaged, or spoilt by a loss.", **camera
+            ),
             "frame_age": Histogram(
                 "frame_age_seconds",
                 "From a frame's arrival to the end of its analysis.",
