@@ -56,7 +56,9 @@ function runningDetails({ site, status }, cures) {
   return [
     definitionList({
       State: capitalise(status.reason),
-      Analysed: status.resting ? "Resting, as nothing moves" : `${status.fps} frames a second`,
+      Analysed: status.resting
+        ? "Resting, as nothing moves"
+        : `${countOf(status.fps, "frame")} a second`,
       Scene: `${status.scene}, at the site ${site}`,
       "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
       "Photo check": LIVENESS[status.liveness],
