@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from engine.errors import EngineError
-from engine.faces.detection import ARCHITECTURES, Detector
+from engine.faces.detection import CpuNetwork, Detector
 from engine.faces.embedding import Embedder
+from engine.gpu.loading import Gpu
 from engine.packs.store import Pack
 from engine.runtime import session
 from engine.runtime.preparation import Form, PreparedGraphs, probes_bgr
-from engine.runtime.session import FixedBatches, NoGpuError, OneByOne, cpu_session
+from engine.runtime.session import NoGpuError, OneByOne, cpu_session
 from engine.settings import EngineSettings, Precision
 
 MIN_PARITY = 0.98
@@ -33,7 +34,9 @@ class Engine:
     precision: Precision
     batch_size: int = 1
     batch_wait_s: float = 0
-    """How long a face may wait for others to fill a batch."""
+    """How long a frame may wait for others to fill a batch."""
+    gpu: Gpu | None = None
+    """Where further networks are loaded, to run beside these."""
     fell_back: bool = False
     """Whether it runs on the CPU because the GPU was tried and failed."""
 
@@ -49,13 +52,18 @@ class Engine:
         gpu_required = settings.device == "cuda" or settings.tensorrt
         if settings.device != "cpu" and (gpu_required or session.has_cuda_build()):
             try:
-                return loader.on_gpu()
+                return loader.on_gpu(Gpu(settings, pack.cache_dir))
             except NoGpuError as error:
                 if gpu_required:
                     raise NoGpuError(f"The GPU cannot be used: {error}.") from None
                 log.warning("Running on the CPU: %s.", error)
                 return replace(loader.on_cpu(), fell_back=True)
         return loader.on_cpu()
+
+    @classmethod
+    def load_on(cls, gpu: Gpu, pack: Pack) -> "Engine":
+        """Loads the pack on that GPU, or on the CPU that stands in for one. Raises NoGpuError."""
+        return _Loader(pack, gpu.settings).on_gpu(gpu)
 
     @property
     def on_gpu(self) -> bool:
@@ -100,48 +108,24 @@ class _Loader:
         embedder.embed(probes_bgr(1))
         return Engine(self._pack, self._cpu_detector(), embedder, session.CPU, "float32")
 
-    def on_gpu(self) -> Engine:
-        settings = self._settings
-        if settings.precision == "int8":
-            raise NoGpuError('engine.precision "int8" is for the CPU')
-        precision: Precision = "float16" if settings.precision == "float16" else "float32"
-        # TensorRT takes the float32 graph, and chooses for itself which layers to run in float16.
-        use_float16 = precision == "float16" and not settings.tensorrt
-        providers = [session.cuda_provider(settings, fixed_shapes=True)]
-        graph = self._embedder_graphs.path("gpu-float16" if use_float16 else "gpu")
-        if settings.tensorrt:
-            name = cpu_session(graph).get_inputs()[0].name
-            providers.insert(0, session.tensorrt_provider(settings, name, self._pack.cache_dir))
-        loaded = session.gpu_session(graph, providers)
-        try:
-            batches = FixedBatches(loaded, settings.batch_size, "cuda", settings.gpus[0])
-        except session.RUNTIME_ERRORS as error:
-            raise NoGpuError(f"the first batch failed: {error}") from None
-        embedder = Embedder(batches, self._weights)
-        provider, _ = providers[0]
+    def on_gpu(self, gpu: Gpu) -> Engine:
+        embedder = gpu.embedder(self._embedder_graphs, self._weights)
         if not self._matches_reference(embedder):
-            raise NoGpuError(f"{precision} on {provider} gives different results from the CPU")
-
-        detector = self._gpu_detector() if ARCHITECTURES[self._kind].heavy else self._cpu_detector()
+            raise NoGpuError(f"{gpu.precision} on {gpu.provider} gives other results than the CPU")
         return Engine(
             self._pack,
-            detector,
+            gpu.detector(self._detector_graphs, self._kind),
             embedder,
-            provider,
-            precision,
-            batch_size=settings.batch_size,
-            batch_wait_s=settings.batch_wait_ms / 1000,
+            gpu.provider,
+            gpu.precision,
+            batch_size=self._settings.batch_size,
+            batch_wait_s=self._settings.batch_wait_ms / 1000,
+            gpu=gpu,
         )
 
     def _cpu_detector(self) -> Detector:
-        graph = self._detector_graphs.path("detector")
-        return Detector(cpu_session(graph, self._settings.threads), self._kind)
-
-    def _gpu_detector(self) -> Detector:
-        providers = [session.cuda_provider(self._settings, fixed_shapes=False)]
-        return Detector(
-            session.gpu_session(self._detector_graphs.path("detector"), providers), self._kind
-        )
+        loaded = cpu_session(self._detector_graphs.path("detector"), self._settings.threads)
+        return Detector(CpuNetwork(loaded, self._kind), self._kind)
 
     def _cpu_embedder(self, form: Form) -> Embedder:
         loaded = cpu_session(self._embedder_graphs.path(form), self._settings.threads)

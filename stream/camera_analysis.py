@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Literal
 
 from engine.arrays import Floats
-from engine.faces.liveness import LivenessModels
 from engine.faces.quality import Flaw
 from engine.faces.views import View
 from engine.loading import Engine
@@ -20,6 +18,7 @@ from stream.decide.passages import PassageDecider
 from stream.decide.voting import Observation
 from stream.metrics import Metrics
 from stream.vision.face_finder import FaceFinder
+from stream.vision.live_scores import LiveScores
 from stream.vision.tracking import Track
 
 MAX_VIEWS_PER_FRAME = 16
@@ -31,12 +30,12 @@ LivenessState = Literal["on", "off", "no colour"]
 class CameraAnalysis:
     """One camera's analysis under one model.
 
-    Each frame takes two calls, `take_views` and then `decide`. Between them the pipeline embeds
-    the views, in one batch with those of other cameras.
+    Each frame takes three calls: `due_for_view`, `good_views` and `decide`. Before each the
+    pipeline runs a network, in one batch with the frames of other cameras.
     """
 
     def __init__(
-        self, camera: Camera, engine: Engine, liveness: LivenessModels | None, metrics: Metrics
+        self, camera: Camera, engine: Engine, liveness: LiveScores | None, metrics: Metrics
     ) -> None:
         """`liveness` is None for a camera whose scene has the check off."""
         self.camera = camera
@@ -58,9 +57,8 @@ class CameraAnalysis:
             return "off"
         return "on" if self.finder.colour.is_colour else "no colour"
 
-    def take_views(self, frame: Frame) -> dict[Track, View]:
-        """Moves the tracks on to this frame, and returns the good views that are due."""
-        tracks = self.finder.find(frame)
+    def due_for_view(self, frame: Frame, tracks: list[Track]) -> list[Track]:
+        """Notes the tracks that this frame shows, and returns those to take a view of."""
         boxes = {track: frame.source_box(track.box_xyxy) for track in tracks}
         self.decider.update_tracks(boxes, self.finder.tracks, frame.time_s)
 
@@ -69,11 +67,20 @@ class CameraAnalysis:
             self._watch_for_picture(frame, track)
         due = [track for track in tracks if pacing.wants_view(faces[track], track)]
         due.sort(key=lambda track: (faces[track].settled, -track.width_px))
-        views = {}
-        for track in due[:MAX_VIEWS_PER_FRAME]:
-            view = self.finder.take_view(frame, track)
-            if isinstance(view, Flaw):
-                faces[track].flaws[view] += 1
+        due = due[:MAX_VIEWS_PER_FRAME]
+        too_small = [t for t in due if t.width_px < self.camera.scene.limits.min_width_px]
+        for track in too_small:
+            faces[track].flaws[Flaw.TOO_SMALL] += 1
+        return [track for track in due if track not in too_small]
+
+    def good_views(self, taken: Mapping[Track, View | None]) -> dict[Track, View]:
+        """The views that are worth embedding. None stands for a face that was unclear."""
+        faces, views = self.decider.faces, {}
+        for track, view in taken.items():
+            if view is None:
+                faces[track].flaws[Flaw.UNCLEAR] += 1
+            elif flaw := self.camera.scene.limits.flaw(view.quality):
+                faces[track].flaws[flaw] += 1
             elif len(faces[track].observations) % 2:
                 # Every second view is mirrored, so that their mean covers both sides of the face,
                 # as a template does, without embedding anything twice.
@@ -147,16 +154,10 @@ class CameraAnalysis:
 
     def _live_score(self, frame: Frame, view: View) -> Callable[[], float] | None:
         """Cuts out what the models need while the frame is at hand, and runs them on demand."""
-        models = self._liveness
-        if models is None or (images_bgr := self.finder.surroundings_bgr(frame, view)) is None:
+        scores = self._liveness
+        if scores is None or (images_bgr := self.finder.surroundings_bgr(frame, view)) is None:
             return None
-
-        @cache
-        def score() -> float:
-            with self._stage["liveness"].time():
-                return models.score(images_bgr)
-
-        return score
+        return scores.defer(images_bgr)
 
     def _count_skipped(self, track_ends: list[TrackEnd]) -> None:
         for track_end in track_ends:

@@ -3,11 +3,16 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from uuid import UUID, uuid5
 
+from engine.arrays import Floats
+from engine.faces.cutouts import views_of
 from engine.faces.liveness import LivenessModels
+from engine.faces.views import View
 from engine.loading import Engine
 from events.schema import ACTIONABLE_FOR, FaceEvent, Nearest
 from gallery.search.camera_replica import CameraReplica
@@ -18,8 +23,13 @@ from stream.decide.camera_gallery import CameraGallery
 from stream.decide.outcomes import Decision, TrackEnd
 from stream.decide.voting import NEAR_THRESHOLD, Observation
 from stream.metrics import Metrics
+from stream.vision.face_finder import Search
+from stream.vision.live_scores import LiveScores
+from stream.vision.tracking import Track
 
 EVENT_ID_NAMESPACE = UUID("6f0c2a54-8d0b-4c3e-9a57-d00190570001")
+
+Batch = list[tuple[CameraAnalysis, Search]]
 
 
 @dataclass(frozen=True)
@@ -52,41 +62,30 @@ class Pipeline:
         self.likely_s: float | None = None
         """Set while the host's clock is in doubt. See `CameraGallery.likely_s`."""
 
+    @cached_property
+    def live_scores(self) -> LiveScores:
+        """Loads the liveness models, on the engine's GPU if it has one."""
+        models, gpu = self._liveness(), self.engine.gpu
+        return LiveScores(gpu.liveness(models) if gpu else models, self.metrics.stage["liveness"])
+
     def new_analysis(self, camera: Camera) -> CameraAnalysis:
-        liveness = self._liveness() if camera.scene.liveness else None
+        liveness = self.live_scores if camera.scene.liveness else None
         return CameraAnalysis(camera, self.engine, liveness, self.metrics)
 
     def analyse(self, frames: Iterable[tuple[CameraAnalysis, Frame]]) -> list[FrameResult]:
-        """Finds the faces in some frames, embeds them in one batch, and decides on each frame.
+        """Takes a batch of frames through each network together, and decides on each frame.
 
         `frames` may hold one frame of each camera. Reading stops once the batch is full or has
-        waited long enough, so pass the same iterator again for the rest.
+        waited long enough, so pass the same iterator again for the rest. On a CPU, one frame with
+        something to search fills it.
         """
-        taken, batch_bgr, deadline_s = [], [], math.inf
-        for analysis, frame in frames:
-            views = analysis.take_views(frame)
-            taken.append((analysis, frame, views))
-            batch_bgr += [view.aligned_bgr for view in views.values()]
-            if batch_bgr:
-                deadline_s = min(deadline_s, time.monotonic() + self.engine.batch_wait_s)
-            if len(batch_bgr) >= self.engine.batch_size or time.monotonic() >= deadline_s:
-                break
-        if batch_bgr:
-            self.metrics.batch_size.observe(len(batch_bgr))
-            with self.metrics.stage["embed"].time():
-                embedded = iter(self.engine.embedder.embed(batch_bgr))
-
-        results = []
-        for analysis, frame, views in taken:
-            vectors = [next(embedded) for _ in views]
-            gallery = CameraGallery(self.gallery, analysis.camera, frame.captured_s, self.likely_s)
-            decisions, track_ends = analysis.decide(frame, views, vectors, gallery)
-            if not self.gallery.is_learning:
-                decisions = [replace(each, lesson=None) for each in decisions]
-            results.append(
-                FrameResult(analysis, frame, decisions, track_ends, not gallery.templates)
-            )
-        return results
+        batch = self._gather(frames)
+        views = self._take_views(batch, self._follow_faces(batch))
+        vectors = iter(self._embed([view for each in views for view in each.values()]))
+        return [
+            self._decide(analysis, search.frame, its_views, [next(vectors) for _ in its_views])
+            for (analysis, search), its_views in zip(batch, views, strict=True)
+        ]
 
     def event(self, camera: Camera, decision: Decision, *, stale: bool = False) -> FaceEvent:
         """The event of a decision. `stale` withholds access, as the gallery may be out of date."""
@@ -115,6 +114,65 @@ class Pipeline:
             nearest=None if person_id else _nearest(observation, gallery),
             **gallery.access_fields(person_id, passage.liveness, stale),
         )
+
+    def _gather(self, frames: Iterable[tuple[CameraAnalysis, Frame]]) -> Batch:
+        batch, to_search, deadline_s = [], 0, math.inf
+        for analysis, frame in frames:
+            search = analysis.finder.search(frame)
+            batch.append((analysis, search))
+            if search.regions:
+                to_search += 1
+                deadline_s = min(deadline_s, time.monotonic() + self.engine.batch_wait_s)
+            if to_search >= self.engine.batch_size or time.monotonic() >= deadline_s:
+                break
+        return batch
+
+    def _follow_faces(self, batch: Batch) -> list[list[Track]]:
+        """Detects and tracks. Returns each frame's tracks that are due for a view."""
+        groups_bgr = [search.images_bgr for _, search in batch]
+        with self._timed("detect", any(groups_bgr)):
+            found = self.engine.detector.detect_tiled(groups_bgr)
+        return [
+            analysis.due_for_view(search.frame, analysis.finder.follow(search, faces))
+            for (analysis, search), faces in zip(batch, found, strict=True)
+        ]
+
+    def _take_views(self, batch: Batch, due: list[list[Track]]) -> list[dict[Track, View]]:
+        """Each frame's good views."""
+        with self._timed("align", any(due)):
+            cutouts = [
+                analysis.finder.cut_out(search.frame, track)
+                for (analysis, search), tracks in zip(batch, due, strict=True)
+                for track in tracks
+            ]
+            views = iter(views_of(self.engine.detector, cutouts))
+        return [
+            analysis.good_views({track: next(views) for track in tracks})
+            for (analysis, _), tracks in zip(batch, due, strict=True)
+        ]
+
+    def _embed(self, views: list[View]) -> list[Floats]:
+        if not views:
+            return []
+        self.metrics.batch_size.observe(len(views))
+        with self.metrics.stage["embed"].time():
+            return list(self.engine.embedder.embed([view.aligned_bgr for view in views]))
+
+    def _decide(
+        self,
+        analysis: CameraAnalysis,
+        frame: Frame,
+        views: dict[Track, View],
+        vectors: list[Floats],
+    ) -> FrameResult:
+        gallery = CameraGallery(self.gallery, analysis.camera, frame.captured_s, self.likely_s)
+        decisions, track_ends = analysis.decide(frame, views, vectors, gallery)
+        if not self.gallery.is_learning:
+            decisions = [replace(each, lesson=None) for each in decisions]
+        return FrameResult(analysis, frame, decisions, track_ends, not gallery.templates)
+
+    def _timed(self, stage: str, has_work: bool) -> AbstractContextManager[object]:
+        return self.metrics.stage[stage].time() if has_work else nullcontext()
 
 
 def _nearest(observation: Observation, gallery: CameraGallery) -> Nearest | None:

@@ -71,20 +71,12 @@ class Architecture:
     """The lowest score at which a box is reported."""
     certain: float
     """The lowest score at which a box is surely a face, and its landmarks can be trusted."""
-    heavy: bool = False
-    """Whether a GPU is worth using. A light detector finishes on the CPU before a GPU could
-    start."""
 
 
 ARCHITECTURES: dict[DetectorKind, Architecture] = {
     "yunet": Architecture(12, lambda bgr: bgr, _decode_yunet, likely=0.5, certain=0.75),
     "scrfd": Architecture(
-        9,
-        lambda bgr: (bgr[::-1] - 127.5) / 128,
-        _decode_scrfd,
-        likely=0.35,
-        certain=0.55,
-        heavy=True,
+        9, lambda bgr: (bgr[::-1] - 127.5) / 128, _decode_scrfd, likely=0.35, certain=0.55
     ),
 }
 
@@ -103,47 +95,95 @@ def _tile_layout(sizes_wh: Sequence[tuple[int, int]]) -> Ints:
     return boxes_xyxy
 
 
-class Detector:
-    """Finds faces of about 10 to 300 pixels. Callers scale the image to suit."""
+def _mosaic(images_bgr: Sequence[Pixels]) -> tuple[Pixels, Ints]:
+    """The images tiled into one, and the box of each in it."""
+    tiles_xyxy = _tile_layout([(image.shape[1], image.shape[0]) for image in images_bgr])
+    if len(images_bgr) == 1:
+        return images_bgr[0], tiles_xyxy
+    mosaic = np.zeros((tiles_xyxy[:, 3].max(), tiles_xyxy[:, 2].max(), 3), np.uint8)
+    for image, (left, top, right, bottom) in zip(images_bgr, tiles_xyxy.tolist(), strict=True):
+        mosaic[top:bottom, left:right] = image
+    return mosaic, tiles_xyxy
+
+
+def _by_tile(faces: Detections, tiles_xyxy: Ints) -> list[Detections]:
+    """The faces of a mosaic that lie in each tile, in that tile's pixels."""
+    if len(tiles_xyxy) == 1:
+        return [faces]
+    centres_xy = faces.centres_xy
+    return [
+        faces[((box[:2] <= centres_xy) & (centres_xy < box[2:])).all(axis=1)].moved(1, -box[:2])
+        for box in tiles_xyxy
+    ]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a detector's network gives for one image."""
+
+    heads: list[Floats]
+    """Each has a row for every anchor."""
+    shape_hw: tuple[int, int]
+    """The size that the image was padded to."""
+
+
+Network = Callable[[Sequence[Pixels]], list[Outputs]]
+"""Takes BGR images of any sizes. No image affects the outputs of another."""
+
+
+class CpuNetwork:
+    """Runs one image at a time, at its own size."""
 
     def __init__(self, session: InferenceSession, kind: DetectorKind) -> None:
         self._session = session
         self._input = session.get_inputs()[0].name
-        self._architecture = ARCHITECTURES[kind]
-        self.certain = self._architecture.certain
+        self._preprocess = ARCHITECTURES[kind].preprocess
 
-    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Detections]:
-        """Detects in several images at once, by tiling them into one.
+    def __call__(self, images_bgr: Sequence[Pixels]) -> list[Outputs]:
+        return [self._run(image) for image in images_bgr]
 
-        For small images, the overhead of a run costs more than their pixels do.
-        """
-        if len(images_bgr) < 2:
-            return [self.detect(image) for image in images_bgr]
-        tiles_xyxy = _tile_layout([(image.shape[1], image.shape[0]) for image in images_bgr])
-        mosaic = np.zeros((tiles_xyxy[:, 3].max(), tiles_xyxy[:, 2].max(), 3), np.uint8)
-        for image, (left, top, right, bottom) in zip(images_bgr, tiles_xyxy.tolist(), strict=True):
-            mosaic[top:bottom, left:right] = image
-        faces = self.detect(mosaic)
-        centres_xy = faces.centres_xy
-        return [
-            faces[((box[:2] <= centres_xy) & (centres_xy < box[2:])).all(axis=1)].moved(1, -box[:2])
-            for box in tiles_xyxy
-        ]
-
-    def detect(self, image_bgr: Pixels) -> Detections:
-        """The faces in the image, most confident first, in the image's pixels."""
+    def _run(self, image_bgr: Pixels) -> Outputs:
         height, width = image_bgr.shape[:2]
         step = STRIDES[-1]
         padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)
         padded[:, :height, :width] = image_bgr.transpose(2, 0, 1)
-        outputs = self._session.run(
-            None, {self._input: self._architecture.preprocess(padded)[None]}
-        )
+        outputs = self._session.run(None, {self._input: self._preprocess(padded)[None]})
 
         # Each head has an output for each stride. Some exports add a batch axis and some do not.
         rows = [output.reshape(-1, output.shape[-1]) for output in outputs]
         heads = [
             np.concatenate(rows[i : i + len(STRIDES)]) for i in range(0, len(rows), len(STRIDES))
         ]
-        shape_hw = padded.shape[1], padded.shape[2]
-        return self._architecture.decode(heads, shape_hw, self._architecture.likely).distinct()
+        return Outputs(heads, (padded.shape[1], padded.shape[2]))
+
+
+class Detector:
+    """Finds faces of about 10 to 300 pixels. Callers scale the image to suit."""
+
+    def __init__(self, network: Network, kind: DetectorKind) -> None:
+        self._network = network
+        self._architecture = ARCHITECTURES[kind]
+        self.certain = self._architecture.certain
+
+    def detect(self, image_bgr: Pixels) -> Detections:
+        """The faces in the image, most confident first, in the image's pixels."""
+        return self.detect_each([image_bgr])[0]
+
+    def detect_each(self, images_bgr: Sequence[Pixels]) -> list[Detections]:
+        """What `detect` gives for each image. A GPU runs them in batches."""
+        decode, likely = self._architecture.decode, self._architecture.likely
+        return [
+            decode(outputs.heads, outputs.shape_hw, likely).distinct()
+            for outputs in self._network(images_bgr)
+        ]
+
+    def detect_tiled(self, groups_bgr: Sequence[Sequence[Pixels]]) -> list[list[Detections]]:
+        """The faces in each image of each group. A group's images are tiled into one.
+
+        For small images, the overhead of a run costs more than their pixels do. Tiles affect their
+        neighbours a little, so a group holds the regions of one frame, and never of two cameras.
+        """
+        mosaics = [_mosaic(group) for group in groups_bgr if group]
+        found = self.detect_each([mosaic for mosaic, _ in mosaics])
+        tiled = (_by_tile(faces, tiles) for faces, (_, tiles) in zip(found, mosaics, strict=True))
+        return [next(tiled) if group else [] for group in groups_bgr]

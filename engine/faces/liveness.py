@@ -1,11 +1,12 @@
 """Whether a face is a person's or a picture of one, by two MiniFASNet models.
 
 They judge much by what surrounds the face, such as a print's edge and the hand that holds it. They
-belong to no pack, because they compare no faces, and are small enough to run on the CPU.
+belong to no pack, because they compare no faces.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -43,31 +44,36 @@ WEIGHTS = [
 ]
 
 
+@dataclass(frozen=True)
 class LivenessModels:
     """Both models, ready to run."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._networks = [OneByOne(cpu_session(path)) for path in paths]
+    paths: Sequence[Path]
+    networks: Sequence[Callable[[Floats], Floats]]
+    """Each takes (n, 3, 80, 80) BGR pixels of 0-255, and returns a row of logits for each."""
+    batch_size: int = 1
+    """How many faces cost about as much as one."""
 
     @classmethod
     def load(cls, store: PackStore) -> "LivenessModels":
-        """Finds or downloads the files. Raises EngineError if they cannot be had."""
+        """Finds or downloads the files, for the CPU. Raises EngineError if they cannot be had."""
         try:
-            return cls(store.locate(WEIGHTS))
+            paths = store.locate(WEIGHTS)
         except EngineError as error:
             raise EngineError(
                 f"The liveness check cannot run. {error} To do without it, and let a photo clock "
                 "people in, set `liveness = false` in the scene."
             ) from None
+        return cls(paths, [OneByOne(cpu_session(path)) for path in paths])
 
-    def score(self, surroundings_bgr: Sequence[Pixels]) -> float:
-        """The probability that a face is live, from its `surroundings` scaled to INPUT_WH."""
+    def scores(self, faces_bgr: Sequence[Sequence[Pixels]]) -> list[float]:
+        """The probability that each face is live, from its `surroundings` scaled to INPUT_WH."""
         probabilities = []
-        for network, image in zip(self._networks, surroundings_bgr, strict=True):
-            [logits] = network(image.transpose(2, 0, 1)[None].astype(np.float32, order="C"))
-            odds = np.exp(logits - logits.max())
-            probabilities.append(odds[LIVE_CLASS] / odds.sum())
-        return float(np.mean(probabilities))
+        for network, images in zip(self.networks, zip(*faces_bgr, strict=True), strict=True):
+            logits = network(np.stack(images).transpose(0, 3, 1, 2).astype(np.float32, order="C"))
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+            probabilities.append(odds[:, LIVE_CLASS] / odds.sum(axis=1))
+        return [float(each) for each in np.mean(probabilities, axis=0)]
 
 
 def surroundings(box_xyxy: Floats, size_wh: tuple[int, int]) -> list[Region]:

@@ -1,16 +1,18 @@
-"""Finds and tracks the faces in one camera's frames, and takes a close view of a face."""
+"""Finds and tracks the faces in one camera's frames."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from engine.arrays import Floats, Pixels, normalised
 from engine.faces import liveness
+from engine.faces.cutouts import Cutout, views_of
 from engine.faces.detection import Detector
 from engine.faces.detections import Detections, overlaps
-from engine.faces.quality import Flaw, Quality
-from engine.faces.views import CUTOUT_SPAN, View, view_of
+from engine.faces.quality import Quality
+from engine.faces.views import CUTOUT_SPAN, Region, View
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.metrics import Metrics
@@ -28,8 +30,29 @@ MIN_THUMBNAIL_CORRELATION = 0.7
 """A track is in doubt when tiny grey copies of its face in two frames correlate less than this."""
 
 
+@dataclass(frozen=True)
+class Search:
+    """The regions of a frame that have motion or a track, and each scaled for the detector."""
+
+    frame: Frame
+    regions: list[Region]
+    images_bgr: list[Pixels]
+
+    def in_frame(self, found: Sequence[Detections]) -> Detections:
+        """The faces that were found in each image, in the frame's pixels."""
+        parts = []
+        for faces, region, image in zip(found, self.regions, self.images_bgr, strict=True):
+            scale_xy = np.subtract(region[2:], region[:2]) / image.shape[1::-1]
+            parts.append(faces.moved(scale_xy, region[:2]))
+        return Detections.joined(parts)
+
+
 class FaceFinder:
-    """Everything that reads one camera's pixels. It knows nothing of the gallery or of names."""
+    """Everything that reads one camera's pixels. It knows nothing of the gallery or of names.
+
+    `find` is `search`, the detector and `follow`. The pipeline calls them apart, to run the
+    detector on the frames of many cameras at once.
+    """
 
     def __init__(self, camera: Camera, detector: Detector, metrics: Metrics) -> None:
         self._camera = camera
@@ -50,27 +73,39 @@ class FaceFinder:
 
     def find(self, frame: Frame) -> list[Track]:
         """Moves the tracks on to this frame, and returns those that it shows."""
-        tracks = self._tracker.update(self._detect(frame), frame.time_s)
-        self._watch_pixels(frame, tracks)
+        search = self.search(frame)
+        [found] = self._detector.detect_tiled([search.images_bgr])
+        return self.follow(search, found)
+
+    def search(self, frame: Frame) -> Search:
+        """What the detector is to look at in this frame."""
+        if self._motion is None or self._motion.size_wh != frame.size_wh:
+            # Boxes of another resolution mean nothing here.
+            self._tracker.reset()
+            self.stillness = Stillness()
+            cell_px = self._camera.scene.min_face_px / 2
+            self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
+
+        with self._stage["motion"].time():
+            expected = [_with_margin(track, frame.time_s) for track in self.tracks]
+            regions = self._motion.regions(frame, expected)
+            return Search(frame, regions, [self._scaled(frame, region) for region in regions])
+
+    def follow(self, search: Search, found: Sequence[Detections]) -> list[Track]:
+        """Moves the tracks on to the faces in the search's images. Returns those that it shows."""
+        tracks = self._tracker.update(self._boxes(search, found), search.frame.time_s)
+        self._watch_pixels(search.frame, tracks)
         return tracks
 
-    def take_view(self, frame: Frame, track: Track) -> View | Flaw:
-        """The track's face, cut out and aligned, or the reason why it is not good enough."""
-        limits = self._camera.scene.limits
-        if track.width_px < limits.min_width_px:
-            return Flaw.TOO_SMALL
-        with self._stage["align"].time():
-            view = view_of(self._detector, frame, track.box_xyxy)
-        if view is None:
-            return Flaw.UNCLEAR
-        return limits.flaw(view.quality) or view
+    def cut_out(self, frame: Frame, track: Track) -> Cutout:
+        return Cutout.around(track.box_xyxy, frame)
 
     def measure(self, frame: Frame, track: Track) -> Quality | None:
         """The quality of the track's face, however poor. None if the detector is unsure of it."""
-        view = view_of(self._detector, frame, track.box_xyxy)
+        [view] = views_of(self._detector, [self.cut_out(frame, track)])
         if view is None:
             return None
-        # `take_view` holds both widths against the limit.
+        # The analysis holds both widths against the limit.
         return replace(view.quality, width_px=min(view.quality.width_px, track.width_px))
 
     def widened(self, min_face_px: int) -> "FaceFinder":
@@ -107,33 +142,18 @@ class FaceFinder:
         self._tracker.reset()
         self._motion = None
 
-    def _detect(self, frame: Frame) -> Floats:
-        """The (N, 4) boxes of the faces in the zone, from the regions with motion or a track."""
-        if self._motion is None or self._motion.size_wh != frame.size_wh:
-            # Boxes of another resolution mean nothing here.
-            self._tracker.reset()
-            self.stillness = Stillness()
-            cell_px = self._camera.scene.min_face_px / 2
-            self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
+    def _scaled(self, frame: Frame, region: Region) -> Pixels:
+        left, top, right, bottom = region
+        width, height = (max(round(side * self._scale), 1) for side in (right - left, bottom - top))
+        return frame.crop_bgr(region, (width, height), rough=True)
 
-        with self._stage["motion"].time():
-            expected = [_with_margin(track, frame.time_s) for track in self.tracks]
-            regions = self._motion.regions(frame, expected)
-        if not regions:
+    def _boxes(self, search: Search, found: Sequence[Detections]) -> Floats:
+        """The (N, 4) boxes of the faces in the zone."""
+        if not found or self._motion is None:
             return np.empty((0, 4), np.float32)
-        with self._stage["detect"].time():
-            sizes_wh = np.array([(x1 - x0, y1 - y0) for x0, y0, x1, y1 in regions])
-            smaller_wh = np.maximum(np.round(sizes_wh * self._scale), 1).astype(int)
-            found = self._detector.detect_each(
-                [
-                    frame.crop_bgr(region, (width, height), rough=True)
-                    for region, (width, height) in zip(regions, smaller_wh.tolist(), strict=True)
-                ]
-            )
-        places = zip(found, sizes_wh / smaller_wh, regions, strict=True)
-        faces = Detections.joined([each.moved(scale, region[:2]) for each, scale, region in places])
+        faces = search.in_frame(found)
         in_zone = faces[self._motion.in_zone(faces.centres_xy)]
-        return self.stillness.without_pictures(frame, in_zone.boxes_xyxy)
+        return self.stillness.without_pictures(search.frame, in_zone.boxes_xyxy)
 
     def _watch_pixels(self, frame: Frame, tracks: list[Track]) -> None:
         self._doubt_changed_faces(frame, tracks)

@@ -3,13 +3,13 @@
 Only the parts that read pixels are replaced: the detector, the close view and the networks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import av
 import numpy as np
 
-from engine.faces.quality import Flaw
+from engine.faces.quality import Flaw, Quality
 from engine.faces.views import View
 from gallery.access import Permit
 from gallery.search.index import SiteIndex
@@ -21,13 +21,22 @@ from stream.capture.frame import Frame
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.scenes import BUILT_IN
-from stream.vision.face_finder import FaceFinder
+from stream.vision.face_finder import FaceFinder, Search
 
 AXES = np.eye(16, dtype=np.float32)
 ANA, BO, STRANGER, OTHER_STRANGER = AXES[:4]
 FRAME_S = 0.1
 FACE_PX = 50
 SPACING_PX = 200
+
+GOOD = Quality(width_px=1000, turn_deg=0, sharpness=1, brightness=128)
+WITH_FLAW = {
+    Flaw.TOO_SMALL: replace(GOOD, width_px=1),
+    Flaw.TURNED_AWAY: replace(GOOD, turn_deg=100),
+    Flaw.BLURRED: replace(GOOD, sharpness=0),
+    Flaw.DARK: replace(GOOD, brightness=0),
+}
+BLIND_DETECTOR = SimpleNamespace(detect_tiled=list, detect_each=list, certain=1)
 
 
 def like(person, score, rest=STRANGER):
@@ -65,18 +74,24 @@ class ScriptedFinder(FaceFinder):
         self.faces = {}
         """A vector or a flaw, by the left edge of its box."""
 
-    def take_view(self, frame, track):
+    def search(self, frame):
+        return Search(frame, [], [])
+
+    def cut_out(self, frame, track):
         face = self.faces[int(track.box_xyxy[0])]
-        if isinstance(face, Flaw):
-            return face
-        face = getattr(face, "vector", face)
-        # The vector travels as an image one pixel wide, which mirroring leaves as it is.
-        return View(None, None, face[:, None], track.box_xyxy, None)
+        if face is Flaw.UNCLEAR:
+            view = None
+        elif isinstance(face, Flaw):
+            view = View(None, None, None, track.box_xyxy, WITH_FLAW[face])
+        else:
+            # The vector travels as an image one pixel wide, which mirroring leaves as it is.
+            view = View(None, None, getattr(face, "vector", face)[:, None], track.box_xyxy, GOOD)
+        return SimpleNamespace(small_bgr=lambda: None, view=lambda found, certain: view)
 
     def surroundings_bgr(self, frame, view):
         return getattr(self.faces[int(view.box_xyxy[0])], "live_score", 1)
 
-    def _detect(self, frame):
+    def _boxes(self, search, found):
         boxes = [(left, 0, left + FACE_PX, FACE_PX) for left in self.faces]
         return np.array(boxes, np.float32).reshape(-1, 4)
 
@@ -95,13 +110,15 @@ class Door:
         engine = SimpleNamespace(
             pack=SimpleNamespace(curve=curve),
             model_id="scripted",
-            detector=None,
+            detector=BLIND_DETECTOR,
             embedder=SimpleNamespace(embed=self._embed),
             batch_size=1,
             batch_wait_s=0,
+            gpu=None,
         )
         camera, metrics = Camera("door", Address.parse("door.mp4"), scene, **options), Metrics()
-        self.replica, liveness = replica_of(self.gallery), SimpleNamespace(score=self._judge)
+        self.replica = replica_of(self.gallery)
+        liveness = SimpleNamespace(scores=self._judge, batch_size=1)
         self._pipeline = Pipeline(engine, self.replica, lambda: liveness, metrics)
         self.analysis = self._pipeline.new_analysis(camera)
         self.analysis.finder = ScriptedFinder(camera, metrics)
@@ -130,9 +147,9 @@ class Door:
         """Every event so far, once all faces have left."""
         return [self._pipeline.event(self.analysis.camera, each) for each in self.show(5).decisions]
 
-    def _judge(self, score):
-        self.judged += 1
-        return score
+    def _judge(self, scores):
+        self.judged += len(scores)
+        return scores
 
     def _embed(self, images):
         self.views += len(images)

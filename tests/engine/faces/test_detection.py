@@ -4,7 +4,7 @@ import pytest
 
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.faces.alignment import TEMPLATE_XY, similarity_transform
-from engine.faces.detection import Detector
+from engine.faces.detection import CpuNetwork, Detector
 from engine.faces.detections import overlaps
 from engine.packs.download import sha256_of
 from engine.runtime.preparation import PreparedGraphs
@@ -34,9 +34,8 @@ def test_yunet_is_decoded_as_opencv_decodes_it(engine, group_photo):
 
 def test_scrfd_finds_the_faces_that_yunet_finds(engine, group_photo, outside, tmp_path):
     path = outside("DOORPOST_MODELS_DIR", "scrfd_2.5g_bnkps.onnx")
-    scrfd = Detector(
-        cpu_session(PreparedGraphs(path, sha256_of(path), tmp_path).path("detector")), "scrfd"
-    )
+    session = cpu_session(PreparedGraphs(path, sha256_of(path), tmp_path).path("detector"))
+    scrfd = Detector(CpuNetwork(session, "scrfd"), "scrfd")
     found, expected = (
         left_to_right(scrfd.detect(group_photo)),
         left_to_right(engine.detector.detect(group_photo)),
@@ -67,7 +66,7 @@ def test_images_side_by_side_give_what_each_gives_alone(engine, group_photo):
         group_photo[100:340, 200:440],
         group_photo[80:220, 480:],
     ]
-    for part, found in zip(parts, engine.detector.detect_each(parts), strict=True):
+    for part, found in zip(parts, engine.detector.detect_tiled([parts])[0], strict=True):
         alone = engine.detector.detect(part)
         assert len(found) == len(alone) == (part is not parts[1])
         assert (overlaps(found.boxes_xyxy, alone.boxes_xyxy) > 0.85).all()

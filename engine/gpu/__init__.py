@@ -1,0 +1,1 @@
+"""Running the networks on an NVIDIA GPU, in batches of a few fixed shapes."""
