@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from engine.arrays import Floats, Pixels
@@ -16,6 +17,7 @@ from engine.errors import EngineError
 from engine.faces.views import Region
 from engine.packs.manifest import HubFile, Weights
 from engine.packs.store import PackStore
+from engine.runtime.preparation import PreparedGraphs
 from engine.runtime.session import OneByOne, cpu_session
 
 INPUT_WH = (80, 80)
@@ -64,7 +66,11 @@ class LivenessModels:
                 f"The liveness check cannot run. {error} To do without it, and let a photo clock "
                 "people in, set `liveness = false` in the scene."
             ) from None
-        return cls(paths, [OneByOne(cpu_session(path)) for path in paths])
+        graphs = [
+            PreparedGraphs(path, weights.sha256, store.cache_dir).path("cpu")
+            for path, weights in zip(paths, WEIGHTS, strict=True)
+        ]
+        return cls(paths, [OneByOne(cpu_session(graph)) for graph in graphs])
 
     def scores(self, faces_bgr: Sequence[Sequence[Pixels]]) -> list[float]:
         """The probability that each face is live, from its `surroundings` scaled to INPUT_WH."""
@@ -81,13 +87,13 @@ def surroundings(box_xyxy: Floats, size_wh: tuple[int, int]) -> list[Region]:
 
     An oblong would be squeezed, and many more real faces refused.
     """
-    corners_xy = box_xyxy.reshape(2, 2)
-    length_px = math.sqrt(np.ptp(corners_xy, axis=0).prod())
+    x0, y0, x1, y1 = box_xyxy.tolist()
+    length_px, (width, height) = math.sqrt((x1 - x0) * (y1 - y0)), size_wh
     regions = []
     for span in SPANS:
-        side = min(round(length_px * span), *size_wh)
-        corner_xy = np.clip(corners_xy.mean(axis=0) - side / 2, 0, np.subtract(size_wh, side))
-        left, top = corner_xy.astype(int).tolist()
+        side = min(round(length_px * span), width, height)
+        left = int(min(max((x0 + x1 - side) / 2, 0), width - side))
+        top = int(min(max((y0 + y1 - side) / 2, 0), height - side))
         regions.append((left, top, left + side, top + side))
     return regions
 
@@ -97,7 +103,7 @@ def cooling(scene_bgr: Pixels) -> Floats:
 
     It is bounded, and never warms, because the cast may be only the colour of the walls.
     """
-    pixels = scene_bgr[scene_bgr.max(axis=2) < OVEREXPOSED]
-    blue, _, red = pixels.sum(axis=0) + 1
-    gain = np.clip(math.sqrt(red / blue), 1, MAX_COOLING)
-    return np.diag([gain, 1, 1 / gain]).astype(np.float32)
+    exposed = cv2.inRange(scene_bgr, np.zeros(3), np.full(3, OVEREXPOSED - 1.0))
+    blue, _, red, _ = cv2.sumElems(cv2.copyTo(scene_bgr, exposed))
+    gain = min(max(math.sqrt((red + 1) / (blue + 1)), 1), MAX_COOLING)
+    return np.array([[gain, 0, 0], [0, 1, 0], [0, 0, 1 / gain]], np.float32)

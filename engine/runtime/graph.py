@@ -63,27 +63,21 @@ def replace_prelu(model: onnx.ModelProto) -> None:
 
     PRelu makes ONNX Runtime leave its blocked memory layout and enter it again. But with s the
     sign of 1 - a, PRelu(x) = s (Relu(|1 - a| x) + s a x), where both products are depthwise
-    convolutions, and s moves into the weights of the convolutions that follow. Values keep their
-    size, so the result can still be quantised.
+    convolutions, and s, if it is ever negative, moves into the weights of the convolutions that
+    follow. Values keep their size, so the result can still be quantised.
     """
     graph = model.graph
-    weights = weights_of(graph)
-    outputs = {output.name for output in graph.output}
-    readers = defaultdict(list)
-    for node in graph.node:
-        for name in node.input:
-            readers[name].append(node)
-
+    weights, readers = weights_of(graph), readers_of(graph)
     nodes = []
     for node in graph.node:
         result = node.output[0]
         slope = weights.get(node.input[1]) if node.op_type == "PRelu" else None
-        if slope is None or result in outputs or not _can_fold(slope, readers[result], weights):
+        if slope is None or not _can_replace(slope, readers[result], weights):
             nodes.append(node)
             continue
         slope = slope.ravel()
         sign = np.where(slope > 1, -1, 1).astype(slope.dtype)
-        for conv in readers[result]:
+        for conv in readers[result] if (sign < 0).any() else ():
             _scale_input_channels(conv, sign, weights)
         source, steep, leak = node.input[0], f"{result}/steep", f"{result}/leak"
         nodes += [
@@ -104,9 +98,12 @@ def channel_scaling(
     return helper.make_node("Conv", inputs, [result], group=factors.size, kernel_shape=[1, 1])
 
 
-def _can_fold(slope: NDArray[Any], readers: list[onnx.NodeProto], weights: Weights) -> bool:
+def _can_replace(slope: NDArray[Any], readers: list[onnx.NodeProto], weights: Weights) -> bool:
     per_channel = slope.size > 1 and slope.shape[-3:] == (slope.size, 1, 1)
-    return per_channel and all(n.op_type == "Conv" and n.input[1] in weights for n in readers)
+    can_fold = all(n.op_type == "Conv" and n.input[1] in weights for n in readers)
+    # In a model that came quantised, the least change of rounding would tip values by a whole step.
+    is_rounded = any(n.op_type == "QuantizeLinear" for n in readers)
+    return per_channel and (can_fold or bool(slope.max() <= 1 and not is_rounded))
 
 
 def _scale_input_channels(conv: onnx.NodeProto, gain: NDArray[Any], weights: Weights) -> None:
@@ -130,6 +127,15 @@ def _dequantised(node: onnx.NodeProto, weights: Weights) -> NDArray[Any]:
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
     return {item.name: helper.get_attribute_value(item) for item in node.attribute}
+
+
+def readers_of(graph: onnx.GraphProto) -> dict[str, list[onnx.NodeProto]]:
+    """The nodes that read each tensor. A node without an operator stands for the graph's caller."""
+    readers = defaultdict(list, {output.name: [onnx.NodeProto()] for output in graph.output})
+    for node in graph.node:
+        for name in node.input:
+            readers[name].append(node)
+    return readers
 
 
 def weights_of(graph: onnx.GraphProto) -> Weights:

@@ -13,7 +13,7 @@ from engine.arrays import SIDE_PX, Floats, Pixels
 from engine.errors import EngineError
 from engine.runtime.session import RUNTIME_ERRORS, cpu_session
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 """Part of the cache key. Raise it when a rewrite or the probes change."""
 
 TOLERANCE = 1e-3
@@ -42,18 +42,23 @@ class PreparedGraphs:
     def cached(self, name: str, make: Callable[[], bytes]) -> Path:
         """The path of a cache file that belongs to this source.
 
-        Writes it with `make` if need be.
+        Writes it with `make` if need be, in place of those of earlier recipes.
         """
-        target = self.cache_dir / f"{self.sha256[:16]}-v{RECIPE_VERSION}-{name}"
+        target = self._cache_file(name, RECIPE_VERSION)
         if not target.exists():
             write_whole(target, [make()])
+            for version in range(RECIPE_VERSION):
+                self._cache_file(name, version).unlink(missing_ok=True)
         return target
+
+    def _cache_file(self, name: str, version: int) -> Path:
+        return self.cache_dir / f"{self.sha256[:16]}-v{version}-{name}"
 
     def _prepare(self, form: Form) -> bytes:
         import onnx
         from google.protobuf.message import DecodeError
 
-        from engine.runtime import graph, quantisation
+        from engine.runtime import blocks, graph, quantisation
 
         try:
             model = onnx.load_model_from_string(self.source.read_bytes())
@@ -61,7 +66,10 @@ class PreparedGraphs:
             plain = model.SerializeToString()
             cpu_session(plain)
             graph.free_axes(model, image_size=form == "detector")
+            if form == "detector":
+                blocks.join_branches(model)
             if form.startswith("cpu"):
+                blocks.pad_channels(model)
                 graph.replace_prelu(model)
             # Detectors run one image at a time; some exports could not do otherwise.
             same = _same_outputs(
