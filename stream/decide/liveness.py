@@ -1,6 +1,6 @@
 """Judges from several views whether a face that has earned a name is a person or a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 
 MIN_VIEWS = 3
@@ -22,14 +22,19 @@ class Liveness(StrEnum):
     SPOOF = "spoof"
 
 
-def judge(scores: Sequence[float], *, is_suspect: bool, is_final: bool) -> Liveness | None:
+def judge(
+    scores: Sequence[Callable[[], float]], *, is_suspect: bool, is_final: bool
+) -> Liveness | None:
     """The verdict on each view's probability of being live, or None if it takes more views.
 
-    `is_final` says that no more are to be had.
+    `is_final` says that no more are to be had. Scores are costly, and none is negative, so the rest
+    are not asked for once they could not undo a pass.
     """
     if len(scores) < MIN_VIEWS and not is_final:
         return None
-    evidence = sum(scores) - EVEN_ODDS * len(scores)
-    if evidence > (SUSPICION if is_suspect else 0):
-        return Liveness.LIVE
+    evidence = -EVEN_ODDS * len(scores)
+    for score in scores:
+        evidence += score()
+        if evidence > (SUSPICION if is_suspect else 0):
+            return Liveness.LIVE
     return Liveness.SPOOF if is_final or evidence <= -CERTAIN else None

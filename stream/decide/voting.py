@@ -115,6 +115,8 @@ class TrackVotes:
     """The observation in which the face was widest."""
     grown_s: float = 0
     """When a view last showed the face clearly larger than before."""
+    appearance: Floats | None = None
+    """The mean of the vectors, which says more about the face than any one of them."""
     _grown_px: float = 0
     _sum: Floats | None = None
 
@@ -136,11 +138,6 @@ class TrackVotes:
         """Whether every view matched, and there were only too few. Such a face is no stranger."""
         few = self.good_views == len(self.observations) < self.scene.votes
         return few and all(each.passes and self.vote_of(each) for each in self.observations)
-
-    @property
-    def appearance(self) -> Floats | None:
-        """The mean of the vectors, which says more about the face than any one of them."""
-        return None if self._sum is None else normalised(self._sum)
 
     def vote_of(self, observation: Observation) -> str | None:
         """The person voted for: near the threshold or over it, and clear of the runner-up."""
@@ -175,10 +172,10 @@ class TrackVotes:
         earned = self._clear_winner(match, needed) == person_id
         return replace(latest, match=match) if earned else None
 
-    def live_scores(self, person_id: str) -> list[float]:
+    def live_scores(self, person_id: str) -> list[Callable[[], float]]:
         """The liveness scores of the views that voted for this person. No others are run."""
         theirs = (each for each in self.observations if self.vote_of(each) == person_id)
-        return [each.live_score() for each in theirs if each.live_score]
+        return [each.live_score for each in theirs if each.live_score]
 
     def lesson(self, deciding: Observation, model_id: str) -> Lesson | None:
         """The views that earned the name, if it is sure enough to learn from."""
@@ -217,6 +214,7 @@ class TrackVotes:
 
     def _absorb(self, vector_sum: Floats, views: int, largest: Observation) -> None:
         self._sum = vector_sum if self._sum is None else self._sum + vector_sum
+        self.appearance = normalised(self._sum)
         self.good_views += views
         if self.largest is None or largest.width_px >= self.largest.width_px:
             self.largest = largest

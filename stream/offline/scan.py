@@ -100,7 +100,7 @@ def explanation(track_end: TrackEnd) -> str:
                 f"(threshold {best.threshold:.2f}, lead {best.match.lead:.2f}, "
                 f"{best.width_px:.0f} px)"
             )
-    if face.person_id and (scores := face.live_scores(face.person_id)):
+    if face.person_id and (scores := [score() for score in face.live_scores(face.person_id)]):
         parts.append(f"liveness {sum(scores) / len(scores):.2f} ({EVEN_ODDS} needed)")
     if face.flaws:
         counts = (f"{n} {flaw.replace('_', ' ')}" for flaw, n in face.flaws.most_common())

@@ -1,10 +1,13 @@
 """What the liveness scores of a face's views make of its name."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import pytest
 
 from gallery.access import AccessRule, Permit
+from stream.decide.liveness import SUSPICION, Liveness, judge
 from stream.scenes import BUILT_IN
 from tests.support.doorway import ANA, BO, FRAME_S, STRANGER, Door, Judged, like
 
@@ -28,7 +31,19 @@ def test_a_live_face_is_named_as_soon_as_it_has_its_votes(door):
 
 def test_only_the_views_that_earn_a_name_are_judged(door):
     assert door.show(20, STRANGER, like(BO, door.threshold - 0.02)).judged == 0
-    assert door.show(5).show(20, ANA).judged == 3
+    assert door.show(5).show(20, Judged(ANA, 0.6)).judged == 3
+
+
+def test_a_view_is_not_judged_once_no_score_could_undo_the_pass(door):
+    assert door.show(2, Judged(ANA, 0.8)).judged == 2
+    assert seen(door) == [NAMED]
+
+
+@pytest.mark.parametrize(("is_suspect", "needed"), [(False, 0), (True, SUSPICION)])
+def test_stopping_early_passes_just_what_all_the_scores_would(is_suspect, needed):
+    for scores in product([0, 0.33, 0.71, 0.99], repeat=4):
+        verdict = judge([partial(float, s) for s in scores], is_suspect=is_suspect, is_final=True)
+        assert (verdict is Liveness.LIVE) == (sum(scores) - 2 > needed)
 
 
 @pytest.mark.parametrize("held_s", [3 * FRAME_S, 2, 90])
