@@ -16,5 +16,5 @@ SIDE_PX = 112
 
 def normalised(vectors: Floats) -> Floats:
     """Scales the last axis to unit length, so that a dot product is a cosine."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

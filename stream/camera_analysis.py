@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+import cv2
+
 from engine.arrays import Floats
 from engine.faces.quality import Flaw
 from engine.faces.views import View
@@ -84,7 +86,7 @@ class CameraAnalysis:
             elif len(faces[track].observations) % 2:
                 # Every second view is mirrored, so that their mean covers both sides of the face,
                 # as a template does, without embedding anything twice.
-                views[track] = replace(view, aligned_bgr=view.aligned_bgr[:, ::-1])
+                views[track] = replace(view, aligned_bgr=cv2.flip(view.aligned_bgr, 1))
             else:
                 views[track] = view
         return views

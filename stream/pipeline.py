@@ -10,9 +10,8 @@ from functools import cached_property
 from uuid import UUID, uuid5
 
 from engine.arrays import Floats
-from engine.faces.cutouts import views_of
 from engine.faces.liveness import LivenessModels
-from engine.faces.views import View
+from engine.faces.views import View, views_of
 from engine.loading import Engine
 from events.schema import ACTIONABLE_FOR, FaceEvent, Nearest
 from gallery.search.camera_replica import CameraReplica

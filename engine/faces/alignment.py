@@ -20,12 +20,12 @@ TEMPLATE_XY = np.array(
 
 def similarity_transform(landmarks_xy: Floats) -> Floats:
     """The (2, 3) rotation, scale and shift that best maps the landmarks onto TEMPLATE_XY."""
-    # With points as complex numbers, the least-squares fit of w = a z + b is one line.
-    z = landmarks_xy @ np.array([1, 1j])
-    w = TEMPLATE_XY @ np.array([1, 1j])
-    centred = z - z.mean()
-    a = np.vdot(centred, w) / max(np.vdot(centred, centred).real, 1e-9)
-    b = w.mean() - a * z.mean()
+    # With points as complex numbers, the least-squares fit of w = a z + b has a closed form.
+    z, w = ([complex(*xy) for xy in points.tolist()] for points in (landmarks_xy, TEMPLATE_XY))
+    mean_z, mean_w = sum(z) / len(z), sum(w) / len(w)
+    spread = max(sum(abs(point - mean_z) ** 2 for point in z), 1e-9)
+    a = sum((point - mean_z).conjugate() * goal for point, goal in zip(z, w, strict=True)) / spread
+    b = mean_w - a * mean_z
     return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]], np.float32)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
@@ -31,7 +32,7 @@ def _anchors(height: int, width: int, per_cell: int) -> Floats:
 
 def _confident_rows(scores: Floats, min_score: float) -> NDArray[np.intp]:
     """The rows that reach `min_score`, or the best MAX_CANDIDATES of them."""
-    rows = np.flatnonzero(scores >= min_score)
+    rows = (scores >= min_score).nonzero()[0]
     return rows[np.argsort(-scores[rows])[:MAX_CANDIDATES]] if len(rows) > MAX_CANDIDATES else rows
 
 
@@ -43,8 +44,9 @@ def _decode_yunet(heads: list[Floats], shape_hw: tuple[int, int], min_score: flo
     cells_xy, strides = anchors[:, :2], anchors[:, 2:]
     centres = cells_xy + boxes[:, :2] * strides
     halves = np.exp(boxes[:, 2:]) * strides / 2
+    corners = np.concatenate([centres - halves, centres + halves], axis=1)
     landmarks = cells_xy[:, None] + (points[rows] * strides).reshape(-1, 5, 2)
-    return Detections(np.hstack([centres - halves, centres + halves]), landmarks, scores[rows])
+    return Detections(corners, landmarks, scores[rows])
 
 
 def _decode_scrfd(heads: list[Floats], shape_hw: tuple[int, int], min_score: float) -> Detections:
@@ -146,7 +148,8 @@ class CpuNetwork:
         height, width = image_bgr.shape[:2]
         step = STRIDES[-1]
         padded = np.zeros((3, height + -height % step, width + -width % step), np.float32)
-        padded[:, :height, :width] = image_bgr.transpose(2, 0, 1)
+        for plane, channel in zip(padded, cv2.split(image_bgr), strict=True):
+            plane[:height, :width] = channel
         outputs = self._session.run(None, {self._input: self._preprocess(padded)[None]})
 
         # Each head has an output for each stride. Some exports add a batch axis and some do not.

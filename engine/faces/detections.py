@@ -1,4 +1,7 @@
-"""Detected faces, as columns, and the geometry of their boxes."""
+"""Detected faces, as columns, and the geometry of their boxes.
+
+Boxes are compared as plain numbers. A frame has so few that calling NumPy would cost more.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engine.arrays import Floats
+
+BoxXyxy = Sequence[float]
+"""Left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -60,21 +66,23 @@ def distinct_rows(boxes_xyxy: Floats, priorities: Floats) -> list[int]:
 
     A box is dropped if a kept box overlaps more than half of the smaller of the two.
     """
-    same_face = overlaps(boxes_xyxy, boxes_xyxy) > 0.5
-    covered = np.zeros(len(priorities), bool)
-    kept = []
-    for row in np.argsort(-priorities, kind="stable").tolist():
-        if not covered[row]:
+    boxes = boxes_xyxy.tolist()
+    kept: list[int] = []
+    for row in sorted(range(len(boxes)), key=priorities.tolist().__getitem__, reverse=True):
+        if not any(overlap(boxes[row], boxes[other]) > 0.5 for other in kept):
             kept.append(row)
-            covered |= same_face[row]
     return kept
 
 
-def overlaps(a_xyxy: Floats, b_xyxy: Floats) -> Floats:
-    """(len(a), len(b)): the share of the smaller box of each pair that the other covers."""
-    near = np.maximum(a_xyxy[:, None, :2], b_xyxy[None, :, :2])
-    far = np.minimum(a_xyxy[:, None, 2:], b_xyxy[None, :, 2:])
-    shared = np.maximum(far - near, 0).prod(axis=2)
-    area_a = (a_xyxy[:, 2:] - a_xyxy[:, :2]).prod(axis=1)
-    area_b = (b_xyxy[:, 2:] - b_xyxy[:, :2]).prod(axis=1)
-    return np.asarray(shared / np.maximum(np.minimum.outer(area_a, area_b), 1e-6))
+def overlap(a_xyxy: BoxXyxy, b_xyxy: BoxXyxy) -> float:
+    """The share of the smaller box that the other covers."""
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a_xyxy, b_xyxy
+    if ax1 <= bx0 or bx1 <= ax0 or ay1 <= by0 or by1 <= ay0:
+        return 0
+    shared = (min(ax1, bx1) - max(ax0, bx0)) * (min(ay1, by1) - max(ay0, by0))
+    return shared / max(min((ax1 - ax0) * (ay1 - ay0), (bx1 - bx0) * (by1 - by0)), 1e-6)
+
+
+def centre_of(box_xyxy: BoxXyxy) -> tuple[float, float]:
+    left, top, right, bottom = box_xyxy
+    return (left + right) / 2, (top + bottom) / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from engine.arrays import Floats, Pixels, normalised
@@ -24,10 +25,8 @@ class Embedder:
         """Unit vectors, (faces, dimensions), for aligned faces of (112, 112, 3)."""
         if not aligned_bgr:
             return np.empty((0, self._dimensions), np.float32)
-        planes = np.stack(aligned_bgr).transpose(0, 3, 1, 2)[:, self._channels]
-        return normalised(
-            self._run((planes.astype(np.float32, order="C") - self._mean) / self._std)
-        )
+        planes = np.array([cv2.split(face) for face in aligned_bgr])[:, self._channels]
+        return normalised(self._run(np.ascontiguousarray((planes - self._mean) / self._std)))
 
     def template(self, aligned_bgr: Pixels) -> Floats:
         """The vector for enrolment and calibration: the mean of the face and its mirror image."""

@@ -1,5 +1,6 @@
 """How good a view of a face is, and the reason when it is not good enough."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -62,10 +63,11 @@ class Limits:
 
 def turn_deg(landmarks_xy: Floats) -> float:
     """Estimates how far the head is turned, from the nose's offset among the other landmarks."""
-    nose_xy = similarity_transform(landmarks_xy) @ np.concatenate([landmarks_xy[2], [1]])
+    x, y = landmarks_xy[2].tolist()
+    nose_xy = [a * x + b * y + c for a, b, c in similarity_transform(landmarks_xy).tolist()]
     # The nose is one of the five fitted points, so the fit absorbs a fifth of its offset.
-    offset_px = np.linalg.norm(nose_xy - TEMPLATE_XY[2]) * 5 / 4
-    return float(np.degrees(np.arctan2(offset_px, NOSE_DEPTH_PX)))
+    offset_px = math.dist(nose_xy, TEMPLATE_XY[2].tolist()) * 5 / 4
+    return math.degrees(math.atan2(offset_px, NOSE_DEPTH_PX))
 
 
 def measure(aligned_bgr: Pixels, landmarks_xy: Floats, width_px: float) -> Quality:
@@ -74,5 +76,6 @@ def measure(aligned_bgr: Pixels, landmarks_xy: Floats, width_px: float) -> Quali
     # Halving first keeps sensor noise and block edges from passing for detail.
     small = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     detail = cv2.Laplacian(small, cv2.CV_32F)[1:-1, 1:-1]
-    sharpness = float(detail.std() / max(float(small.std()), 1))
-    return Quality(width_px, turn_deg(landmarks_xy), sharpness, float(grey.mean()))
+    brightness, contrast = (each.item() for each in cv2.meanStdDev(small))
+    sharpness = cv2.meanStdDev(detail)[1].item() / max(contrast, 1)
+    return Quality(width_px, turn_deg(landmarks_xy), sharpness, brightness)

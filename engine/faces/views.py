@@ -1,12 +1,13 @@
 """A close look at one detected face: exact landmarks, the aligned face, and its quality.
 
 Detection runs on a small copy of the picture, where landmarks are off by several source pixels.
-A second pass on a cut-out of fixed size corrects them for a thirtieth of the cost of embedding,
+A second pass on a cut-out of fixed size corrects them for a tenth of the cost of embedding,
 and gives photos and video frames the same alignment whatever their resolution.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.faces.alignment import align
 from engine.faces.detection import Detector
-from engine.faces.detections import overlaps
+from engine.faces.detections import BoxXyxy, Detections, overlap
 from engine.faces.quality import Quality, measure
 
 Region = tuple[int, int, int, int]
@@ -55,29 +56,54 @@ class View:
     quality: Quality
 
 
+@dataclass(frozen=True)
+class Cutout:
+    """The square around a face's rough box, and where it lies in the source image."""
+
+    pixels_bgr: Pixels
+    box_xyxy: BoxXyxy
+    corner_xy: tuple[int, int]
+    side_px: int
+
+    @classmethod
+    def around(cls, box_xyxy: Floats, image: Image) -> Self:
+        x0, y0, x1, y1 = box = box_xyxy.tolist()
+        side = max(2, round(max(x1 - x0, y1 - y0) * CUTOUT_SPAN))
+        left, top = round((x0 + x1 - side) / 2), round((y0 + y1 - side) / 2)
+        return cls(_cut_out(image, left, top, side), box, (left, top), side)
+
+    def small_bgr(self) -> Pixels:
+        """What the detector searches."""
+        return cv2.resize(self.pixels_bgr, (REDETECT_PX, REDETECT_PX), interpolation=cv2.INTER_AREA)
+
+    def view(self, found: Detections, certain: float) -> View | None:
+        """The view, from the faces found in `small_bgr`. None if ours scores under `certain`."""
+        in_image = found.moved(self.side_px / REDETECT_PX, self.corner_xy)
+        boxes = in_image.boxes_xyxy.tolist()
+        if not boxes:
+            return None
+        shared = [overlap(box, self.box_xyxy) for box in boxes]
+        widths_px = [right - left for left, _, right, _ in boxes]
+        row = max(range(len(boxes)), key=lambda row: shared[row] * widths_px[row])
+        if shared[row] < 0.5 or found.scores[row] < certain:
+            return None
+
+        landmarks_xy = found.landmarks_xy[row] * np.float32(CUTOUT_PX / REDETECT_PX)
+        aligned = align(self.pixels_bgr, landmarks_xy)
+        quality = measure(aligned, landmarks_xy, widths_px[row])
+        return View(self.pixels_bgr, landmarks_xy, aligned, in_image.boxes_xyxy[row], quality)
+
+
+def views_of(detector: Detector, cutouts: Sequence[Cutout]) -> list[View | None]:
+    """Detects each face again, in one batch. None where the detector is then unsure of it."""
+    found = detector.detect_each([cutout.small_bgr() for cutout in cutouts])
+    pairs = zip(cutouts, found, strict=True)
+    return [cutout.view(each, detector.certain) for cutout, each in pairs]
+
+
 def view_of(detector: Detector, image: Image, box_xyxy: Floats) -> View | None:
-    """Cuts out the face in a box and detects it again.
-
-    None if the detector is then unsure of it.
-    """
-    side = max(2, round(float((box_xyxy[2:] - box_xyxy[:2]).max()) * CUTOUT_SPAN))
-    corner_xy = np.round((box_xyxy[:2] + box_xyxy[2:] - side) / 2)
-    cutout = _cut_out(image, int(corner_xy[0]), int(corner_xy[1]), side)
-
-    small = cv2.resize(cutout, (REDETECT_PX, REDETECT_PX), interpolation=cv2.INTER_AREA)
-    in_cutout = detector.detect(small).moved(CUTOUT_PX / REDETECT_PX)
-    in_image = in_cutout.moved(side / CUTOUT_PX, corner_xy)
-    if not len(in_image):
-        return None
-    shared = overlaps(in_image.boxes_xyxy, box_xyxy[None])[:, 0]
-    row = int((shared * in_image.widths_px).argmax())
-    if shared[row] < 0.5 or in_image.scores[row] < detector.certain:
-        return None
-
-    landmarks_xy = in_cutout.landmarks_xy[row]
-    aligned = align(cutout, landmarks_xy)
-    quality = measure(aligned, landmarks_xy, float(in_image.widths_px[row]))
-    return View(cutout, landmarks_xy, aligned, in_image.boxes_xyxy[row], quality)
+    """Cuts out the face in a box and detects it again. None if the detector is then unsure."""
+    return views_of(detector, [Cutout.around(box_xyxy, image)])[0]
 
 
 def with_mean_landmarks(detector: Detector, view: View) -> View:
@@ -103,9 +129,12 @@ def with_mean_landmarks(detector: Detector, view: View) -> View:
 def _cut_out(image: Image, left: int, top: int, side: int) -> Pixels:
     """A square of the image at the cut-out's size, black where it reaches past the edge."""
     width, height = image.size_wh
-    inside = np.clip([left, top, left + side, top + side], 0, [width, height] * 2)
-    x0, y0, x1, y1 = np.round((inside - [left, top] * 2) * CUTOUT_PX / side).astype(int).tolist()
+    inside = max(left, 0), max(top, 0), min(left + side, width), min(top + side, height)
+    x0, y0, x1, y1 = (
+        round((edge - origin) * CUTOUT_PX / side)
+        for edge, origin in zip(inside, (left, top) * 2, strict=True)
+    )
     cutout = np.zeros((CUTOUT_PX, CUTOUT_PX, 3), np.uint8)
     if x1 > x0 and y1 > y0:
-        cutout[y0:y1, x0:x1] = image.crop_bgr(tuple(inside.tolist()), (x1 - x0, y1 - y0))
+        cutout[y0:y1, x0:x1] = image.crop_bgr(inside, (x1 - x0, y1 - y0))
     return cutout

@@ -1,5 +1,6 @@
 """How alike different people look to a model, and the thresholds that follow from that."""
 
+from functools import lru_cache
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Self
@@ -12,6 +13,7 @@ TAIL_STEEPENING = 1.15
 heavier than a normal one, and a threshold that is too low gives wrong names."""
 
 
+@lru_cache(maxsize=256)
 def sigmas(rate: float) -> float:
     """How many standard deviations a normal variable exceeds at this rate."""
     return -NormalDist().inv_cdf(rate)

@@ -11,7 +11,7 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.errors import PhotoError
 from engine.faces.detection import Detector
-from engine.faces.detections import Detections, distinct_rows, overlaps
+from engine.faces.detections import Detections, distinct_rows, overlap
 from engine.faces.upright import is_surely_upright, straightened
 from engine.faces.views import Region, View, view_of, with_mean_landmarks
 from engine.photos.folders import placeholder_of
@@ -154,7 +154,7 @@ def _faces_at_other_angles(detector: Detector, photo: Photo, views: list[View]) 
     def is_known(box_xyxy: Floats) -> bool:
         """Whether a face was found there. A small view that is not upright may be only a part."""
         return any(
-            overlaps(view.box_xyxy[None], box_xyxy[None]).item() > 0.5
+            overlap(view.box_xyxy.tolist(), box_xyxy.tolist()) > 0.5
             and (view.quality.width_px >= min_width_px or straightened(detector, view))
             for view in views + found
         )

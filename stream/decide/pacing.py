@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
+from engine.faces.detections import centre_of
 from stream.decide.voting import GROWTH, MIN_GOOD_VIEWS, NEAR_THRESHOLD, TrackVotes
 from stream.vision.tracking import Track
 
@@ -21,6 +20,9 @@ STILL_S = 2
 RESTING_S = 60
 """A face is taken for a picture after this long without any movement: the first if it has no name
 and has never walked, and otherwise the second."""
+
+PASSER_LOOK_S = 5
+"""A passer is checked for movement this often, which is enough to time RESTING_S."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,10 @@ def wants_view(face: TrackVotes, track: Track) -> bool:
 
 def wants_look(face: TrackVotes, track: Track) -> bool:
     """Whether to check for movement now: always if a view depends on it, and else at times."""
-    is_viewable = track.width_px >= face.scene.min_face_px
-    return (is_viewable and not _is_a_passer(face)) or track.last_s - track.changed_s >= STILL_S / 2
+    unchanged_s = track.last_s - track.changed_s
+    if _is_a_passer(face):
+        return unchanged_s >= PASSER_LOOK_S
+    return track.width_px >= face.scene.min_face_px or unchanged_s >= STILL_S / 2
 
 
 def is_motionless(face: TrackVotes, track: Track) -> bool:
@@ -104,5 +108,5 @@ def _is_a_passer(face: TrackVotes) -> bool:
     if face.person_id or not face.observations:
         return face.person_id is not None
     first, last = face.observations[0], face.observations[-1]
-    shift_xy = np.subtract(last.source_box, first.source_box).reshape(2, 2).mean(axis=0)
-    return bool(np.hypot(*shift_xy) >= WALKED_WIDTHS * first.width_px)
+    walked_px = math.dist(centre_of(first.source_box), centre_of(last.source_box))
+    return walked_px >= WALKED_WIDTHS * first.width_px

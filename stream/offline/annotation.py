@@ -50,7 +50,7 @@ class AnnotatedVideo:
             cv2.polylines(canvas, [corners], True, ZONE_BGR, 2)
         for track, face in step.decider.faces.items():
             if frame.time_s - track.last_s <= VISIBLE_S:
-                _draw(canvas, track.expected_xyxy(frame.time_s).astype(int).tolist(), face)
+                _draw(canvas, list(map(int, track.expected_xyxy(frame.time_s))), face)
         av_frame = av.VideoFrame.from_ndarray(canvas, "bgr24")
         av_frame.pts, av_frame.time_base = time_ms, MILLISECONDS
         self._write(av_frame)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from engine.arrays import Floats, Pixels, normalised
+from engine.arrays import Floats, Pixels
 from engine.faces import liveness
-from engine.faces.cutouts import Cutout, views_of
 from engine.faces.detection import Detector
-from engine.faces.detections import Detections, overlaps
+from engine.faces.detections import Detections, overlap
 from engine.faces.quality import Quality
-from engine.faces.views import CUTOUT_SPAN, Region, View
+from engine.faces.views import CUTOUT_SPAN, Cutout, Region, View, view_of
 from stream.cameras import Camera
 from stream.capture.frame import Frame
 from stream.metrics import Metrics
@@ -38,13 +37,17 @@ class Search:
     regions: list[Region]
     images_bgr: list[Pixels]
 
-    def in_frame(self, found: Sequence[Detections]) -> Detections:
-        """The faces that were found in each image, in the frame's pixels."""
-        parts = []
+    def boxes_in_frame(self, found: Sequence[Detections]) -> Floats:
+        """The (N, 4) boxes of the faces that were found in each image, in the frame's pixels."""
+        boxes = []
         for faces, region, image in zip(found, self.regions, self.images_bgr, strict=True):
-            scale_xy = np.subtract(region[2:], region[:2]) / image.shape[1::-1]
-            parts.append(faces.moved(scale_xy, region[:2]))
-        return Detections.joined(parts)
+            left, top, right, bottom = region
+            across, down = (right - left) / image.shape[1], (bottom - top) / image.shape[0]
+            boxes += [
+                (left + x0 * across, top + y0 * down, left + x1 * across, top + y1 * down)
+                for x0, y0, x1, y1 in faces.boxes_xyxy.tolist()
+            ]
+        return np.array(boxes, np.float32).reshape(-1, 4)
 
 
 class FaceFinder:
@@ -87,7 +90,7 @@ class FaceFinder:
             self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
 
         with self._stage["motion"].time():
-            expected = [_with_margin(track, frame.time_s) for track in self.tracks]
+            expected = [each.expected_xyxy(frame.time_s, each.width_px / 4) for each in self.tracks]
             regions = self._motion.regions(frame, expected)
             return Search(frame, regions, [self._scaled(frame, region) for region in regions])
 
@@ -102,7 +105,7 @@ class FaceFinder:
 
     def measure(self, frame: Frame, track: Track) -> Quality | None:
         """The quality of the track's face, however poor. None if the detector is unsure of it."""
-        [view] = views_of(self._detector, [self.cut_out(frame, track)])
+        view = view_of(self._detector, frame, track.box_xyxy)
         if view is None:
             return None
         # The analysis holds both widths against the limit.
@@ -115,7 +118,7 @@ class FaceFinder:
         return FaceFinder(camera, self._detector, self._metrics)
 
     def is_in_zone(self, track: Track) -> bool:
-        return bool(self._motion and self._motion.in_zone(track.centre_xy[None]))
+        return bool(self._motion and self._motion.in_zone(np.array([track.centre_xy], np.float32)))
 
     def surroundings_bgr(self, frame: Frame, view: View) -> list[Pixels] | None:
         """What the liveness models need of a view, or None if they cannot judge this camera now."""
@@ -130,12 +133,10 @@ class FaceFinder:
 
     def is_alone(self, track: Track) -> bool:
         """Whether a cut-out of the track's face would show no other face."""
-        corners_xy = track.box_xyxy.reshape(2, 2)
-        centre_xy = corners_xy.mean(axis=0)
-        reach_px = np.ptp(corners_xy, axis=0).max() * CUTOUT_SPAN / 2
-        cutout_xyxy = np.concatenate([centre_xy - reach_px, centre_xy + reach_px])
-        boxes_xyxy = np.stack([each.box_xyxy for each in self.tracks])
-        return int(np.count_nonzero(overlaps(cutout_xyxy[None], boxes_xyxy))) == 1
+        left, top, right, bottom = track.box_xyxy.tolist()
+        (x, y), reach_px = track.centre_xy, max(right - left, bottom - top) * CUTOUT_SPAN / 2
+        cutout_xyxy = x - reach_px, y - reach_px, x + reach_px, y + reach_px
+        return sum(overlap(cutout_xyxy, each.box_xyxy.tolist()) > 0 for each in self.tracks) == 1
 
     def reset(self) -> None:
         """Forgets the tracks and the background, for a stream that has broken off."""
@@ -151,9 +152,9 @@ class FaceFinder:
         """The (N, 4) boxes of the faces in the zone."""
         if not found or self._motion is None:
             return np.empty((0, 4), np.float32)
-        faces = search.in_frame(found)
-        in_zone = faces[self._motion.in_zone(faces.centres_xy)]
-        return self.stillness.without_pictures(search.frame, in_zone.boxes_xyxy)
+        boxes_xyxy = search.boxes_in_frame(found)
+        in_zone = self._motion.in_zone((boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2)
+        return self.stillness.without_pictures(search.frame, boxes_xyxy[in_zone])
 
     def _watch_pixels(self, frame: Frame, tracks: list[Track]) -> None:
         self._doubt_changed_faces(frame, tracks)
@@ -166,8 +167,9 @@ class FaceFinder:
         before = self._thumbnails
         self._thumbnails = {track: _thumbnail(frame, track) for track in tracks}
         for track, thumbnail in self._thumbnails.items():
-            if track in before and thumbnail @ before[track] < MIN_THUMBNAIL_CORRELATION:
-                track.in_doubt = True
+            if track in before:
+                correlation = cv2.compareHist(thumbnail, before[track], cv2.HISTCMP_CORREL)
+                track.in_doubt |= correlation < MIN_THUMBNAIL_CORRELATION
 
 
 def brightness(frame: Frame, track: Track) -> float:
@@ -179,12 +181,7 @@ def brightness(frame: Frame, track: Track) -> float:
 
 
 def _thumbnail(frame: Frame, track: Track) -> Floats:
-    """A tiny grey copy of the face, scaled so that the dot product of two is their correlation."""
-    grey = frame.crop_grey(track.box_xyxy, (2 * THUMBNAIL_PX, 2 * THUMBNAIL_PX))
-    tiny = cv2.resize(grey, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA).ravel()
-    return normalised((tiny - tiny.mean()).astype(np.float32))
-
-
-def _with_margin(track: Track, time_s: float) -> Floats:
-    margin_px = track.width_px / 4
-    return track.expected_xyxy(time_s) + np.array([-1, -1, 1, 1], np.float32) * margin_px
+    """A tiny grey copy of the face."""
+    grey = frame.crop_grey(track.box_xyxy.tolist(), (2 * THUMBNAIL_PX, 2 * THUMBNAIL_PX))
+    tiny = cv2.resize(grey, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+    return tiny.astype(np.float32)

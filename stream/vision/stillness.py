@@ -5,6 +5,7 @@ than a standing person sways. So the pixels are compared, a quarter of the face 
 that is not found again shows nothing, since it may only be covered.
 """
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -12,7 +13,7 @@ import cv2
 import numpy as np
 
 from engine.arrays import Floats
-from engine.faces.detections import overlaps
+from engine.faces.detections import BoxXyxy, centre_of, overlap
 from engine.faces.views import Region
 from stream.capture.frame import Frame
 from stream.vision.tracking import Track
@@ -21,6 +22,9 @@ QUARTER_PX = 24
 BACKGROUND_PX = 128
 REACH_PX = 4
 """A patch is scaled to one of these two sides, and then searched for this far in each direction."""
+
+MAX_SAMPLED_PX = 2 * BACKGROUND_PX
+"""A patch averages a larger sample, against noise. The background is wide enough to need less."""
 
 FOUND_FROM = 0.6
 CLEAR_FROM = 0.8
@@ -65,60 +69,72 @@ class Patch:
 
     @classmethod
     def of(cls, frame: Frame, region: Region, side_px: int) -> "Patch":
-        samples = frame.crop_grey(region, (3 * side_px, 3 * side_px))
+        sampled_px = min(3 * side_px, MAX_SAMPLED_PX)
+        samples = frame.crop_grey(region, (sampled_px, sampled_px))
         small = cv2.resize(samples, (side_px, side_px), interpolation=cv2.INTER_AREA)
         return cls(region, np.asarray(cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)))
 
-    def find(self, frame: Frame) -> tuple[Floats, float]:
-        """By how many pixels its content has shifted, and its correlation there, or 0 if none."""
+    def find(self, frame: Frame) -> tuple[complex, float]:
+        """Its content's shift in pixels, as x + iy, and its correlation there, or 0 if none."""
         middle = self.grey[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
         now = Patch.of(frame, self.region, len(self.grey))
         scores = cv2.matchTemplate(now.grey, middle, cv2.TM_CCOEFF_NORMED)
         _, best, _, (x, y) = cv2.minMaxLoc(scores)
         if {x, y} & {0, 2 * REACH_PX}:
-            return np.zeros(2, np.float32), 0
-        peak_xy = np.array([_peak(scores[y].tolist(), x), _peak(scores[:, x].tolist(), y)])
-        scale_xy = np.subtract(self.region[2:], self.region[:2]) / len(self.grey)
-        return np.asarray((peak_xy - REACH_PX) * scale_xy, np.float32), best
+            return 0, 0
+        left, top, right, bottom = self.region
+        across = (_peak(scores[y].tolist(), x) - REACH_PX) * (right - left)
+        down = (_peak(scores[:, x].tolist(), y) - REACH_PX) * (bottom - top)
+        return complex(across, down) / len(self.grey), best
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """The quarters of a face, and the background, as one frame showed them."""
 
-    box_xyxy: Floats
+    box_xyxy: BoxXyxy
     quarters: list[Patch]
     background: Patch | None
     """The wider part of the frame beside the person, if there is one."""
 
     @classmethod
     def of(cls, frame: Frame, box_xyxy: Floats) -> "Snapshot":
-        corner_xy, size_wh = box_xyxy[:2], box_xyxy[2:] - box_xyxy[:2]
-        centres_xy = corner_xy + size_wh * np.array(QUARTERS_XY, np.float32)
-        reach_px = size_wh[0] * QUARTER_SIDE / 2
-        regions = np.hstack([centres_xy - reach_px, centres_xy + reach_px])
-        inside = np.clip(regions, 0, frame.size_wh * 2).astype(int).tolist()
-        quarters = [Patch.of(frame, tuple(region), QUARTER_PX) for region in inside]
-        return cls(box_xyxy, quarters, _background(frame, box_xyxy))
+        left, top, right, bottom = box = box_xyxy.tolist()
+        reach_px, limits = (right - left) * QUARTER_SIDE / 2, frame.size_wh * 2
+        quarters = []
+        for across, down in QUARTERS_XY:
+            x, y = left + (right - left) * across, top + (bottom - top) * down
+            edges = zip(
+                (x - reach_px, y - reach_px, x + reach_px, y + reach_px), limits, strict=True
+            )
+            x0, y0, x1, y1 = (int(min(max(edge, 0), limit)) for edge, limit in edges)
+            quarters.append(Patch.of(frame, (x0, y0, x1, y1), QUARTER_PX))
+        return cls(box, quarters, _background(frame, box))
 
     @property
     def width_px(self) -> float:
-        return float(self.box_xyxy[2] - self.box_xyxy[0])
+        return self.box_xyxy[2] - self.box_xyxy[0]
+
+    def may_be(self, box_xyxy: BoxXyxy) -> bool:
+        """Whether a box lies on this face, and is not that of someone in front of it."""
+        is_larger = box_xyxy[2] - box_xyxy[0] >= LARGER * self.width_px
+        return overlap(box_xyxy, self.box_xyxy) > 0.5 and not is_larger
 
     def change(self, frame: Frame) -> Change:
         """MOVED takes three quarters that have clearly shifted. Short of that, NONE takes one that
         is where it was, or has moved only with the camera."""
-        shifts_xy, scores = map(np.array, zip(*(q.find(frame) for q in self.quarters), strict=True))
         tolerance_px = max(MIN_SHIFT * self.width_px, MIN_SHIFT_PX)
-        in_place = np.linalg.norm(shifts_xy, axis=1) <= tolerance_px
-        if self.background and (~in_place & (scores >= FOUND_FROM)).sum() > 1:
-            shake_xy, score = self.background.find(frame)
+        searched = (quarter.find(frame) for quarter in self.quarters)
+        found = [(shift, score) for shift, score in searched if score >= FOUND_FROM]
+        shifted = [(shift, score) for shift, score in found if abs(shift) > tolerance_px]
+        if self.background and len(shifted) > 1:
+            shake, score = self.background.find(frame)
             if score >= FOUND_FROM:
-                tolerance_px += SHAKE_ERROR * np.hypot(*shake_xy)
-                in_place |= np.linalg.norm(shifts_xy - shake_xy, axis=1) <= tolerance_px
-        if (~in_place & (scores >= CLEAR_FROM)).sum() >= 3:
+                tolerance_px += SHAKE_ERROR * abs(shake)
+                shifted = [each for each in shifted if abs(each[0] - shake) > tolerance_px]
+        if sum(score >= CLEAR_FROM for _, score in shifted) >= 3:
             return Change.MOVED
-        return Change.NONE if (in_place & (scores >= FOUND_FROM)).any() else Change.UNCLEAR
+        return Change.NONE if len(found) > len(shifted) else Change.UNCLEAR
 
 
 class Stillness:
@@ -130,18 +146,17 @@ class Stillness:
 
     def without_pictures(self, frame: Frame, boxes_xyxy: Floats) -> Floats:
         """The boxes, less those of known pictures. No track can then jump to or from one."""
-        kept, widths_px = np.ones(len(boxes_xyxy), bool), boxes_xyxy[:, 2] - boxes_xyxy[:, 0]
+        boxes, theirs = boxes_xyxy.tolist(), set()
         for picture, seen_s in list(self._pictures_seen_s.items()):
-            there = overlaps(boxes_xyxy, picture.box_xyxy[None])[:, 0] > 0.5
-            there &= widths_px < LARGER * picture.width_px
-            change = picture.change(frame) if there.any() else Change.UNCLEAR
+            there = {row for row, box in enumerate(boxes) if picture.may_be(box)}
+            change = picture.change(frame) if there else Change.UNCLEAR
             if change is Change.NONE:
                 self._pictures_seen_s[picture] = frame.time_s
             elif change is Change.MOVED or frame.time_s - seen_s > FORGET_S:
                 del self._pictures_seen_s[picture]
                 continue
-            kept &= ~there
-        return boxes_xyxy[kept]
+            theirs |= there
+        return np.delete(boxes_xyxy, list(theirs), axis=0) if theirs else boxes_xyxy
 
     def keep(self, alive: list[Track]) -> None:
         self._snapshots = {t: snapshot for t, snapshot in self._snapshots.items() if t in alive}
@@ -151,8 +166,8 @@ class Stillness:
         if before := self._snapshots.get(track):
             if (change := before.change(frame)) is Change.NONE:
                 return
-            shift_xy = (track.box_xyxy - before.box_xyxy).reshape(2, 2).mean(axis=0)
-            has_jumped = np.hypot(*shift_xy) >= MIN_JUMP * before.width_px
+            jump_px = math.dist(track.centre_xy, centre_of(before.box_xyxy))
+            has_jumped = jump_px >= MIN_JUMP * before.width_px
             if change is Change.MOVED or has_jumped or frame.time_s - track.moved_s < STRIDE_S:
                 track.moved_s = frame.time_s
         track.changed_s = frame.time_s
@@ -163,8 +178,8 @@ class Stillness:
         self._pictures_seen_s[self._snapshots[track]] = track.last_s
 
 
-def _background(frame: Frame, box_xyxy: Floats) -> Patch | None:
-    (width, height), (left, _, right, _) = frame.size_wh, box_xyxy.astype(int).tolist()
+def _background(frame: Frame, box_xyxy: BoxXyxy) -> Patch | None:
+    (width, height), (left, _, right, _) = frame.size_wh, map(int, box_xyxy)
     shoulder_px = right - left
     spans = (0, left - shoulder_px), (right + shoulder_px, width)
     first, last = max(spans, key=lambda span: span[1] - span[0])

@@ -2,12 +2,10 @@
 
 import itertools
 import math
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass
 
 from engine.arrays import Floats
-from engine.faces.detections import overlaps
+from engine.faces.detections import BoxXyxy, centre_of, overlap
 
 LOST_S = 1.0
 """A track ends after this long unseen. A longer time bridges more occlusions, but also hands more
@@ -34,7 +32,7 @@ class Track:
     number: int
     box_xyxy: Floats
     last_s: float
-    velocity_xy: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
+    velocity_xy: tuple[float, float] = (0, 0)
     sightings: int = 1
     in_doubt: bool = False
     """The track may have jumped to another face. Its next embedded view clears the flag."""
@@ -45,20 +43,27 @@ class Track:
 
     @property
     def width_px(self) -> float:
-        return float(self.box_xyxy[2] - self.box_xyxy[0])
+        return float(self.box_xyxy.item(2) - self.box_xyxy.item(0))
 
     @property
-    def centre_xy(self) -> Floats:
-        return _centre(self.box_xyxy)
+    def centre_xy(self) -> tuple[float, float]:
+        return centre_of(self.box_xyxy.tolist())
 
     def covers(self, other: "Track") -> bool:
         """Whether the two were last seen on the same face."""
-        return bool(overlaps(self.box_xyxy[None], other.box_xyxy[None])[0, 0] > 0.5)
+        return overlap(self.box_xyxy.tolist(), other.box_xyxy.tolist()) > 0.5
 
-    def expected_xyxy(self, time_s: float) -> Floats:
+    def expected_xyxy(self, time_s: float, margin_px: float = 0) -> BoxXyxy:
         # People do not walk straight on for long.
-        shift_xy = self.velocity_xy * min(time_s - self.last_s, 0.5)
-        return np.asarray(self.box_xyxy.reshape(2, 2) + shift_xy, np.float32).ravel()
+        ahead_s = min(time_s - self.last_s, 0.5)
+        x, y = (speed * ahead_s for speed in self.velocity_xy)
+        left, top, right, bottom = self.box_xyxy.tolist()
+        return (
+            left + x - margin_px,
+            top + y - margin_px,
+            right + x + margin_px,
+            bottom + y + margin_px,
+        )
 
     def reach_px(self, time_s: float) -> float:
         """How far from the expected place a box may be, and still continue this track."""
@@ -66,9 +71,10 @@ class Track:
         return self.width_px * (REACH + speed * min(time_s - self.last_s, 0.3))
 
     def move(self, box_xyxy: Floats, time_s: float) -> None:
-        velocity_xy = (_centre(box_xyxy) - _centre(self.box_xyxy)) / max(time_s - self.last_s, 0.05)
-        weight = 0.6 if self.sightings > 1 else 1
-        self.velocity_xy = self.velocity_xy + weight * (velocity_xy - self.velocity_xy)
+        elapsed_s, weight = max(time_s - self.last_s, 0.05), 0.6 if self.sightings > 1 else 1
+        axes = zip(self.velocity_xy, self.centre_xy, centre_of(box_xyxy.tolist()), strict=True)
+        x, y = (speed + weight * ((now - was) / elapsed_s - speed) for speed, was, now in axes)
+        self.velocity_xy = x, y
         self.box_xyxy, self.last_s = box_xyxy, time_s
         self.sightings += 1
 
@@ -89,8 +95,9 @@ class Tracker:
             for track in self.tracks
             if time_s - track.last_s <= LOST_S * (2 if track.last_s == self._last_s else 1)
         ]
+        boxes = boxes_xyxy.tolist()
         found: dict[int, Track] = {}
-        for error, row, track in sorted(self._candidates(boxes_xyxy, time_s), key=lambda c: c[:2]):
+        for error, row, track in sorted(self._candidates(boxes, time_s), key=lambda c: c[:2]):
             if row not in found and track not in found.values():
                 track.in_doubt |= error > MAX_STEADY_ERROR or track.last_s < self._last_s
                 track.move(boxes_xyxy[row], time_s)
@@ -99,29 +106,25 @@ class Tracker:
             if row not in found:
                 found[row] = Track(next(self._numbers), box, time_s)
                 self.tracks.append(found[row])
-        if len(boxes_xyxy) > 1:
-            touching = (overlaps(boxes_xyxy, boxes_xyxy) > 0.2).sum(axis=1) > 1
-            for row in np.flatnonzero(touching).tolist():
-                found[row].in_doubt = True
+        for row, other in itertools.combinations(range(len(boxes)), 2):
+            if overlap(boxes[row], boxes[other]) > 0.2:
+                found[row].in_doubt = found[other].in_doubt = True
         self._last_s = time_s
         return [found[row] for row in range(len(boxes_xyxy))]
 
     def reset(self) -> None:
         self.tracks = []
 
-    def _candidates(self, boxes_xyxy: Floats, time_s: float) -> list[tuple[float, int, Track]]:
+    def _candidates(self, boxes: list[BoxXyxy], time_s: float) -> list[tuple[float, int, Track]]:
         """Each plausible pairing, with its error in face widths."""
-        centres_xy = (boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2
-        widths_px = np.maximum(boxes_xyxy[:, 2] - boxes_xyxy[:, 0], 1)
+        centres_xy = [centre_of(box) for box in boxes]
         candidates = []
         for track in self.tracks:
-            distances_px = np.hypot(*(centres_xy - _centre(track.expected_xyxy(time_s))).T)
-            growth = np.abs(np.log(widths_px / track.width_px))
-            errors = distances_px / track.width_px + growth
-            plausible = (distances_px <= track.reach_px(time_s)) & (growth <= math.log(MAX_GROWTH))
-            candidates += [(float(errors[r]), int(r), track) for r in np.flatnonzero(plausible)]
+            expected_xy, reach_px = centre_of(track.expected_xyxy(time_s)), track.reach_px(time_s)
+            for row, (left, _, right, _) in enumerate(boxes):
+                if (distance_px := math.dist(centres_xy[row], expected_xy)) > reach_px:
+                    continue
+                growth = abs(math.log(max(right - left, 1) / track.width_px))
+                if growth <= math.log(MAX_GROWTH):
+                    candidates.append((distance_px / track.width_px + growth, row, track))
         return candidates
-
-
-def _centre(box_xyxy: Floats) -> Floats:
-    return (box_xyxy[:2] + box_xyxy[2:]) / 2

@@ -5,7 +5,7 @@ import pytest
 from doorpost.demo.footage import Figure, hallway, orl_photo
 from engine.faces.alignment import TEMPLATE_XY, similarity_transform
 from engine.faces.detection import CpuNetwork, Detector
-from engine.faces.detections import overlaps
+from engine.faces.detections import overlap
 from engine.packs.download import sha256_of
 from engine.runtime.preparation import PreparedGraphs
 from engine.runtime.session import cpu_session
@@ -40,7 +40,7 @@ def test_scrfd_finds_the_faces_that_yunet_finds(engine, group_photo, outside, tm
         left_to_right(scrfd.detect(group_photo)),
         left_to_right(engine.detector.detect(group_photo)),
     )
-    assert overlaps(found.boxes_xyxy, expected.boxes_xyxy).diagonal().min() > 0.8
+    assert min(map(overlap, found.boxes_xyxy, expected.boxes_xyxy)) > 0.8
     errors_px = np.linalg.norm(found.landmarks_xy - expected.landmarks_xy, axis=2).max(axis=1)
     assert (errors_px < 0.15 * expected.widths_px).all()
 
@@ -69,4 +69,4 @@ def test_images_side_by_side_give_what_each_gives_alone(engine, group_photo):
     for part, found in zip(parts, engine.detector.detect_tiled([parts])[0], strict=True):
         alone = engine.detector.detect(part)
         assert len(found) == len(alone) == (part is not parts[1])
-        assert (overlaps(found.boxes_xyxy, alone.boxes_xyxy) > 0.85).all()
+        assert all(share > 0.85 for share in map(overlap, found.boxes_xyxy, alone.boxes_xyxy))
