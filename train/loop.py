@@ -22,11 +22,11 @@ from train.dataset.batches import Batches
 from train.dataset.faces import FaceSet, Progress
 from train.losses.objective import Objective, mine_offline
 from train.network import Network
+from train.precision import Precision
 from train.ranks import Rank
 from train.recipe import OptimiserRecipe, Recipe
 
 DEFAULT_STEPS = 250
-MAX_GRADIENT_NORM = 5
 RECALIBRATION_STEPS = 100
 MAX_LOADERS = 12
 
@@ -57,7 +57,8 @@ class Training:
         self._frozen_bn = (
             recipe.model.knows_faces if options.frozen_bn is None else options.frozen_bn
         )
-        self._mixed = on_gpu if options.mixed_precision is None else options.mixed_precision
+        mixed = on_gpu if options.mixed_precision is None else options.mixed_precision
+        self._precision = Precision(rank.device, mixed=mixed)
         self._epoch_steps = math.ceil(len(faces) / (options.batch_size * rank.count))
         by_epochs = (
             math.ceil(options.epochs * self._epoch_steps) if options.epochs else DEFAULT_STEPS
@@ -72,10 +73,6 @@ class Training:
         self._clean = network.embed_all(faces, progress) if recipe.model.knows_faces else None
         self._learner = Learner(network, Objective(recipe.loss, self._centres())).to(rank.device)
         self._optimiser = _optimiser(self._learner, options)
-        # bfloat16 has the range of float32. A GPU without it needs its gradients scaled.
-        plain_half = on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False)
-        self._half = torch.float16 if plain_half else torch.bfloat16
-        self._scaler = torch.GradScaler(rank.device.type, enabled=self._mixed and plain_half)
         # Buffers are copied, not averaged: they are averages already, or counts.
         averaging = swa_utils.get_ema_multi_avg_fn(options.ema)  # type: ignore[no-untyped-call]
         self._average = (
@@ -148,22 +145,18 @@ class Training:
         for group in self._optimiser.param_groups:
             group["lr"] = options.learning_rate * schedule(step, self.steps, options.warmup)
         anchors = None if self._clean is None else self._clean[indexes].to(device)
-        with torch.autocast(device.type, self._half, enabled=self._mixed):
+        with self._precision.forward_pass():
             loss = learner(images.to(device), self._labels[indexes].to(device), anchors)
         if not loss.isfinite():
             raise EngineError(f"The loss blew up at step {step + 1}. Lower the learning rate.")
-        self._optimiser.zero_grad()
-        self._scaler.scale(loss).backward()
-        self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(self._learner.parameters(), MAX_GRADIENT_NORM)
-        self._scaler.step(self._optimiser)
-        self._scaler.update()
+        self._precision.descend(loss, self._learner, self._optimiser)
         if self._average:
             self._average.update_parameters(self._network)
         self.losses.append(loss.item())
 
     def _parts(self) -> dict[str, Any]:
-        parts = {"learner": self._learner, "optimiser": self._optimiser, "scaler": self._scaler}
+        scaler = self._precision.scaler
+        parts = {"learner": self._learner, "optimiser": self._optimiser, "scaler": scaler}
         return parts | ({"average": self._average} if self._average else {})
 
     def _state(self) -> dict[str, Any]:

@@ -1,17 +1,15 @@
-"""An ONNX embedder as a torch module, so that a pack can be tuned without its source code."""
+"""An ONNX network as a torch module, so that a pack can be tuned without its source code."""
 
 import operator
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
 from engine.errors import EngineError
-from engine.runtime import graph
+from train.plain_graph import PlainGraph
 
 
 def _padded(x: Tensor, attributes: dict[str, Any], value: float = 0) -> tuple[Tensor, list[int]]:
@@ -34,6 +32,32 @@ def _max_pool(x: Tensor, **attrs: Any) -> Tensor:
     return F.max_pool2d(
         x, attrs["kernel_shape"], attrs.get("strides", 1), padding, ceil_mode=ceiling
     )
+
+
+def _average_pool(x: Tensor, **attrs: Any) -> Tensor:
+    # The means of ones show how much of each window is no padding.
+    def means(values: Tensor) -> Tensor:
+        padded, padding = _padded(values, attrs)
+        window, strides = attrs["kernel_shape"], attrs.get("strides", 1)
+        return F.avg_pool2d(padded, window, strides, padding, bool(attrs.get("ceil_mode")))
+
+    if attrs.get("count_include_pad") or not any(attrs.get("pads", [])):
+        return means(x)
+    return means(x) / means(torch.ones_like(x[:1, :1]))
+
+
+def _resize(x: Tensor, _roi: Any, scales: Any, sizes: Any = None, **_: Any) -> Tensor:
+    if sizes is None:
+        sizes = [side * scale for side, scale in zip(x.shape, scales, strict=True)]
+    resized: Tensor = F.interpolate(x, [int(side) for side in sizes[2:]], mode="nearest")
+    return resized
+
+
+def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = None) -> Tensor:
+    parts = [slice(None)] * x.ndim
+    for n, axis in enumerate(axes or range(len(starts))):
+        parts[axis] = slice(starts[n], ends[n], steps[n] if steps else 1)
+    return x[tuple(parts)]
 
 
 def _gemm(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attrs: Any) -> Tensor:
@@ -70,6 +94,12 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Gemm": _gemm,
     "PRelu": _prelu,
     "MaxPool": _max_pool,
+    "AveragePool": _average_pool,
+    "Resize": _resize,
+    "Slice": _slice,
+    "Cast": lambda x, **_: x.float(),
+    "Shape": lambda x: torch.tensor(x.shape),
+    "Gather": lambda x, indexes, axis=0: x[(*[slice(None)] * (axis % x.ndim), indexes)],
     "Reshape": _reshape,
     "Unsqueeze": _unsqueeze,
     "Relu": F.relu,
@@ -78,7 +108,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Dropout": lambda x, *_, **__: x,
     "Flatten": lambda x, axis=1: x.flatten(axis),
     "Transpose": lambda x, perm: x.permute(perm),
-    "Concat": lambda *parts, axis: torch.cat(parts, axis),
+    "Concat": lambda *parts, axis: torch.cat([torch.as_tensor(part) for part in parts], axis),
     "Clip": lambda x, low=None, high=None, **attrs: x.clamp(
         attrs.get("min", low), attrs.get("max", high)
     ),
@@ -91,6 +121,16 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
         2, _axes(given, attrs), bool(keepdims)
     ),
 }
+ONLY_WITH: dict[str, dict[str, Any]] = {
+    "Cast": {"to": 1},
+    "Resize": {
+        "mode": "nearest",
+        "coordinate_transformation_mode": "asymmetric",
+        "nearest_mode": "floor",
+    },
+}
+"""The attributes that an operator must have for its function above to be right."""
+
 LEARNT_IN = ("Conv", "Gemm", "MatMul", "PRelu")
 """The operators whose constants are trained. Others, such as those that scale pixels, stay
 fixed."""
@@ -99,40 +139,26 @@ fixed."""
 class ImportedGraph(nn.Module):
     """Runs an ONNX graph node by node in torch, with its weights as trainable parameters."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, graph: PlainGraph) -> None:
         super().__init__()
-        model = onnx.load(path)
-        graph.make_runnable(model)
-        graph.free_axes(model, image_size=False)
-        nodes, arrays = model.graph.node, graph.weights_of(model.graph)
-        if unsupported := {node.op_type for node in nodes} - {*OPERATORS, "BatchNormalization"}:
-            raise EngineError(
-                f"This embedder cannot be tuned, because it uses {', '.join(sorted(unsupported))}. "
-                "If it is quantised, start from its float original."
-            )
-        self._input, self._output = model.graph.input[0].name, model.graph.output[0].name
+        _check_operators(graph)
+        self._input, self._output = graph.input, graph.output
         # For each node: its function, its inputs' names, its attributes and its output's name.
         self._steps: list[tuple[Callable[..., Tensor], list[str], dict[str, Any], str]] = []
         self._constants: dict[str, Any] = {"": None}
         self._tensors: dict[str, str] = {}
         self.norms = nn.ModuleList()
-        for node in nodes:
-            attributes = graph.attributes_of(node)
-            if attributes.get("auto_pad", b"NOTSET") not in (b"NOTSET", b"VALID"):
-                raise EngineError("This embedder cannot be tuned: it uses automatic padding.")
-            if node.op_type == "BatchNormalization":
-                values = [torch.tensor(arrays[name]) for name in node.input[1:]]
+        for kind, inputs, attributes, output in graph.nodes:
+            if kind == "BatchNormalization":
+                values = [torch.tensor(graph.arrays[name]) for name in inputs[1:]]
                 self.norms.append(_Norm(values, attributes.get("epsilon", 1e-5)))
                 # `forward` puts the module among the values, as "#0", "#1" and so on.
-                self._steps.append(
-                    (operator.call, [f"#{len(self.norms) - 1}", node.input[0]], {}, node.output[0])
-                )
+                norm = f"#{len(self.norms) - 1}"
+                self._steps.append((operator.call, [norm, inputs[0]], {}, output))
                 continue
-            for name in [name for name in node.input if name in arrays]:
-                self._keep(name, torch.tensor(arrays[name]), node.op_type in LEARNT_IN)
-            self._steps.append(
-                (OPERATORS[node.op_type], list(node.input), attributes, node.output[0])
-            )
+            for name in [name for name in inputs if name in graph.arrays]:
+                self._keep(name, torch.tensor(graph.arrays[name]), kind)
+            self._steps.append((OPERATORS[kind], inputs, attributes, output))
 
     def forward(self, images: Tensor) -> Tensor:
         values = self._constants | {name: getattr(self, key) for name, key in self._tensors.items()}
@@ -143,15 +169,31 @@ class ImportedGraph(nn.Module):
         embeddings: Tensor = values[self._output].flatten(1)
         return embeddings
 
-    def _keep(self, name: str, tensor: Tensor, learnt: bool) -> None:
-        if not tensor.is_floating_point():
+    def _keep(self, name: str, tensor: Tensor, reader: str) -> None:
+        if not tensor.is_floating_point() or reader == "Resize":
             self._constants[name] = tensor.tolist()
         elif name not in self._tensors:
             self._tensors[name] = key = f"tensor{len(self._tensors)}"
-            if learnt:
+            if reader in LEARNT_IN:
                 self.register_parameter(key, nn.Parameter(tensor))
             else:
                 self.register_buffer(key, tensor)
+
+
+def _check_operators(graph: PlainGraph) -> None:
+    unsupported = {
+        kind
+        for kind, _, attributes, _ in graph.nodes
+        if kind not in {*OPERATORS, "BatchNormalization"}
+        or any(attributes.get(key) != value for key, value in ONLY_WITH.get(kind, {}).items())
+    }
+    if unsupported:
+        raise EngineError(
+            f"This embedder cannot be tuned, because it uses {', '.join(sorted(unsupported))}. "
+            "If it is quantised, start from its float original."
+        )
+    if {node.attributes.get("auto_pad", "NOTSET") for node in graph.nodes} - {"NOTSET", "VALID"}:
+        raise EngineError("This embedder cannot be tuned: it uses automatic padding.")
 
 
 class _Norm(nn.modules.batchnorm._BatchNorm):

@@ -20,7 +20,8 @@ from engine.packs.download import sha256_of
 from engine.packs.manifest import PACK_NAME, EmbedderWeights, Manifest
 from engine.packs.store import MANIFEST, Pack, PackStore, write_pack
 from engine.settings import EngineSettings
-from train import backbones, evaluation, export, ranks, report
+from train import evaluation, export, ranks, report
+from train.backbones import catalogue
 from train.dataset import faces
 from train.dataset.batches import Batches
 from train.dataset.faces import FaceSet, Progress
@@ -29,6 +30,7 @@ from train.evaluation import Evaluation
 from train.loop import Training
 from train.network import Network
 from train.onnx_import import ImportedGraph
+from train.plain_graph import PlainGraph
 from train.recipe import Recipe
 
 REPORT = "report.html"
@@ -90,10 +92,13 @@ class Run:
     def _network(self) -> Network:
         model, pack, pack_store = self.recipe.model, self.base.pack, self.pack_store
         if model.backbone is None:
-            return Network(ImportedGraph(pack.embedder_path), pack.manifest.embedder.preprocessing)
+            return Network(
+                ImportedGraph(PlainGraph.read(pack.embedder_path)),
+                pack.manifest.embedder.preprocessing,
+            )
         folders = [pack_store.models_dir] if pack_store.models_dir else []
-        backbone = backbones.build(model.backbone, model, folders, pack_store.downloads_dir)
-        return Network(backbone, backbones.preprocessing_of(model.backbone))
+        backbone = catalogue.build(model.backbone, model, folders, pack_store.downloads_dir)
+        return Network(backbone, catalogue.preprocessing_of(model.backbone))
 
     def _prepare(self, sources: Sequence[Source], rank_count: int) -> None:
         """Aligns the photos. An earlier run's faces and checkpoint stay if their inputs match."""

@@ -12,10 +12,11 @@ from engine.faces.views import REDETECT_PX
 from engine.gpu.batches import FixedBatches
 from engine.packs.manifest import DetectorKind
 
-CANVASES_HW = {(REDETECT_PX, REDETECT_PX): 16, (256, 384): 16, (448, 768): 16, (832, 1472): 4}
+CANVASES_HW = {(REDETECT_PX, REDETECT_PX): 16, (256, 384): 16, (448, 768): 4, (832, 1472): 1}
 """The sizes that images are padded to, smallest first, and the largest batch of each. In the
 default scene they hold a cut-out, one person's region, a 1080p frame and a 4K frame."""
 
+CHANNELS_LAST = ([0, 2, 3, 1], [2, 3, 0, 1])
 HEAD_COLUMNS: dict[DetectorKind, tuple[int, ...]] = {"yunet": (1, 1, 4, 10), "scrfd": (1, 4, 10)}
 
 
@@ -75,10 +76,16 @@ def batched_graph(detector: Path, kind: DetectorKind) -> bytes:
     nodes.append(helper.make_node("Conv", feed, [graph.input[0].name], kernel_shape=[1, 1]))
 
     # Each head ends in a Transpose and a Reshape. SCRFD's would mix the images of a batch.
+    channels_last = set()
     for node in graph.node:
-        if node.op_type == "Transpose":
-            node.attribute[0].ints[:] = [0, 2, 3, 1]
-        elif node.op_type == "Reshape" and node.input[1] in weights:
+        if node.op_type == "Transpose" and list(node.attribute[0].ints) in CHANNELS_LAST:
+            node.attribute[0].ints[:] = CHANNELS_LAST[0]
+            channels_last.add(node.output[0])
+        elif (
+            node.op_type == "Reshape"
+            and node.input[0] in channels_last
+            and node.input[1] in weights
+        ):
             columns = weights[node.input[1]][-1]
             node.input[1] = f"{node.output[0]}/rows"
             weights[node.input[1]] = np.array([0, -1, columns], np.int64)

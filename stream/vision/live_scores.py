@@ -31,7 +31,7 @@ class LiveScores:
     """
 
     def __init__(self, models: LivenessModels, stage: Histogram) -> None:
-        self._models = models
+        self.models = models
         self._stage = stage
         # Weak, so that a view's pixels go when its face does.
         self._waiting: WeakKeyDictionary[LiveScore, Sequence[Pixels]] = WeakKeyDictionary()
@@ -43,9 +43,9 @@ class LiveScores:
 
     def work_out(self, asked: LiveScore) -> float:
         newest = (score for score in reversed(list(self._waiting)) if score is not asked)
-        others = list(islice(newest, self._models.batch_size - 1))
+        others = list(islice(newest, self.models.batch_size - 1))
         with self._stage.time():
-            value, *rest = self._models.scores([self._waiting.pop(s) for s in (asked, *others)])
+            value, *rest = self.models.scores([self._waiting.pop(s) for s in (asked, *others)])
         for score, its_value in zip(others, rest, strict=True):
             score.value = its_value
         return value

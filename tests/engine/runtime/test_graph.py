@@ -7,11 +7,12 @@ from onnx import TensorProto, helper, numpy_helper
 from doorpost.demo.footage import orl_photo
 from engine.arrays import normalised
 from engine.errors import EngineError
+from engine.gpu.batches import FixedBatches, batch_sizes
 from engine.loading import Engine
 from engine.photos.reading import central_view, read_photo
 from engine.runtime import graph
 from engine.runtime.preparation import PreparedGraphs
-from engine.runtime.session import FixedBatches, cpu_session
+from engine.runtime.session import cpu_session
 from engine.settings import EngineSettings
 
 
@@ -51,7 +52,7 @@ def test_the_gpu_graphs_agree_in_padded_and_split_batches(
     path = PreparedGraphs(pack.embedder_path, pack.manifest.embedder.sha256, pack.cache_dir).path(
         form
     )
-    batches = FixedBatches(cpu_session(path), 5, "cpu", 0)
+    batches = FixedBatches(lambda: cpu_session(path), batch_sizes(5), (3, 112, 112))
     images = np.stack(faces)[..., ::-1].transpose(0, 3, 1, 2).astype(np.float32)
     assert batches.sizes == [1, 4, 5]
     assert (normalised(batches(images)) * published_vectors).sum(axis=1).min() > least

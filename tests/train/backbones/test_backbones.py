@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,11 +11,13 @@ from engine.errors import EngineError
 from engine.loading import Engine
 from engine.packs.store import PackStore
 from engine.settings import EngineSettings
-from train import backbones, export
+from train import export
+from train.backbones import catalogue
 from train.dataset.batches import as_input
 from train.loop import Training
 from train.network import Network
 from train.onnx_import import ImportedGraph
+from train.plain_graph import PlainGraph
 from train.ranks import Rank
 from train.recipe import ModelRecipe, Recipe
 
@@ -25,7 +28,7 @@ def vectors_of(network, faces):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", backbones.BACKBONES)
+@pytest.mark.parametrize("name", catalogue.BACKBONES)
 def test_each_trains_is_served_by_the_engine_and_can_be_tuned_again(
     name, split, models_dir, tmp_path
 ):
@@ -35,7 +38,7 @@ def test_each_trains_is_served_by_the_engine_and_can_be_tuned_again(
         model=model, optimiser={"steps": 2, "batch_size": 4, "kind": "sgd", "recalibrate_bn": True}
     )
     network = Network(
-        backbones.build(name, recipe.model, [], tmp_path), backbones.preprocessing_of(name)
+        catalogue.build(name, recipe.model, [], tmp_path), catalogue.preprocessing_of(name)
     )
     first = next(network.parameters()).clone()
     training = Training(network, split[0], recipe, Rank(0, 1, torch.device("cpu")), lambda *_: None)
@@ -44,14 +47,14 @@ def test_each_trains_is_served_by_the_engine_and_can_be_tuned_again(
 
     faces, path = split[1].images_bgr(range(3)), tmp_path / "embedder.onnx"
     export.export(network, path, faces)
-    assert os.fsencode(backbones.__path__[0]) not in path.read_bytes()
+    assert os.fsencode(Path(catalogue.__file__).parent) not in path.read_bytes()
     pack_store = PackStore(tmp_path, models_dir)
     add_pack(pack_store, "new", path, PREPROCESSING["raw"], None, "test")
     served = Engine.load(pack_store.open("new"), EngineSettings(device="cpu", precision="float32"))
     expected = vectors_of(network, faces)
     assert expected.shape == (3, dimensions)
     np.testing.assert_allclose(served.embedder.embed(faces), expected, atol=1e-4)
-    again = Network(ImportedGraph(path), PREPROCESSING["raw"])
+    again = Network(ImportedGraph(PlainGraph.read(path)), PREPROCESSING["raw"])
     np.testing.assert_allclose(vectors_of(again, faces), expected, atol=1e-4)
     for big in [*tmp_path.rglob("*.onnx"), tmp_path / "checkpoint.pt"]:
         big.unlink()
@@ -63,7 +66,9 @@ def test_the_default_embedder_imports_as_the_engine_runs_it(engine, split, chann
     exact = Engine.load(engine.pack, EngineSettings(device="cpu", precision="float32"))
     faces = split[1].images_bgr(range(2))
     expected = exact.embedder.embed(faces if channels == "rgb" else [f[..., ::-1] for f in faces])
-    found = vectors_of(Network(ImportedGraph(engine.pack.embedder_path), steps), faces)
+    found = vectors_of(
+        Network(ImportedGraph(PlainGraph.read(engine.pack.embedder_path)), steps), faces
+    )
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -79,7 +84,7 @@ def test_an_export_that_differs_fails(split, tmp_path, monkeypatch):
 
 def test_resnet50_starts_from_the_hubs_imagenet_weights(models_dir):
     try:
-        network = backbones.build("resnet50", ModelRecipe(backbone="resnet50"), [], models_dir)
+        network = catalogue.build("resnet50", ModelRecipe(backbone="resnet50"), [], models_dir)
     except EngineError as error:
         pytest.skip(str(error))
     assert network.trunk.layer4[2].bn3.num_batches_tracked > 10_000
@@ -87,17 +92,17 @@ def test_resnet50_starts_from_the_hubs_imagenet_weights(models_dir):
 
 @pytest.mark.parametrize("prefix", ["", "module."])
 def test_checkpoints_load_with_or_without_the_prefix(tmp_path, prefix):
-    saved, loaded = (backbones.BACKBONES["mobilefacenet"](128, 0) for _ in range(2))
+    saved, loaded = (catalogue.BACKBONES["mobilefacenet"](128, 0) for _ in range(2))
     torch.save(
         {prefix + key: value for key, value in saved.state_dict().items()}, tmp_path / "a.pt"
     )
-    backbones.load_checkpoint(loaded, tmp_path / "a.pt")
+    catalogue.load_checkpoint(loaded, tmp_path / "a.pt")
     assert all(map(torch.equal, saved.parameters(), loaded.parameters()))
     with pytest.raises(EngineError, match="does not fit"):
-        backbones.load_checkpoint(backbones.BACKBONES["mobilefacenet"](512, 0), tmp_path / "a.pt")
+        catalogue.load_checkpoint(catalogue.BACKBONES["mobilefacenet"](512, 0), tmp_path / "a.pt")
 
 
 def test_a_checkpoint_that_holds_objects_is_refused(tmp_path):
     torch.save(network := torch.nn.Linear(2, 2), tmp_path / "a.pt")
     with pytest.raises(EngineError, match="state_dict"):
-        backbones.load_checkpoint(network, tmp_path / "a.pt")
+        catalogue.load_checkpoint(network, tmp_path / "a.pt")
