@@ -45,15 +45,15 @@ class FixedBatches:
     def _run(self, images: Sequence[NDArray[Any]] | NDArray[Any]) -> Floats:
         size = next(size for size in self.sizes if size >= len(images))
         session, staging = self._slots[size]
-        places = [(row, *map(slice, image.shape)) for row, image in enumerate(images)]
+        places = [staging[row][tuple(map(slice, each.shape))] for row, each in enumerate(images)]
         # Threads that enrol share the engine, and one must not get the faces of another.
         with self._lock:
             try:
                 for place, image in zip(places, images, strict=True):
-                    staging[place] = image
+                    place[...] = image
                 outputs = session.run(None, {session.get_inputs()[0].name: staging})
             finally:
                 # No face stays in memory, or shows in the padding of a later image.
                 for place in places:
-                    staging[place] = 0
+                    place.fill(0)
         return np.asarray(outputs[0].reshape(size, -1)[: len(images)])

@@ -97,7 +97,7 @@ def batched_graph(detector: Path, kind: DetectorKind) -> bytes:
 
     rebuild(graph, nodes, weights)
     del graph.input[:], graph.output[:]
-    axes = ["batch", "height", "width", 3]
+    axes: list[str | int] = ["batch", "height", "width", 3]
     graph.input.append(helper.make_tensor_value_info("pixels", TensorProto.UINT8, axes))
     graph.output.append(helper.make_tensor_value_info("table", TensorProto.FLOAT, None))
     return bytes(model.SerializeToString())

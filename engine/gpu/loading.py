@@ -151,4 +151,4 @@ def probe_planes(
 
 
 def _is_close(found: Floats, expected: Floats) -> bool:
-    return bool(np.abs(found - expected).max() <= MAX_ERROR * max(np.ptp(expected), 1))
+    return bool(np.abs(found - expected).max() <= MAX_ERROR * max(float(np.ptp(expected)), 1))
