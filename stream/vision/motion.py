@@ -10,6 +10,7 @@ from engine.faces.detections import BoxXyxy
 from engine.faces.views import Region
 from stream.cameras import Polygon
 from stream.capture.frame import Frame
+from stream.capture.zone import zone_cells
 
 MIN_CHANGE = 3
 CHANGE_SHARE = 1 / 32
@@ -37,13 +38,7 @@ class MotionDetector:
         self._tolerances = (MIN_CHANGE + np.arange(256) * CHANGE_SHARE).astype(np.uint8)
         self._swept_s = float("-inf")
         self._zone_xy = None if zone is None else (np.array(zone) * size_wh).astype(np.float32)
-        self._zone_cells: Pixels = np.full((rows, columns), zone is None, np.uint8)
-        if zone is not None:
-            cv2.fillPoly(
-                self._zone_cells, [(np.array(zone) * self._grid_wh).astype(np.int32)], (1,)
-            )
-            # A face counts by its centre, so part of it may lie outside.
-            self._zone_cells = cv2.dilate(self._zone_cells, MARGIN, iterations=2)
+        self._zone_cells = zone_cells(zone, self._grid_wh)
 
     def regions(self, frame: Frame, expected_xyxy: Iterable[BoxXyxy]) -> list[Region]:
         """Rectangles, clear of each other, around all motion and all the boxes given."""
@@ -62,6 +57,10 @@ class MotionDetector:
             (round(x * across), round(y * down), round((x + w) * across), round((y + h) * down))
             for x, y, w, h in _rectangles(cv2.dilate(wanted, MARGIN))
         ]
+
+    def moved_share(self, frame: Frame) -> float:
+        """How much of the picture has moved inside the zone, from 0 to 1."""
+        return float(np.mean(self._moved(frame) & self._zone_cells))
 
     def in_zone(self, points_xy: Floats) -> list[int]:
         """The rows of the points that lie inside the camera's zone."""

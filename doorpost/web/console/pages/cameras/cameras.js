@@ -26,6 +26,7 @@ const LIVENESS = {
 };
 const QUIET_BY = {
   "packet sizes": "Rests, and wakes when the stream's data shows movement",
+  "motion vectors": "Rests, and wakes when the camera's encoder reports movement",
   substream: "Watches the substream for movement",
   decoding: "Looks at the main stream all the time",
 };
@@ -55,7 +56,7 @@ function runningDetails({ site, status }, cures) {
   return [
     definitionList({
       State: capitalise(status.reason),
-      Analysed: `${status.fps} frames a second`,
+      Analysed: status.resting ? "Resting, as nothing moves" : `${status.fps} frames a second`,
       Scene: `${status.scene}, at the site ${site}`,
       "Match threshold": `${status.threshold.toFixed(2)}${rises.join("")}`,
       "Photo check": LIVENESS[status.liveness],
