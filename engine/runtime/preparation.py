@@ -66,8 +66,6 @@ class PreparedGraphs:
             plain = model.SerializeToString()
             cpu_session(plain)
             graph.free_axes(model, image_size=form == "detector")
-            if form == "detector":
-                blocks.join_branches(model)
             if form.startswith("cpu"):
                 blocks.pad_channels(model)
                 graph.replace_prelu(model)

@@ -1,7 +1,6 @@
 """The rewrites for the CPU's blocked layout change shapes, and no result."""
 
 import numpy as np
-import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -31,18 +30,18 @@ class Network:
     def full(self, source, inputs, outputs):
         return self.add("Conv", source, (outputs, inputs, 1, 1), (outputs,))
 
-    def depthwise(self, source, channels, **attributes):
+    def depthwise(self, source, channels):
         shapes = (channels, 1, 3, 3), (channels,)
-        return self.add("Conv", source, *shapes, group=channels, pads=[1] * 4, **attributes)
+        return self.add("Conv", source, *shapes, group=channels, pads=[1] * 4)
 
-    def rewritten(self, rewrite, *outputs, opset=17):
+    def rewritten(self, rewrite, *outputs):
         """The model after the rewrite, which must have kept its results."""
         x, *ys = (
             helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in ("x", *outputs)
         )
         model = helper.make_model(
             helper.make_graph(self.nodes, "g", [x], ys, self.weights),
-            opset_imports=[helper.make_opsetid("", opset)],
+            opset_imports=[helper.make_opsetid("", 17)],
             ir_version=8,
         )
         before = cpu_session(model.SerializeToString()).run(None, IMAGES)
@@ -68,26 +67,11 @@ def test_channels_are_padded_only_where_nothing_else_sees_them(is_read_outside, 
     assert channels(network.rewritten(blocks.pad_channels, *outputs)) == [width, width, 5]
 
 
-@pytest.mark.parametrize("opset", [11, 17])
-def test_only_branches_of_one_shape_are_joined(opset):
-    network = Network()
-    heads = [network.depthwise(network.full("x", 4, size), size) for size in (1, 4, 10)]
-    other = network.depthwise(network.full("x", 4, 3), 3, strides=[2, 2])
-    model = network.rewritten(blocks.join_branches, *heads, other, opset=opset)
-    assert channels(model) == [15, 15, 3, 3]
-
-
 def test_a_prelu_without_steep_slopes_is_replaced_whatever_reads_it():
     network = Network()
     flat = network.add("Flatten", network.add("PRelu", "x", (4, 1, 1)))
     model = network.rewritten(graph.replace_prelu, flat)
     assert "PRelu" not in {node.op_type for node in model.graph.node}
-
-
-def test_the_detector_s_heads_fill_whole_blocks(engine):
-    pack = engine.pack
-    graphs = PreparedGraphs(pack.detector_path, pack.manifest.detector.sha256, pack.cache_dir)
-    assert not any(count % blocks.BLOCK for count in channels(onnx.load(graphs.path("detector"))))
 
 
 def test_the_prepared_liveness_models_agree_with_the_published_files(liveness_models):
