@@ -20,6 +20,7 @@ from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings, suggestion
 from doorpost.site_settings.key_ring import KeyRing
 from doorpost.store_marker import StoreMarker
+from engine.errors import EngineError
 from engine.faces.liveness import LivenessModels
 from engine.loading import Engine
 from engine.packs.impostor_curve import ImpostorCurve
@@ -282,7 +283,12 @@ class Installation:
         model = Model.of(engine.pack.manifest)
         replica = CameraReplica(self.gallery, model, engine.pack.curve, sites, gpus)
         replica.is_learning = self.settings.learning
-        return Pipeline(engine, replica, lambda: self.liveness_models, metrics)
+        pipeline = Pipeline(engine, replica, lambda: self.liveness_models, metrics)
+        if engine.gpu and any(scene.liveness for scene in self.settings.scenes_in_use()):
+            # Warm up before any camera waits for it. A camera that needs missing files says so.
+            with suppress(EngineError):
+                pipeline.live_scores  # noqa: B018
+        return pipeline
 
     @cached_property
     def liveness_models(self) -> LivenessModels:

@@ -22,7 +22,7 @@ class EngineSettings(BaseModel, frozen=True, extra="forbid"):
     """CUDA device numbers. A host's workers take them in turn."""
     batch_size: int = Field(32, ge=1, le=256)
     batch_wait_ms: float = Field(10, ge=0, le=200)
-    """On a GPU, faces wait at most this long for other cameras' faces."""
+    """On a GPU, a frame waits at most this long for other cameras' frames."""
 
     def for_worker(self, number: int) -> Self:
         """A copy of the settings in which that worker's own GPU comes first."""

@@ -1,6 +1,5 @@
 """ONNX Runtime sessions. Every choice of provider is made here."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -77,12 +76,6 @@ def gpu_session(graph: Path, providers: list[tuple[str, dict[str, Any]]]) -> ort
     return session
 
 
-def cuda_provider(settings: EngineSettings, *, fixed_shapes: bool) -> tuple[str, dict[str, Any]]:
-    # Timing every algorithm repays itself only for shapes that come again and again.
-    search = "EXHAUSTIVE" if fixed_shapes else "HEURISTIC"
-    return CUDA, {"device_id": settings.gpus[0], "cudnn_conv_algo_search": search}
-
-
 def tensorrt_provider(
     settings: EngineSettings, input_name: str, cache_dir: Path
 ) -> tuple[str, dict[str, Any]]:
@@ -114,47 +107,3 @@ class OneByOne:
     def __call__(self, images_nchw: Floats) -> Floats:
         rows = [self._session.run(None, {self._input: image[None]})[0] for image in images_nchw]
         return np.concatenate(rows).reshape(len(rows), -1)
-
-
-class FixedBatches:
-    """Pads each batch to one of a few sizes, for a GPU.
-
-    Each size has its input bound to device memory, and is run once at the start. Any new shape
-    would make cuDNN search for algorithms in the middle of a passage.
-    """
-
-    def __init__(
-        self, session: ort.InferenceSession, max_size: int, device: str, device_id: int
-    ) -> None:
-        self._session = session
-        self.sizes: Sequence[int] = [
-            *(size for size in (1, 4, 16, 64) if size < max_size),
-            max_size,
-        ]
-        self._slots = {}
-        for size in self.sizes:
-            staging = np.zeros((size, 3, SIDE_PX, SIDE_PX), np.float32)
-            on_device = ort.OrtValue.ortvalue_from_shape_and_type(
-                staging.shape, np.float32, device, device_id
-            )
-            binding = session.io_binding()
-            binding.bind_ortvalue_input(session.get_inputs()[0].name, on_device)
-            binding.bind_output(session.get_outputs()[0].name, device, device_id)
-            self._slots[size] = staging, on_device, binding
-            self._run(staging)
-
-    def __call__(self, images_nchw: Floats) -> Floats:
-        step = self.sizes[-1]
-        starts = range(0, len(images_nchw), step)
-        return np.concatenate([self._run(images_nchw[start : start + step]) for start in starts])
-
-    def _run(self, images_nchw: Floats) -> Floats:
-        count = len(images_nchw)
-        size = next(size for size in self.sizes if size >= count)
-        staging, on_device, binding = self._slots[size]
-        staging[:count] = images_nchw
-        staging[count:] = 0  # so that no earlier face stays in memory
-        on_device.update_inplace(staging)
-        binding.synchronize_inputs()
-        self._session.run_with_iobinding(binding)
-        return np.asarray(binding.copy_outputs_to_cpu()[0].reshape(size, -1)[:count])
