@@ -46,6 +46,9 @@ class WebServer:
                 f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
                 "Is Doorpost running already? DOORPOST_HTTP__PORT sets another port."
             ) from None
+        # Connections inherit this. Without it, an answer's body waits 40 ms for the client to
+        # acknowledge its headers. asyncio sets it only on sockets that it has made itself.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = settings.model_copy(update={"port": self._socket.getsockname()[1]}).url
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._run, name="http", daemon=True)
