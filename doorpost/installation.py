@@ -1,4 +1,8 @@
-"""One host's installation: its settings, and the way to its stores and packs."""
+"""One host's installation: its settings, and the way to its stores and packs.
+
+Every command loads this module. So the libraries for models, video and SQL are imported only by the
+methods that need them.
+"""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Set
@@ -20,8 +24,6 @@ from doorpost.redis.embedded import EmbeddedRedis
 from doorpost.settings import Settings, suggestion
 from doorpost.site_settings.key_ring import KeyRing
 from doorpost.store_marker import StoreMarker
-from engine.faces.liveness import LivenessModels
-from engine.loading import Engine
 from engine.packs.impostor_curve import ImpostorCurve
 from engine.packs.manifest import Manifest
 from engine.packs.store import DEFAULT_PACK, PackStore
@@ -31,21 +33,19 @@ from gallery.errors import GalleryError
 from gallery.head import Model
 from gallery.learnt_store import LearntStore
 from gallery.models.shared_packs import SharedPacks
-from gallery.models.swap import Swap
 from gallery.people import DEFAULT_SITE, Person
-from gallery.search import gpu
-from gallery.search.camera_replica import CameraReplica
-from gallery.search.replica import ReplicaState
 from gallery.store import GalleryStore
 from gallery.thresholds import SiteShift
 from records.scope import EVERYONE, Scope
-from stream.metrics import Metrics
-from stream.pipeline import Pipeline
-from stream.worker.status import workers
 
 if TYPE_CHECKING:
+    from engine.faces.liveness import LivenessModels
+    from engine.loading import Engine
+    from gallery.models.swap import Swap
     from records.database.backend import Database, Transaction
     from records.recorder import Recorder
+    from stream.metrics import Metrics
+    from stream.pipeline import Pipeline
 
 SERVICE = "Doorpost"
 """The actor in the audit log, when the service does something by itself."""
@@ -244,7 +244,9 @@ class Installation:
         return LearntStore(self.redis)
 
     @property
-    def swap(self) -> Swap:
+    def swap(self) -> "Swap":
+        from gallery.models.swap import Swap
+
         return Swap(self.gallery, self.shared_packs, self.collected_views)
 
     def active_manifest(self) -> Manifest:
@@ -255,8 +257,10 @@ class Installation:
             else self.pack_store.manifest(DEFAULT_PACK)
         )
 
-    def engine(self, pack: str | None = None) -> Engine:
+    def engine(self, pack: str | None = None) -> "Engine":
         """Loads the pack of that name or folder. Without one, it loads the gallery's."""
+        from engine.loading import Engine
+
         head = self.gallery.head()
         if pack is None:
             return self.engine_of(head.active if head else None)
@@ -266,8 +270,10 @@ class Installation:
                 return self.engine_of(model)
         return Engine.load(self.pack_store.open(pack), self.settings.engine)
 
-    def engine_of(self, model: Model | None) -> Engine:
+    def engine_of(self, model: Model | None) -> "Engine":
         """Loads one of the gallery's models. None gives the default pack, as for a new gallery."""
+        from engine.loading import Engine
+
         pack = self.shared_packs.open(model) if model else self.pack_store.open(DEFAULT_PACK)
         return Engine.load(pack, self.settings.engine)
 
@@ -276,8 +282,12 @@ class Installation:
         scenes = self.settings.scenes_in_use()
         return min(scene.threshold_for(curve, templates, shift) for scene in scenes)
 
-    def pipeline(self, engine: Engine, sites: Set[str] | None, metrics: Metrics) -> Pipeline:
+    def pipeline(self, engine: "Engine", sites: Set[str] | None, metrics: "Metrics") -> "Pipeline":
         """With a copy of the gallery that is yet to sync. Large shards go to the engine's GPUs."""
+        from gallery.search import gpu
+        from gallery.search.camera_replica import CameraReplica
+        from stream.pipeline import Pipeline
+
         gpus = self.settings.engine.gpus if engine.on_gpu and gpu.usable() else ()
         model = Model.of(engine.pack.manifest)
         replica = CameraReplica(self.gallery, model, engine.pack.curve, sites, gpus)
@@ -285,7 +295,9 @@ class Installation:
         return Pipeline(engine, replica, lambda: self.liveness_models, metrics)
 
     @cached_property
-    def liveness_models(self) -> LivenessModels:
+    def liveness_models(self) -> "LivenessModels":
+        from engine.faces.liveness import LivenessModels
+
         return LivenessModels.load(self.pack_store)
 
     def mark_gallery(self) -> None:
@@ -309,6 +321,9 @@ class Installation:
         """
         if self.gallery.head():
             return False
+        from gallery.search.replica import ReplicaState
+        from stream.worker.status import workers
+
         return self.gallery_marker.exists or any(
             worker.gallery is ReplicaState.VANISHED for worker in workers(self.redis)
         )

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
@@ -11,8 +11,10 @@ from redis import Redis
 from redis.client import Pipeline
 
 from common.times import DAY_S, MINUTE_MS
-from engine.faces.views import View
 from gallery.photos import StoredPhoto
+
+if TYPE_CHECKING:
+    from engine.faces.views import View
 
 AGREED = "doorpost:collection:agreed"
 INDEX = "doorpost:collection:index:{person_id}"
@@ -80,7 +82,7 @@ class CollectedViews:
         return found
 
     def add(
-        self, person_id: str, camera: str, views: Sequence[View], settings: CollectionSettings
+        self, person_id: str, camera: str, views: Sequence["View"], settings: CollectionSettings
     ) -> None:
         """Stores one passage's views, if the person has agreed and `interval_min` has passed."""
         index, cooldown = (key.format(person_id=person_id) for key in (INDEX, COOLDOWN))

@@ -1,7 +1,7 @@
 """A face as it is stored: cut out with a margin, so that any model can align it again."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from engine.arrays import Floats, Pixels
 from engine.errors import PhotoError
 from engine.faces.alignment import align
-from engine.faces.views import View
-from engine.loading import Engine
+
+if TYPE_CHECKING:
+    from engine.faces.views import View
+    from engine.loading import Engine
 
 JPEG_QUALITY = 95
 
@@ -25,7 +27,7 @@ class StoredPhoto:
     """Five points in the cut-out, as packed float32."""
 
     @classmethod
-    def of(cls, photo_id: str, view: View) -> Self:
+    def of(cls, photo_id: str, view: "View") -> Self:
         _, jpeg = cv2.imencode(".jpg", view.cutout_bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return cls(photo_id, jpeg.tobytes(), view.landmarks_xy.astype("<f4").tobytes())
 
@@ -36,7 +38,7 @@ class StoredPhoto:
             raise PhotoError(f"the stored photo {self.photo_id} is damaged")
         return align(cutout, np.frombuffer(self.landmarks, "<f4").reshape(5, 2))
 
-    def template(self, engine: Engine) -> Floats:
+    def template(self, engine: "Engine") -> Floats:
         vector = engine.embedder.template(self.aligned_bgr())
         if not np.linalg.norm(vector) > 0.99:
             raise PhotoError(f"{engine.model_id} gives no vector for the photo {self.photo_id}")

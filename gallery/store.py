@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from redis import Redis, WatchError
@@ -70,6 +70,14 @@ class Change:
     previous_token: str
 
 
+class _Entry(NamedTuple):
+    """A person as they are to be stored, with all of their templates and their new photos."""
+
+    person: Person
+    templates: Mapping[Model, Floats]
+    added: Iterable[StoredPhoto] = ()
+
+
 class GalleryStore:
     """Reads and writes the people, photos and templates in Redis."""
 
@@ -95,16 +103,20 @@ class GalleryStore:
             return person
         raise NoSuchPersonError.of(person_id)
 
-    def people(self) -> list[Person]:
-        records = dict(self.redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
-        return [parse_record(Person, records[key]) for key in sorted(records)]
+    def people(self, person_ids: Iterable[str] | None = None) -> list[Person]:
+        """Those of these people who exist, or everyone, in the order of their ids."""
+        records: Any
+        if person_ids is None:
+            by_id = dict(self.redis.hscan_iter(PEOPLE, count=SCAN_COUNT))
+            records = [by_id[key] for key in sorted(by_id)]
+        else:
+            ids = sorted(person_ids)
+            records = self.redis.hmget(PEOPLE, ids) if ids else []
+        return [parse_record(Person, record) for record in records if record is not None]
 
     def names(self, person_ids: Iterable[str]) -> dict[str, str | None]:
         """The name of each of these people who exists."""
-        ids = list(person_ids)
-        records: Any = self.redis.hmget(PEOPLE, ids) if ids else []
-        people = (parse_record(Person, record) for record in records if record)
-        return {person.person_id: person.name for person in people}
+        return {person.person_id: person.name for person in self.people(person_ids)}
 
     def permits(self, person_ids: Sequence[str] | None = None) -> dict[str, Permit]:
         """The permits of these people, or of everyone. Default permits are left out."""
@@ -146,7 +158,7 @@ class GalleryStore:
     def templates(self, model: Model, site: str, person_ids: Sequence[str]) -> list[Floats]:
         """An array of (photos, dimensions) for each person, empty if they have none here."""
         blobs: Any = self.redis.hmget(_templates_key(model, site), person_ids)
-        return [np.frombuffer(blob or b"", "<f4").reshape(-1, model.dimensions) for blob in blobs]
+        return [_unpacked(blob, model) for blob in blobs]
 
     def scan_templates(self, model: Model, site: str) -> Iterator[tuple[str, bytes]]:
         """Everyone's packed templates. Redis may repeat a person."""
@@ -173,32 +185,7 @@ class GalleryStore:
         added: Iterable[StoredPhoto] = (),
     ) -> None:
         """Stores a person with all of their templates of each model, or raises Outdated."""
-        stored = self.redis.hget(PEOPLE, person.person_id)
-        before = parse_record(Person, stored) if stored else None
-        record = with_newer_fields(stored, person.dump(), "permit")
-        stored_permit = self.redis.hget(PERMITS, person.person_id)
-        permit = with_newer_fields(stored_permit, person.permit.dump())
-        photos_key = PHOTOS.format(person_id=person.person_id)
-        with self._committing(head, person.person_id) as pipe:
-            if before:
-                _drop_templates_and_permit(pipe, head, before)
-                if not person.keeps_learnt_template(before):
-                    _drop_learnt(pipe, head, person.person_id)
-                for photo_id in set(before.photo_ids) - set(person.photo_ids):
-                    pipe.hdel(
-                        photos_key, *(f"{photo_id}:{part}" for part in (*PHOTO_PARTS, CHECKSUM))
-                    )
-            for photo in added:
-                pipe.hset(photos_key, f"{photo.photo_id}:jpeg", photo.cutout_jpeg)
-                pipe.hset(photos_key, f"{photo.photo_id}:landmarks", photo.landmarks)
-                pipe.hset(photos_key, f"{photo.photo_id}:{CHECKSUM}", checksum(photo))
-            for model, vectors in templates.items():
-                _set_templates(pipe, model, person, vectors)
-            for site in person.sites:
-                pipe.hincrby(SITES, site, len(person.photo_ids))
-            pipe.hset(PEOPLE, person.person_id, record)
-            if permit != Permit().dump():
-                pipe.hset(PERMITS, person.person_id, permit)
+        self._put_all(head, [_Entry(person, templates, added)])
 
     def add_candidate_templates(self, model: Model, templates: Mapping[Person, Floats]) -> None:
         """Stores templates of the candidate model, except for people who have changed meanwhile.
@@ -232,7 +219,7 @@ class GalleryStore:
         after = change(head)
         dropped = set(head.models) - set(after.models)
         keys = [_templates_key(model, site) for model in dropped for site in self.sites()]
-        with self._committing(head, EVERYONE, after) as pipe:
+        with self._committing(head, [EVERYONE], after) as pipe:
             if keys:
                 pipe.unlink(*keys)
             if after.active != head.active:
@@ -246,10 +233,9 @@ class GalleryStore:
         if head and (
             person_id == EVERYONE or self.redis.hexists(learnt_key(head.active), person_id)
         ):
-            with self._committing(head, person_id) as pipe:
+            with self._committing(head, [person_id]) as pipe:
                 _drop_learnt(pipe, head, person_id)
 
-    @retry_if_outdated
     def update(
         self, person_id: str, change: Callable[[Person], Person], *, create: bool = False
     ) -> Person:
@@ -257,20 +243,31 @@ class GalleryStore:
 
         With `create`, an unknown id starts from a blank record instead of raising an error.
         """
+        return self.update_all({person_id: change}, create=create)[0]
+
+    @retry_if_outdated
+    def update_all(
+        self, changes: Mapping[str, Callable[[Person], Person]], *, create: bool = False
+    ) -> list[Person]:
+        """As `update`, for several people in one commit."""
         head = self._required_head()
-        before = self.person(person_id) or (
-            Person(person_id) if create else self.require(person_id)
-        )
-        after = change(before)
-        kept_rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
-        templates = {}
-        for model in head.models:
-            [stored] = self.templates(model, before.sites[0], [before.person_id])
-            # A swap may not have reached this person yet.
-            if len(stored) == len(before.photo_ids):
-                templates[model] = stored[kept_rows]
-        self.put(head, after, templates)
-        return after
+        known = {person.person_id: person for person in self.people(changes)}
+        people = [
+            known.get(who) or (Person(who) if create else self.require(who)) for who in changes
+        ]
+        stored = {model: self._own_templates(model, people) for model in head.models}
+        entries = []
+        for number, (before, change) in enumerate(zip(people, changes.values(), strict=True)):
+            after = change(before)
+            kept_rows = [before.photo_ids.index(photo_id) for photo_id in after.photo_ids]
+            templates = {
+                model: vectors[number][kept_rows]
+                for model, vectors in stored.items()
+                if len(vectors[number]) == len(before.photo_ids)  # or a swap has yet to reach them
+            }
+            entries.append(_Entry(after, templates))
+        self._put_all(head, entries)
+        return [entry.person for entry in entries]
 
     @retry_if_outdated
     def retire(self, person_id: str) -> Person:
@@ -284,7 +281,7 @@ class GalleryStore:
     def erase(self, person_id: str) -> Person:
         """Deletes the face and the record. Returns the person as they were."""
         head, person = self._head_and_person(person_id)
-        with self._committing(head, person.person_id) as pipe:
+        with self._committing(head, [person.person_id]) as pipe:
             _drop_templates_and_permit(pipe, head, person)
             _drop_learnt(pipe, head, person.person_id)
             pipe.delete(PHOTOS.format(person_id=person.person_id))
@@ -307,23 +304,40 @@ class GalleryStore:
         head, person = self.head(), self.require(person_id)
         return head or self._required_head(), person
 
+    def _own_templates(self, model: Model, people: Sequence[Person]) -> list[Floats]:
+        with self.redis.pipeline(transaction=False) as pipe:
+            for person in people:
+                pipe.hget(_templates_key(model, person.sites[0]), person.person_id)
+            return [_unpacked(blob, model) for blob in pipe.execute()]
+
+    def _put_all(self, head: Head, entries: Sequence[_Entry]) -> None:
+        ids = [entry.person.person_id for entry in entries]
+        records: Any = self.redis.hmget(PEOPLE, ids)
+        permits: Any = self.redis.hmget(PERMITS, ids)
+        with self._committing(head, ids) as pipe:
+            for entry, record, permit in zip(entries, records, permits, strict=True):
+                _replace_person(pipe, head, entry, record, permit)
+
     @contextmanager
     def _committing(
-        self, head: Head, person_id: str, changed: Head | None = None
+        self, head: Head, person_ids: Sequence[str], changed: Head | None = None
     ) -> Iterator[Pipeline]:
-        """Applies the block's commands, logs the change and advances the head, atomically.
+        """Applies the block's commands, logs a change for each id and moves the head, atomically.
 
         Raises Outdated if `head` is no longer current. `changed` is the head with new models.
         """
-        after = (changed or head).next()
-        entry: Any = {"person_id": person_id, "token": after.token, "previous": head.token}
         with self.redis.pipeline() as pipe:
             pipe.watch(HEAD)  # type: ignore[no-untyped-call]
             if Head.parse(stored := pipe.get(HEAD)) != head:
                 raise Outdated
             pipe.multi()
             yield pipe
-            pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
+            after, previous = changed or head, head.token
+            for person_id in person_ids:
+                after = after.next()
+                entry: Any = {"person_id": person_id, "token": after.token, "previous": previous}
+                pipe.xadd(LOG, entry, id=f"{after.serial}-0", maxlen=LOG_LENGTH)
+                previous = after.token
             pipe.set(HEAD, with_newer_fields(stored, after.dump()))
             try:
                 pipe.execute()
@@ -342,6 +356,34 @@ def learnt_key(model: Model) -> str:
 
 def _templates_key(model: Model, site: str) -> str:
     return TEMPLATES.format(model_id=model.model_id, site=site)
+
+
+def _unpacked(blob: bytes | None, model: Model) -> Floats:
+    return np.frombuffer(blob or b"", "<f4").reshape(-1, model.dimensions)
+
+
+def _replace_person(
+    pipe: Pipeline, head: Head, entry: _Entry, old_record: Any, old_permit: Any
+) -> None:
+    person, photos_key = entry.person, PHOTOS.format(person_id=entry.person.person_id)
+    if old_record:
+        before = parse_record(Person, old_record)
+        _drop_templates_and_permit(pipe, head, before)
+        if not person.keeps_learnt_template(before):
+            _drop_learnt(pipe, head, person.person_id)
+        for photo_id in set(before.photo_ids) - set(person.photo_ids):
+            pipe.hdel(photos_key, *(f"{photo_id}:{part}" for part in (*PHOTO_PARTS, CHECKSUM)))
+    for photo in entry.added:
+        pipe.hset(photos_key, f"{photo.photo_id}:jpeg", photo.cutout_jpeg)
+        pipe.hset(photos_key, f"{photo.photo_id}:landmarks", photo.landmarks)
+        pipe.hset(photos_key, f"{photo.photo_id}:{CHECKSUM}", checksum(photo))
+    for model, vectors in entry.templates.items():
+        _set_templates(pipe, model, person, vectors)
+    for site in person.sites:
+        pipe.hincrby(SITES, site, len(person.photo_ids))
+    pipe.hset(PEOPLE, person.person_id, with_newer_fields(old_record, person.dump(), "permit"))
+    if (permit := with_newer_fields(old_permit, person.permit.dump())) != Permit().dump():
+        pipe.hset(PERMITS, person.person_id, permit)
 
 
 def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats) -> None:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from common.errors import ServiceError, UsageError
+from common.texts import tidy
 from doorpost.installation import Installation
 from records import audit
 from records.accounts import Account, Accounts, Kind, TokenKind
 from records.database.backend import Transaction
-from records.roster.workbook import tidy
 from records.scope import Scope
 
 

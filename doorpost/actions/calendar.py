@@ -7,6 +7,7 @@ from typing import Literal
 
 from common.errors import UsageError
 from common.times import YEARS, dates_from, now_ms, today_in, unix_ms
+from doorpost.actions.people import history_of
 from doorpost.actions.rules import current_rules
 from doorpost.actions.visibility import require_person, require_unlimited
 from doorpost.installation import Installation
@@ -58,17 +59,23 @@ class LeaveWanted:
 
 
 def list_entries(
-    host: Installation, first: date = date.min, last: date = date.max, *, wholly: bool = False
+    host: Installation, first: date = date.min, last: date = date.max, person_id: str | None = None
 ) -> list[Entry]:
-    """Those that touch the period and the caller's limit, or lie `wholly` within that limit."""
+    """Those that touch the period and the caller's limit. With a person, theirs and holidays."""
     if last < first:
         raise UsageError("The last day lies before the first. Check both dates.")
-    people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
-        facts = [
-            f for f in dated_facts.booked(connection) if f.first_day <= last and first <= f.last_day
-        ]
-        history = dated_facts.History(dated_facts.load(connection) if host.scope.is_limited else ())
+        facts = dated_facts.booked(connection, first, last, [person_id] if person_id else None)
+    return _entries_in_sight(host, facts)
+
+
+def _entries_in_sight(
+    host: Installation, facts: Sequence[DatedFact], *, wholly: bool = False
+) -> list[Entry]:
+    """Of the facts that touch the caller's limit, or that lie `wholly` within it."""
+    named = host.gallery.people({fact.person_id for fact in facts if fact.person_id})
+    people = {person.person_id: person for person in named}
+    history = history_of(host, named if host.scope.is_limited else [], dated_facts.PLACE)
 
     def is_visible(fact: DatedFact) -> bool:
         if not host.scope.is_limited:
@@ -181,9 +188,9 @@ def add_public_holidays(
 
 
 def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
-    if host.scope.is_limited and fact_id not in {
-        each.id for each in list_entries(host, wholly=True)
-    }:
+    with host.database.connect() as connection:
+        fact = dated_facts.require_booked(connection, fact_id)
+    if not _entries_in_sight(host, [fact], wholly=True):
         raise dated_facts.no_such_entry(fact_id)
     with host.database.begin() as connection:
         fact = dated_facts.remove_booked(connection, fact_id)

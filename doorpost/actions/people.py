@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -12,12 +12,30 @@ from gallery.people import Person
 from records import erased_people
 from records.attendance.queries import ids_if_few
 from records.roster import dated_facts
+from records.roster.dated_facts import History, Subject
+
+
+def history_of(
+    host: Installation, people: Sequence[Person], subjects: Collection[Subject]
+) -> History:
+    with host.database.connect() as connection:
+        return History(dated_facts.load(connection, ids_if_few(people), subjects))
+
+
+def departments_today(host: Installation, people: Sequence[Person]) -> dict[str, str]:
+    """By id. It is empty for someone who has none."""
+    history, today = (
+        history_of(host, people, ["department"]),
+        today_in(host.settings.site(None).timezone),
+    )
+    return {
+        each.person_id: history.on(each.person_id, "department", today) or "" for each in people
+    }
 
 
 def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any]]:
     """These people's records, with today's department and shift."""
-    with host.database.connect() as connection:
-        history = dated_facts.History(dated_facts.load(connection, ids_if_few(people)))
+    history = history_of(host, people, ["department", "shift"])
     today = today_in(host.settings.site(None).timezone)
     return [
         {
@@ -36,6 +54,15 @@ def describe(host: Installation, people: Sequence[Person]) -> list[dict[str, Any
         }
         for person in people
     ]
+
+
+def faces_without_consent(host: Installation) -> list[Person]:
+    """Those whose photos were stored before their site required consent, and who gave none."""
+    settings = host.settings
+    if not any(settings.site(name).require_consent for name in (None, *settings.sites)):
+        return []
+    people = host.gallery.people()
+    return [each for each in people if each.photo_ids and each.lacks_consent(host.needs_consent)]
 
 
 def export_person(host: Installation, actor: str, person_id: str, file: IO[bytes]) -> None:

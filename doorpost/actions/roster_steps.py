@@ -78,6 +78,6 @@ def _due(host: Installation) -> list[WaitingChange]:
         near = waiting.load(connection, until=max(today.values()))
         if not near or retention.compare_clock(connection, host.clock).doubt:
             return []
-    people = filter(None, map(host.gallery.person, {each.person_id for each in near}))
+    people = host.gallery.people({each.person_id for each in near})
     days = {person.person_id: today[host.timezone_of(person)] for person in people}
     return [each for each in near if each.person_id in days and each.day <= days[each.person_id]]

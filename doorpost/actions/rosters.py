@@ -12,6 +12,7 @@ from typing import Any
 from common.errors import ServiceError, UsageError
 from common.times import local_time, today_in
 from doorpost.actions import roster_steps
+from doorpost.actions.people import history_of
 from doorpost.actions.person_words import WordedChange, worded
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
@@ -20,7 +21,6 @@ from gallery.errors import NoSuchPersonError
 from gallery.head import Model
 from gallery.people import DEFAULT_SITE, Person
 from records import audit
-from records.attendance.queries import ids_if_few
 from records.database.backend import Transaction
 from records.errors import ChoiceError, RecordsError
 from records.roster import dated_facts, importing, remarks, shift_rows
@@ -164,7 +164,7 @@ def _import(
         started_ms = host.clock.now().likely_ms
         with host.database.connect() as connection:
             planned = importing.plan(
-                roster, host.gallery.people(), connection, rules, started_ms, options.since
+                roster, host.gallery, connection, rules, started_ms, options.since
             )
         if deletes_faces:
             planned = [replace(change, deletes_face=True) for change in planned]
@@ -188,8 +188,9 @@ def _import(
 
 def _worded(host: Installation, changes: Sequence[Change], today: date) -> list[WordedChange]:
     with_a_past = [change.before for change in changes if change.before and change.facts]
-    with host.database.connect() as connection:
-        history = dated_facts.History(dated_facts.load(connection, ids_if_few(with_a_past)))
+    history = history_of(
+        host, with_a_past, {fact.subject for each in changes for fact in each.facts}
+    )
     return [worded(change, history, today) for change in changes]
 
 

@@ -57,7 +57,7 @@ def _with_lost_shift(host: Installation, before: Settings, after: Settings) -> I
     old, new = before.rules(), after.rules()
     today = today_in(new.usual.timezone)
     with host.database.connect() as connection:
-        history = dated_facts.History(dated_facts.load(connection))
+        history = dated_facts.History(dated_facts.load(connection, None, ["shift"]))
     for person in _staff(host):
         facts = history.of(person.person_id, "shift")
         days = {max(day, today) for day in dated_facts.edges(facts)}

@@ -71,7 +71,7 @@ def promote(host: Installation, actor: str, person_id: str, view_id: str) -> Enr
 
 def export_for_training(host: Installation, actor: str) -> list[Face]:
     """The faces of everyone who has agreed. A trained pack outlasts their erasure."""
-    people = filter(None, map(host.gallery.person, host.collected_views.agreed()))
+    people = host.gallery.people(host.collected_views.agreed())
     faces = list(stored_faces(host, people))
     with host.database.begin() as connection:
         for person_id in sorted({person_id for _, person_id in faces}):

@@ -6,12 +6,12 @@ from typing import Any
 
 from common.errors import ForbiddenError
 from common.times import local_time, today_in
+from doorpost.actions.people import history_of
 from doorpost.installation import Installation
 from events.hints import hinted_id
 from events.history import time_ms
 from gallery.errors import NoSuchPersonError
 from gallery.people import Person
-from records.attendance.queries import ids_if_few
 from records.roster import dated_facts
 
 Event = dict[str, Any]
@@ -49,7 +49,7 @@ def ids_in_sight(host: Installation, person_ids: Iterable[str]) -> set[str]:
     ids = set(person_ids)
     if not host.scope.is_limited:
         return ids
-    within, today = _Within(host, _people(host, ids)), _today(host)
+    within, today = _Within(host, host.gallery.people(ids)), _today(host)
     return {person_id for person_id in ids if within.on(person_id, today)}
 
 
@@ -62,7 +62,7 @@ def events_in_sight(host: Installation, events: Sequence[Event]) -> list[Event |
     if not (host.scope.is_limited and events):
         return list(events)
     ids = {who for event in events for who in (event.get("person_id"), hinted_id(event)) if who}
-    within = _Within(host, _people(host, ids))
+    within = _Within(host, host.gallery.people(ids))
     zones = {site: host.settings.site(site).timezone for site in {e.get("site") for e in events}}
 
     def shown(event: Event) -> Event | None:
@@ -84,18 +84,13 @@ class _Within:
     def __init__(self, host: Installation, people: Sequence[Person]) -> None:
         self._scope = host.scope
         self._people = {person.person_id: person for person in people}
-        with host.database.connect() as connection:
-            self._history = dated_facts.History(dated_facts.load(connection, ids_if_few(people)))
+        self._history = history_of(host, people, dated_facts.PLACE)
 
     def on(self, person_id: str, day: date) -> bool:
         if (person := self._people.get(person_id)) is None:
             return False
         department = self._history.on(person_id, "department", day)
         return self._scope.allows(department, self._history.sites_on(person, day))
-
-
-def _people(host: Installation, person_ids: Iterable[str]) -> list[Person]:
-    return [person for person in map(host.gallery.person, person_ids) if person]
 
 
 def _today(host: Installation) -> date:

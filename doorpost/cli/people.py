@@ -39,8 +39,7 @@ def list_people(
     as_json: Json = False,
 ) -> None:
     """List everyone in the gallery. Retired people have no photos."""
-    from doorpost.actions.consent import faces_without_consent
-    from doorpost.actions.people import describe
+    from doorpost.actions.people import describe, faces_without_consent
 
     with opened() as host:
         people = faces_without_consent(host) if without_consent else host.gallery.people()

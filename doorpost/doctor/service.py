@@ -7,7 +7,7 @@ from functools import partial
 
 from common.errors import ServiceError, UsageError
 from common.secret_files import read_secret
-from doorpost.actions.consent import faces_without_consent
+from doorpost.actions.people import faces_without_consent
 from doorpost.doctor import cameras, stores
 from doorpost.doctor.finding import Finding
 from doorpost.installation import Installation

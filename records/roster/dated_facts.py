@@ -4,13 +4,13 @@ A change adds a fact and overwrites none, so the report of an earlier day stays 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import date, timedelta
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 
 from common.times import now_ms
 from gallery.people import Person
@@ -22,6 +22,9 @@ from records.errors import RecordsError
 Subject = Literal[
     "shift", "department", "sites", "employment", "consent", "leave", "holiday", "waiting"
 ]
+PLACE: tuple[Subject, ...] = "department", "sites"
+"""The subjects that say whether a person is within an account's limit."""
+
 ALL_SITES = "*"
 
 BOOKED = "{}"
@@ -85,9 +88,7 @@ class History:
         self, person: Person, days: Sequence[date]
     ) -> list[tuple[str | None, Sequence[str]]]:
         """Each department that the person has on any of the days, with their sites then."""
-        departments, sites = (
-            self.each_day(person.person_id, s, days) for s in ("department", "sites")
-        )
+        departments, sites = (self.each_day(person.person_id, s, days) for s in PLACE)
         pairs = dict.fromkeys(zip(departments, sites, strict=True))
         return [(name or None, names.split() if names else person.sites) for name, names in pairs]
 
@@ -112,12 +113,19 @@ def edges(facts: Iterable[DatedFact]) -> Iterator[date]:
             yield fact.last_day + timedelta(days=1)
 
 
-def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[DatedFact]:
-    """The facts about these people, or for None about everyone, and all holidays."""
-    query, who = tables.terms.select(), tables.terms.c.person_id
-    if person_ids is not None:
-        query = query.where(who.is_(None) | who.in_(list(person_ids)))
-    return [DatedFact(**row) for row in connection.execute(query).mappings()]
+def load(
+    connection: Connection,
+    person_ids: Iterable[str] | None = None,
+    subjects: Collection[Subject] | None = None,
+) -> list[DatedFact]:
+    """The facts about these people, or for None about everyone, and all holidays.
+
+    Name the `subjects` where a few will do, since leave adds up over the years.
+    """
+    query = _facts_about(person_ids)
+    if subjects is not None:
+        query = query.where(tables.terms.c.subject.in_(subjects))
+    return [DatedFact(*row) for row in connection.execute(query)]
 
 
 def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
@@ -135,26 +143,44 @@ def departments(connection: Connection) -> set[str]:
     return set(connection.scalars(query.distinct()))
 
 
-def booked(connection: Connection) -> list[DatedFact]:
-    """All leave, holidays and changed shifts of the calendar, by their first day."""
+def booked(
+    connection: Connection, first: date, last: date, person_ids: Iterable[str] | None = None
+) -> list[DatedFact]:
+    """The leave, holidays and changed shifts that touch the period, by their first day."""
     columns = tables.terms.c
-    query = tables.terms.select().where(IS_BOOKED).order_by(columns.first_day, columns.made_ms)
-    return [DatedFact(**row) for row in connection.execute(query).mappings()]
+    query = _facts_about(person_ids).where(
+        IS_BOOKED, columns.first_day <= last, first <= columns.last_day
+    )
+    rows = connection.execute(query.order_by(columns.first_day, columns.made_ms))
+    return [DatedFact(*row) for row in rows]
+
+
+def require_booked(connection: Connection, fact_id: str) -> DatedFact:
+    query = _facts_about(None).where(IS_BOOKED, tables.terms.c.id == fact_id)
+    if row := connection.execute(query).first():
+        return DatedFact(*row)
+    raise no_such_entry(fact_id)
 
 
 def remove_booked(connection: Connection, fact_id: str) -> DatedFact:
     """Deletes one leave, holiday or changed shift, and returns it."""
-    which = IS_BOOKED & (tables.terms.c.id == fact_id)
-    row = connection.execute(tables.terms.select().where(which)).mappings().first()
-    if row is None:
-        raise no_such_entry(fact_id)
-    connection.execute(tables.terms.delete().where(which))
-    _mark_changed(connection, [fact := DatedFact(**row)])
+    fact = require_booked(connection, fact_id)
+    connection.execute(tables.terms.delete().where(tables.terms.c.id == fact_id))
+    _mark_changed(connection, [fact])
     return fact
 
 
 def no_such_entry(fact_id: str) -> RecordsError:
     return RecordsError(f"There is no leave or holiday {fact_id!r}, and no such changed shift.")
+
+
+def _facts_about(person_ids: Iterable[str] | None) -> Select[Any]:
+    """Its columns are in the order of a fact's fields."""
+    columns = tables.terms.c
+    query = select(*(columns[each.name] for each in fields(DatedFact)))
+    if person_ids is None:
+        return query
+    return query.where(columns.person_id.is_(None) | columns.person_id.in_(list(person_ids)))
 
 
 def _mark_changed(connection: Connection, facts: Iterable[DatedFact]) -> None:

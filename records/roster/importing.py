@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -19,7 +19,7 @@ from records.database.pending import Step
 from records.errors import RecordsError
 from records.roster import dated_facts, waiting
 from records.roster.changes import Change
-from records.roster.dated_facts import History
+from records.roster.dated_facts import History, Subject
 from records.roster.person_fields import Row, applied
 from records.roster.planning import Planner
 from records.roster.waiting import WaitingChange
@@ -28,19 +28,26 @@ from records.settings import Rules
 if TYPE_CHECKING:
     from records.roster.parsing import Roster
 
+PLANNED: list[Subject] = [each for each in get_args(Subject) if each not in ("leave", "holiday")]
+PEOPLE_AT_ONCE = 50
+"""Each commit waits for the disk. But a long one is often overtaken, and must start again."""
+
 
 def plan(
     roster: "Roster",
-    people: Sequence[Person],
+    store: GalleryStore,
     connection: Connection,
     rules: Rules,
     now_ms: int,
     since: date | None,
 ) -> list[Change]:
     """The change for each person in the roster, from `since` or today. Nothing is written."""
-    known = {person.person_id: person for person in people}
+    known = {
+        person.person_id: person
+        for person in store.people({row["id"] for row in roster.rows.values()})
+    }
     rows_of: dict[str, dict[int, Row]] = defaultdict(dict)
-    spellings = {loose_id(person_id): person_id for person_id in known}
+    spellings = {loose_id(person_id): person_id for person_id in sorted(store.person_ids())}
     for number, row in roster.rows.items():
         similar = spellings.setdefault(loose_id(row["id"]), row["id"])
         if similar != row["id"] and row["id"] not in known:
@@ -52,7 +59,7 @@ def plan(
 
     today = local_time(now_ms, rules.usual.timezone).date()
     has_past = _has_records_before(connection, midnight_ms(today, rules.usual.timezone))
-    history = History(dated_facts.load(connection, rows_of if len(rows_of) == 1 else None))
+    history = History(dated_facts.load(connection, rows_of if len(rows_of) == 1 else None, PLANNED))
     planner = Planner(rules, history, now_ms, since, has_past)
     return [planner.change(known.get(person_id), rows) for person_id, rows in rows_of.items()]
 
@@ -84,16 +91,19 @@ def begin_due(due: Sequence[WaitingChange], connection: Connection, now_ms: int)
 
 def finish(steps: Sequence[Step], store: GalleryStore, views: CollectedViews) -> None:
     """Applies an import's pending steps to the gallery. It is safe to repeat."""
-    for step in steps:
-        who, row, time_ms = str(step.person_id), step.detail["row"], step.detail["time_ms"]
-        change = partial(applied, row=row, now_ms=time_ms, deletes_face=deletes_face(step))
-        store.update(who, change, create=True)
-        if deletes_face(step):
-            views.withdraw(who)
+    for start in range(0, len(steps), PEOPLE_AT_ONCE):
+        some = steps[start : start + PEOPLE_AT_ONCE]
+        store.update_all({str(step.person_id): partial(_after, step) for step in some}, create=True)
+        for step in filter(deletes_face, some):
+            views.withdraw(str(step.person_id))
 
 
 def deletes_face(step: Step) -> bool:
     return bool(step.detail.get("deletes_face"))
+
+
+def _after(step: Step, person: Person) -> Person:
+    return applied(person, step.detail["row"], step.detail["time_ms"], deletes_face(step))
 
 
 def _step(person_id: str, row: Row, now_ms: int, deletes_face: bool) -> Step:

@@ -9,6 +9,7 @@ from itertools import islice
 
 from openpyxl.utils.cell import get_column_letter
 
+from common.texts import tidy
 from gallery.errors import GalleryError
 from gallery.people import SITE_NAME, clean_id
 from records.errors import ChoiceError, RecordsError
@@ -16,7 +17,7 @@ from records.roster.dates import Order, order_of, parse_date
 from records.roster.remarks import listed
 from records.roster.spreadsheets import NotCsvError, readings
 from records.roster.sum_rows import sum_label
-from records.roster.workbook import UNCALCULATED, Sheet, tidy
+from records.roster.workbook import UNCALCULATED, Sheet
 
 HEADINGS = {
     "id": ("personid", "employeeid", "staffid", "employeenumber", "employeeno", "personnelnumber"),

@@ -4,8 +4,9 @@ import csv
 import io
 from collections.abc import Iterator
 
+from common.texts import tidy
 from records.errors import RecordsError
-from records.roster.workbook import SHEET_COLUMNS, SHEET_ROWS, Reading, Sheet, tidy, worksheets
+from records.roster.workbook import SHEET_COLUMNS, SHEET_ROWS, Reading, Sheet, worksheets
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 500_000

@@ -20,6 +20,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
+from common.texts import tidy
 from records.errors import RecordsError
 from records.roster.xml_parts import Parts
 
@@ -62,10 +63,6 @@ def worksheets(content: bytes) -> Iterator[Reading]:
     """The rows of each visible sheet. Damage raises RecordsError, also while rows are read."""
     with _reporting_damage():
         yield from _Workbook(Parts(content)).sheets()
-
-
-def tidy(text: str) -> str:
-    return " ".join(text.split())
 
 
 @contextmanager

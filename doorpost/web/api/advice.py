@@ -46,11 +46,12 @@ class Advice(Reply):
 def advise(caller: Viewer) -> Advice:
     """Who needs a better photo, who looks like someone else, and how alike each site is."""
     host = caller.host
+    weak, alike = advice.weakly_matched(host), advice.alike_pairs(host)
+    names = host.gallery.names({row[0] for row in weak} | {who for row in alike for who in row[:2]})
 
     def named(person_id: str) -> Named:
-        return Named(person_id=person_id, name=host.name_of(person_id))
+        return Named(person_id=person_id, name=names.get(person_id))
 
-    weak, alike = advice.weakly_matched(host), advice.alike_pairs(host)
     return Advice(
         sites=[SiteThreshold(**site) for site in status.Thresholds(host).of_sites()],
         weak=[Weak(**vars(named(who)), passages=n, margin=margin) for who, n, margin in weak],

@@ -71,9 +71,9 @@ def list_calendar(
     person_id: ShortText | None = None,
 ) -> CalendarOut:
     """The entries that touch the period. With a person, theirs and the holidays."""
-    entries = calendar.list_entries(caller.host, first or date.min, last or date.max)
+    entries = calendar.list_entries(caller.host, first or date.min, last or date.max, person_id)
     return CalendarOut(
-        entries=[each for each in entries if not person_id or each.person_id in (None, person_id)],
+        entries=entries,
         leave_types=dict(caller.host.settings.rules().leave_types),
     )
 

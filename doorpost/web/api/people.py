@@ -86,20 +86,21 @@ def list_people(
     caller: Viewer, search: Searching, department: Text = "", has_photo: bool | None = None
 ) -> People:
     host = caller.host
-    rows = people.describe(host, visibility.people_in_sight(host))
-    spellings = sorted({row["department"] for row in rows} - {None}, reverse=True)
+    everyone = visibility.people_in_sight(host)
+    department_of = people.departments_today(host, everyone)
+    spellings = sorted(set(department_of.values()) - {""}, reverse=True)
     departments = {name.casefold(): name for name in spellings}
     found = [
-        row
-        for row in rows
-        if department.casefold() in ("", (row["department"] or "").casefold())
-        if has_photo in (None, row["photos"] > 0)
-        if search.finds(row["person_id"], row["name"], row["department"])
+        each
+        for each in everyone
+        if department.casefold() in ("", department_of[each.person_id].casefold())
+        if has_photo in (None, bool(each.photo_ids))
+        if search.finds(each.person_id, each.name, department_of[each.person_id])
     ]
-    found.sort(key=lambda row: folded(row["name"] or row["person_id"]))
+    found.sort(key=lambda each: folded(each.name or each.person_id))
     return People(
         total=len(found),
-        people=[PersonOut(**row) for row in found[search.page]],
+        people=[PersonOut(**row) for row in people.describe(host, found[search.page])],
         departments=[departments[key] for key in sorted(departments)],
     )
 

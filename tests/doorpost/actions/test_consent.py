@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from common.times import DAY_S
 from doorpost.actions import accounts, consent, enrolment
+from doorpost.actions.people import faces_without_consent
 from doorpost.actions.rosters import save_person
 from doorpost.actions.unfinished import prepare_stores
 from doorpost.demo.footage import orl_photo
@@ -173,4 +174,4 @@ def test_photos_from_before_consent_was_required_stay_and_are_pointed_out(host, 
     assert (listed["person_id"], listed["photos"]) == ("bo", 1)
     assert "Add --yes" in host("people", "withdraw", "bo", status=2).stderr
     host("people", "withdraw", "bo", "--yes")
-    assert (with_faces(site), consent.faces_without_consent(site)) == (["ana"], [])
+    assert (with_faces(site), faces_without_consent(site)) == (["ana"], [])
