@@ -1,6 +1,7 @@
 """Reading the whole gallery, to find what Redis has loaded wrongly or lost."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,22 @@ from redis import Redis, ResponseError
 from engine.errors import PhotoError
 from engine.packs.manifest import Manifest
 from gallery.errors import DamagedGalleryError
-from gallery.head import Head
+from gallery.head import Head, Model
 from gallery.models.shared_packs import MANIFESTS, chunks_of
 from gallery.people import Person
-from gallery.store import CHECKSUM, PHOTOS, GalleryStore, Outdated, checksum
+from gallery.store import (
+    CHECKSUM,
+    PHOTOS,
+    GalleryStore,
+    Outdated,
+    checksum,
+    photos_in,
+    retry_if_outdated,
+    templates_key,
+    unpacked,
+)
+
+PEOPLE_AT_ONCE = 50
 
 
 def find_damage(redis: Redis) -> str | None:
@@ -30,14 +43,10 @@ def find_damage(redis: Redis) -> str | None:
                     return f"people of the site {site} are missing"
         if (fault := _pack_damage(redis, head)) and store.head() == head:
             return fault
-        for person in people:
-            # What looks like a fault may be a change that was made while we read.
-            while fault := _person_damage(redis, head, person):
-                if (again := store.head()) is None:
-                    return None
-                if again == head:
-                    return f"{fault}. If nothing else is damaged, retire them and enrol them again"
-                head, person = again, store.person(person.person_id) or Person("")
+        ids = [person.person_id for person in people]
+        for start in range(0, len(ids), PEOPLE_AT_ONCE):
+            if fault := _damage_among(store, ids[start : start + PEOPLE_AT_ONCE]):
+                return f"{fault}. If nothing else is damaged, retire them and enrol them again"
     except (DamagedGalleryError, UnicodeDecodeError, ValidationError):
         return "a record cannot be read"
     except ResponseError as error:
@@ -59,20 +68,41 @@ def _pack_damage(redis: Redis, head: Head) -> str | None:
     return None
 
 
-def _person_damage(redis: Redis, head: Head, person: Person) -> str | None:
-    store, key = GalleryStore(redis), PHOTOS.format(person_id=person.person_id)
+@retry_if_outdated
+def _damage_among(store: GalleryStore, person_ids: Sequence[str]) -> str | None:
+    if (head := store.head()) is None:
+        return None
+    people = store.people(person_ids)
+    with store.redis.pipeline(transaction=False) as pipe:
+        for person in people:
+            pipe.hgetall(PHOTOS.format(person_id=person.person_id))
+            for site in person.sites:
+                pipe.hget(templates_key(head.active, site), person.person_id)
+        replies = iter(pipe.execute())
+    for person in people:
+        photo_fields, blobs = next(replies), [next(replies) for _ in person.sites]
+        if fault := _person_damage(person, photo_fields, blobs, head.active):
+            # What looks like a fault may be a change that was made while we read.
+            if store.head() != head:
+                raise Outdated
+            return fault
+    return None
+
+
+def _person_damage(
+    person: Person, photo_fields: Mapping[bytes, bytes], blobs: Sequence[bytes | None], model: Model
+) -> str | None:
     try:
-        for photo in store.photos(person):
-            stored: Any = redis.hget(key, f"{photo.photo_id}:{CHECKSUM}")
+        for photo in photos_in(photo_fields, person):
+            stored = photo_fields.get(f"{photo.photo_id}:{CHECKSUM}".encode())
             if stored is None:
                 photo.aligned_bgr()
             elif int(stored) != checksum(photo):
                 return f"a photo of {person.person_id} has changed"
-        for site in person.sites:
-            [rows] = store.templates(head.active, site, [person.person_id])
-            lengths = np.linalg.norm(rows.astype(float), axis=1)
-            if len(rows) != len(person.photo_ids) or not np.allclose(lengths, 1, atol=0.01):
+        for blob in blobs:
+            lengths = np.linalg.norm(unpacked(blob, model).astype(float), axis=1)
+            if len(lengths) != len(person.photo_ids) or not (abs(lengths - 1) <= 0.01).all():
                 return f"a template of {person.person_id} has changed, or is missing"
-    except (PhotoError, Outdated, ValueError):
+    except (PhotoError, ValueError):
         return f"a photo or a template of {person.person_id} cannot be read"
     return None

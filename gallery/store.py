@@ -150,19 +150,16 @@ class GalleryStore:
         fields: Any = self.redis.hgetall(PHOTOS.format(person_id=person.person_id))
         if person.photo_ids and self.person(person.person_id) != person:
             raise Outdated
-        return [
-            StoredPhoto(key, *(fields.get(f"{key}:{part}".encode(), b"") for part in PHOTO_PARTS))
-            for key in person.photo_ids
-        ]
+        return photos_in(fields, person)
 
     def templates(self, model: Model, site: str, person_ids: Sequence[str]) -> list[Floats]:
         """An array of (photos, dimensions) for each person, empty if they have none here."""
-        blobs: Any = self.redis.hmget(_templates_key(model, site), person_ids)
-        return [_unpacked(blob, model) for blob in blobs]
+        blobs: Any = self.redis.hmget(templates_key(model, site), person_ids)
+        return [unpacked(blob, model) for blob in blobs]
 
     def scan_templates(self, model: Model, site: str) -> Iterator[tuple[str, bytes]]:
         """Everyone's packed templates. Redis may repeat a person."""
-        for person_id, blob in self.redis.hscan_iter(_templates_key(model, site), count=SCAN_COUNT):
+        for person_id, blob in self.redis.hscan_iter(templates_key(model, site), count=SCAN_COUNT):
             yield person_id.decode(), blob
 
     def changes_after(self, serial: int, limit: int) -> list[Change]:
@@ -207,8 +204,8 @@ class GalleryStore:
     def is_complete(self, model: Model, like: Model) -> bool:
         """Whether at every site as many people have templates of `model` as of `like`."""
         return all(
-            self.redis.hlen(_templates_key(model, site))
-            == self.redis.hlen(_templates_key(like, site))
+            self.redis.hlen(templates_key(model, site))
+            == self.redis.hlen(templates_key(like, site))
             for site in self.sites()
         )
 
@@ -218,7 +215,7 @@ class GalleryStore:
         head = self._required_head()
         after = change(head)
         dropped = set(head.models) - set(after.models)
-        keys = [_templates_key(model, site) for model in dropped for site in self.sites()]
+        keys = [templates_key(model, site) for model in dropped for site in self.sites()]
         with self._committing(head, [EVERYONE], after) as pipe:
             if keys:
                 pipe.unlink(*keys)
@@ -307,8 +304,8 @@ class GalleryStore:
     def _own_templates(self, model: Model, people: Sequence[Person]) -> list[Floats]:
         with self.redis.pipeline(transaction=False) as pipe:
             for person in people:
-                pipe.hget(_templates_key(model, person.sites[0]), person.person_id)
-            return [_unpacked(blob, model) for blob in pipe.execute()]
+                pipe.hget(templates_key(model, person.sites[0]), person.person_id)
+            return [unpacked(blob, model) for blob in pipe.execute()]
 
     def _put_all(self, head: Head, entries: Sequence[_Entry]) -> None:
         ids = [entry.person.person_id for entry in entries]
@@ -350,15 +347,23 @@ def checksum(photo: StoredPhoto) -> int:
     return zlib.crc32(photo.cutout_jpeg + photo.landmarks)
 
 
+def photos_in(fields: Mapping[bytes, bytes], person: Person) -> list[StoredPhoto]:
+    """From the fields of the person's hash of photos."""
+    return [
+        StoredPhoto(key, *(fields.get(f"{key}:{part}".encode(), b"") for part in PHOTO_PARTS))
+        for key in person.photo_ids
+    ]
+
+
 def learnt_key(model: Model) -> str:
     return LEARNT.format(model_id=model.model_id)
 
 
-def _templates_key(model: Model, site: str) -> str:
+def templates_key(model: Model, site: str) -> str:
     return TEMPLATES.format(model_id=model.model_id, site=site)
 
 
-def _unpacked(blob: bytes | None, model: Model) -> Floats:
+def unpacked(blob: bytes | None, model: Model) -> Floats:
     return np.frombuffer(blob or b"", "<f4").reshape(-1, model.dimensions)
 
 
@@ -388,7 +393,7 @@ def _replace_person(
 
 def _set_templates(pipe: Pipeline, model: Model, person: Person, vectors: Floats) -> None:
     for site in person.sites if len(vectors) else ():
-        pipe.hset(_templates_key(model, site), person.person_id, vectors.astype("<f4").tobytes())
+        pipe.hset(templates_key(model, site), person.person_id, vectors.astype("<f4").tobytes())
 
 
 def _drop_templates_and_permit(pipe: Pipeline, head: Head, person: Person) -> None:
@@ -397,7 +402,7 @@ def _drop_templates_and_permit(pipe: Pipeline, head: Head, person: Person) -> No
     for site in person.sites:
         pipe.hincrby(SITES, site, -len(person.photo_ids))
         for model in head.models:
-            pipe.hdel(_templates_key(model, site), person.person_id)
+            pipe.hdel(templates_key(model, site), person.person_id)
 
 
 def _drop_learnt(pipe: Pipeline, head: Head, person_id: str) -> None:

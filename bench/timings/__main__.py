@@ -45,7 +45,8 @@ def _time_site(folder: Path, people: int, options: argparse.Namespace) -> dict[s
     built = folder / f"{today_in(ZONE)}-{people}-{days}-{options.seed}"
     build(built, people, days, options.seed)
     with running(built, options.data, people, days, options.limit_s) as site:
-        print(f"{people:,} people, {days} days: `serve` is ready in {site.start_s:.1f} s")
+        start = f"ready in {site.start_s:.1f} s, and idle {site.settle():.0f} s later"
+        print(f"{people:,} people, {days} days: `doorpost serve` is {start}")
         pages.BASELINE.run(site)  # starts the browser
         for label, timing in table.timings(site, [table.BASELINES, *wanted]):
             print(f"{timing!s:>8}  {label}", file=sys.stderr)

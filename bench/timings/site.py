@@ -23,6 +23,8 @@ from bench.timings.console import Console, opened_console
 from doorpost.web.app import API
 
 PEOPLE_A_CAMERA = 125
+IDLE_PERCENT = 10
+MAX_SETTLING_S = 60
 
 
 class Site:
@@ -70,6 +72,14 @@ class Site:
         wait_for(is_ready, "the service")
         self.start_s = time.monotonic() - started_s
         self.spec: dict[str, Any] = self.client.get(f"{API}/openapi.json").json()
+
+    def settle(self) -> float:
+        """Waits out the checks that follow a start, and returns for how long."""
+        started_s = time.monotonic()
+        while self._service.cpu_percent(1) > IDLE_PERCENT:
+            if time.monotonic() - started_s > MAX_SETTLING_S:
+                break
+        return time.monotonic() - started_s
 
     def stop(self) -> None:
         kill_tree(self._service)

@@ -49,9 +49,8 @@ def events(
                 log.warning("Waiting for Redis: %s", error)
                 time.sleep(RETRY_S)
                 continue
-            for _entry_id, event in page:
-                # An entry's id says when it was published, which may be much later.
-                if start is None or datetime.fromisoformat(event["time"]) >= start:
-                    print_json(event)
+            # An entry's id says when it was published, which may be much later.
+            wanted = (e for _, e in page if not start or datetime.fromisoformat(e["time"]) >= start)
+            print_json(*wanted)
             if not page and not follow:
                 return

@@ -64,8 +64,8 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def print_json(record: Any) -> None:
-    print(json.dumps(record), flush=True)
+def print_json(*records: Any) -> None:
+    print("".join(f"{json.dumps(each)}\n" for each in records), end="", flush=True)
 
 
 def printable(text: str) -> str:
@@ -87,13 +87,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = "") -> None:
     def cell(value: object) -> object:
-        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+        return ", ".join(map(str, value)) if isinstance(value, (list, tuple)) else value
 
     if not rows:
         note(if_none)
     elif as_json:
-        for row in rows:
-            print_json(row)
+        print_json(*rows)
     else:
         print_table(list(rows[0]), ([*map(cell, row.values())] for row in rows))
 

@@ -23,6 +23,15 @@ def test_help_loads_no_model_library():
     assert not loaded & {"onnxruntime", "faiss", "av", "cv2", "numpy", "torch"}
 
 
+def test_a_command_about_the_records_loads_no_library_for_models_video_or_spreadsheets():
+    actions = "accounts", "calendar", "corrections", "months", "people", "roster_steps"
+    code = "".join(f"import doorpost.actions.{each};" for each in actions)
+    command = [sys.executable, "-c", f"{code} import sys; print(*sys.modules)"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert "doorpost.installation" in loaded
+    assert not loaded & {"onnxruntime", "faiss", "av", "openpyxl", "torch"}
+
+
 def test_a_refused_photo_does_not_stop_the_others(doorpost, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     (photos / "a.jpg").write_text("not a photo")
