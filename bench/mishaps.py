@@ -36,6 +36,7 @@ LATER_TABLES = (
     "changed_months",
     "settings",
 )
+LATER_INDEXES = ("events_by_nearest", "events_by_kind", "punches_by_time", "audit_by_about")
 LATER_COLUMNS = (
     ("events", "nearest_id"),
     ("events", "is_future"),
@@ -131,7 +132,8 @@ def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
             for name in LATER_TABLES:
                 connection.exec_driver_sql(f"DROP TABLE {name}")
-            connection.exec_driver_sql("DROP INDEX events_by_nearest")
+            for name in LATER_INDEXES:
+                connection.exec_driver_sql(f"DROP INDEX {name}")
             for name, column in LATER_COLUMNS:
                 connection.exec_driver_sql(f"ALTER TABLE {name} DROP COLUMN {column}")
         return "calendar", "list"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -97,27 +97,27 @@ def coverage(redis: Redis, camera: str) -> list[Coverage]:
     return sorted(intervals, key=lambda interval: interval.start_ms)
 
 
-def events_hinting_at(redis: Redis, person_id: str) -> list[tuple[dict[str, Any], str]]:
-    """The stream's events whose `nearest` is this person. Each is given parsed, and as its JSON."""
-    return [
-        (event, fields[b"json"].decode())
-        for page in pages(redis, STREAM)
-        for _, fields in page
-        if (event := parsed(fields)) and hinted_id(event) == person_id
-    ]
-
-
-def erase_events(redis: Redis, person_id: str) -> int:
+def erase_events(
+    redis: Redis, person_id: str, keep: Callable[[list[tuple[dict[str, Any], str]]], object]
+) -> int:
     """Deletes a person's entries from the streams, also malformed ones. Returns how many.
 
-    An entry cannot be edited, so one that hints at them goes too. Record those first.
+    An entry cannot be edited, so one that hints at them goes too. `keep` gets those events first,
+    each parsed and as its JSON.
     """
     for key in redis.scan_iter(f"doorpost:passages:{fingerprint(person_id)}:*", count=PAGE):
         redis.delete(key)
     count = 0
     for stream in (STREAM, ATTENDANCE):
         for page in pages(redis, stream):
-            theirs = [key for key, fields in page if _is_about(fields, person_id)]
+            theirs = {key: fields for key, fields in page if _is_about(fields, person_id)}
+            hinting = [
+                (event, fields[b"json"].decode())
+                for fields in theirs.values()
+                if (event := parsed(fields)) and hinted_id(event) == person_id
+            ]
+            if hinting:
+                keep(hinting)
             count += redis.xdel(stream, *theirs) if theirs else 0
     return count
 
@@ -161,6 +161,9 @@ def mention_of(person_id: str) -> str:
 
 
 def _is_about(fields: dict[bytes, bytes], person_id: str) -> bool:
+    content = b"".join(fields.values())
+    if person_id.encode() not in content and b"\\" not in content:  # JSON may escape any letter
+        return False
     if event := parsed(fields):
         return person_id in (event.get("person_id"), hinted_id(event))
     return any(mention_of(person_id).encode() in value for value in fields.values())

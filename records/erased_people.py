@@ -13,6 +13,7 @@ from events.history import mention_of
 from events.tombstones import Tombstone, Tombstones
 from records.database import tables
 from records.database.backend import insert_into, larger
+from records.database.index_walks import distinct_values
 
 PERSONAL_TABLES = [table for table in tables.metadata.sorted_tables if "person_id" in table.c]
 SETTING_SUFFIX = " a setting"
@@ -77,11 +78,14 @@ def _audit_about(person_id: str) -> sql.ColumnElement[bool]:
 
 def stored_ids(connection: Connection) -> set[str]:
     """Every person id that any row holds."""
-    columns = [table.c.person_id for table in PERSONAL_TABLES]
-    queries = [sql.select(column) for column in (*columns, tables.events.c.nearest_id)]
-    queries.append(sql.select(tables.audit.c.about).where(IS_ABOUT_A_PERSON))
+    events, audit = tables.events, tables.audit
+    indexed = (events.c.person_id, events.c.nearest_id, tables.punches.c.person_id)
+    found = {who for column in indexed for who in distinct_values(connection, column.table, column)}
+    others = (table for table in PERSONAL_TABLES if table not in (events, tables.punches))
+    queries = [sql.select(table.c.person_id) for table in others]
+    queries.append(sql.select(audit.c.about).where(IS_ABOUT_A_PERSON))
     distinct = (each.where(each.selected_columns[0].is_not(None)).distinct() for each in queries)
-    return {who for query in distinct for who in connection.scalars(query)}
+    return found | {who for query in distinct for who in connection.scalars(query)}
 
 
 def delete_person(connection: Connection, person_id: str) -> dict[str, int]:

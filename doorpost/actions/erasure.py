@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from redis import RedisError
 
@@ -12,14 +13,14 @@ from doorpost.installation import SERVICE, Installation
 from doorpost.settings import NO_SINKS
 from doorpost.stores import damaged_files, erased_ids, joint_changes
 from doorpost.stores.scrubbing import scrub, scrubbing
-from events.history import erase_events, events_hinting_at
+from events.history import erase_events
 from events.publishing import outbox
 from events.publishing.outbox_file import damaged_outboxes
 from gallery.errors import NoSuchPersonError
 from gallery.people import Person, clean_id
 from records import erased_people
-from records.database import pending
-from records.database.backend import DatabaseError, compact, file_of
+from records.database import pending, wiping
+from records.database.backend import DatabaseError, file_of
 from records.database.pending import Step
 from records.recorder import store_events
 from stream.worker.status import absent_hosts, wait_for_workers
@@ -115,11 +116,13 @@ def clear_redis(host: Installation, person_id: str) -> Receipt:
     behind = wait_for_workers(host.redis, lambda each: each.gallery_serial < serial, WORKERS_WAIT_S)
     host.gallery.delete_from_log(person_id)
     left = [f"Worker {name} is behind. It forgets them once it reaches Redis." for name in behind]
-    # The unknowns that hint at them leave the stream, and the recorder may not have read them yet.
-    hinting = events_hinting_at(host.redis, person_id)
-    with host.database.begin() as connection:
-        store_events(connection, host.redis, hinting)
-    return Receipt(person_id, photos, views, erase_events(host.redis, person_id), {}, left)
+
+    def record(hinting: list[tuple[dict[str, Any], str]]) -> None:
+        """The unknowns that hint at them leave the stream, maybe before the recorder reads them."""
+        with host.database.begin() as connection:
+            store_events(connection, host.redis, hinting)
+
+    return Receipt(person_id, photos, views, erase_events(host.redis, person_id, record), {}, left)
 
 
 def _run_pending_steps(host: Installation) -> dict[str, Receipt]:
@@ -144,7 +147,7 @@ def _run_pending_steps(host: Installation) -> dict[str, Receipt]:
         receipts[person_id] = replace(receipt, rows=counts, not_reached=left)
     erased_ids.save_copy(host, tombstones)
     scrub(host)
-    compact(host.database)
+    wiping.wipe(host.database)
     with host.database.begin() as connection:
         pending.clear(connection, "erase")
     return receipts

@@ -28,7 +28,7 @@ from gallery.store import EVERYONE, PEOPLE
 from records import erased_people, retention
 from records.backup import staging
 from records.backup.archive import Archive
-from records.database import backend, integrity, pending
+from records.database import backend, integrity, pending, wiping
 from records.database.backend import Transaction
 from records.database.pending import Step
 from records.errors import DamagedDatabaseError
@@ -194,7 +194,7 @@ def _run_pending_steps(host: Installation) -> None:
     host.recorder().catch_up()
     with host.database.begin() as connection:
         pending.clear(connection, "restore", named_only=True)
-    backend.compact(host.database)
+    wiping.wipe(host.database)
     scrub(host)
     with host.database.begin() as connection:
         pending.clear(connection, "restore")

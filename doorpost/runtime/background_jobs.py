@@ -23,7 +23,7 @@ from events.publishing.publisher import SWEEP_S, OutboxSender
 from events.schema import ATTENDANCE, STREAM
 from records import erased_people
 from records.attendance import feed
-from records.database.backend import DatabaseAwayError
+from records.database.backend import DatabaseAwayError, is_outdated
 from records.event_queries import count_rejects
 from records.recorder import Recorder
 
@@ -34,6 +34,9 @@ STOP_S = 1
 FINISH_RETRY_S = 15
 SILENT_S = 30
 MIN_CHECK_S = 10
+LARGE_CHECK_DELAY_S = 600
+"""Checking a large database takes minutes of a core, which a service that starts has none of."""
+
 CHECK_PAUSE = 500
 """After checking a store, the job pauses for this many times as long as the check took."""
 
@@ -62,12 +65,13 @@ class BackgroundJobs:
         self._has_counted_rejects = False
         self._given_up: dict[str, int] = {}
         self._alarms: list[Alarm] = []
-        self._alarms_updated_s = time.monotonic()
+        self._alarms_updated_s = self._started_s = time.monotonic()
+        self._is_upgrading = False
 
     @property
     def host_alarms(self) -> list[Alarm]:
         """The latest alarms. If their check stalls, the database must be frozen."""
-        if time.monotonic() - self._alarms_updated_s > SILENT_S:
+        if not self._is_upgrading and time.monotonic() - self._alarms_updated_s > SILENT_S:
             return [FROZEN, *self._alarms]
         return self._alarms
 
@@ -143,6 +147,8 @@ class BackgroundJobs:
 
     def _update_alarms(self) -> float:
         host = self._host
+        with suppress(*alarms.STORE_ERRORS):  # the store's alarm follows
+            self._await_upgrade()
         found = alarms.host_alarms(host) + alarms.missing_file(host)
         if self._runner.stopping.is_set():
             return 0  # its connections are being closed
@@ -158,6 +164,15 @@ class BackgroundJobs:
                 log.error("%s", alarm)
         self._alarms, self._alarms_updated_s = found, time.monotonic()
         return CATCH_UP_S
+
+    def _await_upgrade(self) -> None:
+        """A migration may take minutes, and is no sign of a frozen database."""
+        if is_outdated(self._host.unprepared_database):
+            self._is_upgrading = True
+            try:
+                self._host.prepare_database()
+            finally:
+                self._alarms_updated_s, self._is_upgrading = time.monotonic(), False
 
     def _update_feed(self) -> float:
         host = self._host
@@ -214,6 +229,9 @@ class BackgroundJobs:
 
     def _check_store(self, store: health.Store) -> float:
         started_s = time.monotonic()
+        delay_s = self._started_s + LARGE_CHECK_DELAY_S - started_s
+        if store == "database" and delay_s > 0 and not health.is_small(self._host, store):
+            return delay_s
         health.find_damage(self._host, store)
         return min(max(CHECK_PAUSE * (time.monotonic() - started_s), MIN_CHECK_S), 24 * HOUR_S)
 

@@ -10,7 +10,11 @@ from doorpost.stores import damaged_files, health
 from doorpost.stores.scrubbing import scrub
 from events.consumer_groups import CAPPED
 from records import retention
+from records.database.backend import has_long_log
 from stream.worker.status import forget_hosts
+
+ROWS_S = 10
+"""A backlog of rows is deleted in rounds of this length, each with a fresh look at the clock."""
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +33,11 @@ class Housekeeping:
             host.redis.set(CAPPED, alarm, ex=DAY_S)
 
     def expire(self) -> bool:
-        """Deletes old rows, views and templates. Returns False if it must try again later."""
+        """Deletes old rows, views and templates. Returns False if it must go on later."""
         host, settings = self._host, self._host.settings.records
         if (now_ms := self._now_ms()) is None:
             return False
-        with host.database.begin() as connection:
-            retention.expire_rows(connection, settings, now_ms)
+        is_done = self._expire_rows(now_ms)
         forget_hosts(host.redis, now_ms / 1000)
         damaged_files.expire(host, now_ms / 1000)
         deleted = host.collected_views.expire(now_ms / 1000)
@@ -48,7 +51,15 @@ class Housekeeping:
         elif deleted or time.monotonic() - self._scrubbed_s > DAY_S:
             scrub(host)
             self._scrubbed_s = time.monotonic()
-        return True
+        return is_done
+
+    def _expire_rows(self, now_ms: int) -> bool:
+        """Returns False if it has left some."""
+        host, deadline_s = self._host, time.monotonic() + ROWS_S
+        return not any(
+            time.monotonic() > deadline_s or has_long_log(host.database)
+            for _ in retention.expire_rows(host.database, host.settings.records, now_ms)
+        )
 
     def _now_ms(self) -> int | None:
         """The time, or None while nothing may be deleted.

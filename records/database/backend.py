@@ -1,14 +1,16 @@
 """Connecting to SQLite or PostgreSQL, migrating it, and recognising when it is damaged."""
 
+import logging
 import os
 import re
-import time
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import sqlalchemy as sql
+from filelock import FileLock
 from sqlalchemy import Connection, Engine, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError, OperationalError
@@ -22,14 +24,21 @@ Transaction: TypeAlias = Connection
 DatabaseError = DBAPIError
 DatabaseAwayError = OperationalError
 
-REVISION = "5"
+REVISION = "6"
 BUSY_S = 30
 MIGRATION_LOCK = 0x646F6F72
+MIGRATING = threading.Lock()
+LONG_LOG_PAGES = 16_000
 SIDE_FILES = ("", "-wal", "-shm", "-journal")
 VANISHED = "has vanished, or was emptied"
 DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002", "58P01")
 DAMAGE_WORDS = re.compile("no such column|has no column|unsupported file format|Could not decode")
 UNDEFINED_TABLE = "42P01"
+SQLITE_OPTIONS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = ON;
+    PRAGMA journal_size_limit = 64000000;
+"""
 POSTGRES_OPTIONS = {
     "client_encoding": "utf8",
     "connect_timeout": 10,
@@ -37,6 +46,8 @@ POSTGRES_OPTIONS = {
     "keepalives_idle": 10,
     "tcp_user_timeout": 30_000,
 }
+
+log = logging.getLogger(__name__)
 
 
 def engine_for(url: str | Path) -> Engine:
@@ -75,13 +86,32 @@ def prepare(engine: Engine, *, must_exist: bool) -> None:
     if revision and not revision.isdecimal():
         raise DamagedDatabaseError("is damaged: its revision cannot be read")
     if revision != REVISION:
-        with changing_tables(engine) as connection:
-            migrate(connection, "head")
+        _upgrade(engine)
     with engine.connect() as connection:
         if not connection.execute(tables.clock.select()).first():
             raise DamagedDatabaseError(VANISHED)
         if file_of(engine):
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def is_outdated(engine: Engine) -> bool:
+    """Whether its tables are of an earlier version, and so `prepare` may take minutes."""
+    with engine.connect() as connection:
+        revision = _revision(connection) or ""
+    return revision.isdecimal() and int(revision) < int(REVISION)
+
+
+def _upgrade(engine: Engine) -> None:
+    """Everyone waits for the first one's migration, without a connection and without a limit."""
+    path = file_of(engine)
+    with MIGRATING:
+        if is_outdated(engine):
+            log.warning("Upgrading the database. With years of events, that can take minutes.")
+        with (
+            FileLock(f"{path}.upgrade.lock", mode=0o600) if path else nullcontext(),
+            changing_tables(engine) as connection,
+        ):
+            migrate(connection, "head")
 
 
 def file_of(engine: Engine) -> Path | None:
@@ -104,6 +134,7 @@ def changing_tables(engine: Engine) -> Iterator[Connection]:
         if file_of(engine):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
+            connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         yield connection
 
@@ -149,19 +180,13 @@ def smaller(a: Any, b: Any) -> Any:
     return sql.case((a < b, a), else_=b)
 
 
-def compact(engine: Engine) -> None:
-    """Wipes deleted data from SQLite's files. PostgreSQL is left to its own vacuuming."""
-    if file_of(engine):
-        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.exec_driver_sql("VACUUM")
-            # SQLite waits for readers, but not for another connection's checkpoint, so we retry.
-            deadline_s = time.monotonic() + BUSY_S
-            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                if time.monotonic() > deadline_s:
-                    raise RecordsError(
-                        "Another program keeps reading the database. Close it, and try again."
-                    )
-                time.sleep(0.1)
+def has_long_log(engine: Engine) -> bool:
+    """Whether a long read, such as a backup, keeps much of SQLite's log from being reused."""
+    if not file_of(engine):
+        return False
+    with engine.connect() as connection:
+        _, pages, copied = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+    return bool(pages - copied > LONG_LOG_PAGES)
 
 
 def _follow_file(engine: Engine, path: Path) -> None:
@@ -187,7 +212,7 @@ def _follow_file(engine: Engine, path: Path) -> None:
     @sql.event.listens_for(engine, "connect")
     def set_up(connection: Any, _: Any) -> None:
         try:
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+            connection.executescript(SQLITE_OPTIONS)
         except UnicodeDecodeError:  # SQLite's message quotes the garbled schema
             raise DamagedDatabaseError("is damaged: its schema cannot be read") from None
 

@@ -5,32 +5,35 @@ from collections import deque
 from pathlib import Path
 
 import sqlalchemy as sql
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from records.database import tables
 from records.database.backend import SIDE_FILES, file_of
+from records.database.wiping import read_giving_way
 from records.errors import DamagedDatabaseError
 
 
 def check(database: Engine) -> None:
     """Reads the whole database, and raises DamagedDatabaseError if any of it is damaged."""
+    if file_of(database):
+        read_giving_way(database, _check_sqlite)
+        return
     with database.connect() as connection:
-        if not file_of(database):
-            for table in tables.metadata.sorted_tables:
-                connection.execute(sql.select(*map(sql.func.count, table.c)))
-            return
-        # A connection that has the pages in its cache would not read them from the file.
-        connection.exec_driver_sql("PRAGMA shrink_memory")
-        if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
-            raise DamagedDatabaseError("is damaged: it fails SQLite's integrity check")
         for table in tables.metadata.sorted_tables:
-            try:
-                deque(connection.execute(table.select()), maxlen=0)
-            except (TypeError, ValueError):
-                raise DamagedDatabaseError(
-                    f"is damaged: a row of {table.name} is garbled"
-                ) from None
-        connection.execute(tables.clock.delete().where(sql.false()))  # fails if it is read-only
+            connection.execute(sql.select(*map(sql.func.count, table.c)))
+
+
+def _check_sqlite(connection: Connection) -> None:
+    # A connection that has the pages in its cache would not read them from the file.
+    connection.exec_driver_sql("PRAGMA shrink_memory")
+    if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+        raise DamagedDatabaseError("is damaged: it fails SQLite's integrity check")
+    for table in tables.metadata.sorted_tables:
+        try:
+            deque(connection.execute(table.select()), maxlen=0)
+        except (TypeError, ValueError):
+            raise DamagedDatabaseError(f"is damaged: a row of {table.name} is garbled") from None
+    connection.execute(tables.clock.delete().where(sql.false()))  # fails if it is read-only
 
 
 def size_bytes(database: Engine) -> int:

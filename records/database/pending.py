@@ -19,8 +19,8 @@ from sqlalchemy import Connection, Engine
 from records.database.backend import file_of, insert_new
 from records.database.tables import pending
 
-Kind = Literal["restore", "erase", "import", "swap", "scrub", "backup"]
-"""A backup has only the lock, and no steps."""
+Kind = Literal["restore", "erase", "import", "swap", "scrub", "backup", "wipe"]
+"""A backup and a wipe have only the lock, and no steps."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Date,
     Float,
     Index,
@@ -13,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal_column,
     text,
 )
 
@@ -31,6 +33,21 @@ def _time(name: str) -> Column[Any]:
     return Column(name, BigInteger, nullable=False)
 
 
+def _index_of_filled(name: str, first: str, *more: str) -> Index:
+    is_filled = text(f"{first} IS NOT NULL")
+    return Index(name, first, *more, sqlite_where=is_filled, postgresql_where=is_filled)
+
+
+EVENT_KIND: ColumnElement[str] = literal_column(
+    "(type || ' ' || coalesce(access, '') || ' ' || coalesce(site, '') || ' ' || "
+    "coalesce(camera, ''))",
+    Text,
+)
+"""All that events are filtered by, other than the person. A camera has a handful of kinds."""
+
+EVENT_KIND_TIME: ColumnElement[int] = literal_column("(time_ms + 0)", BigInteger)
+"""As an expression, so that no planner takes `events_by_time` to look for a kind that is rare."""
+
 events = Table(
     "events",
     metadata,
@@ -44,13 +61,8 @@ events = Table(
     Column("is_future", Boolean),
     Index("events_by_time", "time_ms"),
     Index("events_by_person", "person_id", "time_ms"),
-    Index(
-        "events_by_nearest",
-        "nearest_id",
-        "time_ms",
-        sqlite_where=text("nearest_id IS NOT NULL"),
-        postgresql_where=text("nearest_id IS NOT NULL"),
-    ),
+    Index("events_by_kind", text(str(EVENT_KIND)), text(str(EVENT_KIND_TIME))),
+    _index_of_filled("events_by_nearest", "nearest_id", "time_ms"),
 )
 """`nearest_id` is whom an unknown hints at. A `person_id` is a passage only by the row's `type`.
 
@@ -173,6 +185,7 @@ punches = Table(
     _time("time_ms"),
     _text("type"),
     Index("punches_by_person", "person_id", "time_ms"),
+    Index("punches_by_time", "time_ms"),
 )
 """The check-ins, check-outs and corrections that the attendance feed has published."""
 
@@ -206,4 +219,5 @@ audit = Table(
     Column("about", Text),
     _text("detail"),
     Index("audit_by_time", "time_ms"),
+    _index_of_filled("audit_by_about", "about"),
 )

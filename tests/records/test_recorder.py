@@ -20,10 +20,14 @@ from tests.support.records import column, ms, open_database, passed, watched
 STREAM = "doorpost:events"
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_migrations_give_the_tables_and_a_newer_format_is_refused(database_url):
     first = open_database(database_url)
     with first.begin() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        # Alembic cannot compare expressions. The tests of what a page costs need that index.
+        options = {"include_object": lambda _, name, *__: name != "events_by_kind"}
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, tables.metadata) == []
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(RecordsError, match="newer Doorpost"):
         open_database(database_url)
@@ -103,8 +107,7 @@ def test_retention_is_shorter_for_strangers(redis, database):
     ):
         passed(redis, who, f"{day}T08:00")
     Recorder(redis, database).catch_up()
-    with database.begin() as connection:
-        retention.expire_rows(connection, RecordsSettings(), ms("2026-03-02T08:00"))
+    list(retention.expire_rows(database, RecordsSettings(), ms("2026-03-02T08:00")))
     assert column(database, tables.events.c.person_id) == [None, "kept"]
 
 

@@ -41,7 +41,7 @@ class Events(Reply):
     events: list[KnownEvent | dict[str, Any]]
     """As in the stream, and with the person's `name`. Skip types that you do not know."""
     next: str | None
-    """The `cursor` of the next page."""
+    """The `cursor` of the next page. A limited account may get one after a short or empty page."""
 
 
 def filters(

@@ -1,10 +1,12 @@
 """The service starts in any order with its stores, and stops rather than limp."""
 
 import json
+import sqlite3
 from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from bench.outages import frozen
 from bench.postgres import Postgres, initdb
@@ -56,6 +58,26 @@ def test_a_database_that_freezes_is_an_alarm(host):
                         stack.enter_context(frozen(backend))
                 wait_until(lambda: service.metric("alarm", kind="database"))
             wait_until(lambda: not service.metric("alarm"))
+
+
+@pytest.mark.long
+def test_a_slow_migration_is_no_fault_and_costs_no_event(host, redis, camera, stage):
+    host.enrol(2)
+    with closing(sqlite3.connect(path := host.data_dir / "records.sqlite")) as db:
+        for name in ("events_by_kind", "punches_by_time", "audit_by_about"):
+            db.execute(f"DROP INDEX {name}")
+        db.executescript("UPDATE alembic_version SET version_num = '5'")
+    with_patch(host, "import doorpost.runtime.background_jobs as jobs; jobs.SILENT_S = 3")
+    stage.show(2)
+    with FileLock(f"{path}.upgrade.lock") as migrating, host.running("run", camera.url) as service:
+        wait_until(lambda: service.get("/readyz")[0] == 200 and names(redis) == ["s2"])
+        wait_until(lambda: service.metric("group_lag_seconds") > 4)
+        assert "Upgrading the database" in service.log
+        assert not service.metric("alarm")
+        migrating.release()
+        wait_until(lambda: service.metric("group_lag_seconds") == 0)
+        assert "ERROR" not in service.log
+    assert len(host.json("report", "--from", "yesterday", "--kind", "passages", "--json")) == 1
 
 
 def test_it_can_be_stopped_while_it_waits(host, server, camera):

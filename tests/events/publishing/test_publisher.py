@@ -211,7 +211,7 @@ def test_erasure_clears_a_spoof_and_its_passage(redis, outbox, publish):
     publish(passage("ana-0042", 0, 1, type="spoof"))
     assert len(redis.keys("doorpost:passages:*")) == 1
     Tombstones([Tombstones().new("ana-0042", ms(30))]).save(redis)
-    assert erase_events(redis, "ana-0042") == 1
+    assert erase_events(redis, "ana-0042", pytest.fail) == 1
     publish(passage("ana-0042", 60, 61, type="spoof"))
     assert (published(redis), redis.keys("doorpost:passages:*")) == ([], [])
 
@@ -225,7 +225,7 @@ def test_coverage_grows_and_never_shrinks(redis, publish):
 def test_an_erased_person_does_not_come_back_from_an_outbox(redis, outbox, publish):
     publish(passage("ana-0042", 0, 1), passage("bo", 0, 1))
     Tombstones([tombstone := Tombstones().new("ana-0042", ms(30))]).save(redis)
-    assert erase_events(redis, "ana-0042") == 1
+    assert erase_events(redis, "ana-0042", pytest.fail) == 1
     publish(passage("ana-0042", 60, 61))
     assert names(redis) == ["bo"]
     sender_of(redis, outbox).tidy(outbox)

@@ -172,8 +172,8 @@ def test_a_night_that_ends_in_the_next_month_adjusts_its_own(firm):
 
 def test_retention_takes_no_pay_back_and_later_deletes_the_month(firm):
     def expire(day):
-        with firm.host.database.begin() as connection:
-            retention.expire_rows(connection, RecordsSettings(retention_days=1), ms(f"{day}T12:00"))
+        settings = RecordsSettings(retention_days=1)
+        list(retention.expire_rows(firm.host.database, settings, ms(f"{day}T12:00")))
 
     close(firm)
     expire("2026-03-11")
