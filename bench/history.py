@@ -33,7 +33,7 @@ from events.messages import Coverage
 from gallery.head import Model
 from gallery.photos import StoredPhoto
 from records.database import tables
-from records.database.backend import file_of
+from records.database.backend import Database, file_of
 from records.recorder import store_cameras, store_coverage
 
 EVENTS_A_DAY = 2.0
@@ -49,6 +49,11 @@ UNDIRECTED, WITH_ACCESS_RULES, BADGE_READER = "depot-gate", "office-in", "plant-
 FLEXIBLE = workforce.Shift(("08:30-17:00",), 30)
 WATCH_DAYS = 3
 """A camera goes down for a minute this often."""
+
+INDEXES_OF_REVISION_6 = (
+    *("events_by_kind", "punches_by_time", "corrections_by_person", "changed_months_by_month"),
+    *("terms_by_subject", "audit_by_about", "closed_days_with_adjustments"),
+)
 
 Row = tuple[Any, ...]
 COLUMNS = "time_ms id type camera site person_id direction access margin json nearest_id"
@@ -300,6 +305,14 @@ def _load(host: Installation, table: Table, columns: list[str], rows: Iterable[R
         with host.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql(f"VACUUM ANALYZE {table.name}")
     host.database.dispose()
+
+
+def downgrade(database: Database) -> None:
+    """Takes the tables back to revision 5, so that the next use migrates them."""
+    with database.begin() as connection:
+        for name in INDEXES_OF_REVISION_6:
+            connection.exec_driver_sql(f"DROP INDEX IF EXISTS {name}")
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '5'")
 
 
 def main() -> None:

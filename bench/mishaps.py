@@ -11,6 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
+from bench.history import downgrade
 from common.times import iso_utc
 from doorpost.actions import backups, erasure, packs
 from doorpost.actions.enrolment import make_enroller
@@ -36,7 +37,6 @@ LATER_TABLES = (
     "changed_months",
     "settings",
 )
-LATER_INDEXES = ("events_by_nearest", "events_by_kind", "punches_by_time", "audit_by_about")
 LATER_COLUMNS = (
     ("events", "nearest_id"),
     ("events", "is_future"),
@@ -128,12 +128,12 @@ def swap_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
 @contextmanager
 def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
+        downgrade(fleet.inside.database)
         with fleet.inside.database.begin() as connection:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
             for name in LATER_TABLES:
                 connection.exec_driver_sql(f"DROP TABLE {name}")
-            for name in LATER_INDEXES:
-                connection.exec_driver_sql(f"DROP INDEX {name}")
+            connection.exec_driver_sql("DROP INDEX events_by_nearest")
             for name, column in LATER_COLUMNS:
                 connection.exec_driver_sql(f"ALTER TABLE {name} DROP COLUMN {column}")
         return "calendar", "list"

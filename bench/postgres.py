@@ -19,19 +19,22 @@ def initdb() -> Path:
 
 
 class Postgres:
-    """A throwaway server, which starts when this is made."""
+    """A server that starts when this is made. Its files are thrown away, unless in a `folder`."""
 
-    def __init__(self) -> None:
-        self._folder, self._port = TemporaryDirectory(), str(free_port())
-        self._options: dict[str, Any] = {"cwd": self._folder.name}
+    def __init__(self, folder: Path | None = None) -> None:
+        self._temporary, self._port = TemporaryDirectory(), str(free_port())
+        folder = folder or Path(self._temporary.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        self._options: dict[str, Any] = {"cwd": folder}
         if os.geteuid() == 0:  # it will not run as root
-            shutil.chown(self._folder.name, "nobody")
+            shutil.chown(folder, "nobody")
             self._options["user"] = "nobody"
         setup = [
             str(initdb()),
             *["--no-sync", "-A", "trust", "-U", "test", "-E", "UTF8", "--no-locale", "-D", "."],
         ]
-        subprocess.run(setup, check=True, capture_output=True, **self._options)
+        if not (folder / "PG_VERSION").exists():
+            subprocess.run(setup, check=True, capture_output=True, **self._options)
         self.url = f"postgresql://test@127.0.0.1:{self._port}"
         """The server's URL, without a database's name."""
         self.start()
@@ -55,4 +58,4 @@ class Postgres:
 
     def close(self) -> None:
         self.stop()
-        self._folder.cleanup()
+        self._temporary.cleanup()

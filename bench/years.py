@@ -7,7 +7,6 @@ A kept folder is filled only once. Each run takes its oldest five days, and one 
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -22,6 +21,7 @@ from typing import Any
 from uuid import uuid4
 
 import httpx2
+import psutil
 import sqlalchemy as sql
 
 from bench import history
@@ -35,7 +35,6 @@ from events.schema import STREAM, CameraEvent
 from records import event_queries
 from records.accounts import Account
 from records.database import integrity, tables
-from records.database.backend import file_of
 from records.database.index_walks import Tracks
 
 EXPIRED_DAYS, EXPIRED_UNKNOWN_DAYS = 5, 20
@@ -175,10 +174,9 @@ def time_pages(
 
 def time_erasure(site: Site) -> None:
     def written_bytes() -> int:
-        if file_of(site.host.database):
-            return 512 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock
-        with site.host.database.connect() as connection:
-            return int(connection.scalar(sql.text("SELECT pg_current_wal_lsn() - '0/0'")))
+        """To this machine's disks, by any process."""
+        os.sync()
+        return int(disks.write_bytes) if (disks := psutil.disk_io_counters()) else 0
 
     person_id, before = max(site.host.gallery.person_ids()), written_bytes()
     started_s, waits_s = time.monotonic(), []

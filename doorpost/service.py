@@ -1,5 +1,6 @@
 """Everything that `doorpost run` starts on one host."""
 
+import gc
 import logging
 import math
 import secrets
@@ -221,6 +222,8 @@ def running(
         if jobs:
             jobs.start()
         stack.enter_context(_following_settings(host, with_database=with_jobs))
+        # Or each full collection would go through all the libraries, and stall every request.
+        gc.freeze()
         yield service
 
 

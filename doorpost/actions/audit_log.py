@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 
 from common.errors import UsageError
 from common.times import YEARS, local_time, midnight_ms
@@ -16,7 +17,7 @@ from records.erased_people import SETTING_SUFFIX
 from records.reports import exports
 
 BATCH = 2000
-MAX_SEARCHED = 20_000
+MAX_SEARCHED = 4000
 """How many entries one page looks through, so that a search for something rare answers as soon."""
 
 HEADINGS = ("Time", "Who", "What", "About", "Id", "Details")
@@ -109,6 +110,7 @@ def _lines(host: Installation, wanted: Wanted, batch: Sequence[Entry]) -> Iterat
         if wanted.finds_actor(_who(each))
     ]
     names = host.gallery.names({each.about for each in entries if each.about})
+    finds_text = cache(wanted.finds_text)  # many entries read the same
     for entry in entries:
         about, person_id = entry.about, None
         if about and entry.action.endswith(SETTING_SUFFIX):
@@ -117,7 +119,7 @@ def _lines(host: Installation, wanted: Wanted, batch: Sequence[Entry]) -> Iterat
             about, person_id = names[about] or about, about
         what = audit_words.action_words(entry.action)
         detail = audit_words.detail_words(entry.action, entry.detail)
-        if wanted.finds_text(what, about, person_id, detail):
+        if finds_text(what, about, person_id, detail):
             yield Line(entry.id, entry.time_ms, _who(entry), what, about, person_id, detail)
 
 

@@ -33,9 +33,9 @@ def _time(name: str) -> Column[Any]:
     return Column(name, BigInteger, nullable=False)
 
 
-def _index_of_filled(name: str, first: str, *more: str) -> Index:
-    is_filled = text(f"{first} IS NOT NULL")
-    return Index(name, first, *more, sqlite_where=is_filled, postgresql_where=is_filled)
+def _partial_index(name: str, *columns: str, having: str) -> Index:
+    is_filled = text(f"{having} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=is_filled, postgresql_where=is_filled)
 
 
 EVENT_KIND: ColumnElement[str] = literal_column(
@@ -62,7 +62,7 @@ events = Table(
     Index("events_by_time", "time_ms"),
     Index("events_by_person", "person_id", "time_ms"),
     Index("events_by_kind", text(str(EVENT_KIND)), text(str(EVENT_KIND_TIME))),
-    _index_of_filled("events_by_nearest", "nearest_id", "time_ms"),
+    _partial_index("events_by_nearest", "nearest_id", "time_ms", having="nearest_id"),
 )
 """`nearest_id` is whom an unknown hints at. A `person_id` is a passage only by the row's `type`.
 
@@ -107,7 +107,8 @@ terms = Table(
     Column("last_day", Date, nullable=False),
     _time("made_ms"),
     Column("detail", Text),
-    Index("terms_by_person", "person_id"),
+    Index("terms_by_person", "person_id", "last_day"),
+    Index("terms_by_subject", "subject", "last_day"),
 )
 """Shifts, departments, leave and so on, as `records.roster.dated_facts.DatedFact`."""
 
@@ -153,11 +154,18 @@ closed_days = Table(
     _key("person_id"),
     _text("days"),
     Column("adjustments", Text),
+    _partial_index("closed_days_with_adjustments", "month", having="adjustments"),
 )
 """Each person's figures of a closed month, as JSON. See `records.payroll.closed_months`."""
 
 changed_months = Table(
-    "changed_months", metadata, _key(), _text("month"), Column("person_id", Text), _text("token")
+    "changed_months",
+    metadata,
+    _key(),
+    _text("month"),
+    Column("person_id", Text),
+    _text("token"),
+    Index("changed_months_by_month", "month"),
 )
 """See `records.changed_months`."""
 
@@ -173,6 +181,7 @@ corrections = Table(
     _text("reason"),
     _time("made_ms"),
     Index("corrections_by_time", "time_ms"),
+    Index("corrections_by_person", "person_id", "time_ms"),
 )
 touched = Table("touched", metadata, _key(), _text("person_id"), _time("time_ms"), _time("due_ms"))
 """The attendance feed's queue: the times around which a person's days may have changed."""
@@ -219,5 +228,5 @@ audit = Table(
     Column("about", Text),
     _text("detail"),
     Index("audit_by_time", "time_ms"),
-    _index_of_filled("audit_by_about", "about"),
+    _partial_index("audit_by_about", "about", having="about"),
 )

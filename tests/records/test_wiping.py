@@ -1,6 +1,5 @@
 """After a wipe, SQLite's files hold no byte of a deleted row, and every row that was kept."""
 
-import itertools
 import json
 import random
 import sqlite3
@@ -96,14 +95,14 @@ def test_a_busy_writer_loses_nothing_and_writes_no_old_page_back(used):
     def write():
         with used.connect() as connection:
             connection.exec_driver_sql("PRAGMA cache_size = 100000")
-            for count in itertools.count(1):
-                is_last = done.wait(0.002)
+            count, is_last = 0, False
+            while not is_last:
+                count, is_last = count + 1, done.wait(0.002)
                 connection.exec_driver_sql("PRAGMA integrity_check").all()  # caches every page
                 row = {"id": f"new {count}", "time_ms": 1, "type": "new", "json": "{}"}
                 connection.execute(tables.events.insert(), row | {"person_id": rng.choice(stay)})
                 connection.commit()
-                if is_last:
-                    return count
+        return count
 
     gone, stay = PEOPLE[::2], PEOPLE[1::2]
     erase(used, gone)

@@ -1,16 +1,17 @@
 """The service starts in any order with its stores, and stops rather than limp."""
 
 import json
-import sqlite3
 from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
 from filelock import FileLock
 
+from bench.history import downgrade
 from bench.outages import frozen
 from bench.postgres import Postgres, initdb
 from gallery.store import HEAD
+from records.database.backend import engine_for
 from tests.support.command import names
 from tests.support.servers import program
 from tests.support.waiting import wait_until
@@ -63,10 +64,8 @@ def test_a_database_that_freezes_is_an_alarm(host):
 @pytest.mark.long
 def test_a_slow_migration_is_no_fault_and_costs_no_event(host, redis, camera, stage):
     host.enrol(2)
-    with closing(sqlite3.connect(path := host.data_dir / "records.sqlite")) as db:
-        for name in ("events_by_kind", "punches_by_time", "audit_by_about"):
-            db.execute(f"DROP INDEX {name}")
-        db.executescript("UPDATE alembic_version SET version_num = '5'")
+    downgrade(database := engine_for(path := host.data_dir / "records.sqlite"))
+    database.dispose()
     with_patch(host, "import doorpost.runtime.background_jobs as jobs; jobs.SILENT_S = 3")
     stage.show(2)
     with FileLock(f"{path}.upgrade.lock") as migrating, host.running("run", camera.url) as service:
