@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from redis import Redis
-from sqlalchemy import Connection, Date, MetaData, Table
+from sqlalchemy import Column, Connection, Date, MetaData, Table, inspect
 
 from events.consumer_groups import oldest_unread_ms
 from events.history import PAGE, pages
@@ -114,9 +114,9 @@ class Archive:
         """Recreates the tables at the backup's revision, fills them, and then migrates them."""
         drop_tables(connection)
         migrate(connection, self._revision)
-        found = MetaData()
-        found.reflect(connection, only=lambda name, _: f"{name}.jsonl" in self._counts)
-        for table in found.sorted_tables:
+        for table in _stored_tables(connection):
+            if f"{table.name}.jsonl" not in self._counts:
+                continue
             connection.execute(table.delete())
             dates = [column.name for column in table.c if isinstance(column.type, Date)]
             for rows in batched(self._lines(f"{table.name}.jsonl"), 5000):
@@ -142,6 +142,14 @@ class Archive:
                 if name == REDIS and line[:2] == ["SET", HEAD]:
                     Version.of(_decoded(line[2]))  # refuses a newer gallery
                 yield line
+
+
+def _stored_tables(connection: Connection) -> list[Table]:
+    """With only their columns. Reflecting an index of expressions would print a warning."""
+    return [
+        Table(name, MetaData(), *(Column(each["name"], each["type"]) for each in columns))
+        for (_, name), columns in inspect(connection).get_multi_columns().items()
+    ]
 
 
 def _rows(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:

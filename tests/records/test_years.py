@@ -3,14 +3,18 @@
 import json
 import random
 from contextlib import contextmanager
+from datetime import UTC
 from itertools import product
 
 import pytest
 import sqlalchemy as sql
 
-from common.times import DAY_MS, HOUR_MS
+from common.times import DAY_MS, HOUR_MS, MINUTE_MS, iso_utc, local_time
+from doorpost.actions import event_log
+from doorpost.actions.rosters import ImportOptions, import_file
+from doorpost.runtime.housekeeping import Housekeeping
 from records import erased_people, event_queries, retention
-from records.database import tables
+from records.database import backend, tables
 from records.database.backend import file_of
 from records.roster import dated_facts
 from records.roster.dated_facts import DatedFact
@@ -26,7 +30,7 @@ DEPARTMENTS = {"ana": "Sales", "bo": "Sales", "cy": "Stores", "left": "Closed"}
 def event(number, time_ms, kind="recognized", camera="in", person_id="ana", access=None):
     row = {"id": f"e{number:06}", "time_ms": time_ms, "type": kind, "camera": camera}
     row |= {"site": SITES[camera], "person_id": person_id, "access": access}
-    return row | {"json": json.dumps(row)}
+    return row | {"json": json.dumps(row | {"time": iso_utc(local_time(time_ms, UTC))})}
 
 
 def store(database, rows):
@@ -167,3 +171,39 @@ def test_retention_commits_a_backlog_in_batches_and_may_stop_after_any(database,
         30,
         {("recognized", NOW_MS - 100 * DAY_MS), ("unknown", NOW_MS - 89 * DAY_MS)},
     )
+
+
+def test_housekeeping_goes_on_later_while_a_reader_keeps_the_log_long(site, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH", 10)
+    monkeypatch.setattr(backend, "LONG_LOG_PAGES", 0)
+    store(site.database, [event(n, n) for n in range(30)])
+    with site.database.connect() as connection:
+        reading = connection.execute(tables.events.select())
+        assert not Housekeeping(site).expire()
+        assert len(column(site.database, tables.events.c.id)) == 20
+        reading.close()
+    assert Housekeeping(site).expire()
+    assert column(site.database, tables.events.c.id) == []
+
+
+@pytest.mark.parametrize("apart_ms", [100, 7000, HOUR_MS])
+def test_a_limited_page_ends_early_and_its_cursor_tells_of_no_hidden_event(
+    site, monkeypatch, apart_ms
+):
+    def page(before):
+        return event_log.page_of_events(limited, None, {}, ALWAYS, before, 4)
+
+    monkeypatch.setattr(event_log, "LATER_BATCH", 5)
+    import_file(site, "test", b"id,sites\nana,plant\nbo,depot", "", ImportOptions())
+    times_ms = range(NOW_MS, NOW_MS + 60 * apart_ms, apart_ms)
+    rows = [event(n, at, person_id="bo" if n % 13 else "ana") for n, at in enumerate(times_ms)]
+    store(site.database, rows)
+    limited = site.limited_to(Scope((), ("plant",)))
+    pages = [page(None)]
+    while before := pages[-1][1]:
+        pages.append(page(before))
+    seen = [each["id"] for events, _ in pages for each in events]
+    assert seen == [row["id"] for row in rows[::13]][::-1]
+    assert len(pages[0][0]) < 4
+    for _, (time_ms, event_id) in pages[:-1]:
+        assert event_id in seen or (time_ms % MINUTE_MS, event_id) == (0, "-")
