@@ -1,6 +1,6 @@
 """The calendar: leave, holidays, and a changed shift. Both the first and the last day count."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Literal
@@ -13,7 +13,7 @@ from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.queries import load_calendar
+from records.attendance.queries import Reader, ids_if_few
 from records.database.backend import Transaction
 from records.payroll.ledger import Ledger
 from records.roster import dated_facts
@@ -57,32 +57,41 @@ class LeaveWanted:
     end: time | None = None
 
 
-def list_entries(
-    host: Installation, first: date = date.min, last: date = date.max, *, wholly: bool = False
-) -> list[Entry]:
-    """Those that touch the period and the caller's limit, or lie `wholly` within that limit."""
+def list_entries(host: Installation, first: date = date.min, last: date = date.max) -> list[Entry]:
+    """Those that touch the period and the caller's limit."""
     if last < first:
         raise UsageError("The last day lies before the first. Check both dates.")
     people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
-        facts = [
-            f for f in dated_facts.booked(connection) if f.first_day <= last and first <= f.last_day
-        ]
-        history = dated_facts.History(dated_facts.load(connection) if host.scope.is_limited else ())
+        facts = dated_facts.booked(connection, first, last)
+    return [_entry(f, people.get(f.person_id or "")) for f in _in_sight(host, facts, people, any)]
+
+
+def _in_sight(
+    host: Installation,
+    facts: Sequence[DatedFact],
+    people: Mapping[str, Person],
+    on_days: Callable[[Iterable[bool]], bool],
+) -> Sequence[DatedFact]:
+    """Those that are within the caller's limit on `any` or on `all` of their days."""
+    if not (host.scope.is_limited and facts):
+        return facts
+    days = min(each.first_day for each in facts), max(each.last_day for each in facts)
+    with host.database.connect() as connection:
+        ids = ids_if_few([*people.values()])
+        history = dated_facts.History(dated_facts.load(connection, ids, *days))
 
     def is_visible(fact: DatedFact) -> bool:
-        if not host.scope.is_limited:
-            return True
         if person := people.get(fact.person_id or ""):
             last_day = fact.first_day + min(fact.last_day - fact.first_day, timedelta(MAX_DAYS))
             places = history.places(person, dates_from(fact.first_day, last_day))
-            return (all if wholly else any)(host.scope.allows(*each) for each in places)
+            return on_days(host.scope.allows(*each) for each in places)
         site = fact.value.partition(" ")[0]
         return not fact.person_id and (
             not host.scope.sites or site in (ALL_SITES, *host.scope.sites)
         )
 
-    return [_entry(fact, people.get(fact.person_id or "")) for fact in facts if is_visible(fact)]
+    return [*filter(is_visible, facts)]
 
 
 def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWanted) -> Entry:
@@ -100,7 +109,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
     _check_name(fact.value)
     with host.database.begin() as connection:
         if leave.start or leave.end:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(wanted.first - timedelta(1), wanted.last))
             # The small hours of a date belong to the night shift of the day before.
             start_ms = unix_ms(leave.start, days[0].zone) if leave.start else days[1].start_ms
@@ -110,7 +121,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
                 fact = replace(fact, first_day=days[0].date, last_day=last)
         stored = _add(host, actor, "gave leave", fact, connection)
         if not leave.is_whole:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(fact.first_day, fact.last_day))
             if not any(taken.leave == leave for day in days for taken in day.leave):
                 raise UsageError(
@@ -181,9 +194,10 @@ def add_public_holidays(
 
 
 def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
-    if host.scope.is_limited and fact_id not in {
-        each.id for each in list_entries(host, wholly=True)
-    }:
+    with host.database.connect() as connection:
+        fact = dated_facts.find_booked(connection, fact_id)
+    person = host.gallery.person(fact.person_id) if fact.person_id else None
+    if not _in_sight(host, [fact], {person.person_id: person} if person else {}, all):
         raise dated_facts.no_such_entry(fact_id)
     with host.database.begin() as connection:
         fact = dated_facts.remove_booked(connection, fact_id)
@@ -250,7 +264,7 @@ def _void_estimates(
     last = min(fact.last_day, today_in(host.timezone_of(person)))
     if fact.first_day > last:
         return
-    days = Ledger(connection, rules, [person], now_ms()).worked_out(fact.first_day, last)
+    days = Ledger(Reader(connection, rules, now_ms()), [person]).worked_out(fact.first_day, last)
     for each in [each for day, _ in days for stay in day.stays for each in stay.passages]:
         if each.source == "estimate":
             corrections.void(connection, each.id, actor, f"the day's {fact.subject} changed")

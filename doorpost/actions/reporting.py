@@ -1,28 +1,37 @@
 """Reports, on the screen and as files."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
+from zlib import crc32
 
 from common.errors import UsageError
+from common.garbage import collector_paused
 from common.times import dates_from, now_ms, today_in
 from doorpost.actions.rules import current_rules
+from doorpost.actions.shared_work import SharedWork
 from doorpost.actions.visibility import require_person
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person, clean_id
-from records.reports import batches, day_rows
-from records.reports.builder import Report, Reporter
+from records.errors import RecordsError
+from records.reports import day_rows, exports, today, workbooks
+from records.reports.builder import Report, Reporter, joined, of_now
+from records.reports.exports import Form
 from records.reports.one_day import OneDay, one_day
-from records.reports.rows import DayRow, Kind, TotalRow
+from records.reports.rows import DayRow, Kind, MusterRow, TotalRow
 from records.reports.selection import Selection
 from records.reports.today import Current, Group, Now
+from records.reports.workbooks import Write
 from records.roster import dated_facts
 
 WORKBOOK: Sequence[Kind] = ("days", "totals", "review")
 """The sheets of a workbook of attendance."""
 
+ROUND_S = 15
+"""Today works everyone out again in this time, for what only the clock changes. Any other change
+shows at once."""
 
 Finds = Callable[..., bool]
 """Whether a search finds any of an id, a name and a department."""
@@ -46,22 +55,26 @@ class Grid:
 
 
 @contextmanager
-def reporter_of(host: Installation, selection: Selection) -> Iterator[Reporter]:
+def reporter_of(
+    host: Installation, selection: Selection, shared: SharedWork | None = None
+) -> Iterator[Reporter]:
     """Over the record as it is now, and within the caller's limit."""
     if selection.last < selection.first:
         raise UsageError(
             f"The last day, {selection.last}, lies before the first, {selection.first}."
         )
     host.require_site(selection.site)
-    host.recorder().catch_up()
+    shared = shared or SharedWork(host)
+    shared.catch_up()
     rules, selection = current_rules(host), replace(selection, scope=host.scope)
     named = {person.person_id: person for person in map(host.gallery.require, selection.person_ids)}
-    people = [*named.values()] or host.gallery.people()
-    with host.database.connect() as connection:
+    people = [*named.values()] or shared.people()
+    # A transaction would hold its locks for as long as a download takes.
+    with host.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         reporter = Reporter(connection, rules, people, selection, now_ms())
         for person in named.values() if host.scope.is_limited else ():
-            days = dates_from(selection.first, selection.last)
-            places = reporter.ledger.calendar.history.places(person, days)
+            history = reporter.ledger.reader.history([person], *selection.period)
+            places = history.places(person, dates_from(*selection.period))
             if not any(host.scope.allows(*each) for each in places):
                 require_person(host, person.person_id)
         yield reporter
@@ -78,20 +91,50 @@ def require_department(host: Installation, name: str | None) -> None:
 
 
 def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selection) -> list[Report]:
-    """For the screen. The console asks all day long, so this leaves no audit entry."""
+    """Each as a whole. It leaves no audit entry."""
+    with report_pieces(host, kinds, selection) as pieces:
+        return joined(kinds, pieces)
+
+
+@contextmanager
+def report_pieces(
+    host: Installation,
+    kinds: Sequence[Kind],
+    selection: Selection,
+    shared: SharedWork | None = None,
+    *,
+    for_sheets: bool = False,
+) -> Iterator[Iterator[Report]]:
+    """Checks the selection at once. The rows are made as they are taken."""
     if "payroll" in kinds:
         require_department(host, selection.department)
-    with reporter_of(host, selection) as reporter:
-        return batches.build(reporter, kinds)
+    if shared and today.OF_NOW.issuperset(kinds) and not selection.person_ids:
+        with reporter_of(host, selection, shared) as reporter:
+            selection = reporter.selection
+        muster = shared.muster.result(lambda: _muster(host, shared))
+        yield (of_now(kind, muster, selection) for kind in kinds)
+        return
+    with reporter_of(host, selection, shared) as reporter:
+        if for_sheets and any(reporter.has_more_rows(k, workbooks.MAX_SHEET_ROWS) for k in kinds):
+            raise RecordsError(workbooks.TOO_MANY_ROWS)
+        with closing(reporter.pieces(kinds)) as pieces:
+            yield pieces
 
 
-def export_reports(
-    host: Installation, actor: str, kinds: Sequence[Kind], selection: Selection
-) -> list[Report]:
-    """For a file or another program."""
-    reports = build_reports(host, kinds, selection)
-    audit_export(host, actor, kinds[0], selection)
-    return reports
+def write_report(
+    host: Installation,
+    actor: str | None,
+    kinds: Sequence[Kind],
+    selection: Selection,
+    form: Form,
+    write: Write,
+    shared: SharedWork | None = None,
+) -> None:
+    """The console's screen asks all day long, so it gives no actor and leaves no audit entry."""
+    with report_pieces(host, kinds, selection, shared, for_sheets=form == "xlsx") as pieces:
+        if actor:
+            audit_export(host, actor, kinds[0], selection)
+        exports.write_file(kinds, pieces, form, write)
 
 
 def audit_export(host: Installation, actor: str, kind: Kind, selection: Selection) -> None:
@@ -105,29 +148,60 @@ def audit_export(host: Installation, actor: str, kind: Kind, selection: Selectio
 
 
 def attendance_today(
-    host: Installation, group: Group, finds: Finds, page: slice
+    host: Installation, shared: SharedWork, group: Group, finds: Finds, page: slice
 ) -> tuple[dict[Group, int], int, list[tuple[Current, DayRow]]]:
     """The size of each group, how many of this one the search finds, and a page of those."""
-    today = today_in(host.settings.site(None).timezone)
-    with reporter_of(host, Selection(today, today)) as reporter:
-        now = Now(reporter.ledger, reporter.selection)
-        groups = now.groups()
-        found = [c for c in groups[group] if finds(c.person.person_id, c.person.name, c.department)]
-        rows = [(each, now.row_of(each)) for each in found[page]]
+    everyone = shared.today.result(lambda: _currents(host, shared))
+    groups = today.grouped(everyone, replace(_of_today(host), scope=host.scope))
+    found = [c for c in groups[group] if finds(c.person.person_id, c.person.name, c.department)]
+    rows = [(each, each.row()) for each in found[page]]
     return {name: len(members) for name, members in groups.items()}, len(found), rows
 
 
+def _currents(host: Installation, shared: SharedWork) -> list[Current]:
+    """Everyone's, whatever the caller's limit."""
+    with collector_paused(), reporter_of(host, _of_today(host), shared) as reporter:
+        now_s = reporter.now_ms // 1000
+
+        def turn_ms(person_id: str) -> int:
+            """Each has their own second in the round, so that no request has to work out all."""
+            return 1000 * (now_s - (now_s + crc32(person_id.encode())) % ROUND_S)
+
+        def work(people: Sequence[Person]) -> Iterator[tuple[str, Current]]:
+            currents = Now(replace(reporter.ledger, people=people)).currents()
+            return ((each.person.person_id, each) for each in currents)
+
+        return shared.currents.rows(reporter, turn_ms, work)
+
+
+def _muster(host: Installation, shared: SharedWork) -> list[MusterRow]:
+    """Everyone's, whatever the caller's limit. Nothing of it is kept from before."""
+    with collector_paused(), reporter_of(host, _of_today(host), shared) as reporter:
+        return reporter.muster()
+
+
+def _of_today(host: Installation) -> Selection:
+    day = today_in(host.settings.site(None).timezone)
+    return Selection(day, day)
+
+
 def attendance_grid(
-    host: Installation, selection: Selection, finds: Finds, order: Callable[[str], str], page: slice
+    host: Installation,
+    selection: Selection,
+    finds: Finds,
+    order: Callable[[str], str],
+    page: slice,
+    shared: SharedWork | None = None,
 ) -> Grid:
     """A page of people, each with the same days that an export of the selection has."""
-    with reporter_of(host, selection) as reporter:
-        ledger, period = reporter.ledger, (selection.first, selection.last)
+    with reporter_of(host, selection, shared) as reporter:
+        ledger, period = reporter.ledger, selection.period
+        history = ledger.reader.history(ledger.people, *period)
         days, matches = dates_from(*period), reporter.selection.matches
         found: list[Person] = []
         departments: dict[str, str] = {}
         for person in ledger.people:
-            places = ledger.calendar.history.places(person, days)
+            places = history.places(person, days)
             for name, sites in places:
                 if name and host.scope.allows(name, sites):
                     departments.setdefault(name.casefold(), name)

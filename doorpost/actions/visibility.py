@@ -21,8 +21,9 @@ def require_person(host: Installation, person_id: str, *days: date) -> Person:
     """The person, if they are within the caller's limit on each of the days, or else today."""
     person = host.gallery.require(person_id)
     if host.scope.is_limited:
-        within = _Within(host, [person])
-        if not all(within.on(person.person_id, day) for day in days or [_today(host)]):
+        days = days or (_today(host),)
+        within = _Within(host, [person], min(days), max(days))
+        if not all(within.on(person.person_id, day) for day in days):
             raise NoSuchPersonError.of(person_id)
     return person
 
@@ -40,7 +41,8 @@ def people_in_sight(host: Installation) -> list[Person]:
     people = host.gallery.people()
     if not host.scope.is_limited:
         return people
-    within, today = _Within(host, people), _today(host)
+    today = _today(host)
+    within = _Within(host, people, today, today)
     return [person for person in people if within.on(person.person_id, today)]
 
 
@@ -49,7 +51,8 @@ def ids_in_sight(host: Installation, person_ids: Iterable[str]) -> set[str]:
     ids = set(person_ids)
     if not host.scope.is_limited:
         return ids
-    within, today = _Within(host, _people(host, ids)), _today(host)
+    today = _today(host)
+    within = _Within(host, _people(host, ids), today, today)
     return {person_id for person_id in ids if within.on(person_id, today)}
 
 
@@ -62,12 +65,12 @@ def events_in_sight(host: Installation, events: Sequence[Event]) -> list[Event |
     if not (host.scope.is_limited and events):
         return list(events)
     ids = {who for event in events for who in (event.get("person_id"), hinted_id(event)) if who}
-    within = _Within(host, _people(host, ids))
     zones = {site: host.settings.site(site).timezone for site in {e.get("site") for e in events}}
+    days = [local_time(time_ms(event), zones[event.get("site")]).date() for event in events]
+    within = _Within(host, _people(host, ids), min(days), max(days))
 
-    def shown(event: Event) -> Event | None:
+    def shown(event: Event, day: date) -> Event | None:
         site, person_id, hinted = event.get("site"), event.get("person_id"), hinted_id(event)
-        day = local_time(time_ms(event), zones[site]).date()
         is_within = within.on(person_id, day) if person_id else host.scope.has_all_of(site)
         if not (is_within and host.scope.reaches(site)):
             return None
@@ -75,17 +78,20 @@ def events_in_sight(host: Installation, events: Sequence[Event]) -> list[Event |
             return {key: value for key, value in event.items() if key != "nearest"}
         return event
 
-    return [shown(event) for event in events]
+    return [*map(shown, events, days)]
 
 
 class _Within:
     """Tells on which days some people are within the caller's limit, from one reading of SQL."""
 
-    def __init__(self, host: Installation, people: Sequence[Person]) -> None:
+    def __init__(
+        self, host: Installation, people: Sequence[Person], first: date, last: date
+    ) -> None:
         self._scope = host.scope
         self._people = {person.person_id: person for person in people}
         with host.database.connect() as connection:
-            self._history = dated_facts.History(dated_facts.load(connection, ids_if_few(people)))
+            facts = dated_facts.load(connection, ids_if_few(people), first, last)
+        self._history = dated_facts.History(facts)
 
     def on(self, person_id: str, day: date) -> bool:
         if (person := self._people.get(person_id)) is None:

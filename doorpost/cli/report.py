@@ -1,21 +1,21 @@
 """`doorpost report`."""
 
-import gc
 import sys
-from contextlib import nullcontext
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from common.errors import UsageError
-from doorpost.cli.terminal import Json, actor, note, opened, print_table
+from doorpost.cli.terminal import Json, actor, note, opened, print_pages
 from doorpost.cli.times import First, Last, Month, parse_period
-from records.reports.rows import Kind
+from records.reports.rows import ROW_OF, Kind
 
 if TYPE_CHECKING:
     from records.reports.builder import Report
+    from records.reports.spool import Spool
 
 Format = Literal["table", "csv", "xlsx", "json"]
 REPEATED = ("inside_min", "payable_min", "regular_min", "first_day", "last_day")
@@ -42,10 +42,8 @@ def report(
     """Report attendance, pay, passages, denials, spoofs, or who is inside."""
     from common.files import private_file
     from doorpost.actions import reporting
-    from records.reports import exports
     from records.reports.selection import Selection
 
-    gc.disable()  # a report makes millions of objects, and no cycle
     by_suffix = output and {".xlsx": "xlsx", ".json": "json", ".jsonl": "json"}.get(
         output.suffix.lower(), "csv"
     )
@@ -59,24 +57,35 @@ def report(
         period = parse_period(first, last, month, zone)
         selection = Selection(*period, person or (), department, site)
         if chosen == "table":
-            for each in reporting.build_reports(host, kinds, selection):
-                _print_report(each)
+            with reporting.report_pieces(host, kinds, selection) as pieces:
+                _print_reports(kinds, pieces)
             return
-        reports = reporting.export_reports(host, actor(), kinds, selection)
-    with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
-        file.write(exports.rendered(reports, chosen))
+        file_form: Any = "json_lines" if chosen == "json" else chosen
+        with private_file(output) if output else nullcontext(sys.stdout.buffer) as file:
+            reporting.write_report(host, actor(), kinds, selection, file_form, file.write)
 
 
-def _print_report(report: "Report") -> None:
+def _print_reports(kinds: Sequence[Kind], pieces: Iterable["Report"]) -> None:
+    """A column's width is known only after the last row."""
+    from records.reports.spool import Spool
+
+    with ExitStack() as stack:
+        spools = {kind: stack.enter_context(closing(Spool(kind))) for kind in kinds}
+        for piece in pieces:
+            spools[piece.kind].add(piece.rows)
+        for kind, spool in spools.items():
+            _print_report(kind, spool)
+
+
+def _print_report(kind: Kind, spool: "Spool") -> None:
     """A terminal is narrow, so it leaves out the columns that are empty, or add nothing."""
-    shown = [
-        n
-        for n, name in enumerate(report.columns)
-        if name not in REPEATED
-        and any(row[n] if name.endswith("_min") else row[n] is not None for row in report.rows)
-    ]
-    if shown:
-        print_table([report.columns[n] for n in shown], map(itemgetter(*shown), report.rows))
+    names, filled = ROW_OF[kind]._fields, set()
+    for page in spool:
+        for name, cells in zip(names, zip(*page, strict=True), strict=True):
+            if any(cells) if name.endswith("_min") else any(cell is not None for cell in cells):
+                filled.add(name)
+    if shown := [name for name in names if name in filled and name not in REPEATED]:
+        print_pages(names, spool, shown)
     else:
-        note(f"The report of {report.kind} has no rows.")
+        note(f"The report of {kind} has no rows.")
     print()

@@ -1,16 +1,18 @@
 """`doorpost review`."""
 
 import gc
-from typing import TYPE_CHECKING, Annotated
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from common.errors import UsageError
 from doorpost.cli.correct import By, author_of
 from doorpost.cli.report import Department
-from doorpost.cli.terminal import Json, actor, note, opened, print_rows
+from doorpost.cli.terminal import Json, actor, note, opened, print_json, print_pages
 from doorpost.cli.times import First, Last, Month, parse_period
 from records.attendance.statuses import Cause
+from records.reports.rows import ROW_OF
 
 if TYPE_CHECKING:
     from doorpost.actions.review import Verdict
@@ -46,16 +48,23 @@ def list_days(
     as_json: Json = False,
 ) -> None:
     """List the days, each with its proposal and the evidence for it."""
-    from doorpost.actions import review
-    from records.reports.day_rows import review_row
+    from doorpost.actions import reporting
+    from records.reports.spool import Spool
 
-    gc.disable()  # a month makes millions of objects, and no cycle
-    with opened() as host:
+    with opened() as host, closing(Spool("review")) as spool:
         selection = _selection(host, person_id, (first, last, month), department, site)
-        items = [item for item in review.list_queue(host, selection) if cause in (None, item.cause)]
-    rows = [review_row(item)._asdict() for item in items]
-    shown = rows if as_json else [{key: row[key] for key in SHOWN} for row in rows]
-    print_rows(shown, as_json, f"No day from {selection.first} to {selection.last} needs a review.")
+        reporting.require_department(host, department)
+        with reporting.report_pieces(host, ["review"], selection) as pieces:
+            for piece in pieces:
+                rows: Any = piece.rows
+                spool.add([row for row in rows if cause in (None, row.review)])
+        if not spool.row_count:
+            note(f"No day from {selection.first} to {selection.last} needs a review.")
+        elif as_json:
+            for row in (row for page in spool for row in page):
+                print_json(row._asdict())
+        else:
+            print_pages(ROW_OF["review"]._fields, spool, SHOWN)
 
 
 def decide(
@@ -79,7 +88,7 @@ def decide(
     if bool(day) == everyone or (day and (first or last or month)):
         raise UsageError("Give a person and a date, or else --all with a period, as --month last.")
     verdict: Verdict = "accept" if context.info_name == "accept" else "keep"
-    gc.disable()
+    gc.disable()  # a month makes millions of objects, and no cycle
     with opened() as host:
         period = (day, day, None) if day else (first, last, month)
         selection = _selection(host, person_id, period, department, site)

@@ -1,13 +1,15 @@
 """What all requests to one server share."""
 
-import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from anyio import CapacityLimiter
 from limits import storage, strategies
 
+from common.garbage import collector_paused
 from doorpost.actions.enrolment import make_enroller
+from doorpost.actions.shared_work import SharedWork
 from doorpost.installation import Installation
 from doorpost.web.swap_job import SwapJob
 from gallery.enrolment.enroller import Enroller, EnrolOptions
@@ -21,6 +23,9 @@ class AppState:
         self.sign_in_attempts = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
         self.hashing = threading.Semaphore(2)  # each hash of a password takes 64 MB
         self._reporting = threading.Semaphore(2)
+        self.shared_work = SharedWork(host)
+        self.short_reports, self.long_reports = CapacityLimiter(4), CapacityLimiter(2)
+        self.musters = CapacityLimiter(MAX_STREAMS)  # they share one run, and wait for no other
         self.streams = threading.Semaphore(MAX_STREAMS)
         self.swap = SwapJob(host)
         self._enrolling = threading.Lock()
@@ -28,16 +33,9 @@ class AppState:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Lets two reports run at a time, and pauses the garbage collector.
-
-        A report makes millions of objects and no cycle, so collecting would only cost time.
-        """
-        with self._reporting:
-            gc.disable()
-            try:
-                yield
-            finally:
-                gc.enable()
+        """Lets two pages or changes of a month be worked out at a time."""
+        with self._reporting, collector_paused():
+            yield
 
     @contextmanager
     def enroller(self, options: EnrolOptions) -> Iterator[Enroller]:

@@ -132,9 +132,9 @@ def store(connection: Connection, wanted: Sequence[Correction]) -> list[Correcti
             raise RecordsError(f"A correction needs {what}.")
         if any(len(text.strip()) > MAX_REASON_CHARS for text in texts):
             raise RecordsError(f"Give {what} of up to {MAX_REASON_CHARS} characters.")
-    times_ms = [each.time_ms for each in wanted]
+    times_ms, ids = [each.time_ms for each in wanted], {each.person_id for each in wanted}
     earlier_at = defaultdict(list)
-    for each in between(connection, min(times_ms), max(times_ms)):
+    for each in between(connection, min(times_ms), max(times_ms), ids if len(ids) == 1 else None):
         earlier_at[each.person_id, each.time_ms].append(each)
     new = []
     for each in wanted:
@@ -186,7 +186,8 @@ def between(
     query = sql.select(*fields).where(columns.time_ms.between(start_ms, end_ms))
     if person_ids is not None:
         query = query.where(columns.person_id.in_(person_ids))
-    return [Correction(*row) for row in connection.execute(query.order_by(columns.made_ms))]
+    rows = connection.execute(query.order_by(columns.made_ms, columns.time_ms))
+    return [Correction(*row) for row in rows]
 
 
 def voided(corrections: Sequence[Correction]) -> set[str | None]:

@@ -1,6 +1,6 @@
 """Turning each person's passages into days: stays first, then each day's status and doubts.
 
-This module does no SQL: it works on what `queries.load` has read. A passage counts by its capture
+This module does no SQL: it works on what `queries.Reader` has read. A passage counts by its capture
 time, on the calendar of the person's first site.
 """
 

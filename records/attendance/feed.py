@@ -68,8 +68,7 @@ def publish_changes(
     for day, person_ids in ids_by_day.items():
         people = [person for person in map(find, sorted(person_ids)) if person]
         first, last = day - timedelta(1), day + timedelta(1)
-        calendar = queries.load_calendar(connection, rules, person_ids)
-        attendance = queries.load(connection, calendar, people, first, last, now_ms)
+        attendance = queries.Reader(connection, rules, now_ms).attendance(people, first, last)
         span_ms = queries.span_of(first, last)
         punches = _settled_punches(connection, attendance.timelines.values(), span_ms, now_ms)
         for message in _record_changes(connection, people, punches, span_ms):

@@ -1,8 +1,10 @@
 """What attendance reads from SQL: the recorder's passages, corrections, coverage and the roster."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, timedelta
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
@@ -27,6 +29,8 @@ from records.database import tables
 from records.recorder import FUTURE_MS
 from records.roster import dated_facts, dated_rules
 from records.roster.calendar import Calendar
+from records.roster.dated_facts import History
+from records.roster.dated_rules import RuleBook
 from records.settings import Rules
 
 MAX_FILTERED_PEOPLE = 500
@@ -52,75 +56,109 @@ class Seen(NamedTuple):
     decisions: dict[str, dict[date, Decisions]]
 
 
-def load(
-    connection: Connection,
-    calendar: Calendar,
-    people: Sequence[Person],
-    first: date,
-    last: date,
-    now_ms: int,
-    *,
-    is_brief: bool = False,
-) -> Attendance:
-    """Reads at once what it takes to work out these people's days from `first` to `last`.
+class Watch(NamedTuple):
+    """What the cameras covered in some time."""
 
-    `is_brief` is for a list that is asked for all day long, and that nobody is paid from.
-    """
-    rules, cameras = calendar.rules, known_cameras(connection, calendar.rules)
-    ignored = rules.ignored_cameras
-    if ignored is None:
-        ignored = [each.camera for each in cameras if not each.attendance]
-    is_directed = all(each.direction for each in cameras if each.attendance)
-    near = AROUND if is_directed or is_brief else UNDIRECTED_AROUND
-    span_ms = span_of(first - near, last + near)
-    coverage, rescanned, scans = _coverage(connection, span_ms)
-    timelines: dict[str, Timeline] = {}
+    coverage: EntranceCoverage
+    rescanned: EntranceCoverage
+    scans: list[Scan]
+    latest_ms: int
 
-    def read(some: Sequence[Person], around: timedelta) -> Seen:
-        days = dates_from(first - around, last + around)
-        seen = read_seen(connection, ignored, span_of(days[0], days[-1]), ids_if_few(some), now_ms)
-        for person in some:
-            who = person.person_id
-            if who in seen.passages or who not in timelines:
-                stayed_on = {d for d, each in seen.decisions.get(who, {}).items() if each.stayed_on}
-                schedules, passages = calendar.days_of(person, days), seen.passages.get(who, ())
-                timelines[who] = timeline_of(person, schedules, passages, stayed_on, now_ms)
-        return seen
 
-    seen = read(people, near)
-    # While the days after the period are still to come, there is nothing more to read there.
-    period_ms = span_of(first, last)[0], span_of(first, last)[1] if span_ms[1] < now_ms else 0
-    unsure = [each.person for each in timelines.values() if each.needs_more_days(period_ms)]
-    for start in range(0, len(unsure), MAX_FILTERED_PEOPLE):
-        seen.decisions.update(
-            read(unsure[start : start + MAX_FILTERED_PEOPLE], FAR_AROUND).decisions
+@dataclass
+class Reader:
+    """Reads one batch of people after another. What is the same for all is read only once."""
+
+    connection: Connection
+    rules: Rules
+    now_ms: int
+
+    def __post_init__(self) -> None:
+        self._calendars: dict[tuple[date, date], Calendar] = {}
+        self._watches: dict[Span, Watch] = {}
+
+    @cached_property
+    def book(self) -> RuleBook:
+        return dated_rules.load(self.connection)
+
+    @cached_property
+    def cameras(self) -> list[CameraRecord]:
+        return known_cameras(self.connection, self.rules)
+
+    def history(self, people: Sequence[Person], first: date, last: date) -> History:
+        """These people's facts, and the holidays. It knows nothing of other days."""
+        return History(dated_facts.load(self.connection, ids_if_few(people), first, last))
+
+    def calendar(self, people: Sequence[Person], first: date, last: date) -> Calendar:
+        """These people's schedules in the period, and as far around it as stays are followed."""
+        days = first - FAR_AROUND, last + FAR_AROUND
+        if days not in self._calendars:
+            self._calendars[days] = Calendar(self.rules, self.book, self.history((), *days))
+        return self._calendars[days].with_history(self.history(people, *days))
+
+    def attendance(
+        self, people: Sequence[Person], first: date, last: date, *, is_brief: bool = False
+    ) -> Attendance:
+        """Reads at once what it takes to work out these people's days from `first` to `last`.
+
+        `is_brief` is for a list that is asked for all day long, and that nobody is paid from.
+        """
+        calendar, now_ms = self.calendar(people, first, last), self.now_ms
+        ignored = self.rules.ignored_cameras
+        if ignored is None:
+            ignored = [each.camera for each in self.cameras if not each.attendance]
+        is_directed = all(each.direction for each in self.cameras if each.attendance)
+        near = AROUND if is_directed or is_brief else UNDIRECTED_AROUND
+        span_ms = span_of(first - near, last + near)
+        watch = self._watch(span_ms)
+        timelines: dict[str, Timeline] = {}
+
+        def read(some: Sequence[Person], around: timedelta) -> Seen:
+            days = dates_from(first - around, last + around)
+            read_ms = span_of(days[0], days[-1])
+            seen = read_seen(self.connection, ignored, read_ms, ids_if_few(some), now_ms)
+            for person in some:
+                who = person.person_id
+                if who in seen.passages or who not in timelines:
+                    decided = seen.decisions.get(who, {})
+                    stayed_on = {day for day, each in decided.items() if each.stayed_on}
+                    schedules, passages = calendar.days_of(person, days), seen.passages.get(who, ())
+                    timelines[who] = timeline_of(person, schedules, passages, stayed_on, now_ms)
+            return seen
+
+        seen = read(people, near)
+        # While the days after the period are still to come, there is nothing more to read there.
+        period_ms = span_of(first, last)[0], span_of(first, last)[1] if span_ms[1] < now_ms else 0
+        unsure = [each.person for each in timelines.values() if each.needs_more_days(period_ms)]
+        for start in range(0, len(unsure), MAX_FILTERED_PEOPLE):
+            seen.decisions.update(
+                read(unsure[start : start + MAX_FILTERED_PEOPLE], FAR_AROUND).decisions
+            )
+
+        return Attendance(
+            calendar=calendar,
+            first=first,
+            last=last,
+            now_ms=now_ms,
+            latest_ms=max(now_ms, watch.latest_ms),
+            timelines=timelines,
+            hints=seen.hints,
+            decisions=seen.decisions,
+            blind_spots=BlindSpots(
+                self.rules, calendar.history, watch.coverage, watch.rescanned, watch.scans
+            ),
         )
 
-    return Attendance(
-        calendar=calendar,
-        first=first,
-        last=last,
-        now_ms=now_ms,
-        latest_ms=max([now_ms, *(each.end_ms for each in coverage)]),
-        timelines=timelines,
-        hints=seen.hints,
-        decisions=seen.decisions,
-        blind_spots=BlindSpots(
-            rules,
-            calendar.history,
-            EntranceCoverage(cameras, coverage),
-            EntranceCoverage(cameras, rescanned),
-            scans,
-        ),
-    )
-
-
-def load_calendar(
-    connection: Connection, rules: Rules, person_ids: Iterable[str] | None
-) -> Calendar:
-    """The calendar of these people, or for None of everyone."""
-    history = dated_facts.History(dated_facts.load(connection, person_ids))
-    return Calendar(rules, dated_rules.load(connection), history)
+    def _watch(self, span_ms: Span) -> Watch:
+        if span_ms not in self._watches:
+            intervals, rescanned, scans = _coverage(self.connection, span_ms)
+            self._watches[span_ms] = Watch(
+                EntranceCoverage(self.cameras, intervals),
+                EntranceCoverage(self.cameras, rescanned),
+                scans,
+                max((each.end_ms for each in intervals), default=0),
+            )
+        return self._watches[span_ms]
 
 
 def span_of(first: date, last: date) -> Span:

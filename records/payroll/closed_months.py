@@ -79,10 +79,15 @@ def days_of(
     return {who: [DayFigures(*day) for day in from_json(text)] for who, text in rows}
 
 
-def adjustments_paid(connection: Connection) -> list[tuple[str, str, Adjustment]]:
-    """Each with the closed month that it was paid in, and the person's id."""
+def adjustments_paid(
+    connection: Connection, since: str, person_ids: Iterable[str] | None = None
+) -> list[tuple[str, str, Adjustment]]:
+    """Those paid in the month `since` or later, each with its month and the person's id."""
     query = sql.select(DAYS.c.month, DAYS.c.person_id, DAYS.c.adjustments)
-    rows = connection.execute(query.where(DAYS.c.adjustments.is_not(None)))
+    query = query.where(DAYS.c.adjustments.is_not(None), DAYS.c.month >= since)
+    if person_ids is not None:
+        query = query.where(DAYS.c.person_id.in_(person_ids))
+    rows = connection.execute(query)
     return [
         (month, who, Adjustment(*each)) for month, who, text in rows for each in from_json(text)
     ]

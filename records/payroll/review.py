@@ -54,10 +54,6 @@ class Item(NamedTuple):
     def proposed_ms(self) -> int:
         return self.day.proposal.added_ms if self._passages else 0
 
-    @property
-    def has_proposal(self) -> bool:
-        return bool(self._passages or self._approval)
-
     def proposal(self) -> str | None:
         """The cure, in words."""
         match self.cause:

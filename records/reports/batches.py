@@ -1,63 +1,94 @@
-"""Building a large report for a few hundred people at a time, and on a second core."""
+"""Making a report's rows for one batch of people after another, and on a second core."""
 
-import gc
 import multiprocessing
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from common.cores import cores
-from common.months import months_from
-from records.attendance.queries import MAX_FILTERED_PEOPLE
+from gallery.people import Person
+from records.attendance.queries import Reader
 from records.database.backend import engine_for
-from records.reports.builder import Report, Reporter
+from records.payroll.ledger import Ledger
+from records.reports.person_rows import PersonRows
 from records.reports.rows import Kind, Row
-
-BY_PERSON: set[Kind] = {"days", "totals", "payroll", "review", "counted"}
-"""The reports in which no person's rows depend on another's."""
+from records.reports.selection import Selection
+from records.settings import Rules
 
 MANY_DAYS = 60_000
 """Fewer days of people do not repay the start of a process."""
 
-OWN_SHARE = 0.58
-"""The other process must first start, and then send its rows."""
+MAX_AHEAD = 6
+"""So many batches may be under way, or wait for their turn."""
+
+Rows = list[Sequence[Row]]
+"""One batch's rows of each kind."""
+
+Submit = Callable[[Sequence[Person]], Future[Rows]]
+
+_second_core = threading.Lock()
+_helpers_ledger: Ledger
 
 
-def build(reporter: Reporter, kinds: Sequence[Kind]) -> list[Report]:
-    """The same reports as `reporter.reports` gives."""
-    people, selection = reporter.people, reporter.selection
-    if not BY_PERSON.issuperset(kinds):
-        return reporter.reports(kinds)
-    days = len(people) * ((selection.last - selection.first).days + 1)
-    is_stored = reporter.ledger.closed.keys() >= {*months_from(selection.first, selection.last)}
-    if days < MANY_DAYS or selection.is_filtered or is_stored or cores() < 2:
-        return [*map(Report, kinds, _in_batches(reporter, kinds))]
-
-    cut = round(OWN_SHARE * len(people))
-    url = reporter.connection.engine.url.render_as_string(hide_password=False)
-    arguments = reporter.rules, people[cut:], selection, reporter.now_ms
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        theirs = pool.submit(_in_another_process, url, arguments, kinds)
-        ours = _in_batches(replace(reporter, people=people[:cut]), kinds)
-        return [
-            Report(kind, a + b) for kind, a, b in zip(kinds, ours, theirs.result(), strict=True)
-        ]
-
-
-def _in_batches(reporter: Reporter, kinds: Sequence[Kind]) -> list[list[Row]]:
-    """The rows of each kind. Only one batch's passages are in memory at a time."""
-    rows: list[list[Row]] = [[] for _ in kinds]
-    for start in range(0, len(reporter.people), MAX_FILTERED_PEOPLE):
-        batch = replace(reporter, people=reporter.people[start : start + MAX_FILTERED_PEOPLE])
-        for own, report in zip(rows, batch.reports(kinds), strict=True):
-            own += report.rows
-    return rows
+def rows_by_batch(
+    ledger: Ledger, selection: Selection, kinds: Sequence[Kind]
+) -> Generator[Rows, None, None]:
+    """In the order of the people. Closing the generator ends the work."""
+    waiting = deque(ledger.in_batches(*selection.period))
+    open_days = sum(
+        (last - first).days + 1
+        for first, last, closed in ledger.stretches(*selection.period)
+        if not closed
+    )
+    is_large = open_days * len(ledger.people) >= MANY_DAYS and not selection.is_filtered
+    ahead: deque[Future[Rows]] = deque()
+    with _helper(ledger.reader, selection, kinds, is_wanted=is_large) as submit:
+        while waiting or ahead:
+            if ahead and (ahead[0].done() or not waiting or len(ahead) >= MAX_AHEAD):
+                yield ahead.popleft().result()
+            elif submit and sum(not each.done() for each in ahead) < min(len(waiting), 2):
+                # The helper has a second batch at hand, since we cannot see to it during ours.
+                ahead.append(submit(waiting.popleft().people))
+            else:
+                ahead.append(Future())
+                ahead[-1].set_result(PersonRows(waiting.popleft(), selection).of(kinds))
 
 
-def _in_another_process(
-    url: str, arguments: Sequence[Any], kinds: Sequence[Kind]
-) -> list[list[Row]]:
-    gc.disable()  # a report makes millions of objects, and no cycle
-    with engine_for(url).connect() as connection:
-        return _in_batches(Reporter(connection, *arguments), kinds)
+@contextmanager
+def _helper(
+    reader: Reader, selection: Selection, kinds: Sequence[Kind], *, is_wanted: bool
+) -> Iterator[Submit | None]:
+    """Another process, for one report at a time."""
+    if not (is_wanted and cores() > 1 and _second_core.acquire(blocking=False)):
+        yield None
+        return
+    try:
+        url = reader.connection.engine.url.render_as_string(hide_password=False)
+        context = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(1, context, _start, (url, reader.rules, reader.now_ms)) as pool:
+            yield partial(pool.submit, _helpers_rows, selection, kinds)
+    finally:
+        _second_core.release()
+
+
+def _start(url: str, rules: Rules, now_ms: int) -> None:
+    global _helpers_ledger
+    connection = engine_for(url).execution_options(isolation_level="AUTOCOMMIT").connect()
+    _helpers_ledger = Ledger(Reader(connection, rules, now_ms), ())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A pool's process would wait for ever for a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _helpers_rows(selection: Selection, kinds: Sequence[Kind], people: Sequence[Person]) -> Rows:
+    return PersonRows(replace(_helpers_ledger, people=people), selection).of(kinds)

@@ -1,31 +1,35 @@
 """Making days, pay and the recorded events into reports, which are plain tables.
 
-The command line, the exports and the API all show these same tables.
+The command line, the exports and the API all show these same tables. Each comes in pieces, so that
+a year needs no more memory than a month.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import Connection
 
-from common import months
 from gallery.people import Person
 from records.attendance.days import check_period
-from records.payroll.closed_months import Adjustment
-from records.payroll.figures import DayFigures
+from records.attendance.queries import Reader
 from records.payroll.ledger import Ledger
-from records.reports import day_rows
+from records.reports import batches, today
 from records.reports.event_rows import EventRows
-from records.reports.rows import ROW_OF, Kind, PayRow, Row
+from records.reports.person_rows import BY_PERSON
+from records.reports.rows import ROW_OF, Kind, MusterRow, Row
 from records.reports.selection import Selection
-from records.reports.today import Now, with_all_who_were_seen
+from records.reports.spool import Spool
 from records.settings import Rules
 
 
 @dataclass(frozen=True)
 class Report:
-    """One table. Its kind decides the type of its rows."""
+    """One table, or a piece of it. Its kind decides the type of its rows."""
 
     kind: Kind
     rows: Sequence[Row]
@@ -37,7 +41,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Reporter:
-    """Builds the reports of one selection. What several kinds need is worked out only once."""
+    """Builds the reports of one selection."""
 
     connection: Connection
     rules: Rules
@@ -47,54 +51,78 @@ class Reporter:
     now_ms: int
 
     def __post_init__(self) -> None:
-        check_period(self.selection.first, self.selection.last)
+        check_period(*self.selection.period)
 
     @cached_property
     def ledger(self) -> Ledger:
         wanted = self.selection.matches if self.selection.is_filtered else None
-        return Ledger(self.connection, self.rules, self.people, self.now_ms, wanted)
+        return Ledger(Reader(self.connection, self.rules, self.now_ms), self.people, wanted)
 
     def reports(self, kinds: Sequence[Kind]) -> list[Report]:
-        return [Report(kind, self._rows(kind)) for kind in kinds]
+        """Each as a whole."""
+        return joined(kinds, self.pieces(kinds))
 
-    def _rows(self, kind: Kind) -> Sequence[Row]:
-        ledger, period = self.ledger, (self.selection.first, self.selection.last)
-        match kind:
-            case "days":
-                return [
-                    day_rows.day_row(person, day) for person, days in self._days for day in days
-                ]
-            case "totals":
-                return [day_rows.total_row(person, days) for person, days in self._days if days]
-            case "payroll":
-                return [*self._pay_rows()]
-            case "review":
-                return [*map(day_rows.review_row, ledger.to_review(*period))]
-            case "counted":
-                days = ledger.worked_out(*period)
-                return [row for day, _ in days for row in day_rows.counted_rows(day)]
-            case "passages" | "denials" | "spoofs" | "corrections":
-                rows: Sequence[Row] = getattr(EventRows(ledger, self.selection), kind)()
-                return rows
-            case "inside" | "muster":
-                everyone = ledger if self.selection.person_ids else with_all_who_were_seen(ledger)
-                now = Now(everyone, self.selection)
-                return now.inside() if kind == "inside" else now.muster()
+    def pieces(self, kinds: Sequence[Kind]) -> Generator[Report, None, None]:
+        """Each kind's rows in their order, with those of other kinds in between.
+
+        A piece comes every moment, if only an empty one, so that the caller can stop at any time.
+        """
+        if by_person := [kind for kind in kinds if kind in BY_PERSON]:
+            yield from self._by_person(by_person)
+        for kind in kinds:
+            if kind in today.OF_NOW:
+                yield of_now(kind, self.muster(), self.selection)
+            elif kind not in BY_PERSON:
+                pages: Iterable[Sequence[Row]] = getattr(self._event_rows, kind)()
+                yield from (Report(kind, rows) for rows in pages)
+
+    def muster(self) -> list[MusterRow]:
+        """Before the selection's filters and limit."""
+        ledger = self.ledger
+        everyone = ledger if self.selection.person_ids else today.with_all_who_were_seen(ledger)
+        return today.Now(everyone).muster()
+
+    def has_more_rows(self, kind: Kind, limit: int) -> bool:
+        """True only where that shows without making the rows."""
+        if kind == "days":
+            return self.ledger.has_more_days(*self.selection.period, limit)
+        return kind == "passages" and self._event_rows.has_more_passages(limit)
 
     @cached_property
-    def _days(self) -> list[tuple[Person, list[DayFigures]]]:
-        by_id = self.ledger.figures(self.selection.first, self.selection.last)
-        return [(person, by_id[person.person_id]) for person in self.people]
+    def _event_rows(self) -> EventRows:
+        return EventRows(self.ledger, self.selection)
 
-    def _pay_rows(self) -> Iterator[PayRow]:
-        """A month's adjustments go with its first day, so that weekly periods pay each once."""
-        first, last = period = self.selection.first, self.selection.last
-        begun = [
-            month for month in months.months_from(first, last) if months.days_of(month)[0] >= first
-        ]
-        by_month = [*map(self.ledger.adjustments, begun)]
-        for person, days in self._days:
-            adjustments: list[Adjustment] = [
-                each for found in by_month for each in found.get(person.person_id, ())
-            ]
-            yield from day_rows.pay_rows(person, days, adjustments, period)
+    def _by_person(self, kinds: Sequence[Kind]) -> Iterator[Report]:
+        orders = {kind: key for kind in kinds if (key := self._order_of(kind))}
+        with ExitStack() as stack:
+            spools = {kind: stack.enter_context(closing(Spool(kind))) for kind in orders}
+            with closing(batches.rows_by_batch(self.ledger, self.selection, kinds)) as made:
+                for batch in made:
+                    for kind, rows in zip(kinds, batch, strict=True):
+                        if kind in spools:
+                            spools[kind].add(rows)
+                        yield Report(kind, () if kind in spools else rows)
+            for kind, spool in spools.items():
+                yield from (Report(kind, rows) for rows in spool.merged(orders[kind]))
+
+    def _order_of(self, kind: Kind) -> Callable[[Any], Any] | None:
+        """What goes before the order of the people, if anything does."""
+        if kind == "corrections":
+            return lambda row: (datetime.fromisoformat(row.made), datetime.fromisoformat(row.time))
+        starts = [str(first) for first, _, _ in self.ledger.stretches(*self.selection.period)]
+        if kind == "review" and len(starts) > 1:
+            return lambda row: bisect_right(starts, row.date)
+        return None
+
+
+def joined(kinds: Sequence[Kind], pieces: Iterable[Report]) -> list[Report]:
+    rows: dict[Kind, list[Row]] = {kind: [] for kind in kinds}
+    for piece in pieces:
+        rows[piece.kind] += piece.rows
+    return [Report(kind, rows[kind]) for kind in kinds]
+
+
+def of_now(kind: Kind, muster: Iterable[MusterRow], selection: Selection) -> Report:
+    """The muster list or those who are inside, within the selection's filters and limit."""
+    rows = [row for row in muster if selection.matches(row.department, [row.site])]
+    return Report(kind, rows if kind == "muster" else today.inside(rows))

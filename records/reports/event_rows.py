@@ -1,11 +1,11 @@
 """The rows that are made of recorded events and of corrections."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
@@ -14,54 +14,112 @@ from common.times import DAY_MS, local_time
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
-from records.attendance.timeline import Timeline
 from records.database import tables
 from records.payroll.ledger import Ledger
 from records.recorder import FUTURE_MS
 from records.reports.rows import CorrectionRow, PassageRow, SpoofRow
 from records.reports.selection import Selection
+from records.roster.dated_facts import History
 
 EVENTS = tables.events.c
+IS_PASSAGE = EVENTS.type.in_([*queries.PASSAGE_TYPES, "unknown"])
+PAGE_EVENTS = 10_000
+
+
+class Event(NamedTuple):
+    id: str
+    type: str
+    time_ms: int
+    camera: str
+    site: str
+    person_id: Any
+    direction: str | None
+    access: str | None
+    json: str
+    nearest_id: str | None
+    is_future: bool | None
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Holds days against the selection."""
+
+    selection: Selection
+    people: Mapping[str, Person]
+    history: History
+
+    def passes(self, person_id: str | None, day: date, sites: Sequence[str]) -> bool:
+        """Whether the day, the sites, and the person's department on that day pass the filters."""
+        selection = self.selection
+        if not selection.first <= day <= selection.last:
+            return False
+        if not selection.is_filtered:
+            return True
+        if person_id is None:
+            return selection.department is None and selection.matches(None, sites)
+        department = self.history.on(person_id, "department", day)
+        return selection.matches(department, sites) and self.may_name(person_id, day)
+
+    def may_name(self, person_id: str, day: date) -> bool:
+        scope, person = self.selection.scope, self.people.get(person_id)
+        if not (person and scope.is_limited):
+            return not scope.is_limited
+        return scope.allows(*self.history.places(person, [day])[0])
+
+
+class Page(NamedTuple):
+    """Selected events that follow each other, each after its local time."""
+
+    events: list[tuple[datetime, Event]]
+    corrected: list[Correction]
+    sieve: Sieve
 
 
 @dataclass(frozen=True)
 class EventRows:
+    """The rows of events come a page at a time, in order of time."""
+
     ledger: Ledger
     selection: Selection
 
-    def passages(self) -> list[PassageRow]:
-        return self._passages(EVENTS.type.in_([*queries.PASSAGE_TYPES, "unknown"]))
+    def passages(self) -> Iterator[list[PassageRow]]:
+        return map(self._passages, self._pages(IS_PASSAGE))
 
-    def denials(self) -> list[PassageRow]:
-        return self._passages(EVENTS.access == "denied")
+    def denials(self) -> Iterator[list[PassageRow]]:
+        return map(self._passages, self._pages(EVENTS.access == "denied"))
 
-    def spoofs(self) -> list[SpoofRow]:
-        accepted, rows = corrections.accepted(self._corrected), []
-        for local, row in self._events(EVENTS.type == "spoof"):
-            acceptance = accepted.get(row.id)
-            rows.append(
-                SpoofRow(
-                    **self._sighting(local, row),
-                    accepted=acceptance is not None,
-                    by=acceptance.author if acceptance else None,
-                    reason=acceptance.reason if acceptance else None,
-                    id=row.id,
-                )
-            )
-        return rows
+    def spoofs(self) -> Iterator[list[SpoofRow]]:
+        return map(self._spoofs, self._pages(EVENTS.type == "spoof"))
+
+    def has_more_passages(self, limit: int) -> bool:
+        """True only where a count in SQL shows it."""
+        selection = self.selection
+        if selection.is_filtered or selection.person_ids:
+            return False
+        inner_ms = queries.span_of(selection.first + timedelta(1), selection.last - timedelta(1))
+        query = sql.select(EVENTS.time_ms).where(IS_PASSAGE, EVENTS.time_ms.between(*inner_ms))
+        return self.ledger.reader.connection.scalar(query.offset(limit).limit(1)) is not None
 
     def corrections(self) -> list[CorrectionRow]:
         """Each is listed under the day that it changes: a night's morning under the day before."""
-        ledger, history = self.ledger, self.ledger.calendar.history
-        by_id = {each.id: each for each in self._corrected}
-        void, rows = corrections.voided(self._corrected), []
-        for each, timeline in self._with_timelines():
+        reader, ids = self.ledger.reader, queries.ids_if_few(self.ledger.people)
+        corrected = corrections.between(reader.connection, *self._span_ms, ids)
+        concerned = {each.person_id for each in corrected}
+        if not (people := [each for each in self.ledger.people if each.person_id in concerned]):
+            return []
+        attendance = reader.attendance(people, *self.selection.period)
+        sieve = Sieve(self.selection, self._people, attendance.calendar.history)
+        by_id = {each.id: each for each in corrected}
+        void, rows = corrections.voided(corrected), []
+        for each in corrected:
+            if (timeline := attendance.timelines.get(each.person_id)) is None:
+                continue
             person, undone = timeline.person, by_id.get(each.target or "")
             day = _decided_day(each, by_id) or timeline.date_of(each.time_ms, each.direction)
-            sites = history.sites_on(person, day)
-            if not self._is_selected(each.person_id, day, sites):
+            sites = sieve.history.sites_on(person, day)
+            if not sieve.passes(each.person_id, day, sites):
                 continue
-            zone = ledger.rules.site(sites[0]).timezone
+            zone = reader.rules.site(sites[0]).timezone
             rows.append(
                 CorrectionRow(
                     time=local_time(each.time_ms, zone).isoformat(),
@@ -81,88 +139,80 @@ class EventRows:
             )
         return rows
 
-    def _with_timelines(self) -> Iterator[tuple[Correction, Timeline]]:
-        ledger, (first, last) = self.ledger, (self.selection.first, self.selection.last)
-        ids = {each.person_id for each in self._corrected}
-        people = [person for person in ledger.people if person.person_id in ids]
-        attendance = queries.load(
-            ledger.connection, ledger.calendar, people, first, last, ledger.now_ms
-        )
-        timelines = attendance.timelines
-        return ((c, timelines[c.person_id]) for c in self._corrected if c.person_id in timelines)
-
-    def _passages(self, which: sql.ColumnElement[bool]) -> list[PassageRow]:
-        """The events that `which` picks, whether or not they count for attendance."""
-        void, accepted = corrections.voided(self._corrected), corrections.accepted(self._corrected)
-        rows = []
-        for local, row in self._events(which):
-            event, note = json.loads(row.json), None
-            if row.nearest_id and self._may_name(row.nearest_id, local.date()):
-                note = f"nearest: {row.nearest_id}, at {event['nearest'].get('score')}"
-            elif row.type == "spoof":
-                note = "spoof, accepted" if row.id in accepted else "spoof"
-            elif row.id in void:
-                note = "void"
-            elif row.is_future or row.time_ms > self.ledger.now_ms + FUTURE_MS:
-                note = "future"
-            elif row.type == "punch":
-                note = "punch"
-            rows.append(
-                PassageRow(
-                    **self._sighting(local, row),
-                    access=row.access,
-                    reason=event.get("access_reason"),
-                    score=event.get("score"),
-                    note=note,
-                    id=row.id,
-                )
-            )
+    def _spoofs(self, page: Page) -> list[SpoofRow]:
+        accepted, rows = corrections.accepted(page.corrected), []
+        for local, event in page.events:
+            acceptance = accepted.get(event.id)
+            by, reason = (acceptance.author, acceptance.reason) if acceptance else (None, None)
+            sighting = self._sighting(local, event)
+            rows.append(SpoofRow(*sighting, acceptance is not None, by, reason, event.id))
         return rows
 
-    def _sighting(self, local: datetime, row: sql.Row[Any]) -> dict[str, Any]:
-        """The columns that every row of an event has: when, who and where."""
-        person = self._people.get(row.person_id)
-        return {
-            "time": local.isoformat(),
-            "person_id": row.person_id,
-            "name": person.name if person else None,
-            "camera": row.camera,
-            "site": row.site,
-            "direction": row.direction,
-        }
+    def _passages(self, page: Page) -> list[PassageRow]:
+        """Whether or not they count for attendance."""
+        void, accepted = corrections.voided(page.corrected), corrections.accepted(page.corrected)
+        latest_ms, rows = self.ledger.reader.now_ms + FUTURE_MS, []
+        for local, event in page.events:
+            content, note = json.loads(event.json), None
+            if event.nearest_id and page.sieve.may_name(event.nearest_id, local.date()):
+                note = f"nearest: {event.nearest_id}, at {content['nearest'].get('score')}"
+            elif event.type == "spoof":
+                note = "spoof, accepted" if event.id in accepted else "spoof"
+            elif event.id in void:
+                note = "void"
+            elif event.is_future or event.time_ms > latest_ms:
+                note = "future"
+            elif event.type == "punch":
+                note = "punch"
+            reason, score = content.get("access_reason"), content.get("score")
+            sighting = self._sighting(local, event)
+            rows.append(PassageRow(*sighting, event.access, reason, score, note, event.id))
+        return rows
 
-    def _events(self, which: sql.ColumnElement[bool]) -> Iterator[tuple[datetime, sql.Row[Any]]]:
-        """The selected events that `which` picks, in order of time, each after its local time."""
-        query = tables.events.select().where(which, EVENTS.time_ms.between(*self._span_ms))
+    def _sighting(
+        self, local: datetime, event: Event
+    ) -> tuple[str, Any, str | None, str, str, str | None]:
+        """The columns that every row of an event starts with: when, who and where."""
+        person = self._people.get(event.person_id)
+        name = person.name if person else None
+        return local.isoformat(), event.person_id, name, event.camera, event.site, event.direction
+
+    def _pages(self, which: sql.ColumnElement[bool]) -> Iterator[Page]:
+        """The selected events that `which` picks.
+
+        Each page has a query of its own, and of one day at most. A cursor that stayed open while a
+        client downloads would keep SQLite from wiping what is erased.
+        """
+        query = sql.select(*(EVENTS[name] for name in Event._fields)).where(which)
         if self.selection.person_ids:
             query = query.where(EVENTS.person_id.in_(self._people))
-        for row in self.ledger.connection.execute(query.order_by(EVENTS.time_ms, EVENTS.id)):
-            local = local_time(row.time_ms, self.ledger.rules.site(row.site).timezone)
-            if self._is_selected(row.person_id, local.date(), [row.site]):
-                yield local, row
+        query = query.order_by(EVENTS.time_ms, EVENTS.id).limit(PAGE_EVENTS)
+        # No time zone's day reaches further from the day of that date in UTC.
+        start_ms, end_ms = queries.span_of(*self.selection.period)
+        for day_ms in range(start_ms - DAY_MS, end_ms + DAY_MS, DAY_MS):
+            rest: Sequence[Any] = [EVENTS.time_ms >= day_ms]
+            while rest:
+                asked = query.where(*rest, EVENTS.time_ms < day_ms + DAY_MS)
+                events = [*map(Event._make, self.ledger.reader.connection.execute(asked).all())]
+                yield self._page(events)
+                rest = _after(events[-1]) if len(events) == PAGE_EVENTS else ()
 
-    def _is_selected(self, person_id: str | None, day: date, sites: Sequence[str]) -> bool:
-        """Whether the day, the sites, and the person's department on that day pass the filters."""
-        selection = self.selection
-        if not selection.first <= day <= selection.last:
-            return False
-        if not selection.is_filtered:
-            return True
-        if person_id is None:
-            return selection.department is None and selection.matches(None, sites)
-        department = self.ledger.calendar.history.on(person_id, "department", day)
-        return selection.matches(department, sites) and self._may_name(person_id, day)
-
-    def _may_name(self, person_id: str, day: date) -> bool:
-        scope, person = self.selection.scope, self._people.get(person_id)
-        if not (person and scope.is_limited):
-            return not scope.is_limited
-        return scope.allows(*self.ledger.calendar.history.places(person, [day])[0])
-
-    @cached_property
-    def _corrected(self) -> list[Correction]:
-        named = self._people if self.selection.person_ids else None
-        return corrections.between(self.ledger.connection, *self._span_ms, named)
+    def _page(self, events: Sequence[Event]) -> Page:
+        reader, selection = self.ledger.reader, self.selection
+        zones = {site: reader.rules.site(site).timezone for site in {each.site for each in events}}
+        timed = [(local_time(each.time_ms, zones[each.site]), each) for each in events]
+        history = History(())
+        if events and selection.is_filtered:
+            ids = {who for each in events for who in (each.person_id, each.nearest_id) if who}
+            days = {local.date() for local, _ in timed}
+            history = reader.history([*map(Person, ids)], min(days), max(days))
+        sieve = Sieve(selection, self._people, history)
+        chosen = [(at, e) for at, e in timed if sieve.passes(e.person_id, at.date(), [e.site])]
+        if not chosen:
+            return Page([], [], sieve)
+        # A correction has the time of the event that it is about.
+        span_ms = events[0].time_ms, events[-1].time_ms
+        return Page(chosen, corrections.between(reader.connection, *span_ms), sieve)
 
     @cached_property
     def _people(self) -> dict[str, Person]:
@@ -173,6 +223,13 @@ class EventRows:
         """The period with more on each side, so that it holds every time zone's night shifts."""
         start_ms, end_ms = queries.span_of(self.selection.first, self.selection.last)
         return start_ms - DAY_MS, end_ms + 2 * DAY_MS
+
+
+def _after(event: Event) -> list[sql.ColumnElement[bool]]:
+    return [
+        EVENTS.time_ms >= event.time_ms,
+        (EVENTS.time_ms > event.time_ms) | (EVENTS.id > event.id),
+    ]
 
 
 def _decided_day(correction: Correction, by_id: dict[str, Correction]) -> date | None:

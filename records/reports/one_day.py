@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import chain
 from typing import Literal
 
 from common.times import local_time
 from gallery.people import Person
-from records.attendance import queries
 from records.attendance.corrections import ADDING
 from records.attendance.days import Day
 from records.payroll.ledger import Ledger
@@ -43,9 +43,7 @@ class OneDay:
 
 
 def one_day(ledger: Ledger, selection: Selection, person: Person, wanted: date) -> OneDay:
-    attendance = queries.load(
-        ledger.connection, ledger.calendar, [person], wanted, wanted, ledger.now_ms
-    )
+    attendance = ledger.reader.attendance([person], wanted, wanted)
     timeline = attendance.timelines[person.person_id]
     day = next(attendance.days_of(timeline), None)
     counted = {each.id: each for stay in (day.stays if day else ()) for each in stay.passages}
@@ -54,7 +52,7 @@ def one_day(ledger: Ledger, selection: Selection, person: Person, wanted: date) 
     )
     around = replace(selection, first=wanted - timedelta(1), last=last + timedelta(1))
     rows, found = EventRows(ledger, around), []
-    for row in rows.passages():
+    for row in chain.from_iterable(rows.passages()):
         state: State = "counted" if row.id in counted else "repeat"
         if row.note in ("void", "spoof", "future"):
             state = row.note  # type: ignore[assignment]

@@ -20,6 +20,10 @@ class Selection:
     """The limit of whoever asks."""
 
     @property
+    def period(self) -> tuple[date, date]:
+        return self.first, self.last
+
+    @property
     def is_filtered(self) -> bool:
         return self.department is not None or self.site is not None or self.scope.is_limited
 

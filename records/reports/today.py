@@ -1,9 +1,9 @@
 """Where everyone is now: Today's groups, who is inside, and the muster list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple, get_args
 
 from common.times import DAY_MS, dates_from, local_time
@@ -17,12 +17,13 @@ from records.payroll.ledger import Ledger
 from records.payroll.pay import Premiums, pay_of
 from records.payroll.review import item_of
 from records.reports.day_rows import day_row
-from records.reports.rows import DayRow, InsideRow, MusterRow
+from records.reports.rows import DayRow, InsideRow, Kind, MusterRow
 from records.reports.selection import Selection
 
 Group = Literal["in", "late", "missing", "gone", "away"]
 """Everyone is in one group, and someone `late` in that one too. `away` is not expected now."""
 
+OF_NOW: set[Kind] = {"inside", "muster"}
 ADDED = "(correction)"
 
 
@@ -41,44 +42,75 @@ class Current(NamedTuple):
 
     person: Person
     department: str | None
+    sites: Sequence[str]
+    group: Group
     day: Day | None
     """None if there is nothing to say of their day yet."""
     zone: str
-    uncertain: bool = False
+    uncertain: bool
+    today: date
+    premiums: Premiums
+
+    def row(self) -> DayRow:
+        """The day so far. Overtime that only the whole week shows is left to the reports."""
+        if self.day is None:
+            return day_row(self.person, not_due(self.today, self.department))
+        [(day, pay)] = pay_of([self.day], self.premiums)
+        return day_row(self.person, figures_of(day, pay, item_of(day, pay)))
+
+
+def grouped(everyone: Iterable[Current], selection: Selection) -> dict[Group, list[Current]]:
+    """Each group's people within the selection's filters and limit, latest arrival first."""
+    groups: dict[Group, list[Current]] = {group: [] for group in get_args(Group)}
+    matches = cache(selection.matches)
+    for each in everyone:
+        if matches(each.department, tuple(each.sites)):
+            groups[each.group].append(each)
+            if each.day and each.day.result.late_min:
+                groups["late"].append(each)
+    for members in groups.values():
+        members.sort(key=lambda c: -c.day.stays[0].start_ms if c.day and c.day.stays else 0)
+    return groups
+
+
+def inside(muster: Iterable[MusterRow]) -> list[InsideRow]:
+    """Those on the muster list whom a passage puts inside, the earliest first."""
+    rows = [
+        InsideRow(r.person_id, r.name, r.last_seen, r.camera, r.site, r.certainty == "inside")
+        for r in muster
+        if r.last_seen and r.camera and r.certainty != "expected"
+    ]
+    return sorted(rows, key=lambda row: row.since)
 
 
 @dataclass(frozen=True)
 class Now:
-    ledger: Ledger
-    selection: Selection
+    """Of all the ledger's people, whoever asks."""
 
-    def groups(self) -> dict[Group, list[Current]]:
-        """Each group's people, latest arrival first."""
-        groups: dict[Group, list[Current]] = {group: [] for group in get_args(Group)}
+    ledger: Ledger
+
+    def currents(self) -> Iterator[Current]:
+        """Everyone, but for the retired who have not been seen."""
+        calendar, today = self._attendance.calendar, self._usual_today
+        days = dates_from(today - queries.FAR_AROUND, today + queries.AROUND)
+        premiums = Premiums(calendar, days)
         for each in self._everyone:
             person, schedule = each.timeline.person, each.timeline.schedules[each.today]
-            sites = self.ledger.calendar.history.sites_on(person, schedule.date)
-            if not self.selection.matches(each.department, sites):
-                continue
             group, day = self._group_of(each)
             if group == "away" and person.retired_s:
                 continue
             is_sure = each.presence is not None and each.presence.certainty == "inside"
-            zone = str((day.schedule if day else schedule).zone)
-            current = Current(person, each.department, day, zone, group == "in" and not is_sure)
-            groups[group].append(current)
-            if day and day.result.late_min:
-                groups["late"].append(current)
-        for members in groups.values():
-            members.sort(key=lambda c: -c.day.stays[0].start_ms if c.day and c.day.stays else 0)
-        return groups
-
-    def row_of(self, current: Current) -> DayRow:
-        """The day so far. Overtime that only the whole week shows is left to the reports."""
-        if current.day is None:
-            return day_row(current.person, not_due(self._usual_today, current.department))
-        [(day, pay)] = pay_of([current.day], self._premiums)
-        return day_row(current.person, figures_of(day, pay, item_of(day, pay)))
+            yield Current(
+                person,
+                each.department,
+                calendar.history.sites_on(person, schedule.date),
+                group,
+                day,
+                str((day.schedule if day else schedule).zone),
+                group == "in" and not is_sure,
+                today,
+                premiums,
+            )
 
     def muster(self) -> list[MusterRow]:
         """By site and department. Someone who was seen is listed at the site that saw them."""
@@ -90,21 +122,20 @@ class Now:
             site = timeline.schedules[today].site
             if last and last.site and presence.certainty != "expected":
                 site = last.site
-            if self.selection.matches(department, [site]):
-                zone = self.ledger.rules.site(site).timezone
-                rows.append(
-                    MusterRow(
-                        site,
-                        department,
-                        person.person_id,
-                        person.name,
-                        presence.certainty,
-                        presence.why,
-                        last and local_time(last.time_ms, zone).isoformat(),
-                        last and (last.camera or ADDED),
-                        last and last.direction,
-                    )
+            zone = self.ledger.reader.rules.site(site).timezone
+            rows.append(
+                MusterRow(
+                    site,
+                    department,
+                    person.person_id,
+                    person.name,
+                    presence.certainty,
+                    presence.why,
+                    last and local_time(last.time_ms, zone).isoformat(),
+                    last and (last.camera or ADDED),
+                    last and last.direction,
                 )
+            )
         return sorted(
             rows,
             key=lambda r: (
@@ -114,17 +145,8 @@ class Now:
             ),
         )
 
-    def inside(self) -> list[InsideRow]:
-        """Those on the muster list whom a passage puts inside, the earliest first."""
-        rows = [
-            InsideRow(r.person_id, r.name, r.last_seen, r.camera, r.site, r.certainty == "inside")
-            for r in self.muster()
-            if r.last_seen and r.camera and r.certainty != "expected"
-        ]
-        return sorted(rows, key=lambda row: row.since)
-
     def _group_of(self, each: Whereabouts) -> tuple[Group, Day | None]:
-        timeline, presence, now_ms = each.timeline, each.presence, self.ledger.now_ms
+        timeline, presence, now_ms = each.timeline, each.presence, self.ledger.reader.now_ms
         if presence and presence.certainty != "expected" and not presence.is_overdue:
             return "in", self._day(timeline, presence.day)
         night = timeline.schedules[each.today - 1]
@@ -147,31 +169,16 @@ class Now:
 
     @cached_property
     def _attendance(self) -> Attendance:
-        ledger, today = self.ledger, self._usual_today
-        return queries.load(
-            ledger.connection,
-            ledger.calendar,
-            ledger.people,
-            today,
-            today,
-            ledger.now_ms,
-            is_brief=True,
-        )
-
-    @cached_property
-    def _premiums(self) -> Premiums:
         today = self._usual_today
-        return Premiums(
-            self.ledger.calendar, dates_from(today - queries.FAR_AROUND, today + queries.AROUND)
-        )
+        return self.ledger.reader.attendance(self.ledger.people, today, today, is_brief=True)
 
     @property
     def _usual_today(self) -> date:
-        return local_time(self.ledger.now_ms, self.ledger.rules.usual.timezone).date()
+        return local_time(self.ledger.reader.now_ms, self.ledger.reader.rules.usual.timezone).date()
 
     @property
     def _everyone(self) -> Iterator[Whereabouts]:
-        history, now_ms = self.ledger.calendar.history, self.ledger.now_ms
+        history, now_ms = self._attendance.calendar.history, self.ledger.reader.now_ms
         for timeline in self._attendance.timelines.values():
             person, today = timeline.person, timeline.work.date_index(now_ms)
             who, schedule = person.person_id, timeline.schedules[today]
@@ -190,6 +197,7 @@ def _is_missing(day: Day, now_ms: int) -> bool:
 
 def with_all_who_were_seen(ledger: Ledger) -> Ledger:
     """Adds the ids that recent events name and the gallery lacks, as after its restore."""
-    span_ms = ledger.now_ms - UNSEEN_EXIT_MS, ledger.now_ms
-    others = queries.ids_seen(ledger.connection, span_ms) - {p.person_id for p in ledger.people}
+    span_ms = ledger.reader.now_ms - UNSEEN_EXIT_MS, ledger.reader.now_ms
+    seen = queries.ids_seen(ledger.reader.connection, span_ms)
+    others = seen - {person.person_id for person in ledger.people}
     return replace(ledger, people=[*ledger.people, *map(Person, sorted(others))])

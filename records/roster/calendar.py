@@ -2,9 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from copy import copy
 from datetime import date, timedelta
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from common.hours import WEEK
 from common.spans import Span, length
@@ -44,6 +45,12 @@ class Calendar:
         self.rules, self.book, self.history = rules, book, history
         self._usual = cache(self._usual_day)
         self._shifts_on = cache(book.shifts_on)
+
+    def with_history(self, history: History) -> Self:
+        """For other people, with the same holidays. They too share the work."""
+        other = copy(self)
+        other.history = history
+        return other
 
     def days_of(self, person: Person, dates: Sequence[date]) -> list[ScheduledDay]:
         """The person's schedule on each of the dates, which follow each other."""

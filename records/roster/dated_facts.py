@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import Literal
+from itertools import starmap
+from typing import Literal, get_args
 from uuid import uuid4
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, literal_column, select
 
 from common.times import now_ms
 from gallery.people import Person
@@ -27,8 +28,8 @@ ALL_SITES = "*"
 BOOKED = "{}"
 """The detail of a shift that the calendar gave, and not a roster."""
 
-IS_BOOKED = tables.terms.c.subject.in_(["leave", "holiday"]) | (
-    (tables.terms.c.subject == "shift") & (tables.terms.c.detail == BOOKED)
+IS_BOOKED = tables.terms.c.subject.in_(["leave", "holiday", "shift"]) & (
+    (tables.terms.c.subject != "shift") | (tables.terms.c.detail == BOOKED)
 )
 
 
@@ -46,6 +47,9 @@ class DatedFact:
     made_ms: int = field(default_factory=now_ms, compare=False)
     detail: str | None = None
     """JSON, for a subject that needs more than one value."""
+
+
+FACTS = select(*(tables.terms.c[name] for name in DatedFact.__dataclass_fields__))
 
 
 class History:
@@ -112,12 +116,25 @@ def edges(facts: Iterable[DatedFact]) -> Iterator[date]:
             yield fact.last_day + timedelta(days=1)
 
 
-def load(connection: Connection, person_ids: Iterable[str] | None = None) -> list[DatedFact]:
-    """The facts about these people, or for None about everyone, and all holidays."""
-    query, who = tables.terms.select(), tables.terms.c.person_id
-    if person_ids is not None:
-        query = query.where(who.is_(None) | who.in_(list(person_ids)))
-    return [DatedFact(**row) for row in connection.execute(query).mappings()]
+def load(
+    connection: Connection,
+    person_ids: Iterable[str] | None = None,
+    first: date = date.min,
+    last: date = date.max,
+) -> list[DatedFact]:
+    """The facts about these people, or for None about everyone, and the holidays.
+
+    Only those that hold on some day from `first` to `last`.
+    """
+    columns = tables.terms.c
+    if person_ids is None:
+        whose = columns.subject.in_(get_args(Subject))  # so that its index skips the past
+    else:
+        whose = columns.person_id.is_(None) | columns.person_id.in_(list(person_ids))
+    query = FACTS.where(whose, columns.last_day >= first, columns.first_day <= last)
+    # Of two equal rows of a roster the one that was stored first wins, whichever index is used.
+    stored = literal_column("rowid" if connection.dialect.name == "sqlite" else "ctid")
+    return [*starmap(DatedFact, connection.execute(query.order_by(stored)).all())]
 
 
 def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
@@ -135,21 +152,29 @@ def departments(connection: Connection) -> set[str]:
     return set(connection.scalars(query.distinct()))
 
 
-def booked(connection: Connection) -> list[DatedFact]:
-    """All leave, holidays and changed shifts of the calendar, by their first day."""
+def booked(
+    connection: Connection, first: date = date.min, last: date = date.max
+) -> list[DatedFact]:
+    """The calendar's leave, holidays and changed shifts in the period, by their first day."""
     columns = tables.terms.c
-    query = tables.terms.select().where(IS_BOOKED).order_by(columns.first_day, columns.made_ms)
-    return [DatedFact(**row) for row in connection.execute(query).mappings()]
+    query = FACTS.where(IS_BOOKED, columns.last_day >= first, columns.first_day <= last)
+    rows = connection.execute(query.order_by(columns.first_day, columns.made_ms))
+    return [*starmap(DatedFact, rows)]
+
+
+def find_booked(connection: Connection, fact_id: str) -> DatedFact:
+    """One leave, holiday or changed shift."""
+    row = connection.execute(FACTS.where(IS_BOOKED, tables.terms.c.id == fact_id)).first()
+    if row is None:
+        raise no_such_entry(fact_id)
+    return DatedFact(*row)
 
 
 def remove_booked(connection: Connection, fact_id: str) -> DatedFact:
     """Deletes one leave, holiday or changed shift, and returns it."""
-    which = IS_BOOKED & (tables.terms.c.id == fact_id)
-    row = connection.execute(tables.terms.select().where(which)).mappings().first()
-    if row is None:
-        raise no_such_entry(fact_id)
-    connection.execute(tables.terms.delete().where(which))
-    _mark_changed(connection, [fact := DatedFact(**row)])
+    fact = find_booked(connection, fact_id)
+    connection.execute(tables.terms.delete().where(tables.terms.c.id == fact_id))
+    _mark_changed(connection, [fact])
     return fact
 
 

@@ -37,6 +37,12 @@ def day_of(text):
     return date(2026, 3, 1 + WEEK.index(text)) if text in WEEK else date.fromisoformat(text)
 
 
+def file_of(reports, form):
+    chunks = []
+    exports.write_file([each.kind for each in reports], reports, form, chunks.append)
+    return b"".join(chunks)
+
+
 class Firm:
     """Ana works here. All entrances were watched all year."""
 

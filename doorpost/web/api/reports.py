@@ -1,26 +1,28 @@
 """Reports, and today's attendance."""
 
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import create_model
-from pydantic_core import to_json
 
 from common.times import today_in
 from doorpost.actions import reporting
 from doorpost.web.api.schemas import FILE, Day, Reply, ShortText, Text
 from doorpost.web.api.search import Searching, folded
+from doorpost.web.api.streaming import WrittenResponse
 from doorpost.web.auth import Viewer
-from records.reports import exports
 from records.reports.one_day import OneDay
 from records.reports.rows import DayRow, Kind, Row, TotalRow
 from records.reports.selection import Selection
-from records.reports.today import Group
+from records.reports.today import OF_NOW, Group
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 TYPES = {"csv": "text/csv", "xlsx": XLSX}
+
+SHORT_DAYS = 20_000
+"""A report of so few days of people never waits for a longer one."""
 
 router = APIRouter(tags=["attendance"])
 
@@ -100,27 +102,28 @@ def get_report(
 ) -> Response:
     """A workbook of `days` also holds the totals and the days to review."""
     kinds = reporting.WORKBOOK if (kind, form) == ("days", "xlsx") else [kind]
-    with caller.state.reporting():
-        if form == "json" and caller.kind == "session":  # the console's screen
-            reports = reporting.build_reports(caller.host, kinds, selection)
-        else:
-            reports = reporting.export_reports(caller.host, caller.name, kinds, selection)
-        if form == "json":
-            return Response(
-                to_json({"rows": exports.records_of(reports[0])}), media_type="application/json"
-            )
-        name = f"{kind}-{selection.first}-{selection.last}.{form}"
-        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(exports.rendered(reports, form), media_type=TYPES[form], headers=headers)
+    host, state = caller.host, caller.state
+    actor = None if form == "json" and caller.kind == "session" else caller.name
+    people = len(selection.person_ids) or host.gallery.count_people()
+    days = (selection.last - selection.first).days + 1
+    lane = state.short_reports if people * days <= SHORT_DAYS else state.long_reports
+    name = f"{kind}-{selection.first}-{selection.last}.{form}"
+    return WrittenResponse(
+        partial(
+            reporting.write_report, host, actor, kinds, selection, form, shared=state.shared_work
+        ),
+        state.musters if kind in OF_NOW else lane,
+        TYPES.get(form, "application/json"),
+        {"Content-Disposition": f'attachment; filename="{name}"'} if form in TYPES else {},
+    )
 
 
 @router.get("/today")
 def get_today(caller: Viewer, search: Searching, group: Group = "in") -> Today:
     """Who is in, late, missing, gone or not expected. Someone without a photo is never missing."""
-    with caller.state.reporting():
-        counts, found, page = reporting.attendance_today(
-            caller.host, group, search.finds, search.page
-        )
+    counts, found, page = reporting.attendance_today(
+        caller.host, caller.state.shared_work, group, search.finds, search.page
+    )
     rows = [
         TodayRow(**row._asdict(), timezone=each.zone, uncertain=each.uncertain)
         for each, row in page
@@ -132,7 +135,9 @@ def get_today(caller: Viewer, search: Searching, group: Group = "in") -> Today:
 def get_attendance(caller: Viewer, selection: Selected, search: Searching) -> Grid:
     """A page of people by name, each with their days and their total."""
     with caller.state.reporting():
-        grid = reporting.attendance_grid(caller.host, selection, search.finds, folded, search.page)
+        grid = reporting.attendance_grid(
+            caller.host, selection, search.finds, folded, search.page, caller.state.shared_work
+        )
     if caller.name_if_key:
         reporting.audit_export(caller.host, caller.name, "days", selection)
     people = [

@@ -1,23 +1,33 @@
 """The review queue."""
 
 from collections import Counter
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from common.times import whole_minutes
 from doorpost.actions import reporting, review
 from doorpost.web.api.reports import ROW_MODELS, Selected
 from doorpost.web.api.schemas import Body, Reply, ShortText, Text
 from doorpost.web.api.search import Search, Searching, folded
 from doorpost.web.auth import Operator, Viewer
 from records.attendance.statuses import Cause
-from records.reports.day_rows import review_row
 from records.reports.rows import ReviewRow
 
 router = APIRouter(tags=["attendance"])
 ReviewOut: Any = ROW_MODELS[ReviewRow]
+
+
+MaxAge = Annotated[
+    int,
+    Query(
+        ge=0,
+        le=600,
+        description="How far the clock may have moved since a day was worked out. "
+        "A passage, a correction or any other change always shows.",
+    ),
+]
 
 
 class Queue(Reply):
@@ -40,23 +50,29 @@ class Deciding(Body):
 
 @router.get("/review")
 def list_review(
-    caller: Viewer, selection: Selected, search: Searching, cause: Cause | None = None
+    caller: Viewer,
+    selection: Selected,
+    search: Searching,
+    cause: Cause | None = None,
+    max_age_s: MaxAge = 0,
 ) -> Queue:
     """The days that need a person, by name and date, each with its proposal and evidence."""
     with caller.state.reporting():
-        items = review.list_queue(caller.host, selection, search.finds if search.q else None)
+        rows = review.queue_rows(caller.host, selection, caller.state.shared_work, max_age_s)
     if caller.name_if_key:
         reporting.audit_export(caller.host, caller.name, "review", selection)
-    causes = Counter(item.cause for item in items)
-    items = [item for item in items if cause in (None, item.cause)]
-    items.sort(key=lambda item: folded(item.day.person.name or item.day.person.person_id))
-    proposed = review.acceptable(items, by_name=cause is not None)
+    finds, order = cache(search.finds), cache(folded)
+    rows = [row for row in rows if finds(row.person_id, row.name, row.department)]
+    causes = Counter(row.review for row in rows)
+    rows = [row for row in rows if cause in (None, row.review)]
+    rows.sort(key=lambda row: order(row.name or row.person_id))
+    proposed = [r for r in rows if review.is_acceptable(r.proposal, r.review, by_name=bool(cause))]
     return Queue(
         causes=causes,
-        total=len(items),
+        total=len(rows),
         proposed=len(proposed),
-        proposed_min=sum(whole_minutes(item.proposed_ms) for item in proposed),
-        rows=[review_row(item)._asdict() for item in items[search.page]],
+        proposed_min=sum(row.proposed_min for row in proposed),
+        rows=[row._asdict() for row in rows[search.page]],
     )
 
 

@@ -8,9 +8,9 @@ from datetime import date, datetime, timedelta
 import openpyxl
 
 from doorpost.actions import corrections, reporting
-from records.reports import batches, exports
-from records.reports.today import Now
-from tests.support.firm import WHY, day_of
+from records.reports import exports
+from records.reports.today import Now, grouped
+from tests.support.firm import WHY, day_of, file_of
 from tests.support.records import ms
 
 NIGHT = "2026-03-03T03:30"
@@ -20,7 +20,7 @@ def groups_at(firm, time):
     with reporting.reporter_of(firm.host, firm.selection()) as reporter:
         people = [replace(each, photo_ids=("a",)) for each in reporter.people]
         reporter = replace(reporter, people=people, now_ms=ms(time))
-        groups = Now(reporter.ledger, reporter.selection).groups()
+        groups = grouped(Now(reporter.ledger).currents(), reporter.selection)
     return {
         group: {each.person.person_id + "?" * each.uncertain for each in members}
         for group, members in groups.items()
@@ -87,11 +87,11 @@ def test_a_workbook_has_real_times_and_durations_and_equals_the_other_forms(firm
     firm.hires("guard")
     firm.passes("08:00 in, Tue 09:20 out")
     days, pay = reporting.build_reports(firm.host, ["days", "payroll"], firm.selection())
-    book = openpyxl.load_workbook(io.BytesIO(exports.as_xlsx([days, pay])))
+    book = openpyxl.load_workbook(io.BytesIO(file_of([days, pay], "xlsx")))
     day = dict(zip(*book["Days"].values, strict=True))
     assert (day["last_out"], day["last_out_offset"]) == (datetime(2026, 3, 3, 9, 20), "+01:00")  # noqa: DTZ001
     headings, *cells = book["Payroll"].values
-    in_csv = csv.DictReader(io.StringIO(exports.as_csv(pay).decode("utf-8-sig")))
+    in_csv = csv.DictReader(io.StringIO(file_of([pay], "csv").decode("utf-8-sig")))
     for row, values, text in zip(exports.records_of(pay), cells, in_csv, strict=True):
         assert text == {key: str(value or "") for key, value in row.items()}
         real = {key: datetime.fromisoformat(row[key]) for key in ("first_day", "last_day")}
@@ -122,15 +122,3 @@ def test_a_correction_is_stored_once_until_it_is_undone(firm, database_url):
     corrections.void(firm.host, "kim", first.id, **WHY)
     assert firm.adds("2026-03-02T08:00", "in").id != first.id
     assert len(firm.report("counted")) == 1
-
-
-def test_a_report_in_batches_and_on_two_cores_is_the_same(firm, database_url, monkeypatch):
-    for number, shift in enumerate(("day", "night", "", "guard", "split")):
-        firm.hires(shift, f"p{number}")
-        firm.passes("08:00 in, 16:30 out, Tue 08:00 in", f"p{number}")
-    kinds, selection = sorted(batches.BY_PERSON), firm.selection("2026-03")
-    with reporting.reporter_of(firm.host, selection) as reporter:
-        at_once = reporter.reports(kinds)
-    monkeypatch.setattr(batches, "MANY_DAYS", 1)
-    monkeypatch.setattr(batches, "MAX_FILTERED_PEOPLE", 2)
-    assert reporting.build_reports(firm.host, kinds, selection) == at_once

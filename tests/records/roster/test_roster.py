@@ -6,12 +6,12 @@ import pytest
 
 from doorpost.actions.rosters import ImportOptions, import_file
 from records.errors import RecordsError
-from records.reports import exports
 from records.reports.builder import Report
 from records.reports.rows import DayRow
 from records.roster import dated_facts
 from records.roster.dates import parse_date
 from records.roster.parsing import read_roster, roster_of
+from tests.support.firm import file_of
 from tests.support.records import passed
 
 EXPECTED = [
@@ -152,14 +152,14 @@ def test_exports_keep_text_as_text():
     texts = ["0042", "张伟", "=SUM(A1:A9)", " @x", "-1+1", "https://a.example"]
     blank = DayRow(*[None] * len(DayRow._fields))._replace(date="2026-03-02", hours=-1.5)
     report = Report("days", [blank._replace(person_id=each) for each in texts])
-    file = io.BytesIO(exports.as_xlsx([report]))
+    file = io.BytesIO(file_of([report], "xlsx"))
     _, *rows = openpyxl.load_workbook(file)["Days"].iter_rows()
     assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [
         (each, "s", None) for each in texts
     ]
     assert (rows[0][2].is_date, rows[0][8].value) == (True, -1.5)
 
-    text = exports.as_csv(report).decode()
+    text = file_of([report], "csv").decode()
     assert text.startswith("\ufeffperson_id,name,date,")
     assert f"\r\n0042,,2026-03-02,,,,-1.5{',' * (len(blank) - 7)}\r\n张伟," in text
     assert all(f"\n'{each}," in text for each in texts[2:5])

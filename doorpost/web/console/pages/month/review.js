@@ -33,6 +33,7 @@ import {
 import { settingsHint } from "../settings/settings-hint.js";
 
 const PAGE_SIZE = 25;
+const MAX_AGE_S = 600;
 const HEADINGS = ["Who and when", "Why", "Pays now", "Proposal and evidence", "Adds", ""];
 
 const nameOf = (row) => `${displayName(row)}, ${formatDate(row.date)}`;
@@ -107,6 +108,9 @@ export async function reviewPage(signal) {
   const ticked = new Set();
   let queue;
   let filters;
+  // The page says when it was loaded. Since then, only days that have changed are worked out again.
+  const loadedMs = performance.now();
+  const ageSeconds = () => Math.min(Math.ceil((performance.now() - loadedMs) / 1000), MAX_AGE_S);
 
   const reload = () => list.change({ offset: currentRoute().offset });
 
@@ -143,7 +147,8 @@ export async function reviewPage(signal) {
     PAGE_SIZE,
     async (query) => {
       const asked = reviewFilters();
-      const found = await get("review", { ...asked, ...query }).catch((error) => {
+      const max_age_s = queue ? ageSeconds() : 0;
+      const found = await get("review", { ...asked, ...query, max_age_s }).catch((error) => {
         toolbar.hidden = true;
         throw error;
       });
