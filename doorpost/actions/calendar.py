@@ -1,19 +1,20 @@
 """The calendar: leave, holidays, and a changed shift. Both the first and the last day count."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 
 from common.errors import UsageError
 from common.times import YEARS, dates_from, now_ms, today_in, unix_ms
+from doorpost.actions.people import history_of
 from doorpost.actions.rules import current_rules
 from doorpost.actions.visibility import require_person, require_unlimited
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.queries import Reader, ids_if_few
+from records.attendance.queries import Reader
 from records.database.backend import Transaction
 from records.payroll.ledger import Ledger
 from records.roster import dated_facts
@@ -57,41 +58,38 @@ class LeaveWanted:
     end: time | None = None
 
 
-def list_entries(host: Installation, first: date = date.min, last: date = date.max) -> list[Entry]:
-    """Those that touch the period and the caller's limit."""
+def list_entries(
+    host: Installation, first: date = date.min, last: date = date.max, person_id: str | None = None
+) -> list[Entry]:
+    """Those that touch the period and the caller's limit. With a person, theirs and holidays."""
     if last < first:
         raise UsageError("The last day lies before the first. Check both dates.")
-    people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
-        facts = dated_facts.booked(connection, first, last)
-    return [_entry(f, people.get(f.person_id or "")) for f in _in_sight(host, facts, people, any)]
+        facts = dated_facts.booked(connection, first, last, [person_id] if person_id else None)
+    return _entries_in_sight(host, facts)
 
 
-def _in_sight(
-    host: Installation,
-    facts: Sequence[DatedFact],
-    people: Mapping[str, Person],
-    on_days: Callable[[Iterable[bool]], bool],
-) -> Sequence[DatedFact]:
-    """Those that are within the caller's limit on `any` or on `all` of their days."""
-    if not (host.scope.is_limited and facts):
-        return facts
-    days = min(each.first_day for each in facts), max(each.last_day for each in facts)
-    with host.database.connect() as connection:
-        ids = ids_if_few([*people.values()])
-        history = dated_facts.History(dated_facts.load(connection, ids, *days))
+def _entries_in_sight(
+    host: Installation, facts: Sequence[DatedFact], *, wholly: bool = False
+) -> list[Entry]:
+    """Of the facts that touch the caller's limit, or that lie `wholly` within it."""
+    named = host.gallery.people({fact.person_id for fact in facts if fact.person_id})
+    people = {person.person_id: person for person in named}
+    history = history_of(host, named if host.scope.is_limited else [], dated_facts.PLACE)
 
     def is_visible(fact: DatedFact) -> bool:
+        if not host.scope.is_limited:
+            return True
         if person := people.get(fact.person_id or ""):
             last_day = fact.first_day + min(fact.last_day - fact.first_day, timedelta(MAX_DAYS))
             places = history.places(person, dates_from(fact.first_day, last_day))
-            return on_days(host.scope.allows(*each) for each in places)
+            return (all if wholly else any)(host.scope.allows(*each) for each in places)
         site = fact.value.partition(" ")[0]
         return not fact.person_id and (
             not host.scope.sites or site in (ALL_SITES, *host.scope.sites)
         )
 
-    return [*filter(is_visible, facts)]
+    return [_entry(fact, people.get(fact.person_id or "")) for fact in facts if is_visible(fact)]
 
 
 def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWanted) -> Entry:
@@ -195,9 +193,8 @@ def add_public_holidays(
 
 def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
     with host.database.connect() as connection:
-        fact = dated_facts.find_booked(connection, fact_id)
-    person = host.gallery.person(fact.person_id) if fact.person_id else None
-    if not _in_sight(host, [fact], {person.person_id: person} if person else {}, all):
+        fact = dated_facts.require_booked(connection, fact_id)
+    if not _entries_in_sight(host, [fact], wholly=True):
         raise dated_facts.no_such_entry(fact_id)
     with host.database.begin() as connection:
         fact = dated_facts.remove_booked(connection, fact_id)

@@ -73,7 +73,7 @@ def reporter_of(
     with host.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         reporter = Reporter(connection, rules, people, selection, now_ms())
         for person in named.values() if host.scope.is_limited else ():
-            history = reporter.ledger.reader.history([person], *selection.period)
+            history = reporter.ledger.reader.places([person], *selection.period)
             places = history.places(person, dates_from(*selection.period))
             if not any(host.scope.allows(*each) for each in places):
                 require_person(host, person.person_id)
@@ -196,7 +196,7 @@ def attendance_grid(
     """A page of people, each with the same days that an export of the selection has."""
     with reporter_of(host, selection, shared) as reporter:
         ledger, period = reporter.ledger, selection.period
-        history = ledger.reader.history(ledger.people, *period)
+        history = ledger.reader.places(ledger.people, *period)
         days, matches = dates_from(*period), reporter.selection.matches
         found: list[Person] = []
         departments: dict[str, str] = {}

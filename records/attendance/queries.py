@@ -1,7 +1,7 @@
 """What attendance reads from SQL: the recorder's passages, corrections, coverage and the roster."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from functools import cached_property
@@ -29,7 +29,7 @@ from records.database import tables
 from records.recorder import FUTURE_MS
 from records.roster import dated_facts, dated_rules
 from records.roster.calendar import Calendar
-from records.roster.dated_facts import History
+from records.roster.dated_facts import History, Subject
 from records.roster.dated_rules import RuleBook
 from records.settings import Rules
 
@@ -85,9 +85,20 @@ class Reader:
     def cameras(self) -> list[CameraRecord]:
         return known_cameras(self.connection, self.rules)
 
-    def history(self, people: Sequence[Person], first: date, last: date) -> History:
+    def history(
+        self,
+        people: Sequence[Person],
+        first: date,
+        last: date,
+        subjects: Collection[Subject] | None = None,
+    ) -> History:
         """These people's facts, and the holidays. It knows nothing of other days."""
-        return History(dated_facts.load(self.connection, ids_if_few(people), first, last))
+        ids = ids_if_few(people)
+        return History(dated_facts.load(self.connection, ids, subjects, (first, last)))
+
+    def places(self, people: Sequence[Person], first: date, last: date) -> History:
+        """A history of only their departments and sites."""
+        return self.history(people, first, last, dated_facts.PLACE)
 
     def calendar(self, people: Sequence[Person], first: date, last: date) -> Calendar:
         """These people's schedules in the period, and as far around it as stays are followed."""

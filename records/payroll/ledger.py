@@ -171,7 +171,7 @@ class Ledger:
         wanted = self.wanted
         if not (wanted and self.people):
             return self.people
-        history, dates = self.reader.history(self.people, first, last), dates_from(first, last)
+        history, dates = self.reader.places(self.people, first, last), dates_from(first, last)
         return [
             person
             for person in self.people

@@ -205,7 +205,7 @@ class EventRows:
         if events and selection.is_filtered:
             ids = {who for each in events for who in (each.person_id, each.nearest_id) if who}
             days = {local.date() for local, _ in timed}
-            history = reader.history([*map(Person, ids)], min(days), max(days))
+            history = reader.places([*map(Person, ids)], min(days), max(days))
         sieve = Sieve(selection, self._people, history)
         chosen = [(at, e) for at, e in timed if sieve.passes(e.person_id, at.date(), [e.site])]
         if not chosen:
