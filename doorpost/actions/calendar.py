@@ -14,7 +14,7 @@ from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.queries import load_calendar
+from records.attendance.queries import Reader
 from records.database.backend import Transaction
 from records.payroll.ledger import Ledger
 from records.roster import dated_facts
@@ -107,7 +107,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
     _check_name(fact.value)
     with host.database.begin() as connection:
         if leave.start or leave.end:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(wanted.first - timedelta(1), wanted.last))
             # The small hours of a date belong to the night shift of the day before.
             start_ms = unix_ms(leave.start, days[0].zone) if leave.start else days[1].start_ms
@@ -117,7 +119,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
                 fact = replace(fact, first_day=days[0].date, last_day=last)
         stored = _add(host, actor, "gave leave", fact, connection)
         if not leave.is_whole:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(fact.first_day, fact.last_day))
             if not any(taken.leave == leave for day in days for taken in day.leave):
                 raise UsageError(
@@ -257,7 +261,7 @@ def _void_estimates(
     last = min(fact.last_day, today_in(host.timezone_of(person)))
     if fact.first_day > last:
         return
-    days = Ledger(connection, rules, [person], now_ms()).worked_out(fact.first_day, last)
+    days = Ledger(Reader(connection, rules, now_ms()), [person]).worked_out(fact.first_day, last)
     for each in [each for day, _ in days for stay in day.stays for each in stay.passages]:
         if each.source == "estimate":
             corrections.void(connection, each.id, actor, f"the day's {fact.subject} changed")
