@@ -11,6 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bench.fleet import ENROLLED, Fleet
+from bench.history import downgrade
 from common.times import iso_utc
 from doorpost.actions import backups, erasure, packs
 from doorpost.actions.enrolment import make_enroller
@@ -127,6 +128,7 @@ def swap_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
 @contextmanager
 def migration_killed(fleet: Fleet, rng: random.Random) -> Iterator[None]:
     def command() -> tuple[object, ...]:
+        downgrade(fleet.inside.database)
         with fleet.inside.database.begin() as connection:
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '1'")
             for name in LATER_TABLES:

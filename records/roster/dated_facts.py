@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from uuid import uuid4
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, literal_column, select
 
 from common.times import now_ms
 from gallery.people import Person
@@ -49,6 +49,9 @@ class DatedFact:
     made_ms: int = field(default_factory=now_ms, compare=False)
     detail: str | None = None
     """JSON, for a subject that needs more than one value."""
+
+
+FACTS = select(*(tables.terms.c[each.name] for each in fields(DatedFact)))
 
 
 class History:
@@ -117,15 +120,16 @@ def load(
     connection: Connection,
     person_ids: Iterable[str] | None = None,
     subjects: Collection[Subject] | None = None,
+    period: tuple[date, date] = (date.min, date.max),
 ) -> list[DatedFact]:
     """The facts about these people, or for None about everyone, and all holidays.
 
-    Name the `subjects` where a few will do, since leave adds up over the years.
+    Name the `subjects` or the `period` where they will do, since leave adds up over the years.
     """
-    query = _facts_about(person_ids)
-    if subjects is not None:
-        query = query.where(tables.terms.c.subject.in_(subjects))
-    return [DatedFact(*row) for row in connection.execute(query)]
+    query = _facts_about(person_ids, subjects or get_args(Subject), period)
+    # Of two equal rows of a roster the one that was stored first wins, whichever index is used.
+    stored: Any = literal_column("rowid" if connection.dialect.name == "sqlite" else "ctid")
+    return [DatedFact(*row) for row in connection.execute(query.order_by(stored)).all()]
 
 
 def add(connection: Connection, facts: Iterable[DatedFact]) -> None:
@@ -148,15 +152,13 @@ def booked(
 ) -> list[DatedFact]:
     """The leave, holidays and changed shifts that touch the period, by their first day."""
     columns = tables.terms.c
-    query = _facts_about(person_ids).where(
-        IS_BOOKED, columns.first_day <= last, first <= columns.last_day
-    )
+    query = _facts_about(person_ids, ("leave", "holiday", "shift"), (first, last)).where(IS_BOOKED)
     rows = connection.execute(query.order_by(columns.first_day, columns.made_ms))
     return [DatedFact(*row) for row in rows]
 
 
 def require_booked(connection: Connection, fact_id: str) -> DatedFact:
-    query = _facts_about(None).where(IS_BOOKED, tables.terms.c.id == fact_id)
+    query = FACTS.where(IS_BOOKED, tables.terms.c.id == fact_id)
     if row := connection.execute(query).first():
         return DatedFact(*row)
     raise no_such_entry(fact_id)
@@ -174,13 +176,16 @@ def no_such_entry(fact_id: str) -> RecordsError:
     return RecordsError(f"There is no leave or holiday {fact_id!r}, and no such changed shift.")
 
 
-def _facts_about(person_ids: Iterable[str] | None) -> Select[Any]:
-    """Its columns are in the order of a fact's fields."""
+def _facts_about(
+    person_ids: Iterable[str] | None, subjects: Collection[Subject], period: tuple[date, date]
+) -> Select[Any]:
+    """It follows the index by subject or that by person, and either skips what has ended before."""
     columns = tables.terms.c
-    query = select(*(columns[each.name] for each in fields(DatedFact)))
+    query = FACTS.where(columns.last_day >= period[0], columns.first_day <= period[1])
     if person_ids is None:
-        return query
-    return query.where(columns.person_id.is_(None) | columns.person_id.in_(list(person_ids)))
+        return query.where(columns.subject.in_(subjects))
+    whose = columns.person_id.is_(None) | columns.person_id.in_(list(person_ids))
+    return query.where(whose, (columns.subject + "").in_(subjects))
 
 
 def _mark_changed(connection: Connection, facts: Iterable[DatedFact]) -> None:
