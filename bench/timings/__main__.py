@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import rig
+from bench.hosts import WAIT_TIMEOUT_S
 from bench.timings import commands, pages, routes, table
 from bench.timings.building import build
 from bench.timings.site import running
@@ -32,7 +33,7 @@ def main() -> None:
     print("\nCPU s is that of the command and the service, at the large site. Left out:")
     for name, reason in (commands.LEFT_OUT | routes.LEFT_OUT).items():
         print(f"  {name}: {reason}")
-    sys.exit(any(timing.fault for timing in (*usual.values(), *large.values())))
+    sys.exit(any(timing.end == "failed" for timing in (*usual.values(), *large.values())))
 
 
 def _time_site(folder: Path, people: int, options: argparse.Namespace) -> dict[str, Timing]:
@@ -47,10 +48,11 @@ def _time_site(folder: Path, people: int, options: argparse.Namespace) -> dict[s
     with running(built, options.data, people, days, options.limit_s) as site:
         start = f"ready in {site.start_s:.1f} s, and idle {site.settle():.0f} s later"
         print(f"{people:,} people, {days} days: `doorpost serve` is {start}")
-        pages.BASELINE.run(site)  # starts the browser
-        for label, timing in table.timings(site, [table.BASELINES, *wanted]):
-            print(f"{timing!s:>8}  {label}", file=sys.stderr)
-            found[label] = timing
+        site.console.show(pages.BASELINE.route, WAIT_TIMEOUT_S)  # starts the browser
+        for chain in (table.BASELINES, *wanted):
+            for label, timing in table.timings(site, chain):
+                print(f"{timing!s:>8}  {label}", file=sys.stderr)
+                found[label] = timing
     return found
 
 

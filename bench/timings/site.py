@@ -16,7 +16,7 @@ import httpx2
 import psutil
 
 from bench import history
-from bench.hosts import ROOT, wait_for
+from bench.hosts import ROOT, WAIT_TIMEOUT_S, wait_for
 from bench.mediamtx import free_port
 from bench.timings.building import known_values
 from bench.timings.console import Console, opened_console
@@ -67,11 +67,12 @@ class Site:
         def is_ready() -> bool:
             if self._service.poll() is not None:
                 raise RuntimeError(f"The service has ended: {log.read_text()}")
-            return self.client.get("/readyz").is_success
+            return self.client.get("/readyz", timeout=WAIT_TIMEOUT_S).is_success
 
         wait_for(is_ready, "the service")
         self.start_s = time.monotonic() - started_s
-        self.spec: dict[str, Any] = self.client.get(f"{API}/openapi.json").json()
+        answer = self.client.get(f"{API}/openapi.json", timeout=WAIT_TIMEOUT_S)
+        self.spec: dict[str, Any] = answer.json()
 
     def settle(self) -> float:
         """Waits out the checks that follow a start, and returns for how long."""

@@ -1,8 +1,8 @@
 """All steps in their order, timing them at one site, and the table of two sites."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
 
 from bench.timings import commands, pages, routes
 from bench.timings.site import Site
@@ -26,36 +26,45 @@ CHAINS: list[Chain] = [
 class Timing(NamedTuple):
     wall_s: float
     cpu_s: float
-    is_cut: bool = False
-    fault: str | None = None
+    end: Literal["done", "cut", "skipped", "failed"] = "done"
+    """A step is skipped if it fails because one before it was cut short."""
+    fault: str = ""
 
     def __str__(self) -> str:
-        return "failed" if self.fault else f"{'>' if self.is_cut else ''}{self.wall_s:.3f}"
+        return {"done": f"{self.wall_s:.3f}", "cut": f">{self.wall_s:.0f}"}.get(self.end, self.end)
 
 
-def timings(site: Site, chains: Sequence[Chain]) -> Iterator[tuple[str, Timing]]:
+def timings(site: Site, chain: Chain) -> Iterator[tuple[str, Timing]]:
     """Runs each step once, since a second run could be answered from what the first has left."""
-    for step in (step for chain in chains for step in chain):
+    was_cut = False
+    for step in chain:
         if not isinstance(step, pages.Visit):
             site.leave_console()
-        yield step.label, (timing := _timed(step, site))
-        if timing.is_cut and not isinstance(step, commands.Command):
+        timing = _timed(step, site)
+        if timing.end == "failed" and was_cut:
+            timing = Timing(0, 0, "skipped")
+        yield step.label, timing
+        was_cut |= timing.end == "cut"
+        if timing.end == "cut" and not isinstance(step, commands.Command):
             site.stop()  # it would go on with that request
             site.start()
 
 
 def _timed(step: Step, site: Site) -> Timing:
-    is_cut, fault = False, None
     cpu_s, started_s = site.cpu_s(), time.perf_counter()
+
+    def taken() -> tuple[float, float]:
+        return time.perf_counter() - started_s, site.cpu_s() - cpu_s
+
     try:
         step.run(site)
     except TimeoutError:
-        is_cut = True
+        return Timing(*taken(), "cut")
     except StepError as error:
-        fault = str(error).strip()
+        return Timing(*taken(), "failed", str(error).strip())
     except KeyError as error:
-        fault = f"No earlier step has given {error}."
-    return Timing(time.perf_counter() - started_s, site.cpu_s() - cpu_s, is_cut, fault)
+        return Timing(*taken(), "failed", f"No step has given {error}.")
+    return Timing(*taken())
 
 
 def lines(usual: Mapping[str, Timing], large: Mapping[str, Timing]) -> Iterator[str]:
@@ -64,11 +73,10 @@ def lines(usual: Mapping[str, Timing], large: Mapping[str, Timing]) -> Iterator[
     baselines = {step.label for step in BASELINES}
     for label in sorted(large, key=lambda each: -large[each].wall_s):
         small, big = usual[label], large[label]
-        is_known = not (small.fault or big.fault or small.is_cut or big.is_cut)
-        ratio = f"{big.wall_s / small.wall_s:.1f}" if is_known else "-"
+        ratio = f"{big.wall_s / small.wall_s:.1f}" if small.end == big.end == "done" else "-"
         remark = "  (baseline)" if label in baselines else ""
         yield f"{small!s:>8} {big!s:>8} {ratio:>6} {big.cpu_s:6.2f}  {label}{remark}"
     for size, found in (("usual", usual), ("large", large)):
         for label, timing in found.items():
-            if timing.fault:
+            if timing.end == "failed":
                 yield f"\nFailed at the {size} site: {label}\n{timing.fault}"

@@ -36,12 +36,12 @@ def test_the_worst_comes_first_and_what_was_cut_or_failed_has_no_ratio():
     usual = {"quick": Timing(0.1, 0), "slow": Timing(1, 0), "broken": Timing(1, 0)}
     large = {
         "quick": Timing(0.3, 0.2),
-        "slow": Timing(20, 19, is_cut=True),
-        "broken": Timing(0.1, 0, fault="500"),
+        "slow": Timing(20, 19, "cut"),
+        "broken": Timing(0.1, 0, "failed", "500"),
     }
     _, *rows, fault = table.lines(usual, large)
     assert [row.split() for row in rows] == [
-        ["1.000", ">20.000", "-", "19.00", "slow"],
+        ["1.000", ">20", "-", "19.00", "slow"],
         ["0.100", "0.300", "3.0", "0.20", "quick"],
         ["1.000", "failed", "-", "0.00", "broken"],
     ]
