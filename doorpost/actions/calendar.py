@@ -7,13 +7,14 @@ from typing import Literal
 
 from common.errors import UsageError
 from common.times import YEARS, dates_from, now_ms, today_in, unix_ms
+from doorpost.actions.people import history_of
 from doorpost.actions.rules import current_rules
 from doorpost.actions.visibility import require_person, require_unlimited
 from doorpost.installation import Installation
 from doorpost.settings import suggestion
 from gallery.people import Person
 from records.attendance import corrections
-from records.attendance.queries import load_calendar
+from records.attendance.queries import Reader
 from records.database.backend import Transaction
 from records.payroll.ledger import Ledger
 from records.roster import dated_facts
@@ -58,17 +59,23 @@ class LeaveWanted:
 
 
 def list_entries(
-    host: Installation, first: date = date.min, last: date = date.max, *, wholly: bool = False
+    host: Installation, first: date = date.min, last: date = date.max, person_id: str | None = None
 ) -> list[Entry]:
-    """Those that touch the period and the caller's limit, or lie `wholly` within that limit."""
+    """Those that touch the period and the caller's limit. With a person, theirs and holidays."""
     if last < first:
         raise UsageError("The last day lies before the first. Check both dates.")
-    people = {person.person_id: person for person in host.gallery.people()}
     with host.database.connect() as connection:
-        facts = [
-            f for f in dated_facts.booked(connection) if f.first_day <= last and first <= f.last_day
-        ]
-        history = dated_facts.History(dated_facts.load(connection) if host.scope.is_limited else ())
+        facts = dated_facts.booked(connection, first, last, [person_id] if person_id else None)
+    return _entries_in_sight(host, facts)
+
+
+def _entries_in_sight(
+    host: Installation, facts: Sequence[DatedFact], *, wholly: bool = False
+) -> list[Entry]:
+    """Of the facts that touch the caller's limit, or that lie `wholly` within it."""
+    named = host.gallery.people({fact.person_id for fact in facts if fact.person_id})
+    people = {person.person_id: person for person in named}
+    history = history_of(host, named if host.scope.is_limited else [], dated_facts.PLACE)
 
     def is_visible(fact: DatedFact) -> bool:
         if not host.scope.is_limited:
@@ -100,7 +107,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
     _check_name(fact.value)
     with host.database.begin() as connection:
         if leave.start or leave.end:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(wanted.first - timedelta(1), wanted.last))
             # The small hours of a date belong to the night shift of the day before.
             start_ms = unix_ms(leave.start, days[0].zone) if leave.start else days[1].start_ms
@@ -110,7 +119,9 @@ def give_leave(host: Installation, actor: str, person_id: str, wanted: LeaveWant
                 fact = replace(fact, first_day=days[0].date, last_day=last)
         stored = _add(host, actor, "gave leave", fact, connection)
         if not leave.is_whole:
-            calendar = load_calendar(connection, rules, [person.person_id])
+            calendar = Reader(connection, rules, now_ms()).calendar(
+                [person], wanted.first, wanted.last
+            )
             days = calendar.days_of(person, dates_from(fact.first_day, fact.last_day))
             if not any(taken.leave == leave for day in days for taken in day.leave):
                 raise UsageError(
@@ -181,9 +192,9 @@ def add_public_holidays(
 
 
 def remove_entry(host: Installation, actor: str, fact_id: str) -> None:
-    if host.scope.is_limited and fact_id not in {
-        each.id for each in list_entries(host, wholly=True)
-    }:
+    with host.database.connect() as connection:
+        fact = dated_facts.require_booked(connection, fact_id)
+    if not _entries_in_sight(host, [fact], wholly=True):
         raise dated_facts.no_such_entry(fact_id)
     with host.database.begin() as connection:
         fact = dated_facts.remove_booked(connection, fact_id)
@@ -250,7 +261,7 @@ def _void_estimates(
     last = min(fact.last_day, today_in(host.timezone_of(person)))
     if fact.first_day > last:
         return
-    days = Ledger(connection, rules, [person], now_ms()).worked_out(fact.first_day, last)
+    days = Ledger(Reader(connection, rules, now_ms()), [person]).worked_out(fact.first_day, last)
     for each in [each for day, _ in days for stay in day.stays for each in stay.passages]:
         if each.source == "estimate":
             corrections.void(connection, each.id, actor, f"the day's {fact.subject} changed")

@@ -5,10 +5,13 @@ from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
+from filelock import FileLock
 
+from bench.history import downgrade
 from bench.outages import frozen
 from bench.postgres import Postgres, initdb
 from gallery.store import HEAD
+from records.database.backend import engine_for
 from tests.support.command import names
 from tests.support.servers import program
 from tests.support.waiting import wait_until
@@ -56,6 +59,24 @@ def test_a_database_that_freezes_is_an_alarm(host):
                         stack.enter_context(frozen(backend))
                 wait_until(lambda: service.metric("alarm", kind="database"))
             wait_until(lambda: not service.metric("alarm"))
+
+
+@pytest.mark.long
+def test_a_slow_migration_is_no_fault_and_costs_no_event(host, redis, camera, stage):
+    host.enrol(2)
+    downgrade(database := engine_for(path := host.data_dir / "records.sqlite"))
+    database.dispose()
+    with_patch(host, "import doorpost.runtime.background_jobs as jobs; jobs.SILENT_S = 3")
+    stage.show(2)
+    with FileLock(f"{path}.upgrade.lock") as migrating, host.running("run", camera.url) as service:
+        wait_until(lambda: service.get("/readyz")[0] == 200 and names(redis) == ["s2"])
+        wait_until(lambda: service.metric("group_lag_seconds") > 4)
+        assert "Upgrading the database" in service.log
+        assert not service.metric("alarm")
+        migrating.release()
+        wait_until(lambda: service.metric("group_lag_seconds") == 0)
+        assert "ERROR" not in service.log
+    assert len(host.json("report", "--from", "yesterday", "--kind", "passages", "--json")) == 1
 
 
 def test_it_can_be_stopped_while_it_waits(host, server, camera):
