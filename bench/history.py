@@ -168,7 +168,7 @@ class _Events:
         """In order of time."""
         waiting = [*self._outages(watches, end_ms)]
         for day in dates:
-            shifts = {name: workforce._shift_on(name, day) for name in SHARES if name}
+            shifts = {name: workforce.shift_on(name, day) for name in SHARES if name}
             shifts[""] = FLEXIBLE if day.weekday() < 5 else None
             parts = {name: shift.parts(day) for name, shift in shifts.items() if shift}
             for member in members:
@@ -180,7 +180,7 @@ class _Events:
 
     def _day(self, member: Member, parts: list[workforce.Span]) -> Iterator[Row]:
         for part in parts:
-            came, left = workforce._attendance(part, self._rng)
+            came, left = workforce.attendance(part, self._rng)
             passages = [(came, "in"), (left, "out")]
             if left - came > 6 * HOUR and self._rng.random() < 0.6:
                 lunch = (came + left) // 2

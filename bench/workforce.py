@@ -108,7 +108,7 @@ def workforce(count: int, rng: random.Random) -> Iterator[Worker]:
         yield Worker(f"e{n:04}", rng.choice(DEPARTMENTS), rota, site, days)
 
 
-def _shift_on(rota: str, day: date) -> Shift | None:
+def shift_on(rota: str, day: date) -> Shift | None:
     if pattern := ROTAS.get(rota):
         return SHIFTS.get(pattern[(day - ROTA_START).days % len(pattern)])
     return SHIFTS[rota] if day.weekday() in SHIFTS[rota].weekdays else None
@@ -117,7 +117,7 @@ def _shift_on(rota: str, day: date) -> Shift | None:
 def _day(rota: str, day: date, site: str, lunches_out: float, rng: random.Random) -> TrueDay:
     if not rota:
         return _flexible_day(day, lunches_out if site == DIRECTED else 0, rng)
-    if (shift := _shift_on(rota, day)) is None:
+    if (shift := shift_on(rota, day)) is None:
         true = TrueDay(day)
         if rota == "day" and rng.random() < 0.02:  # a few hours at the weekend
             start = at(day, time(9)) + rng.randrange(HOUR)
@@ -137,7 +137,7 @@ def _day(rota: str, day: date, site: str, lunches_out: float, rng: random.Random
     true = TrueDay(day)
     if luck < 0.085 and rota == "day":
         true.leave, true.payable_min, parts = "half", 240, [(parts[0][0], parts[0][0] + 4 * HOUR)]
-    true.stays = [_attendance(part, rng) for part in parts]
+    true.stays = [attendance(part, rng) for part in parts]
     (came, left), middle = true.stays[0], sum(parts[0]) // 2 + round(rng.gauss(0, 20 * MINUTE))
     has_lunch = shift.break_min and not true.leave and came + HOUR < middle < left - 2 * HOUR
     if has_lunch and rng.random() < lunches_out:
@@ -156,7 +156,7 @@ def _day(rota: str, day: date, site: str, lunches_out: float, rng: random.Random
     return true
 
 
-def _attendance(part: Span, rng: random.Random) -> Span:
+def attendance(part: Span, rng: random.Random) -> Span:
     """Mostly a little early and a little over. Sometimes late, gone early, or on overtime."""
     (start, end), luck = part, rng.random()
     came, left = start - rng.randrange(15 * MINUTE), end + rng.randrange(10 * MINUTE)
