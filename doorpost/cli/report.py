@@ -67,17 +67,17 @@ def report(
 
 def _print_reports(kinds: Sequence[Kind], pieces: Iterable["Report"]) -> None:
     """A column's width is known only after the last row."""
-    from records.reports.spool import Spool
+    from records.reports.builder import spool_of
 
     with ExitStack() as stack:
-        spools = {kind: stack.enter_context(closing(Spool(kind))) for kind in kinds}
+        spools = {kind: stack.enter_context(closing(spool_of(kind))) for kind in kinds}
         for piece in pieces:
             spools[piece.kind].add(piece.rows)
         for kind, spool in spools.items():
             _print_report(kind, spool)
 
 
-def _print_report(kind: Kind, spool: "Spool") -> None:
+def _print_report(kind: Kind, spool: "Spool[Any]") -> None:
     """A terminal is narrow, so it leaves out the columns that are empty, or add nothing."""
     names, filled = ROW_OF[kind]._fields, set()
     for page in spool:

@@ -49,9 +49,9 @@ def list_days(
 ) -> None:
     """List the days, each with its proposal and the evidence for it."""
     from doorpost.actions import reporting
-    from records.reports.spool import Spool
+    from records.reports.builder import spool_of
 
-    with opened() as host, closing(Spool("review")) as spool:
+    with opened() as host, closing(spool_of("review")) as spool:
         selection = _selection(host, person_id, (first, last, month), department, site)
         reporting.require_department(host, department)
         with reporting.report_pieces(host, ["review"], selection) as pieces:

@@ -48,6 +48,9 @@ def rows_by_batch(
     is_large = open_days * len(ledger.people) >= MANY_DAYS and not selection.is_filtered
     ahead: deque[Future[Rows]] = deque()
     with _helper(ledger.reader, selection, kinds, is_wanted=is_large) as submit:
+        if submit:  # the first rows must not wait for its start
+            submit(())
+            yield PersonRows(waiting.popleft(), selection).of(kinds)
         while waiting or ahead:
             if ahead and (ahead[0].done() or not waiting or len(ahead) >= MAX_AHEAD):
                 yield ahead.popleft().result()

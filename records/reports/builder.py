@@ -5,10 +5,9 @@ a year needs no more memory than a month.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -93,26 +92,23 @@ class Reporter:
         return EventRows(self.ledger, self.selection)
 
     def _by_person(self, kinds: Sequence[Kind]) -> Iterator[Report]:
-        orders = {kind: key for kind in kinds if (key := self._order_of(kind))}
-        with ExitStack() as stack:
-            spools = {kind: stack.enter_context(closing(Spool(kind))) for kind in orders}
-            with closing(batches.rows_by_batch(self.ledger, self.selection, kinds)) as made:
-                for batch in made:
-                    for kind, rows in zip(kinds, batch, strict=True):
-                        if kind in spools:
-                            spools[kind].add(rows)
-                        yield Report(kind, () if kind in spools else rows)
-            for kind, spool in spools.items():
-                yield from (Report(kind, rows) for rows in spool.merged(orders[kind]))
-
-    def _order_of(self, kind: Kind) -> Callable[[Any], Any] | None:
-        """What goes before the order of the people, if anything does."""
-        if kind == "corrections":
-            return lambda row: (datetime.fromisoformat(row.made), datetime.fromisoformat(row.time))
+        """The review goes by closed month or open stretch first, so its rows may have to wait."""
         starts = [str(first) for first, _, _ in self.ledger.stretches(*self.selection.period)]
-        if kind == "review" and len(starts) > 1:
-            return lambda row: bisect_right(starts, row.date)
-        return None
+        with (
+            closing(spool_of("review")) as waiting,
+            closing(batches.rows_by_batch(self.ledger, self.selection, kinds)) as made,
+        ):
+            for batch in made:
+                for kind, rows in zip(kinds, batch, strict=True):
+                    if must_wait := kind == "review" and len(starts) > 1:
+                        waiting.add(rows)
+                    yield Report(kind, () if must_wait else rows)
+            for rows in waiting.merged(lambda row: bisect_right(starts, row.date)):
+                yield Report("review", rows)
+
+
+def spool_of(kind: Kind) -> Spool[Any]:
+    return Spool(ROW_OF[kind]._make)
 
 
 def joined(kinds: Sequence[Kind], pieces: Iterable[Report]) -> list[Report]:

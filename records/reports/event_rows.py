@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -19,6 +21,7 @@ from records.payroll.ledger import Ledger
 from records.recorder import FUTURE_MS
 from records.reports.rows import CorrectionRow, PassageRow, SpoofRow
 from records.reports.selection import Selection
+from records.reports.spool import Spool
 from records.roster.dated_facts import History
 
 EVENTS = tables.events.c
@@ -100,12 +103,24 @@ class EventRows:
         query = sql.select(EVENTS.time_ms).where(IS_PASSAGE, EVENTS.time_ms.between(*inner_ms))
         return self.ledger.reader.connection.scalar(query.offset(limit).limit(1)) is not None
 
-    def corrections(self) -> list[CorrectionRow]:
-        """Each is listed under the day that it changes: a night's morning under the day before."""
-        reader, ids = self.ledger.reader, queries.ids_if_few(self.ledger.people)
+    def corrections(self) -> Iterator[list[CorrectionRow]]:
+        """In the order in which they were made."""
+        with closing(Spool(tuple)) as spool:
+            for batch in self.ledger.in_batches(*self.selection.period):
+                spool.add(self._corrections(batch.people))
+                yield []
+            for page in spool.merged(itemgetter(0, 1)):
+                yield [row for _, _, row in page]
+
+    def _corrections(self, people: Sequence[Person]) -> list[tuple[int, int, CorrectionRow]]:
+        """Each after the times at which it was made and to which it applies.
+
+        It is listed under the day that it changes: a night's morning under the day before.
+        """
+        reader, ids = self.ledger.reader, queries.ids_if_few(people)
         corrected = corrections.between(reader.connection, *self._span_ms, ids)
         concerned = {each.person_id for each in corrected}
-        if not (people := [each for each in self.ledger.people if each.person_id in concerned]):
+        if not (people := [each for each in people if each.person_id in concerned]):
             return []
         attendance = reader.attendance(people, *self.selection.period)
         sieve = Sieve(self.selection, self._people, attendance.calendar.history)
@@ -120,23 +135,22 @@ class EventRows:
             if not sieve.passes(each.person_id, day, sites):
                 continue
             zone = reader.rules.site(sites[0]).timezone
-            rows.append(
-                CorrectionRow(
-                    time=local_time(each.time_ms, zone).isoformat(),
-                    person_id=each.person_id,
-                    name=person.name,
-                    kind=each.kind,
-                    direction=each.direction,
-                    target=each.target,
-                    by=each.author,
-                    made=local_time(each.made_ms, zone).isoformat(),
-                    reason=each.reason,
-                    id=each.id,
-                    date=day.isoformat(),
-                    undoes=(undone.kind if undone else "passage") if each.kind == "void" else None,
-                    undone=each.id in void,
-                )
+            row = CorrectionRow(
+                time=local_time(each.time_ms, zone).isoformat(),
+                person_id=each.person_id,
+                name=person.name,
+                kind=each.kind,
+                direction=each.direction,
+                target=each.target,
+                by=each.author,
+                made=local_time(each.made_ms, zone).isoformat(),
+                reason=each.reason,
+                id=each.id,
+                date=day.isoformat(),
+                undoes=(undone.kind if undone else "passage") if each.kind == "void" else None,
+                undone=each.id in void,
             )
+            rows.append((each.made_ms, each.time_ms, row))
         return rows
 
     def _spoofs(self, page: Page) -> list[SpoofRow]:

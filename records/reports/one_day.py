@@ -59,7 +59,7 @@ def one_day(ledger: Ledger, selection: Selection, person: Person, wanted: date) 
         time_ms = round(1000 * datetime.fromisoformat(row.time).timestamp())
         if row.id in counted or timeline.date_of(time_ms, row.direction) == wanted:
             found.append(Sighting(row.time, row.direction, row.camera, row.id, state))
-    for made in rows.corrections():
+    for made in chain.from_iterable(rows.corrections()):
         if made.kind in ADDING and made.date == wanted.isoformat():
             state = "estimate" if made.kind == "estimate" else "counted"
             state = "void" if made.undone else state if made.id in counted else "repeat"

@@ -11,11 +11,10 @@ from records.payroll.closed_months import Adjustment
 from records.payroll.figures import DayFigures
 from records.payroll.ledger import Ledger
 from records.reports import day_rows
-from records.reports.event_rows import EventRows
 from records.reports.rows import Kind, PayRow, Row
 from records.reports.selection import Selection
 
-BY_PERSON: set[Kind] = {"days", "totals", "payroll", "review", "counted", "corrections"}
+BY_PERSON: set[Kind] = {"days", "totals", "payroll", "review", "counted"}
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,9 @@ class PersonRows:
                 return [*self._pay_rows()]
             case "review":
                 return [*map(day_rows.review_row, ledger.to_review(*period))]
-            case "counted":
+            case _:
                 days = ledger.worked_out(*period)
                 return [row for day, _ in days for row in day_rows.counted_rows(day)]
-            case _:
-                return EventRows(ledger, self.selection).corrections()
 
     @cached_property
     def _days(self) -> list[tuple[Person, list[DayFigures]]]:

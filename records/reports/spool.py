@@ -6,19 +6,20 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
-from typing import Any
-
-from records.reports.rows import ROW_OF, Kind, Row
+from typing import Any, Generic, TypeVar
 
 IN_MEMORY_BYTES = 16 << 20
-PAGE_ROWS = 500
+PAGE_ROWS = 200
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
-class Spool:
+class Spool(Generic[Row]):
     """Its file has no name, so nothing is left of it after a crash. Close it after use."""
 
-    def __init__(self, kind: Kind) -> None:
-        self._make = ROW_OF[kind]._make
+    def __init__(self, make: Callable[[tuple[Any, ...]], Row]) -> None:
+        """`make` turns a plain tuple back into a row."""
+        self._make = make
         self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         self._runs: list[list[int]] = []
         """For each call of `add`, where its pages start in the file."""
@@ -36,7 +37,7 @@ class Spool:
         """The rows in the order in which they came, a page at a time."""
         return map(self._page, chain.from_iterable(self._runs))
 
-    def merged(self, key: Callable[[Any], Any]) -> Iterator[list[Row]]:
+    def merged(self, key: Callable[[Row], Any]) -> Iterator[list[Row]]:
         """The rows in the order of the key, which those of each `add` must have had already."""
         runs = (chain.from_iterable(map(self._page, run)) for run in self._runs)
         rows = heapq.merge(*runs, key=key)

@@ -10,7 +10,7 @@ from typing import Any
 from rustpy_xlsxwriter import Format, write_worksheets
 
 from records.errors import RecordsError
-from records.reports.builder import Report
+from records.reports.builder import Report, spool_of
 from records.reports.rows import Kind
 from records.reports.spool import Spool
 
@@ -41,7 +41,7 @@ Write = Callable[[bytes], object]
 def write_workbook(kinds: Sequence[Kind], pieces: Iterable[Report], write: Write) -> None:
     """A sheet for each kind. They are written one after another, so the rows wait on the disk."""
     with ExitStack() as stack:
-        spools = {kind: stack.enter_context(closing(Spool(kind))) for kind in kinds}
+        spools = {kind: stack.enter_context(closing(spool_of(kind))) for kind in kinds}
         for piece in pieces:
             spools[piece.kind].add(piece.rows)
             if spools[piece.kind].row_count > MAX_SHEET_ROWS:
@@ -55,7 +55,7 @@ def write_workbook(kinds: Sequence[Kind], pieces: Iterable[Report], write: Write
             write(chunk)
 
 
-def _write_sheets(spools: dict[Kind, Spool], path: str, write: Write) -> None:
+def _write_sheets(spools: dict[Kind, Spool[Any]], path: str, write: Write) -> None:
     def records(kind: Kind) -> Iterator[Iterable[dict[str, Any]]]:
         for rows in spools[kind] if spools[kind].row_count else [[]]:
             write(b"")
