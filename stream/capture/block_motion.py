@@ -4,9 +4,9 @@ A packet says how far each 16-pixel block has moved since the last frame, and wh
 anew. Decoded by itself, it gives those motion vectors, and the paint on a grey ground. The camera's
 encoder has thus done the search for motion, at any bit rate and any distance from a keyframe.
 
-Noise also gives vectors, leaves creep, and a clock in the picture gives paint. So a *strong* sign is
-walking speed or paint in two packets, and always counts. A *weak* sign is creeping or paint in one.
-It counts only once at each place, until a face has been seen.
+Noise also gives vectors, leaves creep, and a clock in the picture gives paint. So only a *strong*
+sign always counts: walking speed, or paint, in two packets. A *weak* sign, which is creeping or
+paint in one packet, counts once at each place until a face has been seen.
 """
 
 import random
@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import av
 import cv2
@@ -80,7 +80,7 @@ class Changes:
 
     @property
     def is_painted(self) -> bool:
-        return np.count_nonzero(self.painted) >= MIN_PAINTED_BLOCKS
+        return int(np.count_nonzero(self.painted)) >= MIN_PAINTED_BLOCKS
 
     def is_strong_with(self, other: "Changes") -> bool:
         is_painted = self.is_painted and other.is_painted
@@ -91,7 +91,7 @@ class BlockMotion:
     """Looks at one packet of each few, with a decoder of its own."""
 
     def __init__(self, stream: av.VideoStream) -> None:
-        self._decoder = cast("av.VideoCodecContext", av.CodecContext.create("h264", "r"))
+        self._decoder = av.CodecContext.create("h264", "r")
         self._decoder.extradata = stream.codec_context.extradata
         self._decoder.thread_count = 1
         self._decoder.options = DECODER_OPTIONS.copy()
