@@ -1,6 +1,6 @@
-"""Years of records, through the running service: its start, retention, pages and an erasure.
+"""Years of records, through the running service: start, retention, pages, erasure and reports.
 
-python -m bench.years [--events N] [--postgres] [--keep FOLDER] [--upgrade]
+python -m bench.years [--events N] [--postgres] [--keep FOLDER] [--upgrade] [--no-reports]
 
 A kept folder is filled only once. Each run takes its oldest five days, and one person, away.
 """
@@ -24,7 +24,7 @@ import httpx2
 import psutil
 import sqlalchemy as sql
 
-from bench import history
+from bench import history, years_reports
 from bench.mediamtx import free_port
 from bench.postgres import Postgres
 from bench.rig import hardware
@@ -38,7 +38,7 @@ from records.database import integrity, tables
 from records.database.index_walks import Tracks
 
 EXPIRED_DAYS, EXPIRED_UNKNOWN_DAYS = 5, 20
-TIMEOUT_S = 600
+TIMEOUT_S = 300
 FILTERS = {
     "type": ("recognized", "spoof"),
     "camera": ("plant-in-1", "nowhere"),
@@ -109,8 +109,8 @@ def wait_for(condition: Callable[[], object], pause_s: float) -> None:
 
 
 @contextmanager
-def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[None]:
-    """Starts the service with a retention that leaves it rows to delete, and times the recorder."""
+def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[int]:
+    """Starts the service with a retention that leaves it rows to delete. Yields its process id."""
     all_cut_ms = site.oldest_ms(None) + EXPIRED_DAYS * DAY_MS
     unknown_cut_ms = site.oldest_ms("unknown") + EXPIRED_UNKNOWN_DAYS * DAY_MS
     for name, cut_ms in (("", all_cut_ms), ("UNKNOWN_", unknown_cut_ms)):
@@ -118,6 +118,8 @@ def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[None]:
         site.env[f"DOORPOST_RECORDS__{name}RETENTION_DAYS"] = str(days)
 
     def is_ready() -> bool:
+        if service.poll() is not None:
+            raise RuntimeError(f"The service has ended: {(site.folder / 'log').read_text()}")
         return api.get(api.base_url.join("/readyz")).is_success and api.get("events").is_success
 
     def has_backlog() -> bool:
@@ -135,7 +137,7 @@ def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[None]:
             print(f"retention of {EXPIRED_DAYS} days: done {took_s:.0f} s after the start")
             for when, each in (("meanwhile", waits_s), ("afterwards", idle_s)):
                 print(f"  from the stream into SQL, {when}: {spread(each)}")
-            yield
+            yield service.pid
         finally:
             service.terminate()
 
@@ -190,7 +192,7 @@ def time_erasure(site: Site) -> None:
     print(f"  from the stream into SQL, meanwhile: {spread(waits_s)}")
 
 
-def measure(site: Site, *, upgrade: bool) -> None:
+def measure(site: Site, *, upgrade: bool, reports: bool) -> None:
     database = site.host.database
     with database.connect() as connection:
         count, size_mb = (
@@ -202,7 +204,7 @@ def measure(site: Site, *, upgrade: bool) -> None:
     if upgrade:
         history.downgrade(database)
         print(f"migration from revision 5: {seconds(site.host.prepare_database):.0f} s")
-    with site.client() as api, started_with_backlog(site, api):
+    with site.client() as api, started_with_backlog(site, api) as service_pid:
         long_ago = datetime.fromtimestamp((site.oldest_ms(None) + now_ms()) / 2000, UTC)
         filters = FILTERS | {"until": (iso_utc(long_ago),)}
         for name, limit in LIMITS.items():
@@ -212,6 +214,8 @@ def measure(site: Site, *, upgrade: bool) -> None:
         audit_filters = AUDIT_FILTERS | {"to": (str(long_ago.date()),)}
         time_pages(api, "audit log", "audit/entries", audit_filters)
         time_erasure(site)
+        if reports:
+            years_reports.measure(site, service_pid)
 
 
 def main() -> None:
@@ -221,6 +225,7 @@ def main() -> None:
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--keep", type=Path, help="the folder to fill, or to use again")
     parser.add_argument("--upgrade", action="store_true", help="also time the migration")
+    parser.add_argument("--reports", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     print(hardware())
     days = round(options.events / options.people / history.EVENTS_A_DAY)
@@ -231,7 +236,7 @@ def main() -> None:
             server = Postgres(folder / "postgres" if options.keep else None)
             url = f"{stack.enter_context(closing(server)).url}/postgres"
         host = stack.enter_context(history.installation(folder, options.people, days, url))
-        measure(Site(host, folder), upgrade=options.upgrade)
+        measure(Site(host, folder), upgrade=options.upgrade, reports=options.reports)
 
 
 if __name__ == "__main__":
