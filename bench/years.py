@@ -34,7 +34,8 @@ from doorpost.installation import Installation
 from events.schema import STREAM, CameraEvent
 from records import event_queries
 from records.accounts import Account
-from records.database import integrity, tables
+from records.database import integrity, tables, wiping
+from records.database.backend import file_of
 from records.database.index_walks import Tracks
 
 EXPIRED_DAYS, EXPIRED_UNKNOWN_DAYS = 5, 20
@@ -204,6 +205,9 @@ def measure(site: Site, *, upgrade: bool, reports: bool) -> None:
     if upgrade:
         history.downgrade(database)
         print(f"migration from revision 5: {seconds(site.host.prepare_database):.0f} s")
+    if file_of(database):
+        wipe_s = seconds(lambda: wiping.wipe(database))
+        print(f"the service's daily wipe, which is slower the first time: {wipe_s:.1f} s")
     with site.client() as api, started_with_backlog(site, api) as service_pid:
         long_ago = datetime.fromtimestamp((site.oldest_ms(None) + now_ms()) / 2000, UTC)
         filters = FILTERS | {"until": (iso_utc(long_ago),)}

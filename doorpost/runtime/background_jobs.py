@@ -34,8 +34,8 @@ STOP_S = 1
 FINISH_RETRY_S = 15
 SILENT_S = 30
 MIN_CHECK_S = 10
-LARGE_CHECK_DELAY_S = 600
-"""Checking a large database takes minutes of a core, which a service that starts has none of."""
+SETTLING_S = 600
+"""Jobs that read all of a large database leave a service this long to get going."""
 
 CHECK_PAUSE = 500
 """After checking a store, the job pauses for this many times as long as the check took."""
@@ -65,7 +65,8 @@ class BackgroundJobs:
         self._has_counted_rejects = False
         self._given_up: dict[str, int] = {}
         self._alarms: list[Alarm] = []
-        self._alarms_updated_s = self._started_s = time.monotonic()
+        self._alarms_updated_s = time.monotonic()
+        self._settled_s = time.monotonic() + SETTLING_S
         self._is_upgrading = False
 
     @property
@@ -84,6 +85,7 @@ class BackgroundJobs:
         self._recording = self.repeat("The recorder", self._record)
         self.repeat("The attendance feed", self._update_feed)
         self.repeat("Housekeeping", lambda: HOUR_S if self._housekeeping.expire() else CATCH_UP_S)
+        self.repeat("Wiping expired rows", self._wipe)
         self.repeat("Making the changes that have waited", self._apply_due)
         self.repeat("The search for erased people", self._erase_again)
         self.repeat("Deleting learnt templates", self._forget_learnt)
@@ -210,6 +212,11 @@ class BackgroundJobs:
             raise failure
         return CATCH_UP_S
 
+    def _wipe(self) -> float:
+        if (delay_s := self._settled_s - time.monotonic()) > 0:
+            return delay_s
+        return DAY_S if self._housekeeping.wipe() else HOUR_S
+
     def _apply_due(self) -> float:
         roster_steps.apply_due(self._host)
         return DUE_S
@@ -229,7 +236,7 @@ class BackgroundJobs:
 
     def _check_store(self, store: health.Store) -> float:
         started_s = time.monotonic()
-        delay_s = self._started_s + LARGE_CHECK_DELAY_S - started_s
+        delay_s = self._settled_s - started_s
         if store == "database" and delay_s > 0 and not health.is_small(self._host, store):
             return delay_s
         health.find_damage(self._host, store)

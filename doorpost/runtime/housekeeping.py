@@ -3,14 +3,16 @@
 import logging
 import time
 
+from common.errors import DoorpostError
 from common.times import DAY_S
 from doorpost.actions import erasure, learning
 from doorpost.installation import SERVICE, Installation
-from doorpost.stores import damaged_files, health
+from doorpost.stores import damaged_files, health, joint_changes
 from doorpost.stores.scrubbing import scrub
 from events.consumer_groups import CAPPED
 from records import retention
-from records.database.backend import has_long_log
+from records.database import wiping
+from records.database.backend import file_of, has_long_log
 from stream.worker.status import forget_hosts
 
 ROWS_S = 10
@@ -52,6 +54,21 @@ class Housekeeping:
             scrub(host)
             self._scrubbed_s = time.monotonic()
         return is_done
+
+    def wipe(self) -> bool:
+        """Wipes expired rows from SQLite's file, which also leaves an erasure few pages to write.
+
+        Returns False if it must try again later, as when another program keeps reading.
+        """
+        host = self._host
+        if file_of(host.database) and not health.find_damage(host, "database", thorough=False):
+            try:
+                with joint_changes.lock(host, "erase"):  # a backup holds it while it reads
+                    wiping.wipe(host.database)
+            except DoorpostError as error:
+                log.warning("Expired rows are wiped later. %s", error)
+                return False
+        return True
 
     def _expire_rows(self, now_ms: int) -> bool:
         """Returns False if it has left some."""

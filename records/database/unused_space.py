@@ -30,7 +30,7 @@ MAX_PAGES = 2**25
 """Any other page begins with a page number. From here on, its first byte could pass for a type."""
 
 POINTER_HIGH_BYTES = bytes(range(16))
-PAGES_PER_LOCK = 5000
+PAGES_PER_LOCK = 2500
 LOCK_WAIT_S = 0.5
 """A checkpoint keeps writers out while it waits for readers, so each attempt is short."""
 
@@ -62,6 +62,7 @@ class Wiper:
 
     def empty_log(self) -> None:
         for _ in self._attempts():
+            self._pragma("wal_checkpoint(PASSIVE)")  # the slow part, which needs no write lock
             if not self._pragma("wal_checkpoint(TRUNCATE)"):
                 return
 
@@ -119,6 +120,7 @@ def wipe(path: Path, wait_s: float) -> None:
         wiper.empty_log()
         if wiper.can_tell_pages_apart():
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            mapped.madvise(mmap.MADV_SEQUENTIAL)
             wiper.wipe(closed_later.enter_context(mapped))
         else:
             db.executescript(f"PRAGMA busy_timeout = {1000 * wait_s:.0f}; VACUUM;")

@@ -3,7 +3,6 @@
 import json
 import random
 import sqlite3
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,7 +13,7 @@ import sqlalchemy as sql
 from records import audit, erased_people
 from records.database import backend, integrity, tables, wiping
 from records.errors import RecordsError
-from tests.support.records import column, hint, open_database
+from tests.support.records import column, hint, open_database, stored_bytes
 
 PEOPLE = [f"person-{n:03}-id" for n in range(60)]
 ENDLESS = (
@@ -57,14 +56,8 @@ def erase(engine, people):
             erased_people.delete_person(connection, who)
 
 
-def content(engine):
-    """Read by another program, as closing a file here would drop SQLite's locks."""
-    files = integrity.files_of(backend.file_of(engine))
-    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
-
-
 def found_of(people, engine):
-    everything = content(engine)
+    everything = stored_bytes(engine)
     return [who for who in people if who.removeprefix("person").encode() in everything]
 
 
@@ -77,7 +70,7 @@ def test_it_wipes_the_copies_that_secure_delete_leaves_and_writes_few_pages(used
     gone = PEOPLE[::2]
     erase(used, gone)
     empty_log(used)
-    before, kept = content(used), column(used, tables.events.c.json)
+    before, kept = stored_bytes(used), column(used, tables.events.c.json)
     assert found_of(gone, used)
     wiping.wipe(used)
     assert found_of(PEOPLE, used) == PEOPLE[1::2]
@@ -85,7 +78,7 @@ def test_it_wipes_the_copies_that_secure_delete_leaves_and_writes_few_pages(used
     assert column(used, tables.events.c.json) == kept
     size = backend.file_of(used).stat().st_size
     pages = [slice(-start - 4096, -start or None) for start in range(0, size, 4096)]
-    after = content(used)
+    after = stored_bytes(used)
     assert sum(before[page] != after[page] for page in pages) < len(pages) / 4
 
 

@@ -20,7 +20,7 @@ from records.roster import dated_facts
 from records.roster.dated_facts import DatedFact
 from records.scope import EVERYONE, Scope
 from records.settings import RecordsSettings
-from tests.support.records import column, ms
+from tests.support.records import column, ms, stored_bytes
 
 NOW_MS, ALWAYS = ms("2026-03-02T08:00"), (0, 2**60)
 SITES = {"in": "plant", "gate": "depot", "side in": "plant", "in 2": "plant 2", None: None}
@@ -173,7 +173,7 @@ def test_retention_commits_a_backlog_in_batches_and_may_stop_after_any(database,
     )
 
 
-def test_housekeeping_goes_on_later_while_a_reader_keeps_the_log_long(site, monkeypatch):
+def test_housekeeping_waits_out_a_long_reader_and_wipes_what_has_expired(site, monkeypatch):
     monkeypatch.setattr(retention, "BATCH", 10)
     monkeypatch.setattr(backend, "LONG_LOG_PAGES", 0)
     store(site.database, [event(n, n) for n in range(30)])
@@ -184,6 +184,9 @@ def test_housekeeping_goes_on_later_while_a_reader_keeps_the_log_long(site, monk
         reading.close()
     assert Housekeeping(site).expire()
     assert column(site.database, tables.events.c.id) == []
+    assert b"e000029" in stored_bytes(site.database)
+    assert Housekeeping(site).wipe()
+    assert b"e000029" not in stored_bytes(site.database)
 
 
 @pytest.mark.parametrize("apart_ms", [100, 7000, HOUR_MS])

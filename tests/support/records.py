@@ -1,6 +1,7 @@
 """Events and coverage put into Redis, as workers would have put them."""
 
 import json
+import subprocess
 from datetime import datetime
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -9,7 +10,8 @@ import sqlalchemy as sql
 
 from common.times import iso_utc
 from events.cameras import CameraRecord, register
-from records.database.backend import engine_for, prepare
+from records.database.backend import engine_for, file_of, prepare
+from records.database.integrity import files_of
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -49,6 +51,12 @@ def column(database, wanted):
     """All values of one column, sorted."""
     with database.connect() as connection:
         return sorted(connection.scalars(sql.select(wanted)), key=str)
+
+
+def stored_bytes(database):
+    """SQLite's files. Another program reads them, as closing one here would drop SQLite's locks."""
+    command = ["cat", *files_of(file_of(database))]
+    return subprocess.run(command, capture_output=True, check=True).stdout
 
 
 def watched(redis, camera, start, end, direction=None, entrance=None, attendance=True):
