@@ -40,7 +40,7 @@ EVENTS_A_DAY = 2.0
 SITES = {"plant": 60, "office": 25, "depot": 15}
 """Of a hundred people."""
 
-CAMERAS = {
+CAMERAS: dict[str, dict[str, tuple[str, ...]]] = {
     "plant": {"in": ("plant-in-1", "plant-in-2"), "out": ("plant-out-1", "plant-out-2")},
     "office": {"in": ("office-in",), "out": ("office-out",)},
     "depot": {"in": ("depot-gate",), "out": ("depot-gate",)},
