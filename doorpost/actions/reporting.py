@@ -22,7 +22,7 @@ from records.reports.exports import Form
 from records.reports.one_day import OneDay, one_day
 from records.reports.rows import DayRow, Kind, MusterRow, TotalRow
 from records.reports.selection import Selection
-from records.reports.today import Current, Group, Now
+from records.reports.today import Current, Group
 from records.reports.workbooks import Write
 from records.roster import dated_facts
 
@@ -168,10 +168,10 @@ def _currents(host: Installation, shared: SharedWork) -> list[Current]:
             return 1000 * (now_s - (now_s + crc32(person_id.encode())) % ROUND_S)
 
         def work(people: Sequence[Person]) -> Iterator[tuple[str, Current]]:
-            currents = Now(replace(reporter.ledger, people=people)).currents()
+            currents = today.currents(replace(reporter.ledger, people=people))
             return ((each.person.person_id, each) for each in currents)
 
-        return shared.currents.rows(reporter, turn_ms, work)
+        return today.by_arrival(shared.currents.rows(reporter, turn_ms, work))
 
 
 def _muster(host: Installation, shared: SharedWork) -> list[MusterRow]:

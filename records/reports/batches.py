@@ -23,7 +23,7 @@ from records.settings import Rules
 MANY_DAYS = 60_000
 """Fewer days of people do not repay the start of a process."""
 
-MAX_AHEAD = 6
+MAX_AHEAD = 5
 """So many batches may be under way, or wait for their turn."""
 
 Rows = list[Sequence[Row]]

@@ -79,7 +79,7 @@ class Reporter:
         """Before the selection's filters and limit."""
         ledger = self.ledger
         everyone = ledger if self.selection.person_ids else today.with_all_who_were_seen(ledger)
-        return today.Now(everyone).muster()
+        return today.muster(everyone)
 
     def has_more_rows(self, kind: Kind, limit: int) -> bool:
         """True only where that shows without making the rows."""

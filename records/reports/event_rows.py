@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 
 from common.spans import Span
-from common.times import DAY_MS, local_time
+from common.times import DAY_MS, HOUR_MS, local_time, midnight_ms
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
@@ -26,7 +26,9 @@ from records.roster.dated_facts import History
 
 EVENTS = tables.events.c
 IS_PASSAGE = EVENTS.type.in_([*queries.PASSAGE_TYPES, "unknown"])
-PAGE_EVENTS = 10_000
+PAGE_EVENTS = 5000
+CLOCK_CHANGE_MS = HOUR_MS
+"""In some zones the clocks go back across midnight."""
 
 
 class Event(NamedTuple):
@@ -201,12 +203,14 @@ class EventRows:
         if self.selection.person_ids:
             query = query.where(EVENTS.person_id.in_(self._people))
         query = query.order_by(EVENTS.time_ms, EVENTS.id).limit(PAGE_EVENTS)
-        # No time zone's day reaches further from the day of that date in UTC.
-        start_ms, end_ms = queries.span_of(*self.selection.period)
-        for day_ms in range(start_ms - DAY_MS, end_ms + DAY_MS, DAY_MS):
+        rules, (first, last) = self.ledger.reader.rules, self.selection.period
+        zones = {site.timezone for site in (rules.usual, *rules.sites.values())}
+        start_ms = min(midnight_ms(first, zone) for zone in zones) - CLOCK_CHANGE_MS
+        end_ms = max(midnight_ms(last + timedelta(1), zone) for zone in zones) + CLOCK_CHANGE_MS
+        for day_ms in range(start_ms, end_ms, DAY_MS):
             rest: Sequence[Any] = [EVENTS.time_ms >= day_ms]
             while rest:
-                asked = query.where(*rest, EVENTS.time_ms < day_ms + DAY_MS)
+                asked = query.where(*rest, EVENTS.time_ms < min(day_ms + DAY_MS, end_ms))
                 events = [*map(Event._make, self.ledger.reader.connection.execute(asked).all())]
                 yield self._page(events)
                 rest = _after(events[-1]) if len(events) == PAGE_EVENTS else ()

@@ -60,7 +60,7 @@ class Current(NamedTuple):
 
 
 def grouped(everyone: Iterable[Current], selection: Selection) -> dict[Group, list[Current]]:
-    """Each group's people within the selection's filters and limit, latest arrival first."""
+    """Each group's people within the selection's filters and limit."""
     groups: dict[Group, list[Current]] = {group: [] for group in get_args(Group)}
     matches = cache(selection.matches)
     for each in everyone:
@@ -68,9 +68,12 @@ def grouped(everyone: Iterable[Current], selection: Selection) -> dict[Group, li
             groups[each.group].append(each)
             if each.day and each.day.result.late_min:
                 groups["late"].append(each)
-    for members in groups.values():
-        members.sort(key=lambda c: -c.day.stays[0].start_ms if c.day and c.day.stays else 0)
     return groups
+
+
+def by_arrival(everyone: Iterable[Current]) -> list[Current]:
+    """The latest first."""
+    return sorted(everyone, key=lambda c: -c.day.stays[0].start_ms if c.day and c.day.stays else 0)
 
 
 def inside(muster: Iterable[MusterRow]) -> list[InsideRow]:
@@ -83,17 +86,35 @@ def inside(muster: Iterable[MusterRow]) -> list[InsideRow]:
     return sorted(rows, key=lambda row: row.since)
 
 
-@dataclass(frozen=True)
-class Now:
-    """Of all the ledger's people, whoever asks."""
+def currents(ledger: Ledger) -> Iterator[Current]:
+    """All the ledger's people, whoever asks, but for the retired who have not been seen."""
+    return (each for batch in _batches(ledger) for each in batch.currents())
 
+
+def muster(ledger: Ledger) -> list[MusterRow]:
+    """By site and department. Someone who was seen is listed at the site that saw them."""
+    return sorted(
+        (row for batch in _batches(ledger) for row in batch.muster()),
+        key=lambda r: (r.site, (r.department or "").casefold(), (r.name or r.person_id).casefold()),
+    )
+
+
+def _batches(ledger: Ledger) -> Iterator["_Now"]:
+    today = local_time(ledger.reader.now_ms, ledger.reader.rules.usual.timezone).date()
+    # They need no one's facts, and so keep none in memory.
+    calendar = ledger.reader.calendar((), today, today)
+    premiums = Premiums(calendar, dates_from(today - queries.FAR_AROUND, today + queries.AROUND))
+    return (_Now(batch, today, premiums) for batch in ledger.in_batches(today, today))
+
+
+@dataclass(frozen=True)
+class _Now:
     ledger: Ledger
+    today: date
+    premiums: Premiums
 
     def currents(self) -> Iterator[Current]:
-        """Everyone, but for the retired who have not been seen."""
-        calendar, today = self._attendance.calendar, self._usual_today
-        days = dates_from(today - queries.FAR_AROUND, today + queries.AROUND)
-        premiums = Premiums(calendar, days)
+        calendar = self._attendance.calendar
         for each in self._everyone:
             person, schedule = each.timeline.person, each.timeline.schedules[each.today]
             group, day = self._group_of(each)
@@ -108,13 +129,11 @@ class Now:
                 day,
                 str((day.schedule if day else schedule).zone),
                 group == "in" and not is_sure,
-                today,
-                premiums,
+                self.today,
+                self.premiums,
             )
 
-    def muster(self) -> list[MusterRow]:
-        """By site and department. Someone who was seen is listed at the site that saw them."""
-        rows = []
+    def muster(self) -> Iterator[MusterRow]:
         for timeline, today, department, presence in self._everyone:
             if presence is None:
                 continue
@@ -123,7 +142,7 @@ class Now:
             if last and last.site and presence.certainty != "expected":
                 site = last.site
             zone = self.ledger.reader.rules.site(site).timezone
-            rows.append(
+            yield (
                 MusterRow(
                     site,
                     department,
@@ -136,14 +155,6 @@ class Now:
                     last and last.direction,
                 )
             )
-        return sorted(
-            rows,
-            key=lambda r: (
-                r.site,
-                (r.department or "").casefold(),
-                (r.name or r.person_id).casefold(),
-            ),
-        )
 
     def _group_of(self, each: Whereabouts) -> tuple[Group, Day | None]:
         timeline, presence, now_ms = each.timeline, each.presence, self.ledger.reader.now_ms
@@ -169,12 +180,8 @@ class Now:
 
     @cached_property
     def _attendance(self) -> Attendance:
-        today = self._usual_today
-        return self.ledger.reader.attendance(self.ledger.people, today, today, is_brief=True)
-
-    @property
-    def _usual_today(self) -> date:
-        return local_time(self.ledger.reader.now_ms, self.ledger.reader.rules.usual.timezone).date()
+        reader, people = self.ledger.reader, self.ledger.people
+        return reader.attendance(people, self.today, self.today, is_brief=True)
 
     @property
     def _everyone(self) -> Iterator[Whereabouts]:

@@ -9,7 +9,7 @@ import openpyxl
 
 from doorpost.actions import corrections, reporting
 from records.reports import exports
-from records.reports.today import Now, grouped
+from records.reports.today import currents, grouped
 from tests.support.firm import WHY, day_of, file_of
 from tests.support.records import ms
 
@@ -20,7 +20,7 @@ def groups_at(firm, time):
     with reporting.reporter_of(firm.host, firm.selection()) as reporter:
         people = [replace(each, photo_ids=("a",)) for each in reporter.people]
         reporter = replace(reporter, people=people, now_ms=ms(time))
-        groups = grouped(Now(reporter.ledger).currents(), reporter.selection)
+        groups = grouped(currents(reporter.ledger), reporter.selection)
     return {
         group: {each.person.person_id + "?" * each.uncertain for each in members}
         for group, members in groups.items()
