@@ -39,7 +39,9 @@ def day_of(text):
 
 def file_of(reports, form):
     chunks = []
-    exports.write_file([each.kind for each in reports], reports, form, chunks.append)
+    exports.write_file(
+        [*dict.fromkeys(each.kind for each in reports)], reports, form, chunks.append
+    )
     return b"".join(chunks)
 
 

@@ -62,7 +62,7 @@ class _Sender:
     ) -> None:
         self._response, self._send, self._held = response, send, held
         self._has_chunks, self._has_begun, self._has_left = has_chunks, False, False
-        self._begin_s = time.monotonic() + HOLD_S
+        self._begin_s = 0.0
 
     async def listen(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
@@ -70,6 +70,7 @@ class _Sender:
         self._has_left = True
 
     def run(self, make: Callable[[Write], None]) -> None:
+        self._begin_s = time.monotonic() + HOLD_S
         self._write(b"")  # the client may have left while it waited for the lane
         make(self._write)
         if not self._has_begun:
