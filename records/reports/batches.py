@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 
 from common.cores import cores
 from gallery.people import Person
@@ -74,7 +73,7 @@ def _helper(
         url = reader.connection.engine.url.render_as_string(hide_password=False)
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(1, context, _start, (url, reader.rules, reader.now_ms)) as pool:
-            yield partial(pool.submit, _helpers_rows, selection, kinds)
+            yield lambda people: pool.submit(_helpers_rows, selection, kinds, people)
     finally:
         _second_core.release()
 

@@ -178,7 +178,7 @@ def no_such_entry(fact_id: str) -> RecordsError:
 
 def _facts_about(
     person_ids: Iterable[str] | None, subjects: Collection[Subject], period: tuple[date, date]
-) -> Select[Any]:
+) -> Select[*tuple[Any, ...]]:
     """It follows the index by subject or that by person, and either skips what has ended before."""
     columns = tables.terms.c
     query = FACTS.where(columns.last_day >= period[0], columns.first_day <= period[1])
