@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 
 from common.cores import cores
 from gallery.people import Person
@@ -23,7 +22,7 @@ from records.settings import Rules
 MANY_DAYS = 60_000
 """Fewer days of people do not repay the start of a process."""
 
-MAX_AHEAD = 6
+MAX_AHEAD = 5
 """So many batches may be under way, or wait for their turn."""
 
 Rows = list[Sequence[Row]]
@@ -74,7 +73,7 @@ def _helper(
         url = reader.connection.engine.url.render_as_string(hide_password=False)
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(1, context, _start, (url, reader.rules, reader.now_ms)) as pool:
-            yield partial(pool.submit, _helpers_rows, selection, kinds)
+            yield lambda people: pool.submit(_helpers_rows, selection, kinds, people)
     finally:
         _second_core.release()
 
