@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
 from common.spans import Span
-from common.times import DAY_MS, local_time
+from common.times import DAY_MS, HOUR_MS, local_time, midnight_ms
 from gallery.people import Person
 from records.attendance import corrections, queries
 from records.attendance.corrections import Correction
@@ -19,11 +21,14 @@ from records.payroll.ledger import Ledger
 from records.recorder import FUTURE_MS
 from records.reports.rows import CorrectionRow, PassageRow, SpoofRow
 from records.reports.selection import Selection
+from records.reports.spool import Spool
 from records.roster.dated_facts import History
 
 EVENTS = tables.events.c
 IS_PASSAGE = EVENTS.type.in_([*queries.PASSAGE_TYPES, "unknown"])
-PAGE_EVENTS = 10_000
+PAGE_EVENTS = 5000
+CLOCK_CHANGE_MS = HOUR_MS
+"""In some zones the clocks go back across midnight."""
 
 
 class Event(NamedTuple):
@@ -100,12 +105,24 @@ class EventRows:
         query = sql.select(EVENTS.time_ms).where(IS_PASSAGE, EVENTS.time_ms.between(*inner_ms))
         return self.ledger.reader.connection.scalar(query.offset(limit).limit(1)) is not None
 
-    def corrections(self) -> list[CorrectionRow]:
-        """Each is listed under the day that it changes: a night's morning under the day before."""
-        reader, ids = self.ledger.reader, queries.ids_if_few(self.ledger.people)
+    def corrections(self) -> Iterator[list[CorrectionRow]]:
+        """In the order in which they were made."""
+        with closing(Spool(tuple)) as spool:
+            for batch in self.ledger.in_batches(*self.selection.period):
+                spool.add(self._corrections(batch.people))
+                yield []
+            for page in spool.merged(itemgetter(0, 1)):
+                yield [row for _, _, row in page]
+
+    def _corrections(self, people: Sequence[Person]) -> list[tuple[int, int, CorrectionRow]]:
+        """Each after the times at which it was made and to which it applies.
+
+        It is listed under the day that it changes: a night's morning under the day before.
+        """
+        reader, ids = self.ledger.reader, queries.ids_if_few(people)
         corrected = corrections.between(reader.connection, *self._span_ms, ids)
         concerned = {each.person_id for each in corrected}
-        if not (people := [each for each in self.ledger.people if each.person_id in concerned]):
+        if not (people := [each for each in people if each.person_id in concerned]):
             return []
         attendance = reader.attendance(people, *self.selection.period)
         sieve = Sieve(self.selection, self._people, attendance.calendar.history)
@@ -120,23 +137,22 @@ class EventRows:
             if not sieve.passes(each.person_id, day, sites):
                 continue
             zone = reader.rules.site(sites[0]).timezone
-            rows.append(
-                CorrectionRow(
-                    time=local_time(each.time_ms, zone).isoformat(),
-                    person_id=each.person_id,
-                    name=person.name,
-                    kind=each.kind,
-                    direction=each.direction,
-                    target=each.target,
-                    by=each.author,
-                    made=local_time(each.made_ms, zone).isoformat(),
-                    reason=each.reason,
-                    id=each.id,
-                    date=day.isoformat(),
-                    undoes=(undone.kind if undone else "passage") if each.kind == "void" else None,
-                    undone=each.id in void,
-                )
+            row = CorrectionRow(
+                time=local_time(each.time_ms, zone).isoformat(),
+                person_id=each.person_id,
+                name=person.name,
+                kind=each.kind,
+                direction=each.direction,
+                target=each.target,
+                by=each.author,
+                made=local_time(each.made_ms, zone).isoformat(),
+                reason=each.reason,
+                id=each.id,
+                date=day.isoformat(),
+                undoes=(undone.kind if undone else "passage") if each.kind == "void" else None,
+                undone=each.id in void,
             )
+            rows.append((each.made_ms, each.time_ms, row))
         return rows
 
     def _spoofs(self, page: Page) -> list[SpoofRow]:
@@ -187,12 +203,14 @@ class EventRows:
         if self.selection.person_ids:
             query = query.where(EVENTS.person_id.in_(self._people))
         query = query.order_by(EVENTS.time_ms, EVENTS.id).limit(PAGE_EVENTS)
-        # No time zone's day reaches further from the day of that date in UTC.
-        start_ms, end_ms = queries.span_of(*self.selection.period)
-        for day_ms in range(start_ms - DAY_MS, end_ms + DAY_MS, DAY_MS):
+        rules, (first, last) = self.ledger.reader.rules, self.selection.period
+        zones = {site.timezone for site in (rules.usual, *rules.sites.values())}
+        start_ms = min(midnight_ms(first, zone) for zone in zones) - CLOCK_CHANGE_MS
+        end_ms = max(midnight_ms(last + timedelta(1), zone) for zone in zones) + CLOCK_CHANGE_MS
+        for day_ms in range(start_ms, end_ms, DAY_MS):
             rest: Sequence[Any] = [EVENTS.time_ms >= day_ms]
             while rest:
-                asked = query.where(*rest, EVENTS.time_ms < day_ms + DAY_MS)
+                asked = query.where(*rest, EVENTS.time_ms < min(day_ms + DAY_MS, end_ms))
                 events = [*map(Event._make, self.ledger.reader.connection.execute(asked).all())]
                 yield self._page(events)
                 rest = _after(events[-1]) if len(events) == PAGE_EVENTS else ()
