@@ -110,37 +110,45 @@ def wait_for(condition: Callable[[], object], pause_s: float) -> None:
 
 
 @contextmanager
-def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[int]:
-    """Starts the service with a retention that leaves it rows to delete. Yields its process id."""
-    all_cut_ms = site.oldest_ms(None) + EXPIRED_DAYS * DAY_MS
-    unknown_cut_ms = site.oldest_ms("unknown") + EXPIRED_UNKNOWN_DAYS * DAY_MS
-    for name, cut_ms in (("", all_cut_ms), ("UNKNOWN_", unknown_cut_ms)):
-        days = max((now_ms() - cut_ms) / DAY_MS, 7)
-        site.env[f"DOORPOST_RECORDS__{name}RETENTION_DAYS"] = str(days)
+def running(site: Site, api: httpx2.Client, command: str) -> Iterator[int]:
+    """Yields the service's process id, once it is ready."""
 
     def is_ready() -> bool:
         if service.poll() is not None:
             raise RuntimeError(f"The service has ended: {(site.folder / 'log').read_text()}")
         return api.get(api.base_url.join("/readyz")).is_success and api.get("events").is_success
 
-    def has_backlog() -> bool:
-        return site.oldest_ms("unknown") < min(unknown_cut_ms, now_ms() - 8 * DAY_MS)
-
-    with (site.folder / "log").open("w") as log, site.start("run", stderr=log) as service:
+    with (site.folder / "log").open("w") as log, site.start(command, stderr=log) as service:
         try:
-            started_s = time.monotonic()
             wait_for(is_ready, 0.1)
-            print(f"ready, with a page of events: {time.monotonic() - started_s:.1f} s (goal 10)")
-            waits_s = [time_recorder(site)]
-            while has_backlog() and time.monotonic() - started_s < TIMEOUT_S:
-                waits_s.append(time_recorder(site))
-            took_s, idle_s = time.monotonic() - started_s, [time_recorder(site) for _ in range(30)]
-            print(f"retention of {EXPIRED_DAYS} days: done {took_s:.0f} s after the start")
-            for when, each in (("meanwhile", waits_s), ("afterwards", idle_s)):
-                print(f"  from the stream into SQL, {when}: {spread(each)}")
             yield service.pid
         finally:
             service.terminate()
+
+
+@contextmanager
+def started_with_backlog(site: Site, api: httpx2.Client) -> Iterator[None]:
+    """Starts the service with a retention that leaves it rows to delete, and times the recorder."""
+    all_cut_ms = site.oldest_ms(None) + EXPIRED_DAYS * DAY_MS
+    unknown_cut_ms = site.oldest_ms("unknown") + EXPIRED_UNKNOWN_DAYS * DAY_MS
+    for name, cut_ms in (("", all_cut_ms), ("UNKNOWN_", unknown_cut_ms)):
+        days = max((now_ms() - cut_ms) / DAY_MS, 7)
+        site.env[f"DOORPOST_RECORDS__{name}RETENTION_DAYS"] = str(days)
+
+    def has_backlog() -> bool:
+        return site.oldest_ms("unknown") < min(unknown_cut_ms, now_ms() - 8 * DAY_MS)
+
+    started_s = time.monotonic()
+    with running(site, api, "run"):
+        print(f"ready, with a page of events: {time.monotonic() - started_s:.1f} s (goal 10)")
+        waits_s = [time_recorder(site)]
+        while has_backlog() and time.monotonic() - started_s < TIMEOUT_S:
+            waits_s.append(time_recorder(site))
+        took_s, idle_s = time.monotonic() - started_s, [time_recorder(site) for _ in range(30)]
+        print(f"retention of {EXPIRED_DAYS} days: done {took_s:.0f} s after the start")
+        for when, each in (("meanwhile", waits_s), ("afterwards", idle_s)):
+            print(f"  from the stream into SQL, {when}: {spread(each)}")
+        yield
 
 
 def time_recorder(site: Site) -> float:
@@ -208,7 +216,7 @@ def measure(site: Site, *, upgrade: bool, reports: bool) -> None:
     if file_of(database):
         wipe_s = seconds(lambda: wiping.wipe(database))
         print(f"the service's daily wipe, which is slower the first time: {wipe_s:.1f} s")
-    with site.client() as api, started_with_backlog(site, api) as service_pid:
+    with site.client() as api, started_with_backlog(site, api):
         long_ago = datetime.fromtimestamp((site.oldest_ms(None) + now_ms()) / 2000, UTC)
         filters = FILTERS | {"until": (iso_utc(long_ago),)}
         for name, limit in LIMITS.items():
@@ -218,7 +226,8 @@ def measure(site: Site, *, upgrade: bool, reports: bool) -> None:
         audit_filters = AUDIT_FILTERS | {"to": (str(long_ago.date()),)}
         time_pages(api, "audit log", "audit/entries", audit_filters)
         time_erasure(site)
-        if reports:
+    if reports:  # without a worker, whose models would count as the reports' memory
+        with site.client() as api, running(site, api, "serve") as service_pid:
             years_reports.measure(site, service_pid)
 
 
