@@ -17,7 +17,7 @@ from records.erased_people import SETTING_SUFFIX
 from records.reports import exports
 
 BATCH = 2000
-MAX_SEARCHED = 4000
+MAX_SEARCHED = 2000
 """How many entries one page looks through, so that a search for something rare answers as soon."""
 
 HEADINGS = ("Time", "Who", "What", "About", "Id", "Details")
