@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -76,13 +77,31 @@ def printable(text: str) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    columns = []
-    for column in zip(headings, *rows, strict=True):
-        texts = {cell: "-" if cell is None else printable(str(cell)) for cell in set(column)}
-        width = max(map(cell_len, texts.values()))
-        padded = {cell: text + " " * (width - cell_len(text)) for cell, text in texts.items()}
-        columns.append([padded[cell] for cell in column])
-    print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
+    print_pages(headings, [[*rows]])
+
+
+def print_pages(
+    headings: Sequence[str],
+    pages: Iterable[Sequence[Sequence[object]]],
+    shown: Sequence[str] | None = None,
+) -> None:
+    """A table whose pages are read twice. `shown` picks columns by their headings."""
+
+    def text_of(cell: object) -> str:
+        return "-" if cell is None else printable(str(cell))
+
+    widths = [cell_len(text_of(each)) for each in headings]
+    for page in pages:
+        for n, cells in enumerate(map(set, zip(*page, strict=True))):
+            widths[n] = max(widths[n], *(cell_len(text_of(cell)) for cell in cells))
+    picked = range(len(headings)) if shown is None else [*map(headings.index, shown)]
+    for page in filter(None, chain([[headings]], pages)):
+        columns, padded_columns = [*zip(*page, strict=True)], []
+        for n in picked:
+            texts = {cell: text_of(cell) for cell in set(columns[n])}
+            padded = {c: text + " " * (widths[n] - cell_len(text)) for c, text in texts.items()}
+            padded_columns.append([padded[cell] for cell in columns[n]])
+        print("\n".join("  ".join(row).rstrip() for row in zip(*padded_columns, strict=True)))
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, if_none: str = "") -> None:
