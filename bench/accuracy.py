@@ -88,7 +88,7 @@ def door(ours: Rig, data: Path) -> None:
         events = [_unmirrored(event, 800) for event in ours.command("scan", in_h265)]
         print(f"door, {half}/, mirrored in H.265: {truth.score(events, gallery)}")
         print(f"door, {half}/, over RTSP:")
-        live.trial(ours, video, 1, truth, gallery)
+        live.trial(ours, data, "1", gallery)
 
     gallery = ours.enrol(folder / "people", absent.parent)
     portraits = {"someone absent": absent, "a passer": max((folder / "people").iterdir())}

@@ -79,9 +79,9 @@ def doorpost_run(
                     process.terminate()
 
 
-def trial(ours: Rig, data: Path, mix: str, gallery: set[str], workers: int | None) -> None:
+def trial(ours: Rig, data: Path, mix: str, gallery: set[str], workers: int | None = None) -> None:
     """`mix` is the number of door cameras, and after a plus that of empty ones."""
-    doors, idle, *_ = map(int, [*mix.split("+"), 0])
+    doors, idle, *_ = map(int, f"{mix}+0".split("+"))
     ours.host.redis.xtrim(STREAM, 0, approximate=False)
     with ExitStack() as stack:
         url = stack.enter_context(mediamtx())
