@@ -60,11 +60,6 @@ def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = Non
     return x[tuple(parts)]
 
 
-def _split(x: Tensor, sizes: Any = None, *, part: int, parts: int, **attrs: Any) -> Tensor:
-    sizes, axis = attrs.get("split", sizes), attrs.get("axis", 0)
-    return (torch.split(x, sizes, axis) if sizes else x.chunk(parts, axis))[part]
-
-
 def _gemm(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attrs: Any) -> Tensor:
     product = (x.T if attrs.get("transA") else x) @ (weight.T if attrs.get("transB") else weight)
     product = product * attrs["alpha"] if attrs.get("alpha", 1) != 1 else product
@@ -102,7 +97,6 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "AveragePool": _average_pool,
     "Resize": _resize,
     "Slice": _slice,
-    "Split": _split,
     "Cast": lambda x, **_: x.float(),
     "Shape": lambda x: torch.tensor(x.shape),
     "Gather": lambda x, indexes, axis=0: x[(*[slice(None)] * (axis % x.ndim), indexes)],

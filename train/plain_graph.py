@@ -39,11 +39,7 @@ class PlainGraph:
         for node in model.graph.node:
             given = graph.attributes_of(node)
             attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in given.items()}
-            # A node has one output here, so a Split becomes one for each of its parts.
-            is_split = node.op_type == "Split"
-            for part, output in enumerate(node.output if is_split else node.output[:1]):
-                which = {"part": part, "parts": len(node.output)} if is_split else {}
-                nodes.append(Node(node.op_type, list(node.input), attributes | which, output))
+            nodes.append(Node(node.op_type, list(node.input), attributes, node.output[0]))
         ends = model.graph.input[0].name, model.graph.output[0].name
         return cls(*ends, nodes, graph.weights_of(model.graph))
 

@@ -20,21 +20,14 @@ def assert_runs_as_in_onnx_runtime(path, images):
     np.testing.assert_allclose(found, expected.reshape(len(images), -1), atol=1e-3)
 
 
-def pool(**attributes):
-    window = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    return helper.make_node("AveragePool", ["x"], ["y"], **window, **attributes)
-
-
 @pytest.mark.parametrize(
-    "node",
-    [
-        pool(ceil_mode=1),
-        pool(pads=[1, 1, 1, 1]),
-        pool(pads=[0, 0, 1, 1], count_include_pad=1),
-        helper.make_node("Split", ["x"], ["unused", "y"], axis=1),
-    ],
+    "attributes",
+    [{"ceil_mode": 1}, {"pads": [1, 1, 1, 1]}, {"pads": [0, 0, 1, 1], "count_include_pad": 1}],
 )
-def test_an_operator_runs_as_in_onnx_runtime(tmp_path, node):
+def test_average_pooling_at_the_edges(tmp_path, attributes):
+    node = helper.make_node(
+        "AveragePool", ["x"], ["y"], kernel_shape=[2, 2], strides=[2, 2], **attributes
+    )
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 2, 5, 7])
     y = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
     graph, opsets = helper.make_graph([node], "g", [x], [y]), [helper.make_opsetid("", 17)]
