@@ -28,6 +28,9 @@ IDLE_PLAYERS = 5
 
 IDLE_S = 30
 SETTLING_S = DRAIN_S = 5
+IDLE_SETTLING_S = 25
+"""All cameras start awake, and one that has lost frames then needs 20 more to count as covered."""
+
 Totals = dict[tuple[str, str, str], float]
 """The values of the metrics, by name, camera and histogram bucket."""
 
@@ -101,7 +104,7 @@ def trial(ours: Rig, data: Path, mix: str, gallery: set[str], workers: int | Non
         running = stack.enter_context(doorpost_run(ours, cameras, workers))
         while running.total("camera_up") < len(cameras):
             time.sleep(0.2)
-        time.sleep(SETTLING_S)
+        time.sleep(IDLE_SETTLING_S if idle else SETTLING_S)
         before, cpu_s, started_s = running.totals(), running.cpu_s(), time.time()
         for number, player in enumerate(players.values()):
             player.play([number * STAGGER_S % 2])
@@ -111,13 +114,13 @@ def trial(ours: Rig, data: Path, mix: str, gallery: set[str], workers: int | Non
         span_s = started_s, time.time()
         cores = (running.cpu_s() - cpu_s) / (span_s[1] - started_s)
         grown = defaultdict(float, {k: v - before[k] for k, v in running.totals().items()})
-        memory_mb = running.memory_mb()
+        memory_mb, resting = running.memory_mb(), running.total("camera_resting")
         time.sleep(DRAIN_S)
 
     print(f"{doors} door and {idle} empty cameras: {cores:.2f} cores, {memory_mb:.0f} MB")
     covered = min(_covered_share(ours, camera, span_s) for camera in urls | empty)
     dropped = sum(value for key, value in grown.items() if key[0] == "frames_dropped_total")
-    print(f"  least coverage {covered:.1%}; dropped {dropped:.0f} frames")
+    print(f"  least coverage {covered:.1%}; dropped {dropped:.0f} frames; {resting:.0f} rest")
     if players:
         _print_frames(grown, list(players), span_s[1] - started_s)
         _print_events(ours, players, Truth(data / "door/truth.csv"), gallery)

@@ -141,7 +141,8 @@ class BlockMotion:
         return True
 
     def _most_telling_first(self, packets: Sequence[Packet]) -> list[Packet]:
-        """The largest packet has the most to tell. Where it is costly, the next one tells enough.
+        """The largest packet has the most to tell. Where it is costly, a smaller one tells enough,
+        unless that may only repeat a frame.
 
         Among packets of like size the order is random, or a camera that repeats each frame might
         be looked at only on its repeats.
@@ -149,11 +150,10 @@ class BlockMotion:
         sizes = {
             each: _content_bytes(each) * self._random.uniform(1, LIKE_SIZE) for each in packets
         }
-        largest, *others = sorted(packets, key=lambda packet: -sizes[packet])
-        is_costly = largest.size > CHEAP_BYTES
-        if is_costly and others and sizes[others[0]] >= REPEAT_SHARE * sizes[largest]:
-            return [others[0], largest, *others[1:]]
-        return [largest, *others]
+        by_size = sorted(packets, key=lambda packet: -sizes[packet])
+        telling = [each for each in by_size if sizes[each] >= REPEAT_SHARE * sizes[by_size[0]]]
+        first = next((each for each in telling if each.size <= CHEAP_BYTES), telling[-1])
+        return sorted(by_size, key=lambda packet: packet is not first)
 
     def _read_each(self, packets: Sequence[Packet], zone: Polygon | None) -> Iterator[Changes]:
         """Ends at the first packet that cannot be read."""
@@ -195,7 +195,8 @@ def _changes(av_frame: av.VideoFrame, vectors: NDArray[Any], zone: Polygon | Non
     def flow_xy(full_speed_px: float) -> Floats:
         grid = np.zeros((rows, columns, 2), np.float32)
         grid[row, column] = shifts_xy / np.maximum(speeds_px, full_speed_px)
-        return np.asarray(cv2.blur(grid, HEAD_BLOCKS))
+        # A mirrored border would count the noise beside it twice.
+        return np.asarray(cv2.blur(grid, HEAD_BLOCKS, borderType=cv2.BORDER_CONSTANT))
 
     grey = Frame(av_frame, 0, 0).crop_grey((0, 0, *size_wh), (2 * columns, 2 * rows))
     edges = cv2.absdiff(grey, np.roll(grey, 1, axis=1))

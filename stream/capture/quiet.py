@@ -25,7 +25,7 @@ LOOKBACK_S = 1
 AWAKE_S = 1
 """How long a camera stays awake before it asks the signs again."""
 
-KEYFRAME_S = 4
+KEYFRAME_S = 5
 """A keyframe is decoded when the last frame is this old, for what changes too slowly for a sign."""
 
 REPEAT_S = 0.7

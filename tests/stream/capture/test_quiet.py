@@ -131,7 +131,7 @@ def test_someone_who_creeps_into_the_picture_wakes_it_before_the_next_keyframe(p
 def test_an_empty_picture_is_hardly_decoded_and_leaves_no_gap(play, name, spoil, suffix, quiet_by):
     played = play(spoil([EMPTY] * 22 * FPS), replace(ENCODERS[name], keyframe_interval_s=2), suffix)
     times_s = [sample.time_s for sample in played.samples]
-    assert played.decoded_share < 0.15
+    assert played.decoded_share < 0.05
     assert played.decoder.quiet_by == quiet_by
     assert all(0 < later - earlier < MAX_BLIND_S / 2 for earlier, later in pairwise(times_s))
     assert times_s[-1] > 21.9
