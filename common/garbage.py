@@ -8,8 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that makes millions of objects and no cycle, where collecting only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only whoever disables it enables it, whatever other threads do in between.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

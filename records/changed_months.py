@@ -100,7 +100,9 @@ def latest_tokens(connection: Connection) -> dict[str, str]:
     lines = sql.func.aggregate_strings(
         sql.func.coalesce(columns.person_id, "") + "\t" + columns.token, "\t"
     )
-    text = connection.scalar(sql.select(lines).where(columns.month == ANY_MONTH))
+    # No enrolled person's id has a tab, but one that another program has published may.
+    wanted = columns.month == ANY_MONTH, ~columns.id.contains("\t")
+    text = connection.scalar(sql.select(lines).where(*wanted))
     words = text.split("\t") if text else []
     return dict(zip(words[::2], words[1::2], strict=True))
 

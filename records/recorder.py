@@ -111,11 +111,15 @@ def store_events(
     blocked = {row["id"] for row in rows if tombstones.blocks(row["person_id"], row["time_ms"])}
     if blocked:
         connection.execute(tables.events.delete().where(tables.events.c.id.in_(blocked)))
+    hinted = []
     for row in rows:
         if tombstones.blocks(row["nearest_id"], row["time_ms"]):
             erased_people.remove_hints(connection, tables.events.c.id == row["id"])
+        elif row["nearest_id"]:
+            hinted.append((changed_months.ANY_MONTH, row["nearest_id"]))
     named = [row for row in rows if row["person_id"] and row["id"] not in blocked]
     announce_changes(connection, [(row["person_id"], row["time_ms"]) for row in named])
+    changed_months.mark(connection, hinted)
 
 
 def _delete_misdated(connection: Connection, event: dict[str, Any]) -> None:
@@ -179,6 +183,8 @@ def store_coverage(
             "scanned_ms": now_ms() if rescanned else None,
         }
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=longer), row)
+    if rescanned:
+        changed_months.mark(connection, [(changed_months.ANY_MONTH, None)])
 
 
 def store_cameras(connection: Connection, records: Iterable[CameraRecord]) -> None:

@@ -35,6 +35,10 @@ class Address:
         return self.label.startswith(("rtsps://", "https://"))
 
     @property
+    def host(self) -> str | None:
+        return urlsplit(self.label).hostname
+
+    @property
     def device(self) -> str:
         """The host and port, spelled the same for all the cameras behind one recorder."""
         parts = urlsplit(self.label)

@@ -22,6 +22,8 @@ CAMERA_NAME = r"^[\w][\w .-]{0,63}$"
 
 Polygon = tuple[tuple[float, float], ...]
 
+OTHER_LOGIN = "the substream gets the camera's login, so leave out its own"
+
 
 def _ratio_from_text(value: object) -> object:
     if isinstance(value, str) and (
@@ -164,11 +166,18 @@ class CameraSettings(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("only a network camera has a substream")
         username, _, password = map(unquote, (main.login or "").partition(":"))
         try:
-            small = Address.parse(self.substream.get_secret_value(), username, password or None)
+            as_typed = Address.parse(url := self.substream.get_secret_value())
+            small = Address.parse(url, username, password or None)
         except ValueError as error:
             raise ValueError(f"substream: {error}") from None
         if small.is_local:
             raise ValueError("the substream must be a URL, such as rtsp://...")
+        if as_typed.login not in (None, small.login):
+            raise ValueError(OTHER_LOGIN)
+        if main.login and small.host != main.host:
+            raise ValueError(
+                "the substream gets the camera's login, so it must be at the same host"
+            )
         if small.target == main.target:
             raise ValueError("the substream is the main stream again; give the camera's small one")
         if check.ca_file and not small.has_tls:

@@ -11,7 +11,7 @@ from doorpost.installation import Installation
 from doorpost.site_settings import kinds, merging, wording
 from doorpost.site_settings.camera_secrets import MASK, shown, without_login
 from stream.address import PORTS, Address
-from stream.cameras import CameraSettings
+from stream.cameras import OTHER_LOGIN, CameraSettings
 
 FILE_KEYS = ("password_file", "ca_file")
 
@@ -50,6 +50,8 @@ def _as_typed(name: str, value: Any) -> CameraSettings:
     for key, typed in table.urls.items():
         url, own_name, own_password = _split_login(key, typed.strip())
         update[key] = SecretStr(url)
+        if key == "substream" and username and own_name not in ("", username):
+            raise UsageError(wording.sentence(OTHER_LOGIN))
         username = username or own_name
         if own_password and not password:
             password = update["password"] = SecretStr(own_password)

@@ -17,8 +17,13 @@ from stream.pipeline import Pipeline
 from stream.scenes import DEFAULT_SCENE, NORMAL_INTERVAL_S
 
 
-def camera_for(settings: Settings, video: Path, name: str | None, scene: str | None) -> Camera:
-    """The recording as a camera: the configured one of that name, or else a plain one."""
+def camera_for(
+    settings: Settings, video: Path, name: str | None, scene: str | None, *, is_recorded: bool
+) -> Camera:
+    """The recording as a camera: the configured one of that name, or else a plain one.
+
+    One that `is_recorded` never rests, since damage must not pass unseen and count as coverage.
+    """
     address = Address("file", str(video), f"file:{video}")
     if name is None:
         site, chosen = settings.site(DEFAULT_SITE), settings.scene(scene or DEFAULT_SCENE)
@@ -28,9 +33,9 @@ def camera_for(settings: Settings, video: Path, name: str | None, scene: str | N
     if name not in settings.cameras:
         raise UsageError(f"There is no camera {name!r}. {suggestion(name, settings.cameras)}")
     configured = settings.camera(name, settings.cameras[name].with_url("video"))
-    return replace(
-        configured, address=address, scene=settings.scene(scene) if scene else configured.scene
-    )
+    chosen = settings.scene(scene) if scene else configured.scene
+    chosen = replace(chosen, rest=False) if is_recorded else chosen
+    return replace(configured, address=address, scene=chosen)
 
 
 def prepare(

@@ -59,7 +59,7 @@ def scan(
     if annotate and annotate.exists() and annotate.samefile(video):
         raise UsageError("--annotate would overwrite the recording. Name another file.")
     with opened() as host:
-        filmed_by = scanning.camera_for(host.settings, video, camera, scene)
+        filmed_by = scanning.camera_for(host.settings, video, camera, scene, is_recorded=record)
         began = parse_time(start, filmed_by.timezone) if start else None
         backfill = Backfill(host, filmed_by, start) if record and start else None
         pipeline, analysis = scanning.prepare(host, filmed_by, is_configured=camera is not None)

@@ -16,6 +16,8 @@ from sqlalchemy import Connection
 from gallery.people import Person
 from records.attendance.days import check_period
 from records.attendance.queries import Reader
+from records.errors import RecordsError
+from records.payroll import closed_months
 from records.payroll.ledger import Ledger
 from records.reports import batches, today
 from records.reports.event_rows import EventRows
@@ -56,10 +58,6 @@ class Reporter:
     def ledger(self) -> Ledger:
         wanted = self.selection.matches if self.selection.is_filtered else None
         return Ledger(Reader(self.connection, self.rules, self.now_ms), self.people, wanted)
-
-    def reports(self, kinds: Sequence[Kind]) -> list[Report]:
-        """Each as a whole."""
-        return joined(kinds, self.pieces(kinds))
 
     def pieces(self, kinds: Sequence[Kind]) -> Generator[Report, None, None]:
         """Each kind's rows in their order, with those of other kinds in between.
@@ -103,6 +101,9 @@ class Reporter:
                     if must_wait := kind == "review" and len(starts) > 1:
                         waiting.add(rows)
                     yield Report(kind, () if must_wait else rows)
+            # Each batch reads what is stored anew, so the later ones may lack days or adjustments.
+            if closed_months.all_closed(self.connection) != self.ledger.closed:
+                raise RecordsError("Someone has closed or reopened a month meanwhile. Ask again.")
             for rows in waiting.merged(lambda row: bisect_right(starts, row.date)):
                 yield Report("review", rows)
 

@@ -6,7 +6,7 @@ encoder has thus done the search for motion, at any bit rate and any distance fr
 
 Noise also gives vectors, leaves creep, and a clock in the picture gives paint. So only a *strong*
 sign always counts: walking speed, or paint, in two packets. A *weak* sign, which is creeping or
-paint in one packet, counts once at each place until a face has been seen.
+paint in one packet, counts once at each place in five minutes, or until a face has been seen.
 """
 
 import random
@@ -33,7 +33,9 @@ HEAD_BLOCKS = (3, 3)
 
 CREEP_PX = 0.5
 WALK_PX = 2
-"""Two speeds, in pixels a frame. A block that is slower counts only in part."""
+FRAMES_PER_LOOK = 5
+"""Two speeds, in pixels a frame. A block that is slower counts only in part. With more frames than
+this to a look, each moves less, and the speeds shrink with them."""
 
 CREEP_LOOKS = 3
 """Creeping counts when this many looks in a row show it."""
@@ -51,6 +53,8 @@ MAX_CLOCK_SHARE = 0.01
 """No more of the picture than this is painted when a clock ticks."""
 
 NEIGHBOURS = np.ones((7, 7), np.uint8)
+MUTED_LOOKS = 1500
+"""After a weak sign, its neighbours give none for this many looks."""
 
 CHEAP_BYTES = 8000
 LIKE_SIZE = 1.5
@@ -97,11 +101,12 @@ class BlockMotion:
         self._decoder.options = DECODER_OPTIONS.copy()
         self._random = random.Random(0)
         self._looks: list[Changes] = []
-        self._false_alarms: Blocks | None = None
-        """Where weak signs no longer count."""
+        self._look_number = 0
+        self._muted_until: NDArray[np.int64] | int = 0
+        """For each block, the look from which its weak signs count again."""
 
     def note_face(self) -> None:
-        self._false_alarms = None
+        self._muted_until = 0
 
     def note_keyframe(self, packet: Packet) -> None:
         """Reads only its parameter sets, which some cameras send nowhere else."""
@@ -112,12 +117,13 @@ class BlockMotion:
 
     def moves(self, packets: Sequence[Packet], zone: Polygon | None) -> bool | None:
         """Whether something in the zone moves in these packets. None if they cannot be read."""
+        self._look_number += 1
         readable = self._read_each(self._most_telling_first(packets), zone)
         now = next(readable, None)
         if now is None:
             return None
         if self._looks and self._looks[-1].painted.shape != now.painted.shape:
-            self._looks, self._false_alarms = [], None
+            self._looks, self._muted_until = [], 0
         earlier, self._looks = self._looks, [*self._looks, now][1 - CREEP_LOOKS :]
         if any(map(now.is_strong_with, earlier)):
             return True
@@ -134,10 +140,10 @@ class BlockMotion:
         weak = now.painted & now.is_painted
         if len(earlier) == CREEP_LOOKS - 1:
             weak |= np.all([_alike(now.creep_xy, each.creep_xy) for each in earlier], axis=0)
-        known = np.zeros_like(weak) if self._false_alarms is None else self._false_alarms
-        if not (weak & ~known).any():
+        if not (weak & (self._look_number >= self._muted_until)).any():
             return False
-        self._false_alarms = known | (cv2.dilate(weak.astype(np.uint8), NEIGHBOURS) > 0)
+        around = cv2.dilate(weak.astype(np.uint8), NEIGHBOURS)
+        self._muted_until = np.where(around, self._look_number + MUTED_LOOKS, self._muted_until)
         return True
 
     def _most_telling_first(self, packets: Sequence[Packet]) -> list[Packet]:
@@ -157,22 +163,23 @@ class BlockMotion:
 
     def _read_each(self, packets: Sequence[Packet], zone: Polygon | None) -> Iterator[Changes]:
         """Ends at the first packet that cannot be read."""
+        gain = max(len(packets) / FRAMES_PER_LOOK, 1)
         for packet in packets:
             other = packets[0] if packet is packets[-1] else packets[-1]
             # Where the frame counter wraps to 0, FFmpeg needs some frame to have come before.
-            changes = self._read([packet], zone) or self._read([other, packet], zone)
+            changes = self._read([packet], zone, gain) or self._read([other, packet], zone, gain)
             if changes is None:
                 return
             yield changes
 
-    def _read(self, packets: Sequence[Packet], zone: Polygon | None) -> Changes | None:
+    def _read(self, packets: Sequence[Packet], zone: Polygon | None, gain: float) -> Changes | None:
         self._decoder.flush_buffers()
         try:
             av_frames = [self._decoder.decode(packet) for packet in packets][-1]
         except av.FFmpegError:
             return None
         vectors: Any = av_frames and av_frames[-1].side_data.get("MOTION_VECTORS")
-        return _changes(av_frames[-1], vectors.to_ndarray(), zone) if vectors else None
+        return _changes(av_frames[-1], vectors.to_ndarray(), zone, gain) if vectors else None
 
 
 def _content_bytes(packet: Packet) -> int:
@@ -180,7 +187,9 @@ def _content_bytes(packet: Packet) -> int:
     return len(bytes(packet).removesuffix(b"\x80").rstrip(b"\xff\x00"))
 
 
-def _changes(av_frame: av.VideoFrame, vectors: NDArray[Any], zone: Polygon | None) -> Changes:
+def _changes(
+    av_frame: av.VideoFrame, vectors: NDArray[Any], zone: Polygon | None, gain: float
+) -> Changes:
     size_wh = av_frame.width, av_frame.height
     columns, rows = (-(-side // BLOCK_PX) for side in size_wh)
     in_zone = zone_cells(zone, (columns, rows)) > 0
@@ -189,7 +198,7 @@ def _changes(av_frame: av.VideoFrame, vectors: NDArray[Any], zone: Polygon | Non
     row = np.minimum(moved["dst_y"] // BLOCK_PX, rows - 1)
     column = np.minimum(moved["dst_x"] // BLOCK_PX, columns - 1)
     steps = np.column_stack([moved["motion_x"], moved["motion_y"]]) * in_zone[row, column, None]
-    shifts_xy = steps / moved["motion_scale"][:, None]
+    shifts_xy = gain * steps / moved["motion_scale"][:, None]
     speeds_px = np.hypot(*shifts_xy.T)[:, None]
 
     def flow_xy(full_speed_px: float) -> Floats:

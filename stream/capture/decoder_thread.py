@@ -31,6 +31,18 @@ from before the pause only then, and they must not be dated as new."""
 Arrivals = list[tuple[Packet, float]]
 
 
+class DecodingLimit:
+    """Limits how many cameras decode at once. With more decoders than cores, all of them would be
+    late, and the analysis would get no time.
+
+    Cameras that rest or catch up take turns apart, since a catch-up outlasts the others' patience.
+    """
+
+    def __init__(self, decoders: int = 1) -> None:
+        self.awake = threading.Semaphore(decoders)
+        self.behind = threading.Semaphore(decoders)
+
+
 class DecoderThread:
     """Decodes one connection's packets, and delivers the sampled frames."""
 
@@ -40,7 +52,7 @@ class DecoderThread:
         decoder: QuietDecoder,
         sampler: Sampler,
         metrics: CameraMetrics,
-        decoding_limit: threading.Semaphore,
+        limit: DecodingLimit,
         deliver: Callable[[Sample, bool], None],
     ) -> None:
         """`deliver` gets each sampled frame, dated by its monotonic time of arrival, and whether it
@@ -50,7 +62,7 @@ class DecoderThread:
         self._sampler = sampler
         self._metrics = metrics
         self._deliver = deliver
-        self._decoding_limit = decoding_limit
+        self._limit = limit
         self._arrivals: Arrivals = []
         self._last_arrival_s = -math.inf
         self._was_flowing = self._is_behind = self._is_skipping = False
@@ -88,7 +100,8 @@ class DecoderThread:
     def _decode_in_turn(self, arrivals: Arrivals) -> None:
         samples = self._samples(arrivals)
         while True:
-            with self._decoding_limit:
+            is_behind = self._is_behind or self._decoder.is_resting
+            with self._limit.behind if is_behind else self._limit.awake:
                 sample = next(samples, None)
             if sample is None:
                 return

@@ -1,6 +1,6 @@
 """Leaves a camera's video undecoded while nothing moves, and catches up when something does.
 
-A resting camera's packets wait in line for LOOKBACK_S. As often as frames are otherwise sampled, a
+A resting camera's packets wait in line for a moment. As often as frames are otherwise sampled, a
 cheap sign must show that nothing moves. If it does not, the camera wakes: the line is decoded and
 sampled as usual, each frame with its own time. Otherwise the oldest packets leave the line, and are
 kept only until a keyframe follows them.
@@ -18,9 +18,6 @@ from stream.capture.sampling import EARLY_S, Sampler
 from stream.capture.source import Packet, Source
 from stream.metrics import CameraMetrics
 from stream.scenes import NORMAL_INTERVAL_S
-
-LOOKBACK_S = 1
-"""A sign may need two looks, and a substream may lag. So the analysis resumes this far back."""
 
 AWAKE_S = 1
 """How long a camera stays awake before it asks the signs again."""
@@ -111,12 +108,12 @@ class QuietDecoder:
         self._line.append((packet, time_s))
         self._unseen.append(packet)
         if time_s >= self._look_s:
-            yield from self._look(time_s, LOOKBACK_S)
+            yield from self._look(time_s, self._signs.lookback_s)
 
     def wake(self, time_s: float) -> Iterator[Sample]:
         """Decodes the packets in line, and stays awake for a while."""
         if self._resting_from_s is not None:
-            was_short = time_s - self._resting_from_s < 2 * LOOKBACK_S
+            was_short = time_s - self._resting_from_s < 2 * AWAKE_S
             self._idle_wakes = self._idle_wakes + 1 if was_short else 0
         self._resting_from_s, self._awake_until_s = None, time_s + AWAKE_S
         while self._line:

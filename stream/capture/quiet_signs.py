@@ -16,6 +16,11 @@ MAX_EMPTY_BYTES = 200
 SPARE_BYTES = 8
 """Such packets differ by this much in their headers. It is too little to move a face."""
 
+LOOKBACK_S = 1
+SUBSTREAM_LOOKBACK_S = 3
+"""The analysis resumes this far before a sign, which may need two looks. A substream may also lag,
+as when a recorder makes it from the main stream."""
+
 QuietBy = Literal["packet sizes", "motion vectors", "substream", "decoding"]
 
 Witness = Callable[[float], bool | None]
@@ -23,7 +28,7 @@ Witness = Callable[[float], bool | None]
 
 
 class QuietSigns:
-    """Asks the substream, the sizes of the packets and their motion vectors, in that order."""
+    """Asks the sizes of the packets, their motion vectors, and only then the substream."""
 
     def __init__(self, source: Source, camera: Camera, substream: Witness | None) -> None:
         self._source = source
@@ -33,6 +38,8 @@ class QuietSigns:
         self._empty_bytes = math.inf
         self.quiet_by: QuietBy | None = None
         """The sign that gave the last answer."""
+        self.lookback_s = LOOKBACK_S
+        """How late an answer may come."""
 
     def note(self, packet: Packet) -> None:
         """Call it for every packet."""
@@ -53,18 +60,17 @@ class QuietSigns:
     def _ask(
         self, packets: Sequence[Packet], time_s: float, last: av.VideoFrame
     ) -> tuple[QuietBy, bool]:
-        if self._substream and (moves := self._substream(time_s)) is not None:
-            return "substream", moves
-        if not packets:
-            return "decoding", True
         # Larger packets tell nothing: noise sways their size by more than a distant person does.
         limit = min(self._empty_bytes + SPARE_BYTES, MAX_EMPTY_BYTES)
-        if all(packet.size <= limit for packet in packets):
+        if packets and all(packet.size <= limit for packet in packets):
             return "packet sizes", False
-        if self._blocks:
+        if packets and self._blocks:
             moves = self._blocks.moves(packets, self._zone_as_sent(last))
             if moves is not None:
                 return "motion vectors", moves
+        if self._substream and (moves := self._substream(time_s)) is not None:
+            self.lookback_s = SUBSTREAM_LOOKBACK_S
+            return "substream", moves
         return "decoding", True
 
     def _zone_as_sent(self, av_frame: av.VideoFrame) -> Polygon | None:

@@ -17,7 +17,7 @@ from pathlib import Path
 from common.retry import Backoff
 from stream.cameras import Camera
 from stream.capture import cures
-from stream.capture.decoder_thread import DecoderThread
+from stream.capture.decoder_thread import DecoderThread, DecodingLimit
 from stream.capture.decoding import Sample
 from stream.capture.errors import LoginRefusedError, SourceError
 from stream.capture.frame import Frame
@@ -60,9 +60,7 @@ class ReaderOptions:
     """Called whenever there is a new frame, or a camera has gone up or down."""
     timeouts: Timeouts = field(default_factory=Timeouts)
     nvdec_gpu: int | None = None
-    decoding_limit: threading.Semaphore = field(default_factory=threading.Semaphore)
-    """Limits how many cameras decode at once. With more decoders than cores, all of them would be
-    late, and the analysis would get no time."""
+    decoding_limit: DecodingLimit = field(default_factory=DecodingLimit)
 
 
 class Reader:

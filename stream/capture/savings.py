@@ -12,6 +12,7 @@ RESTLESS = (
     "Draw a zone that leaves it out."
 )
 SUBSTREAM_DOWN = "Check the substream's address: it sends no picture."
+SUBSTREAM_FROZEN = "Restart the camera: its substream sends the same picture over and over."
 SUBSTREAM_DIFFERS = "Check the substream's address: it shows another picture than the main stream."
 
 

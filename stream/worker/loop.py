@@ -11,6 +11,7 @@ from events.publishing.publisher import Publisher
 from gallery.search.replica import ReplicaState
 from stream.camera_analysis import CameraAnalysis
 from stream.cameras import Camera
+from stream.capture.decoder_thread import DecodingLimit
 from stream.capture.frame import Frame
 from stream.capture.reader import ReaderOptions
 from stream.decide.impostor_scores import ImpostorScores
@@ -63,7 +64,7 @@ class Worker:
         self._live_cameras: dict[Camera, LiveCamera] = {}
         self._wake = threading.Event()
         # NVDEC's decoders wait for the GPU and not for a core, so more of them may run at once.
-        decoding_limit = threading.Semaphore(cores if nvdec_gpu is None else NVDEC_DECODERS)
+        decoding_limit = DecodingLimit(cores if nvdec_gpu is None else NVDEC_DECODERS)
         self._reader_options = ReaderOptions(
             logins_dir, self._wake.set, nvdec_gpu=nvdec_gpu, decoding_limit=decoding_limit
         )

@@ -7,10 +7,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from engine.arrays import Floats, normalised
+from engine.arrays import Floats, Pixels, normalised
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture import cures, savings
+from stream.capture.block_motion import MAX_CLOCK_SHARE
 from stream.capture.frame import Frame
 from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
@@ -21,8 +22,9 @@ RECENT_S = 0.5
 """A frame of the substream tells of the present for this long."""
 
 MIN_CELL_PX = 4
-MAX_CLOCK_SHARE = 0.01
-"""A change in a single frame counts only if it is larger than the digits of a clock."""
+
+FROZEN_S = 15
+"""A live picture differs somewhere within this time, by its noise or at a keyframe."""
 
 COMPARE_S = 2
 THUMBNAIL_WH = (32, 18)
@@ -31,7 +33,10 @@ MIN_CORRELATION = 0.9
 
 
 class Substream:
-    """The worker's loop calls `watch` and `compare`, and the main stream's decoder `moves`."""
+    """The worker's loop calls `watch` and `compare`, and the main stream's decoder `moves`.
+
+    It connects only once it is asked, so a camera whose main stream has signs pays nothing for it.
+    """
 
     def __init__(self, camera: Camera, address: Address, options: ReaderOptions) -> None:
         self._camera = camera
@@ -43,26 +48,38 @@ class Substream:
         self._newest: Frame | None = None
         self._main_width_px = 0
         self._is_alike: bool | None = None
-        self._changed_s = self._moved_s = self._compared_s = -math.inf
+        self._is_asked = False
+        self._samples = b""
+        self._differed_s = self._changed_s = self._moved_s = self._compared_s = -math.inf
 
     @property
     def fault(self) -> str | None:
         """Why it is of no use, as advice."""
         if self._reader.state and not self._reader.state.up:
             return savings.SUBSTREAM_DOWN
-        return savings.SUBSTREAM_DIFFERS if self._is_alike is False else None
+        if self._is_alike is False:
+            return savings.SUBSTREAM_DIFFERS
+        return savings.SUBSTREAM_FROZEN if self._is_frozen else None
+
+    @property
+    def _is_frozen(self) -> bool:
+        return bool(self._newest and self._newest.time_s - self._differed_s > FROZEN_S)
 
     def stop(self) -> None:
         self._reader.stop()
 
     def moves(self, time_s: float) -> bool | None:
         """Whether something moves at about this time. None if the substream cannot tell."""
-        if not self._is_alike or not self._newest or time_s - self._newest.time_s > RECENT_S:
+        self._is_asked = True
+        is_recent = self._newest and time_s - self._newest.time_s <= RECENT_S
+        if not (self._is_alike and is_recent) or self._is_frozen:
             return None
         return time_s - self._moved_s <= RECENT_S
 
     def compare(self, main: Frame) -> None:
-        """Takes a frame of the main stream. The first shows that the login works."""
+        """Takes a frame of the main stream, which also shows that the login works."""
+        if not self._is_asked:
+            return
         if not self._main_width_px:
             self._reader.start()
         self._main_width_px = main.size_wh[0]
@@ -83,14 +100,20 @@ class Substream:
             cell_px = max(face_px / 2, MIN_CELL_PX)
             self._motion = MotionDetector(frame.size_wh, cell_px, self._camera.zone)
         if share := self._motion.moved_share(frame):
+            # A change in a single frame counts only if it is larger than the digits of a clock.
             if share > MAX_CLOCK_SHARE or frame.time_s - self._changed_s <= RECENT_S:
                 self._moved_s = frame.time_s
             self._changed_s = frame.time_s
+        if (samples := _sampled(frame).tobytes()) != self._samples:
+            self._samples, self._differed_s = samples, frame.time_s
         self._newest = frame
 
 
-def _thumbnail(frame: Frame) -> Floats:
+def _sampled(frame: Frame) -> Pixels:
     width, height = THUMBNAIL_WH
-    grey = frame.crop_grey((0, 0, *frame.size_wh), (4 * width, 4 * height))
-    tiny = cv2.resize(grey, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).ravel()
+    return frame.crop_grey((0, 0, *frame.size_wh), (4 * width, 4 * height))
+
+
+def _thumbnail(frame: Frame) -> Floats:
+    tiny = cv2.resize(_sampled(frame), THUMBNAIL_WH, interpolation=cv2.INTER_AREA).ravel()
     return normalised((tiny - tiny.mean()).astype(np.float32))

@@ -32,6 +32,8 @@ def test_the_substream_gets_the_cameras_login(keys):
         ({"url": "door.mp4", "substream": SMALL}, "only a network camera"),
         ({"url": MAIN, "substream": "/etc/passwd"}, "must be a URL"),
         ({"url": MAIN, "substream": "ftp://a:secret@door/"}, "^substream: the URL must begin"),
+        ({"url": "rtsp://a:b@door/main", "substream": "rtsp://relay/small"}, "the same host"),
+        ({"url": "rtsp://a:b@door/main", "substream": "rtsp://c:d@door/small"}, "its own"),
         ({"url": MAIN, "substream": MAIN}, "main stream again"),
         ({"url": "rtsps://door/main", "tls_verify": True, "substream": SMALL}, "needs TLS"),
     ],

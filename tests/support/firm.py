@@ -11,7 +11,7 @@ from doorpost.actions import calendar, corrections, reporting, review, rosters
 from doorpost.installation import Installation
 from doorpost.settings import load_settings
 from records.reports import exports
-from records.reports.builder import Reporter
+from records.reports.builder import Reporter, joined
 from records.reports.selection import Selection
 from tests.support.records import ms, passed, watched
 
@@ -96,7 +96,7 @@ class Firm:
     def report(self, kind="days", *period, at=None, **filters):
         with reporting.reporter_of(self.host, self.selection(*period, **filters)) as usual:
             reporter: Reporter = replace(usual, now_ms=ms(at)) if at else usual
-            return [*exports.records_of(reporter.reports([kind])[0])]
+            return [*exports.records_of(joined([kind], reporter.pieces([kind]))[0])]
 
     def day(self, keys, day="Mon", **more):
         """Some columns of the one row of that day."""

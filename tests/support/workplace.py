@@ -6,7 +6,7 @@ from common.times import now_ms
 from gallery.people import Person
 from records.recorder import Recorder
 from records.reports import exports
-from records.reports.builder import Reporter
+from records.reports.builder import Reporter, joined
 from records.reports.selection import Selection
 from records.roster import dated_facts, dated_rules
 from records.roster.dated_facts import DatedFact
@@ -54,7 +54,9 @@ class Workplace:
         selection = Selection(*period, **filters)
         rules = Rules(Site(BERLIN, self.needs_consent), {}, SHIFTS, [])
         [found] = self.record(
-            lambda c: Reporter(c, rules, [self.ana], selection, ms(self.now)).reports([kind])
+            lambda c: joined(
+                [kind], Reporter(c, rules, [self.ana], selection, ms(self.now)).pieces([kind])
+            )
         )
         return list(exports.records_of(found))
 

@@ -25,7 +25,7 @@ MaxAge = Annotated[
         ge=0,
         le=600,
         description="How far the clock may have moved since a day was worked out. "
-        "A passage, a correction or any other change always shows.",
+        "A passage, a correction or any other change always shows, but for the cameras' coverage.",
     ),
 ]
 

@@ -294,7 +294,6 @@ def test_a_secret_is_write_only(firm, host, tmp_path, camera, secret, shown):
         {"url": "rtsp://camera.example:322/1", "tls_verify": None},
         {"tls_verify": False},
         {"tls_name": "other.example"},
-        {"substream": "rtsps://other.example/2"},
         {"substream": "rtsps://ann@camera.example:555/2"},
     ],
 )
@@ -327,12 +326,16 @@ def test_a_substream_gets_the_stored_password_only_where_it_has_gone_before(firm
     assert password_of(firm.host) == PASSWORD
     with pytest.raises(DoorpostError, match="Type the whole substream again"):
         save(firm.host, "cameras.door", DOOR | {"substream": "http://b.example/2?token=***"})
+    with pytest.raises(DoorpostError, match="must be at the same host"):
+        save(firm.host, "cameras.door", DOOR | {"substream": "rtsp://other.example/2"})
+    with pytest.raises(DoorpostError, match="leave out its own"):
+        save(firm.host, "cameras.door", shown | {"substream": "rtsp://bo:pw@camera.example/2"})
     with pytest.raises(DoorpostError, match="The substream must begin with rtsp://"):
         save(firm.host, "cameras.door", shown | {"substream": "/etc/passwd"})
 
 
 def test_a_login_in_the_files_substream_is_not_shown(firm):
-    urls = 'url = "rtsp://ann:first@a.example/1"\nsubstream = "rtsp://bo:second@a.example/first"'
+    urls = 'url = "rtsp://ann:first@a.example/1"\nsubstream = "rtsp://ann:first@a.example/first"'
     firm.configure(f"{NO_LIVENESS}[cameras.door]\n{urls}\n")
     shown = {"url": "rtsp://a.example/1", "substream": "rtsp://a.example/***", "username": "ann"}
     assert listed(firm.host)["cameras.door"].value == shown

@@ -1,5 +1,6 @@
 """Live cameras that rest, with and without a substream."""
 
+import time
 from contextlib import ExitStack, closing
 from datetime import datetime
 
@@ -23,6 +24,9 @@ def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_chang
     def small(turn):
         return lambda: (turn(cv2.resize(image, (320, 240))) for image in stage())
 
+    def flickering(image):
+        return cv2.add(image, (time.monotonic() // 2 % 2,) * 4)
+
     def cameras():
         return {camera.name: camera for worker in workers(redis) for camera in worker.cameras}
 
@@ -38,7 +42,7 @@ def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_chang
         settings = {
             "alone": f'url = "{serve(stage, keyframe_interval_s=10)}"',
             "bare": f'url = "{mjpeg}"',
-            "helped": f'url = "{mjpeg}"\nsubstream = "{serve(small(lambda image: image))}"',
+            "helped": f'url = "{mjpeg}"\nsubstream = "{serve(small(flickering))}"',
             "misled": f'url = "{mjpeg}"\nsubstream = "{serve(small(lambda image: ~image))}"',
         }
         host.configure("\n".join(f"[cameras.{name}]\n{keys}" for name, keys in settings.items()))

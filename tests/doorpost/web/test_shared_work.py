@@ -10,7 +10,9 @@ import pytest
 
 from common.times import now_ms
 from doorpost.actions import corrections, erasure, reporting, shared_work
+from events.messages import Coverage
 from records.attendance.queries import Reader
+from records.recorder import store_coverage
 from tests.support.firm import WHY
 from tests.support.records import hint, passed
 from tests.support.served import served
@@ -99,6 +101,21 @@ def test_a_click_in_the_review_works_out_only_who_has_changed(firm, office):
     assert (ids(office.admin, f"{MARCH}&max_age_s=60"), office.worked_out) == (["bo"], ["ana"])
     office.worked_out = []
     assert (ids(office.admin, MARCH), office.worked_out) == (["bo"], ["ana", "bo"])
+
+
+def test_a_hint_or_a_scan_renews_what_is_kept_and_a_strange_id_harms_nothing(firm, office):
+    def worked_out():
+        office.worked_out = []
+        office.admin.get("today").raise_for_status()
+        return office.worked_out
+
+    worked_out()
+    passed(firm.host.redis, None, ago(1), "in", nearest=hint("bo"))
+    passed(firm.host.redis, "a\tb", ago(1), "in")
+    assert worked_out() == ["bo"]
+    with firm.host.database.begin() as connection:
+        store_coverage(connection, [Coverage("in", "scan", 0, 1)], rescanned=True)
+    assert worked_out() == ["ana", "bo"]
 
 
 def test_those_who_wait_share_a_run_that_began_after_they_asked(monkeypatch):

@@ -88,6 +88,23 @@ def test_rows_are_made_only_as_they_are_taken(staffed, worked_out, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("month", "change"),
+    [
+        ("2026-04", lambda host: months.close_month(host, "kim", "2026-04", force=True)),
+        ("2026-03", lambda host: months.reopen_month(host, "kim", "2026-03", "a mistake")),
+    ],
+    ids=["closed", "reopened"],
+)
+def test_a_payroll_whose_month_changes_midway_is_never_whole(staffed, monkeypatch, month, change):
+    monkeypatch.setattr(ledger, "BATCH_DAYS", 1)
+    with reporting.report_pieces(staffed.host, ["payroll"], staffed.selection(month)) as pieces:
+        next(pieces)
+        change(staffed.host)
+        with pytest.raises(RecordsError, match="closed or reopened"):
+            list(pieces)
+
+
+@pytest.mark.parametrize(
     ("kind", "rows", "is_counted_first"),
     [("days", 90, True), ("passages", 3, True), ("counted", 3, False)],
 )

@@ -11,6 +11,7 @@ from doorpost.demo.footage import FPS
 from stream.address import Address
 from stream.cameras import Camera
 from stream.capture import decoder_thread
+from stream.capture.decoder_thread import DecodingLimit
 from stream.capture.quiet import QuietDecoder
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source
@@ -28,7 +29,7 @@ def play(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.ts", empty(4))
     camera = Camera("a", Address.parse(str(path)), BUILT_IN["attendance"])
 
-    def play(held_up, length=2 * FPS, witness=None):
+    def play(held_up, length=2 * FPS, witness=None, limit=None):
         delivered, free, metrics, sampler = [], threading.Event(), Metrics(), Sampler()
         sampler.is_needed = witness is None
 
@@ -50,7 +51,7 @@ def play(tmp_path, monkeypatch):
         with Source(camera) as source:
             decoder = QuietDecoder(source, camera, sampler, metrics.camera("a"), witness)
             thread = decoder_thread.DecoderThread(
-                source, decoder, sampler, metrics.camera("a"), threading.Semaphore(), deliver
+                source, decoder, sampler, metrics.camera("a"), limit or DecodingLimit(), deliver
             )
             with closing(thread):
                 for number, packet in enumerate(islice(source.packets(), length)):
@@ -77,3 +78,21 @@ def test_a_decoder_that_falls_behind_skips_to_the_next_keyframe(play):
 def test_a_camera_that_wakes_loses_no_frame_however_slowly_it_catches_up(play):
     delivered, _ = play(held_up=range(12, 50), length=4 * FPS, witness=lambda at_s: at_s >= 1.5)
     assert {*range(12, 48, 3)} <= {*delivered}
+
+
+def test_a_catch_up_never_takes_the_turn_of_a_camera_that_is_awake(play):
+    class Turns:
+        taken = 0
+
+        def __enter__(self):
+            self.taken += 1
+
+        def __exit__(self, *_):
+            pass
+
+    limit = SimpleNamespace(awake=Turns(), behind=Turns())
+    play(held_up=range(0), limit=limit)
+    assert (bool(limit.awake.taken), limit.behind.taken) == (True, 0)
+    limit.awake.taken = 0
+    play(held_up=range(0), witness=lambda _: False, limit=limit)
+    assert limit.awake.taken <= 2 < limit.behind.taken

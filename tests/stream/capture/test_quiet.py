@@ -13,7 +13,7 @@ from doorpost.demo.footage import FPS, Figure, hallway, orl_photo
 from gallery.access import AccessRule
 from stream.address import Address
 from stream.cameras import Camera
-from stream.capture import savings
+from stream.capture import block_motion, savings
 from stream.capture.quiet import MAX_KEPT_S, RESTLESS_WAKES, QuietDecoder
 from stream.capture.sampling import Sampler
 from stream.capture.source import Source
@@ -110,14 +110,31 @@ def test_a_camera_that_repeats_its_frames_still_wakes(play, shown_fps):
     assert len(play(film(slow_sensor, 6), ENCODERS["h264, constant"]).fresh(3.2, 4.2)) >= 4
 
 
-def test_someone_who_creeps_into_the_picture_wakes_it_before_the_next_keyframe(play):
+def creeping(time_s, speed_px=0.7 * FPS, from_px=-80):
     head = hallway([Figure(orl_photo(1, 5), (320, 240), 70)])[190:290, 280:360]
+    place = np.array([[1, 0, from_px + speed_px * max(time_s - 1, 0)], [0, 1, 80]])
+    return cv2.warpAffine(head, place, SIZE_WH, EMPTY.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
-    def creeping(time_s):
-        place = np.array([[1, 0, -80 + 0.7 * FPS * max(time_s - 1, 0)], [0, 1, 80]])
-        return cv2.warpAffine(head, place, SIZE_WH, EMPTY.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
+def test_someone_who_creeps_into_the_picture_wakes_it_before_the_next_keyframe(play):
     assert play(noisy(film(creeping, 9))).fresh(3, 7)
+
+
+@pytest.mark.parametrize(("muted_looks", "wakes_again"), [(5, True), (1000, False)])
+def test_a_place_that_gave_a_false_alarm_is_muted_only_for_a_while(
+    play, monkeypatch, muted_looks, wakes_again
+):
+    monkeypatch.setattr(block_motion, "MUTED_LOOKS", muted_looks)
+    played = play(
+        film(lambda time_s: creeping(time_s if time_s < 3 else max(time_s - 3, 3), from_px=60), 9)
+    )
+    assert bool(played.fresh(6, 9)) is wakes_again
+
+
+def test_a_high_frame_rate_hides_no_slow_walker(tmp_path):
+    images = (creeping(number / 60, speed_px=20) for number in range(5 * 60))
+    encode(images, 60, {tmp_path / "a.mkv": LONG})
+    assert Played(tmp_path / "a.mkv").fresh(2, 5)
 
 
 @pytest.mark.parametrize(
@@ -196,8 +213,13 @@ def test_the_substream_speaks_for_a_stream_that_has_no_sign(play, answer, quiet_
 
     played = play(noisy([EMPTY] * 8 * FPS), ENCODERS["h265, constant"], witness=witness)
     assert played.decoder.quiet_by == quiet_by
-    assert len(played.fresh(4.2, 6)) >= 9, "it looks back, since the substream may lag"
-    assert bool(played.fresh(1, 3.5)) is (answer is None)
+    assert len(played.fresh(2.2, 6)) >= 19, "it looks back, since the substream may lag"
+    assert bool(played.fresh(0.5, 1.8)) is (answer is None)
+
+
+def test_a_substream_does_not_overrule_the_main_streams_own_signs(play):
+    played = play(film(crossing, 4), witness=lambda _: False)
+    assert played.fresh(*VISITS_S[0])
 
 
 def test_frames_that_nothing_refers_to_are_decoded_only_if_they_are_sampled(play):

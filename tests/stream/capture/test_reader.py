@@ -3,7 +3,6 @@
 import itertools
 import logging
 from contextlib import ExitStack, closing, suppress
-from threading import Semaphore
 
 import cv2
 import pytest
@@ -13,7 +12,7 @@ from doorpost.demo.footage import FPS, hallway
 from doorpost.demo.rtsp import Session, SimulatedCamera
 from stream.address import Address
 from stream.cameras import Camera
-from stream.capture.decoder_thread import DecoderThread
+from stream.capture.decoder_thread import DecoderThread, DecodingLimit
 from stream.capture.errors import SourceError
 from stream.capture.quiet import QuietDecoder
 from stream.capture.reader import Reader, ReaderOptions
@@ -129,7 +128,7 @@ def test_not_one_frame_from_before_a_pause_is_dated_after_it(serve, held_up):
         sampler, metrics = Sampler(), Metrics().camera("front")
         decoder = QuietDecoder(source, camera, sampler, metrics)
         with closing(
-            DecoderThread(source, decoder, sampler, metrics, Semaphore(), deliver)
+            DecoderThread(source, decoder, sampler, metrics, DecodingLimit(), deliver)
         ) as thread:
             for packet in source.packets():
                 thread.put(packet)

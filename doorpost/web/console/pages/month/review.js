@@ -109,7 +109,7 @@ export async function reviewPage(signal) {
   let queue;
   let filters;
   // The page says when it was loaded. Since then, only days that have changed are worked out again.
-  const loadedMs = performance.now();
+  let loadedMs = null;
   const ageSeconds = () => Math.min(Math.ceil((performance.now() - loadedMs) / 1000), MAX_AGE_S);
 
   const reload = () => list.change({ offset: currentRoute().offset });
@@ -119,16 +119,24 @@ export async function reviewPage(signal) {
     await reload();
   }
 
-  // A refusal means that the day has changed, so the list is loaded again either way.
+  // A refusal means that the day has changed, perhaps only by the clock, so nothing older is reused.
+  function reloadAfresh() {
+    loadedMs = null;
+    return reload();
+  }
+
   async function decideOne(verdict, row) {
     outcome.textContent = "";
-    await decideRows(verdict, [row]).finally(reload);
+    await decideRows(verdict, [row]).then(reload, async (error) => {
+      await reloadAfresh();
+      throw error;
+    });
   }
 
   function drawToolbar() {
     const rows = () => queue.rows.filter((row) => ticked.has(row.id));
     const count = rows().length;
-    const batch = () => (count ? batchOfRows(rows()) : batchOfQueue(queue, filters, reload));
+    const batch = () => (count ? batchOfRows(rows()) : batchOfQueue(queue, filters, reloadAfresh));
     const which = count ? `${count} ticked` : "all";
     setChildren(
       toolbar,
@@ -147,7 +155,8 @@ export async function reviewPage(signal) {
     PAGE_SIZE,
     async (query) => {
       const asked = reviewFilters();
-      const max_age_s = queue ? ageSeconds() : 0;
+      const max_age_s = loadedMs === null ? 0 : ageSeconds();
+      loadedMs ??= performance.now();
       const found = await get("review", { ...asked, ...query, max_age_s }).catch((error) => {
         toolbar.hidden = true;
         throw error;
