@@ -1,7 +1,6 @@
 import sys
 import threading
 from contextlib import closing
-from itertools import islice
 from types import SimpleNamespace
 
 import pytest
@@ -17,21 +16,21 @@ from stream.capture.sampling import Sampler
 from stream.capture.source import Source
 from stream.metrics import Metrics
 from stream.scenes import BUILT_IN
-from tests.support.films import empty
+from tests.support.films import empty, standing
 from tests.support.waiting import wait_until
 
 
 @pytest.fixture
 def play(tmp_path, monkeypatch):
-    """Plays an empty scene on a fake clock. The decoder stalls over the frame numbers `held_up`."""
+    """Plays a film on a fake clock. The decoder stalls over the frame numbers `held_up`."""
     clock_s = [0]
     monkeypatch.setattr(decoder_thread, "time", SimpleNamespace(monotonic=lambda: clock_s[0]))
-    path = write_video(tmp_path / "a.ts", empty(4))
-    camera = Camera("a", Address.parse(str(path)), BUILT_IN["attendance"])
 
-    def play(held_up, length=2 * FPS, witness=None, limit=None):
+    def play(held_up, film=None, may_rest=False, limit=None):
+        path = write_video(tmp_path / "a.ts", film or empty(2))
+        camera = Camera("a", Address.parse(str(path)), BUILT_IN["attendance"])
         delivered, free, metrics, sampler = [], threading.Event(), Metrics(), Sampler()
-        sampler.is_needed = witness is None
+        sampler.is_needed = not may_rest
 
         def count(name):
             return metrics.registry.get_sample_value(
@@ -49,12 +48,12 @@ def play(tmp_path, monkeypatch):
             return is_idle or (not free.is_set() and delivered[-1:] and delivered[-1] in held_up)
 
         with Source(camera) as source:
-            decoder = QuietDecoder(source, camera, sampler, metrics.camera("a"), witness)
+            decoder = QuietDecoder(source, camera, sampler, metrics.camera("a"))
             thread = decoder_thread.DecoderThread(
                 source, decoder, sampler, metrics.camera("a"), limit or DecodingLimit(), deliver
             )
             with closing(thread):
-                for number, packet in enumerate(islice(source.packets(), length)):
+                for number, packet in enumerate(filter(lambda p: p.size, source.packets())):
                     clock_s[0] = number / FPS
                     thread.put(packet)
                     if number == held_up.stop:
@@ -76,7 +75,7 @@ def test_a_decoder_that_falls_behind_skips_to_the_next_keyframe(play):
 
 
 def test_a_camera_that_wakes_loses_no_frame_however_slowly_it_catches_up(play):
-    delivered, _ = play(held_up=range(12, 50), length=4 * FPS, witness=lambda at_s: at_s >= 1.5)
+    delivered, _ = play(held_up=range(12, 50), film=empty(1.5) + standing(1, 2.5), may_rest=True)
     assert {*range(12, 48, 3)} <= {*delivered}
 
 
@@ -94,5 +93,5 @@ def test_a_catch_up_never_takes_the_turn_of_a_camera_that_is_awake(play):
     play(held_up=range(0), limit=limit)
     assert (bool(limit.awake.taken), limit.behind.taken) == (True, 0)
     limit.awake.taken = 0
-    play(held_up=range(0), witness=lambda _: False, limit=limit)
+    play(held_up=range(0), may_rest=True, limit=limit)
     assert limit.awake.taken <= 2 < limit.behind.taken

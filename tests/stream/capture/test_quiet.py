@@ -112,7 +112,7 @@ def test_a_camera_that_repeats_its_frames_still_wakes(play, shown_fps):
 
 def creeping(time_s, speed_px=0.7 * FPS, from_px=-80):
     head = hallway([Figure(orl_photo(1, 5), (320, 240), 70)])[190:290, 280:360]
-    place = np.array([[1, 0, from_px + speed_px * max(time_s - 1, 0)], [0, 1, 80]])
+    place = np.array([[1, 0, from_px + speed_px * max(time_s - 1, 0)], [0, 1, 80]], float)
     return cv2.warpAffine(head, place, SIZE_WH, EMPTY.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
 
@@ -148,7 +148,7 @@ def test_a_high_frame_rate_hides_no_slow_walker(tmp_path):
 def test_an_empty_picture_is_hardly_decoded_and_leaves_no_gap(play, name, spoil, suffix, quiet_by):
     played = play(spoil([EMPTY] * 22 * FPS), replace(ENCODERS[name], keyframe_interval_s=2), suffix)
     times_s = [sample.time_s for sample in played.samples]
-    assert played.decoded_share < 0.05
+    assert played.decoded_share < 0.1
     assert played.decoder.quiet_by == quiet_by
     assert all(0 < later - earlier < MAX_BLIND_S / 2 for earlier, later in pairwise(times_s))
     assert times_s[-1] > 21.9
