@@ -25,7 +25,7 @@ from records.payroll.figures import DayFigures, figures_of
 from records.payroll.pay import Minutes, Pay, Premiums, pay_of
 from records.payroll.review import Item, item_of
 
-BATCH_DAYS = 12_000
+BATCH_DAYS = 6000
 """So many days of people are worked out at a time. Each takes about 2 kB."""
 
 Wanted = Callable[[str | None, Sequence[str]], bool]
