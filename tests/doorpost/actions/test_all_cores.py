@@ -104,6 +104,8 @@ def test_an_enrolment_that_is_stopped_leaves_no_process_and_no_noise(host, orl, 
     command = [*host.program, "enroll", orl]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     env = host.env | {"PYTHONUNBUFFERED": "1"}
+    # A shell's background job ignores SIGINT, and so would its children.
+    command = ["env", "--default-signal=INT", *command]
     with subprocess.Popen(command, env=env, cwd=host.folder, process_group=0, **pipes) as run:
         assert run.stdout.readline().startswith("enrolled")
         children = psutil.Process(run.pid).children()
