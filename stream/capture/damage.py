@@ -11,12 +11,16 @@ from stream.capture.timeline import Packet
 START_CODE = b"\x00\x00\x01"
 H265_SLICE = re.compile(START_CODE + rb"[\x00-\x3f]")
 
+LOSS_PACKETS = 2
+"""A container that has lost data flags a packet up to this many before the first one after it."""
+
 
 class DamageWatch:
     """Set it up before the decoder's first packet."""
 
     def __init__(self, decoder: av.VideoCodecContext, *, is_live: bool) -> None:
         self._decoder = decoder
+        self._until_loss = 0
         self._is_h265 = decoder.name == "hevc"
         has_start_codes = not decoder.extradata or decoder.extradata.startswith(b"\x00\x00")
         self._is_strict = is_live and self._is_h265 and has_start_codes
@@ -24,6 +28,17 @@ class DamageWatch:
             decoder.options |= {"flags": "+output_corrupt"}
         if self._is_strict:
             decoder.options |= {"err_detect": "explode"}
+
+    def follows_loss(self, packet: Packet) -> bool:
+        """Whether the container has lost data that this packet needs. Call it for every packet.
+
+        A keyframe needs none, so the seam of two files that were joined is no damage.
+        """
+        follows = self._until_loss == 1 and not packet.is_keyframe and packet.size > 0
+        self._until_loss = 0 if packet.is_keyframe else max(self._until_loss - 1, 0)
+        if packet.is_corrupt and not self._until_loss:
+            self._until_loss = LOSS_PACKETS
+        return follows
 
     def decode(self, packet: Packet) -> tuple[list[av.VideoFrame], bool]:
         """The frames that the packet completes, and whether there was damage."""

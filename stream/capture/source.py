@@ -106,7 +106,10 @@ class Source:
 
     def packets(self) -> Iterator[Packet]:
         """Yields packets until the stream ends. A killed server also looks like a normal end."""
-        return self._connection.packets()
+        for packet in self._connection.packets():
+            if self._damage.follows_loss(packet):
+                self._count_damage()
+            yield packet
 
     def decode(self, packet: Packet, *, is_wanted: bool = True) -> list[av.VideoFrame]:
         """The frames that this packet completes. A damaged packet is counted, and may give none.
@@ -125,12 +128,15 @@ class Source:
             raise SourceError(reason, cures.CODEC if self._is_live else cures.BAD_FILE) from None
         # A stream that is joined between two keyframes begins with packets of no use.
         if is_damaged and (self._has_decoded or packet.is_keyframe):
-            self.damaged_packets += 1
-            self._on_damage()
+            self._count_damage()
         for av_frame in av_frames:
             self._last_frame_s, self._has_decoded = time.monotonic(), True
             self._timeline.date_frame(av_frame)
         return av_frames
+
+    def _count_damage(self) -> None:
+        self.damaged_packets += 1
+        self._on_damage()
 
     def is_restart_point(self, packet: Packet) -> bool:
         """Whether this packet and all later ones can be decoded without the earlier ones."""

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from io import BytesIO
 from itertools import pairwise
 
 import av
@@ -84,6 +85,16 @@ def test_packets_and_frames_go_on_where_the_clock_starts_again(opened):
     assert positions(opened(data)) == np.arange(2 * FRAMES) / RATE
     with opened(data) as source:
         assert all(a < b for (a, _), (b, _) in pairwise(source.timed_packets()))
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_data_that_a_transport_stream_has_lost_is_damage_even_if_nothing_is_decoded(opened, codec):
+    data = encoded("mpegts", codec)
+    with av.open(BytesIO(data)) as container:
+        starts = [packet.pos for packet in container.demux(video=0)]
+    with opened(data[: starts[GOP + 3]] + data[starts[GOP + 6] :]) as source:
+        list(source.packets())
+    assert source.damaged_packets == 1
 
 
 @pytest.mark.parametrize(("form", "codec"), [("h264", "libx264"), ("mpegts", "libx265")])
