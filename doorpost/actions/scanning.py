@@ -1,5 +1,6 @@
 """Setting up the scan of a recording. `backfill` adds its events to the record."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,12 @@ from stream.capture.timeline import DEFAULT_FPS
 from stream.metrics import Metrics
 from stream.pipeline import Pipeline
 from stream.scenes import DEFAULT_SCENE, NORMAL_INTERVAL_S
+from stream.skip_reasons import SKIP_CURES
+
+NO_EVENTS = (
+    "No face gave an event. If the picture is on its side, give --camera with a camera that has "
+    "a `rotation`."
+)
 
 
 def camera_for(
@@ -67,3 +74,12 @@ def check_rate(source: Source, *, is_recorded: bool) -> str | None:
             "may be missed or unknown."
         )
     return None
+
+
+def advice(skipped: Counter[str], *, has_events: bool) -> list[str]:
+    """Why faces gave no event, from the count for each reason."""
+    lines = [
+        f"Faces skipped as {reason.replace('_', ' ')}: {count}. {SKIP_CURES[reason]}"
+        for reason, count in skipped.most_common()
+    ]
+    return lines if has_events else [*lines, NO_EVENTS]

@@ -20,7 +20,9 @@ app = typer.Typer(
 COUNTED = {
     "stream": "events in the stream",
     "terms": "roster and leave entries",
-    "touched": "check-ins not yet sent",
+    "changed_months": "marks of changed months",
+    "closed_days": "days of closed months",
+    "touched": "passages queued for the attendance feed",
     "punches": "check-ins sent",
     "rejects": "malformed events",
 }

@@ -1,6 +1,7 @@
 """`doorpost scan`."""
 
 import math
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
@@ -66,7 +67,8 @@ def scan(
     if not len(pipeline.gallery.index(filmed_by.site)):
         note(f"Nobody is enrolled at the site {filmed_by.site}, so every face will be unknown.")
 
-    failure = None
+    failure, has_events = None, False
+    skipped: Counter[str] = Counter()
     try:
         with Source(filmed_by, fps=fps) as source, ExitStack() as stack:
             if warning := scanning.check_rate(source, is_recorded=record):
@@ -80,6 +82,8 @@ def scan(
             for step in offline.scan(pipeline, analysis, source, start_s, copy=copy):
                 for event in step.events:
                     print(event.model_dump_json(), flush=True)
+                has_events |= bool(step.events)
+                skipped.update(each.skipped for each in step.track_ends if each.skipped)
                 for track_end in step.track_ends if explain else ():
                     note(offline.explanation(track_end))
                 if backfill:
@@ -87,6 +91,8 @@ def scan(
                 if annotated:
                     annotated.add(step)
                 bar.update(bar.task_ids[0], completed=step.frame.time_s)
+            for line in scanning.advice(skipped, has_events=has_events):
+                note(line)
             if source.damaged_packets:
                 raise SourceError(f"{source.damaged_packets} damaged frames were passed over")
     except SourceError as error:
