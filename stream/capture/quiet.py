@@ -79,7 +79,7 @@ class QuietDecoder:
 
     @property
     def quiet_by(self) -> QuietBy | None:
-        """How it has last told whether something moves."""
+        """How it has lately told whether something moves."""
         has_few_keyframes = self.encoding and self.encoding.keyframe_interval_s > MAX_KEPT_S
         return "decoding" if has_few_keyframes or not self._may_rest else self._signs.quiet_by
 

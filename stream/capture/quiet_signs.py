@@ -1,7 +1,9 @@
 """The cheap signs that nothing moves in a picture. Where none is sure, it has to be decoded."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
+from statistics import mode
 from typing import Literal
 
 import av
@@ -21,6 +23,8 @@ SUBSTREAM_LOOKBACK_S = 3
 """The analysis resumes this far before a sign, which may need two looks. A substream may also lag,
 as when a recorder makes it from the main stream."""
 
+RECENT_ANSWERS = 15
+
 QuietBy = Literal["packet sizes", "motion vectors", "substream", "decoding"]
 
 Witness = Callable[[float], bool | None]
@@ -36,8 +40,9 @@ class QuietSigns:
         self._substream = substream
         self._blocks = BlockMotion(source.stream) if source.codec == "h264" else None
         self._empty_bytes = math.inf
+        self._answered_by: deque[QuietBy] = deque(maxlen=RECENT_ANSWERS)
         self.quiet_by: QuietBy | None = None
-        """The sign that gave the last answer."""
+        """The sign that gave most of the recent answers."""
         self.lookback_s = LOOKBACK_S
         """How late an answer may come."""
 
@@ -54,7 +59,9 @@ class QuietSigns:
 
     def is_quiet(self, packets: Sequence[Packet], time_s: float, last: av.VideoFrame) -> bool:
         """Whether surely nothing moves in these packets. `last` is an earlier frame."""
-        self.quiet_by, moves = self._ask([p for p in packets if not p.is_keyframe], time_s, last)
+        sign, moves = self._ask([p for p in packets if not p.is_keyframe], time_s, last)
+        self._answered_by.append(sign)
+        self.quiet_by = mode(self._answered_by)
         return not moves
 
     def _ask(

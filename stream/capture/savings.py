@@ -11,7 +11,8 @@ RESTLESS = (
     "Something keeps moving in the picture, such as leaves or traffic. "
     "Draw a zone that leaves it out."
 )
-SUBSTREAM_DOWN = "Check the substream's address: it sends no picture."
+SUBSTREAM_DOWN = "Check the camera and the substream's address: the substream sends no picture."
+SUBSTREAM_LATE = "Set the camera to H.264: its substream does not show movement in time."
 SUBSTREAM_FROZEN = "Restart the camera: its substream sends the same picture over and over."
 SUBSTREAM_DIFFERS = "Check the substream's address: it shows another picture than the main stream."
 

@@ -17,6 +17,7 @@ from stream.capture.reader import Reader, ReaderOptions
 from stream.capture.sampling import Sampler
 from stream.metrics import Metrics
 from stream.vision.motion import MotionDetector
+from stream.worker.substream_lag import LagCheck
 
 RECENT_S = 0.5
 """A frame of the substream tells of the present for this long."""
@@ -48,6 +49,7 @@ class Substream:
         self._newest: Frame | None = None
         self._main_width_px = 0
         self._is_alike: bool | None = None
+        self._lag = LagCheck()
         self._is_asked = False
         self._samples = b""
         self._differed_s = self._changed_s = self._moved_s = self._compared_s = -math.inf
@@ -59,7 +61,9 @@ class Substream:
             return savings.SUBSTREAM_DOWN
         if self._is_alike is False:
             return savings.SUBSTREAM_DIFFERS
-        return savings.SUBSTREAM_FROZEN if self._is_frozen else None
+        if self._is_frozen:
+            return savings.SUBSTREAM_FROZEN
+        return savings.SUBSTREAM_LATE if self._lag.is_in_time is False else None
 
     @property
     def _is_frozen(self) -> bool:
@@ -72,7 +76,7 @@ class Substream:
         """Whether something moves at about this time. None if the substream cannot tell."""
         self._is_asked = True
         is_recent = self._newest and time_s - self._newest.time_s <= RECENT_S
-        if not (self._is_alike and is_recent) or self._is_frozen:
+        if not (self._is_alike and self._lag.is_in_time and is_recent) or self._is_frozen:
             return None
         return time_s - self._moved_s <= RECENT_S
 
@@ -83,14 +87,19 @@ class Substream:
         if not self._main_width_px:
             self._reader.start()
         self._main_width_px = main.size_wh[0]
+        thumbnail = _thumbnail(_sampled(main))
+        self._lag.note_main(main.time_s, thumbnail)
         if self._newest and time.monotonic() - self._compared_s >= COMPARE_S:
             self._compared_s = time.monotonic()
-            self._is_alike = bool(_thumbnail(main) @ _thumbnail(self._newest) >= MIN_CORRELATION)
+            own = _thumbnail(_sampled(self._newest))
+            self._is_alike = bool(normalised(thumbnail) @ normalised(own) >= MIN_CORRELATION)
 
     def watch(self) -> None:
         """Looks for motion in the substream's newest frame, if there is one."""
         reader = self._reader
-        reader.changes.clear()
+        while reader.changes:
+            reader.changes.popleft()
+            self._lag = LagCheck()  # each connection has a lag of its own
         if reader.state and reader.state.cure == cures.LOGIN:
             reader.stop()  # more refusals would lock the main stream out too
         if (frame := reader.take_newest()) is None:
@@ -104,7 +113,9 @@ class Substream:
             if share > MAX_CLOCK_SHARE or frame.time_s - self._changed_s <= RECENT_S:
                 self._moved_s = frame.time_s
             self._changed_s = frame.time_s
-        if (samples := _sampled(frame).tobytes()) != self._samples:
+        grey, moves = _sampled(frame), self._moved_s == frame.time_s
+        self._lag.note_substream(frame.time_s, _thumbnail(grey), moves=moves)
+        if (samples := grey.tobytes()) != self._samples:
             self._samples, self._differed_s = samples, frame.time_s
         self._newest = frame
 
@@ -114,6 +125,6 @@ def _sampled(frame: Frame) -> Pixels:
     return frame.crop_grey((0, 0, *frame.size_wh), (4 * width, 4 * height))
 
 
-def _thumbnail(frame: Frame) -> Floats:
-    tiny = cv2.resize(_sampled(frame), THUMBNAIL_WH, interpolation=cv2.INTER_AREA).ravel()
-    return normalised((tiny - tiny.mean()).astype(np.float32))
+def _thumbnail(grey: Pixels) -> Floats:
+    tiny = cv2.resize(grey, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).ravel()
+    return np.asarray(tiny - tiny.mean(), np.float32)

@@ -1,5 +1,7 @@
 """Live cameras that rest, with and without a substream."""
 
+import math
+import threading
 import time
 from contextlib import ExitStack, closing
 from datetime import datetime
@@ -21,8 +23,19 @@ pytestmark = pytest.mark.long
 def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_change(
     host, redis, stage
 ):
+    has_parcel = threading.Event()
+
+    def with_parcel(image):
+        """It moves by the clock, so that all streams show it alike."""
+        now_s = time.monotonic()
+        x, y = 280 + 200 * math.sin(0.5 * now_s), 200 + 120 * math.sin(0.23 * now_s)
+        return cv2.rectangle(image.copy(), (int(x), int(y), 80, 80), (20, 20, 20), cv2.FILLED)
+
+    def room():
+        return (with_parcel(image) if has_parcel.is_set() else image for image in stage())
+
     def small(turn):
-        return lambda: (turn(cv2.resize(image, (320, 240))) for image in stage())
+        return lambda: (turn(cv2.resize(image, (320, 240))) for image in room())
 
     def flickering(image):
         return cv2.add(image, (time.monotonic() // 2 % 2,) * 4)
@@ -38,7 +51,7 @@ def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_chang
         def serve(film, **options):
             return stack.enter_context(closing(SimulatedCamera(film, FPS, **options))).url
 
-        mjpeg = serve(stage, codec="mjpeg")
+        mjpeg = serve(room, codec="mjpeg")
         settings = {
             "alone": f'url = "{serve(stage, keyframe_interval_s=10)}"',
             "bare": f'url = "{mjpeg}"',
@@ -52,7 +65,10 @@ def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_chang
             advice = {"alone": None, "bare": savings.CODEC, "helped": None}
             advice["misled"] = savings.SUBSTREAM_DIFFERS
             wait_until(lambda: {name: c.saving for name, c in cameras().items()} == advice)
+            assert cameras()["helped"].quiet_by == "decoding", "its lag is still unknown"
+            has_parcel.set()
             wait_until(lambda: cameras()["helped"].quiet_by == "substream")
+            has_parcel.clear()
             wait_until(lambda: all(cameras()[name].resting for name in ("alone", "helped")))
 
             before = service.metric("frames_decoded_total", camera="alone")

@@ -72,7 +72,7 @@ def test_only_a_substream_that_opens_is_filled_in_or_saved(
         click(page, "Edit: front")
         field.fill(f"{origin}/typo")
         click(page, "Save the camera")
-        expect(page.get_by_role("alert")).to_contain_text("The substream sends no picture")
+        expect(page.get_by_role("alert")).to_contain_text("The substream cannot be used")
         click(page, "Change the address or login")
         page.get_by_label("Stream's address").fill(f"{origin}/stream1")
         confirm(page, "Show the picture")

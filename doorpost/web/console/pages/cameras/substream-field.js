@@ -6,7 +6,7 @@ import { Trial } from "./camera-trial.js";
 
 const PURPOSE =
   "The same camera's small second stream. Watching that for movement can save processor time. " +
-  "It must show the same view, or people are missed.";
+  "It must show the same view.";
 const NOT_FOUND = "Doorpost found no substream. The camera's manual may give its address.";
 
 export class SubstreamField {
@@ -80,7 +80,7 @@ export class SubstreamField {
       signal.throwIfAborted();
     } catch (error) {
       if (!signal.aborted) this.#say("");
-      throw new Error(`The substream sends no picture. ${error.message} You can leave it empty.`, {
+      throw new Error(`The substream cannot be used. ${error.message} You can leave it empty.`, {
         cause: error,
       });
     } finally {
