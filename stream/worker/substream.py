@@ -46,13 +46,14 @@ class Substream:
         # Metrics of its own, which are never published: it is no camera, and may be down.
         self._reader = Reader(small, Sampler(), Metrics().camera(name), options)
         self._motion: MotionDetector | None = None
-        self._newest: Frame | None = None
+        self._grey: Pixels | None = None
+        """The newest frame, small."""
         self._main_width_px = 0
         self._is_alike: bool | None = None
         self._lag = LagCheck()
         self._is_asked = False
-        self._samples = b""
-        self._differed_s = self._changed_s = self._moved_s = self._compared_s = -math.inf
+        self._newest_s = self._differed_s = self._compared_s = -math.inf
+        self._changed_s = self._moved_s = -math.inf
 
     @property
     def fault(self) -> str | None:
@@ -67,7 +68,7 @@ class Substream:
 
     @property
     def _is_frozen(self) -> bool:
-        return bool(self._newest and self._newest.time_s - self._differed_s > FROZEN_S)
+        return self._newest_s > self._differed_s + FROZEN_S
 
     def stop(self) -> None:
         self._reader.stop()
@@ -75,7 +76,7 @@ class Substream:
     def moves(self, time_s: float) -> bool | None:
         """Whether something moves at about this time. None if the substream cannot tell."""
         self._is_asked = True
-        is_recent = self._newest and time_s - self._newest.time_s <= RECENT_S
+        is_recent = time_s - self._newest_s <= RECENT_S
         if not (self._is_alike and self._lag.is_in_time and is_recent) or self._is_frozen:
             return None
         return time_s - self._moved_s <= RECENT_S
@@ -89,9 +90,9 @@ class Substream:
         self._main_width_px = main.size_wh[0]
         thumbnail = _thumbnail(_sampled(main))
         self._lag.note_main(main.time_s, thumbnail)
-        if self._newest and time.monotonic() - self._compared_s >= COMPARE_S:
+        if self._grey is not None and time.monotonic() - self._compared_s >= COMPARE_S:
             self._compared_s = time.monotonic()
-            own = _thumbnail(_sampled(self._newest))
+            own = _thumbnail(self._grey)
             self._is_alike = bool(normalised(thumbnail) @ normalised(own) >= MIN_CORRELATION)
 
     def watch(self) -> None:
@@ -115,9 +116,9 @@ class Substream:
             self._changed_s = frame.time_s
         grey, moves = _sampled(frame), self._moved_s == frame.time_s
         self._lag.note_substream(frame.time_s, _thumbnail(grey), moves=moves)
-        if (samples := grey.tobytes()) != self._samples:
-            self._samples, self._differed_s = samples, frame.time_s
-        self._newest = frame
+        if self._grey is None or (grey != self._grey).any():
+            self._differed_s = frame.time_s
+        self._grey, self._newest_s = grey, frame.time_s
 
 
 def _sampled(frame: Frame) -> Pixels:
