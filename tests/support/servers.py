@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing, contextmanager
 
 import pytest
+from redis import BusyLoadingError, Redis, RedisError
 
 from bench.mediamtx import free_port, is_listening
 from bench.postgres import Postgres, initdb
@@ -55,7 +56,16 @@ class RedisServer:
 
     def start(self):
         self.process = subprocess.Popen([str(word) for word in self._command])
-        wait_until(lambda: is_listening(self.port))
+        wait_until(lambda: is_listening(self.port) and not self._is_loading())
+
+    def _is_loading(self):
+        """Redis listens before it has read its files. Any other refusal is the test's to meet."""
+        try:
+            with Redis("127.0.0.1", self.port, retry=None, socket_timeout=10) as client:
+                client.ping()
+        except RedisError as error:
+            return isinstance(error, BusyLoadingError)
+        return False
 
     def close(self):
         self.process.kill()
