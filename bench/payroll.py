@@ -15,10 +15,11 @@ from typing import Any
 from uuid import uuid4
 
 from bench import workforce
+from bench.whole_reports import build_reports
 from bench.workforce import DAYS, DIRECTED, HOLIDAY, MONTH, UNDIRECTED, TrueDay, Worker
 from common.months import days_of
 from common.times import DAY_MS, iso_utc
-from doorpost.actions import calendar, reporting, review
+from doorpost.actions import calendar, review
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.installation import Installation
 from doorpost.settings import load_settings
@@ -49,7 +50,7 @@ class Month:
     dropped: Dropped
 
     def rows(self, kind: Kind) -> Sequence[Any]:
-        return reporting.build_reports(self.host, [kind], SELECTION)[0].rows
+        return build_reports(self.host, [kind], SELECTION)[0].rows
 
     def true_days(self) -> Iterator[tuple[Worker, TrueDay]]:
         days = ((worker, day) for worker in self.workers for day in worker.days)

@@ -17,7 +17,7 @@ from doorpost.settings import suggestion
 from gallery.people import Person, clean_id
 from records.errors import RecordsError
 from records.reports import day_rows, exports, today, workbooks
-from records.reports.builder import Report, Reporter, joined, of_now
+from records.reports.builder import Report, Reporter, of_now
 from records.reports.exports import Form
 from records.reports.one_day import OneDay, one_day
 from records.reports.rows import DayRow, Kind, MusterRow, TotalRow
@@ -88,12 +88,6 @@ def require_department(host: Installation, name: str | None) -> None:
             known = dated_facts.departments(connection)
         if name.casefold() not in map(str.casefold, known):
             raise UsageError(f"There is no department {name!r}. {suggestion(name, known)}")
-
-
-def build_reports(host: Installation, kinds: Sequence[Kind], selection: Selection) -> list[Report]:
-    """Each as a whole. It leaves no audit entry."""
-    with report_pieces(host, kinds, selection) as pieces:
-        return joined(kinds, pieces)
 
 
 @contextmanager

@@ -112,13 +112,6 @@ def spool_of(kind: Kind) -> Spool[Any]:
     return Spool(ROW_OF[kind]._make)
 
 
-def joined(kinds: Sequence[Kind], pieces: Iterable[Report]) -> list[Report]:
-    rows: dict[Kind, list[Row]] = {kind: [] for kind in kinds}
-    for piece in pieces:
-        rows[piece.kind] += piece.rows
-    return [Report(kind, rows[kind]) for kind in kinds]
-
-
 def of_now(kind: Kind, muster: Iterable[MusterRow], selection: Selection) -> Report:
     """The muster list or those who are inside, within the selection's filters and limit."""
     rows = [row for row in muster if selection.matches(row.department, [row.site])]

@@ -5,13 +5,14 @@ from datetime import date
 
 from pydantic import SecretStr
 
+from bench.whole_reports import joined
 from common.months import days_of
 from common.times import now_ms
 from doorpost.actions import calendar, corrections, reporting, review, rosters
 from doorpost.installation import Installation
 from doorpost.settings import load_settings
 from records.reports import exports
-from records.reports.builder import Reporter, joined
+from records.reports.builder import Reporter
 from records.reports.selection import Selection
 from tests.support.records import ms, passed, watched
 

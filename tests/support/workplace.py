@@ -2,11 +2,12 @@
 
 from datetime import date
 
+from bench.whole_reports import joined
 from common.times import now_ms
 from gallery.people import Person
 from records.recorder import Recorder
 from records.reports import exports
-from records.reports.builder import Reporter, joined
+from records.reports.builder import Reporter
 from records.reports.selection import Selection
 from records.roster import dated_facts, dated_rules
 from records.roster.dated_facts import DatedFact

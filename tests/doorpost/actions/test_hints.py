@@ -9,7 +9,8 @@ from datetime import UTC, date, datetime
 import pytest
 from pydantic import SecretStr
 
-from doorpost.actions import backups, erasure, event_log, people, reporting, restoring
+from bench.whole_reports import build_reports
+from doorpost.actions import backups, erasure, event_log, people, restoring
 from doorpost.actions.rosters import ImportOptions, import_file
 from doorpost.stores import erased_ids
 from records import erased_people
@@ -53,7 +54,7 @@ def test_a_hint_is_exported_and_is_never_the_events_person(inside):
     with zipfile.ZipFile(file) as copy:
         assert [row["id"] for row in json.loads(copy.read("hints.json"))] == [own["id"]]
         assert json.loads(copy.read("events.json")) == []
-    counted, log = reporting.build_reports(inside, ["counted", "passages"], Selection(DAY, DAY))
+    counted, log = build_reports(inside, ["counted", "passages"], Selection(DAY, DAY))
     assert (counted.rows, [row.person_id for row in log.rows]) == ([], [None, None])
     assert {row.note.partition(",")[0] for row in log.rows} == {f"nearest: {ANA}", "nearest: bo"}
     theirs, _ = event_log.page_of_events(inside, None, {"person_id": ANA}, (0, 2**60), None, 9)

@@ -4,8 +4,9 @@ from datetime import time
 
 import pytest
 
+from bench.whole_reports import build_reports
 from common.errors import UsageError
-from doorpost.actions import calendar, reporting
+from doorpost.actions import calendar
 from records.errors import RecordsError
 from tests.support.firm import day_of
 
@@ -272,4 +273,4 @@ def test_a_mistyped_department_is_refused(firm):
     firm.hires("day", department="Sales")
     selection = firm.selection(department="Slaes")
     with pytest.raises(UsageError, match="Did you mean Sales"):
-        reporting.build_reports(firm.host, ["payroll"], selection)
+        build_reports(firm.host, ["payroll"], selection)

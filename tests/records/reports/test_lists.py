@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 
 import openpyxl
 
+from bench.whole_reports import build_reports
 from doorpost.actions import corrections, reporting
 from records.reports import exports
 from records.reports.today import currents, grouped
@@ -86,7 +87,7 @@ def test_the_grid_and_the_export_go_by_the_days_department_in_any_case(firm):
 def test_a_workbook_has_real_times_and_durations_and_equals_the_other_forms(firm):
     firm.hires("guard")
     firm.passes("08:00 in, Tue 09:20 out")
-    days, pay = reporting.build_reports(firm.host, ["days", "payroll"], firm.selection())
+    days, pay = build_reports(firm.host, ["days", "payroll"], firm.selection())
     book = openpyxl.load_workbook(io.BytesIO(file_of([days, pay], "xlsx")))
     day = dict(zip(*book["Days"].values, strict=True))
     assert (day["last_out"], day["last_out_offset"]) == (datetime(2026, 3, 3, 9, 20), "+01:00")  # noqa: DTZ001

@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 import sqlalchemy as sql
 
+from bench.whole_reports import build_reports
 from doorpost.actions import corrections, months, reporting
 from doorpost.actions.shared_work import SharedWork
 from records.attendance.queries import Reader
@@ -51,7 +52,7 @@ def worked_out(monkeypatch):
 
 def test_the_smallest_pieces_make_the_same_files(staffed, database_url, monkeypatch):
     selection = staffed.selection(*SPRING)
-    whole = reporting.build_reports(staffed.host, KINDS, selection)
+    whole = build_reports(staffed.host, KINDS, selection)
     assert all(each.rows for each in whole)
     assert [row.person_id for row in whole[-1].rows] == ["p2", "p0", "p1"]
     monkeypatch.setattr(ledger, "BATCH_DAYS", 1)
@@ -68,12 +69,12 @@ def test_the_smallest_pieces_make_the_same_files(staffed, database_url, monkeypa
 @pytest.mark.long
 def test_a_second_core_gives_the_same_rows_and_is_let_go(staffed, database_url, monkeypatch):
     kinds, selection = sorted(BY_PERSON), staffed.selection(*SPRING)
-    alone = reporting.build_reports(staffed.host, kinds, selection)
+    alone = build_reports(staffed.host, kinds, selection)
     monkeypatch.setattr(ledger, "BATCH_DAYS", 1)
     monkeypatch.setattr(batches, "MANY_DAYS", 1)
     monkeypatch.setattr(batches, "cores", lambda: 2)
     before = set(multiprocessing.active_children())
-    assert reporting.build_reports(staffed.host, kinds, selection) == alone
+    assert build_reports(staffed.host, kinds, selection) == alone
     with reporting.report_pieces(staffed.host, kinds, selection) as pieces:
         next(pieces)
         assert set(multiprocessing.active_children()) > before
@@ -154,7 +155,7 @@ def test_no_query_scans_a_table_that_grows(staffed):
             asked[statement] = parameters
 
     for filters in ({}, {"site": "default"}, {"person_ids": ["p0"]}):
-        reporting.build_reports(host, [*ROW_OF], staffed.selection(*SPRING, **filters))
+        build_reports(host, [*ROW_OF], staffed.selection(*SPRING, **filters))
     reporting.attendance_today(host, SharedWork(host), "in", lambda *_: True, slice(1))
     months.close_month(host, "kim", "2026-04", force=True)
     months.reopen_month(host, "kim", "2026-04", "a test")
