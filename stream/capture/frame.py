@@ -43,6 +43,12 @@ class Frame:
         height = round(av_frame.height / min(stretch, 1))
         self.size_wh = (height, width) if rotation % 180 else (width, height)
 
+    @property
+    def stamp_s(self) -> float:
+        """The stream's own timestamp, which starts anywhere. NaN if it has none."""
+        stamp_s = self._av_frame.time
+        return math.nan if stamp_s is None else stamp_s
+
     def source_box(self, box_xyxy: Floats | Region) -> Box:
         """The box in the frame as the camera sent it, cut to that frame and never empty."""
         width, height = self.size_wh

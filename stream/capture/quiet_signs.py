@@ -19,9 +19,9 @@ SPARE_BYTES = 8
 """Such packets differ by this much in their headers. It is too little to move a face."""
 
 LOOKBACK_S = 1
-SUBSTREAM_LOOKBACK_S = 3
+SUBSTREAM_LOOKBACK_S = 5
 """The analysis resumes this far before a sign, which may need two looks. A substream may also lag,
-as when a recorder makes it from the main stream."""
+as when a recorder makes it from the main stream, and it takes a while to see that it has frozen."""
 
 RECENT_ANSWERS = 15
 

@@ -13,7 +13,10 @@ RESTLESS = (
 )
 SUBSTREAM_DOWN = "Check the camera and the substream's address: the substream sends no picture."
 SUBSTREAM_LATE = "Set the camera to H.264: its substream does not show movement in time."
-SUBSTREAM_FROZEN = "Restart the camera: its substream sends the same picture over and over."
+SUBSTREAM_FROZEN = (
+    "Set the substream to a keyframe every 2 s, or restart the camera: "
+    "the substream sends the same picture over and over."
+)
 SUBSTREAM_DIFFERS = "Check the substream's address: it shows another picture than the main stream."
 
 

@@ -98,6 +98,8 @@ class LiveCamera:
         messages = []
         while self.reader.changes:
             state = self.reader.changes.popleft()
+            if self.substream:
+                self.substream.forget_lag()
             if not state.up:
                 messages += self.finish(handed_over=False)
             messages.append(self.builder.camera_event(state))

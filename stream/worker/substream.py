@@ -24,8 +24,12 @@ RECENT_S = 0.5
 
 MIN_CELL_PX = 4
 
-FROZEN_S = 15
-"""A live picture differs somewhere within this time, by its noise or at a keyframe."""
+FROZEN_S = 2.5
+"""A live picture differs somewhere within this time, by its noise or at a keyframe. The look-back
+covers it, so whoever passes as the substream freezes is still seen."""
+
+FROZEN_ADVICE_S = 15
+"""The advice stands this long, so that it does not come and go with each keyframe."""
 
 COMPARE_S = 2
 THUMBNAIL_WH = (32, 18)
@@ -53,7 +57,7 @@ class Substream:
         self._lag = LagCheck()
         self._is_asked = False
         self._newest_s = self._differed_s = self._compared_s = -math.inf
-        self._changed_s = self._moved_s = -math.inf
+        self._changed_s = self._moved_s = self._frozen_s = -math.inf
 
     @property
     def fault(self) -> str | None:
@@ -62,22 +66,23 @@ class Substream:
             return savings.SUBSTREAM_DOWN
         if self._is_alike is False:
             return savings.SUBSTREAM_DIFFERS
-        if self._is_frozen:
+        if self._newest_s < self._frozen_s + FROZEN_ADVICE_S:
             return savings.SUBSTREAM_FROZEN
         return savings.SUBSTREAM_LATE if self._lag.is_in_time is False else None
 
-    @property
-    def _is_frozen(self) -> bool:
-        return self._newest_s > self._differed_s + FROZEN_S
-
     def stop(self) -> None:
         self._reader.stop()
+
+    def forget_lag(self) -> None:
+        """Call it when either stream reconnects, since each connection has a lag of its own."""
+        self._lag = LagCheck()
 
     def moves(self, time_s: float) -> bool | None:
         """Whether something moves at about this time. None if the substream cannot tell."""
         self._is_asked = True
         is_recent = time_s - self._newest_s <= RECENT_S
-        if not (self._is_alike and self._lag.is_in_time and is_recent) or self._is_frozen:
+        is_live = time_s - self._differed_s <= FROZEN_S
+        if not (self._is_alike and self._lag.is_in_time and is_recent and is_live):
             return None
         return time_s - self._moved_s <= RECENT_S
 
@@ -89,7 +94,7 @@ class Substream:
             self._reader.start()
         self._main_width_px = main.size_wh[0]
         thumbnail = _thumbnail(_sampled(main))
-        self._lag.note_main(main.time_s, thumbnail)
+        self._lag.note_main(main.time_s, main.stamp_s, thumbnail)
         if self._grey is not None and time.monotonic() - self._compared_s >= COMPARE_S:
             self._compared_s = time.monotonic()
             own = _thumbnail(self._grey)
@@ -100,7 +105,7 @@ class Substream:
         reader = self._reader
         while reader.changes:
             reader.changes.popleft()
-            self._lag = LagCheck()  # each connection has a lag of its own
+            self.forget_lag()
         if reader.state and reader.state.cure == cures.LOGIN:
             reader.stop()  # more refusals would lock the main stream out too
         if (frame := reader.take_newest()) is None:
@@ -115,9 +120,11 @@ class Substream:
                 self._moved_s = frame.time_s
             self._changed_s = frame.time_s
         grey, moves = _sampled(frame), self._moved_s == frame.time_s
-        self._lag.note_substream(frame.time_s, _thumbnail(grey), moves=moves)
+        self._lag.note_substream(frame.time_s, frame.stamp_s, _thumbnail(grey), moves=moves)
         if self._grey is None or (grey != self._grey).any():
             self._differed_s = frame.time_s
+        elif frame.time_s - self._differed_s > FROZEN_S:
+            self._frozen_s = frame.time_s
         self._grey, self._newest_s = grey, frame.time_s
 
 

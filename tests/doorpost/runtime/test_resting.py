@@ -38,7 +38,7 @@ def test_resting_cameras_name_a_passer_keep_their_coverage_and_say_what_to_chang
         return lambda: (turn(cv2.resize(image, (320, 240))) for image in room())
 
     def flickering(image):
-        return cv2.add(image, (time.monotonic() // 2 % 2,) * 4)
+        return cv2.add(image, (time.monotonic() // 1 % 2,) * 4)
 
     def cameras():
         return {camera.name: camera for worker in workers(redis) for camera in worker.cameras}

@@ -209,11 +209,11 @@ def test_a_picture_that_never_stops_moving_is_called_restless(play):
 @pytest.mark.parametrize(("answer", "quiet_by"), [(False, "substream"), (None, "decoding")])
 def test_the_substream_speaks_for_a_stream_that_has_no_sign(play, answer, quiet_by):
     def witness(time_s):
-        return 5 <= time_s < 6 or answer
+        return 7 <= time_s < 8 or answer
 
-    played = play(noisy([EMPTY] * 8 * FPS), ENCODERS["h265, constant"], witness=witness)
+    played = play(noisy([EMPTY] * 10 * FPS), ENCODERS["h265, constant"], witness=witness)
     assert played.decoder.quiet_by == quiet_by
-    assert len(played.fresh(2.2, 6)) >= 19, "it looks back, since the substream may lag"
+    assert len(played.fresh(2.2, 8)) >= 29, "it looks back, since the substream may lag"
     assert bool(played.fresh(0.5, 1.8)) is (answer is None)
 
 

@@ -1,6 +1,7 @@
 """When a camera's substream is believed."""
 
 from collections import deque
+from fractions import Fraction
 from itertools import count, zip_longest
 from types import SimpleNamespace
 
@@ -13,16 +14,21 @@ from stream.address import Address
 from stream.cameras import Camera
 from stream.capture import savings
 from stream.capture.frame import Frame
+from stream.capture.quiet_signs import SUBSTREAM_LOOKBACK_S
 from stream.capture.reader import ReaderOptions
 from stream.scenes import BUILT_IN
-from stream.worker.substream import FROZEN_S, Substream
+from stream.worker.substream import FROZEN_ADVICE_S, Substream
+from stream.worker.substream_lag import MAX_LAG_S
 from tests.support.films import passing
 
 EMPTY = hallway()
 
 
-def frame_at(time_s, image=EMPTY):
-    return Frame(av.VideoFrame.from_ndarray(image, "bgr24"), time_s, time_s)
+def frame_at(time_s, image=EMPTY, delay_s=0):
+    av_frame = av.VideoFrame.from_ndarray(image, "bgr24")
+    if delay_s is not None:
+        av_frame.pts, av_frame.time_base = round(1000 * (time_s - delay_s)), Fraction(1, 1000)
+    return Frame(av_frame, time_s, time_s)
 
 
 @pytest.fixture
@@ -56,18 +62,23 @@ def test_it_connects_only_once_the_main_stream_needs_it(substream, started):
 
 @pytest.fixture
 def play(substream, frames):
-    """Shows each stream a picture five times a second. Returns the last answer and the fault."""
+    """Shows each stream a picture five times a second. Returns the last answer and the fault.
+
+    `lag_s` makes the substream's picture late. The delays are those that timestamps show.
+    """
     ticks = count()
     substream.moves(0)
     substream.compare(frame_at(0))
 
-    def play(images, lag_s=0):
+    def play(images, lag_s=0, *, delay_s=0, main_delay_s=0, is_frozen=False):
         lagging = [EMPTY] * round(lag_s * 5) + images
         for main, small in zip_longest(images, lagging, fillvalue=EMPTY):
             time_s = next(ticks) / 5
-            frames.append(frame_at(time_s, cv2.resize(small, (320, 240))))
+            noise = 0 if is_frozen else time_s // 2 % 2
+            image = cv2.add(cv2.resize(EMPTY if is_frozen else small, (320, 240)), (noise,) * 4)
+            frames.append(frame_at(time_s, image, delay_s))
             substream.watch()
-            substream.compare(frame_at(time_s, main))
+            substream.compare(frame_at(time_s, main, main_delay_s))
         return substream.moves(time_s), substream.fault
 
     return play
@@ -103,8 +114,35 @@ def test_a_new_connection_must_prove_itself_anew(play, substream):
     assert play([EMPTY] * 3) == (None, None)
 
 
-def test_a_frozen_picture_does_not_pass_for_a_quiet_one(play):
+@pytest.mark.parametrize("late", ["delay_s", "main_delay_s"])
+def test_a_stream_that_slips_is_doubted_before_anyone_passes(play, late):
     play(visit(1))
-    assert play([EMPTY] * 5 * (FROZEN_S - 4)) == (False, None)
-    assert play([EMPTY] * 5 * 4) == (None, savings.SUBSTREAM_FROZEN)
-    assert play([cv2.add(EMPTY, (1,) * 4)]) == (False, None)
+    assert play([EMPTY], **{late: 0.3}) == (False, None)
+    assert play([EMPTY], **{late: 4}) == (None, savings.SUBSTREAM_LATE)
+    assert play([EMPTY]) == (False, None)
+
+
+def test_a_lag_that_has_changed_can_be_proved_again(play):
+    play(visit(1))
+    assert play([EMPTY] * 5, delay_s=1) == (None, savings.SUBSTREAM_LATE)
+    assert play(visit(2), lag_s=1, delay_s=1) == (False, None)
+
+
+def test_neither_a_drifting_clock_nor_a_repeated_frame_is_a_slip(play):
+    play(visit(1))
+    for step in range(1, 30):
+        assert play([EMPTY], delay_s=step / 10, main_delay_s=step / 10) == (False, None)
+    for step in range(1, 15):
+        assert play([EMPTY], delay_s=2.9, main_delay_s=2.9 + step / 5) == (False, None)
+
+
+def test_it_is_not_believed_without_timestamps(play):
+    assert play(visit(1), delay_s=None)[0] is None
+
+
+def test_a_freeze_shows_while_the_look_back_still_reaches_its_start(play):
+    play(visit(1), lag_s=1.8)
+    within = [EMPTY] * round(5 * (SUBSTREAM_LOOKBACK_S - MAX_LAG_S))
+    assert play(within, is_frozen=True) == (None, savings.SUBSTREAM_FROZEN)
+    assert play([EMPTY] * 5 * 3) == (False, savings.SUBSTREAM_FROZEN)
+    assert play([EMPTY] * 5 * FROZEN_ADVICE_S) == (False, None)
