@@ -212,15 +212,15 @@ def running(
         stack.enter_context(catching_thread_errors(thread_errors.append))
         jobs = stack.enter_context(closing(BackgroundJobs(host))) if with_jobs else None
         supervisor = stack.enter_context(closing(Supervisor()))
-        server = stack.enter_context(
-            closing(WebServer(host.settings.http, make_app(host, supervisor, jobs)))
-        )
+        app = make_app(host, supervisor, jobs)
+        server = stack.enter_context(closing(WebServer(host.settings.http, app)))
         service = Service(host, choose, supervisor, jobs, server.url, thread_errors)
         with suppress(RedisError):
             shared_settings.follow_copy(host)
         service.reload(host.settings)
         if jobs:
             jobs.start()
+            jobs.repeat("Clearing the server's memory", app.state.shared.forget)
         stack.enter_context(_following_settings(host, with_database=with_jobs))
         # Or each full collection would go through all the libraries, and stall every request.
         gc.freeze()

@@ -15,6 +15,7 @@ from doorpost.web.swap_job import SwapJob
 from gallery.enrolment.enroller import Enroller, EnrolOptions
 
 MAX_STREAMS = 100
+KEEP_S = 600
 
 
 class AppState:
@@ -30,6 +31,13 @@ class AppState:
         self.swap = SwapJob(host)
         self._enrolling = threading.Lock()
         self._enroller: Enroller | None = None
+
+    def forget(self) -> float:
+        """Drops what it has read of people, as they may be erased. Returns when to do so again."""
+        self.shared_work = SharedWork(self.host)
+        with self._enrolling:
+            self._enroller = None
+        return KEEP_S
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -1,6 +1,17 @@
-"""An erased person comes back only if someone asks for just that."""
+"""An erased person is forgotten, and comes back only if someone asks for just that."""
 
+import gc
+
+import httpx2
+
+from doorpost.actions import erasure
 from doorpost.demo.footage import orl_photo
+from doorpost.service import running
+from doorpost.settings import HttpSettings
+from doorpost.web import state
+from gallery.enrolment.enroller import Enroller
+from gallery.people import Person
+from tests.support.waiting import wait_until
 
 
 def test_no_old_file_and_no_open_page_brings_them_back(host, site, redis, key, client_of):
@@ -23,3 +34,25 @@ def test_no_old_file_and_no_open_page_brings_them_back(host, site, redis, key, c
 
         client.patch("/people/ana?allow_erased=true", json={"name": "Ana"}).raise_for_status()
         assert client.post("/people/ana/photos", content=photo).json()["status"] == "enrolled"
+
+
+def test_they_leave_the_servers_memory(site, key, monkeypatch, request):
+    def kept():
+        """An enroller holds everyone's templates. What is older than the service is frozen."""
+        gc.collect()
+        return [
+            each
+            for each in gc.get_objects()
+            if type(each) is Enroller or (type(each) is Person and each.person_id == "ana")
+        ]
+
+    monkeypatch.setattr(state, "KEEP_S", 2)
+    request.addfinalizer(gc.unfreeze)
+    site.settings = site.settings.model_copy(update={"http": HttpSettings(port=0)})
+    options = {"headers": {"Authorization": f"Bearer {key('admin')}"}, "trust_env": False}
+    with running(site, None) as service, httpx2.Client(base_url=service.url, **options) as client:
+        photo = orl_photo(2, 1).read_bytes()
+        client.post("/api/v1/people/ana/photos", content=photo, timeout=60).raise_for_status()
+        client.get("/api/v1/today?group=away", timeout=60).raise_for_status()
+        erasure.erase(site, "kim", "ana")
+        wait_until(lambda: not kept())
