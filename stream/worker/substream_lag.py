@@ -67,7 +67,7 @@ class LagCheck:
         self._trials: deque[bool] = deque(maxlen=MAX_TRIALS)
         self._tried_at_offset_s = math.nan
         self.is_in_time: bool | None = None
-        """None until enough has moved to tell."""
+        """None until enough has moved to tell. It is stored, since another thread reads it."""
 
     def note_substream(
         self, time_s: float, stamp_s: float, thumbnail: Floats, *, moves: bool
